@@ -25,6 +25,7 @@ struct member {
 	uint64_t port_guid; /* of the physical port */
 	uint64_t asked_by;  /* the port that sent the join; another, for a proxy */
 	uint8_t join_state;
+	uint64_t joined_tid, joined_us; /* of its newest join; not stored */
 	UT_hash_handle hh;
 };
 

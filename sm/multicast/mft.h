@@ -2,9 +2,10 @@
  * The switches' multicast forwarding tables: what is wanted, what is installed, and the passes that
  * send the difference.
  *
- * A pass reads what is unknown, then takes away links between switches that are no longer wanted,
- * and only then adds. So the tables are at all times part of the old trees or part of the new ones,
- * and no loop forms. The view and the wanted trees may change only between passes.
+ * A pass asks each switch for its GUID and reads what is unknown. Then it takes away links between
+ * switches that are no longer wanted, and only then adds. So the tables are at all times part of
+ * the old trees or part of the new ones, and no loop forms. The view and the wanted trees may
+ * change only between passes.
  */
 #ifndef SM_MULTICAST_MFT_H
 #define SM_MULTICAST_MFT_H

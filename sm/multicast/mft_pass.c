@@ -4,6 +4,8 @@
 #include "sm/multicast/mft_state.h"
 
 #define FIRST_RETRY_US MILLISECONDS(100)
+/* No cable is moved, and its link trained, in this time. */
+#define IDENTITY_US SECONDS(1)
 enum { RETRY_DOUBLINGS = 8, FAILURES_BEFORE_WARNING = 3, POSITION_SHIFT = 28 };
 
 static const struct node *node_of(const struct mft *mft, const struct mft_block *block)
@@ -73,6 +75,24 @@ static bool next_contents(const struct mft *mft, const struct mft_block *block, 
 	return differs;
 }
 
+static bool is_identified(const struct mft *mft, const struct mft_block *block)
+{
+	return block->owner->identified_until_us > mft->pass_began_us;
+}
+
+/* A view's directed route may lead to another switch by now, with no trap to say so. */
+static bool ask_identity(const struct mft *mft, struct mft_block *block,
+			 struct mad_request *request)
+{
+	if (is_identified(mft, block) || block->owner->asked_in_pass == mft->pass)
+		return false;
+	block->owner->asked_in_pass = mft->pass;
+	view_address_smp(mft->view, node_of(mft, block)->first_port, UMAD_METHOD_GET,
+			 UMAD_SM_ATTR_NODE_INFO, 0, request);
+	request->subject = block;
+	return true;
+}
+
 static bool make_request(const struct mft *mft, struct mft_block *block,
 			 struct mad_request *request)
 {
@@ -82,8 +102,11 @@ static bool make_request(const struct mft *mft, struct mft_block *block,
 	if (is_settled(block) || is_failing(mft, block) ||
 	    block->owner->retry_at_us > loop_now_us(mft->setup.loop))
 		return false;
-	if (reading ? block->known && !block->audited :
-		      !block->known || !next_contents(mft, block, data))
+	if (mft->phase == MFT_IDENTIFY)
+		return ask_identity(mft, block, request);
+	if (!is_identified(mft, block) ||
+	    (reading ? block->known && !block->audited :
+		       !block->known || !next_contents(mft, block, data)))
 		return false;
 	view_address_smp(mft->view, node_of(mft, block)->first_port,
 			 reading ? UMAD_METHOD_GET : UMAD_METHOD_SET, UMAD_SM_ATTR_MCAST_FT,
@@ -127,6 +150,19 @@ static void back_off(struct mft *mft, const struct mft_block *block, int result)
 		warn(mft, block, "multicast_table_failed",
 		     result == -ETIMEDOUT ? "cannot be reached; still trying" :
 					    "does not take what is written to it; still trying");
+}
+
+static void on_identity(struct mft *mft, const struct mft_block *block, const uint8_t *data)
+{
+	struct mft_switch *owner = block->owner;
+	struct node_info info = { 0 };
+
+	if (data)
+		node_info_decode(&info, data);
+	if (info.node_guid == owner->guid)
+		owner->identified_until_us = loop_now_us(mft->setup.loop) + IDENTITY_US;
+	else
+		back_off(mft, block, -ETIMEDOUT);
 }
 
 static void take_contents(struct mft_block *block, const uint8_t *data)
@@ -176,7 +212,9 @@ static void on_reply(void *context, const struct mad_request *request, int resul
 {
 	struct mft *mft = context;
 
-	if (mft->phase != MFT_READ)
+	if (mft->phase == MFT_IDENTIFY)
+		on_identity(mft, request->subject, result ? NULL : mad + SMP_DATA_AT);
+	else if (mft->phase != MFT_READ)
 		on_written(mft, request->subject, request->mad + SMP_DATA_AT, result, mad);
 	else if (result)
 		back_off(mft, request->subject, result);
@@ -243,7 +281,10 @@ static void finish_phase(void *context)
 	struct mft *mft = context;
 
 	unlist_settled_blocks(mft);
-	if (mft->phase == MFT_ADD || mft->interrupted || !mft->may_write || !mft->work_count) {
+	if (mft->phase == MFT_IDENTIFY && !mft->interrupted) {
+		start_phase(mft, MFT_READ);
+	} else if (mft->phase == MFT_ADD || mft->interrupted || !mft->may_write ||
+		   !mft->work_count) {
 		mft->phase = MFT_IDLE;
 		mft->setup.pass_ended(mft->setup.context, delay_until_retry(mft));
 	} else if (mft->phase == MFT_READ) {
@@ -274,9 +315,11 @@ void mft_start_pass(struct mft *mft, bool may_write)
 	unlist_settled_blocks(mft);
 	if (mft->work_count)
 		qsort(mft->work, mft->work_count, sizeof(*mft->work), compare_blocks);
+	mft->pass++;
+	mft->pass_began_us = loop_now_us(mft->setup.loop);
 	mft->may_write = may_write;
 	mft->interrupted = false;
-	start_phase(mft, MFT_READ);
+	start_phase(mft, MFT_IDENTIFY);
 }
 
 void mft_interrupt(struct mft *mft)

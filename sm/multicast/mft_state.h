@@ -25,6 +25,8 @@ struct mft_switch {
 	unsigned int failures;
 	bool refuses; /* it answers, again and again, and does not take its table */
 	uint64_t retry_at_us;
+	uint64_t identified_until_us; /* passes that begin earlier trust the route to it */
+	uint64_t asked_in_pass;
 	UT_hash_handle hh;
 };
 
@@ -34,7 +36,7 @@ static inline uint16_t mft_block_goal(const struct mft_block *block, unsigned in
 	return block->wanted[index] & (uint16_t)~block->owner->idle_trunks[block->position];
 }
 
-enum mft_phase { MFT_IDLE, MFT_READ, MFT_REMOVE, MFT_ADD };
+enum mft_phase { MFT_IDLE, MFT_IDENTIFY, MFT_READ, MFT_REMOVE, MFT_ADD };
 
 struct mft {
 	struct mft_setup setup;
@@ -46,6 +48,7 @@ struct mft {
 
 	struct mad_stream *stream;
 	enum mft_phase phase;
+	uint64_t pass, pass_began_us;
 	size_t cursor;
 	bool may_write, interrupted;
 	/* A bit for each MLID that gets no new link, since a switch on its tree kept an old one. */

@@ -15,6 +15,10 @@
 	(SA_BIT(MCMEMBER_QKEY) | SA_BIT(MCMEMBER_TCLASS) | SA_BIT(MCMEMBER_PKEY) | \
 	 SA_BIT(MCMEMBER_SL) | SA_BIT(MCMEMBER_FLOW_LABEL))
 
+/* Both are tight, since some clients draw their TIDs at random. */
+#define OVERTAKING_US SECONDS(30)
+enum { OVERTAKING_REQUESTS = 1 << 16 };
+
 enum { MGID_FLAG_TRANSIENT = 0x10, MGID_SCOPE_MASK = 0x0f, SIGNATURE_INVENTED = 0xa01b };
 
 static struct sa_record record_of(const struct query *query, const struct group *group,
@@ -318,6 +322,20 @@ static bool may_change(const struct query *query, const struct group *group,
 		visibility_key(query->visibility, query->requester, group->pkey));
 }
 
+/*
+ * Whether this request was sent before the member's newest join, as a late copy of a leave may
+ * have been. The upper half of a TID names the client, and Linux counts the lower half up.
+ */
+static bool is_overtaken(const struct query *query, const struct member *member)
+{
+	uint64_t tid = query->header.mad.tid;
+	uint32_t behind = (uint32_t)member->joined_tid - (uint32_t)tid;
+
+	return member->joined_us && member->asked_by == query->requester_guid &&
+	       loop_now_us(query->sa->setup.loop) < member->joined_us + OVERTAKING_US &&
+	       tid >> 32 == member->joined_tid >> 32 && behind && behind <= OVERTAKING_REQUESTS;
+}
+
 static void answer_with(struct query *query, const struct group *group, const struct member *member)
 {
 	struct sa_record record = record_of(query, group, member);
@@ -361,7 +379,14 @@ enum sa_status member_join(struct query *query)
 				  .port_guid = query->topology->ports[port].guid,
 				  .asked_by = query->requester_guid,
 				  .join_state = join_state | (known ? known->join_state : 0) });
-	answer_with(query, group, group_find_member(group, gid_guid(gid)));
+
+	struct member *member = group_find_member(group, gid_guid(gid));
+
+	if (!is_overtaken(query, member)) {
+		member->joined_tid = query->header.mad.tid;
+		member->joined_us = loop_now_us(sa->setup.loop);
+	}
+	answer_with(query, group, member);
 	return SA_OK;
 }
 
@@ -378,7 +403,7 @@ enum sa_status member_leave(struct query *query)
 	if (!query_has_all(query, JOIN_BITS))
 		return SA_TOO_FEW_COMPONENTS;
 	if (!member || !may_change(query, group, member) || !join_state ||
-	    join_state & ~member->join_state)
+	    join_state & ~member->join_state || is_overtaken(query, member))
 		return SA_INVALID;
 
 	struct member remaining = *member;

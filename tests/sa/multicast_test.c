@@ -319,6 +319,59 @@ static void a_host_whose_link_bounced_has_left(void **state)
 	rig_destroy(rig);
 }
 
+static void a_late_copy_of_a_leave_does_not_undo_the_next_join(void **state)
+{
+	struct rig *rig = subnet_up("fattree2 4", NULL);
+	struct client *sender = client_open(rig, 1), *member = client_open(rig, 6);
+	uint16_t mlid = client_join(sender, DEFAULT, 5, FULL);
+
+	client_join(member, DEFAULT, 5, FULL);
+
+	uint32_t before_leave = member->tid;
+
+	assert_int_equal(client_leave(member, DEFAULT, 5, FULL), SA_OK);
+	client_join(member, DEFAULT, 5, FULL);
+
+	uint32_t after_join = member->tid;
+
+	member->tid = before_leave;
+	assert_int_equal(client_leave(member, DEFAULT, 5, FULL), SA_INVALID);
+	rig_run(rig, TREES_FOLLOW_US);
+	assert_int_equal(receivers_of(rig, sender->port, mlid), 1 << 6);
+	member->tid = after_join;
+	assert_int_equal(client_leave(member, DEFAULT, 5, FULL), SA_OK);
+	rig_run(rig, TREES_FOLLOW_US);
+	assert_int_equal(receivers_of(rig, sender->port, mlid), 0);
+	client_close(sender);
+	client_close(member);
+	rig_destroy(rig);
+}
+
+static void a_moved_cable_takes_no_block_to_the_wrong_switch(void **state)
+{
+	struct rig *rig =
+		subnet_up("fattree2 4", &(struct rig_files){ .options = "sweep_interval 0" });
+	struct client *far = client_open(rig, 6), *near = client_open(rig, 1);
+	uint32_t one = rig_port(rig, "leaf00", 3), other = rig_port(rig, "leaf00", 4);
+	uint32_t ones_peer = lab_peer(rig->lab, one), others_peer = lab_peer(rig->lab, other);
+	uint16_t mlid = client_join(far, DEFAULT, 5, FULL);
+
+	rig_run(rig, SECONDS(2));
+	lab_set_noise(rig->lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
+	lab_connect(rig->lab, one, others_peer);
+	lab_connect(rig->lab, other, ones_peer);
+	client_join(near, DEFAULT, 5, FULL);
+	rig_run(rig, SECONDS(2));
+	for (unsigned int number = 1; number <= 4; number++) {
+		assert_false(lab_mft(rig->lab, rig->topology->ports[ones_peer].node, mlid, number));
+		assert_false(
+			lab_mft(rig->lab, rig->topology->ports[others_peer].node, mlid, number));
+	}
+	client_close(far);
+	client_close(near);
+	rig_destroy(rig);
+}
+
 static void a_rebooted_or_changed_table_is_repaired(void **state)
 {
 	struct rig *rig = subnet_with_hosts(rig_fabric("fattree2 6"), NULL, LAB_HOSTS_IPV4,
@@ -451,6 +504,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(joins_and_partial_leaves_leak_nothing),
 		cmocka_unit_test(a_refusal_names_both_values_once),
 		cmocka_unit_test(a_host_whose_link_bounced_has_left),
+		cmocka_unit_test(a_late_copy_of_a_leave_does_not_undo_the_next_join),
+		cmocka_unit_test(a_moved_cable_takes_no_block_to_the_wrong_switch),
 		cmocka_unit_test(a_rebooted_or_changed_table_is_repaired),
 		cmocka_unit_test(forwarding_stays_over_a_restart),
 		cmocka_unit_test(forwarding_stays_over_a_takeover),
