@@ -170,8 +170,11 @@ static bool next_write(void *context, struct mad_request *request)
 			continue;
 		block->changed = false;
 		block->epoch = node->epoch;
-		view_address_smp(view, port, UMAD_METHOD_SET, UMAD_SM_ATTR_GUID_INFO,
-				 (uint32_t)block->place.number, request);
+		/* By LID: after a cable was moved, a directed route ends at someone else's port. */
+		smp_init_lid_routed(request->mad, UMAD_METHOD_SET, UMAD_SM_ATTR_GUID_INFO,
+				    (uint32_t)block->place.number, view->ports[port].info.m_key);
+		request->address.lid = view->ports[port].info.lid;
+		request->target = topology_node_of(view->topology, port)->guid;
 		encode_block(aliases, block->place, request->mad + SMP_DATA_AT);
 		request->detail = block->place.port_guid;
 		return true;

@@ -120,6 +120,27 @@ static void an_alias_reaches_its_port(void **state)
 	rig_destroy(rig);
 }
 
+static void an_alias_reaches_no_other_port_after_a_cable_was_moved(void **state)
+{
+	struct rig *rig =
+		subnet_up("fattree2 4", &(struct rig_files){ .options = "sweep_interval 0" });
+	struct client *owner = client_open(rig, 1);
+	uint32_t other = rig_host(rig, 5);
+	uint32_t owners_place = lab_peer(rig->lab, owner->port);
+	uint32_t others_place = lab_peer(rig->lab, other);
+
+	rig_run(rig, SECONDS(1));
+	lab_set_noise(rig->lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
+	lab_mute(rig->lab, rig->topology->ports[owner->port].node, true);
+	assert_int_equal(change_alias(owner, SET, owner->port, ALIAS), SA_OK);
+	lab_connect(rig->lab, owner->port, others_place);
+	lab_connect(rig->lab, other, owners_place);
+	rig_run(rig, SECONDS(10));
+	assert_int_equal(lab_port_guid(rig->lab, other, 1), 0);
+	client_close(owner);
+	rig_destroy(rig);
+}
+
 static void registrations_survive_a_restart(void **state)
 {
 	struct rig *rig = subnet_up("fattree2 4", NULL);
@@ -323,6 +344,7 @@ int main(void)
 		cmocka_unit_test(a_service_lasts_for_its_lease),
 		cmocka_unit_test(subscribers_hear_of_ports_groups_and_traps),
 		cmocka_unit_test(an_alias_reaches_its_port),
+		cmocka_unit_test(an_alias_reaches_no_other_port_after_a_cable_was_moved),
 		cmocka_unit_test(registrations_survive_a_restart),
 		cmocka_unit_test(registrations_end_under_another_master),
 		cmocka_unit_test(damaged_registrations_do_not_stop_a_start),
