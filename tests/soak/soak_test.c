@@ -146,8 +146,10 @@ static enum outcome run_apart(uint64_t seed)
 		waitpid(child, &status, 0);
 	if (!status)
 		return PASSED;
-	if (WIFEXITED(status) && WEXITSTATUS(status) == CONTESTED)
+	if (WIFEXITED(status) && WEXITSTATUS(status) == CONTESTED) {
+		fprintf(stderr, "seed %" PRIu64 ": two masters made a loop\n", seed);
 		return CONTESTED;
+	}
 	fprintf(stderr, "seed %" PRIu64 " has failed, with wait status %#x\n", seed, status);
 	return FAILED;
 }

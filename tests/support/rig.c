@@ -57,7 +57,11 @@ static void close_log(void)
 
 static void open_log(struct loop *loop)
 {
+	const char *wanted = getenv("IBSM_TEST_LOG");
+
 	close_log();
+	if (wanted && !strcmp(wanted, "debug"))
+		log_set_threshold(LOG_DEBUG);
 	kept_log.loop = loop;
 	kept_log.file = open_memstream(&kept_log.text, &kept_log.size);
 	log_set_sink(keep_log_line, NULL);

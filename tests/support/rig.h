@@ -1,6 +1,7 @@
 /*
  * A lab and up to three real managers in one process, on virtual time. Whatever goes wrong here
- * fails the test. With IBSM_TEST_LOG set, the log is printed as it is written.
+ * fails the test. With IBSM_TEST_LOG set, the log is printed as it is written; if that is "debug",
+ * with the stages of each round.
  *
  *	struct rig *rig = rig_create(rig_fabric("fattree2 8"), NULL);
  *
