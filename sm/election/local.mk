@@ -1,3 +1,5 @@
 libsm_a_SOURCES += \
+	sm/election/answering.c \
 	sm/election/election.c sm/election/election.h \
-	sm/election/mastership.c sm/election/mastership.h
+	sm/election/mastership.c sm/election/mastership.h sm/election/mastership_state.h \
+	sm/election/polling.c

@@ -1,0 +1,44 @@
+/* Private to mastership.c, polling.c and answering.c. */
+#ifndef SM_ELECTION_MASTERSHIP_STATE_H
+#define SM_ELECTION_MASTERSHIP_STATE_H
+
+#include "sm/election/mastership.h"
+
+#define POLL_US SECONDS(1)
+
+struct mastership {
+	struct mastership_setup setup;
+	const struct options *options;
+	struct sm_info self;
+	struct peers peers;
+	struct mad_stream *stream;
+	struct loop_timer *timer;
+	void (*surveyed)(void *context);
+	void *survey_context;
+
+	uint64_t awaited; /* a peer's port GUID, or 0 */
+	bool handing_over, checking_port;
+	/* A master that discovery cannot reach, behind a switch that is mute and still forwards. */
+	struct {
+		uint16_t lid; /* 0 if there is none to look for */
+		bool stale, answers;
+	} hidden;
+	bool had_predecessor, had_rival, had_company, has_stranger;
+	bool looked_this_poll; /* for a stranger: anyone can ask for SMInfo, however often */
+	unsigned int polls, polls_without_master;
+};
+
+struct peer *peers_find(const struct peers *peers, uint64_t port_guid);
+/* NULL unless a route leads to it. */
+struct device_port *mastership_port_of(const struct mastership *mastership,
+				       const struct peer *peer);
+/* Enters a state, and has the fabric read again. */
+void mastership_start_over(struct mastership *mastership, enum sm_state state, const char *why);
+/* Tells the awaited peer of this manager. */
+void mastership_announce(struct mastership *mastership);
+
+/* The context of both is the mastership. */
+extern const struct mad_stream_handlers polling_handlers;
+void polling_tick(void *context);
+
+#endif

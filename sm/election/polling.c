@@ -1,0 +1,229 @@
+/* What a manager asks of its peers, and what it makes of their answers and their silence. */
+#include "sm/election/mastership_state.h"
+#include "sm/subnet/paths.h"
+
+enum {
+	/* Polls between a master's looks at its peers, and between a standby's announcements. */
+	CALM_POLLS = 5,
+	/* Polls that a standby gives a better manager to become master, before it looks again. */
+	CANDIDATE_POLLS = 10,
+};
+
+static void address_sm_info(struct mastership *mastership, struct device_port *port, uint8_t method,
+			    uint32_t control, struct mad_request *request)
+{
+	struct sm_info self = mastership->self;
+
+	paths_address(mastership->setup.subnet, port, method, UMAD_SM_ATTR_SM_INFO, control,
+		      request);
+	if (method != UMAD_METHOD_SET)
+		return;
+	self.sm_key = mastership->options->sm_key;
+	sm_info_encode(&self, request->mad + SMP_DATA_AT);
+}
+
+static bool ask_hidden_master(struct mastership *mastership, struct mad_request *request)
+{
+	const struct device_port *local = mastership->setup.subnet->local;
+
+	if (!mastership->hidden.stale || !local)
+		return false;
+	mastership->hidden.stale = false;
+	smp_init_lid_routed(request->mad, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0, local->m_key);
+	request->address.lid = mastership->hidden.lid;
+	return true;
+}
+
+static void hear_hidden_master(struct mastership *mastership, const uint8_t *data)
+{
+	struct sm_info info = { 0 };
+
+	if (data)
+		sm_info_decode(&info, data);
+	mastership->hidden.answers = info.state == SM_MASTER;
+	if (!mastership->hidden.answers && !mastership->surveyed &&
+	    mastership->self.state == SM_STANDBY && !mastership->awaited)
+		mastership_start_over(mastership, SM_DISCOVERING, "the master cannot be reached");
+}
+
+static bool next(void *context, struct mad_request *request)
+{
+	struct mastership *mastership = context;
+
+	for (size_t i = 0; i < mastership->peers.count; i++) {
+		struct peer *peer = &mastership->peers.list[i];
+		struct device_port *port =
+			peer->stale ? mastership_port_of(mastership, peer) : NULL;
+		bool awaited = peer->info.guid == mastership->awaited;
+
+		if (!port)
+			continue;
+		peer->stale = false;
+		if (awaited && mastership->handing_over)
+			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_HANDOVER, request);
+		else if (awaited && mastership->checking_port)
+			paths_address_port_info(mastership->setup.subnet, port, UMAD_METHOD_GET,
+						request);
+		else
+			address_sm_info(mastership, port, UMAD_METHOD_GET, 0, request);
+		request->detail = peer->info.guid;
+		return true;
+	}
+	return ask_hidden_master(mastership, request);
+}
+
+static void on_handover(struct mastership *mastership, struct peer *peer, int result)
+{
+	mastership->handing_over = false;
+	if (!result || peer->info.state == SM_MASTER) {
+		mastership_start_over(mastership, SM_STANDBY,
+				      "the subnet was handed to a better manager");
+		return;
+	}
+	/* It may have taken over all the same, so it is asked before anything is written. */
+	peer->refused = peer->stale = true;
+	mastership->setup.wants_round(mastership->setup.context);
+}
+
+/* The master was silent. Its port tells whether it is gone or only slow. */
+static void on_port_check(struct mastership *mastership, const struct peer *peer,
+			  const uint8_t *data)
+{
+	struct port_info info;
+
+	mastership->checking_port = false;
+	if (!data) {
+		mastership_start_over(mastership, SM_DISCOVERING, "the master cannot be reached");
+		return;
+	}
+	port_info_decode(&info, data);
+	if (!(info.capabilities & PORT_CAP_IS_SM))
+		mastership_start_over(mastership, SM_DISCOVERING, "the master has left its port");
+	else if (peer->given_up)
+		mastership_start_over(mastership, SM_DISCOVERING,
+				      "the master has been silent for too long");
+}
+
+/* Returns whether that bears on an election. */
+static bool record_answer(struct mastership *mastership, struct peer *peer, const uint8_t *data)
+{
+	const struct options *options = mastership->options;
+	uint64_t now_us = loop_now_us(mastership->setup.loop);
+	struct peer before = *peer;
+
+	if (!data) {
+		peer->silent_since_us = peer->silent_since_us ? peer->silent_since_us : now_us;
+		peer->given_up = now_us - peer->silent_since_us >=
+				 MILLISECONDS(options->sminfo_polling_timeout) *
+					 options->polling_retry_number;
+		return !before.silent_since_us;
+	}
+	sm_info_decode(&peer->info, data);
+	/* A manager may hide its key from those who ask. */
+	peer->foreign = peer->info.sm_key && peer->info.sm_key != options->sm_key;
+	peer->info.sm_key = 0;
+	peer->info.guid = before.info.guid;
+	peer->heard_us = now_us;
+	peer->silent_since_us = 0;
+	peer->given_up = false;
+	return before.silent_since_us || before.info.state != peer->info.state ||
+	       before.info.priority != peer->info.priority || before.foreign != peer->foreign;
+}
+
+static void watch_as_standby(struct mastership *mastership, struct peer *peer)
+{
+	if (peer->silent_since_us) {
+		mastership->checking_port = peer->stale = true;
+	} else if (peer->info.state == SM_MASTER) {
+		mastership->had_predecessor = true;
+		mastership->polls_without_master = 0;
+	} else if (!election_is_better(&peer->info, &mastership->self) ||
+		   peer->info.state == SM_NOT_ACTIVE ||
+		   ++mastership->polls_without_master >= CANDIDATE_POLLS) {
+		mastership_start_over(mastership, SM_DISCOVERING,
+				      "the manager that we follow is not master");
+	}
+}
+
+static void reply(void *context, const struct mad_request *request, int result, const uint8_t *mad)
+{
+	struct mastership *mastership = context;
+	struct mad_header header = mad_header_decode(request->mad);
+	struct peer *peer = peers_find(&mastership->peers, request->detail);
+	const uint8_t *data = result ? NULL : mad + SMP_DATA_AT;
+
+	if (header.class == UMAD_CLASS_SUBN_LID_ROUTED) {
+		hear_hidden_master(mastership, data);
+		return;
+	}
+	if (!peer)
+		return;
+	if (header.method == UMAD_METHOD_SET) {
+		on_handover(mastership, peer, result);
+		return;
+	}
+	if (header.attribute == UMAD_SM_ATTR_PORT_INFO) {
+		if (mastership->checking_port)
+			on_port_check(mastership, peer, data);
+		return;
+	}
+	bool changed = record_answer(mastership, peer, data);
+	struct device_port *port = mastership_port_of(mastership, peer);
+
+	if (mastership->surveyed)
+		return;
+	if (mastership->self.state == SM_STANDBY && peer->info.guid == mastership->awaited) {
+		watch_as_standby(mastership, peer);
+	} else if (mastership->self.state == SM_MASTER && (changed || (!data && !peer->given_up))) {
+		/* Not every adapter sends a trap when its manager leaves. */
+		if (port)
+			port_read_again(port);
+		mastership->setup.wants_round(mastership->setup.context);
+	}
+}
+
+static void finish(void *context)
+{
+	struct mastership *mastership = context;
+	void (*surveyed)(void *context) = mastership->surveyed;
+
+	mastership->surveyed = NULL;
+	if (surveyed)
+		surveyed(mastership->survey_context);
+}
+
+const struct mad_stream_handlers polling_handlers = { next, reply, finish };
+
+void polling_tick(void *context)
+{
+	struct mastership *mastership = context;
+	bool calm_poll = ++mastership->polls % CALM_POLLS == 0;
+	const struct peer *awaited = mastership_awaited(mastership);
+
+	loop_timer_start(mastership->timer, POLL_US);
+	mastership->self.activity++;
+	mastership->looked_this_poll = false;
+	if (mastership->self.state == SM_STANDBY && calm_poll && awaited &&
+	    election_is_better(&mastership->self, &awaited->info))
+		mastership_announce(mastership);
+	/* Requests to a silent peer take longer than a poll, and must not pile up. */
+	if (mastership->self.state < SM_STANDBY || mad_stream_is_busy(mastership->stream))
+		return;
+	if (mastership->hidden.answers && mastership->self.state == SM_STANDBY && !awaited) {
+		mastership->hidden.stale = true;
+		mad_stream_wake(mastership->stream);
+	}
+	for (size_t i = 0; i < mastership->peers.count; i++) {
+		struct peer *peer = &mastership->peers.list[i];
+
+		if (peer == awaited || (mastership->self.state == SM_MASTER &&
+					(calm_poll || peer->info.state == SM_DISCOVERING))) {
+			peer->stale = true;
+			mad_stream_wake(mastership->stream);
+		}
+		if (peer->refused && calm_poll) {
+			peer->refused = false;
+			mastership->setup.wants_round(mastership->setup.context);
+		}
+	}
+}
