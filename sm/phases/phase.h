@@ -63,16 +63,10 @@ static inline void phase_next_item(struct device *device)
 	device->progress.requests = device->progress.setbacks = device->progress.stage = 0;
 }
 
-static inline uint32_t intent_port_index(const struct intent *intent,
-					 const struct device_port *port)
-{
-	return intent->topology->nodes[port->device->node].first_port + port->number;
-}
-
 static inline const struct port *intent_port(const struct intent *intent,
 					     const struct device_port *port)
 {
-	return &intent->topology->ports[intent_port_index(intent, port)];
+	return &intent->topology->ports[port_index(intent->topology, port)];
 }
 
 /* For phases with a step for each port of each device that is not settled. */

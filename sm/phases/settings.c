@@ -87,7 +87,7 @@ static void want_address(const struct intent *intent, const struct device_port *
 	info->lmc = intent_port(intent, port)->lmc;
 	info->gid_prefix = options->subnet_prefix;
 	info->sm_lid = intent->sm_lid;
-	info->sm_sl = tables_path_sl(intent->tables, intent_port_index(intent, port),
+	info->sm_sl = tables_path_sl(intent->tables, port_index(intent->topology, port),
 				     intent->sm_lid, (uint8_t)options->sm_sl);
 	info->subnet_timeout = (uint8_t)options->subnet_timeout;
 	info->m_key = keyring_wanted(intent->keyring, port->guid, port->m_key);
@@ -149,7 +149,7 @@ static struct port_info wanted_info(const struct intent *intent, const struct de
 	info.operational_vls = settings_vls(options, port);
 	if (options->qos)
 		info.vl_high_limit = (uint8_t)vl_options_of(options, intent->topology,
-							    intent_port_index(intent, port))
+							    port_index(intent->topology, port))
 					     ->high_limit;
 	if (!port->number)
 		return info;

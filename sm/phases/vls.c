@@ -32,7 +32,7 @@ static unsigned int vl_count(const struct intent *intent, const struct device_po
 static uint64_t wanted_map(const struct intent *intent, const struct device_port *port,
 			   unsigned int input)
 {
-	uint32_t output = intent_port_index(intent, port);
+	uint32_t output = port_index(intent->topology, port);
 
 	return vl_map_wanted(&intent->config->options, intent->tables,
 			     device_is_switch(port->device) ? output - port->number + input :
@@ -73,7 +73,7 @@ static void describe_arbitration(const struct intent *intent, const struct devic
 	block->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
 	block->modifier = number << 16 | (device_is_switch(port->device) ? port->number : 0U);
 	block->bytes = 2 * (size_t)vl_arbitration_wanted(&intent->config->options, intent->tables,
-							 intent_port_index(intent, port),
+							 port_index(intent->topology, port),
 							 vl_count(intent, port), number,
 							 number > 2 ? port->info.vlarb_high_cap :
 								      port->info.vlarb_low_cap,

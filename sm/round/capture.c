@@ -118,17 +118,12 @@ struct topology *capture_topology(struct subnet *subnet, const struct config *co
 	}
 }
 
-static uint32_t index_of(const struct topology *topology, const struct device_port *port)
-{
-	return port ? topology->nodes[port->device->node].first_port + port->number : NO_INDEX;
-}
-
 static void update_link(struct topology *topology, const struct options *options,
 			const struct device_port *port)
 {
-	struct port *out = &topology->ports[index_of(topology, port)];
+	struct port *out = &topology->ports[port_index(topology, port)];
 
-	out->peer = index_of(topology, port->peer);
+	out->peer = port_index(topology, port->peer);
 	out->lanes = out->speed = out->mtu = out->vls = 0;
 	if (port->peer || !port->number)
 		describe_link(options, port, out);
@@ -178,12 +173,12 @@ static void copy_device(struct view_builder *builder, struct subnet *subnet, str
 	node->epoch = device->epoch;
 	node->failing = device->failing || !device->reachable;
 	DEVICE_FOR_EACH_PORT(port, device) {
-		struct view_port *out = &view->ports[index_of(view->topology, port)];
+		struct view_port *out = &view->ports[port_index(view->topology, port)];
 		bool has_route = !port_is_external(port) && paths_reach(subnet, port);
 
 		out->info = port->info;
 		out->info.m_key = port_end(port)->m_key;
-		out->via = index_of(view->topology, has_route ? paths_via(subnet, port) : NULL);
+		out->via = port_index(view->topology, has_route ? paths_via(subnet, port) : NULL);
 		out->first_pkey = (uint32_t)builder->pkey_count;
 		out->pkey_count = pkeys_in_use(port);
 		for (unsigned int slot = 0; slot < out->pkey_count; slot++)
@@ -225,7 +220,7 @@ struct view *capture_view(struct subnet *subnet, const struct topology *topology
 		.nodes = xcalloc(topology->node_count, sizeof(*view->nodes)),
 		.ports = xcalloc(topology->port_count, sizeof(*view->ports)),
 		.pkeys = xcalloc(builder.pkey_capacity, sizeof(*view->pkeys)),
-		.local_port = index_of(topology, subnet->local),
+		.local_port = port_index(topology, subnet->local),
 		.references = 1,
 	};
 	paths_refresh(subnet);

@@ -160,6 +160,12 @@ static inline bool port_is_external(const struct device_port *port)
 	return device_is_switch(port->device) && port->number;
 }
 
+/* In the topology that was captured last. NULL gives NO_INDEX. */
+static inline uint32_t port_index(const struct topology *topology, const struct device_port *port)
+{
+	return port ? topology->nodes[port->device->node].first_port + port->number : NO_INDEX;
+}
+
 /* The port whose GUID, LID, key and capabilities stand for this one. */
 static inline struct device_port *port_end(struct device_port *port)
 {
