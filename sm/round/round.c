@@ -158,8 +158,9 @@ static void end(struct round *round)
 	round->count++;
 	round->ended_wall_us = loop_wall_clock_us(round->setup.loop);
 	round->duration_us = loop_now_us(round->setup.loop) - round->began_us;
-	arm_due_timer(round);
+	/* In this order, what waits for a gap between rounds gets one even if the next is due. */
 	round->setup.ended(round->setup.context);
+	arm_due_timer(round);
 }
 
 /* False if the round was cancelled meanwhile. */
