@@ -65,6 +65,19 @@ struct tables *tables_carry_over(const struct tables *from, const struct topolog
 	return tables;
 }
 
+struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
+				 const struct topology *topology)
+{
+	struct tables *merged = tables_carry_over(rows, topology);
+	struct tables *spare = tables_carry_over(planned, topology);
+	struct vl_plan *dropped = merged->plan;
+
+	merged->plan = spare->plan;
+	spare->plan = dropped;
+	tables_unref(spare);
+	return merged;
+}
+
 const struct tables *tables_ref(const struct tables *tables)
 {
 	atomic_fetch_add(&UNCONST(struct tables, tables)->references, 1);
@@ -103,6 +116,37 @@ uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned in
 		sl += plan->path_sls[row * tables->stride + lid];
 	}
 	return (uint8_t)sl;
+}
+
+static unsigned int sl_entry(const struct tables *tables, uint32_t switch_index, unsigned int lid)
+{
+	const uint8_t *sls = tables->plan ? tables->plan->path_sls : NULL;
+
+	return sls ? sls[(size_t)switch_index * tables->stride + lid] : 0;
+}
+
+static unsigned int sl_of_second_level(const struct tables *tables)
+{
+	return tables->plan ? tables->plan->sls_per_level : 1;
+}
+
+bool tables_sls_differ(const struct tables *before, const struct tables *after)
+{
+	const struct topology *old = before->topology, *new = after->topology;
+
+	if (after->plan && after->plan->qos_levels > 1 &&
+	    sl_of_second_level(before) != sl_of_second_level(after))
+		return true;
+	for (uint32_t at = 0; at < new->switch_count; at++) {
+		uint32_t row = topology_find_switch(old, topology_switch(new, at)->guid);
+
+		for (unsigned int lid = 1;
+		     row != NO_INDEX && lid <= MIN(old->top_lid, new->top_lid); lid++)
+			if (sl_entry(before, row, lid) != sl_entry(after, at, lid) &&
+			    old->lid_ports[lid] != NO_INDEX && new->lid_ports[lid] != NO_INDEX)
+				return true;
+	}
+	return false;
 }
 
 int tables_walk(const struct tables *tables, uint32_t source, unsigned int lid, struct route *route)

@@ -30,6 +30,7 @@ struct vl_plan {
 	 */
 	uint8_t *path_sls;
 	uint8_t sls_per_level, qos_levels;
+	bool sls_follow_shape; /* and not the routes: other routes would get the same */
 	/* Each switch port has a class; maps[input's class][output's class] applies between. */
 	uint8_t *port_classes; /* by port index; NULL if all are 0. Adapters use maps[0][0]. */
 	uint64_t maps[16][16];
@@ -53,6 +54,10 @@ struct tables *tables_create_unfilled(const struct topology *topology);
  */
 struct tables *tables_carry_over(const struct tables *tables, const struct topology *topology);
 
+/* The same for the rows of one, with the plan of another. */
+struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
+				 const struct topology *topology);
+
 const struct tables *tables_ref(const struct tables *tables);
 /* NULL is allowed. */
 void tables_unref(const struct tables *tables);
@@ -71,6 +76,9 @@ static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_i
 /* The SL for a path from an end port to lid, given the SL that QoS asks for. */
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,
 		       uint8_t qos_sl);
+
+/* Whether a path that both route has another SL in after, at any QoS level. */
+bool tables_sls_differ(const struct tables *before, const struct tables *after);
 
 /* The plan's map between two ports of a switch, given by index. */
 static inline uint64_t vl_plan_map(const struct vl_plan *plan, uint32_t input, uint32_t output)

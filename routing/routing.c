@@ -184,7 +184,7 @@ static bool repair(struct run *run, struct error *why)
 		return false;
 	struct tables *tables = repair_locally(&run->input, may_loop(run, 0));
 
-	if (!tables || restores)
+	if ((!tables || restores) && !fresh->tables)
 		route_afresh(run);
 	if (tables && fresh->tables && plan_misses_returned(run, tables)) {
 		error_set(why, 0, "their use of VLs does not cover the cables that are back");
@@ -216,6 +216,29 @@ static void reach_goal(struct run *run)
 		route_afresh(run);
 	if (has_previous)
 		add_reason(result, "the previous tables", " were replaced: ", why.text);
+}
+
+/* Connections that are open have SLs which nobody has stored. */
+static bool can_stand_in(const struct tables *fresh)
+{
+	return !fresh->plan || !fresh->plan->path_sls || fresh->plan->sls_follow_shape;
+}
+
+static void adopt(struct run *run)
+{
+	route_afresh(run);
+
+	const struct tables *fresh = run->result->tables;
+
+	if (!fresh || !can_stand_in(fresh))
+		return;
+	struct tables *held = tables_under_plan(run->input.previous, fresh, fresh->topology);
+
+	run->input.previous = held;
+	if (memcmp(held->ports, fresh->ports,
+		   (size_t)fresh->topology->switch_count * fresh->stride) != 0)
+		reach_goal(run);
+	tables_unref(held);
 }
 
 static uint64_t count_moved_in_row(const uint8_t *old, const uint8_t *new, size_t size)
@@ -259,7 +282,10 @@ int routing_run(const struct routing_request *request, struct routing_result *re
 	run.named_count = run.engine_count;
 	append_engines(&run, safe_engines, NULL);
 	run.input.topology = usable_topology(request->input.topology);
-	reach_goal(&run);
+	if (request->goal == ROUTING_ADOPT)
+		adopt(&run);
+	else
+		reach_goal(&run);
 	result->route_seconds = clock_seconds() - start - result->verify_seconds;
 	if (result->tables && request->input.previous)
 		result->entries_moved = count_moved(request->input.previous, result->tables);

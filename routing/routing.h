@@ -11,6 +11,8 @@ enum routing_goal {
 	ROUTING_REPAIR,
 	/* Repair, and give the returned cables their share of the routes. */
 	ROUTING_RESTORE,
+	/* Repair tables whose SLs and maps are not known, if those of fresh ones can stand in. */
+	ROUTING_ADOPT,
 };
 
 struct routing_request {

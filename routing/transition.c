@@ -139,6 +139,42 @@ void transition_plan(struct transition *transition, const struct tables *old,
 	wiring_destroy(wiring);
 }
 
+/* Without the entries that lead to another switch, except in frozen rows, and without a plan. */
+static struct tables strip_trunks(const struct wiring *wiring, const struct tables *held,
+				  const bool *frozen)
+{
+	struct tables bare = update_copy_rows(held, held);
+
+	bare.plan = NULL;
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		for (unsigned int lid = 0; !frozen[at] && lid < bare.stride; lid++)
+			if (wiring_next(wiring, at, *update_entry(&bare, at, lid)) != NO_INDEX)
+				*update_entry(&bare, at, lid) = NO_ROUTE;
+	return bare;
+}
+
+uint64_t transition_untangle(struct tables *held, const bool *frozen, unsigned int threads)
+{
+	struct wiring *wiring = wiring_create(held->topology, threads);
+	struct tables bare = strip_trunks(wiring, held, frozen);
+	struct transition drops = { 0 };
+	struct update update = { .wiring = wiring, .transition = &drops, .goal = &bare };
+
+	update_start(&update, held);
+	if (!update_guard(&update, &update.now) && update_guard(&update, &bare)) {
+		advance_drop_conflicts(&update);
+		memcpy(held->ports, update.now.ports, (size_t)wiring->switch_count * held->stride);
+	}
+
+	uint64_t invalidated = drops.invalidated;
+
+	update_finish(&update);
+	transition_clear(&drops);
+	free(bare.ports);
+	wiring_destroy(wiring);
+	return invalidated;
+}
+
 void transition_clear(struct transition *transition)
 {
 	for (size_t i = 0; i < transition->step_count; i++)

@@ -45,4 +45,10 @@ void transition_plan(struct transition *transition, const struct tables *old,
 		     const struct tables *new, const bool *frozen, unsigned int threads);
 void transition_clear(struct transition *transition);
 
+/*
+ * Invalidates entries until the tables have no credit loop on one VL, and so none under any mixture
+ * of SLs and SL-to-VL maps. Returns how many of them worked.
+ */
+uint64_t transition_untangle(struct tables *held, const bool *frozen, unsigned int threads);
+
 #endif

@@ -93,6 +93,8 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 
 	plan_attach(torus->forest, &scheme, out);
 	set_path_sls(torus, out);
+	if (out->plan)
+		out->plan->sls_follow_shape = true;
 	free(classes);
 }
 

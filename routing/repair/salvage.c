@@ -2,8 +2,6 @@
  * For tables with a credit loop, or with no room for the turns that a repair needs. The turns of
  * fresh tables are reserved, so that every switch has some way; other routes stay if they fit.
  */
-#include <string.h>
-
 #include "base/alloc.h"
 #include "routing/analysis.h"
 #include "routing/proof/scan.h"
@@ -90,22 +88,12 @@ static bool is_too_uneven(const struct routing_input *in, const struct tables *t
 		       MAX(analysis_max_load(sound, threads), analysis_max_load(fresh, threads));
 }
 
-/* The fresh plan's maps and SLs, with the ports of other tables. */
-static struct tables *under_fresh_plan(const struct routing_input *in, const struct tables *tables,
-				       const struct tables *fresh)
-{
-	struct tables *merged = tables_carry_over(fresh, in->topology);
-
-	memcpy(merged->ports, tables->ports, (size_t)in->topology->switch_count * merged->stride);
-	return merged;
-}
-
 struct tables *repair_beside(const struct routing_input *in, const struct tables *fresh,
 			     struct error *why)
 {
 	struct remains remains = remains_create(in);
 	remains_keep_sound(&remains);
-	struct tables *sound = under_fresh_plan(in, remains.tables, fresh);
+	struct tables *sound = tables_under_plan(remains.tables, fresh, in->topology);
 	struct turns *of_hosts = turns_between_hosts(&remains, sound);
 	struct turns *spare = scan_by_plan(remains.wiring, fresh);
 	struct tables *tables = NULL;

@@ -203,7 +203,7 @@ static void choose_drops(struct update *update, const struct backlog *backlog, u
 			update_arrives(update, backlog->switches[i], lid);
 }
 
-void advance_by_dropping(struct update *update)
+void advance_drop_conflicts(struct update *update)
 {
 	uint8_t *ports = xmalloc(update->wiring->switch_count);
 
@@ -211,5 +211,10 @@ void advance_by_dropping(struct update *update)
 		choose_drops(update, backlog, ports);
 	free(ports);
 	update_take_step(update, false);
+}
+
+void advance_by_dropping(struct update *update)
+{
+	advance_drop_conflicts(update);
 	advance_unguarded(update, ALL_DUE, update->straggler_count > 0);
 }

@@ -10,7 +10,9 @@
  */
 void advance_without_loss(struct update *update);
 
-/* Drops the entries that conflict with the goal, whose turns the guard holds, and then ends. */
+/* Drops the entries that conflict with the goal, whose turns the guard holds. */
+void advance_drop_conflicts(struct update *update);
+/* That, and then all the rest. */
 void advance_by_dropping(struct update *update);
 
 /* For a goal that was allowed a credit loop: forwarding loops can still be kept away. */

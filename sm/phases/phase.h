@@ -28,6 +28,7 @@ struct intent {
 	uint16_t sm_lid, mft_top;
 	const struct tables *tables;	  /* the routes, once they are all in place */
 	const struct tables *step_tables; /* what this step of the transition installs */
+	bool may_remap;			  /* SL-to-VL maps that are in use can change safely */
 	bool hosts_only;		  /* write only blocks in which a route to a host changes */
 };
 

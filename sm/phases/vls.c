@@ -109,6 +109,14 @@ static uint64_t digest_tables(const struct intent *intent, const struct device_p
 	return digest | 1;
 }
 
+/* Routes that rely on VLs can deadlock while some switches have new maps and others old ones. */
+static bool is_map_of_live_trunk(const struct device_port *port, unsigned int item)
+{
+	return port_is_external(port) && port->peer && port_is_external(port->peer) &&
+	       port_is_live(port) && item < input_count(port->device) &&
+	       port_is_live(&port->device->ports[item]);
+}
+
 static uint32_t steps(const struct phase_run *run, struct device *device)
 {
 	return vl_tables_are_managed(&run->intent->config->options, run->intent->tables) ?
@@ -133,6 +141,10 @@ static bool next(const struct phase_run *run, struct device *device, uint32_t st
 
 		if (!block.bytes)
 			continue;
+		if (write && !intent->may_remap && is_map_of_live_trunk(port, progress->item)) {
+			run->subnet->remap_due = true;
+			return false;
+		}
 		paths_address(run->subnet, port, write ? UMAD_METHOD_SET : UMAD_METHOD_GET,
 			      block.attribute, block.modifier, request);
 		if (write)

@@ -28,7 +28,9 @@ struct planner {
 	struct unsure *unsure;
 	struct tables *reachable; /* with unsure: as much of the goal as is safe */
 	struct routing_result result;
-	bool routed;
+	bool routed, changes_sls;
+	bool guesses_sls; /* that open connections have those which the engine gives now */
+	uint64_t untangled;
 	struct transition transition;
 };
 
@@ -58,6 +60,8 @@ static void drop_plan(struct planner *planner)
 	planner->unsure = NULL;
 	planner->frozen = planner->live = NULL;
 	planner->next_step = 0;
+	planner->changes_sls = planner->guesses_sls = false;
+	planner->untangled = 0;
 	planner->seal = NOTHING_TO_SEAL;
 }
 
@@ -112,13 +116,33 @@ static void route(struct planner *planner)
 		.returned_ports = plan->restored->ports,
 		.returned_count = plan->restored->count,
 	};
-	/* The fabric does not tell which SLs its routes need, nor whether they are a file's. */
-	bool can_adopt = options.vls <= 1 && !options.tables_file;
 
-	if (plan->afresh || !request.input.previous || (!planner->goal && !can_adopt))
+	/* The fabric does not tell which SLs its routes need, nor whether they are a file's. */
+	if (plan->afresh || !request.input.previous || (!planner->goal && options.tables_file))
 		request.goal = ROUTING_FRESH;
+	else if (!planner->goal && options.vls > 1)
+		request.goal = ROUTING_ADOPT;
 	routing_run(&request, &planner->result, NULL);
 	tables_unref(request.input.previous);
+}
+
+/* Whether open connections may be left with SLs that the new routes do not give them. */
+static bool changes_sls(const struct planner *planner)
+{
+	const struct routing_result *result = &planner->result;
+
+	if (!planner->routed || !result->tables->plan)
+		return false;
+	return planner->goal ? tables_sls_differ(planner->goal, result->tables) :
+			       result->engine && result->entries_moved;
+}
+
+static void plan_transition(struct planner *planner)
+{
+	transition_clear(&planner->transition);
+	transition_plan(&planner->transition, planner->working,
+			planner->reachable ? planner->reachable : planner->result.tables,
+			planner->frozen, planner->request.config->options.routing_threads);
 }
 
 static void work(void *context)
@@ -134,15 +158,16 @@ static void work(void *context)
 		planner->result.tables = tables_carry_over(planner->goal, plan->topology);
 	if (!planner->result.tables || !planner->working)
 		return;
+	planner->changes_sls = changes_sls(planner);
+	planner->guesses_sls =
+		!planner->goal && planner->result.tables->plan && !planner->changes_sls;
 	if (planner->unsure) {
 		planner->reachable = tables_carry_over(planner->result.tables, plan->topology);
 		if (unsure_keep_out(planner->unsure, planner->frozen, planner->working,
 				    planner->reachable))
 			planner->seal = SEAL_DUE;
 	}
-	transition_plan(&planner->transition, planner->working,
-			planner->reachable ? planner->reachable : planner->result.tables,
-			planner->frozen, plan->config->options.routing_threads);
+	plan_transition(planner);
 }
 
 static void announce(const struct planner *planner, bool is_first)
@@ -190,6 +215,26 @@ static void take_result(struct planner *planner)
 	announce(planner, !planner->goal);
 }
 
+static void warn_of_pause(const struct planner *planner, const char *why, uint64_t entries)
+{
+	if (entries)
+		events_emit(planner->subnet->events,
+			    (struct event){ .kind = "routes_paused", .priority = LOG_WARNING },
+			    "%s, so %" PRIu64 " table entries %s invalidated for a moment", why,
+			    entries,
+			    planner->request.config->options.read_only ? "would be" : "are");
+}
+
+static void warn_of_new_sls(const struct planner *planner)
+{
+	if (!planner->request.config->options.read_only)
+		events_emit(
+			planner->subnet->events,
+			(struct event){ .kind = "sls_changed", .priority = LOG_WARNING },
+			"the new routes may give paths other SLs: connections that are open now "
+			"are not proven free of deadlock until they are made again");
+}
+
 static void on_worked(void *context)
 {
 	struct planner *planner = context;
@@ -200,14 +245,46 @@ static void on_worked(void *context)
 		take_result(planner);
 	tables_unref(planner->goal);
 	planner->goal = tables_ref(planner->result.tables);
-	if (planner->transition.invalidated)
-		events_emit(planner->subnet->events,
-			    (struct event){ .kind = "routes_paused", .priority = LOG_WARNING },
-			    "no order of writes is free of loops, so %" PRIu64
-			    " table entries %s invalidated for a moment",
-			    planner->transition.invalidated,
-			    planner->request.config->options.read_only ? "would be" : "are");
+	warn_of_pause(planner, "no order of writes is free of loops",
+		      planner->transition.invalidated);
+	if (planner->changes_sls)
+		warn_of_new_sls(planner);
 	planner->done(planner->context);
+}
+
+static void untangle(void *context)
+{
+	struct planner *planner = context;
+
+	if (!planner->working)
+		return;
+	planner->untangled = transition_untangle(planner->working, planner->frozen,
+						 planner->request.config->options.routing_threads);
+	plan_transition(planner);
+}
+
+static void on_untangled(void *context)
+{
+	struct planner *planner = context;
+
+	planner->job = NULL;
+	planner->seal = SEAL_DUE;
+	warn_of_pause(planner, "SL-to-VL maps that are in use have to change", planner->untangled);
+	/* Other maps in the switches prove the guess wrong. */
+	if (planner->guesses_sls)
+		warn_of_new_sls(planner);
+	planner->done(planner->context);
+}
+
+void planner_untangle(struct planner *planner)
+{
+	planner->job =
+		loop_job_submit(planner->loop, LOOP_COMPUTE, untangle, on_untangled, planner);
+}
+
+bool planner_has_paused_routes(const struct planner *planner)
+{
+	return planner->untangled;
 }
 
 static uint32_t switch_index_of(const struct planner *planner, const struct device *device)
@@ -285,7 +362,7 @@ static size_t step_count(const struct planner *planner)
 	return planner->working ? planner->transition.step_count : 1;
 }
 
-static bool step_was_taken(const struct planner *planner)
+bool planner_step_was_taken(const struct planner *planner)
 {
 	HASH_FOR_EACH(device, planner->subnet->devices)
 		if (device_is_switch(device) && !device->lft_in_step && !device->frozen &&
@@ -311,7 +388,8 @@ static const struct tables *take_step(struct planner *planner, bool *drain_first
 
 	*drain_first = false;
 	if (planner->next_step == step_count(planner) ||
-	    ((planner->next_step || planner->seal == SEAL_WRITTEN) && !step_was_taken(planner)))
+	    ((planner->next_step || planner->seal == SEAL_WRITTEN) &&
+	     !planner_step_was_taken(planner)))
 		return NULL;
 	if (!planner->working || rehearsing) {
 		planner->next_step = step_count(planner);
@@ -361,7 +439,7 @@ const struct tables *planner_conclude(struct planner *planner, bool *reached)
 	bool all_steps = planner->next_step == step_count(planner);
 	bool fell_short = !rehearsing && (planner->transition.partial || !all_steps);
 	/* With steps left out, or taken in part, a link that became Active could close a loop. */
-	bool can_activate = all_steps && (!fell_short || step_was_taken(planner));
+	bool can_activate = all_steps && (!fell_short || planner_step_was_taken(planner));
 
 	*reached = true;
 	HASH_FOR_EACH(device, planner->subnet->devices) {

@@ -36,8 +36,16 @@ void planner_start(struct planner *planner, const struct plan_request *request);
 const struct route_facts *planner_facts(const struct planner *planner);
 const struct tables *planner_goal(const struct planner *planner);
 
+/*
+ * Before any step: plans again, and calls done. The first step then
+ * leaves only routes that are safe whatever the SL-to-VL maps are.
+ */
+void planner_untangle(struct planner *planner);
+bool planner_has_paused_routes(const struct planner *planner);
+
 /* The tables to write next, or NULL. With drain_first, packets under way must have left first. */
 const struct tables *planner_next_step(struct planner *planner, bool *drain_first);
+bool planner_step_was_taken(const struct planner *planner);
 /*
  * After the last step: notes which switches have their tables, and returns a reference to the
  * tables that are in force, as far as is known. reached says whether those are the goal.

@@ -105,6 +105,13 @@ static void take_all_devices(struct round *round)
 		device->in_round = true;
 }
 
+/* The devices of this round are not done with, whatever becomes of it. */
+static void revisit_devices(struct round *round)
+{
+	HASH_FOR_EACH(device, round->setup.subnet->devices)
+		device->settled = device->settled && !device->in_round;
+}
+
 static void adopt_topology(struct round *round, const struct topology *topology)
 {
 	topology_unref(round->topology);
@@ -233,8 +240,7 @@ static enum stage_id finish_reading_tables(struct round *round)
 	}
 	if (all_read || ++round->rereads > MAX_REREADS)
 		return STAGE_ROUTE;
-	HASH_FOR_EACH(device, subnet->devices)
-		device->settled = device->settled && !device->in_round;
+	revisit_devices(round);
 	return STAGE_DISCOVER;
 }
 
@@ -270,8 +276,11 @@ static enum stage_id finish_routing(struct round *round)
 	const struct route_facts *facts = planner_facts(round->planner);
 
 	round->intent.tables = planner_goal(round->planner);
+	round->intent.may_remap = !round->intent.may_write;
+	round->setup.subnet->remap_due = false;
 	round->intent.mft_top = sa_multicast_top(round->setup.sa);
-	if (facts->changed && round->intent.tables->plan)
+	if (facts->changed &&
+	    (round->intent.tables->plan || (round->installed && round->installed->plan)))
 		take_all_devices(round);
 	if (facts->changed)
 		load_meter_use(round->meter, round->intent.tables, round->intent.config,
@@ -297,18 +306,57 @@ static enum stage_id finish_storing(struct round *round)
 	return awaits_store(round) ? STAGE_STORE : STAGE_WRITE_PKEYS;
 }
 
-static bool begin_step(struct round *round)
+static void await_drain(struct round *round)
 {
 	const struct options *options = &round->intent.config->options;
 	unsigned int code = MAX(options->head_of_queue_lifetime, options->packet_life_time);
+
+	loop_timer_start(round->stage_timer,
+			 ((uint64_t)LIFETIME_UNIT_NS << MIN(code, MAX_LIFETIME_CODE)) / 1000);
+}
+
+/* Maps that are in use wait for a step that leaves only routes which do not rely on them. */
+static enum stage_id finish_vls(struct round *round)
+{
+	return round->setup.subnet->remap_due ? STAGE_UNTANGLE : STAGE_NEXT_STEP;
+}
+
+static bool begin_untangling(struct round *round)
+{
+	planner_untangle(round->planner);
+	return true;
+}
+
+static enum stage_id finish_untangling(struct round *round)
+{
+	return STAGE_NEXT_STEP;
+}
+
+static bool begin_awaiting_remap(struct round *round)
+{
+	if (planner_has_paused_routes(round->planner))
+		await_drain(round);
+	return planner_has_paused_routes(round->planner);
+}
+
+static enum stage_id finish_awaiting_remap(struct round *round)
+{
+	round->setup.subnet->remap_due = false;
+	round->intent.may_remap = planner_step_was_taken(round->planner);
+	if (round->intent.may_remap)
+		return STAGE_VLS;
+	revisit_devices(round);
+	return STAGE_NEXT_STEP;
+}
+
+static bool begin_step(struct round *round)
+{
 	bool drain_first;
 
 	round->intent.step_tables = planner_next_step(round->planner, &drain_first);
 	round->intent.hosts_only = true;
 	if (drain_first)
-		loop_timer_start(round->stage_timer,
-				 ((uint64_t)LIFETIME_UNIT_NS << MIN(code, MAX_LIFETIME_CODE)) /
-					 1000);
+		await_drain(round);
 	return drain_first;
 }
 
@@ -354,7 +402,7 @@ static bool is_named_by_multicast(const struct round *round, const struct device
 	return !sa_may_activate(round->setup.sa, port->device->guid, port->number);
 }
 
-/* Returns whether there is any. */
+/* Returns whether any of them can be freed. */
 static bool mark_named_trunks(struct round *round)
 {
 	bool any = false;
@@ -369,7 +417,8 @@ static bool mark_named_trunks(struct round *round)
 				port->info.state == PORT_ARMED && peer->info.state == PORT_ARMED &&
 				(is_named_by_multicast(round, port) ||
 				 is_named_by_multicast(round, peer));
-			any = any || port->awaits_multicast;
+			any = any || (port->awaits_multicast && !device->failing &&
+				      !peer->device->failing);
 		}
 	return any;
 }
@@ -402,7 +451,7 @@ static bool begin_all_routes(struct round *round)
 
 static enum stage_id finish_all_routes(struct round *round)
 {
-	return STAGE_NEXT_STEP;
+	return round->setup.subnet->remap_due ? STAGE_BEFORE_REMAP : STAGE_NEXT_STEP;
 }
 
 const struct stage round_stages[STAGE_END] = {
@@ -416,7 +465,10 @@ const struct stage round_stages[STAGE_END] = {
 	[STAGE_STORE] = { "storing", awaits_store, NULL, finish_storing },
 	[STAGE_WRITE_PKEYS] = { "writing P_Keys", NULL, &write_pkeys_phase, NULL },
 	[STAGE_SETTINGS] = { "port settings", NULL, &settings_phase, NULL },
-	[STAGE_VLS] = { "VL tables", NULL, &vl_phase, NULL },
+	[STAGE_VLS] = { "VL tables", NULL, &vl_phase, finish_vls },
+	[STAGE_UNTANGLE] = { "untangling", begin_untangling, NULL, finish_untangling },
+	[STAGE_BEFORE_REMAP] = { "before new maps", begin_awaiting_remap, NULL,
+				 finish_awaiting_remap },
 	[STAGE_NEXT_STEP] = { "between steps", begin_step, NULL, finish_step },
 	[STAGE_HOST_ROUTES] = { "routes to hosts", NULL, &lft_phase, NULL },
 	[STAGE_ALL_ROUTES] = { "other routes", begin_all_routes, &lft_phase, finish_all_routes },

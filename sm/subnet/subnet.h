@@ -135,6 +135,7 @@ struct subnet {
 	uint32_t switch_count, port_count;
 	uint32_t epochs, pass;
 	bool paths_stale;
+	bool remap_due;	    /* an SL-to-VL map that is in use was found wrong, and left so */
 	bool overwritten;   /* a switch has been given another master since it was read */
 	bool nodes_changed; /* since the last topology: more than links between switches, and rates
 			     */

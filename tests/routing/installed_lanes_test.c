@@ -1,6 +1,6 @@
 /*
  * Engines and their VL plans through a whole manager. The SLs come from path records and all else
- * from the lab's devices, so nothing here sees the plan itself.
+ * from the lab's devices.
  */
 #include <stdio.h>
 
@@ -9,6 +9,7 @@
 #include "routing/cdg.h"
 #include "routing/engines/registry.h"
 #include "tests/sa/client.h"
+#include "tests/support/lanes.h"
 
 #define TORUS "torus 5 5 1"
 #define TWO_LEVELS                                                                  \
@@ -234,6 +235,72 @@ static void a_torus_keeps_its_sls_through_faults_and_restarts(void **state)
 	rig_destroy(rig);
 }
 
+static void a_restart_keeps_repaired_routes(void **state)
+{
+	static const char *const fabrics[] = { TORUS, "fattree2 8" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fabrics); i++) {
+		struct rig *rig =
+			subnet_up(fabrics[i], &(struct rig_files){ .options = "routing_vls 8\n" });
+		uint32_t cable = topology_switch(rig->topology, 5)->first_port;
+
+		while (topology_peer_switch(rig->topology, cable) == NO_INDEX)
+			cable++;
+		lab_unlink(rig->lab, cable);
+		rig_settle(rig, SECONDS(30));
+		lab_record_reset(rig->lab);
+		rig_restart(rig, 0);
+		rig_settle(rig, SECONDS(30));
+		assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT), 0);
+		assert_int_equal(rig_events(rig, 0, "sls_changed"), 0);
+		rig_destroy(rig);
+	}
+}
+
+struct old_connections {
+	const struct lab *lab;
+	const struct tables *promised;
+};
+
+static void assert_no_loop(void *context, const struct lab_set *set)
+{
+	const struct old_connections *open = context;
+
+	assert_false(lanes_have_loop(open->lab, open->promised));
+}
+
+/* With qos, routes on one VL get maps too, which put all SLs of the old routes together. */
+static void maps_change_only_under_routes_that_do_not_need_them(void **state)
+{
+	struct rig *rig = subnet_up(
+		TORUS,
+		&(struct rig_files){ .options = "routing_engine torus-2QoS\nrouting_vls 2\n" });
+	struct old_connections open = { rig->lab,
+					tables_ref(manager_view(rig->managers[0])->tables) };
+	const struct rig_files files = { .options = "qos TRUE\nqos_max_vls 1\n" };
+
+	lab_record_reset(rig->lab);
+	lab_observe_sets(rig->lab, assert_no_loop, &open);
+	assert_int_equal(rig_reload(rig, 0, &files, NULL), 0);
+	rig_settle(rig, SECONDS(30));
+	assert_true(rig_sets(rig, UMAD_SM_ATTR_SLVL_TABLE));
+	assert_contains(rig_log(rig), "maps that are in use have to change");
+	assert_int_equal(rig_events(rig, 0, "sls_changed"), 0);
+	tables_unref(open.promised);
+	rig_destroy(rig);
+}
+
+static void a_change_of_sls_is_told(void **state)
+{
+	struct rig *rig = subnet_up(TORUS, NULL);
+	const struct rig_files files = { .options = "routing_engine torus-2QoS\nrouting_vls 2\n" };
+
+	assert_int_equal(rig_reload(rig, 0, &files, NULL), 0);
+	rig_settle(rig, SECONDS(30));
+	assert_int_equal(rig_events(rig, 0, "sls_changed"), 1);
+	rig_destroy(rig);
+}
+
 static void ports_reach_the_manager_on_the_sl_of_that_path(void **state)
 {
 	struct rig *rig = subnet_up(
@@ -355,6 +422,9 @@ int main(void)
 		cmocka_unit_test(every_engine_brings_a_fabric_up),
 		cmocka_unit_test(auto_is_safe_for_replies),
 		cmocka_unit_test(a_torus_keeps_its_sls_through_faults_and_restarts),
+		cmocka_unit_test(a_restart_keeps_repaired_routes),
+		cmocka_unit_test(maps_change_only_under_routes_that_do_not_need_them),
+		cmocka_unit_test(a_change_of_sls_is_told),
 		cmocka_unit_test(ports_reach_the_manager_on_the_sl_of_that_path),
 		cmocka_unit_test(qos_levels_get_their_own_vls_and_shares),
 		cmocka_unit_test(what_cannot_be_safe_is_refused_with_the_reason),

@@ -19,8 +19,17 @@ enum { USUAL_SEEDS = 200 };
 
 enum { MOST_STORMS = 2, CPU_SECONDS_PER_SEED = 10 };
 
-/* Exit statuses of a seed's process. */
-enum outcome { PASSED = EXIT_SUCCESS, FAILED = EXIT_FAILURE, CONTESTED, OUTCOMES };
+/* A seed's process exits with its excuse added to this, unless it fails. */
+enum { FIRST_EXCUSE_STATUS = 40 };
+
+static const char *const excuse_texts[EXCUSES] = {
+	[EXCUSE_TWO_MASTERS] = "two masters made a loop",
+	[EXCUSE_NEW_SLS] = "outdated SLs made a loop",
+};
+
+struct tally {
+	uint64_t seeds, failed, excused[EXCUSES];
+};
 
 /* Each of these once showed a mistake. */
 static const uint32_t revealing_seeds[] = { 274,  377,	378,  482,  568,  745,	829,  920,
@@ -103,7 +112,7 @@ static void bring_up(struct world *world, struct vigil *vigil)
 	vigil_trust_stores(vigil, true);
 }
 
-static enum outcome soak(uint64_t seed)
+static enum excuse soak(uint64_t seed)
 {
 	struct world world;
 
@@ -122,17 +131,17 @@ static enum outcome soak(uint64_t seed)
 		world_tell(&world, "the faults have stopped");
 		rig_run(world.rig, RECOVERY_US);
 		check_recovery(&world);
-		vigil_note_one_master(vigil);
+		vigil_note_recovery(vigil);
 	}
 
-	enum outcome outcome = vigil_saw_contested_loop(vigil) ? CONTESTED : PASSED;
+	enum excuse excuse = vigil_excuse(vigil);
 
 	vigil_destroy(vigil);
 	world_destroy(&world);
-	return outcome;
+	return excuse;
 }
 
-static enum outcome run_apart(uint64_t seed)
+static void run_apart(uint64_t seed, struct tally *tally)
 {
 	pid_t child = fork();
 	int status = -1;
@@ -140,23 +149,28 @@ static enum outcome run_apart(uint64_t seed)
 	if (!child) {
 		setrlimit(RLIMIT_CPU,
 			  &(struct rlimit){ CPU_SECONDS_PER_SEED, CPU_SECONDS_PER_SEED });
-		exit((int)soak(seed));
+		exit(FIRST_EXCUSE_STATUS + (int)soak(seed));
 	}
 	if (child > 0)
 		waitpid(child, &status, 0);
-	if (!status)
-		return PASSED;
-	if (WIFEXITED(status) && WEXITSTATUS(status) == CONTESTED) {
-		fprintf(stderr, "seed %" PRIu64 ": two masters made a loop\n", seed);
-		return CONTESTED;
+
+	int excuse = WIFEXITED(status) ? WEXITSTATUS(status) - FIRST_EXCUSE_STATUS : -1;
+
+	tally->seeds++;
+	if (excuse < 0 || excuse >= EXCUSES) {
+		fprintf(stderr, "seed %" PRIu64 " has failed, with wait status %#x\n", seed,
+			status);
+		tally->failed++;
+	} else if (excuse != NO_EXCUSE_NEEDED) {
+		fprintf(stderr, "seed %" PRIu64 ": %s\n", seed, excuse_texts[excuse]);
+		tally->excused[excuse]++;
 	}
-	fprintf(stderr, "seed %" PRIu64 " has failed, with wait status %#x\n", seed, status);
-	return FAILED;
 }
 
 int main(int argc, char **argv)
 {
-	uint64_t first = 1, count = argc > 1 ? 1 : USUAL_SEEDS, outcomes[OUTCOMES] = { 0 };
+	uint64_t first = 1, count = argc > 1 ? 1 : USUAL_SEEDS;
+	struct tally tally = { 0 };
 
 	if (argc > 3 || (argc > 1 && !text_to_unsigned(argv[1], UINT32_MAX, &first)) ||
 	    (argc > 2 && !text_to_unsigned(argv[2], UINT32_MAX, &count))) {
@@ -164,10 +178,12 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	for (uint64_t seed = first; seed < first + count; seed++)
-		outcomes[run_apart(seed)]++;
-	for (size_t i = 0; argc == 1 && i < ARRAY_SIZE(revealing_seeds); i++, count++)
-		outcomes[run_apart(revealing_seeds[i])]++;
-	printf("%" PRIu64 " of %" PRIu64 " seeds failed; in %" PRIu64 ", two masters made a loop\n",
-	       outcomes[FAILED], count, outcomes[CONTESTED]);
-	return outcomes[FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
+		run_apart(seed, &tally);
+	for (size_t i = 0; argc == 1 && i < ARRAY_SIZE(revealing_seeds); i++)
+		run_apart(revealing_seeds[i], &tally);
+	printf("%" PRIu64 " of %" PRIu64 " seeds failed", tally.failed, tally.seeds);
+	for (int excuse = NO_EXCUSE_NEEDED + 1; excuse < EXCUSES; excuse++)
+		printf("; in %" PRIu64 ", %s", tally.excused[excuse], excuse_texts[excuse]);
+	printf("\n");
+	return tally.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

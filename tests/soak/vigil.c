@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "tests/soak/loops.h"
+#include "tests/support/lanes.h"
 
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
@@ -21,7 +22,12 @@ struct vigil {
 	struct loops *loops;
 	bool has_loop, trusts_stores;
 	bool contested[RIG_MANAGERS]; /* another wrote to its subnet while it was master */
-	bool saw_contested_loop;
+	enum excuse excuse;
+
+	/* With several VLs. */
+	const struct tables *promised; /* the last from which a master gave out SLs */
+	bool has_lane_loop;
+	unsigned int warnings, warnings_before_promise; /* that SLs change, at the last Set */
 };
 
 /* The policy knows a port by the GUID that it reports. */
@@ -214,6 +220,25 @@ static void note_contest(struct vigil *vigil, uint32_t sender)
 	}
 }
 
+static bool is_contested(struct vigil *vigil, const struct lab_set *set, const char *loop)
+{
+	for (unsigned int which = 0; which < RIG_MANAGERS; which++) {
+		if (vigil->contested[which] && vigil->world->rig->ports[which] == set->sender) {
+			world_tell(vigil->world, "two masters make %s", loop);
+			vigil->excuse = EXCUSE_TWO_MASTERS;
+			return true;
+		}
+	}
+	return false;
+}
+
+static _Noreturn void blame(const struct vigil *vigil, const struct lab_set *set, const char *loop)
+{
+	world_fail(vigil->world, "no write creates a loop", "Set(%s, %#x) at %s makes %s",
+		   smp_attribute_name(set->attribute), set->modifier,
+		   WORLD_LABEL(vigil->world, vigil->topology->nodes[set->node].first_port), loop);
+}
+
 static void check_loops(struct vigil *vigil, const struct lab_set *set)
 {
 	bool had_loop = vigil->has_loop;
@@ -222,19 +247,50 @@ static void check_loops(struct vigil *vigil, const struct lab_set *set)
 	if (!loops_refresh(vigil->loops, set->node))
 		return;
 	vigil->has_loop = loops_find(vigil->loops, &loop);
-	if (!vigil->has_loop || had_loop)
+	if (vigil->has_loop && !had_loop && !is_contested(vigil, set, loop.text))
+		blame(vigil, set, loop.text);
+}
+
+static unsigned int count_sl_warnings(const struct world *world)
+{
+	unsigned int count = 0;
+
+	for (unsigned int which = 0; which < world->manager_count; which++)
+		count += rig_events(world->rig, which, "sls_changed");
+	return count;
+}
+
+/* Returns whether the master gives out SLs from other tables than at the last Set. */
+static bool take_promise(struct vigil *vigil)
+{
+	int master = rig_master(vigil->world->rig);
+	const struct view *view =
+		master < 0 ? NULL : manager_view(vigil->world->rig->managers[master]);
+
+	if (!view || !view->tables || view->tables == vigil->promised)
+		return false;
+	tables_unref(vigil->promised);
+	vigil->promised = tables_ref(view->tables);
+	vigil->warnings_before_promise = vigil->warnings;
+	return true;
+}
+
+static void check_lanes(struct vigil *vigil, const struct lab_set *set)
+{
+	static const char loop[] = "a credit loop over VLs";
+	/* Under other SLs, what the switches held before this Set is not known. */
+	bool had_loop = take_promise(vigil) || vigil->has_lane_loop;
+
+	vigil->warnings = count_sl_warnings(vigil->world);
+	vigil->has_lane_loop = vigil->promised && lanes_have_loop(vigil->lab, vigil->promised);
+	if (!vigil->has_lane_loop || had_loop || is_contested(vigil, set, loop))
 		return;
-	for (unsigned int which = 0; which < RIG_MANAGERS; which++) {
-		if (vigil->contested[which] && vigil->world->rig->ports[which] == set->sender) {
-			world_tell(vigil->world, "two masters make %s", loop.text);
-			vigil->saw_contested_loop = true;
-			return;
-		}
-	}
-	world_fail(vigil->world, "no write creates a loop", "Set(%s, %#x) at %s makes %s",
-		   smp_attribute_name(set->attribute), set->modifier,
-		   WORLD_LABEL(vigil->world, vigil->topology->nodes[set->node].first_port),
-		   loop.text);
+	if (vigil->warnings == vigil->warnings_before_promise ||
+	    set->attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		blame(vigil, set, loop);
+	world_tell(vigil->world, "the old SLs make %s", loop);
+	if (vigil->excuse == NO_EXCUSE_NEEDED)
+		vigil->excuse = EXCUSE_NEW_SLS;
 }
 
 static void tell_set(const struct vigil *vigil, const struct lab_set *set)
@@ -271,6 +327,8 @@ static void on_set(void *context, const struct lab_set *set)
 	check_keys(vigil, set->sender);
 	note_contest(vigil, set->sender);
 	check_loops(vigil, set);
+	if (vigil->world->routing_vls > 1)
+		check_lanes(vigil, set);
 	check_tenants(vigil, set->node);
 }
 
@@ -294,6 +352,7 @@ void vigil_destroy(struct vigil *vigil)
 {
 	lab_observe_sets(vigil->world->rig->lab, NULL, NULL);
 	loops_destroy(vigil->loops);
+	tables_unref(vigil->promised);
 	free(vigil->ports);
 	free(vigil);
 }
@@ -306,14 +365,16 @@ void vigil_note_tampering(struct vigil *vigil, uint32_t node)
 	vigil->has_loop = loops_find(vigil->loops, &loop);
 }
 
-void vigil_note_one_master(struct vigil *vigil)
+void vigil_note_recovery(struct vigil *vigil)
 {
+	take_promise(vigil);
+	vigil->has_lane_loop = false;
 	memset(vigil->contested, false, sizeof(vigil->contested));
 }
 
-bool vigil_saw_contested_loop(const struct vigil *vigil)
+enum excuse vigil_excuse(const struct vigil *vigil)
 {
-	return vigil->saw_contested_loop;
+	return vigil->excuse;
 }
 
 void vigil_note_identity(struct vigil *vigil, uint32_t node)

@@ -23,11 +23,16 @@ void vigil_note_identity(struct vigil *vigil, uint32_t node);
  */
 void vigil_trust_stores(struct vigil *vigil, bool trusted);
 
-/*
- * Mute switches, twins or heavy loss can hide two masters from each other. No order of writes is
- * safe then, so a loop that they make together is counted, and has only to be gone in the end.
- */
-bool vigil_saw_contested_loop(const struct vigil *vigil);
-void vigil_note_one_master(struct vigil *vigil);
+/* Why no order of writes could be safe. Such a loop is counted, and must be gone in the end. */
+enum excuse {
+	NO_EXCUSE_NEEDED,
+	EXCUSE_TWO_MASTERS, /* hidden from each other by mute switches, twins or heavy loss */
+	EXCUSE_NEW_SLS,	    /* the master has warned that open connections have outdated SLs */
+	EXCUSES,
+};
+
+enum excuse vigil_excuse(const struct vigil *vigil);
+/* There is one master, and the subnet is sound. */
+void vigil_note_recovery(struct vigil *vigil);
 
 #endif

@@ -1,6 +1,7 @@
 /* The judge and the loop finder notice each kind of damage to a sound subnet. */
 #include "tests/soak/loops.h"
 #include "tests/support/files.h"
+#include "tests/support/lanes.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -81,6 +82,17 @@ static void assert_loop(const struct ring *ring, const char *kind)
 	loops_destroy(loops);
 }
 
+static bool has_lane_loop(const struct ring *ring)
+{
+	struct topology *present = lab_present_topology(ring->rig->lab, PORT_ACTIVE);
+	struct tables *one_sl = tables_create(present);
+	bool has_loop = lanes_have_loop(ring->rig->lab, one_sl);
+
+	tables_unref(one_sl);
+	topology_unref(present);
+	return has_loop;
+}
+
 static void route_onward(const struct ring *ring, unsigned int at, unsigned int host)
 {
 	lab_tamper_lft(ring->rig->lab, ring->switches[at],
@@ -113,12 +125,14 @@ static void unicast_loops_are_found(void **state)
 	struct ring *ring = *state;
 
 	assert_loop(ring, NULL);
+	assert_false(has_lane_loop(ring));
 	for (unsigned int at = 0; at < RING; at++)
 		for (unsigned int host = 0; host < RING; host++)
 			if (host != at)
 				route_onward(ring, at, host);
 	assert_judged(ring, "credit loop");
 	assert_loop(ring, "credit loop");
+	assert_true(has_lane_loop(ring));
 	route_onward(ring, 1, 1);
 	assert_judged(ring, "does not reach");
 	assert_loop(ring, "forwarding loop");
