@@ -238,9 +238,8 @@ static void on_expired(void *context, const struct mad_header *header)
 	take_outcome(context, header, NULL);
 }
 
-static void shut_down(void *context)
+static void drop_interfaces(struct host *host)
 {
-	struct host *host = context;
 	struct interface *interface, *next;
 
 	LL_FOREACH_SAFE(host->interfaces, interface, next) {
@@ -248,6 +247,13 @@ static void shut_down(void *context)
 		free(interface);
 	}
 	host->interfaces = NULL;
+}
+
+static void shut_down(void *context)
+{
+	struct host *host = context;
+
+	drop_interfaces(host);
 	if (host->client)
 		host->client->close(host->client);
 	host->client = NULL;
@@ -292,17 +298,23 @@ static void react(void *context)
 	if (host->port->node->profile->keeps_sm_until_reregistered &&
 	    !(events & PORT_EVENT_REREGISTER))
 		events &= ~(unsigned int)PORT_EVENT_SM;
+
 	/* After these, there is nobody left who would take a leave. */
-	if (events & (PORT_EVENT_STATE | PORT_EVENT_LID | PORT_EVENT_SM))
-		shut_down(host);
+	bool starts_anew = events & (PORT_EVENT_STATE | PORT_EVENT_LID | PORT_EVENT_SM);
+
+	/* The kernel's SA client stays, and with it the upper half of its TIDs. */
+	if (starts_anew)
+		drop_interfaces(host);
 	if (!port_carries_data(host->port))
 		return;
+	if (starts_anew || !host->client) {
+		host->sm_lid = host->port->info.sm_lid;
+		host->sm_sl = host->port->info.sm_sl;
+	}
 	if (!host->client) {
 		host->client = kernel_open_port(host->port, ROLE_CLIENT);
 		host->client->receiver =
 			(struct mad_receiver){ on_received, on_expired, shut_down, host };
-		host->sm_lid = host->port->info.sm_lid;
-		host->sm_sl = host->port->info.sm_sl;
 	}
 	LL_FOREACH(host->interfaces, interface)
 		if (events & PORT_EVENT_REREGISTER || !is_member(interface) || !interface->joined)
