@@ -289,15 +289,38 @@ static bool rival_remains(struct subnet *subnet, const struct device_port *port)
 	return rival && paths_reach(subnet, rival);
 }
 
-/* What it forwards is unknown, so to everyone else it is like one that never answered. */
-static void give_up_unread(struct subnet *subnet, struct device *device)
+/*
+ * What it forwards is unknown, so to everyone else it is like one that never answered. Returns
+ * whether some cable to it is still to be tried: the fault may be on the route that was taken.
+ */
+static bool give_up_unread(struct subnet *subnet, struct device *device)
 {
+	bool has_other_way = false;
+
 	DEVICE_FOR_EACH_PORT(port, device) {
 		bool is_read = device_is_switch(device) ? device->surveyed : port->info.state != 0;
 
-		if (port->peer && !is_read)
+		if (!port->peer || is_read)
+			continue;
+		if (port_is_external(port) && port_is_external(port->peer) && !port->suspect) {
+			subnet_unlink(subnet, port);
+			has_other_way = true;
+		} else {
 			give_up_neighbour(subnet, port->peer);
+		}
 	}
+	return has_other_way;
+}
+
+/* With every link retrained, it probably has. A Set may have hidden that it lost its LID. */
+static bool may_have_restarted(const struct device *device)
+{
+	if (device->settled || device_is_live(device))
+		return false;
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port->bounced && device->lft_blocks)
+			return true;
+	return device->lft_complete && !device->programmed_cold;
 }
 
 void discover_drop_unvouched(struct subnet *subnet)
@@ -318,17 +341,16 @@ void discover_drop_unvouched(struct subnet *subnet)
 
 bool discover_conclude(struct subnet *subnet)
 {
+	bool lifted = false;
+
 	HASH_FOR_EACH(device, subnet->devices)
 		if (device->failing && device != subnet->local->device)
-			give_up_unread(subnet, device);
-
-	bool lifted = subnet_drop_unreachable(subnet);
+			lifted |= give_up_unread(subnet, device);
+	lifted |= subnet_drop_unreachable(subnet);
 	HASH_FOR_EACH(device, subnet->devices) {
 		if (!device_is_switch(device) && device != subnet->local->device)
 			continue;
-		/* With every link retrained, it has probably restarted. */
-		if (device->lft_complete && !device->settled && !device->programmed_cold &&
-		    !device_is_live(device) && device != subnet->local->device) {
+		if (device != subnet->local->device && may_have_restarted(device)) {
 			device_forget(subnet, device);
 			lifted = true;
 		}
