@@ -23,6 +23,7 @@ struct intent {
 
 	uint8_t local_port_number;
 	bool may_write;
+	uint64_t began_us;
 
 	const struct topology *topology;
 	uint16_t sm_lid, mft_top;

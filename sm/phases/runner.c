@@ -17,6 +17,13 @@ enum {
 	MAX_WITHHELD_KINDS = 16,
 };
 
+/*
+ * No sweep runs during a round, and in a long one a cable can be moved. From then on, a port is
+ * asked for its GUID shortly before it is written to.
+ */
+#define LONG_ROUND_US SECONDS(3)
+#define IDENTITY_US SECONDS(2)
+
 struct phase_runner {
 	struct phase_run run;
 	struct loop *loop;
@@ -90,6 +97,21 @@ static bool is_probe(const struct mad_header *header)
 	return header->attribute == UMAD_SM_ATTR_NODE_INFO;
 }
 
+static bool is_in_doubt(const struct phase_runner *runner, const struct device_port *end)
+{
+	uint64_t now_us = loop_now_us(runner->loop);
+
+	return now_us > runner->run.intent->began_us + LONG_ROUND_US &&
+	       now_us > end->identified_us + IDENTITY_US && end != runner->run.subnet->local;
+}
+
+static void ask_identity(struct subnet *subnet, struct device_port *end,
+			 struct mad_request *request)
+{
+	memset(request, 0, sizeof(*request));
+	paths_address(subnet, end, UMAD_METHOD_GET, UMAD_SM_ATTR_NODE_INFO, 0, request);
+}
+
 static bool next_for_device(struct phase_runner *runner, struct device *device,
 			    struct mad_request *request)
 {
@@ -112,7 +134,11 @@ static bool next_for_device(struct phase_runner *runner, struct device *device,
 			withhold(runner, header.attribute);
 			advance(progress);
 		} else {
-			if (end->key_unsure && !is_probe(&header))
+			progress->asks_identity = header.method == UMAD_METHOD_SET &&
+						  !end->key_unsure && is_in_doubt(runner, end);
+			if (progress->asks_identity)
+				ask_identity(run->subnet, end, request);
+			else if (end->key_unsure && !is_probe(&header))
 				search_key(run, end, request);
 			request->owner = device;
 			progress->outdated = false;
@@ -136,6 +162,15 @@ static bool next(void *context, struct mad_request *request)
 	return false;
 }
 
+static void mark_failing(struct phase_runner *runner, struct device *device)
+{
+	if (device->failing)
+		return;
+	device->failing = true;
+	device_look_again(device);
+	backoff_extend(&device->backoff, loop_now_us(runner->loop));
+}
+
 static void note_silence(struct phase_runner *runner, struct device_port *port)
 {
 	const struct phase_run *run = &runner->run;
@@ -145,11 +180,25 @@ static void note_silence(struct phase_runner *runner, struct device_port *port)
 	/* A wrong key is answered with silence too. */
 	port_end(port)->key_unsure = guesses > 0;
 	paths_suspect(run->subnet, port);
-	if (++device->progress.silences < SILENCES_UNTIL_FAILING + guesses || device->failing)
+	if (++device->progress.silences >= SILENCES_UNTIL_FAILING + guesses)
+		mark_failing(runner, device);
+}
+
+static void note_identity(struct phase_runner *runner, struct device_port *end, const uint8_t *data)
+{
+	struct node_info info;
+
+	if (!data) {
+		note_silence(runner, end);
 		return;
-	device->failing = true;
-	device_look_again(device);
-	backoff_extend(&device->backoff, loop_now_us(runner->loop));
+	}
+	node_info_decode(&info, data);
+	if (info.port_guid == end->guid) {
+		end->identified_us = loop_now_us(runner->loop);
+		return;
+	}
+	paths_suspect(runner->run.subnet, end);
+	mark_failing(runner, end->device);
 }
 
 static void reply(void *context, const struct mad_request *request, int result, const uint8_t *mad)
@@ -166,6 +215,11 @@ static void reply(void *context, const struct mad_request *request, int result, 
 	if (device->progress.outdated) {
 		device->progress.queued = false;
 		phase_visit(&runner->run, device);
+		return;
+	}
+	if (device->progress.asks_identity) {
+		note_identity(runner, port, data);
+		STAILQ_INSERT_TAIL(&runner->ready, device, progress.link);
 		return;
 	}
 	if (data)

@@ -157,7 +157,7 @@ static void end(struct round *round)
 	}
 	round->count++;
 	round->ended_wall_us = loop_wall_clock_us(round->setup.loop);
-	round->duration_us = loop_now_us(round->setup.loop) - round->began_us;
+	round->duration_us = loop_now_us(round->setup.loop) - round->intent.began_us;
 	/* In this order, what waits for a gap between rounds gets one even if the next is due. */
 	round->setup.ended(round->setup.context);
 	arm_due_timer(round);
@@ -170,7 +170,7 @@ static bool finish_stage(struct round *round)
 	enum stage_id following = stage->finish ? stage->finish(round) : round->stage + 1;
 
 	log_debug("round %" PRIu64 ", %.1f ms, %" PRIu64 " SMPs: %s done", round->count + 1,
-		  (double)(loop_now_us(round->setup.loop) - round->began_us) / 1e3,
+		  (double)(loop_now_us(round->setup.loop) - round->intent.began_us) / 1e3,
 		  transactions_counts(round->setup.smps)->sent - round->smps_before, stage->name);
 	if (round->stage != STAGE_IDLE)
 		round->stage = following;
@@ -270,7 +270,7 @@ static void begin(void *context)
 	round->due_us = NEVER;
 	round->passes = round->rereads = 0;
 	round->reach = REACH_NO_LINK;
-	round->began_us = loop_now_us(round->setup.loop);
+	round->intent.began_us = loop_now_us(round->setup.loop);
 	round->smps_before = transactions_counts(round->setup.smps)->sent;
 	round->stage = STAGE_CONTACT;
 	run_stages(round);

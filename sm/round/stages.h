@@ -73,7 +73,7 @@ struct round {
 	enum round_reach reach;
 	bool leads, routes_afresh, routes_reached;
 	struct cable_list restored;
-	uint64_t began_us, smps_before, trunks_due_us;
+	uint64_t smps_before, trunks_due_us;
 
 	/* What the rounds so far have left. */
 	const struct topology *topology;

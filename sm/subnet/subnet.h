@@ -59,6 +59,7 @@ struct device_port {
 	struct event_place rival; /* the port that was disputed */
 	struct backoff backoff;	  /* while mute */
 	uint32_t read_in_pass;
+	uint64_t identified_us; /* end ports: when its route was last seen to lead to it */
 
 	/* What a device made of settings that it would not take as they are. */
 	uint64_t accepted_settings;
@@ -80,8 +81,9 @@ struct progress {
 	uint8_t stage;		    /* the phase's own, like item; 0 at each new step */
 	uint16_t item;
 	bool queued;
-	bool drops_sets; /* as a port with an unknown M_Key does, while it answers Gets */
-	bool outdated;	 /* the request that is out went to another node with this GUID */
+	bool drops_sets;    /* as a port with an unknown M_Key does, while it answers Gets */
+	bool asks_identity; /* the request that is out stands in for a Set */
+	bool outdated;	    /* the request that is out went to another node with this GUID */
 };
 
 struct device {

@@ -118,6 +118,31 @@ static void hosts_that_change_places_in_a_round_get_their_own_keys(void **state)
 	rig_destroy(rig);
 }
 
+/* No trap arrives, and routing is slow. */
+static void cables_that_move_in_a_long_round_take_no_set_astray(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t one = rig_port(rig, "leaf00", 3), other = rig_port(rig, "leaf00", 4);
+	uint32_t ones_peer = lab_peer(rig->lab, one), others_peer = lab_peer(rig->lab, other);
+
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, SECONDS(10));
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_run(rig, SECONDS(1));
+	lab_connect(rig->lab, one, others_peer);
+	lab_connect(rig->lab, other, ones_peer);
+	rig_run(rig, SECONDS(10));
+
+	uint16_t *lids = rig_lids(rig);
+
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(1));
+	assert_int_equal(lids[rig_port(rig, "spine00", 0)], 0);
+	assert_int_equal(lids[rig_port(rig, "spine01", 0)], 0);
+	rig_settle(rig, SECONDS(60));
+	rig_assert_lids_kept(rig, lids);
+	free(lids);
+	rig_destroy(rig);
+}
+
 static bool has_loop(struct rig *rig, void *loops)
 {
 	struct error loop;
@@ -159,6 +184,7 @@ int main(void)
 		cmocka_unit_test(of_two_that_start_together_only_one_leads),
 		cmocka_unit_test(a_master_behind_a_mute_switch_is_followed),
 		cmocka_unit_test(hosts_that_change_places_in_a_round_get_their_own_keys),
+		cmocka_unit_test(cables_that_move_in_a_long_round_take_no_set_astray),
 		cmocka_unit_test(a_returning_cable_closes_no_multicast_loop),
 	};
 

@@ -102,7 +102,8 @@ static void bring_up(struct world *world, struct vigil *vigil)
 {
 	const struct lab_record *record = lab_record(world->rig->lab);
 
-	rig_run(world->rig, SECONDS(30));
+	/* Until a successor has pruned the multicast trees that it found. */
+	rig_run(world->rig, SECONDS(40));
 	for (enum lab_rule rule = 0; rule < LAB_RULES; rule++)
 		/* A standby has to search for keys that were set while it looked. */
 		if (record->broken_by_rule[rule] && rule != RULE_M_KEY)

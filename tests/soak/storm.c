@@ -144,11 +144,12 @@ static void remove_node(struct storm *storm)
 	if (one_in(storm, 3)) {
 		TELL(storm, "remove %s", NAME(storm, node));
 		lab_remove_node(storm->lab, node);
-		return;
+	} else {
+		TELL(storm, "reboot %s for %g s", NAME(storm, node), (double)down_us / 1e6);
+		lab_reboot_node(storm->lab, node, down_us);
+		keep_moving(storm, down_us);
 	}
-	TELL(storm, "reboot %s for %g s", NAME(storm, node), (double)down_us / 1e6);
-	lab_reboot_node(storm->lab, node, down_us);
-	keep_moving(storm, down_us);
+	vigil_note_power_loss(storm->vigil);
 }
 
 static void reset_device(struct storm *storm)
@@ -184,7 +185,7 @@ static void duplicate_guid(struct storm *storm)
 		return;
 	TELL(storm, "%s poses as %s", NAME(storm, twin), NAME(storm, original));
 	storm->is_twin[twin] = true;
-	vigil_note_identity(storm->vigil, twin);
+	vigil_note_identity(storm->vigil, twin, original);
 	lab_duplicate_guid(storm->lab, twin, original);
 }
 
@@ -384,6 +385,9 @@ static void calm_fabric(struct storm *storm)
 		/* It may hold the M_Key of the other GUID, and only a restart unlocks it. */
 		if (storm->world->m_key || one_in(storm, 2)) {
 			lab_remove_node(storm->lab, node);
+			/* A Set for its former self would lock it again. */
+			if (storm->world->has_port_keys)
+				rig_run(storm->rig, CABLE_MOVE_US);
 			lab_restore_node(storm->lab, node);
 		}
 	}

@@ -10,7 +10,7 @@
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
 	uint64_t m_key;
-	bool lid_may_move;
+	bool lid_may_move, was_twin;
 	bool is_loose; /* it, or the port that faces it, holds more than its tenant's keys */
 };
 
@@ -168,6 +168,9 @@ static void check_lids(struct vigil *vigil)
 				   "%s had %u, and is given %u", WORLD_LABEL(vigil->world, port),
 				   kept->lid, lid);
 		kept->lid = lid;
+		for (uint32_t other = 0; kept->was_twin && other < vigil->topology->port_count;
+		     other++)
+			vigil->ports[other].lid_may_move |= vigil->ports[other].lid == lid;
 		if (!vigil->trusts_stores)
 			allow_conflicts_to_end(vigil, port);
 	}
@@ -377,10 +380,22 @@ enum excuse vigil_excuse(const struct vigil *vigil)
 	return vigil->excuse;
 }
 
-void vigil_note_identity(struct vigil *vigil, uint32_t node)
+void vigil_note_identity(struct vigil *vigil, uint32_t twin, uint32_t original)
 {
-	for (unsigned int number = 0; number <= vigil->topology->nodes[node].port_count; number++)
-		vigil->ports[vigil->topology->nodes[node].first_port + number].lid_may_move = true;
+	for (uint32_t i = 0; i < vigil->topology->end_port_count; i++) {
+		uint32_t port = vigil->topology->end_ports[i],
+			 node = vigil->topology->ports[port].node;
+		struct kept_port *kept = &vigil->ports[port];
+
+		kept->was_twin |= node == twin;
+		kept->lid_may_move |=
+			node == twin || (node == original && !lab_port_info(vigil->lab, port)->lid);
+	}
+}
+
+void vigil_note_power_loss(struct vigil *vigil)
+{
+	check_lids(vigil);
 }
 
 void vigil_trust_stores(struct vigil *vigil, bool trusted)

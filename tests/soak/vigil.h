@@ -14,8 +14,9 @@ void vigil_destroy(struct vigil *vigil);
 
 /* A node's tables were changed behind the managers' backs. A loop that this made is not theirs. */
 void vigil_note_tampering(struct vigil *vigil, uint32_t node);
-/* A node poses as another, or has stopped: it may be given other LIDs. */
-void vigil_note_identity(struct vigil *vigil, uint32_t node);
+/* A twin may be given other LIDs. So may the original, if it holds none to speak for it. */
+void vigil_note_identity(struct vigil *vigil, uint32_t twin, uint32_t original);
+void vigil_note_power_loss(struct vigil *vigil);
 
 /*
  * Whether every manager has had the chance to store every LID. If so, even a port that lost power
