@@ -183,6 +183,7 @@ static bool repair(struct run *run, struct error *why)
 	if (!repair_is_apt(&run->input, why))
 		return false;
 	struct tables *tables = repair_locally(&run->input, may_loop(run, 0));
+	bool is_local = tables;
 
 	if ((!tables || restores) && !fresh->tables)
 		route_afresh(run);
@@ -200,6 +201,7 @@ static bool repair(struct run *run, struct error *why)
 	bool repaired =
 		tables && !routing_is_cancelled(&run->input) && accept_repair(run, tables, why);
 
+	run->result->displaced = repaired && !is_local;
 	tables_unref(tables);
 	return repaired;
 }

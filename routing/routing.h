@@ -27,6 +27,7 @@ struct routing_result {
 	const char *engine;	     /* static; NULL if previous tables were repaired */
 	struct error reason;	     /* why this engine, and why not those before it */
 	bool fell_back;		     /* the first engine asked for declined, or was refused */
+	bool displaced; /* a repair had to move sound routes too, to stay free of credit loops */
 	bool deadlock_free;
 	unsigned int vls_used;
 	uint64_t missing_routes; /* entries that do not deliver, though cables connect */

@@ -69,6 +69,20 @@ static size_t configured_keys(struct pkey_policy *policy, const struct device_po
 				  policy->config->options.allow_both_pkeys, policy->keys);
 }
 
+/* Without a file there is no policy to narrow access by. The default key comes first. */
+static size_t keep_inherited(struct pkey_policy *policy, const struct inherited_keys *had)
+{
+	uint16_t *keys = policy->keys = xreallocarray(policy->keys, had->count + 2, sizeof(*keys));
+	size_t count = 1;
+
+	keys[0] = MAX(within(had->keys, had->count, PKEY_FULL | PKEY_DEFAULT), PKEY_DEFAULT);
+	for (size_t i = 0; i < had->count; i++)
+		if (had->keys[i] & PKEY_BASE_MASK &&
+		    find(keys, count, had->keys[i], UINT16_MAX) == count)
+			keys[count++] = had->keys[i];
+	return count;
+}
+
 static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *port)
 {
 	const struct device_port *end = port_is_external(port) ? port->peer : port;
@@ -78,6 +92,8 @@ static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *
 	if (!policy->held || end == policy->subnet->local)
 		return count;
 	HASH_FIND_GUID(policy->inherited, &end->guid, had);
+	if (had && !policy->config->partitions->from_file)
+		return keep_inherited(policy, had);
 	for (size_t i = 0; i < count; i++) {
 		uint16_t key = had ? within(had->keys, had->count, policy->keys[i]) : 0;
 

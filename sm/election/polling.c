@@ -130,6 +130,17 @@ static bool record_answer(struct mastership *mastership, struct peer *peer, cons
 	       before.info.priority != peer->info.priority || before.foreign != peer->foreign;
 }
 
+static void warn_of_silence(const struct mastership *mastership, const struct peer *master,
+			    const struct device_port *port)
+{
+	events_emit(mastership->setup.subnet->events,
+		    (struct event){ .kind = "manager_silent",
+				    .priority = LOG_WARNING,
+				    .at = master->place },
+		    "the master at %s does not answer; taking over if it has left, or stays silent",
+		    port ? device_port_label(port).text : "a port out of reach");
+}
+
 static void watch_as_standby(struct mastership *mastership, struct peer *peer)
 {
 	if (peer->silent_since_us) {
@@ -173,6 +184,8 @@ static void reply(void *context, const struct mad_request *request, int result, 
 	if (mastership->surveyed)
 		return;
 	if (mastership->self.state == SM_STANDBY && peer->info.guid == mastership->awaited) {
+		if (changed && !data)
+			warn_of_silence(mastership, peer, port);
 		watch_as_standby(mastership, peer);
 	} else if (mastership->self.state == SM_MASTER && (changed || (!data && !peer->given_up))) {
 		/* Not every adapter sends a trap when its manager leaves. */

@@ -291,6 +291,21 @@ static bool can_wait_for_arming(const struct intent *intent, const struct device
 	       wanted.lid == port->info.lid && wanted.m_key == port->m_key;
 }
 
+static void report_new_lid(const struct phase_run *run, const struct device_port *port)
+{
+	uint16_t lid = intent_port(run->intent, port)->lid;
+
+	if (!port_is_external(port) && port->info.lid && port->info.lid != lid &&
+	    port_is_live(port) && run->intent->may_write)
+		events_emit(run->subnet->events,
+			    (struct event){ .kind = "lid_changed",
+					    .priority = LOG_WARNING,
+					    .at = port_place(port) },
+			    "%s is given LID %u: it had %u, which another manager or a tool set, "
+			    "or which the options rule out",
+			    device_port_label(port).text, lid, port->info.lid);
+}
+
 static bool next(const struct phase_run *run, struct device *device, uint32_t step,
 		 struct mad_request *request)
 {
@@ -310,6 +325,8 @@ static bool next(const struct phase_run *run, struct device *device, uint32_t st
 		return true;
 	if (can_wait_for_arming(run->intent, port) || settings_are_in_place(run->intent, port))
 		return false;
+	if (!device->progress.requests)
+		report_new_lid(run, port);
 	settings_write(run, port, 0, request);
 	return true;
 }

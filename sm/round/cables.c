@@ -122,19 +122,50 @@ static void avoid_drained(struct topology *topology, const struct drains *drains
 			avoid_node(topology, topology_find_node(topology, place->node_guid));
 }
 
-/* A mute switch goes on forwarding, so it is left alone for as long as its table is right. */
-static bool cannot_follow(const struct device *device, const struct topology *topology)
+/* Whether another switch sends it packets for hosts that are not its own. */
+static bool carries_transit(const struct tables *routes, uint64_t guid)
 {
-	return device->lft_refusals || (device->failing && !device->lft_complete) ||
+	const struct topology *topology = routes->topology;
+	uint32_t node = topology_find_node(topology, guid);
+
+	for (unsigned int number = 1;
+	     node != NO_INDEX && number <= topology->nodes[node].port_count; number++) {
+		uint32_t port = topology->nodes[node].first_port + number;
+		uint32_t sender = topology_peer_switch(topology, port);
+
+		for (unsigned int lid = 1; sender != NO_INDEX && lid <= topology->top_lid; lid++) {
+			uint32_t host = topology_find_lid(topology, lid);
+
+			if (tables_port(routes, sender, lid) ==
+				    topology->ports[topology->ports[port].peer].number &&
+			    host != NO_INDEX && topology_is_host(topology, host) &&
+			    topology->ports[topology->ports[host].peer].node != node)
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A mute switch goes on forwarding, so it is left alone for as long as its table is right. Leading
+ * routes round one that nobody passes through would only move those of its own hosts.
+ */
+static bool cannot_follow(struct device *device, const struct topology *topology,
+			  const struct tables *routes)
+{
+	device->bypassed = device->failing && !device->lft_complete &&
+			   (device->bypassed || !routes || carries_transit(routes, device->guid));
+	return device->bypassed || device->lft_refusals ||
 	       device->switch_info.lft_cap <= topology->top_lid;
 }
 
-static void avoid_troubled(struct topology *topology, struct subnet *subnet)
+static void avoid_troubled(struct topology *topology, struct subnet *subnet,
+			   const struct tables *routes)
 {
 	HASH_FOR_EACH(device, subnet->devices) {
 		if (!device_is_switch(device))
 			continue;
-		if (cannot_follow(device, topology))
+		if (cannot_follow(device, topology, routes))
 			avoid_node(topology, device->node);
 		if (!device_is_touched(device))
 			continue;
@@ -156,15 +187,15 @@ static uint64_t held_until_us(const struct cable *cable, const struct options *o
 }
 
 void cables_decide(struct cables *cables, struct subnet *subnet, const struct drains *drains,
-		   const struct options *options, struct topology *topology,
-		   struct cable_list *restored)
+		   const struct options *options, const struct tables *routes,
+		   struct topology *topology, struct cable_list *restored)
 {
 	uint64_t now_us = loop_now_us(cables->loop);
 	struct cable_list *damped = &cables->damped;
 	struct cable *cable, *following;
 
 	avoid_drained(topology, drains);
-	avoid_troubled(topology, subnet);
+	avoid_troubled(topology, subnet, routes);
 	restored->count = damped->count = 0;
 	loop_timer_stop(cables->timer);
 	HASH_ITER(hh, cables->known, cable, following) {

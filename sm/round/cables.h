@@ -25,10 +25,13 @@ struct cable_list {
 	size_t count, capacity;
 };
 
-/* Marks what is to be avoided, and lists the cables that get their share back now. */
+/*
+ * Marks what is to be avoided, and lists the cables that get their share back now. routes are the
+ * last ones, or NULL.
+ */
 void cables_decide(struct cables *cables, struct subnet *subnet, const struct drains *drains,
-		   const struct options *options, struct topology *topology,
-		   struct cable_list *restored);
+		   const struct options *options, const struct tables *routes,
+		   struct topology *topology, struct cable_list *restored);
 
 /* Those that the last decision avoided for flapping. */
 const struct cable_list *cables_damped(const struct cables *cables);

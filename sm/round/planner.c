@@ -134,7 +134,7 @@ static bool changes_sls(const struct planner *planner)
 	if (!planner->routed || !result->tables->plan)
 		return false;
 	return planner->goal ? tables_sls_differ(planner->goal, result->tables) :
-			       result->engine && result->entries_moved;
+			       result->displaced || (result->engine && result->entries_moved);
 }
 
 static void plan_transition(struct planner *planner)
@@ -184,11 +184,14 @@ static void announce(const struct planner *planner, bool is_first)
 	}
 	event.kind = "rerouted";
 	if (result->entries_moved)
-		events_emit(events, event, "%s %" PRIu64 " table entries%s, in %.3f s",
+		events_emit(events, event, "%s %" PRIu64 " table entries%s, in %.3f s%s",
 			    planner->request.config->options.read_only ? "would move" : "moved",
 			    result->entries_moved,
 			    planner->request.restored->count ? " to use cables that are back" : "",
-			    seconds);
+			    seconds,
+			    result->displaced ?
+				    "; sound routes too, or a credit loop would be left" :
+				    "");
 }
 
 static void take_result(struct planner *planner)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "sm/phases/pkeys.h"
+#include "sm/phases/settings.h"
 
 struct reviewer {
 	struct subnet *subnet;
@@ -89,9 +90,12 @@ static void review_port(struct reviewer *reviewer, struct device_port *port)
 		review_quarantine(reviewer, port);
 	if (port->mute) {
 		reviewer->review.ports_not_active += !active;
-		problems_add(reviewer->problems, problem_at(port, "mute_node", LOG_WARNING),
-			     "the link at %s is up, but nothing behind it answers; trying again",
-			     device_port_label(port).text);
+		reviewer->review.in_service = false;
+		problems_add(
+			reviewer->problems, problem_at(port, "mute_node", LOG_WARNING),
+			"the link at %s is up, but nothing behind it answers, so no route leads "
+			"there; trying again",
+			device_port_label(port).text);
 	}
 	if (!port_is_external(port) && (port->peer || !port->number) && !has_lid(reviewer, port) &&
 	    !reviewer->without_lid++)
@@ -112,6 +116,30 @@ static void review_port(struct reviewer *reviewer, struct device_port *port)
 						      "it is left out of the last ones");
 }
 
+/* At protection level 1, a port shows its M_Key only to those who have it. */
+static bool is_locked(const struct device_port *port)
+{
+	return !port_is_external(port) && port->info.m_key_protection && !port->info.m_key &&
+	       !port->key_unsure;
+}
+
+/* A node that falls silent goes on working, but only as it was last set. */
+static void review_failing(struct reviewer *reviewer, struct device *device)
+{
+	const struct device_port *whole = &device->ports[0];
+	bool locked = false;
+
+	DEVICE_FOR_EACH_PORT(port, device) {
+		locked = locked || is_locked(port);
+		if (!port_is_external(port) && (port->peer || !port->number) &&
+		    !settings_are_in_place(reviewer->intent, port))
+			reviewer->review.in_service = false;
+	}
+	if (!locked)
+		problems_add(reviewer->problems, problem_at(whole, "node_failing", LOG_WARNING),
+			     "%s does not answer; trying again", device_port_label(whole).text);
+}
+
 static void review_device(struct reviewer *reviewer, struct device *device)
 {
 	const struct device_port *whole = &device->ports[0];
@@ -121,8 +149,7 @@ static void review_device(struct reviewer *reviewer, struct device *device)
 	DEVICE_FOR_EACH_PORT(port, device)
 		review_port(reviewer, port);
 	if (device->failing) {
-		problems_add(reviewer->problems, problem_at(whole, "node_failing", LOG_WARNING),
-			     "%s does not answer; trying again", device_port_label(whole).text);
+		review_failing(reviewer, device);
 		return;
 	}
 	if (device->refused_attribute)
@@ -164,6 +191,26 @@ struct review review_devices(struct subnet *subnet, const struct intent *intent,
 	if (reviewer.review.ports_not_active || reviewer.without_lid)
 		reviewer.review.in_service = false;
 	return reviewer.review;
+}
+
+void review_locks(const struct subnet *subnet, bool has_written, struct problems *problems)
+{
+	const struct device_port *first = NULL;
+	unsigned int count = 0;
+
+	HASH_FOR_EACH(device, subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if ((device->failing || !has_written) && is_locked(port) && !count++)
+				first = port;
+	if (first)
+		problems_add(problems,
+			     (struct event){ .kind = "wrong_m_key",
+					     .priority = has_written ? LOG_ERR : LOG_WARNING },
+			     "%u ports, such as %s, are protected by an M_Key that this manager "
+			     "lacks, so it %s; set m_key to that key",
+			     count, device_port_label(first).text,
+			     has_written ? "cannot configure them" :
+					   "may be unable to configure them");
 }
 
 void review_routes(const struct route_facts *facts, bool reached, const struct cable_list *damped,
@@ -226,8 +273,10 @@ void review_peers(struct subnet *subnet, const struct mastership *mastership,
 			what = "is master too; nothing is written until one has handed over";
 		}
 		if (what)
-			problems_add(problems, event, "the subnet manager at %s %s",
-				     place_label(subnet, peer->place).text, what);
+			problems_add(problems, event,
+				     "the subnet manager at %s, with port GUID 0x%016" PRIx64
+				     ", %s",
+				     place_label(subnet, peer->place).text, peer->info.guid, what);
 	}
 }
 

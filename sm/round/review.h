@@ -18,6 +18,8 @@ struct review {
 struct review review_devices(struct subnet *subnet, const struct intent *intent,
 			     struct problems *problems);
 
+/* Until a Set has gone unanswered, such a port may only have a protection level and no key. */
+void review_locks(const struct subnet *subnet, bool has_written, struct problems *problems);
 void review_routes(const struct route_facts *facts, bool reached, const struct cable_list *damped,
 		   const struct topology *topology, struct problems *problems);
 void review_peers(struct subnet *subnet, const struct mastership *mastership,

@@ -143,6 +143,7 @@ static void end(struct round *round)
 		end_without_link(round);
 	} else {
 		review_peers(round->setup.subnet, round->setup.mastership, &round->problems);
+		review_locks(round->setup.subnet, round->leads, &round->problems);
 		review_policy(round->setup.subnet, &round->policy_difference, round->has_led,
 			      &round->problems);
 	}

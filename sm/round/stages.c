@@ -127,6 +127,8 @@ static void watch_as_standby(struct round *round)
 	sa_forget(round->setup.sa);
 	lid_store_record(round->setup.lids, round->topology);
 	round->policy_difference = pkey_policy_compare(round->intent.pkey_policy);
+	/* If it restarts just as the master dies, nothing else tells that it had followed one. */
+	notes.partitions_held = round->policy_difference.widened;
 	notes.routing_digest = 0;
 	notes.engine = NULL;
 	memo_update(round->setup.memo, notes);
@@ -204,8 +206,8 @@ static void take_topology(struct round *round)
 
 	if (changes_report(subnet, round->cables, previous, topology))
 		round->subnet_up = false;
-	cables_decide(round->cables, subnet, round->setup.drains, options, topology,
-		      &round->restored);
+	cables_decide(round->cables, subnet, round->setup.drains, options,
+		      planner_goal(round->planner), topology, &round->restored);
 	adopt_topology(round, topology);
 	if (!keeps_lids)
 		take_readdressed_devices(round);
@@ -222,6 +224,9 @@ static enum stage_id finish_reading_pkeys(struct round *round)
 		round->policy_difference = pkey_policy_compare(round->intent.pkey_policy);
 	else if (!round->has_led)
 		check_inheritance(round);
+	/* A round in which every Set times out is long. */
+	if (!round->has_led)
+		review_locks(round->setup.subnet, false, &round->problems);
 	take_topology(round);
 	return STAGE_READ_LFT;
 }

@@ -99,6 +99,10 @@ static void observe_port_info(struct subnet *subnet, struct device_port *port,
 		    port->info.sm_lid && port->info.sm_lid != before.sm_lid &&
 		    port->info.sm_lid != subnet->local->info.lid)
 			subnet->overwritten = true;
+		if (header.method == UMAD_METHOD_GET && port->number && port->device->claimed &&
+		    port != subnet->local && port->info.state == PORT_ACTIVE && before.sm_lid &&
+		    before.sm_lid == subnet->local->info.lid && port->info.sm_lid != before.sm_lid)
+			report_drift(subnet, port, "MasterSMLID");
 		port->read_extended = header.modifier & PORT_INFO_EXTENDED_SPEEDS;
 	}
 	port->stale = false;

@@ -121,6 +121,7 @@ struct device {
 	bool surveyed;	      /* its ports, and any table that is in use, have been read */
 	bool lft_complete;
 	bool lft_in_step;     /* this step of the transition leaves its table as it is */
+	bool bypassed;	      /* it is failing, and routes of others were led round it */
 	bool frozen;	      /* the transition counts on its table staying as it is */
 	uint8_t lft_refusals; /* rounds since it first refused its table */
 	bool refuses_mft_top, keeps_life_time;

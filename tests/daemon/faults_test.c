@@ -278,6 +278,38 @@ static void a_mute_node_delays_no_one_and_is_retried(void **state)
 	rig_destroy(rig);
 }
 
+static void a_cut_moves_no_sound_route_of_a_mute_leaf(void **state)
+{
+	struct rig *rig = running("fattree2 8", NULL);
+	uint32_t cable = rig_port(rig, "leaf03", 7);
+	struct tables *before = lab_installed_tables(rig->lab, PORT_ACTIVE);
+
+	lab_mute(rig->lab, rig_node(rig, "leaf05"), true);
+	rig_run(rig, SECONDS(15));
+	lab_unlink(rig->lab, cable);
+	rig_run(rig, SECONDS(60));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 12), rig_host(rig, 0), PKEY_DEFAULT));
+	assert_int_equal(healthy_entries_changed(rig, before, cable), 0);
+	tables_unref(before);
+	rig_destroy(rig);
+}
+
+static void a_restart_beside_a_mute_leaf_is_not_up(void **state)
+{
+	struct rig *rig = running("fattree2 8", NULL);
+	uint32_t leaf = rig_node(rig, "leaf06");
+
+	lab_mute(rig->lab, leaf, true);
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(30));
+	assert_false(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 25), PKEY_DEFAULT));
+	assert_false(manager_status(rig->managers[0]).subnet_up);
+	lab_mute(rig->lab, leaf, false);
+	rig_settle(rig, SECONDS(60));
+	assert_true(manager_status(rig->managers[0]).subnet_up);
+	rig_destroy(rig);
+}
+
 static void the_sweep_finds_what_no_trap_told(void **state)
 {
 	struct rig *rig = running("fattree2 8", NULL);
@@ -296,6 +328,8 @@ static void the_audit_undoes_tampering(void **state)
 	struct error why;
 
 	lab_tamper_lft(rig->lab, rig_node(rig, "leaf04"), lab_port_info(rig->lab, host)->lid, 1);
+	lab_tamper_port_info(rig->lab, rig_host(rig, 21))->lid = 99;
+	lab_tamper_port_info(rig->lab, rig_host(rig, 22))->sm_lid = 99;
 	lab_tamper_pkey(rig->lab, host, 5, 0x8042);
 	lab_tamper_sl2vl(rig->lab, port, 1, ~map);
 	assert_int_not_equal(rig_judge(rig, 0, &why), 0);
@@ -303,7 +337,8 @@ static void the_audit_undoes_tampering(void **state)
 	rig_settle(rig, SECONDS(1));
 	assert_int_equal(lab_sl2vl(rig->lab, port, 1), map);
 	assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT), 1);
-	assert_int_equal(rig_events(rig, 0, "drift"), 2);
+	assert_int_equal(rig_events(rig, 0, "drift"), 3);
+	assert_int_equal(rig_events(rig, 0, "lid_changed"), 1);
 	rig_destroy(rig);
 }
 
@@ -336,6 +371,8 @@ int main(void)
 		cmocka_unit_test(a_duplicate_guid_is_quarantined),
 		cmocka_unit_test(a_duplicate_is_named_with_both_places),
 		cmocka_unit_test(a_mute_node_delays_no_one_and_is_retried),
+		cmocka_unit_test(a_cut_moves_no_sound_route_of_a_mute_leaf),
+		cmocka_unit_test(a_restart_beside_a_mute_leaf_is_not_up),
 		cmocka_unit_test(the_sweep_finds_what_no_trap_told),
 		cmocka_unit_test(the_audit_undoes_tampering),
 		cmocka_unit_test(a_trap_storm_is_pooled),

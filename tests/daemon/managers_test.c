@@ -1,6 +1,7 @@
 /* Several managers on one fabric: standing by, taking over, handing over and merging. */
 #include "base/alloc.h"
 #include "sm/election/election.h"
+#include "tests/support/files.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -93,6 +94,7 @@ static void a_master_that_is_only_silent_is_waited_for(void **state)
 	hung->receiver = (struct mad_receiver){ .received = ignore_mad };
 	assert_int_equal(hung->advertise(hung), 0);
 	assert_in_range(rig_await_state(rig, 1, SM_MASTER, SECONDS(60)), SECONDS(39), SECONDS(50));
+	assert_contains(rig_log(rig), "does not answer; taking over if");
 	rig_settle(rig, SECONDS(10));
 	hung->close(hung);
 	rig_destroy(rig);
@@ -199,6 +201,71 @@ static void a_stale_standby_does_not_widen_access(void **state)
 	rig_destroy(rig);
 }
 
+static void a_standby_that_restarts_as_the_master_dies_does_not_widen_access(void **state)
+{
+	struct rig *rig =
+		pair(&(struct rig_files){ "sm_priority 9\n",
+					  "Default=0x7fff: ALL=limited, SELF=full;\n", NULL },
+		     &(struct rig_files){ .partitions = "Default=0x7fff: ALL=full;\n" });
+
+	rig_run(rig, SECONDS(10));
+	rig_kill(rig, 0);
+	rig_restart(rig, 1);
+	rig_run(rig, SECONDS(30));
+	assert_int_equal(rig_master(rig), 1);
+	assert_int_equal(lab_pkey(rig->lab, rig_host(rig, 30), 0), PKEY_DEFAULT);
+	assert_int_equal(rig_events(rig, 1, "partitions_held"), 1);
+	rig_destroy(rig);
+}
+
+static void a_standby_without_a_file_leaves_tenants_their_keys(void **state)
+{
+	struct rig *rig = pair(
+		&(struct rig_files){
+			"sm_priority 9\n",
+			"Default=0x7fff: ALL=limited, SELF=full;\nred=0x10: ALL_CAS=full;\n",
+			NULL },
+		NULL);
+	uint32_t one = rig_host(rig, 10), other = rig_host(rig, 30);
+
+	rig_kill(rig, 0);
+	rig_run(rig, SECONDS(30));
+	assert_true(lab_reaches(rig->lab, one, other, 0x10));
+	lab_reboot_node(rig->lab, rig->topology->ports[one].node, SECONDS(2));
+	rig_run(rig, SECONDS(30));
+	assert_true(lab_reaches(rig->lab, one, other, 0x10));
+	assert_false(lab_reaches(rig->lab, one, other, PKEY_DEFAULT));
+	rig_destroy(rig);
+}
+
+static void count_key_errors(void *count, const struct event *problem)
+{
+	assert_string_not_equal(problem->kind, "node_failing");
+	*(int *)count += !strcmp(problem->kind, "wrong_m_key") && problem->priority == LOG_ERR;
+}
+
+static void a_manager_without_the_m_key_says_so(void **state)
+{
+	int errors = 0;
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+
+	rig_start(rig, 0, rig_host(rig, 0),
+		  &(struct rig_files){ .options = "m_key 0x1122\nm_key_protection_level 1\n" });
+	rig_settle(rig, SECONDS(5));
+	rig_start(rig, 1, rig_host(rig, 5), NULL);
+	rig_run(rig, SECONDS(3));
+	assert_contains(rig_log(rig), "lacks, so it may be unable to configure them");
+	rig_kill(rig, 0);
+	rig_await_state(rig, 1, SM_MASTER, SECONDS(10));
+	for (int second = 0; second < 30; second++) {
+		rig_run(rig, SECONDS(1));
+		assert_false(manager_status(rig->managers[1]).subnet_up);
+	}
+	manager_problems(rig->managers[1], count_key_errors, &errors);
+	assert_int_equal(errors, 1);
+	rig_destroy(rig);
+}
+
 static void a_first_start_without_a_file_opens_no_partitioned_fabric(void **state)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
@@ -264,6 +331,9 @@ int main(void)
 		cmocka_unit_test(a_manager_off_the_list_is_reported),
 		cmocka_unit_test(a_manager_with_another_key_cannot_claim_the_subnet),
 		cmocka_unit_test(a_stale_standby_does_not_widen_access),
+		cmocka_unit_test(a_standby_that_restarts_as_the_master_dies_does_not_widen_access),
+		cmocka_unit_test(a_standby_without_a_file_leaves_tenants_their_keys),
+		cmocka_unit_test(a_manager_without_the_m_key_says_so),
 		cmocka_unit_test(a_first_start_without_a_file_opens_no_partitioned_fabric),
 		cmocka_unit_test(links_in_use_keep_a_predecessors_vls_until_they_retrain),
 		cmocka_unit_test(only_a_master_is_obeyed_and_only_in_the_right_state),
