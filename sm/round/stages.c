@@ -402,6 +402,12 @@ static bool begin_arming(struct round *round)
 	return false;
 }
 
+/* A switch that restarted after it got its maps, and before its routes, must not carry traffic. */
+static enum stage_id finish_arming(struct round *round)
+{
+	return round->intent.tables->plan ? STAGE_CONFIRM_MAPS : STAGE_FREE_TRUNKS;
+}
+
 static bool is_named_by_multicast(const struct round *round, const struct device_port *port)
 {
 	return !sa_may_activate(round->setup.sa, port->device->guid, port->number);
@@ -477,7 +483,8 @@ const struct stage round_stages[STAGE_END] = {
 	[STAGE_NEXT_STEP] = { "between steps", begin_step, NULL, finish_step },
 	[STAGE_HOST_ROUTES] = { "routes to hosts", NULL, &lft_phase, NULL },
 	[STAGE_ALL_ROUTES] = { "other routes", begin_all_routes, &lft_phase, finish_all_routes },
-	[STAGE_ARM] = { "arming", begin_arming, &arm_phase, NULL },
+	[STAGE_ARM] = { "arming", begin_arming, &arm_phase, finish_arming },
+	[STAGE_CONFIRM_MAPS] = { "confirming maps", NULL, &confirm_phase, NULL },
 	[STAGE_FREE_TRUNKS] = { "freeing trunks", begin_freeing_trunks, NULL,
 				finish_freeing_trunks },
 	[STAGE_ACTIVATE] = { "activating switches", NULL, &activate_phase, NULL },
