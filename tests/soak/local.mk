@@ -6,6 +6,8 @@ tests_soak_soak_test_SOURCES = \
 	tests/soak/vigil.c tests/soak/vigil.h \
 	tests/soak/world.c tests/soak/world.h
 
+EXTRA_DIST += tests/soak/plant_bugs.py
+
 unit_tests += tests/soak/witness_test
 tests_soak_witness_test_SOURCES = tests/soak/loops.c tests/soak/witness_test.c
 

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { MOST_FAULTS = 16, MOST_FLAPS = 12 };
+enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16 };
 
 #define LONGEST_PAUSE_US SECONDS(20)
 #define CABLE_MOVE_US SECONDS(15)
@@ -331,6 +331,30 @@ static void give_command(struct storm *storm)
 	}
 }
 
+/* As another manager may leave it: a cable that is out is still part of a multicast tree. */
+static void return_stale_trunk(struct storm *storm)
+{
+	uint32_t ends[2] = { pick_link(storm) };
+
+	ends[1] = lab_peer(storm->lab, ends[0]);
+	if (ends[1] == NO_INDEX || topology_node_of(storm->topology, ends[1])->type != NODE_SWITCH)
+		return;
+	TELL(storm, "unlink %s; then kill every manager, put it in the first MLID and relink it",
+	     LABEL(storm, ends[0]));
+	lab_unlink(storm->lab, ends[0]);
+	rig_run(storm->rig, SECONDS(1));
+	for (unsigned int which = 0; which < storm->world->manager_count; which++)
+		rig_kill(storm->rig, which);
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		const struct port *end = &storm->topology->ports[ends[i]];
+
+		lab_tamper_mft(storm->lab, end->node, LID_MULTICAST_BASE, end->number, true);
+		vigil_note_tampering(storm->vigil, end->node);
+	}
+	lab_relink(storm->lab, ends[0]);
+	start_manager(storm);
+}
+
 static const struct {
 	void (*strike)(struct storm *storm);
 	unsigned int weight;
@@ -461,6 +485,12 @@ void storm_rage(struct world *world, struct vigil *vigil)
 		.is_twin = xcalloc(world->rig->topology->node_count, sizeof(bool)),
 	};
 
+	if (!rng_below(&world->rare, RARE_ODDS)) {
+		TELL(&storm, "lose every trap");
+		lab_set_noise(storm.lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
+	}
+	if (!rng_below(&world->rare, RARE_ODDS))
+		return_stale_trunk(&storm);
 	for (uint32_t left = 1 + below(&storm, MOST_FAULTS); left; left--) {
 		pause_a_while(&storm);
 		strike(&storm);

@@ -235,7 +235,7 @@ static void pick_options(struct world *world, bool keeps_lids)
 
 void world_create(struct world *world, uint64_t seed)
 {
-	*world = (struct world){ .seed = seed, .rng = { seed } };
+	*world = (struct world){ .seed = seed, .rng = { seed }, .rare = { ~seed } };
 
 	struct lab_options options = { .timing = true, .seed = seed };
 

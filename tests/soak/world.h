@@ -12,6 +12,7 @@ enum { FIRST_TENANT = 0x10, TENANTS = 2 };
 struct world {
 	uint64_t seed;
 	struct rng rng;
+	struct rng rare; /* for faults that few seeds have, so that the others stay as they are */
 	struct rig *rig;
 	bool has_hosts; /* that join their broadcast groups */
 	bool audits;	/* often. Otherwise never, so that an audit hides no mistake */
