@@ -11,7 +11,6 @@ struct mlid_port {
 	uint64_t guid;
 	uint32_t memberships[ROLE_COUNT];
 	enum mlid_role inherited;
-	bool has_left; /* since it was inherited */
 	UT_hash_handle hh;
 };
 
@@ -34,7 +33,7 @@ struct mlids {
 	size_t taken_count, inherited_count;
 	STAILQ_HEAD(, mlid) outdated;
 	bool surveying, paused;
-	struct loop_timer *step_timer, *grace_timer, *leave_timer;
+	struct loop_timer *step_timer, *grace_timer;
 
 	struct mft *mft;
 	const struct tables *tree_tables; /* whose indices the trees use */

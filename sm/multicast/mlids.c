@@ -3,8 +3,6 @@
 
 /* Joins that come together share a pass. */
 #define GATHER_US MILLISECONDS(2)
-/* A host that is told to register again leaves its groups first. */
-#define REJOIN_US MILLISECONDS(500)
 
 void mlids_outdate(struct mlids *mlids, struct mlid *entry)
 {
@@ -64,12 +62,7 @@ void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, e
 		port->memberships[from]--;
 	if (to)
 		port->memberships[to]++;
-	/* A port that has spoken for itself needs no more grace, unless it is in other groups too.
-	 */
-	if (entry->groups == 1 && from && port->inherited) {
-		port->has_left = true;
-		loop_timer_start(mlids->leave_timer, REJOIN_US);
-	}
+	/* A leave ends no grace: hosts leave before they rejoin, and the join may be lost. */
 	drop_port_if_unused(entry, port);
 	mlids_outdate(mlids, entry);
 }
@@ -151,25 +144,6 @@ static void disinherit(struct mlids *mlids, struct mlid *entry)
 	mlids_outdate(mlids, entry);
 }
 
-static void disinherit_leavers(void *context)
-{
-	struct mlids *mlids = context;
-	struct mlid_port *port, *next;
-
-	for (unsigned int offset = 0; offset < mlids->span; offset++) {
-		struct mlid *entry = mlids->by_offset[offset];
-
-		HASH_ITER(hh, entry->ports, port, next) {
-			if (!port->has_left)
-				continue;
-			port->has_left = false;
-			port->inherited = ROLE_NONE;
-			drop_port_if_unused(entry, port);
-			mlids_outdate(mlids, entry);
-		}
-	}
-}
-
 static void end_grace(void *context)
 {
 	struct mlids *mlids = context;
@@ -186,7 +160,6 @@ struct mlids *mlids_create(const struct mlids_setup *setup)
 	mlids->setup = *setup;
 	mlids->top_span = MFT_BLOCK_MLIDS;
 	mlids->grace_timer = loop_timer_create(setup->loop, end_grace, mlids);
-	mlids->leave_timer = loop_timer_create(setup->loop, disinherit_leavers, mlids);
 	STAILQ_INIT(&mlids->outdated);
 	trees_start(mlids);
 	return mlids;
@@ -203,7 +176,6 @@ void mlids_destroy(struct mlids *mlids)
 	mft_destroy(mlids->mft);
 	loop_timer_destroy(mlids->step_timer);
 	loop_timer_destroy(mlids->grace_timer);
-	loop_timer_destroy(mlids->leave_timer);
 	free(mlids);
 }
 

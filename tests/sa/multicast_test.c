@@ -448,6 +448,40 @@ static void forwarding_stays_over_a_takeover(void **state)
 	forwarding_stays_over(true, 4);
 }
 
+static void forwarding_stays_while_joins_are_lost(void **state)
+{
+	struct rig *rig = subnet_with_hosts(rig_fabric("fattree2 8"), NULL, LAB_HOSTS_IPV4, NULL);
+
+	rig_run(rig, SECONDS(3));
+	lab_observe_sets(rig->lab, assert_broadcast_unbroken, rig);
+	lab_set_noise(rig->lab, rig_node(rig, "node00000"), &(struct lab_noise){ .loss = 0.05 });
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(60));
+	assert_true(lab_host_counts(rig->lab).timeouts > 0);
+	assert_int_equal(lab_host_counts(rig->lab).ready, topology_host_count(rig->topology));
+	rig_destroy(rig);
+}
+
+static void a_leave_does_not_cut_the_grace_period_short(void **state)
+{
+	struct rig *rig = subnet_up("fattree2 4", NULL);
+	struct client *stays = client_open(rig, 1), *leaves = client_open(rig, 6);
+	uint16_t mlid = client_join(stays, DEFAULT, 5, FULL);
+
+	client_join(leaves, DEFAULT, 5, FULL);
+	rig_run(rig, SECONDS(3));
+	rig_restart(rig, 0);
+	rig_settle(rig, SECONDS(5));
+	assert_int_equal(client_leave(leaves, DEFAULT, 5, FULL), SA_OK);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(receivers_of(rig, stays->port, mlid), 1 << 6);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(receivers_of(rig, stays->port, mlid), 0);
+	client_close(stays);
+	client_close(leaves);
+	rig_destroy(rig);
+}
+
 static void members_that_do_not_rejoin_have_a_grace_period(void **state)
 {
 	struct rig *rig = subnet_up("fattree2 4", NULL);
@@ -509,6 +543,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_rebooted_or_changed_table_is_repaired),
 		cmocka_unit_test(forwarding_stays_over_a_restart),
 		cmocka_unit_test(forwarding_stays_over_a_takeover),
+		cmocka_unit_test(forwarding_stays_while_joins_are_lost),
+		cmocka_unit_test(a_leave_does_not_cut_the_grace_period_short),
 		cmocka_unit_test(members_that_do_not_rejoin_have_a_grace_period),
 		cmocka_unit_test(one_port_cannot_take_every_mlid),
 	};

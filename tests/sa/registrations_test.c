@@ -166,11 +166,12 @@ static void registrations_survive_a_restart(void **state)
 			 1);
 	assert_true(lab_mft(rig->lab, rig_node(rig, "leaf00"), mlid, 2));
 
-	/* A member that leaves needs no grace period. */
+	/* After the grace period, a restored member that leaves is gone at once. */
 	client_join(other, DEFAULT, 9, FULL);
 	rig_stop(rig, 0);
 	rig_restart(rig, 0);
-	rig_settle(rig, SECONDS(5));
+	rig_run(rig, SECONDS(35));
+	assert_true(lab_mft(rig->lab, rig_node(rig, "leaf00"), mlid, 2));
 	assert_int_equal(client_leave(client, DEFAULT, 9, FULL), SA_OK);
 	rig_run(rig, SECONDS(1));
 	assert_false(lab_mft(rig->lab, rig_node(rig, "leaf00"), mlid, 2));
