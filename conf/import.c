@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "conf/secrets.h"
 #include "conf/settings.h"
 #include "conf/values.h"
 
@@ -59,7 +60,7 @@ static int note(struct importer *importer, const char *option, bool is_missing_f
 		const char *reason)
 {
 	struct import *import = importer->import;
-	struct import_note added = { xasprintf("%.64s", option), xstrdup(reason),
+	struct import_note added = { xstrdup(secrets_excerpt(option).text), xstrdup(reason),
 				     importer->line->number, is_missing_feature };
 
 	text_make_printable(added.option);
@@ -163,10 +164,13 @@ static int convert_line(void *context, struct line *line)
 {
 	struct importer *importer = context;
 	char *text, *name = setting_split(line, &text);
+	struct error why;
 
 	importer->line = line;
 	if (!name)
 		return 0;
+	if (secrets_check_value(name, text, &why))
+		return line_fail(line, "%s", why.text);
 	if (option_spec_find(name))
 		return convert_known(importer, option_spec_find(name), text);
 	if (inert_option_find(name))

@@ -10,6 +10,7 @@ libconf_a_SOURCES = \
 	conf/partitions_read.c conf/partition_groups.c conf/partition_reader.h \
 	conf/qos_policy.c conf/qos_policy.h conf/qos_ranges.c conf/qos_rules.h \
 	conf/qos_read.c conf/qos_fields.c conf/qos_reader.h conf/qos_ulps.c \
+	conf/secrets.c conf/secrets.h \
 	conf/settings.c conf/settings.h \
 	conf/values.c conf/values.h
 

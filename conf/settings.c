@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "conf/secrets.h"
 #include "conf/values.h"
 
 struct settings_reader {
@@ -43,8 +44,9 @@ int setting_parse(const struct option_spec *spec, const char **text, struct opti
 	else if (!**text)
 		return error_set(error, -EINVAL, "%s needs a value", spec->name);
 	if (option_parse(spec, *text, options, &why))
-		return error_set(error, -EINVAL, "%s \"%.40s\": %s", spec->name,
-				 spec->kind == OPTION_SECRET ? "..." : *text, why.text);
+		return error_set(error, -EINVAL, "%s \"%s\": %s", spec->name,
+				 spec->kind == OPTION_SECRET ? "..." : secrets_excerpt(*text).text,
+				 why.text);
 	return 0;
 }
 
@@ -56,8 +58,11 @@ void setting_write(FILE *file, const char *name, const char *text)
 
 const char *setting_nearest_name(const char *name)
 {
-	struct spelling spelling = { .typed = name };
+	struct excerpt stem = secrets_excerpt(name);
+	struct spelling spelling = { .typed = stem.text };
 
+	/* A value that sticks to the name is not part of the misspelling. */
+	stem.text[strcspn(stem.text, ".:")] = '\0';
 	for (size_t i = 0; i < option_spec_count; i++)
 		spelling_consider(&spelling, option_specs[i].name);
 	for (size_t i = 0; i < inert_option_count; i++)
@@ -70,12 +75,12 @@ static int fail_unknown(const char *name, struct error *why)
 	const char *nearest = setting_nearest_name(name);
 
 	if (nearest)
-		return error_set(why, -EINVAL, "unknown option \"%.64s\"; did you mean %s?", name,
-				 nearest);
+		return error_set(why, -EINVAL, "unknown option \"%s\"; did you mean %s?",
+				 secrets_excerpt(name).text, nearest);
 	return error_set(
 		why, -EINVAL,
-		"unknown option \"%.64s\"; `ibsmctl config import` converts the files of NVIDIA's manager",
-		name);
+		"unknown option \"%s\"; `ibsmctl config import` converts the files of NVIDIA's manager",
+		secrets_excerpt(name).text);
 }
 
 static int set_inert(const char *name, const char *text, struct error *remark)
@@ -101,6 +106,8 @@ static int set(struct settings_reader *reader, const char *name, const char *tex
 {
 	const struct option_spec *spec = option_spec_find(name);
 
+	if (secrets_check_value(name, text, remark))
+		return -EINVAL;
 	if (!spec)
 		return set_inert(name, text, remark);
 

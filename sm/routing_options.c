@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/digest.h"
 #include "base/spelling.h"
+#include "conf/secrets.h"
 #include "conf/settings.h"
 #include "conf/values.h"
 #include "routing/engines/registry.h"
@@ -71,9 +72,9 @@ static int fail_unknown_engine(const char *name, struct error *why)
 	for (size_t i = 0; routing_engines[i]; i++)
 		spelling_consider(&spelling, routing_engines[i]->name);
 	if (spelling.nearest && strncmp(name, "ar_", strlen("ar_")) != 0)
-		return error_set(why, -EINVAL, "unknown engine \"%.40s\"; did you mean %s?", name,
-				 spelling.nearest);
-	error_set(why, 0, "unknown engine \"%.40s\"; there are:", name);
+		return error_set(why, -EINVAL, "unknown engine \"%s\"; did you mean %s?",
+				 secrets_excerpt(name).text, spelling.nearest);
+	error_set(why, 0, "unknown engine \"%s\"; there are:", secrets_excerpt(name).text);
 	for (size_t i = 0; routing_engines[i]; i++)
 		error_set(why, 0, "%s %s", why->text, routing_engines[i]->name);
 	return -EINVAL;

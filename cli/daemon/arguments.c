@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "conf/secrets.h"
 
 #define DEFAULT_FILE SYSCONFDIR "/ibsm/ibsmd.conf"
 
@@ -130,7 +131,8 @@ static bool handle_own(struct arguments *arguments, const char *name, char *valu
 		const char *option = strsep(&value, "=");
 
 		if (!value) {
-			log_error("--set takes NAME=VALUE, not \"%s\"", option);
+			log_error("--set takes NAME=VALUE, not \"%s\"",
+				  secrets_excerpt(option).text);
 			return false;
 		}
 		override(arguments, option, value);
@@ -160,6 +162,19 @@ static bool handle(struct arguments *arguments, int code)
 	return false;
 }
 
+/* In place of getopt's own messages, which would quote a key that follows a mistyped flag. */
+static void complain_of_flag(int code, const char *argument)
+{
+	if (code == ':')
+		log_error("%s needs a value", secrets_excerpt(argument).text);
+	else if (optopt >= FIRST_CODE)
+		log_error("--%s takes no value", flags[optopt - FIRST_CODE].name);
+	else if (optopt)
+		log_error("unknown option -%c", optopt);
+	else
+		log_error("unknown or ambiguous option %s", secrets_excerpt(argument).text);
+}
+
 /* Each of a host's rails may have a file of its own. */
 static const char *default_file(struct arguments *arguments)
 {
@@ -176,7 +191,7 @@ static const char *default_file(struct arguments *arguments)
 bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 {
 	struct option names[ARRAY_SIZE(flags) + 1] = { 0 };
-	char letters[2 * ARRAY_SIZE(flags) + 1] = "", *letter = letters;
+	char letters[2 * ARRAY_SIZE(flags) + 2] = ":", *letter = letters + 1;
 	bool valid = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
@@ -188,10 +203,13 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 		if (flags[i].letter && flags[i].value)
 			*letter++ = ':';
 	}
-	for (int code; valid && (code = getopt_long(argc, argv, letters, names, NULL)) != -1;)
+	for (int code; valid && (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+		if (code == ':' || code == '?')
+			complain_of_flag(code, argv[optind - 1]);
 		valid = handle(arguments, code);
+	}
 	if (valid && optind < argc) {
-		log_error("unexpected argument \"%s\"", argv[optind]);
+		log_error("unexpected argument \"%s\"", secrets_excerpt(argv[optind]).text);
 		valid = false;
 	}
 	if (!valid)

@@ -82,6 +82,43 @@ static void test_refusals(void **state)
 	}
 }
 
+static void test_no_mistake_shows_a_key(void **state)
+{
+	static const char *const keys[] = { "0x5ec2e7a1b2c3d4e5", "0X5EC", "6828274801160131813",
+					    "5ec2e7a1", "fadedcab" };
+	/* What precedes the key, and what the message still has to say. */
+	static const char *const cases[][2] = {
+		{ "m_key:", ":1: unknown option \"m_key:...\"; did you mean m_key?" },
+		{ "sa_key", "did you mean sa_key?" },
+		{ "lmc 1\n", ":2: unknown option \"...\"" },
+		{ "m_key\n", ":1: m_key needs a value" },
+		{ "m_key_lease_period 60 m_key ", "m_key_lease_period" },
+		{ "m_key_lease_period 60 mkey ", "\"60 mkey ...\": expected a number" },
+		{ "m_key_protection_level ", "from 0 to 3" },
+		{ "sm_key 1 ", "sm_key" },
+	};
+	const struct config *config;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases) * ARRAY_SIZE(keys); i++) {
+		const char *key = keys[i % ARRAY_SIZE(keys)];
+		const char *const *mistake = cases[i / ARRAY_SIZE(keys)];
+		char *text = xasprintf("%s%s\n", mistake[0], key);
+
+		assert_int_equal(load(text, &config), -EINVAL);
+		assert_contains(error.text, mistake[1]);
+		assert_null(memmem(error.text, strlen(error.text), key, 4));
+		free(text);
+	}
+	assert_int_equal(load("m_key7", &config), -EINVAL);
+	assert_contains(error.text, "\"m_key...\"");
+	assert_int_equal(load("log_file /var/log/smsm_key 7", &config), -EINVAL);
+	assert_contains(error.text, ":1: the value of log_file runs into");
+	assert_int_equal(load("qos_sl2vll 0", &config), -EINVAL);
+	assert_contains(error.text, "\"qos_sl2vll\"");
+	assert_int_equal(load("state_dir /sm_key2/0x0002c90300000011", &config), 0);
+	config_unref(config);
+}
+
 static void test_what_has_no_effect_is_named(void **state)
 {
 	const struct config *config = NULL;
@@ -166,6 +203,7 @@ int main(void)
 		cmocka_unit_test(test_spellings),
 		cmocka_unit_test(test_each_kind_of_port_inherits_qos),
 		cmocka_unit_test(test_refusals),
+		cmocka_unit_test(test_no_mistake_shows_a_key),
 		cmocka_unit_test(test_what_has_no_effect_is_named),
 		cmocka_unit_test(test_overrides_and_guid_files),
 		cmocka_unit_test(test_the_manual_has_every_option_and_default),

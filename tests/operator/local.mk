@@ -4,6 +4,7 @@ EXTRA_DIST += tests/operator/alerts_test.yml tests/operator/clients.py tests/ope
 scenario_tests += tests/operator/drain.sh
 scenario_tests += tests/operator/dumps.sh
 scenario_tests += tests/operator/guide.sh
+scenario_tests += tests/operator/mistyped_keys.sh
 scenario_tests += tests/operator/restarts.sh
 scenario_tests += tests/operator/socket.sh
 scenario_tests += tests/operator/trial.sh
