@@ -60,6 +60,10 @@ static int check_keys(const struct loader *loader)
 {
 	const struct options *options = &loader->config->options;
 
+	if (options->m_key_protection_level && !options->m_key)
+		warn(loader, "m_key_protection_level", "has no effect without an m_key");
+	if (options->m_key_lease_period && !options->m_key)
+		warn(loader, "m_key_lease_period", "has no effect without an m_key");
 	if (options->m_key_per_port && !options->m_key)
 		return blame(loader, "m_key_per_port", "needs an m_key to derive the keys from");
 	if (options->m_key_per_port && options->m_key_protection_level > 1)

@@ -138,6 +138,25 @@ static void test_what_has_no_effect_is_named(void **state)
 	config_unref(config);
 }
 
+static void test_protection_without_a_key_is_named(void **state)
+{
+	static const char *const sound[] = {
+		"m_key_protection_level 0\nm_key_lease_period 0\n",
+		"m_key_protection_level 2\nm_key_lease_period 60\nm_key 5\n",
+	};
+	const struct config *config = NULL;
+
+	assert_int_equal(load("m_key_protection_level 2\nm_key_lease_period 60\n", &config), 0);
+	assert_contains(kept.text, ":1: m_key_protection_level: has no effect without an m_key");
+	assert_contains(kept.text, ":2: m_key_lease_period: has no effect without an m_key");
+	config_unref(config);
+	for (size_t i = 0; i < ARRAY_SIZE(sound); i++) {
+		assert_int_equal(load(sound[i], &config), 0);
+		assert_string_equal(kept.text, "");
+		config_unref(config);
+	}
+}
+
 static void test_overrides_and_guid_files(void **state)
 {
 	const struct config_override overrides[] = {
@@ -205,6 +224,7 @@ int main(void)
 		cmocka_unit_test(test_refusals),
 		cmocka_unit_test(test_no_mistake_shows_a_key),
 		cmocka_unit_test(test_what_has_no_effect_is_named),
+		cmocka_unit_test(test_protection_without_a_key_is_named),
 		cmocka_unit_test(test_overrides_and_guid_files),
 		cmocka_unit_test(test_the_manual_has_every_option_and_default),
 	};
