@@ -229,7 +229,8 @@ static int load_inherited_lids(const struct loader *loader)
 		if (access(*path, F_OK))
 			return 0;
 	}
-	if (guid2lid_read(*path, &config->inherited_lids, &config->inherited_lid_count, &why))
+	if (guid2lid_read(*path, loader->warnings, &config->inherited_lids,
+			  &config->inherited_lid_count, &why))
 		warnings_add(loader->warnings, "%s; no LIDs are taken from this file", why.text);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/support/files.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -126,6 +127,30 @@ static void version_one_files_are_read(void **state)
 	rig_destroy(rig);
 }
 
+static void the_good_lines_of_a_guid2lid_are_used(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	char *options =
+		xasprintf("guid2lid_file %s\n", test_file("0x0002c90300000021 0x0070 0x0070\n"
+							  "0x0002c90300000021 0x0071 0x0071\n"
+							  "0x0002c90300000031 0x0070 0x0070\n"
+							  "0x0002c9030000004? 0x0072 0x0072\n"
+							  "0x0002c90300000051 0x0073 0x0073\n"
+							  "0x0002c90300000061 0x074"));
+
+	rig_start(rig, 0, rig_host(rig, 0), &(struct rig_files){ .options = options });
+	rig_settle(rig, SECONDS(5));
+	assert_int_equal(lab_port_info(rig->lab, rig_host(rig, 1))->lid, 0x70);
+	assert_int_equal(lab_port_info(rig->lab, rig_host(rig, 4))->lid, 0x73);
+	assert_int_not_equal(lab_port_info(rig->lab, rig_host(rig, 5))->lid, 0x74);
+	assert_contains(rig_log(rig), ":2: this GUID is also on line 1; the line is ignored");
+	assert_contains(rig_log(rig), ":3: this LID is also on line 1");
+	assert_contains(rig_log(rig), ":4: \"0x0002c9030000004?\": expected a GUID");
+	assert_contains(rig_log(rig), ":6: the file ends in the middle of a LID");
+	free(options);
+	rig_destroy(rig);
+}
+
 static void state_that_cannot_be_trusted_stops_the_start(void **state)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
@@ -245,6 +270,7 @@ int main(void)
 		cmocka_unit_test(lids_survive_a_power_cut_even_for_hosts_that_return_late),
 		cmocka_unit_test(a_damaged_lid_file_is_set_aside_and_the_fabrics_lids_adopted),
 		cmocka_unit_test(version_one_files_are_read),
+		cmocka_unit_test(the_good_lines_of_a_guid2lid_are_used),
 		cmocka_unit_test(state_that_cannot_be_trusted_stops_the_start),
 		cmocka_unit_test(with_a_full_disk_the_fabric_comes_up_and_the_key_waits),
 		cmocka_unit_test(keys_are_changed_and_removed_through_lost_replies_and_kills),

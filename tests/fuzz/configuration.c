@@ -68,7 +68,7 @@ static void read_as_guid_files(const char *path)
 	size_t count;
 
 	guid_list_read(path, &list, &error);
-	guid2lid_read(path, &lids, &count, &error);
+	guid2lid_read(path, &ignored_warnings, &lids, &count, &error);
 	name_map_read(path, &names, &error);
 	free(list.guids);
 	free(lids);
