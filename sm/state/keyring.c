@@ -19,6 +19,7 @@ struct keyring {
 	void (*saved)(void *context);
 	void *context;
 	struct key wanted;
+	struct key stored;	   /* the last that was wanted and safely saved */
 	struct key keys[MAX_KEYS]; /* the newest first */
 	unsigned int count;
 };
@@ -52,13 +53,21 @@ static bool restore(void *context, json_t *document)
 			return false;
 	}
 	keyring->count = (unsigned int)json_array_size(keys);
+	keyring->stored = keyring->keys[0];
 	return true;
+}
+
+static void note_if_stored(struct keyring *keyring)
+{
+	if (state_file_is_saved(keyring->file))
+		keyring->stored = keyring->wanted;
 }
 
 static void on_saved(void *context)
 {
 	struct keyring *keyring = context;
 
+	note_if_stored(keyring);
 	keyring->saved(keyring->context);
 }
 
@@ -105,8 +114,10 @@ void keyring_use(struct keyring *keyring, uint64_t secret, bool per_port)
 	while (place < keyring->count &&
 	       (keyring->keys[place].secret != secret || keyring->keys[place].per_port != per_port))
 		place++;
-	if (!secret || (!place && keyring->count))
+	if (!secret || (!place && keyring->count)) {
+		note_if_stored(keyring);
 		return;
+	}
 	if (place == keyring->count && keyring->count < MAX_KEYS)
 		keyring->count++;
 	memmove(keyring->keys + 1, keyring->keys, MIN(place, MAX_KEYS - 1U) * sizeof(struct key));
@@ -129,8 +140,11 @@ static uint64_t key_of_port(struct key key, uint64_t port_guid)
 
 uint64_t keyring_wanted(const struct keyring *keyring, uint64_t port_guid, uint64_t present)
 {
-	return state_file_is_saved(keyring->file) ? key_of_port(keyring->wanted, port_guid) :
-						    present;
+	if (state_file_is_saved(keyring->file))
+		return key_of_port(keyring->wanted, port_guid);
+	if (present || !keyring->wanted.secret)
+		return present;
+	return key_of_port(keyring->stored, port_guid);
 }
 
 unsigned int keyring_guess_count(const struct keyring *keyring)

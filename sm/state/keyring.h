@@ -18,7 +18,10 @@ struct state_file *keyring_file(const struct keyring *keyring);
 /* With per_port, each port's key is derived from secret, so that a standby knows it too. */
 void keyring_use(struct keyring *keyring, uint64_t secret, bool per_port);
 
-/* The key that a port is to have; present, until the configured one is safely stored. */
+/*
+ * The key that a port is to have. Until the configured one is safely stored, that is present, or
+ * for a port without any, as after a reboot, the one before.
+ */
 uint64_t keyring_wanted(const struct keyring *keyring, uint64_t port_guid, uint64_t present);
 
 /* 0 if no key was ever set. */

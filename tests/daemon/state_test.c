@@ -203,6 +203,37 @@ static void with_a_full_disk_the_fabric_comes_up_and_the_key_waits(void **state)
 	rig_destroy(rig);
 }
 
+static void reboot_host(struct rig *rig, unsigned int position)
+{
+	lab_reboot_node(rig->lab, rig->topology->ports[rig_host(rig, position)].node, SECONDS(1));
+	rig_run(rig, SECONDS(10));
+	assert_int_equal(lab_inactive_ports(rig->lab), 0);
+}
+
+static void with_a_full_disk_a_rebooted_host_gets_the_stored_key(void **state)
+{
+	struct rig *rig = running("m_key 0x1234\n");
+	uint32_t all = rig->topology->end_port_count;
+
+	store_memory_fail_saves(rig->stores[0], -ENOSPC);
+	reload(rig, "m_key 0x5678\n");
+	reboot_host(rig, 11);
+	assert_int_equal(ports_with_key(rig, 0x1234), all);
+	rig_restart(rig, 0);
+	reboot_host(rig, 12);
+	assert_int_equal(ports_with_key(rig, 0x1234), all);
+	store_memory_fail_saves(rig->stores[0], 0);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(ports_with_key(rig, 0x5678), all);
+
+	/* A key that was given up does not come back. */
+	reload(rig, NULL);
+	store_memory_fail_saves(rig->stores[0], -ENOSPC);
+	reload(rig, "m_key 0x9abc\n");
+	assert_int_equal(ports_with_key(rig, 0), all);
+	rig_destroy(rig);
+}
+
 static void keys_are_changed_and_removed_through_lost_replies_and_kills(void **state)
 {
 	struct rig *rig =
@@ -273,6 +304,7 @@ int main(void)
 		cmocka_unit_test(the_good_lines_of_a_guid2lid_are_used),
 		cmocka_unit_test(state_that_cannot_be_trusted_stops_the_start),
 		cmocka_unit_test(with_a_full_disk_the_fabric_comes_up_and_the_key_waits),
+		cmocka_unit_test(with_a_full_disk_a_rebooted_host_gets_the_stored_key),
 		cmocka_unit_test(keys_are_changed_and_removed_through_lost_replies_and_kills),
 		cmocka_unit_test(each_port_can_have_a_key_of_its_own),
 		cmocka_unit_test(another_engine_takes_effect_on_reload_and_on_restart),
