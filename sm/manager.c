@@ -377,6 +377,11 @@ const struct event_place *manager_drains(const struct manager *manager, size_t *
 	return manager->drains.places;
 }
 
+const struct state_file *manager_drains_file(const struct manager *manager)
+{
+	return manager->drains.file;
+}
+
 const struct view *manager_view(const struct manager *manager)
 {
 	return round_view(manager->round);

@@ -5,7 +5,7 @@
 #ifndef SM_MANAGER_H
 #define SM_MANAGER_H
 
-#include "base/store.h"
+#include "base/state_file.h"
 #include "sm/events.h"
 #include "sm/view.h"
 
@@ -53,6 +53,7 @@ int manager_rebalance(struct manager *manager, struct error *error);
 int manager_drain(struct manager *manager, struct event_place place, bool drained,
 		  struct error *error);
 const struct event_place *manager_drains(const struct manager *manager, size_t *count);
+const struct state_file *manager_drains_file(const struct manager *manager);
 
 /* NULL until the fabric has been discovered. Take a reference to keep it past this callback. */
 const struct view *manager_view(const struct manager *manager);

@@ -89,7 +89,10 @@ static void run_drains(struct control_call *call)
 {
 	size_t count;
 	const struct event_place *drains = manager_drains(call->control->manager, &count);
+	const struct state_file *file = manager_drains_file(call->control->manager);
 
+	json_put_flag(call->result, "saved", state_file_is_saved(file));
+	json_put_text(call->result, "save_error", state_file_failure(file));
 	call->state = islands_create(call->view->topology, drains, count);
 }
 

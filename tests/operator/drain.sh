@@ -4,6 +4,11 @@
 . "${IBSM_SOURCE:?}/tests/operator/daemon.sh"
 need ibnetdiscover ibroute
 
+drains_are_saved() {
+	assert_status 0 ibsmctl drain
+	[[ ! -s stderr ]]
+}
+
 story() {
 	local spine engine
 	spine=$(ibsmctl nodes spine01 --dump "$IBSM_STORY_DUMP" --json | jq -r '.[0].guid')
@@ -40,6 +45,17 @@ story() {
 	ibsmctl sweep
 	ibsmctl undrain "$spine"
 	assert_equal "$(ibsmctl drain)" "Nothing is drained."
+
+	# No file can be written in place of a folder, even by root.
+	mkdir state/drains.json.new
+	assert_status 0 ibsmctl drain leaf01 4
+	assert_contains stderr 'cannot write state/drains.json.*will not survive a restart'
+	assert_status 0 ibsmctl undrain leaf01 4
+	assert_contains stderr 'will not survive a restart'
+	rmdir state/drains.json.new
+	assert_status 0 ibsmctl drain leaf01 4
+	wait_until 20 drains_are_saved
+	ibsmctl undrain leaf01 4
 
 	# A leaf has its hosts, and the last uplink its leaf.
 	assert_status 1 ibsmctl drain leaf02

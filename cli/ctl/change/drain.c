@@ -1,6 +1,7 @@
 /* drain and undrain. */
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/ctl/client.h"
 #include "cli/ctl/commands.h"
@@ -63,6 +64,16 @@ static void print_drain(const json_t *drain, bool has_company)
 			subject.text);
 }
 
+static void warn_if_unsaved(const struct reply *drains)
+{
+	const char *why = json_get_text(drains->result, "save_error");
+
+	if (*why)
+		log_warning(
+			"%s; until that works, changes to the drains will not survive a restart",
+			why);
+}
+
 static int list_drains(const struct invocation *call)
 {
 	struct reply reply = { 0 };
@@ -70,6 +81,7 @@ static int list_drains(const struct invocation *call)
 
 	if (status)
 		return status;
+	warn_if_unsaved(&reply);
 	if (call->json)
 		output_json(json_incref(reply.items));
 	else if (!json_array_size(reply.items))
@@ -141,9 +153,27 @@ static int change(const struct invocation *call, struct event_place *place)
 	return status;
 }
 
-static bool has_stopped_moving(const struct reply *reply, const void *place)
+static bool has_settled(const struct reply *drains, const void *place)
 {
-	return !is_in_state(find_drain(reply->items, *(const struct event_place *)place), "moving");
+	bool is_saving = json_is_false(json_object_get(drains->result, "saved")) &&
+			 !*json_get_text(drains->result, "save_error");
+
+	return !is_saving &&
+	       !is_in_state(find_drain(drains->items, *(const struct event_place *)place),
+			    "moving");
+}
+
+/* Leaves the drains in reply, as they are once the change has been made. */
+static int fetch_outcome(const struct invocation *call, const struct event_place *place,
+			 struct reply *reply)
+{
+	int status = option_given(call, "no-wait") ? client_call(call, "drains", NULL, reply) :
+						     client_wait(call, "drains", "moving routes",
+								 has_settled, place, reply);
+
+	if (!status)
+		warn_if_unsaved(reply);
+	return status;
 }
 
 static int run_drain(const struct invocation *call)
@@ -156,11 +186,8 @@ static int run_drain(const struct invocation *call)
 		return list_drains(call);
 
 	int status = change(call, &place);
-	if (status)
-		return status;
-	status = waits ? client_wait(call, "drains", "moving routes", has_stopped_moving, &place,
-				     &reply) :
-			 client_call(call, "drains", NULL, &reply);
+	if (!status)
+		status = fetch_outcome(call, &place, &reply);
 	if (status)
 		return status;
 
@@ -179,10 +206,14 @@ static int run_drain(const struct invocation *call)
 static int run_undrain(const struct invocation *call)
 {
 	struct event_place place = { 0 };
+	struct reply reply = { 0 };
 	int status = change(call, &place);
 
+	if (!status)
+		status = fetch_outcome(call, &place, &reply);
 	if (status)
 		return status;
+	reply_clear(&reply);
 	if (call->json)
 		output_json(json_pack("{sb}", "drained", false));
 	else
