@@ -54,7 +54,7 @@ static void on_round_ended(void *context)
 		manager->setup.round_ended(manager->setup.context);
 }
 
-static void use_config(struct manager *manager, const struct config *config)
+static void use_config(struct manager *manager, const struct config *config, bool confirmed)
 {
 	const struct config *before = manager->config;
 	const struct options *options = &config->options;
@@ -76,7 +76,7 @@ static void use_config(struct manager *manager, const struct config *config)
 	manager->config = config_ref(config);
 	mastership_use(manager->mastership, options);
 	watch_use(manager->watch, options);
-	round_use(manager->round, config, before);
+	round_use(manager->round, config, confirmed);
 	config_unref(before);
 }
 
@@ -146,7 +146,7 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 						 manager->round,
 						 manager->sa };
 	manager->watch = watch_create(&manager->watched);
-	use_config(manager, setup->config);
+	use_config(manager, setup->config, false);
 	*created = manager;
 	return 0;
 }
@@ -287,7 +287,7 @@ void manager_wait_for_port(struct manager *manager, const char *why)
 			    manager->no_port.text);
 }
 
-int manager_reload(struct manager *manager, const struct config_source *source,
+int manager_reload(struct manager *manager, const struct config_source *source, bool by_command,
 		   const struct warnings *warnings, struct error *error)
 {
 	const struct config *config = NULL;
@@ -305,7 +305,7 @@ int manager_reload(struct manager *manager, const struct config_source *source,
 			    manager->refused_reload.text);
 	} else {
 		manager->refused_reload.text[0] = '\0';
-		use_config(manager, config);
+		use_config(manager, config, by_command);
 		events_emit(manager->setup.events,
 			    (struct event){ .kind = "reloaded", .priority = LOG_NOTICE },
 			    "the configuration was reloaded");

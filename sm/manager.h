@@ -36,8 +36,11 @@ int manager_attach(struct manager *manager, struct mad_port *port, struct error 
 /* Tells status why there is no port. */
 void manager_wait_for_port(struct manager *manager, const char *why);
 
-/* Reads every file again, and takes all or none. A refusal stays in the status until cured. */
-int manager_reload(struct manager *manager, const struct config_source *source,
+/*
+ * Reads every file again, and takes all or none. A refusal stays in the status until cured. Only
+ * by_command confirms held partitions: a signal may come from log rotation, with nobody looking.
+ */
+int manager_reload(struct manager *manager, const struct config_source *source, bool by_command,
 		   const struct warnings *warnings, struct error *error);
 const struct config *manager_config(const struct manager *manager);
 

@@ -49,13 +49,14 @@ static bool same_text(const char *a, const char *b)
 	return !strcmp(a ? a : "", b ? b : "");
 }
 
-static int reload(void *context, const struct warnings *warnings, struct error *error)
+static int reload(struct daemon *daemon, bool by_command, const struct warnings *warnings,
+		  struct error *error)
 {
-	struct daemon *daemon = context;
 	const struct options *first = &daemon->config->options;
 
 	sd_notify(0, "RELOADING=1");
-	int result = manager_reload(daemon->manager, &daemon->arguments.source, warnings, error);
+	int result = manager_reload(daemon->manager, &daemon->arguments.source, by_command,
+				    warnings, error);
 	const struct options *now = &manager_config(daemon->manager)->options;
 	struct error trouble;
 
@@ -69,13 +70,18 @@ static int reload(void *context, const struct warnings *warnings, struct error *
 	return result;
 }
 
+static int on_reload_command(void *context, const struct warnings *warnings, struct error *error)
+{
+	return reload(context, true, warnings, error);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	struct daemon *daemon = context;
 	struct error error;
 
 	if (number == SIGHUP)
-		reload(daemon, NULL, &error);
+		reload(daemon, false, NULL, &error);
 	else
 		stop(daemon, daemon->arguments.once ? EXIT_UNSOUND : EXIT_SOUND);
 }
@@ -201,8 +207,8 @@ static int open_services(struct daemon *daemon, struct error *error)
 	const struct options *options = &daemon->config->options;
 	bool wants_socket = !daemon->arguments.once || options->socket;
 	char *path = wants_socket ? socket_path_for_daemon(options->socket, options->guid) : NULL;
-	struct services_setup setup = { daemon->loop, daemon->store, daemon->config,
-					path,	      reload,	     daemon };
+	struct services_setup setup = { daemon->loop, daemon->store,	 daemon->config,
+					path,	      on_reload_command, daemon };
 	int result = services_create(&setup, &daemon->services, error);
 
 	free(path);

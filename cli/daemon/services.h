@@ -11,7 +11,7 @@ struct services_setup {
 	struct store *store;
 	const struct config *config;
 	const char *socket_path; /* NULL for no sockets at all */
-	/* Reloads the configuration, as SIGHUP does. */
+	/* For `ibsmctl reload`. */
 	int (*reload)(void *context, const struct warnings *warnings, struct error *error);
 	void *context;
 };

@@ -78,5 +78,31 @@ for damage in typo empty vanished; do
 done
 assert_status 2 ibsmd --config /dev/null --state-dir state --once
 rm -r state
-start_ibsmd
+echo '# none' >ibsmd.conf
+start_ibsmd --config "$scratch/ibsmd.conf"
+daemon=$!
 tenants_cannot_reach
+
+has_reloaded() {
+	(($(grep -c 'was reloaded' ibsmd.log) > $1))
+}
+
+hang_up() {
+	local reloads
+	reloads=$(grep -c 'was reloaded' ibsmd.log || true)
+	kill -HUP $daemon
+	wait_until 30 has_reloaded "$reloads"
+	ibsmctl sweep
+}
+
+# That policy is held. Log rotation does not confirm it, with or without a new file.
+for options in '# none' 'partition_config_file open.conf'; do
+	echo 'Default=0x7fff, ipoib: ALL=full;' >open.conf
+	echo "$options" >ibsmd.conf
+	hang_up
+	tenants_cannot_reach
+	ibsmctl status >status.out
+	assert_contains status.out 'until .ibsmctl reload. confirms'
+done
+ibsmctl reload
+assert_status 0 ibsm-lab probe node00001 node00003 --pkey 0xffff

@@ -340,7 +340,7 @@ int rig_reload(struct rig *rig, unsigned int which, const struct rig_files *file
 	struct config_override overrides[TEST_SOURCE_OVERRIDES];
 	struct config_source source =
 		test_config_source(files->options, files->partitions, files->qos_policy, overrides);
-	int result = manager_reload(rig->managers[which], &source, NULL, error);
+	int result = manager_reload(rig->managers[which], &source, true, NULL, error);
 
 	if (!result)
 		keep_files(&rig->processes[which], files);

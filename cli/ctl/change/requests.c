@@ -82,7 +82,8 @@ static int run_rebalance(const struct invocation *call)
 const struct command reload_command = {
 	.name = "reload",
 	.summary = "Have the daemon read its configuration again, and apply it",
-	.details = "It takes all of the files or none. Exits with 1 if it refused them.\n",
+	.details = "It takes all of the files or none. Exits with 1 if it refused them.\n"
+		   "It also confirms a partition policy that is held, which SIGHUP does not.\n",
 	.examples = "ibsmctl reload\n",
 	.options = wait_options,
 	.run = run_reload,
