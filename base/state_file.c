@@ -1,6 +1,7 @@
 #include "base/state_file.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -15,6 +16,7 @@ struct state_file {
 	struct loop_timer *timer;
 	bool changed, overdue, failing;
 	struct error failure;
+	enum state_damage damage;
 
 	/* The worker owns these while job is set. */
 	struct loop_job *job;
@@ -38,6 +40,9 @@ static void write_snapshot(void *context)
 	json_decref(file->document);
 	file->document = NULL;
 	file->result = file->store->save(file->store, file->format->name, text, &file->error);
+	if (!file->result && file->format->copy_name)
+		file->result =
+			file->store->save(file->store, file->format->copy_name, text, &file->error);
 	free(text);
 }
 
@@ -100,26 +105,67 @@ void state_file_destroy(struct state_file *file)
 	free(file);
 }
 
-int state_file_load(struct state_file *file, struct error *error)
+static int restore_text(struct state_file *file, const char *name, const char *text,
+			struct error *error)
 {
 	const struct state_format *format = file->format;
-	char *text;
-	int result = file->store->load(file->store, format->name, &text, error);
-
-	if (result)
-		return result == -ENOENT ? 0 : result;
 	/* Jansson's message quotes the text, which may hold keys. */
 	json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
 	json_int_t version = json_integer_value(json_object_get(document, "version"));
+	int result = 0;
 
 	if (version > format->version)
 		result = error_set(error, -EPROTO,
 				   "the state file %s has version %lld, from a later release; "
 				   "this one reads up to version %d",
-				   format->name, version, format->version);
+				   name, version, format->version);
 	else if (version < 1 || !format->restore(file->context, document))
 		result = error_set(error, -EBADMSG, "the state file %s is damaged", format->name);
 	json_decref(document);
+	return result;
+}
+
+/* An earlier release, an editor or a crash may have left the copy behind. */
+static void renew_copy(struct state_file *file, const char *text, const char *copy)
+{
+	if ((!copy || strcmp(copy, text) != 0) &&
+	    file->store->save(file->store, file->format->copy_name, text, NULL))
+		state_file_touch(file, 0);
+}
+
+static int recover_from_copy(struct state_file *file, const char *damaged, const char *copy,
+			     struct error *error)
+{
+	int result = restore_text(file, file->format->copy_name, copy, error);
+
+	if (result)
+		return result;
+	/* Not moved aside: a start that finds no file, after a failed save, would use no copy. */
+	char *kept_name = xasprintf("%s.damaged", file->format->name);
+
+	file->store->save(file->store, kept_name, damaged, NULL);
+	free(kept_name);
+	file->damage = STATE_RECOVERED;
+	state_file_touch(file, 0);
+	return 0;
+}
+
+int state_file_load(struct state_file *file, struct error *error)
+{
+	const struct state_format *format = file->format;
+	char *text, *copy = NULL;
+	int result = file->store->load(file->store, format->name, &text, error);
+
+	if (result)
+		return result == -ENOENT ? 0 : result;
+	if (format->copy_name && file->store->load(file->store, format->copy_name, &copy, NULL))
+		copy = NULL;
+	result = restore_text(file, format->name, text, error);
+	if (!result && format->copy_name)
+		renew_copy(file, text, copy);
+	else if (result == -EBADMSG && copy)
+		result = recover_from_copy(file, text, copy, error);
+	free(copy);
 	free(text);
 	return result;
 }
@@ -133,6 +179,7 @@ int state_file_load_or_set_aside(struct state_file *file, struct error *error)
 	log_error("%s; it is kept as %s.damaged, and a new one is started", error->text,
 		  file->format->name);
 	file->store->set_aside(file->store, file->format->name);
+	file->damage = STATE_LOST;
 	return 0;
 }
 
@@ -162,4 +209,14 @@ bool state_file_is_saved(const struct state_file *file)
 const char *state_file_failure(const struct state_file *file)
 {
 	return file->failing ? file->failure.text : NULL;
+}
+
+enum state_damage state_file_damage(const struct state_file *file)
+{
+	return file->damage;
+}
+
+const char *state_file_name(const struct state_file *file)
+{
+	return file->format->name;
 }

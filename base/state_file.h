@@ -21,6 +21,8 @@ struct state_format {
 	bool (*restore)(void *context, json_t *document);
 	/* Optional: a save has ended, well or badly. */
 	void (*saved)(void *context);
+	/* Optional: a second file that every save writes too, to stand in for a damaged first. */
+	const char *copy_name;
 };
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,
@@ -28,7 +30,10 @@ struct state_file *state_file_create(struct loop *loop, struct store *store,
 /* Drops unsaved changes, as a crash would. See state_file_flush(). */
 void state_file_destroy(struct state_file *file);
 
-/* A missing file is no error. -EBADMSG: damaged. -EPROTO: written by a later release. */
+/*
+ * A missing file is no error, and its copy is not used. -EBADMSG: damaged, with no sound copy.
+ * -EPROTO: written by a later release.
+ */
 int state_file_load(struct state_file *file, struct error *error);
 /* The same, but a damaged file is logged and set aside, and the state starts empty. */
 int state_file_load_or_set_aside(struct state_file *file, struct error *error);
@@ -41,5 +46,11 @@ void state_file_flush(struct state_file *file);
 bool state_file_is_saved(const struct state_file *file);
 /* Why the last save failed, or NULL. */
 const char *state_file_failure(const struct state_file *file);
+
+enum state_damage { STATE_INTACT, STATE_RECOVERED, STATE_LOST };
+
+/* What the load found. */
+enum state_damage state_file_damage(const struct state_file *file);
+const char *state_file_name(const struct state_file *file);
 
 #endif

@@ -7,6 +7,7 @@
 #include "sm/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
+#include "sm/state/damage.h"
 #include "sm/traps.h"
 
 enum { MAX_WINDOW = 256, GMP_WINDOW = 64, GMPS_PER_TARGET = 2 };
@@ -27,6 +28,7 @@ struct manager {
 	struct watch_setup watched;
 	struct watch *watch;
 	struct error no_port, refused_reload; /* empty unless they apply */
+	bool losses_dismissed;
 	uint64_t traps, malformed_mads;
 };
 
@@ -117,6 +119,17 @@ static int open_state(struct manager *manager, struct error *error)
 	return result ? result : sa_create(&sa, &manager->sa, error);
 }
 
+enum { OWN_FILES = 4, STATE_FILES = OWN_FILES + SA_STATE_FILES };
+
+static struct state_file *state_file_of(const struct manager *manager, size_t index)
+{
+	struct state_file *files[OWN_FILES] = { lid_store_file(manager->lids),
+						keyring_file(manager->keyring),
+						manager->drains.file, manager->memo.file };
+
+	return index < OWN_FILES ? files[index] : sa_state_file(manager->sa, index - OWN_FILES);
+}
+
 int manager_create(const struct manager_setup *setup, struct manager **created, struct error *error)
 {
 	struct manager *manager = xcalloc(1, sizeof(*manager));
@@ -134,6 +147,8 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 		manager_destroy(manager);
 		return result;
 	}
+	for (size_t i = 0; i < STATE_FILES; i++)
+		damage_tell(setup->events, state_file_of(manager, i));
 	manager->round = round_create(
 		&(struct round_setup){ loop, &manager->subnet, manager->smps, manager->mastership,
 				       manager->sa, manager->lids, manager->keyring,
@@ -151,22 +166,10 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	return 0;
 }
 
-enum { STATE_FILES = 4 };
-
-static struct state_file *state_file_of(const struct manager *manager, size_t index)
-{
-	struct state_file *files[STATE_FILES] = { lid_store_file(manager->lids),
-						  keyring_file(manager->keyring),
-						  manager->drains.file, manager->memo.file };
-
-	return files[index];
-}
-
 void manager_flush(struct manager *manager)
 {
 	for (size_t i = 0; i < STATE_FILES; i++)
 		state_file_flush(state_file_of(manager, i));
-	sa_flush(manager->sa);
 }
 
 void manager_destroy(struct manager *manager)
@@ -305,6 +308,7 @@ int manager_reload(struct manager *manager, const struct config_source *source, 
 			    manager->refused_reload.text);
 	} else {
 		manager->refused_reload.text[0] = '\0';
+		manager->losses_dismissed |= by_command;
 		use_config(manager, config, by_command);
 		events_emit(manager->setup.events,
 			    (struct event){ .kind = "reloaded", .priority = LOG_NOTICE },
@@ -428,14 +432,14 @@ struct manager_status manager_status(const struct manager *manager)
 void manager_problems(const struct manager *manager,
 		      void (*visit)(void *context, const struct event *problem), void *context)
 {
-	struct event own[2 + STATE_FILES] = {
+	struct event own[2 + OWN_FILES] = {
 		{ .kind = "no_port", .priority = LOG_ERR, .text = manager->no_port.text },
 		{ .kind = "reload_refused",
 		  .priority = LOG_ERR,
 		  .text = manager->refused_reload.text },
 	};
 
-	for (size_t i = 0; i < STATE_FILES; i++)
+	for (size_t i = 0; i < OWN_FILES; i++)
 		own[2 + i] =
 			(struct event){ .kind = "state_unsaved",
 					.priority = LOG_ERR,
@@ -443,6 +447,8 @@ void manager_problems(const struct manager *manager,
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (own[i].text && *own[i].text)
 			visit(context, &own[i]);
+	for (size_t i = 0; !manager->losses_dismissed && i < STATE_FILES; i++)
+		damage_visit_loss(state_file_of(manager, i), visit, context);
 	round_visit_problems(manager->round, LOG_ERR, visit, context);
 	round_visit_problems(manager->round, LOG_WARNING, visit, context);
 }

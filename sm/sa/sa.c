@@ -8,7 +8,7 @@
  */
 #define SURVEY_WAIT_US SECONDS(1)
 
-enum { NOTICE_TYPE_MANAGEMENT = 3, PRODUCER_CLASS_MANAGER = 4, NOTICE_GID_AT = 6, STATE_FILES = 4 };
+enum { NOTICE_TYPE_MANAGEMENT = 3, PRODUCER_CLASS_MANAGER = 4, NOTICE_GID_AT = 6 };
 
 static void put_gid(const struct view *view, uint32_t port, uint8_t *gid)
 {
@@ -83,10 +83,11 @@ static void on_top_changed(void *context)
 		sa->setup.mft_top_changed(sa->setup.context);
 }
 
-static struct state_file *state_file_of(const struct sa *sa, size_t index)
+struct state_file *sa_state_file(const struct sa *sa, size_t index)
 {
-	struct state_file *const files[STATE_FILES] = { sa->groups.file, sa->services.file,
-							sa->subscriptions.file, sa->aliases.file };
+	struct state_file *const files[SA_STATE_FILES] = { sa->groups.file, sa->services.file,
+							   sa->subscriptions.file,
+							   sa->aliases.file };
 
 	return files[index];
 }
@@ -108,18 +109,12 @@ int sa_create(const struct sa_setup *setup, struct sa **result, struct error *er
 	services_init(&sa->services, sa);
 	subscriptions_init(&sa->subscriptions, sa);
 	aliases_init(&sa->aliases, sa);
-	for (size_t i = 0; i < STATE_FILES && !code; i++)
-		code = state_file_load_or_set_aside(state_file_of(sa, i), error);
+	for (size_t i = 0; i < SA_STATE_FILES && !code; i++)
+		code = state_file_load_or_set_aside(sa_state_file(sa, i), error);
 	if (code)
 		sa_destroy(sa);
 	*result = code ? NULL : sa;
 	return code;
-}
-
-void sa_flush(struct sa *sa)
-{
-	for (size_t i = 0; i < STATE_FILES; i++)
-		state_file_flush(state_file_of(sa, i));
 }
 
 void sa_destroy(struct sa *sa)

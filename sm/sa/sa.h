@@ -22,8 +22,11 @@ struct sa_setup {
 
 /* Loads the stored registrations. */
 int sa_create(const struct sa_setup *setup, struct sa **sa, struct error *error);
-void sa_flush(struct sa *sa);
 void sa_destroy(struct sa *sa);
+
+enum { SA_STATE_FILES = 4 };
+
+struct state_file *sa_state_file(const struct sa *sa, size_t index);
 
 /*
  * The view to answer from, after each round of a master. NULL when mastership ends: from then on

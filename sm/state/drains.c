@@ -38,7 +38,8 @@ static bool restore(void *context, json_t *document)
 
 int drains_open(struct drains *drains, struct loop *loop, struct store *store, struct error *error)
 {
-	static const struct state_format format = { "drains.json", 1, snapshot, restore, NULL };
+	static const struct state_format format = { "drains.json", 1,	 snapshot,
+						    restore,	   NULL, "drains.json.copy" };
 
 	drains->file = state_file_create(loop, store, &format, drains);
 	return state_file_load_or_set_aside(drains->file, error);

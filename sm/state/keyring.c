@@ -71,7 +71,8 @@ static void on_saved(void *context)
 	keyring->saved(keyring->context);
 }
 
-static const struct state_format format = { "keys.json", 1, snapshot, restore, on_saved };
+static const struct state_format format = { "keys.json", 1,	   snapshot,
+					    restore,	 on_saved, "keys.json.copy" };
 
 int keyring_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		   void *context, struct keyring **created, struct error *error)

@@ -9,7 +9,7 @@
 
 struct keyring;
 
-/* saved is called when a save has ended. A damaged file is an error. */
+/* saved is called when a save has ended. Damage to both copies is an error. */
 int keyring_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		   void *context, struct keyring **keyring, struct error *error);
 void keyring_destroy(struct keyring *keyring);

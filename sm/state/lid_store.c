@@ -103,7 +103,8 @@ static void on_saved(void *context)
 	lids->saved(lids->context);
 }
 
-static const struct state_format format = { "lids.json", 1, snapshot, restore, on_saved };
+static const struct state_format format = { "lids.json", 1,	   snapshot,
+					    restore,	 on_saved, "lids.json.copy" };
 
 int lid_store_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		     void *context, struct lid_store **created, struct error *error)

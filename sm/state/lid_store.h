@@ -7,7 +7,7 @@
 
 struct lid_store;
 
-/* saved is called when a save has ended. A damaged file is set aside: the fabric has the LIDs. */
+/* saved is called when a save has ended. Damage to both copies is no error: ports have LIDs. */
 int lid_store_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		     void *context, struct lid_store **lids, struct error *error);
 void lid_store_destroy(struct lid_store *lids);

@@ -29,7 +29,9 @@ static bool restore(void *context, json_t *document)
 
 int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct error *error)
 {
-	static const struct state_format format = { "policy.json", 1, snapshot, restore, NULL };
+	static const struct state_format format = {
+		"policy.json", 1, snapshot, restore, NULL, NULL
+	};
 
 	memo->file = state_file_create(loop, store, &format, &memo->notes);
 	int result = state_file_load(memo->file, error);

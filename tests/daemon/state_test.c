@@ -36,6 +36,26 @@ static void reload(struct rig *rig, const char *options)
 	rig_run(rig, SECONDS(10));
 }
 
+struct problem_count {
+	const char *kind;
+	unsigned int count;
+};
+
+static void count_problem(void *context, const struct event *problem)
+{
+	struct problem_count *counted = context;
+
+	counted->count += !strcmp(problem->kind, counted->kind);
+}
+
+static unsigned int problems_of_kind(const struct rig *rig, const char *kind)
+{
+	struct problem_count counted = { kind, 0 };
+
+	manager_problems(rig->managers[0], count_problem, &counted);
+	return counted.count;
+}
+
 static void a_restart_changes_no_lid_and_no_table(void **state)
 {
 	struct rig *rig = running("qos true\nlmc 1\n");
@@ -80,7 +100,12 @@ static void a_damaged_lid_file_is_set_aside_and_the_fabrics_lids_adopted(void **
 
 	rig_kill(rig, 0);
 	put_file(rig, "lids.json", "{\"version\": 1, \"ports\": [{\"gu");
+	put_file(rig, "lids.json.copy", "");
 	restart_and_settle(rig);
+	assert_int_equal(rig_events(rig, 0, "state_lost"), 1);
+	assert_int_equal(problems_of_kind(rig, "state_lost"), 1);
+	reload(rig, NULL);
+	assert_int_equal(problems_of_kind(rig, "state_lost"), 0);
 	rig_assert_lids_kept(rig, lids);
 	assert_non_null(strstr(rig_log(rig), "lids.json is damaged"));
 	assert_int_equal(rig->stores[0]->load(rig->stores[0], "lids.json.damaged", &kept, NULL), 0);
@@ -174,24 +199,17 @@ static unsigned int ports_with_key(const struct rig *rig, uint64_t key)
 	return count;
 }
 
-static void note_unsaved(void *context, const struct event *problem)
-{
-	*(unsigned int *)context += !strcmp(problem->kind, "state_unsaved");
-}
-
 static void with_a_full_disk_the_fabric_comes_up_and_the_key_waits(void **state)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree3 6"), NULL);
 	uint32_t all = rig->topology->end_port_count;
-	unsigned int unsaved = 0;
 
 	store_memory_fail_saves(rig->stores[0], -ENOSPC);
 	rig_start(rig, 0, rig_host(rig, 0), &(struct rig_files){ .options = "m_key 0x5ec2e7\n" });
 	rig_run(rig, SECONDS(20));
 	assert_int_equal(lab_inactive_ports(rig->lab), 0);
 	assert_int_equal(ports_with_key(rig, 0), all);
-	manager_problems(rig->managers[0], note_unsaved, &unsaved);
-	assert_true(unsaved >= 2);
+	assert_true(problems_of_kind(rig, "state_unsaved") >= 2);
 	uint16_t *lids = rig_lids(rig);
 
 	store_memory_fail_saves(rig->stores[0], 0);
@@ -262,6 +280,81 @@ static void keys_are_changed_and_removed_through_lost_replies_and_kills(void **s
 	rig_destroy(rig);
 }
 
+static void cut_file_short(struct rig *rig, const char *name)
+{
+	char *text;
+
+	assert_int_equal(rig->stores[0]->load(rig->stores[0], name, &text, NULL), 0);
+	text[strlen(text) / 2] = '\0';
+	put_file(rig, name, text);
+	free(text);
+}
+
+static unsigned int routes_through(const struct rig *rig, uint32_t port)
+{
+	const struct port *place = &rig->topology->ports[port];
+	unsigned int count = 0;
+
+	for (unsigned int host = 0; host < topology_host_count(rig->topology); host++)
+		count +=
+			lab_lft(rig->lab, place->node,
+				lab_port_info(rig->lab, rig_host(rig, host))->lid) == place->number;
+	return count;
+}
+
+static void damaged_files_lose_no_lid_key_or_drain(void **state)
+{
+	struct rig *rig = running("m_key 0x1234\nm_key_protection_level 2\n");
+	uint32_t drained = rig_port(rig, "p02-leaf01", 5), absent = rig_host(rig, 9);
+	uint16_t *lids = rig_lids(rig);
+
+	assert_true(routes_through(rig, drained) > 0);
+	assert_int_equal(
+		manager_drain(rig->managers[0], topology_place(rig->topology, drained), true, NULL),
+		0);
+	rig_run(rig, SECONDS(5));
+	rig_kill(rig, 0);
+	lab_reboot_node(rig->lab, rig->topology->ports[rig_host(rig, 2)].node, SECONDS(60));
+	lab_reboot_node(rig->lab, rig->topology->ports[absent].node, SECONDS(40));
+	cut_file_short(rig, "lids.json");
+	cut_file_short(rig, "keys.json");
+	cut_file_short(rig, "drains.json");
+
+	/* The first start cannot mend the files, and must leave the second what it needs. */
+	store_memory_fail_saves(rig->stores[0], -ENOSPC);
+	rig_start(rig, 0, rig_host(rig, 0), &(struct rig_files){ .options = "m_key 0x5678\n" });
+	rig_run(rig, SECONDS(5));
+	store_memory_fail_saves(rig->stores[0], 0);
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(70));
+	assert_int_equal(manager_rebalance(rig->managers[0], NULL), 0);
+	rig_settle(rig, SECONDS(20));
+	rig_assert_lids_kept(rig, lids);
+	assert_int_equal(ports_with_key(rig, 0x5678), rig->topology->end_port_count);
+	assert_int_equal(routes_through(rig, drained), 0);
+	assert_int_equal(rig_events(rig, 0, "state_recovered"), 6);
+	assert_int_equal(problems_of_kind(rig, "state_lost"), 0);
+	restart_and_settle(rig);
+	assert_int_equal(rig_events(rig, 0, "state_recovered"), 6);
+	free(lids);
+	rig_destroy(rig);
+}
+
+static void a_file_from_before_copies_gets_one_at_the_start(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+
+	put_file(
+		rig, "lids.json",
+		"{\"version\": 1, \"ports\": [{\"guid\": \"0x0002c90300000021\", \"lid\": 77, \"lmc\": 0}]}");
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_kill(rig, 0);
+	cut_file_short(rig, "lids.json");
+	restart_and_settle(rig);
+	assert_int_equal(lab_port_info(rig->lab, rig_host(rig, 1))->lid, 77);
+	rig_destroy(rig);
+}
+
 static void each_port_can_have_a_key_of_its_own(void **state)
 {
 	const char *options = "m_key 0x5ec2e7\nm_key_per_port true\nm_key_protection_level 1\n";
@@ -306,6 +399,8 @@ int main(void)
 		cmocka_unit_test(with_a_full_disk_the_fabric_comes_up_and_the_key_waits),
 		cmocka_unit_test(with_a_full_disk_a_rebooted_host_gets_the_stored_key),
 		cmocka_unit_test(keys_are_changed_and_removed_through_lost_replies_and_kills),
+		cmocka_unit_test(damaged_files_lose_no_lid_key_or_drain),
+		cmocka_unit_test(a_file_from_before_copies_gets_one_at_the_start),
 		cmocka_unit_test(each_port_can_have_a_key_of_its_own),
 		cmocka_unit_test(another_engine_takes_effect_on_reload_and_on_restart),
 	};

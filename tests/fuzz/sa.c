@@ -10,6 +10,7 @@
 #include <assert.h>
 
 #include "base/alloc.h"
+#include "base/state_file.h"
 #include "tests/fuzz/input_file.h"
 #include "tests/sa/client.h"
 #include "tests/sa/layouts.h"
@@ -175,7 +176,8 @@ static void restart(struct session *session)
 	struct sa_counts before = sa_counts(session->sa), after;
 	struct error error;
 
-	sa_flush(session->sa);
+	for (size_t i = 0; i < SA_STATE_FILES; i++)
+		state_file_flush(sa_state_file(session->sa, i));
 	sa_destroy(session->sa);
 	if (sa_create(&session->setup, &session->sa, &error))
 		abort();

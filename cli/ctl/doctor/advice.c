@@ -34,6 +34,8 @@ static const struct {
 	{ "routes_pending",
 	  "If this lasts, look for a switch that fails or refuses in this list." },
 	{ "service_failed", "Correct that option, and reload." },
+	{ "state_lost",
+	  "Check the disk of the daemon's state_dir, and repeat any drains that are gone." },
 	{ "state_unsaved", "Check the space and permissions of the daemon's state_dir." },
 	{ "switch_too_small", "Lower lmc, or replace that switch." },
 };
