@@ -34,10 +34,14 @@ void pkey_policy_destroy(struct pkey_policy *policy)
 	free(policy);
 }
 
-void pkey_policy_use(struct pkey_policy *policy, const struct config *config)
+void pkey_policy_release(struct pkey_policy *policy)
 {
 	HASH_FREE_ALL(policy->inherited, free);
 	policy->held = false;
+}
+
+void pkey_policy_use(struct pkey_policy *policy, const struct config *config)
+{
 	policy->config = config;
 	policy->keys = xreallocarray(policy->keys, 2 * config->partitions->count, sizeof(uint16_t));
 }

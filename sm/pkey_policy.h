@@ -3,7 +3,7 @@
  *
  * A standby's partition file may be out of date. If taking over would give any port access that
  * the last master denied it, the policy is held: it may narrow what each port had, and gives a port
- * that was not there only the limited default key, until the operator confirms it with a reload.
+ * that was not there only the limited default key, until the operator confirms it by command.
  */
 #ifndef SM_PKEY_POLICY_H
 #define SM_PKEY_POLICY_H
@@ -22,11 +22,12 @@ struct pkey_difference {
 
 struct pkey_policy *pkey_policy_create(const struct subnet *subnet);
 void pkey_policy_destroy(struct pkey_policy *policy);
-/* Ends a hold. config must outlive its use. */
+/* A hold lasts. config must outlive its use. */
 void pkey_policy_use(struct pkey_policy *policy, const struct config *config);
 
 struct pkey_difference pkey_policy_compare(struct pkey_policy *policy);
 void pkey_policy_hold(struct pkey_policy *policy);
+void pkey_policy_release(struct pkey_policy *policy);
 
 /*
  * The table for an end port, or for the switch port that faces one, whose present table has been

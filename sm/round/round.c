@@ -218,10 +218,31 @@ void round_note_saved(struct round *round)
 		round_resume(round);
 }
 
+/* An unconfirmed reload ends a hold only if its policy gives nobody more than they have. */
+static void take_partitions(struct round *round, const struct config *config, bool is_start)
+{
+	struct pkey_policy *policy = round->intent.pkey_policy;
+	struct memo_notes notes = round->setup.memo->notes;
+	bool has_file = config->partitions->from_file;
+
+	pkey_policy_use(policy, config);
+	if (round->config_confirmed || (is_start && has_file && !notes.had_partition_file))
+		notes.partitions_held = false;
+	if (notes.partitions_held && round->has_led) {
+		round->policy_difference = pkey_policy_compare(policy);
+		notes.partitions_held = round->policy_difference.widened;
+	}
+	if (!notes.partitions_held) {
+		round->policy_difference = (struct pkey_difference){ 0 };
+		pkey_policy_release(policy);
+	}
+	notes.had_partition_file |= has_file;
+	memo_update(round->setup.memo, notes);
+}
+
 static void take_config(struct round *round)
 {
 	const struct config *before = round->intent.config, *config = round->next_config;
-	struct memo_notes notes = round->setup.memo->notes;
 
 	if (before) {
 		struct routing_options was = routing_options_from(before);
@@ -234,14 +255,9 @@ static void take_config(struct round *round)
 	round->next_config = NULL;
 	round->has_checked_guids = false;
 	round->setup.subnet->nodes_changed = true;
-	round->policy_difference = (struct pkey_difference){ 0 };
-	pkey_policy_use(round->intent.pkey_policy, config);
+	take_partitions(round, config, !before);
 	keyring_use(round->setup.keyring, config->options.m_key, config->options.m_key_per_port);
 	lid_store_inherit(round->setup.lids, config);
-	if (round->config_confirmed || (config->partitions->from_file && !notes.had_partition_file))
-		notes.partitions_held = false;
-	notes.had_partition_file = notes.had_partition_file || config->partitions->from_file;
-	memo_update(round->setup.memo, notes);
 	unsettle_all(round);
 	config_unref(before);
 }

@@ -149,7 +149,7 @@ static void check_inheritance(struct round *round)
 	if (notes.partitions_held)
 		pkey_policy_hold(round->intent.pkey_policy);
 	else
-		pkey_policy_use(round->intent.pkey_policy, round->intent.config);
+		pkey_policy_release(round->intent.pkey_policy);
 	memo_update(round->setup.memo, notes);
 }
 
