@@ -133,8 +133,9 @@ static bool changes_sls(const struct planner *planner)
 
 	if (!planner->routed || !result->tables->plan)
 		return false;
-	return planner->goal ? tables_sls_differ(planner->goal, result->tables) :
-			       result->displaced || (result->engine && result->entries_moved);
+	return planner->goal ?
+		       tables_sls_differ(planner->goal, result->tables) :
+		       result->entries_moved && (result->engine || result->tables->plan->path_sls);
 }
 
 static void plan_transition(struct planner *planner)

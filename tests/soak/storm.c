@@ -294,11 +294,16 @@ static void damage_lids(struct storm *storm)
 {
 	unsigned int which = pick_manager(storm);
 	struct store *store = storm->rig->stores[which];
+	bool copy_too = rng_below(&storm->world->rare, 2);
 
-	TELL(storm, "kill manager %u, and damage its LIDs", which);
+	TELL(storm, "kill manager %u, and damage its LIDs%s", which,
+	     copy_too ? " and their copy" : "");
 	rig_kill(storm->rig, which);
 	store->save(store, "lids.json", "{\"version\": 1, \"ports\": [{\"gu", NULL);
-	vigil_trust_stores(storm->vigil, false);
+	if (copy_too) {
+		store->save(store, "lids.json.copy", "", NULL);
+		vigil_trust_stores(storm->vigil, false);
+	}
 	world_start_manager(storm->world, which);
 }
 

@@ -401,6 +401,7 @@ void vigil_note_power_loss(struct vigil *vigil)
 void vigil_trust_stores(struct vigil *vigil, bool trusted)
 {
 	vigil->trusts_stores = trusted;
+	check_lids(vigil);
 	for (uint32_t i = 0; i < vigil->topology->end_port_count; i++) {
 		if (trusted)
 			vigil->ports[vigil->topology->end_ports[i]].lid_may_move = false;

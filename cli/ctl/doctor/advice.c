@@ -38,6 +38,7 @@ static const struct {
 	  "Check the disk of the daemon's state_dir, and repeat any drains that are gone." },
 	{ "state_unsaved", "Check the space and permissions of the daemon's state_dir." },
 	{ "switch_too_small", "Lower lmc, or replace that switch." },
+	{ "wrong_m_key", "Give all managers the same m_key, and reload." },
 };
 
 const char *advice_on_problem(const char *kind)
