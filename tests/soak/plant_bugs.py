@@ -41,7 +41,8 @@ BUGS = {
         "sm/round/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
         "uint16_t stored = 0;"),
     "key-before-store": (
-        "sm/state/keyring.c", "return state_file_is_saved(keyring->file) ?", "return true ?"),
+        "sm/state/keyring.c", "if (state_file_is_saved(keyring->file))\n\t\treturn key",
+        "if (true)\n\t\treturn key"),
     "no-handover": (
         "sm/election/election.c",
         "return *peer && election_is_better(&(*peer)->info, self) ? VERDICT_HAND_OVER : ",
@@ -65,9 +66,10 @@ def first_failure(tree):
     for first in range(1, MOST_SEEDS, SEEDS_AT_ONCE):
         soak = subprocess.run([tree / "tests/soak/soak_test", str(first), str(SEEDS_AT_ONCE)],
                               capture_output=True, text=True, errors="replace")
-        # A crash is no finding of the soak's checks.
-        if failure := re.search(r'seed (\d+): FAILS (".*?")', soak.stderr):
-            return f"seed {failure[1]} fails {failure[2]}"
+        # Neither a crash counts, nor a seed that fails without the bug too.
+        for seed, condition in re.findall(r'seed (\d+): FAILS (".*?")', soak.stderr):
+            if not subprocess.run([tree / "sound_soak", seed], capture_output=True).returncode:
+                return f"seed {seed} fails {condition}"
     return None
 
 
@@ -94,6 +96,8 @@ def main():
                         ignore=shutil.ignore_patterns(".git", "build", "build-[!a]*"))
         subprocess.run("autoreconf -i && ./configure -q", shell=True, cwd=tree, check=True,
                        capture_output=True)
+        build(tree)
+        shutil.copy(tree / "tests/soak/soak_test", tree / "sound_soak")
         caught = sum(try_bug(tree, name) for name in names)
     print(f"{caught} of {len(names)} bugs were caught")
     return 0 if caught == len(names) else 1
