@@ -150,6 +150,10 @@ static void expect_changes(struct device *device, bool just_read)
 		port->stale = port->stale || !just_read || !port->number || !idle;
 		port->needs_probe = port->needs_probe || (idle && !peer_will_probe) ||
 				    (port->number && port->info.state == PORT_ACTIVE && !peer);
+		if (peer && !port_is_external(peer) && peer->vl_tables_unchecked) {
+			peer->vl_tables = 0;
+			peer->device->settled = false;
+		}
 	}
 }
 

@@ -18,8 +18,8 @@ enum {
 };
 
 /*
- * No sweep runs during a round, and in a long one a cable can be moved. From then on, a port is
- * asked for its GUID shortly before it is written to.
+ * A cable can be moved unseen: in a long round, during which no sweep runs, and at a switch that
+ * is failing. Then a port is asked for its GUID shortly before its route is relied on.
  */
 #define LONG_ROUND_US SECONDS(3)
 #define IDENTITY_US SECONDS(2)
@@ -97,12 +97,19 @@ static bool is_probe(const struct mad_header *header)
 	return header->attribute == UMAD_SM_ATTR_NODE_INFO;
 }
 
-static bool is_in_doubt(const struct phase_runner *runner, const struct device_port *end)
+static bool is_in_doubt(const struct phase_runner *runner, const struct device_port *end,
+			bool writes)
 {
+	const struct subnet *subnet = runner->run.subnet;
 	uint64_t now_us = loop_now_us(runner->loop);
 
-	return now_us > runner->run.intent->began_us + LONG_ROUND_US &&
-	       now_us > end->identified_us + IDENTITY_US && end != runner->run.subnet->local;
+	if (now_us <= end->identified_us + IDENTITY_US || end == subnet->local || end->key_unsure)
+		return false;
+	for (const struct device_port *via = paths_via(subnet, end); via;
+	     via = paths_via(subnet, via))
+		if (via->device->failing)
+			return true;
+	return writes && now_us > runner->run.intent->began_us + LONG_ROUND_US;
 }
 
 static void ask_identity(struct subnet *subnet, struct device_port *end,
@@ -134,8 +141,8 @@ static bool next_for_device(struct phase_runner *runner, struct device *device,
 			withhold(runner, header.attribute);
 			advance(progress);
 		} else {
-			progress->asks_identity = header.method == UMAD_METHOD_SET &&
-						  !end->key_unsure && is_in_doubt(runner, end);
+			progress->asks_identity =
+				is_in_doubt(runner, end, header.method == UMAD_METHOD_SET);
 			if (progress->asks_identity)
 				ask_identity(run->subnet, end, request);
 			else if (end->key_unsure && !is_probe(&header))
@@ -178,6 +185,7 @@ static void note_silence(struct phase_runner *runner, struct device_port *port)
 	struct device *device = port->device;
 
 	/* A wrong key is answered with silence too. */
+	port_end(port)->key_guess_lost |= port_end(port)->key_unsure;
 	port_end(port)->key_unsure = guesses > 0;
 	paths_suspect(run->subnet, port);
 	if (++device->progress.silences >= SILENCES_UNTIL_FAILING + guesses)

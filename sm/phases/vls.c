@@ -154,6 +154,7 @@ static bool next(const struct phase_run *run, struct device *device, uint32_t st
 		return true;
 	}
 	port->vl_tables = digest_tables(intent, port);
+	port->vl_tables_unchecked = port->info.state != PORT_ACTIVE;
 	return false;
 }
 

@@ -9,6 +9,8 @@
 #include "sm/round/unsure.h"
 #include "sm/routing_options.h"
 
+enum { RETRIES_AWAITED = 2 };
+
 struct planner {
 	struct loop *loop;
 	struct subnet *subnet;
@@ -319,10 +321,27 @@ static void seal(struct planner *planner, const struct device *device)
 		planner->seal = SEAL_DUE;
 }
 
+/*
+ * Such entries cannot be sealed in a switch that is failing, and may close a cycle with any new
+ * route. Often only the way to the switch was cut, so its first retries are worth waiting for.
+ */
+static bool is_worth_waiting_for(const struct device *device)
+{
+	if (!device->failing || device->backoff.attempts > RETRIES_AWAITED)
+		return false;
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port_is_external(port) && !port->peer && port->info.state == PORT_ACTIVE)
+			return true;
+	return false;
+}
+
 void planner_start(struct planner *planner, const struct plan_request *request)
 {
 	const struct topology *topology = request->topology;
+	bool all_wait = false;
 
+	HASH_FOR_EACH(device, planner->subnet->devices)
+		all_wait = all_wait || is_worth_waiting_for(device);
 	drop_plan(planner);
 	planner->request = *request;
 	planner->cancelled = false;
@@ -335,7 +354,7 @@ void planner_start(struct planner *planner, const struct plan_request *request)
 			continue;
 		/* One that refuses its table is tried again in every other round. */
 		planner->frozen[index] = device->frozen =
-			device->failing || device->lft_refusals % 2;
+			all_wait || device->failing || device->lft_refusals % 2;
 		planner->live[index] = device_is_live(device);
 		if (planner->live[index] && !planner->working)
 			planner->working = tables_create_unfilled(topology);

@@ -282,6 +282,7 @@ static void begin(void *context)
 	load_meter_pause(round->meter);
 	round->routes_afresh = round->wants_fresh_routes;
 	round->wants_clean_slate = round->wants_fresh_routes = round->leads = false;
+	round->has_rechecked_hosts = false;
 	round->intent.topology = NULL;
 	round->intent.tables = NULL;
 	round->due_us = NEVER;

@@ -214,8 +214,25 @@ static void take_topology(struct round *round)
 	round->has_led = round->has_numbered = round->leads;
 }
 
+/* A host that restarted since its port was read has lost its keys, which must not cause a hold. */
+static bool rechecks_hosts(struct round *round)
+{
+	if (round->has_led || round->has_rechecked_hosts ||
+	    !pkey_policy_compare(round->intent.pkey_policy).widened)
+		return false;
+	round->has_rechecked_hosts = true;
+	revisit_devices(round);
+	HASH_FOR_EACH(device, round->setup.subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (!device_is_switch(device) && port->peer)
+				port_read_again(port);
+	return true;
+}
+
 static enum stage_id finish_reading_pkeys(struct round *round)
 {
+	if (round->leads && rechecks_hosts(round))
+		return STAGE_DISCOVER;
 	if (!round->leads && !round->intent.config->options.read_only) {
 		watch_as_standby(round);
 		return STAGE_END;

@@ -72,7 +72,7 @@ struct round {
 	enum stage_id stage;
 	unsigned int passes, rereads;
 	enum round_reach reach;
-	bool leads, routes_afresh, routes_reached;
+	bool leads, has_rechecked_hosts, routes_afresh, routes_reached;
 	struct cable_list restored;
 	uint64_t smps_before, trunks_due_us;
 

@@ -72,10 +72,13 @@ static void observe_key(struct device_port *port, const struct mad_request *requ
 	 * 0. */
 	if (port->info.m_key || !port->info.m_key_protection) {
 		port->m_key = port->info.m_key;
-		port->key_unsure = false;
+		port->key_unsure = port->key_guess_lost = false;
 		port->key_guess = 0;
 	} else if (sent) {
 		port->key_unsure = true;
+	} else if (port->key_guess_lost) {
+		port->key_unsure = true;
+		port->key_guess_lost = false;
 	}
 }
 
@@ -112,9 +115,16 @@ static void observe_switch_info(struct subnet *subnet, struct device *device, ui
 				const uint8_t *data)
 {
 	struct switch_info *info = &device->switch_info;
+	uint16_t lft_top = info->lft_top;
 
 	switch_info_decode(info, data);
-	device->switch_info_stale = false;
+	/* It has restarted, and a Set has hidden that it lost its LID; or someone else wrote. */
+	if (method == UMAD_METHOD_GET && device->lft_blocks && !device->top_unsure &&
+	    info->lft_top != lft_top) {
+		device_forget(subnet, device);
+		device_note_change(device);
+	}
+	device->switch_info_stale = device->top_unsure = false;
 	if (method != UMAD_METHOD_GET || !device->programmed_cold)
 		return;
 	device->programmed_cold = false;
@@ -164,6 +174,8 @@ static void observe_pkeys(struct subnet *subnet, struct device_port *port, unsig
 	if (differs && method == UMAD_METHOD_GET && port->pkeys_safe) {
 		port->pkeys_safe = port->device->settled = false;
 		report_drift(subnet, port, "P_Key table");
+		if (device_is_switch(port->device))
+			device_note_change(port->device);
 	}
 }
 
@@ -204,7 +216,7 @@ void observe_failed_set(const struct mad_request *request)
 	if (header.attribute == UMAD_SM_ATTR_PORT_INFO) {
 		port->stale = true;
 	} else if (header.attribute == UMAD_SM_ATTR_SWITCH_INFO) {
-		port->device->switch_info_stale = true;
+		port->device->switch_info_stale = port->device->top_unsure = true;
 	} else if (header.attribute == UMAD_SM_ATTR_PKEY_TABLE) {
 		port->pkey_blocks_read = 0;
 		port->pkeys_safe = false;

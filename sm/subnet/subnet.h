@@ -48,6 +48,7 @@ struct device_port {
 	bool mute;	       /* the link is up, and nothing behind it answers */
 	bool read_extended;    /* info was read with extended speeds */
 	bool key_unsure;       /* m_key has to be found among the keys that we know */
+	bool key_guess_lost;   /* one of those went unanswered, so it is not ruled out */
 	bool needs_rejoin;     /* ClientReregister has to be sent */
 	bool bounced;	       /* the link was found retrained since the last topology */
 	bool awaits_multicast; /* a multicast table still names this trunk, which stays idle */
@@ -65,6 +66,7 @@ struct device_port {
 	uint64_t accepted_settings;
 	/* Stands for the VL tables that the port is known to hold; 0 if they are unknown. */
 	uint64_t vl_tables;
+	bool vl_tables_unchecked; /* written while idle, when a restart would not have shown */
 
 	uint16_t *pkeys;
 	uint8_t pkey_blocks_read;
@@ -82,7 +84,7 @@ struct progress {
 	uint16_t item;
 	bool queued;
 	bool drops_sets;    /* as a port with an unknown M_Key does, while it answers Gets */
-	bool asks_identity; /* the request that is out stands in for a Set */
+	bool asks_identity; /* the request that is out stands in for the step's own */
 	bool outdated;	    /* the request that is out went to another node with this GUID */
 };
 
@@ -116,6 +118,7 @@ struct device {
 	uint32_t evicted_in_pass, evictions;
 	struct switch_info switch_info;
 	bool switch_info_stale;
+	bool top_unsure;      /* a Set of it went unanswered */
 	bool checks_approach; /* its route may cross the very cable that its trap is about */
 	bool programmed_cold; /* no link was Active, so a reboot since then shows nowhere else */
 	bool surveyed;	      /* its ports, and any table that is in use, have been read */

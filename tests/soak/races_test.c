@@ -143,6 +143,33 @@ static void cables_that_move_in_a_long_round_take_no_set_astray(void **state)
 	rig_destroy(rig);
 }
 
+static bool has_written(struct rig *rig, void *sets)
+{
+	return lab_record(rig->lab)->sets >= *(uint64_t *)sets;
+}
+
+/* A successor writes its own LID to every port, which hides that a switch has lost its. */
+static void a_switch_that_restarts_in_a_takeover_gets_all_its_tables(void **state)
+{
+	for (uint64_t sets = 1; sets < 40; sets++) {
+		struct rig *rig =
+			bring_up("fattree2 4", &(struct rig_files){ .options = "qos TRUE\n" });
+
+		rig_kill(rig, 0);
+		/* The round activates this link, so the switch does not look wholly idle after. */
+		lab_flap(rig->lab, rig_port(rig, "spine00", 4), 1, 2);
+		rig_run(rig, 2);
+		lab_record_reset(rig->lab);
+		rig_start(rig, 1, rig_host(rig, 1), &(struct rig_files){ .options = "qos TRUE\n" });
+		rig_run_until(rig, has_written, &sets, SECONDS(1));
+		lab_reboot_node(rig->lab, rig_node(rig, "spine00"), 10);
+		rig_run(rig, SECONDS(30));
+		rig_settle(rig, SECONDS(5));
+		assert_int_equal(rig_sets_of_next_round(rig), 0);
+		rig_destroy(rig);
+	}
+}
+
 static bool has_loop(struct rig *rig, void *loops)
 {
 	struct error loop;
@@ -185,6 +212,7 @@ int main(void)
 		cmocka_unit_test(a_master_behind_a_mute_switch_is_followed),
 		cmocka_unit_test(hosts_that_change_places_in_a_round_get_their_own_keys),
 		cmocka_unit_test(cables_that_move_in_a_long_round_take_no_set_astray),
+		cmocka_unit_test(a_switch_that_restarts_in_a_takeover_gets_all_its_tables),
 		cmocka_unit_test(a_returning_cable_closes_no_multicast_loop),
 	};
 

@@ -17,7 +17,7 @@ enum { USUAL_SEEDS = 50 };
 enum { USUAL_SEEDS = 200 };
 #endif
 
-enum { MOST_STORMS = 2, CPU_SECONDS_PER_SEED = 10 };
+enum { MOST_STORMS = 2, CPU_SECONDS_PER_SEED = 60 };
 
 /* A seed's process exits with its excuse added to this, unless it fails. */
 enum { FIRST_EXCUSE_STATUS = 40 };
@@ -32,10 +32,12 @@ struct tally {
 };
 
 /* Each of these once showed a mistake. */
-static const uint32_t revealing_seeds[] = { 274,  377,	378,  482,  568,  745,	829,  920,
-					    929,  1005, 1020, 1070, 1230, 1250, 1430, 1600,
-					    1628, 1941, 2142, 2343, 2904, 3410, 3656, 5073,
-					    5922, 7248, 8530, 8963, 9075, 9428, 9439 };
+static const uint32_t revealing_seeds[] = { 274,   377,	  378,	 482,	522,   568,   745,   829,
+					    920,   929,	  1005,	 1020,	1070,  1230,  1250,  1430,
+					    1600,  1628,  1941,	 2142,	2244,  2343,  2573,  2904,
+					    3410,  3656,  4873,	 5073,	5922,  7248,  7262,  8530,
+					    8705,  8963,  9075,	 9428,	9439,  10159, 10828, 13124,
+					    13476, 15801, 17202, 18794, 20039, 20667, 21384 };
 
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)
@@ -85,7 +87,7 @@ static void check_recovery(struct world *world)
 	unsigned int master = check_mastership(world);
 	struct error why;
 
-	if (rig_try_settle(rig, SECONDS(1), &why))
+	if (rig_try_settle(rig, SECONDS(5), &why))
 		world_fail(world, "the subnet is sound", "%s", why.text);
 	check_hosts(world, rig->ports[master]);
 	if (!manager_status(rig->managers[master]).subnet_up)

@@ -21,7 +21,8 @@ struct vigil {
 	struct kept_port *ports;
 	struct loops *loops;
 	bool has_loop, trusts_stores;
-	bool contested[RIG_MANAGERS]; /* another wrote to its subnet while it was master */
+	/* The last reading of the fabric after which another wrote to it; they count from 1. */
+	unsigned int contested_reading[RIG_MANAGERS];
 	enum excuse excuse;
 
 	/* With several VLs. */
@@ -206,27 +207,33 @@ static void check_keys(struct vigil *vigil, uint32_t sender)
 	}
 }
 
+static unsigned int reading_of(const struct vigil *vigil, unsigned int which)
+{
+	return 1 + rig_events(vigil->world->rig, which, "discovered");
+}
+
 static void note_contest(struct vigil *vigil, uint32_t sender)
 {
 	const struct rig *rig = vigil->world->rig;
 
-	for (unsigned int which = 0; which < RIG_MANAGERS; which++) {
-		if (!rig->managers[which] ||
-		    manager_status(rig->managers[which]).state != SM_MASTER) {
-			vigil->contested[which] = false;
-		} else if (rig->ports[which] != sender && !vigil->contested[which]) {
-			bool *connected = world_connected_to(vigil->world, sender);
+	for (unsigned int which = 0; which < vigil->world->manager_count; which++) {
+		if (!rig->managers[which] || rig->ports[which] == sender ||
+		    manager_status(rig->managers[which]).state != SM_MASTER)
+			continue;
 
-			vigil->contested[which] = connected[rig->ports[which]];
-			free(connected);
-		}
+		bool *connected = world_connected_to(vigil->world, sender);
+
+		if (connected[rig->ports[which]])
+			vigil->contested_reading[which] = reading_of(vigil, which);
+		free(connected);
 	}
 }
 
 static bool is_contested(struct vigil *vigil, const struct lab_set *set, const char *loop)
 {
-	for (unsigned int which = 0; which < RIG_MANAGERS; which++) {
-		if (vigil->contested[which] && vigil->world->rig->ports[which] == set->sender) {
+	for (unsigned int which = 0; which < vigil->world->manager_count; which++) {
+		if (vigil->world->rig->ports[which] == set->sender &&
+		    vigil->contested_reading[which] == reading_of(vigil, which)) {
 			world_tell(vigil->world, "two masters make %s", loop);
 			vigil->excuse = EXCUSE_TWO_MASTERS;
 			return true;
@@ -276,6 +283,20 @@ static bool take_promise(struct vigil *vigil)
 	vigil->promised = tables_ref(view->tables);
 	vigil->warnings_before_promise = vigil->warnings;
 	return true;
+}
+
+/* Following every route is slow. */
+static bool bears_on_lanes(const struct vigil *vigil, const struct lab_set *set)
+{
+	const struct node *node = &vigil->topology->nodes[set->node];
+	unsigned int output = set->modifier & UINT8_MAX;
+
+	if (set->attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		return output <= node->port_count &&
+		       lab_port_info(vigil->lab, node->first_port + output)->state == PORT_ACTIVE;
+	return set->attribute == UMAD_SM_ATTR_PORT_INFO ||
+	       set->attribute == UMAD_SM_ATTR_LINEAR_FT ||
+	       set->attribute == UMAD_SM_ATTR_SWITCH_INFO;
 }
 
 static void check_lanes(struct vigil *vigil, const struct lab_set *set)
@@ -330,7 +351,7 @@ static void on_set(void *context, const struct lab_set *set)
 	check_keys(vigil, set->sender);
 	note_contest(vigil, set->sender);
 	check_loops(vigil, set);
-	if (vigil->world->routing_vls > 1)
+	if (vigil->world->routing_vls > 1 && bears_on_lanes(vigil, set))
 		check_lanes(vigil, set);
 	check_tenants(vigil, set->node);
 }
@@ -372,7 +393,7 @@ void vigil_note_recovery(struct vigil *vigil)
 {
 	take_promise(vigil);
 	vigil->has_lane_loop = false;
-	memset(vigil->contested, false, sizeof(vigil->contested));
+	memset(vigil->contested_reading, 0, sizeof(vigil->contested_reading));
 }
 
 enum excuse vigil_excuse(const struct vigil *vigil)
