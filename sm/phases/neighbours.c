@@ -35,6 +35,12 @@ static bool deserves_place_of(struct subnet *subnet, const struct device_port *n
 	return near->info.state == PORT_ACTIVE && via && via->info.state != PORT_ACTIVE;
 }
 
+/* The node that has this GUID now may refuse to be asked as the last one was. */
+static void forget_model(struct device_port *end)
+{
+	end->info.capabilities &= ~(uint32_t)PORT_CAP_EXTENDED_SPEEDS;
+}
+
 static void evict(struct subnet *subnet, struct device_port *far)
 {
 	far->device->progress.outdated = true;
@@ -51,6 +57,7 @@ static void evict(struct subnet *subnet, struct device_port *far)
 	far->device->evicted_in_pass = subnet->pass;
 	far->device->evictions++;
 
+	forget_model(port_end(far));
 	device_forget(subnet, far->device);
 	device_note_change(far->device);
 }
@@ -98,6 +105,7 @@ static void join(const struct phase_run *run, struct device_port *near, struct d
 	run->subnet->nodes_changed |= port_end(far)->guid != info->port_guid;
 	port_end(far)->guid = info->port_guid;
 	if (!port_is_external(far)) {
+		forget_model(far);
 		far->info.state = 0;
 		port_forget(far);
 	}

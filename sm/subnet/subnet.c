@@ -18,9 +18,15 @@ enum link_speed port_speed(const struct device_port *port)
 
 bool device_is_live(const struct device *device)
 {
-	for (unsigned int number = 1; number <= device->info.port_count; number++)
-		if (device->ports[number].info.state == PORT_ACTIVE)
+	for (unsigned int number = 1; number <= device->info.port_count; number++) {
+		const struct device_port *port = &device->ports[number];
+
+		/* An Armed port becomes Active with the first packet that it gets. */
+		if (port->info.state == PORT_ACTIVE ||
+		    (port->info.state == PORT_ARMED && port->peer &&
+		     port->peer->info.state == PORT_ACTIVE))
 			return true;
+	}
 	return false;
 }
 
