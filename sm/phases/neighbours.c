@@ -150,6 +150,10 @@ void neighbours_meet(const struct phase_run *run, struct device_port *near, cons
 	if (far->confirmed)
 		near->disputes = far->disputes = 0;
 	near->confirmed = true;
+	/* New firmware, or another node with this GUID. */
+	if (device->info.partition_cap != info.partition_cap)
+		device_forget(subnet, device);
+	device->info.partition_cap = info.partition_cap;
 	subnet->nodes_changed |= device->info.system_guid != info.system_guid;
 	device->info.system_guid = info.system_guid;
 	near->quarantine = QUARANTINE_NONE;

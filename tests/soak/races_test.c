@@ -47,6 +47,30 @@ static void a_twin_is_served_once_it_has_its_own_guid(void **state)
 	rig_destroy(rig);
 }
 
+/* Both change at once, so the GUID is never absent. */
+static void a_host_is_not_taken_for_the_model_of_its_twin(void **state)
+{
+	struct rig *rig =
+		rig_create(rig_fabric("fattree2 6"),
+			   &(struct lab_options){ .profile = LAB_PROFILE_MIXED, .timing = true });
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	for (unsigned int i = 1; i + 1 < topology_host_count(rig->topology); i++) {
+		uint32_t original = rig_host(rig, i + 1),
+			 twin = rig->topology->ports[rig_host(rig, i)].node;
+
+		rig_settle(rig, SECONDS(5));
+		lab_unlink(rig->lab, original);
+		lab_duplicate_guid(rig->lab, twin, rig->topology->ports[original].node);
+		rig_run(rig, SECONDS(5));
+		lab_duplicate_guid(rig->lab, twin, twin);
+		lab_relink(rig->lab, original);
+		rig_run(rig, SECONDS(5));
+	}
+	rig_settle(rig, SECONDS(5));
+	rig_destroy(rig);
+}
+
 static bool two_are_master(struct rig *rig, void *context)
 {
 	return manager_status(rig->managers[0]).state == SM_MASTER &&
@@ -208,6 +232,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_locked_switch_raises_no_storm_and_holds_nobody_up),
 		cmocka_unit_test(a_twin_is_served_once_it_has_its_own_guid),
+		cmocka_unit_test(a_host_is_not_taken_for_the_model_of_its_twin),
 		cmocka_unit_test(of_two_that_start_together_only_one_leads),
 		cmocka_unit_test(a_master_behind_a_mute_switch_is_followed),
 		cmocka_unit_test(hosts_that_change_places_in_a_round_get_their_own_keys),
