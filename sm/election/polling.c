@@ -123,6 +123,9 @@ static bool record_answer(struct mastership *mastership, struct peer *peer, cons
 	peer->foreign = peer->info.sm_key && peer->info.sm_key != options->sm_key;
 	peer->info.sm_key = 0;
 	peer->info.guid = before.info.guid;
+	/* What it has written stays, even if it is gone by the next election. */
+	mastership->had_rival |= mastership->self.state == SM_MASTER &&
+				 peer->info.state == SM_MASTER && !peer->foreign;
 	peer->heard_us = now_us;
 	peer->silent_since_us = 0;
 	peer->given_up = false;
