@@ -85,6 +85,9 @@ void column_follow(struct column *column, const struct tables *tables, unsigned 
 {
 	const struct wiring *wiring = column->wiring;
 
+	/* A walk waits for each entry in turn, and each is in another cache line. */
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		__builtin_prefetch(tables_row(tables, at) + lid);
 	start_at_target(column, tables, lid);
 	if (sources == FROM_HOSTS)
 		follow_sources(column, tables, wiring->leaves, wiring->leaf_count);

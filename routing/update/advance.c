@@ -6,6 +6,8 @@ enum {
 	/* After this many steps, another must settle this fraction of what is left. */
 	PATIENT_STEPS = 12,
 	LEAST_PROGRESS = 8,
+	/* So few are admitted one by one sooner than all turns are searched for a cycle. */
+	FEW_ENTRIES = 64,
 };
 
 enum proposal { NOTHING, FRONT, ALL_DUE };
@@ -72,21 +74,28 @@ static void propose_fewer(struct update *update, const struct backlog *backlog)
 	}
 }
 
-/* Leaves the step's entries in next, and their turns in the guard. */
-static void choose_step(struct update *update)
+static bool admit_all_at_once(struct update *update)
 {
 	struct turns *all = turns_copy(update->guard->known);
 
-	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
-		propose(update, backlog, ALL_DUE);
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
 		update_visit(update, backlog, turns_collector(all));
+	if (turns_find_cycle(all) != NO_INDEX) {
+		turns_destroy(all);
+		return false;
 	}
-	if (turns_find_cycle(all) == NO_INDEX) {
-		guard_destroy(update->guard);
-		update->guard = guard_create(all);
+	guard_destroy(update->guard);
+	update->guard = guard_create(all);
+	return true;
+}
+
+/* Leaves the step's entries in next, and their turns in the guard. */
+static void choose_step(struct update *update)
+{
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
+		propose(update, backlog, ALL_DUE);
+	if (update->left > FEW_ENTRIES && admit_all_at_once(update))
 		return;
-	}
-	turns_destroy(all);
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
 		if (!update_admit(update, backlog))
 			propose_fewer(update, backlog);

@@ -18,30 +18,48 @@ struct tables update_copy_rows(const struct tables *rows, const struct tables *m
 }
 
 /* by_lid counts them, and also lists them once it has room. */
-static void find_differences(const struct update *update, struct backlog *by_lid)
+static void note_differences(const struct update *update, uint32_t at, size_t first,
+			     struct backlog *by_lid)
 {
-	for (uint32_t at = 0; at < update->wiring->switch_count; at++) {
-		const uint8_t *now = tables_row(&update->now, at);
-		const uint8_t *goal = tables_row(update->goal, at);
+	const uint8_t *now = tables_row(&update->now, at), *goal = tables_row(update->goal, at);
 
-		for (size_t first = 0; first < update->now.stride; first += sizeof(uint64_t)) {
-			if (!memcmp(now + first, goal + first, sizeof(uint64_t)))
-				continue;
-			for (size_t lid = first; lid < first + sizeof(uint64_t); lid++) {
-				if (now[lid] != goal[lid] && by_lid[lid].switches)
-					by_lid[lid].switches[by_lid[lid].count] = (uint16_t)at;
-				by_lid[lid].count += now[lid] != goal[lid];
-			}
-		}
+	for (size_t lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
+		if (now[lid] != goal[lid] && by_lid[lid].switches)
+			by_lid[lid].switches[by_lid[lid].count] = (uint16_t)at;
+		by_lid[lid].count += now[lid] != goal[lid];
 	}
+}
+
+/* Few blocks differ after a repair, so the tables are read only once. */
+static bool *find_differing_blocks(const struct update *update)
+{
+	size_t count = (size_t)update->wiring->switch_count * update->now.stride / LFT_BLOCK_LIDS;
+	bool *differs = xcalloc(count, sizeof(*differs));
+
+#pragma omp parallel for num_threads(update->wiring->threads)
+	for (size_t block = 0; block < count; block++)
+		differs[block] =
+			memcmp(update->now.ports + block * LFT_BLOCK_LIDS,
+			       update->goal->ports + block * LFT_BLOCK_LIDS, LFT_BLOCK_LIDS);
+	return differs;
+}
+
+static void find_differences(const struct update *update, const bool *differs,
+			     struct backlog *by_lid)
+{
+	for (uint32_t at = 0; at < update->wiring->switch_count; at++)
+		for (size_t first = 0; first < update->now.stride; first += LFT_BLOCK_LIDS)
+			if (*differs++)
+				note_differences(update, at, first, by_lid);
 }
 
 void update_list_backlogs(struct update *update)
 {
 	uint32_t stride = update->now.stride;
 	struct backlog *by_lid = xcalloc(stride, sizeof(*by_lid));
+	bool *differs = find_differing_blocks(update);
 
-	find_differences(update, by_lid);
+	find_differences(update, differs, by_lid);
 	update->left = update->backlog_count = 0;
 	for (unsigned int lid = 0; lid < stride; lid++)
 		update->left += by_lid[lid].count;
@@ -54,18 +72,22 @@ void update_list_backlogs(struct update *update)
 		by_lid[lid] = (struct backlog){ .switches = room, .lid = (uint16_t)lid };
 		room += count;
 	}
-	find_differences(update, by_lid);
+	find_differences(update, differs, by_lid);
 	for (int hosts = 1; hosts >= 0; hosts--)
 		for (unsigned int lid = 0; lid < stride; lid++)
 			if (by_lid[lid].count && wiring_is_host_lid(update->wiring, lid) == hosts)
 				update->backlogs[update->backlog_count++] = by_lid[lid];
+	free(differs);
 	free(by_lid);
 }
 
 void update_start(struct update *update, const struct tables *old)
 {
-	update->now = update_copy_rows(old, update->goal);
-	update->next = update_copy_rows(old, update->goal);
+	struct tables *copies[] = { &update->now, &update->next };
+
+#pragma omp parallel for num_threads(update->wiring->threads)
+	for (size_t i = 0; i < ARRAY_SIZE(copies); i++)
+		*copies[i] = update_copy_rows(old, update->goal);
 	update->mixture = mixture_create(update->wiring, &update->now, &update->next);
 	update->backlogs = xcalloc(update->now.stride, sizeof(*update->backlogs));
 	update_list_backlogs(update);
