@@ -9,5 +9,5 @@ libsm_a_SOURCES += \
 	sm/round/problems.c sm/round/problems.h \
 	sm/round/review.c sm/round/review.h \
 	sm/round/round.c sm/round/round.h \
-	sm/round/stages.c sm/round/stages.h \
+	sm/round/stages.h sm/round/reading_stages.c sm/round/writing_stages.c \
 	sm/round/unsure.c sm/round/unsure.h

@@ -322,8 +322,8 @@ static void seal(struct planner *planner, const struct device *device)
 }
 
 /*
- * Such entries cannot be sealed in a switch that is failing, and may close a cycle with any new
- * route. Often only the way to the switch was cut, so its first retries are worth waiting for.
+ * A failing switch cannot be sealed, and what it sends to an unknown node may close a cycle with
+ * any new route. Often only the way to it was cut, so its first retries are worth waiting for.
  */
 static bool is_worth_waiting_for(const struct device *device)
 {

@@ -164,10 +164,16 @@ static void end(struct round *round)
 	arm_due_timer(round);
 }
 
+static const struct stage *present_stage(const struct round *round)
+{
+	return &(round->stage < FIRST_WRITING_STAGE ? reading_stages :
+						      writing_stages)[round->stage];
+}
+
 /* False if the round was cancelled meanwhile. */
 static bool finish_stage(struct round *round)
 {
-	const struct stage *stage = &round_stages[round->stage];
+	const struct stage *stage = present_stage(round);
 	enum stage_id following = stage->finish ? stage->finish(round) : round->stage + 1;
 
 	log_debug("round %" PRIu64 ", %.1f ms, %" PRIu64 " SMPs: %s done", round->count + 1,
@@ -181,7 +187,7 @@ static bool finish_stage(struct round *round)
 static void run_stages(struct round *round)
 {
 	while (round->stage != STAGE_END) {
-		const struct stage *stage = &round_stages[round->stage];
+		const struct stage *stage = present_stage(round);
 
 		if (stage->begin && stage->begin(round))
 			return;

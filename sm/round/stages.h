@@ -1,4 +1,4 @@
-/* What round.c, which decides when rounds run, shares with stages.c, which says what they do. */
+/* What round.c, which decides when rounds run, shares with the stages, which say what they do. */
 #ifndef SM_ROUND_STAGES_H
 #define SM_ROUND_STAGES_H
 
@@ -44,7 +44,10 @@ struct stage {
 	enum stage_id (*finish)(struct round *round);
 };
 
-extern const struct stage round_stages[STAGE_END];
+#define FIRST_WRITING_STAGE STAGE_STORE
+
+/* Both by stage_id. */
+extern const struct stage reading_stages[FIRST_WRITING_STAGE], writing_stages[STAGE_END];
 
 /* How far a round got. */
 enum round_reach { REACH_NO_LINK, REACH_RIVAL, REACH_WATCHED, REACH_WRITTEN };
@@ -88,5 +91,8 @@ struct round {
 
 void round_resume(void *round);
 void round_publish(struct round *round);
+/* The devices of this round are not done with, whatever becomes of it. */
+void round_revisit_devices(struct round *round);
+uint64_t round_routing_digest(const struct round *round);
 
 #endif

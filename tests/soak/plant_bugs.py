@@ -17,7 +17,7 @@ BUGS = {
         "routing/transition.c", "if (only_fills_gaps(wiring, old, new)) {",
         "if (only_fills_gaps(wiring, old, new) || wiring) {"),
     "maps-under-traffic": (
-        "sm/round/stages.c", "round->intent.may_remap = !round->intent.may_write;",
+        "sm/round/reading_stages.c", "round->intent.may_remap = !round->intent.may_write;",
         "round->intent.may_remap = true;"),
     "sl-change-untold": (
         "sm/round/planner.c", "\tif (planner->changes_sls)\n", "\tif (false)\n"),
