@@ -19,10 +19,10 @@ enum {
 
 /*
  * A cable can be moved unseen: in a long round, during which no sweep runs, and at a switch that
- * is failing. Then a port is asked for its GUID shortly before its route is relied on.
+ * is failing. Then a route is relied on only if the port has lately given its GUID.
  */
 #define LONG_ROUND_US SECONDS(3)
-#define IDENTITY_US SECONDS(2)
+#define IDENTITY_US SECONDS(8)
 
 struct phase_runner {
 	struct phase_run run;
@@ -103,7 +103,8 @@ static bool is_in_doubt(const struct phase_runner *runner, const struct device_p
 	const struct subnet *subnet = runner->run.subnet;
 	uint64_t now_us = loop_now_us(runner->loop);
 
-	if (now_us <= end->identified_us + IDENTITY_US || end == subnet->local || end->key_unsure)
+	if ((end->identified_us && now_us <= end->identified_us + IDENTITY_US) ||
+	    end == subnet->local || end->key_unsure)
 		return false;
 	for (const struct device_port *via = paths_via(subnet, end); via;
 	     via = paths_via(subnet, via))
@@ -254,6 +255,8 @@ static void reply(void *context, const struct mad_request *request, int result, 
 		setback = REFUSAL_WEIGHT - 1;
 	if (runner->phase->reply)
 		runner->phase->reply(&runner->run, request, result, data);
+	if (data && is_probe(&header) && port_is_external(port) && port->peer)
+		port_end(port->peer)->identified_us = loop_now_us(runner->loop);
 	device->progress.setbacks += (uint8_t)setback;
 	if (device->progress.setbacks >= MAX_SETBACKS)
 		give_up_step(device, header.attribute, status);
