@@ -198,10 +198,13 @@ void review_locks(const struct subnet *subnet, bool has_written, struct problems
 	const struct device_port *first = NULL;
 	unsigned int count = 0;
 
-	HASH_FOR_EACH(device, subnet->devices)
+	HASH_FOR_EACH(device, subnet->devices) {
+		if (has_written && !device->failing)
+			continue;
 		DEVICE_FOR_EACH_PORT(port, device)
-			if ((device->failing || !has_written) && is_locked(port) && !count++)
+			if (is_locked(port) && !count++)
 				first = port;
+	}
 	if (first)
 		problems_add(problems,
 			     (struct event){ .kind = "wrong_m_key",

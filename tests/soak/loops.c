@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/support/lanes.h"
 
 /* Sets of ports are masks, with a bit for each port number. */
 struct held_tables {
@@ -85,10 +86,7 @@ static uint32_t entry_of(const struct loops *loops, uint32_t port)
 	if (peer == NO_INDEX || topology_node_of(loops->topology, port)->type != NODE_SWITCH ||
 	    topology_node_of(loops->topology, peer)->type != NODE_SWITCH)
 		return NO_INDEX;
-	return lab_port_info(loops->lab, port)->state == PORT_ACTIVE &&
-			       lab_port_info(loops->lab, peer)->state >= PORT_ARMED ?
-		       peer :
-		       NO_INDEX;
+	return link_carries_data(loops->lab, port) ? peer : NO_INDEX;
 }
 
 bool loops_refresh(struct loops *loops, uint32_t node)

@@ -2,7 +2,7 @@
 
 #include "routing/cdg.h"
 
-static bool carries_data(const struct lab *lab, uint32_t port)
+bool link_carries_data(const struct lab *lab, uint32_t port)
 {
 	return lab_peer(lab, port) != NO_INDEX && lab_port_info(lab, port)->state == PORT_ACTIVE &&
 	       lab_port_info(lab, lab_peer(lab, port))->state >= PORT_ARMED;
@@ -24,7 +24,7 @@ static bool add_route(const struct lab *lab, struct cdg *waits, uint32_t input, 
 		unsigned int number = lab_lft(lab, at, lid);
 		uint32_t output = node->first_port + number;
 
-		if (number > node->port_count || !carries_data(lab, output))
+		if (number > node->port_count || !link_carries_data(lab, output))
 			return true;
 
 		unsigned int vl =
@@ -46,7 +46,7 @@ static bool add_source(const struct lab *lab, struct cdg *waits, const struct ta
 	uint32_t source = topology_find_end_port(known, lab_port_guid(lab, port, 0));
 	bool is_switch = topology_node_of(lab_topology(lab), port)->type == NODE_SWITCH;
 
-	if (source == NO_INDEX || (!is_switch && !carries_data(lab, port)))
+	if (source == NO_INDEX || (!is_switch && !link_carries_data(lab, port)))
 		return true;
 	for (unsigned int lid = 1; lid <= known->top_lid; lid++)
 		if (topology_find_lid(known, lid) != NO_INDEX &&

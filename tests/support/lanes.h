@@ -5,6 +5,9 @@
 #include "fabric/tables.h"
 #include "sim/inspect.h"
 
+/* Out of this port, to its peer. */
+bool link_carries_data(const struct lab *lab, uint32_t port);
+
 /*
  * Whether the lab's tables and SL-to-VL maps let packets deadlock, if every pair of ports in
  * promised uses the SL that it has there. Packets that do not arrive count too.
