@@ -1,4 +1,4 @@
-#include "cli/daemon/arguments.h"
+#include "cli/ibsmd/arguments.h"
 
 #include <getopt.h>
 #include <string.h>

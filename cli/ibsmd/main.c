@@ -9,10 +9,10 @@
 #include "base/alloc.h"
 #include "base/loop_event.h"
 #include "cli/command.h"
-#include "cli/daemon/arguments.h"
-#include "cli/daemon/logging.h"
-#include "cli/daemon/port_choice.h"
-#include "cli/daemon/services.h"
+#include "cli/ibsmd/arguments.h"
+#include "cli/ibsmd/logging.h"
+#include "cli/ibsmd/port_choice.h"
+#include "cli/ibsmd/services.h"
 #include "cli/socket_path.h"
 
 #define PORT_RETRY_US SECONDS(1)

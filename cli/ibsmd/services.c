@@ -1,10 +1,10 @@
-#include "cli/daemon/services.h"
+#include "cli/ibsmd/services.h"
 
 #include <string.h>
 
 #include "base/alloc.h"
-#include "cli/daemon/control_socket.h"
-#include "cli/daemon/metrics_server.h"
+#include "cli/ibsmd/control_socket.h"
+#include "cli/ibsmd/metrics_server.h"
 #include "sm/control/journal.h"
 #include "sm/perf/perf.h"
 

@@ -1,4 +1,4 @@
-#include "cli/daemon/control_socket.h"
+#include "cli/ibsmd/control_socket.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,4 +1,4 @@
-#include "cli/daemon/port_choice.h"
+#include "cli/ibsmd/port_choice.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "cli/daemon/metrics_server.h"
+#include "cli/ibsmd/metrics_server.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,4 +1,4 @@
-#include "cli/daemon/logging.h"
+#include "cli/ibsmd/logging.h"
 
 #include <errno.h>
 #include <stdlib.h>
