@@ -11,7 +11,8 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # In the order in which the folders may use each other.
-PROGRAM_LIBS = libcli.a libsim.a libsm.a libconf.a librouting.a libfabric.a libmad.a libbase.a \
+PROGRAM_LIBS = libcli.a libsim.a libsm.a libconf.a libanalysis.a libprotocol.a \
+	librouting.a libfabric.a libmad.a libbase.a \
 	$(DEPS_LIBS) -lunistring -lm
 # The default is for tests. Other programs set their own to $(PROGRAM_LIBS).
 LDADD = libtestsupport.a $(PROGRAM_LIBS) $(CMOCKA_LIBS)
@@ -28,6 +29,8 @@ include base/local.mk
 include mad/local.mk
 include fabric/local.mk
 include routing/local.mk
+include protocol/local.mk
+include analysis/local.mk
 include conf/local.mk
 include sm/local.mk
 include sim/local.mk

@@ -8,6 +8,6 @@ libcli_a_SOURCES = \
 	cli/output.c cli/output.h \
 	cli/socket_path.c cli/socket_path.h
 
-include cli/ctl/local.mk
+include cli/ibsmctl/local.mk
 include cli/ibsmd/local.mk
 include cli/lab/local.mk

@@ -1,7 +1,7 @@
 /* The requests that make the manager do something. */
+#include "analysis/drain_connectivity.h"
 #include "base/alloc.h"
-#include "sm/control/describe.h"
-#include "sm/control/islands.h"
+#include "protocol/describe.h"
 #include "sm/control/request.h"
 
 enum { MAX_WARNINGS_LISTED = 200 };
@@ -63,8 +63,9 @@ static bool refuse_if_needed_by_hosts(struct control_call *call, struct event_pl
 	for (size_t i = 0; i <= count; i++)
 		drains[i] = i < count ? present[i] : place;
 
-	struct islands *islands = islands_create(topology, drains, count + 1);
-	uint32_t hosts = islands_hosts_behind(islands, port);
+	struct drain_connectivity *connectivity =
+		drain_connectivity_create(topology, drains, count + 1);
+	uint32_t hosts = drain_connectivity_hosts_behind(connectivity, port);
 
 	if (hosts)
 		control_fail(call, "refused",
@@ -73,7 +74,7 @@ static bool refuse_if_needed_by_hosts(struct control_call *call, struct event_pl
 			     topology_label(topology, port).text,
 			     count ? " and what is drained already" : "", hosts,
 			     hosts == 1 ? "host is" : "hosts are");
-	free(islands);
+	free(connectivity);
 	free(drains);
 	return hosts;
 }

@@ -7,9 +7,8 @@
 #define SM_CONTROL_CONTROL_H
 
 #include "base/json.h"
+#include "protocol/limits.h"
 #include "sm/manager.h"
-
-enum { CONTROL_VERSION = 1, CONTROL_MAX_REQUEST_BYTES = 65536 };
 
 /* What commands and metrics work on. */
 struct control {

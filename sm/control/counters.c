@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/request.h"
 #include "sm/perf/perf.h"
 

@@ -1,9 +1,9 @@
 /* What is drained, and whether each may be unplugged. The tables as written decide that. */
 #include <string.h>
 
+#include "analysis/drain_connectivity.h"
 #include "base/alloc.h"
-#include "sm/control/describe.h"
-#include "sm/control/islands.h"
+#include "protocol/describe.h"
 #include "sm/control/request.h"
 #include "sm/sa/inspect.h"
 
@@ -93,7 +93,7 @@ static void run_drains(struct control_call *call)
 
 	json_put_flag(call->result, "saved", state_file_is_saved(file));
 	json_put_text(call->result, "save_error", state_file_failure(file));
-	call->state = islands_create(call->view->topology, drains, count);
+	call->state = drain_connectivity_create(call->view->topology, drains, count);
 }
 
 static json_t *next_drain(struct control_call *call)
@@ -111,7 +111,7 @@ static json_t *next_drain(struct control_call *call)
 	struct reliance reliance = reliance_on(call->view, port);
 	json_t *item = json_object();
 
-	reliance.hosts += islands_hosts_behind(call->state, port);
+	reliance.hosts += drain_connectivity_hosts_behind(call->state, port);
 	json_put(item, "at", describe_place(topology, place));
 	json_put(item, "peer", describe_port(topology, peer));
 	json_put_flag(item, "present", place.port ? peer != NO_INDEX : port != NO_INDEX);

@@ -2,7 +2,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/request.h"
 #include "sm/sa/inspect.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/state_file.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 
 /* The whole file is rewritten, so a longer journal waits longer for more to save at once. */
 #define SAVE_DELAY_US SECONDS(1)

@@ -2,14 +2,12 @@ libsm_a_SOURCES += \
 	sm/control/changes.c \
 	sm/control/control.c sm/control/control.h sm/control/request.h \
 	sm/control/counters.c \
-	sm/control/describe.c sm/control/describe.h \
 	sm/control/drains.c \
 	sm/control/groups.c \
-	sm/control/islands.c sm/control/islands.h \
 	sm/control/journal.c sm/control/journal.h \
 	sm/control/membership.c sm/control/membership.h \
 	sm/control/metrics.c sm/control/metrics.h \
 	sm/control/path_report.c sm/control/path_report.h \
 	sm/control/queries.c \
-	sm/control/snapshot.h sm/control/snapshot_read.c sm/control/snapshot_write.c \
+	sm/control/snapshot_write.c sm/control/snapshot_write.h \
 	sm/control/status.c sm/control/status.h

@@ -1,7 +1,7 @@
 #include "sm/control/membership.h"
 
 #include "base/alloc.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 
 static uint16_t *make_room_for_keys(const struct view *view)
 {

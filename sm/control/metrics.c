@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/journal.h"
 #include "sm/control/status.h"
 #include "sm/perf/perf.h"

@@ -1,6 +1,6 @@
 #include "sm/control/path_report.h"
 
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/membership.h"
 #include "sm/vl_tables.h"
 

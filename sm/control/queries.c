@@ -1,11 +1,11 @@
 /* The requests that read the view, the journal and the options. */
 #include "conf/settings.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/journal.h"
 #include "sm/control/membership.h"
 #include "sm/control/path_report.h"
 #include "sm/control/request.h"
-#include "sm/control/snapshot.h"
+#include "sm/control/snapshot_write.h"
 
 static void run_fabric(struct control_call *call)
 {

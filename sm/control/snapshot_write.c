@@ -1,8 +1,8 @@
 #include <sodium.h>
 
 #include "base/alloc.h"
-#include "sm/control/describe.h"
-#include "sm/control/snapshot.h"
+#include "protocol/describe.h"
+#include "sm/control/snapshot_write.h"
 #include "sm/routing_options.h"
 
 /* Most members of most ports are 0, and a large fabric has 100,000 ports. */

@@ -1,7 +1,7 @@
 #include "sm/control/status.h"
 
 #include "base/alloc.h"
-#include "sm/control/describe.h"
+#include "protocol/describe.h"
 #include "sm/control/journal.h"
 #include "sm/control/request.h"
 #include "sm/perf/perf.h"

@@ -9,10 +9,12 @@ declare -A may_use=(
 	[mad]='base'
 	[fabric]='base'
 	[routing]='base fabric'
+	[protocol]='base fabric routing'
+	[analysis]='base fabric routing protocol'
 	[conf]='base fabric'
-	[sm]='base mad fabric routing conf'
+	[sm]='base mad fabric routing protocol analysis conf'
 	[sim]='base mad fabric'
-	[cli]='base mad fabric routing conf sm sim'
+	[cli]='base mad fabric routing protocol analysis conf sm sim'
 )
 
 # includes PATTERN FOLDER...
@@ -29,6 +31,6 @@ for folder in "${!may_use[@]}"; do
 	fi
 done
 
-includes '<(event2|systemd)/' fabric routing conf sm >seams
+includes '<(event2|systemd)/' fabric routing protocol analysis conf sm >seams
 includes '<infiniband/(opensm|complib|vendor|iba)/' "${!may_use[@]}" >>seams
 assert_lacks seams include

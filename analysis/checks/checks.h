@@ -1,0 +1,23 @@
+/* The checks that findings_check_topology() runs. A new one is a function and a line in its list.
+ */
+#ifndef ANALYSIS_CHECKS_CHECKS_H
+#define ANALYSIS_CHECKS_CHECKS_H
+
+#include "analysis/findings.h"
+#include "routing/graph.h"
+
+struct checkup {
+	const struct topology *topology;
+	const struct snapshot_port *ports; /* NULL for a dump */
+	const struct graph *graph;
+	const uint32_t *hosts; /* on each switch, whether they have LIDs or not */
+	struct findings *findings;
+};
+
+void check_link_rates(const struct checkup *checkup);
+void check_self_loops(const struct checkup *checkup);
+void check_names(const struct checkup *checkup);
+void check_uplinks(const struct checkup *checkup);
+void check_single_points(const struct checkup *checkup);
+
+#endif

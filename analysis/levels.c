@@ -1,0 +1,138 @@
+#include "analysis/levels.h"
+
+#include <string.h>
+
+#include "analysis/node_order.h"
+#include "base/alloc.h"
+#include "fabric/lids.h"
+#include "routing/tree/hierarchy.h"
+
+/* The engines' graph leaves out drained cables, and hosts without a LID. */
+static struct topology *copy_as_cabled(const struct topology *topology)
+{
+	struct topology *copy = topology_copy(topology);
+
+	for (uint32_t port = 0; port < copy->port_count; port++)
+		copy->ports[port].avoid = false;
+	lids_assign(copy, &(struct lid_rules){ 0 });
+	return copy;
+}
+
+static void raise_switches(struct levels *levels, const struct hierarchy *hierarchy)
+{
+	const struct graph *graph = hierarchy->graph;
+
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		uint32_t at = hierarchy->rising[i];
+
+		GRAPH_FOR_EACH_LINK(link, graph, at) {
+			uint8_t *above = &levels->of_switch[graph->links[link].to];
+
+			if (hierarchy->is_uplink[link] && *above <= levels->of_switch[at])
+				*above = (uint8_t)(levels->of_switch[at] + 1);
+		}
+	}
+}
+
+static bool joins(const struct levels *levels, const struct graph_link *link, unsigned int level)
+{
+	unsigned int from = levels->of_switch[link->from], to = levels->of_switch[link->to];
+
+	return level + 1 == levels->count || (from != to && MAX(from, to) <= level);
+}
+
+static uint32_t *find_blocks(const struct levels *levels, const struct graph *graph,
+			     unsigned int level)
+{
+	size_t size = graph->switch_count * sizeof(uint32_t);
+	uint32_t *blocks = memset(xmalloc(size), 0xff, size), *pending = xmalloc(size);
+
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		uint32_t first = levels->order[i], pending_count = 0;
+
+		if (blocks[first] == NO_INDEX)
+			blocks[first] = pending[pending_count++] = first;
+		while (pending_count) {
+			uint32_t at = pending[--pending_count];
+
+			GRAPH_FOR_EACH_LINK(link, graph, at) {
+				uint32_t to = graph->links[link].to;
+
+				if (blocks[to] == NO_INDEX &&
+				    joins(levels, &graph->links[link], level)) {
+					blocks[to] = first;
+					pending[pending_count++] = to;
+				}
+			}
+		}
+	}
+	free(pending);
+	return blocks;
+}
+
+struct sorting {
+	const struct levels *levels;
+	uint32_t *name_ranks; /* by switch */
+};
+
+static int compare_places(const void *left, const void *right, void *context)
+{
+	const struct sorting *sorting = context;
+	const struct levels *levels = sorting->levels;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	if (levels->of_switch[a] != levels->of_switch[b])
+		return COMPARE(levels->of_switch[a], levels->of_switch[b]);
+	for (unsigned int level = levels->count; level--;)
+		if (levels->blocks[level][a] != levels->blocks[level][b])
+			return COMPARE(sorting->name_ranks[levels->blocks[level][a]],
+				       sorting->name_ranks[levels->blocks[level][b]]);
+	return COMPARE(sorting->name_ranks[a], sorting->name_ranks[b]);
+}
+
+static void arrange(struct levels *levels, const struct graph *graph)
+{
+	struct sorting sorting = { levels, xcalloc(graph->switch_count, sizeof(uint32_t)) };
+
+	levels->order = nodes_by_name(graph->topology);
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		levels->order[i] = graph->topology->nodes[levels->order[i]].switch_index;
+		sorting.name_ranks[levels->order[i]] = i;
+	}
+	for (unsigned int level = 0; level < levels->count; level++)
+		levels->blocks[level] = find_blocks(levels, graph, level);
+	qsort_r(levels->order, graph->switch_count, sizeof(uint32_t), compare_places, &sorting);
+	free(sorting.name_ranks);
+}
+
+void levels_find(struct levels *levels, const struct topology *topology,
+		 const struct routing_options *options)
+{
+	struct topology *cabled = copy_as_cabled(topology);
+	struct graph *graph = graph_create(cabled);
+	const struct routing_input input = { .topology = cabled, .options = options };
+	struct hierarchy *hierarchy = hierarchy_create(graph, &input, RANK_AS_TREE);
+	unsigned int count = hierarchy_levels(hierarchy);
+
+	*levels = (struct levels){
+		.is_tree = count <= MAX_LEVELS && !hierarchy_check_tree(hierarchy, NULL),
+		.count = 1,
+		.of_switch = xcalloc(graph->switch_count, 1),
+	};
+	if (levels->is_tree && count) {
+		levels->count = count;
+		raise_switches(levels, hierarchy);
+	}
+	arrange(levels, graph);
+	hierarchy_destroy(hierarchy);
+	graph_destroy(graph);
+	topology_unref(cabled);
+}
+
+void levels_clear(struct levels *levels)
+{
+	for (unsigned int level = 0; level < levels->count; level++)
+		free(levels->blocks[level]);
+	free(levels->of_switch);
+	free(levels->order);
+}

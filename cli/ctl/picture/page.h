@@ -1,7 +1,0 @@
-/* The files of page/, which the build turns into strings. */
-#ifndef CLI_CTL_PICTURE_PAGE_H
-#define CLI_CTL_PICTURE_PAGE_H
-
-extern const char page_html[], page_style[], page_script[];
-
-#endif

@@ -1,0 +1,44 @@
+/* Calls to the daemon. Names in a reply have been through the --node-name-map, if one is given. */
+#ifndef CLI_IBSMCTL_CLIENT_H
+#define CLI_IBSMCTL_CLIENT_H
+
+#include "base/error.h"
+#include "base/json.h"
+#include "cli/command.h"
+
+struct reply {
+	/* Optional: takes each item as it comes, in place of items. False if it makes no sense. */
+	bool (*take_item)(void *context, const json_t *item);
+	void *context;
+
+	json_t *items, *result;
+	struct error error; /* after a failure */
+};
+
+/*
+ * Takes over arguments, which may be NULL. reply starts zeroed, but for take_item, and holds
+ * nothing to release after a failure. -EPERM: this user may not. -ECANCELED: the daemon refused.
+ */
+int client_try(const struct invocation *call, const char *command, json_t *arguments,
+	       struct reply *reply);
+/* The same, but a failure is printed, and gives the exit status. */
+int client_call(const struct invocation *call, const char *command, json_t *arguments,
+		struct reply *reply);
+void reply_clear(struct reply *reply);
+
+/* --no-wait and --timeout, for a command that calls client_wait(). */
+extern const struct command_option wait_options[];
+
+/*
+ * Repeats a command until is_done() accepts its reply, which it leaves in reply. Like
+ * client_call(), and gives EXIT_UNSOUND when the time is up. activity is shown as progress.
+ */
+int client_wait(const struct invocation *call, const char *command, const char *activity,
+		bool (*is_done)(const struct reply *reply, const void *goal), const void *goal,
+		struct reply *reply);
+/* Waits for the work that a change has started, given its reply. Leaves the status there. */
+int client_wait_for_round(const struct invocation *call, const char *activity, struct reply *reply);
+/* Has the port counters read now, and waits. -EPERM if this user may not; prints nothing then. */
+int client_read_counters(const struct invocation *call);
+
+#endif

@@ -1,0 +1,44 @@
+/* The commands of ibsmctl, in the order of --help. COMMAND(x) names the object x_command. */
+#ifndef CLI_IBSMCTL_COMMANDS_H
+#define CLI_IBSMCTL_COMMANDS_H
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define CTL_COMMANDS(COMMAND) \
+	COMMAND(status) \
+	COMMAND(doctor) \
+	COMMAND(path) \
+	COMMAND(events) \
+	COMMAND(top) \
+	COMMAND(diff) \
+	COMMAND(nodes) \
+	COMMAND(ports) \
+	COMMAND(links) \
+	COMMAND(routes) \
+	COMMAND(groups) \
+	COMMAND(partitions) \
+	COMMAND(managers) \
+	COMMAND(dump) \
+	COMMAND(reload) \
+	COMMAND(sweep) \
+	COMMAND(rebalance) \
+	COMMAND(drain) \
+	COMMAND(undrain) \
+	COMMAND(bugreport) \
+	COMMAND(report) \
+	COMMAND(export_dot) \
+	COMMAND(export_slurm) \
+	COMMAND(route) \
+	COMMAND(verify) \
+	COMMAND(compare) \
+	COMMAND(whatif) \
+	COMMAND(config_check) \
+	COMMAND(config_import) \
+	/* one line each */
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+CTL_COMMANDS(DECLARE_COMMAND)
+
+#endif

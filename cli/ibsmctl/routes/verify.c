@@ -1,0 +1,72 @@
+#include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/routes/dry_run.h"
+#include "cli/ibsmctl/routes/judgement.h"
+
+static int report_tables(const struct invocation *call, const struct dry_run *run,
+			 const struct tables *tables)
+{
+	json_t *report = json_object();
+
+	judgement_add(report, tables, &run->options);
+	bool sound =
+		json_get_flag(report, option_given(call, "strict") ? "sound" : "sound_for_hosts");
+
+	if (call->json) {
+		output_json(json_incref(report));
+	} else {
+		struct table *summary = table_create("|");
+
+		table_cell(summary, "Verdict");
+		table_cell(summary, "%s",
+			   json_get_flag(report, "sound") ?
+				   "sound" :
+			   json_get_flag(report, "sound_for_hosts") ?
+				   "sound between hosts, but not for management traffic" :
+				   "NOT SOUND");
+		judgement_print(report, summary);
+	}
+	json_decref(report);
+	return sound ? EXIT_SOUND : EXIT_UNSOUND;
+}
+
+static int run_verify(const struct invocation *call)
+{
+	const struct tables *tables = NULL;
+	struct dry_run run;
+	int status = dry_run_open(call, call->arguments[0], &run);
+
+	if (!status)
+		status = dry_run_read_tables(&run, (const char *const *)call->arguments + 1,
+					     call->argument_count - 1, &tables);
+	if (!status)
+		status = report_tables(call, &run, tables);
+	tables_unref(tables);
+	dry_run_close(&run);
+	return status;
+}
+
+static const struct command_option options[] = {
+	{ .name = "strict", .help = "also fail for faults that only management traffic meets" },
+	{ .name = "threads",
+	  .value = "N",
+	  .kind = VALUE_NUMBER,
+	  .max = 64,
+	  .help = "threads to use (default: one on each processor)" },
+	{ 0 },
+};
+
+const struct command verify_command = {
+	.name = "verify",
+	.arguments = "DUMP TABLES...",
+	.min_arguments = 2,
+	.max_arguments = ANY_NUMBER,
+	.summary = "Judge forwarding tables, whichever subnet manager made them",
+	.details =
+		"TABLES are the output of dump_fts or ibroute, opensm-lfts.dump, or a folder of them.\n"
+		"The exit status is 1 if a host cannot reach another, or host traffic can deadlock.\n",
+	.examples = "ibnetdiscover >fabric.topo\n"
+		    "dump_fts >tables.txt\n"
+		    "ibsmctl verify fabric.topo tables.txt\n",
+	.options = options,
+	.run = run_verify,
+};

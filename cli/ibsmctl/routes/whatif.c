@@ -1,0 +1,180 @@
+/* A repair depends on the topology, the options and the tables alone, so it can be rehearsed. */
+#include <string.h>
+
+#include "analysis/reachable_topology.h"
+#include "base/alloc.h"
+#include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/routes/dry_run.h"
+#include "cli/ibsmctl/routes/forecast.h"
+#include "cli/ibsmctl/source.h"
+#include "cli/output.h"
+#include "fabric/lids.h"
+#include "sm/routing_options.h"
+
+static int remove_cable(const struct source *source, const char *node, const char *number,
+			struct topology *damaged)
+{
+	uint32_t port;
+
+	if (source_find_port(source, node, number, &port))
+		return EXIT_TROUBLE;
+	if (source->topology->ports[port].peer == NO_INDEX)
+		return command_fail(EXIT_TROUBLE, "%s has no cable",
+				    topology_label(source->topology, port).text);
+	if (damaged->ports[port].peer != NO_INDEX)
+		topology_cut(damaged, port);
+	return 0;
+}
+
+/* A name may hold colons of its own. */
+static int remove_named_cable(const struct invocation *call, const struct source *source,
+			      const char *text, struct topology *damaged)
+{
+	char *node = xstrdup(text), *colon = strrchr(node, ':');
+	int status;
+
+	if (colon) {
+		*colon = '\0';
+		status = remove_cable(source, node, colon + 1, damaged);
+	} else {
+		status = command_misused(call, "--cable takes NODE:PORT, not \"%s\"", text);
+	}
+	free(node);
+	return status;
+}
+
+static int remove_nodes(const struct source *source, const char *text, struct topology *damaged)
+{
+	bool *selected;
+	int status = source_select_nodes(source, text, &selected);
+
+	for (uint32_t port = 0; !status && port < damaged->port_count; port++)
+		if (selected[damaged->ports[port].node] && damaged->ports[port].peer != NO_INDEX)
+			topology_cut(damaged, port);
+	free(selected);
+	return status;
+}
+
+static int take_away(const struct invocation *call, const struct source *source,
+		     struct topology *damaged)
+{
+	const char *text;
+	int status = 0;
+
+	if (call->argument_count == 1)
+		status = remove_nodes(source, call->arguments[0], damaged);
+	else if (call->argument_count == 2)
+		status = remove_cable(source, call->arguments[0], call->arguments[1], damaged);
+	for (size_t i = 0; !status && (text = option_nth(call, "node", i)); i++)
+		status = remove_nodes(source, text, damaged);
+	for (size_t i = 0; !status && (text = option_nth(call, "cable", i)); i++)
+		status = remove_named_cable(call, source, text, damaged);
+	return status;
+}
+
+static int load_new_config(const char *path, const struct config **config)
+{
+	struct error error;
+
+	if (config_load(&(struct config_source){ .path = path }, NULL, config, &error) ||
+	    routing_options_check(*config, &error))
+		return command_fail(EXIT_TROUBLE, "%s", error.text);
+	return 0;
+}
+
+/* True if that gives some port other LIDs. */
+static bool apply_lmc(const struct options *options, struct topology *topology)
+{
+	struct topology *before = topology_copy(topology);
+
+	lids_assign(topology, &(struct lid_rules){ .lmc = (uint8_t)options->lmc,
+						   .lmc_on_enhanced_port0 = options->lmc_esp0 });
+	bool differs = !topology_routes_alike(before, topology);
+
+	topology_unref(before);
+	return differs;
+}
+
+static int rehearse(const struct invocation *call, const struct source *source,
+		    struct topology *reachable, const struct config *config)
+{
+	struct routing_options options = config ? routing_options_from(config) : source->routing;
+	struct routing_request request = { .input = { reachable, &options, source->tables },
+					   .goal = ROUTING_REPAIR };
+	struct routing_result result;
+
+	if (config && (apply_lmc(&config->options, reachable) ||
+		       !routing_options_alike(&options, &source->routing)))
+		request.goal = ROUTING_FRESH;
+	if (dry_run_route(&request, &result))
+		return EXIT_TROUBLE;
+	json_t *forecast = forecast_create(source->tables, &result, options.threads,
+					   option_given(call, "entries"));
+	bool is_harmless = json_get_flag(forecast, "sound") &&
+			   !json_array_size(json_object_get(forecast, "hosts_lost"));
+
+	if (call->json)
+		output_json(json_incref(forecast));
+	else
+		forecast_print(forecast);
+	json_decref(forecast);
+	tables_unref(result.tables);
+	return is_harmless ? EXIT_SOUND : EXIT_UNSOUND;
+}
+
+static int run_whatif(const struct invocation *call)
+{
+	const char *config_path = option_text(call, "new-config", NULL);
+	const struct config *config = NULL;
+	struct source source;
+
+	if (!call->argument_count && !config_path && !option_given(call, "node") &&
+	    !option_given(call, "cable"))
+		return command_misused(call,
+				       "name a node or a cable to take away, or a --new-config");
+	if (source_open(call, SOURCE_ROUTES, &source))
+		return EXIT_TROUBLE;
+	struct topology *damaged = topology_copy(source.topology);
+	int status = take_away(call, &source, damaged);
+
+	if (!status && config_path)
+		status = load_new_config(config_path, &config);
+	if (!status) {
+		struct topology *reachable = reachable_topology_create(
+			damaged, source.live ? source.live->local_port : NO_INDEX);
+
+		status = rehearse(call, &source, reachable, config);
+		topology_unref(reachable);
+	}
+	config_unref(config);
+	topology_unref(damaged);
+	source_close(&source);
+	return status;
+}
+
+static const struct command_option options[] = {
+	{ .name = "node", .value = "NODES", .help = "take these away too (may be repeated)" },
+	{ .name = "cable",
+	  .value = "NODE:PORT",
+	  .help = "take this cable away too (may be repeated)" },
+	{ .name = "new-config", .value = "FILE", .help = "route as this configuration asks" },
+	{ .name = "entries", .help = "list every table entry that would change" },
+	{ 0 },
+};
+
+const struct command whatif_command = {
+	.name = "whatif",
+	.arguments = "[NODES | NODE PORT]",
+	.max_arguments = 2,
+	.summary = "Rehearse the loss of switches or cables, or a new configuration",
+	.details =
+		"It changes nothing. The exit status is 1 if hosts would be lost, or the routes\n"
+		"would not be sound.\n",
+	.examples = "ibsmctl whatif spine03\n"
+		    "ibsmctl whatif leaf01 21 --entries\n"
+		    "ibsmctl whatif --node 'spine0[12]' --cable leaf01:21 --dump fabric.topo\n"
+		    "ibsmctl whatif --new-config trial.conf\n",
+	.options = options,
+	.shared_options = source_options,
+	.run = run_whatif,
+};

@@ -1,0 +1,311 @@
+#include "cli/ibsmctl/source.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/ibsmctl/client.h"
+#include "cli/ibsmctl/renaming.h"
+#include "cli/output.h"
+#include "fabric/dump/dump.h"
+#include "routing/routing.h"
+#include "sm/routing_options.h"
+
+#define DUMP_OPTION                                                     \
+	{                                                               \
+		.name = "dump", .value = "FILE",                        \
+		.help = "work on this dump, not on the daemon's fabric" \
+	}
+
+const struct command_option source_options[] = {
+	DUMP_OPTION,
+	{ .name = "tables", .value = "FILE", .help = "with --dump: its tables (may be repeated)" },
+	{ .name = "config", .value = "FILE", .help = "with --dump: the configuration to apply" },
+	{ .name = "engine", .value = "NAME", .help = "with --dump: the engine to route it with" },
+	{ .name = "vls",
+	  .value = "N",
+	  .help = "with --dump: the VLs that routes may use",
+	  .kind = VALUE_NUMBER,
+	  .min = 1,
+	  .max = 15 },
+	{ 0 },
+};
+
+const struct command_option source_cable_options[] = { DUMP_OPTION, { 0 } };
+
+static int fail(const char *why)
+{
+	command_fail(EXIT_TROUBLE, "%s", why);
+	return EXIT_TROUBLE;
+}
+
+static bool take_item(void *snapshot, const json_t *item)
+{
+	return snapshot_add_item(snapshot, item);
+}
+
+static bool takes_dump(const struct command *command)
+{
+	return command->shared_options == source_options ||
+	       command->shared_options == source_cable_options;
+}
+
+void source_warn_of_rehearsal(const struct source *source)
+{
+	if (source->live && source->live->is_read_only)
+		log_warning(
+			"the daemon is read-only: these routes are those that it would install");
+}
+
+static int ask_daemon(const struct invocation *call, enum source_needs needs, struct source *source)
+{
+	struct snapshot *live = source->live = snapshot_create();
+	struct reply reply = { .take_item = take_item, .context = live };
+
+	progress_show("asking the daemon for the fabric");
+	int result = client_try(call, "fabric", json_pack("{sb}", "routes", needs != SOURCE_CABLES),
+				&reply);
+	progress_clear();
+	if (result == -ECONNREFUSED && takes_dump(call->command))
+		error_set(&reply.error, 0, "%s To work on a file, give --dump FILE.",
+			  reply.error.text);
+	if (result)
+		return fail(reply.error.text);
+
+	bool is_whole = snapshot_finish(live, reply.result);
+	reply_clear(&reply);
+	if (!is_whole)
+		return fail("the daemon's reply is damaged");
+	if (needs == SOURCE_ROUTES && !live->tables && live->topology->switch_count)
+		return fail("this daemon has no routes; ask the master (see \"ibsmctl managers\")");
+	source->topology = topology_ref(live->topology);
+	if (live->tables)
+		source->tables = tables_ref(live->tables);
+	else if (needs == SOURCE_ROUTES)
+		source->tables = tables_create(live->topology);
+	source->engine = live->engine;
+	source->routing = live->routing;
+	if (live->tables)
+		source_warn_of_rehearsal(source);
+	return 0;
+}
+
+static int load_config(const struct invocation *call, struct source *source, struct error *error)
+{
+	struct config_override overrides[2];
+	struct config_source files = { option_text(call, "config", NULL), overrides, 0 };
+
+	if (option_given(call, "engine"))
+		overrides[files.override_count++] =
+			(struct config_override){ "routing_engine",
+						  option_text(call, "engine", NULL) };
+	if (option_given(call, "vls"))
+		overrides[files.override_count++] =
+			(struct config_override){ "routing_vls", option_text(call, "vls", NULL) };
+
+	int result = config_load(&files, NULL, &source->config, error);
+	if (!result)
+		source->routing = routing_options_from(source->config);
+	return result;
+}
+
+static int read_topology(const struct invocation *call, enum source_needs needs,
+			 struct source *source, struct error *error)
+{
+	const struct options *options = &source->config->options;
+	struct lid_rules rules = { .lmc = (uint8_t)options->lmc,
+				   .lmc_on_enhanced_port0 = options->lmc_esp0 };
+	struct name_map *names = NULL;
+	struct topology *topology;
+	int result = renaming_load(call, &names, error);
+
+	if (!result && needs == SOURCE_CABLES)
+		result = dump_read_topology(source->dump, NULL, &topology, error);
+	else if (!result)
+		result = dump_read_routable(source->dump,
+					    option_given(call, "config") ? &rules : NULL, NULL,
+					    &topology, error);
+	if (!result) {
+		name_map_apply(source->config->names, topology);
+		name_map_apply(names, topology);
+		source->topology = topology;
+	}
+	name_map_destroy(names);
+	return result;
+}
+
+static int read_tables(const struct invocation *call, struct source *source, struct error *error)
+{
+	const char **paths = xcalloc(call->given_count + 1, sizeof(*paths));
+	struct tables *tables;
+	size_t count = 0;
+
+	while ((paths[count] = option_nth(call, "tables", count)))
+		count++;
+
+	int result = dump_read_tables(source->topology, paths, count, NULL, &tables, error);
+	free(paths);
+	if (result)
+		return result;
+	topology_unref(source->topology);
+	source->topology = topology_ref(tables->topology);
+	source->tables = tables;
+	return 0;
+}
+
+static int route(struct source *source, struct error *error)
+{
+	struct routing_request request = {
+		.input = { .topology = source->topology, .options = &source->routing },
+		.goal = ROUTING_FRESH,
+	};
+	struct routing_result routed;
+
+	progress_show("routing %u switches", source->topology->switch_count);
+	int result = routing_run(&request, &routed, error);
+	progress_clear();
+	if (result)
+		return result;
+	source->tables = routed.tables;
+	source->engine = routed.engine;
+	return 0;
+}
+
+static int read_dump(const struct invocation *call, enum source_needs needs, struct source *source)
+{
+	struct error error;
+	int result = load_config(call, source, &error);
+
+	if (!result)
+		result = read_topology(call, needs, source, &error);
+	if (!result && option_given(call, "tables"))
+		result = read_tables(call, source, &error);
+	else if (!result && needs != SOURCE_CABLES)
+		result = route(source, &error);
+	return result ? fail(error.text) : 0;
+}
+
+int source_open_path(const struct invocation *call, const char *dump, enum source_needs needs,
+		     struct source *source)
+{
+	*source = (struct source){ .dump = dump };
+	for (const struct command_option *option = source_options; !dump && option->name; option++)
+		if (option_given(call, option->name)) {
+			command_misused(call, "--%s goes with --dump", option->name);
+			return EXIT_TROUBLE;
+		}
+
+	int status = dump ? read_dump(call, needs, source) : ask_daemon(call, needs, source);
+	if (status)
+		source_close(source);
+	return status;
+}
+
+int source_open(const struct invocation *call, enum source_needs needs, struct source *source)
+{
+	return source_open_path(call, option_text(call, "dump", NULL), needs, source);
+}
+
+void source_close(struct source *source)
+{
+	tables_unref(source->tables);
+	topology_unref(source->topology);
+	config_unref(source->config);
+	snapshot_destroy(source->live);
+	*source = (struct source){ 0 };
+}
+
+struct view source_view(const struct source *source)
+{
+	const struct topology *topology = source->topology;
+	struct view view = { .topology = topology,
+			     .tables = source->tables,
+			     .config = source->config };
+
+	view.local_port = topology_find_end_port(topology, source->config->options.guid);
+	for (uint32_t i = 0; i < topology->end_port_count && view.local_port == NO_INDEX; i++)
+		if (topology->ports[topology->end_ports[i]].node == topology->origin)
+			view.local_port = topology->end_ports[i];
+	return view;
+}
+
+int source_find_node(const struct source *source, const char *text, uint32_t *node)
+{
+	struct error error;
+
+	if (names_find_node(source->topology, text, node, &error))
+		return fail(error.text);
+	return 0;
+}
+
+int source_find_end_port(const struct source *source, const char *text, uint32_t *port)
+{
+	struct error error;
+
+	if (names_find_end_port(source->topology, text, port, &error))
+		return fail(error.text);
+	return 0;
+}
+
+int source_find_port(const struct source *source, const char *node_text, const char *number_text,
+		     uint32_t *port)
+{
+	uint64_t number;
+	uint32_t index;
+
+	if (source_find_node(source, node_text, &index))
+		return EXIT_TROUBLE;
+
+	const struct node *node = &source->topology->nodes[index];
+	if (!text_to_unsigned(number_text, node->port_count, &number) || !number)
+		return command_fail(EXIT_TROUBLE, "%s has ports 1 to %u, and no port \"%s\"",
+				    port_label(node->description, node->guid, 0).text,
+				    node->port_count, number_text);
+	*port = node->first_port + (uint32_t)number;
+	return 0;
+}
+
+int source_select_nodes(const struct source *source, const char *text, bool **selected)
+{
+	const struct topology *topology = source->topology;
+	struct error error;
+
+	*selected = xcalloc(topology->node_count, sizeof(bool));
+	if (!text)
+		memset(*selected, true, topology->node_count);
+	else if (names_select_nodes(topology, text, *selected, &error))
+		return fail(error.text);
+	return 0;
+}
+
+bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid)
+{
+	return text_to_unsigned(text, UINT64_MAX, guid) && *guid > UINT16_MAX &&
+	       topology_find_node(source->topology, *guid) == NO_INDEX &&
+	       topology_find_end_port(source->topology, *guid) == NO_INDEX;
+}
+
+int source_select_live_guids(const struct invocation *call, const char *text, json_t **guids)
+{
+	struct source source;
+	bool *selected = NULL;
+	uint64_t absent;
+	int status = source_open(call, SOURCE_CABLES, &source);
+
+	if (status)
+		return status;
+	if (source_lacks_guid(&source, text, &absent)) {
+		*guids = json_pack("[o]", json_guid(absent));
+	} else if (!(status = source_select_nodes(&source, text, &selected))) {
+		*guids = json_array();
+		for (uint32_t i = 0; i < source.topology->node_count; i++)
+			if (selected[i])
+				json_array_append_new(*guids,
+						      json_guid(source.topology->nodes[i].guid));
+	}
+	free(selected);
+	source_close(&source);
+	return status;
+}

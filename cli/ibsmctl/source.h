@@ -1,0 +1,64 @@
+/*
+ * The fabric that a command works on: the daemon's, or with --dump one from files. Commands list
+ * source_options as their shared options, and need not know which it is. Descriptions have been
+ * through the node-name-map.
+ */
+#ifndef CLI_IBSMCTL_SOURCE_H
+#define CLI_IBSMCTL_SOURCE_H
+
+#include "cli/command.h"
+#include "protocol/snapshot.h"
+#include "routing/engine.h"
+#include "sm/view.h"
+
+/* --dump, and to go with it --tables, --config, --engine and --vls. */
+extern const struct command_option source_options[];
+/* Only --dump, for a command that needs neither routes nor configuration. */
+extern const struct command_option source_cable_options[];
+
+enum source_needs {
+	SOURCE_CABLES,
+	SOURCE_ROUTES,	     /* a dump without --tables is routed; a standby daemon is an error */
+	SOURCE_ROUTES_IF_ANY /* the same, but a daemon that has no routes leaves tables NULL */
+};
+
+struct source {
+	const char *dump;		 /* the path; NULL for the daemon's fabric */
+	const struct topology *topology; /* the daemon's has its exact LIDs and avoid marks */
+	const struct tables *tables;	 /* for that topology, with their VL plan; or NULL */
+	const char *engine;		 /* that made them; NULL if they came from files */
+	struct routing_options routing;	 /* as the daemon has them, or as config asks */
+	const struct config *config;	 /* with a dump only */
+	struct snapshot *live;		 /* with the daemon only: port states and the like */
+};
+
+/* On failure these say why on standard error, and return the exit status. Otherwise 0. */
+int source_open(const struct invocation *call, enum source_needs needs, struct source *source);
+/* For a command that names its dump in an argument. NULL stands for the daemon. */
+int source_open_path(const struct invocation *call, const char *dump, enum source_needs needs,
+		     struct source *source);
+void source_close(struct source *source);
+
+/* Says so, if the routes to be shown are not those in the switches. */
+void source_warn_of_rehearsal(const struct source *source);
+
+/* A dump as path_explain() takes it. The manager is at the configured port, or the first host. */
+struct view source_view(const struct source *source);
+
+/* NODE on the command line, as names_find_node() and names_find_end_port() take it. */
+int source_find_node(const struct source *source, const char *text, uint32_t *node);
+int source_find_end_port(const struct source *source, const char *text, uint32_t *port);
+/* NODE and PORT: gives the port's index. */
+int source_find_port(const struct source *source, const char *node_text, const char *number_text,
+		     uint32_t *port);
+/* Whether text is a GUID that the fabric does not have, such as that of an unplugged node. */
+bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid);
+/* NODES, as names_select_nodes() takes it: an allocated flag for each node. NULL text for all. */
+int source_select_nodes(const struct source *source, const char *text, bool **selected);
+/*
+ * Asks the daemon for the GUIDs of NODES, as a new array of strings. A GUID that it does not know
+ * may be a node that has left, and is passed on.
+ */
+int source_select_live_guids(const struct invocation *call, const char *text, json_t **guids);
+
+#endif
