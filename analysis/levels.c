@@ -5,7 +5,7 @@
 #include "analysis/node_order.h"
 #include "base/alloc.h"
 #include "fabric/lids.h"
-#include "routing/tree/hierarchy.h"
+#include "routing/engines/tree/hierarchy.h"
 
 /* The engines' graph leaves out drained cables, and hosts without a LID. */
 static struct topology *copy_as_cabled(const struct topology *topology)

@@ -1,7 +1,7 @@
 #include "analysis/reachable_topology.h"
 
 #include "base/alloc.h"
-#include "routing/graph.h"
+#include "routing/graph/graph.h"
 
 struct view_point {
 	const struct topology *topology;

@@ -1,39 +1,68 @@
 noinst_LIBRARIES += librouting.a
 librouting_a_SOURCES = \
-	routing/analysis.c routing/analysis.h \
-	routing/cdg.c routing/cdg.h \
-	routing/distances.c routing/distances.h \
 	routing/engine.c routing/engine.h \
 	routing/engines/auto.c \
 	routing/engines/dnup.c \
 	routing/engines/dragonfly.c \
 	routing/engines/file.c \
 	routing/engines/ftree.c \
+	routing/engines/general/bundles.c routing/engines/general/bundles.h \
+	routing/engines/general/dimension_order.c routing/engines/general/dimension_order.h \
+	routing/engines/general/forest.c routing/engines/general/forest.h \
+	routing/engines/general/grid.c routing/engines/general/grid.h \
+	routing/engines/general/grid_directions.c routing/engines/general/grid_directions.h \
+	routing/engines/general/groups.c routing/engines/general/groups.h \
+	routing/engines/general/layers.c routing/engines/general/layers.h \
+	routing/engines/general/ordering.c routing/engines/general/ordering.h \
+	routing/engines/general/plan.c routing/engines/general/plan.h \
+	routing/engines/general/prices.c routing/engines/general/prices.h \
+	routing/engines/general/shortest.c routing/engines/general/shortest.h \
 	routing/engines/irregular.c routing/engines/irregular.h \
 	routing/engines/lash.c \
 	routing/engines/minhop.c \
 	routing/engines/nue.c \
+	routing/engines/registry.c routing/engines/registry.h \
 	routing/engines/sssp.c \
 	routing/engines/torus.c \
+	routing/engines/tree/allowed.c routing/engines/tree/allowed.h \
+	routing/engines/tree/balance.c routing/engines/tree/balance.h \
+	routing/engines/tree/chooser.c routing/engines/tree/chooser.h \
+	routing/engines/tree/hierarchy.c routing/engines/tree/hierarchy.h \
+	routing/engines/tree/host_order.c routing/engines/tree/host_order.h \
+	routing/engines/tree/hosts.c routing/engines/tree/hosts.h \
+	routing/engines/tree/loads.c routing/engines/tree/loads.h \
+	routing/engines/tree/lookup.c routing/engines/tree/lookup.h \
+	routing/engines/tree/mover.c routing/engines/tree/mover.h \
+	routing/engines/tree/order.c routing/engines/tree/order.h \
+	routing/engines/tree/polish.c routing/engines/tree/polish.h \
+	routing/engines/tree/route.c routing/engines/tree/route.h \
+	routing/engines/tree/rows.c routing/engines/tree/rows.h \
+	routing/engines/tree/trunks.c routing/engines/tree/trunks.h \
 	routing/engines/updn.c \
-	routing/engines/registry.c routing/engines/registry.h \
-	routing/graph.c routing/graph.h \
-	routing/multicast.h \
+	routing/graph/cdg.c routing/graph/cdg.h \
+	routing/graph/distances.c routing/graph/distances.h \
+	routing/graph/graph.c routing/graph/graph.h \
+	routing/graph/usable.c routing/graph/usable.h \
+	routing/graph/wiring.c routing/graph/wiring.h \
+	routing/multicast/multicast.h \
 	routing/multicast/spanning.c routing/multicast/spanning.h \
 	routing/multicast/tree.c \
-	routing/proof/column.c routing/proof/column.h \
-	routing/proof/guard.c routing/proof/guard.h \
-	routing/proof/mixture.c routing/proof/mixture.h \
-	routing/proof/scan.c routing/proof/scan.h \
-	routing/proof/tracer.c routing/proof/tracer.h \
-	routing/proof/turns.c routing/proof/turns.h \
-	routing/proof/wiring.c routing/proof/wiring.h \
+	routing/quality/analysis.c routing/quality/analysis.h \
+	routing/repair/lid_repair.c routing/repair/lid_repair.h \
+	routing/repair/local.c \
+	routing/repair/repair.h \
+	routing/repair/restore.c \
+	routing/repair/salvage.c \
+	routing/repair/surviving_routes.c routing/repair/surviving_routes.h \
+	routing/repair/weighted_load.c routing/repair/weighted_load.h \
 	routing/routing.c routing/routing.h \
-	routing/usable.c routing/usable.h \
-	routing/verify.c routing/verify.h \
-	routing/transition.c routing/transition.h
-
-include routing/forest/local.mk
-include routing/repair/local.mk
-include routing/tree/local.mk
-include routing/update/local.mk
+	routing/transition/advance.c routing/transition/advance.h \
+	routing/transition/mixture.c routing/transition/mixture.h \
+	routing/transition/transition.c routing/transition/transition.h \
+	routing/transition/update.c routing/transition/update.h \
+	routing/turns/acyclic_turn_set.c routing/turns/acyclic_turn_set.h \
+	routing/turns/column.c routing/turns/column.h \
+	routing/turns/scan.c routing/turns/scan.h \
+	routing/turns/tracer.c routing/turns/tracer.h \
+	routing/turns/turns.c routing/turns/turns.h \
+	routing/verify/verify.c routing/verify/verify.h

@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "routing/engines/registry.h"
+#include "routing/graph/usable.h"
 #include "routing/repair/repair.h"
-#include "routing/usable.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 
 enum { MAX_ENGINES = 32 };
 

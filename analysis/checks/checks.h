@@ -4,7 +4,7 @@
 #define ANALYSIS_CHECKS_CHECKS_H
 
 #include "analysis/findings.h"
-#include "routing/graph.h"
+#include "routing/graph/graph.h"
 
 struct checkup {
 	const struct topology *topology;

@@ -3,7 +3,7 @@
 
 #include "routing/engines/irregular.h"
 #include "routing/engines/registry.h"
-#include "routing/tree/polish.h"
+#include "routing/engines/tree/polish.h"
 
 static int choose(const struct routing_input *in, struct tables *out,
 		  const struct routing_engine **chosen, struct error *why)

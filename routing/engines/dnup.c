@@ -1,6 +1,6 @@
 /* Up/down, with switches ranked by their distance from the compute nodes. Never declines. */
 #include "routing/engines/registry.h"
-#include "routing/tree/route.h"
+#include "routing/engines/tree/route.h"
 
 static int route(const struct routing_input *in, struct tables *out, struct error *why)
 {

@@ -6,11 +6,11 @@
  */
 
 #include "base/alloc.h"
+#include "routing/engines/general/groups.h"
+#include "routing/engines/general/layers.h"
+#include "routing/engines/general/plan.h"
+#include "routing/engines/general/shortest.h"
 #include "routing/engines/registry.h"
-#include "routing/forest/groups.h"
-#include "routing/forest/layers.h"
-#include "routing/forest/plan.h"
-#include "routing/forest/shortest.h"
 
 enum { CLASS_LOCAL = CLASS_LINK, CLASS_GLOBAL, CLASS_LEAF_UPLINK };
 

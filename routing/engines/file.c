@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "fabric/dump/dump.h"
 #include "routing/engines/registry.h"
-#include "routing/graph.h"
+#include "routing/graph/graph.h"
 
 static void copy_column(const uint8_t *from, size_t from_stride, uint8_t *to,
 			const struct tables *out)

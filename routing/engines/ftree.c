@@ -1,6 +1,6 @@
 /* Fat trees as they really are: damaged, uneven, and with hosts at any level. */
 #include "routing/engines/registry.h"
-#include "routing/tree/route.h"
+#include "routing/engines/tree/route.h"
 
 static int route(const struct routing_input *in, struct tables *out, struct error *why)
 {

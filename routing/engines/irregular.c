@@ -1,10 +1,10 @@
 #include "routing/engines/irregular.h"
 
 #include "base/alloc.h"
-#include "routing/analysis.h"
 #include "routing/engines/registry.h"
-#include "routing/graph.h"
-#include "routing/verify.h"
+#include "routing/graph/graph.h"
+#include "routing/quality/analysis.h"
+#include "routing/verify/verify.h"
 
 /* A specialist takes the shortest paths, or nearly so, which is worth some balance. */
 #define SPECIALIST_ALLOWANCE 1.25F
@@ -31,7 +31,7 @@ static struct tables *ask_specialists(const struct routing_input *in,
 }
 
 /* The most host pairs on a link, for its rate. */
-static float highest_strain(const struct routing_input *in, const struct tables *tables)
+static float highest_weighted_load(const struct routing_input *in, const struct tables *tables)
 {
 	struct graph *graph = graph_create(in->topology);
 	uint32_t *loads = analysis_link_loads(tables, in->options->threads);
@@ -78,7 +78,8 @@ int irregular_route(const struct routing_input *in, struct tables *out,
 	int status = route_on_one_vl(in, out, chosen, why);
 
 	if (!status && rival) {
-		if (highest_strain(in, rival) <= SPECIALIST_ALLOWANCE * highest_strain(in, out)) {
+		if (highest_weighted_load(in, rival) <=
+		    SPECIALIST_ALLOWANCE * highest_weighted_load(in, out)) {
 			exchange_routes(out, rival);
 			*chosen = specialist;
 			*why = remark;

@@ -4,9 +4,9 @@
  */
 #include <errno.h>
 
+#include "routing/engines/general/layers.h"
+#include "routing/engines/general/shortest.h"
 #include "routing/engines/registry.h"
-#include "routing/forest/layers.h"
-#include "routing/forest/shortest.h"
 
 static int route_lash(const struct routing_input *in, struct tables *out, struct error *why)
 {

@@ -1,6 +1,6 @@
 /* Shortest paths between all end points, which may hold credit loops. Never declines. */
 #include "routing/engines/registry.h"
-#include "routing/tree/route.h"
+#include "routing/engines/tree/route.h"
 
 static int route(const struct routing_input *in, struct tables *out, struct error *why)
 {

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "routing/engines/general/ordering.h"
+#include "routing/engines/general/plan.h"
+#include "routing/engines/general/prices.h"
 #include "routing/engines/registry.h"
-#include "routing/forest/ordering.h"
-#include "routing/forest/plan.h"
-#include "routing/forest/prices.h"
 
 /* About a second's worth. */
 enum { SPARE_WORK = 400 * 1000 * 1000 };

@@ -1,10 +1,10 @@
 /* Balanced shortest paths for each LID: as they are (sssp), or sorted into VLs (dfsssp). */
 #include <errno.h>
 
+#include "routing/engines/general/layers.h"
+#include "routing/engines/general/plan.h"
+#include "routing/engines/general/shortest.h"
 #include "routing/engines/registry.h"
-#include "routing/forest/layers.h"
-#include "routing/forest/plan.h"
-#include "routing/forest/shortest.h"
 
 static int find_paths(struct forest *forest)
 {

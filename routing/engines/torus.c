@@ -6,10 +6,10 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "routing/engines/general/dimension_order.h"
+#include "routing/engines/general/plan.h"
 #include "routing/engines/registry.h"
-#include "routing/forest/dimension_order.h"
-#include "routing/forest/plan.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 
 /* In a shorter ring, every switch is a neighbour of every other. */
 enum { SHORTEST_RING_WITH_DATELINE = 4 };

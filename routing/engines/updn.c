@@ -1,6 +1,6 @@
 /* Up/down from the named roots, the top of a tree, or the most central switch. Never declines. */
 #include "routing/engines/registry.h"
-#include "routing/tree/route.h"
+#include "routing/engines/tree/route.h"
 
 static int route(const struct routing_input *in, struct tables *out, struct error *why)
 {

@@ -1,5 +1,5 @@
 /*
- * A tree grows from its root, cable by cable. A cable joins only if the guard admits the turns
+ * A tree grows from its root, cable by cable. A cable joins only if the turn set admits the turns
  * between it and the tree's other cables, both ways. Cables whose turns unicast takes already come
  * first, since they use up none of the room that is left.
  */
@@ -9,10 +9,10 @@
 
 #include "base/alloc.h"
 #include "base/rng.h"
-#include "routing/proof/guard.h"
-#include "routing/proof/scan.h"
-#include "routing/proof/tracer.h"
-#include "routing/usable.h"
+#include "routing/graph/usable.h"
+#include "routing/turns/acyclic_turn_set.h"
+#include "routing/turns/scan.h"
+#include "routing/turns/tracer.h"
 
 enum { SAMPLED_LEAVES = 64, ROOTS_TO_TRY = 32 };
 
@@ -21,7 +21,7 @@ enum admission { KNOWN_TURNS, SAFE_TURNS, ANY_TURNS };
 struct grower {
 	const struct wiring *wiring;
 	const struct tables *tables;
-	struct guard *guard;
+	struct acyclic_turn_set *turn_set;
 	struct tracer *tracer;
 	uint32_t *candidates; /* for a root: all switches, the most central first */
 	uint32_t next_candidate;
@@ -86,10 +86,11 @@ static bool attach(struct grower *grower, uint32_t slot, enum admission admissio
 	if (child == NO_INDEX || grower->places[child].depth != NO_INDEX)
 		return false;
 	set_cable(grower, slot, true);
-	grower->tracer->visitor = admission == KNOWN_TURNS ? guard_recognizer(grower->guard) :
-							     guard_admitter(grower->guard);
-	guard_begin_trial(grower->guard);
-	if (!guard_end_trial(grower->guard, admission == ANY_TURNS || flood_parent(grower, slot))) {
+	grower->tracer->visitor = admission == KNOWN_TURNS ? acyclic_recognizer(grower->turn_set) :
+							     acyclic_admitter(grower->turn_set);
+	acyclic_begin_trial(grower->turn_set);
+	if (!acyclic_end_trial(grower->turn_set,
+			       admission == ANY_TURNS || flood_parent(grower, slot))) {
 		set_cable(grower, slot, false);
 		return false;
 	}
@@ -162,13 +163,13 @@ static void follow_old_cables(struct grower *grower)
 	}
 }
 
-/* If no safe tree spans the fabric, the guard is left as it was. */
+/* If no safe tree spans the fabric, the turn set is left as it was. */
 static bool grow(struct grower *grower, uint32_t root, enum admission admission)
 {
 	const struct wiring *wiring = grower->wiring;
-	struct turns *before = turns_create_like(grower->guard->known);
+	struct turns *before = turns_create_like(grower->turn_set->known);
 
-	turns_merge(before, grower->guard->known);
+	turns_merge(before, grower->turn_set->known);
 	plant(grower, root);
 	if (admission != ANY_TURNS)
 		follow_old_cables(grower);
@@ -181,8 +182,8 @@ static bool grow(struct grower *grower, uint32_t root, enum admission admission)
 		turns_destroy(before);
 		return true;
 	}
-	guard_destroy(grower->guard);
-	grower->guard = guard_create(before);
+	acyclic_destroy(grower->turn_set);
+	grower->turn_set = acyclic_create(before);
 	return false;
 }
 
@@ -332,11 +333,12 @@ static struct multicast_router *make_router(const struct tables *tables,
 	struct multicast_router *router = xcalloc(1, sizeof(*router));
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
 	struct turns *unicast = scan_by_plan(wiring, tables);
-	struct turns lanes = *unicast; /* the guard's own set is replaced after a failed attempt */
+	struct turns lanes =
+		*unicast; /* the turn set's own set is replaced after a failed attempt */
 	struct grower grower = {
 		.wiring = wiring,
 		.tables = tables,
-		.guard = guard_create(unicast),
+		.turn_set = acyclic_create(unicast),
 		.tracer = tracer_create(&lanes, tables, turns_collector(NULL)),
 		.candidates = rank_candidates(wiring),
 		.order = xcalloc(wiring->switch_count, sizeof(*grower.order)),
@@ -350,7 +352,7 @@ static struct multicast_router *make_router(const struct tables *tables,
 		router->trees[tree] = xcalloc(wiring->switch_count, sizeof(*router->trees[tree]));
 	if (wiring->switch_count)
 		grow_all(&grower, router, previous, installed);
-	guard_destroy(grower.guard);
+	acyclic_destroy(grower.turn_set);
 	tracer_destroy(grower.tracer);
 	free(grower.candidates);
 	free(grower.order);

@@ -2,8 +2,8 @@
 #ifndef ROUTING_MULTICAST_SPANNING_H
 #define ROUTING_MULTICAST_SPANNING_H
 
-#include "routing/multicast.h"
-#include "routing/proof/wiring.h"
+#include "routing/graph/wiring.h"
+#include "routing/multicast/multicast.h"
 
 /* A switch in a tree. Each part of a split fabric has a root of its own. */
 struct spanning_place {

@@ -1,5 +1,5 @@
 /* A group's tree, cut from a spanning one. */
-#include "routing/multicast.h"
+#include "routing/multicast/multicast.h"
 
 #include <string.h>
 

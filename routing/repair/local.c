@@ -2,10 +2,10 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "routing/proof/scan.h"
-#include "routing/repair/mender.h"
-#include "routing/repair/remains.h"
+#include "routing/repair/lid_repair.h"
 #include "routing/repair/repair.h"
+#include "routing/repair/surviving_routes.h"
+#include "routing/turns/scan.h"
 
 static bool is_mostly_empty(const struct routing_input *in)
 {
@@ -82,40 +82,42 @@ bool repair_is_apt(const struct routing_input *in, struct error *why)
 	return !status;
 }
 
-static bool mend(struct mender *mender, const struct remains *remains, unsigned int lid)
+static bool mend(struct lid_repair *repair, const struct surviving_routes *surviving,
+		 unsigned int lid)
 {
-	mender_begin(mender, lid);
-	bool mended = mender_force_rest(mender);
-	unsigned int sibling = mended ? 0 : remains_sibling(remains, lid);
+	lid_repair_begin(repair, lid);
+	bool mended = lid_repair_force_rest(repair);
+	unsigned int sibling = mended ? 0 : surviving_routes_sibling(surviving, lid);
 
 	if (sibling)
-		mended = mender_escape(mender, mender->tables, sibling);
-	mender_end(mender);
+		mended = lid_repair_escape(repair, repair->tables, sibling);
+	lid_repair_end(repair);
 	return mended;
 }
 
-static bool mend_all(const struct routing_input *in, const struct remains *remains, bool may_loop)
+static bool mend_all(const struct routing_input *in, const struct surviving_routes *surviving,
+		     bool may_loop)
 {
-	struct tables *tables = remains->tables;
-	struct turns *turns = turns_create(remains->wiring, NULL);
+	struct tables *tables = surviving->tables;
+	struct turns *turns = turns_create(surviving->wiring, NULL);
 	bool *broken = scan_tables(turns, tables);
 
 	if (tables->plan) {
 		turns_destroy(turns);
-		turns = scan_by_plan(remains->wiring, tables);
+		turns = scan_by_plan(surviving->wiring, tables);
 	}
-	struct guard *guard = guard_create(turns);
-	struct mender *mender = mender_create(tables, guard, remains->is_new);
+	struct acyclic_turn_set *turn_set = acyclic_create(turns);
+	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
 
-	guard->lenient = turns_find_cycle(turns) != NO_INDEX;
-	bool mended = may_loop || !guard->lenient;
+	turn_set->lenient = turns_find_cycle(turns) != NO_INDEX;
+	bool mended = may_loop || !turn_set->lenient;
 
-	for (uint32_t i = 0; mended && i < remains->lid_count; i++)
-		if (broken[remains->lids[i]])
+	for (uint32_t i = 0; mended && i < surviving->lid_count; i++)
+		if (broken[surviving->lids[i]])
 			mended = !routing_is_cancelled(in) &&
-				 mend(mender, remains, remains->lids[i]);
-	mender_destroy(mender);
-	guard_destroy(guard);
+				 mend(repair, surviving, surviving->lids[i]);
+	lid_repair_destroy(repair);
+	acyclic_destroy(turn_set);
 	free(broken);
 	return mended;
 }
@@ -129,15 +131,15 @@ struct tables *repair_locally(const struct routing_input *in, bool may_loop)
 	struct tables *repaired = NULL;
 
 	for (int attempt = 0; attempt < 2 && !repaired; attempt++) {
-		struct remains remains = remains_create(in);
+		struct surviving_routes surviving = surviving_routes_create(in);
 
 		if (attempt)
-			remains_keep_sound(&remains);
-		if (mend_all(in, &remains, attempt && may_loop)) {
-			repaired = remains.tables;
-			remains.tables = NULL;
+			surviving_routes_keep_sound(&surviving);
+		if (mend_all(in, &surviving, attempt && may_loop)) {
+			repaired = surviving.tables;
+			surviving.tables = NULL;
 		}
-		remains_clear(&remains);
+		surviving_routes_clear(&surviving);
 	}
 	return repaired;
 }

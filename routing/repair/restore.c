@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "routing/proof/scan.h"
-#include "routing/repair/mender.h"
+#include "routing/repair/lid_repair.h"
 #include "routing/repair/repair.h"
+#include "routing/turns/scan.h"
 
 struct restorer {
-	struct mender *mender;
+	struct lid_repair *repair;
 	const struct tables *fresh;
 	struct column *fresh_column;
 	bool *returned; /* by slot */
@@ -18,13 +18,13 @@ struct restorer {
 
 static void restore_lid(struct restorer *restorer, unsigned int lid)
 {
-	struct mender *mender = restorer->mender;
+	struct lid_repair *repair = restorer->repair;
 	struct column *fresh = restorer->fresh_column;
-	uint32_t switch_count = mender->wiring->switch_count;
+	uint32_t switch_count = repair->wiring->switch_count;
 
 	column_follow(fresh, restorer->fresh, lid, FROM_ALL);
-	mender_begin(mender, lid);
-	memcpy(restorer->before, mender->wishes, switch_count);
+	lid_repair_begin(repair, lid);
+	memcpy(restorer->before, repair->wishes, switch_count);
 	restorer->crosses[fresh->target] = false;
 	for (uint32_t i = 1; i < fresh->count; i++) {
 		uint32_t at = fresh->order[i];
@@ -32,26 +32,26 @@ static void restore_lid(struct restorer *restorer, unsigned int lid)
 		restorer->crosses[at] = restorer->returned[column_slot(fresh, at)] ||
 					restorer->crosses[column_next(fresh, at)];
 		if (restorer->crosses[at]) {
-			mender->wishes[at] = fresh->ports[at];
-			*mender_entry(mender, at) = NO_ROUTE;
+			repair->wishes[at] = fresh->ports[at];
+			*lid_repair_entry(repair, at) = NO_ROUTE;
 		}
 	}
-	mender_survey(mender);
-	if (!mender_grant_wishes(mender)) {
-		memcpy(mender->wishes, restorer->before, switch_count);
-		mender_grant_wishes(mender);
+	lid_repair_survey(repair);
+	if (!lid_repair_grant_wishes(repair)) {
+		memcpy(repair->wishes, restorer->before, switch_count);
+		lid_repair_grant_wishes(repair);
 	}
-	if (!mender_attach_rest(mender)) {
+	if (!lid_repair_attach_rest(repair)) {
 		for (uint32_t at = 0; at < switch_count; at++)
-			*mender_entry(mender, at) = restorer->before[at];
-		mender_survey(mender);
+			*lid_repair_entry(repair, at) = restorer->before[at];
+		lid_repair_survey(repair);
 	}
-	mender_end(mender);
+	lid_repair_end(repair);
 }
 
 static void mark_end(struct restorer *restorer, uint32_t slot, bool *lids)
 {
-	const struct wiring *wiring = restorer->mender->wiring;
+	const struct wiring *wiring = restorer->repair->wiring;
 	const uint8_t *row = tables_row(restorer->fresh, wiring_switch_of(wiring, slot));
 	uint8_t port = wiring_port_of(wiring, slot);
 
@@ -64,10 +64,10 @@ void repair_restore(const struct routing_input *in, struct tables *tables,
 		    const struct tables *fresh, const uint32_t *ports, size_t port_count)
 {
 	struct wiring *wiring = wiring_create(in->topology, in->options->threads);
-	struct guard *guard = guard_create(scan_by_plan(wiring, tables));
+	struct acyclic_turn_set *turn_set = acyclic_create(scan_by_plan(wiring, tables));
 	bool *lids = xcalloc(wiring->lid_count, sizeof(*lids));
 	struct restorer restorer = {
-		.mender = mender_create(tables, guard, NULL),
+		.repair = lid_repair_create(tables, turn_set, NULL),
 		.fresh = fresh,
 		.fresh_column = column_create(wiring),
 		.returned = xcalloc(wiring->slot_count, sizeof(*restorer.returned)),
@@ -75,7 +75,7 @@ void repair_restore(const struct routing_input *in, struct tables *tables,
 		.before = xmalloc(wiring->switch_count),
 	};
 
-	guard->lenient = turns_find_cycle(guard->known) != NO_INDEX;
+	turn_set->lenient = turns_find_cycle(turn_set->known) != NO_INDEX;
 	for (size_t i = 0; i < port_count; i++) {
 		if (topology_node_of(in->topology, ports[i])->type != NODE_SWITCH ||
 		    topology_peer_switch(in->topology, ports[i]) == NO_INDEX)
@@ -88,12 +88,12 @@ void repair_restore(const struct routing_input *in, struct tables *tables,
 			if (lids[lid] && wiring_is_host_lid(wiring, lid) == hosts &&
 			    !routing_is_cancelled(in))
 				restore_lid(&restorer, lid);
-	mender_destroy(restorer.mender);
+	lid_repair_destroy(restorer.repair);
 	column_destroy(restorer.fresh_column);
 	free(restorer.returned);
 	free(restorer.crosses);
 	free(restorer.before);
 	free(lids);
-	guard_destroy(guard);
+	acyclic_destroy(turn_set);
 	wiring_destroy(wiring);
 }

@@ -3,11 +3,11 @@
  * fresh tables are reserved, so that every switch has some way; other routes stay if they fit.
  */
 #include "base/alloc.h"
-#include "routing/analysis.h"
-#include "routing/proof/scan.h"
-#include "routing/repair/mender.h"
-#include "routing/repair/remains.h"
+#include "routing/quality/analysis.h"
+#include "routing/repair/lid_repair.h"
 #include "routing/repair/repair.h"
+#include "routing/repair/surviving_routes.h"
+#include "routing/turns/scan.h"
 
 /* Keeping routes is not worth more load than this, as against both the old and the fresh ones. */
 static const double tolerated_load = 1.5;
@@ -27,26 +27,27 @@ static bool append_turn(void *context, struct turn turn)
 	return true;
 }
 
-static struct guard *guard_both(const struct turns *first, const struct turns *second)
+static struct acyclic_turn_set *admit_both(const struct turns *first, const struct turns *second)
 {
-	struct guard *guard = guard_create(turns_copy(first));
+	struct acyclic_turn_set *turn_set = acyclic_create(turns_copy(first));
 	struct turn_list list = { .except = first };
 
 	turns_visit(second, (struct turn_visitor){ append_turn, &list });
-	guard_admit_each(guard, list.turns, list.count);
+	acyclic_admit_each(turn_set, list.turns, list.count);
 	free(list.turns);
-	return guard;
+	return turn_set;
 }
 
-static struct turns *turns_between_hosts(const struct remains *remains, const struct tables *sound)
+static struct turns *turns_between_hosts(const struct surviving_routes *surviving,
+					 const struct tables *sound)
 {
-	const struct wiring *wiring = remains->wiring;
+	const struct wiring *wiring = surviving->wiring;
 	struct turns *turns = turns_create(wiring, sound->plan);
 	struct tracer *tracer = tracer_create(turns, sound, turns_collector(turns));
 
-	for (uint32_t i = 0; i < remains->lid_count && wiring_is_host_lid(wiring, remains->lids[i]);
-	     i++) {
-		tracer_start(tracer, remains->lids[i]);
+	for (uint32_t i = 0;
+	     i < surviving->lid_count && wiring_is_host_lid(wiring, surviving->lids[i]); i++) {
+		tracer_start(tracer, surviving->lids[i]);
 		for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++)
 			tracer_send(tracer, wiring->leaves[leaf], FROM_HOSTS);
 	}
@@ -54,25 +55,25 @@ static struct turns *turns_between_hosts(const struct remains *remains, const st
 	return turns;
 }
 
-/* Takes the guard over. */
-static struct tables *rebuild(const struct routing_input *in, const struct remains *remains,
-			      const struct tables *sound, const struct tables *fresh,
-			      struct guard *guard)
+/* Takes the turn set over. */
+static struct tables *rebuild(const struct routing_input *in,
+			      const struct surviving_routes *surviving, const struct tables *sound,
+			      const struct tables *fresh, struct acyclic_turn_set *turn_set)
 {
 	struct tables *tables = tables_carry_over(sound, in->topology);
-	struct mender *mender = mender_create(tables, guard, remains->is_new);
+	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
 	bool mended = true;
 
-	for (uint32_t i = 0; mended && i < remains->lid_count; i++) {
-		mender_begin(mender, remains->lids[i]);
-		mender_detach_all(mender);
+	for (uint32_t i = 0; mended && i < surviving->lid_count; i++) {
+		lid_repair_begin(repair, surviving->lids[i]);
+		lid_repair_detach_all(repair);
 		mended = !routing_is_cancelled(in) &&
-			 (mender_grant_wishes(mender) ||
-			  mender_escape(mender, fresh, remains->lids[i]));
-		mender_end(mender);
+			 (lid_repair_grant_wishes(repair) ||
+			  lid_repair_escape(repair, fresh, surviving->lids[i]));
+		lid_repair_end(repair);
 	}
-	mender_destroy(mender);
-	guard_destroy(guard);
+	lid_repair_destroy(repair);
+	acyclic_destroy(turn_set);
 	if (!mended)
 		tables_unref(tables);
 	return mended ? tables : NULL;
@@ -91,17 +92,17 @@ static bool is_too_uneven(const struct routing_input *in, const struct tables *t
 struct tables *repair_beside(const struct routing_input *in, const struct tables *fresh,
 			     struct error *why)
 {
-	struct remains remains = remains_create(in);
-	remains_keep_sound(&remains);
-	struct tables *sound = tables_under_plan(remains.tables, fresh, in->topology);
-	struct turns *of_hosts = turns_between_hosts(&remains, sound);
-	struct turns *spare = scan_by_plan(remains.wiring, fresh);
+	struct surviving_routes surviving = surviving_routes_create(in);
+	surviving_routes_keep_sound(&surviving);
+	struct tables *sound = tables_under_plan(surviving.tables, fresh, in->topology);
+	struct turns *of_hosts = turns_between_hosts(&surviving, sound);
+	struct turns *spare = scan_by_plan(surviving.wiring, fresh);
 	struct tables *tables = NULL;
 
 	if (turns_find_cycle(of_hosts) == NO_INDEX)
-		tables = rebuild(in, &remains, sound, fresh, guard_both(of_hosts, spare));
+		tables = rebuild(in, &surviving, sound, fresh, admit_both(of_hosts, spare));
 	if (!tables)
-		tables = rebuild(in, &remains, sound, fresh, guard_both(spare, of_hosts));
+		tables = rebuild(in, &surviving, sound, fresh, admit_both(spare, of_hosts));
 
 	if (tables && is_too_uneven(in, tables, sound, fresh)) {
 		error_set(why, 0, "a repair that is free of credit loops would overload some link");
@@ -111,6 +112,6 @@ struct tables *repair_beside(const struct routing_input *in, const struct tables
 	turns_destroy(of_hosts);
 	turns_destroy(spare);
 	tables_unref(sound);
-	remains_clear(&remains);
+	surviving_routes_clear(&surviving);
 	return tables;
 }

@@ -10,7 +10,7 @@
 #ifndef SM_MULTICAST_MFT_H
 #define SM_MULTICAST_MFT_H
 
-#include "routing/multicast.h"
+#include "routing/multicast/multicast.h"
 #include "sm/events.h"
 #include "sm/view.h"
 

@@ -1,7 +1,7 @@
 #include "sm/round/load_meter.h"
 
 #include "base/alloc.h"
-#include "routing/analysis.h"
+#include "routing/quality/analysis.h"
 #include "routing/routing.h"
 #include "sm/routing_options.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "routing/routing.h"
-#include "routing/transition.h"
+#include "routing/transition/transition.h"
 #include "sm/phases/lft.h"
 #include "sm/round/unsure.h"
 #include "sm/routing_options.h"
@@ -264,8 +264,9 @@ static void untangle(void *context)
 
 	if (!planner->working)
 		return;
-	planner->untangled = transition_untangle(planner->working, planner->frozen,
-						 planner->request.config->options.routing_threads);
+	planner->untangled =
+		transition_break_credit_loops(planner->working, planner->frozen,
+					      planner->request.config->options.routing_threads);
 	plan_transition(planner);
 }
 

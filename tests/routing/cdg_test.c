@@ -1,5 +1,5 @@
 /* The acyclic dependency graph, against a matrix that is searched in full for every question. */
-#include "routing/cdg.h"
+#include "routing/graph/cdg.h"
 
 #include "base/rng.h"
 #include "tests/support/test.h"

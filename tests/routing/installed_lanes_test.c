@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "fabric/dump/dump.h"
-#include "routing/cdg.h"
 #include "routing/engines/registry.h"
+#include "routing/graph/cdg.h"
 #include "tests/sa/client.h"
 #include "tests/support/lanes.h"
 

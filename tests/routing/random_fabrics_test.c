@@ -6,7 +6,7 @@
 #include "base/rng.h"
 #include "routing/engines/registry.h"
 #include "routing/routing.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 #include "tests/support/random_fabric.h"
 #include "tests/support/test.h"
 #include "tests/support/walker.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "routing/cdg.h"
-#include "routing/transition.h"
+#include "routing/graph/cdg.h"
+#include "routing/transition/transition.h"
 #include "tests/support/mishap.h"
 #include "tests/support/random_fabric.h"
 #include "tests/support/test.h"

@@ -14,7 +14,7 @@ SEEDS_AT_ONCE = 20
 # name: file, the code as it is, the code with the bug
 BUGS = {
     "unordered-writes": (
-        "routing/transition.c", "if (only_fills_gaps(wiring, old, new)) {",
+        "routing/transition/transition.c", "if (only_fills_gaps(wiring, old, new)) {",
         "if (only_fills_gaps(wiring, old, new) || wiring) {"),
     "maps-under-traffic": (
         "sm/round/reading_stages.c", "round->intent.may_remap = !round->intent.may_write;",

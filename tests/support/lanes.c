@@ -1,6 +1,6 @@
 #include "tests/support/lanes.h"
 
-#include "routing/cdg.h"
+#include "routing/graph/cdg.h"
 
 bool link_carries_data(const struct lab *lab, uint32_t port)
 {

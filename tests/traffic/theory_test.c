@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 #include "tests/traffic/trial.h"
 
 #define DATAGRAM_NS ((2048 + DATAGRAM_OVERHEAD) * TRIAL_NS_PER_BYTE)

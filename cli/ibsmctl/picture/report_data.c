@@ -7,8 +7,8 @@
 #include "base/alloc.h"
 #include "cli/ibsmctl/doctor/gather.h"
 #include "protocol/describe.h"
-#include "routing/analysis.h"
-#include "routing/verify.h"
+#include "routing/quality/analysis.h"
+#include "routing/verify/verify.h"
 
 struct census {
 	const struct topology *topology;

@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/routes/judgement.h"
-#include "routing/analysis.h"
-#include "routing/transition.h"
+#include "routing/quality/analysis.h"
+#include "routing/transition/transition.h"
 
 enum { HOSTS_SHOWN = 10 };
 

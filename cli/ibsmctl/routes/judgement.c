@@ -1,10 +1,10 @@
 #include "cli/ibsmctl/routes/judgement.h"
 
 #include "base/alloc.h"
-#include "routing/analysis.h"
-#include "routing/multicast.h"
-#include "routing/tree/host_order.h"
-#include "routing/verify.h"
+#include "routing/engines/tree/host_order.h"
+#include "routing/multicast/multicast.h"
+#include "routing/quality/analysis.h"
+#include "routing/verify/verify.h"
 
 enum { BUSIEST_LINKS = 5 };
 

@@ -7,7 +7,7 @@
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/judgement.h"
 #include "fabric/dump/dump.h"
-#include "routing/tree/host_order.h"
+#include "routing/engines/tree/host_order.h"
 
 /* By custom a description starts with the host's name. Host files take # for a comment. */
 static int write_host_order(const char *path, const struct routing_input *input,

@@ -9,7 +9,7 @@
 #include "base/loop_virtual.h"
 #include "cli/output.h"
 #include "fabric/dump/dump.h"
-#include "routing/multicast.h"
+#include "routing/multicast/multicast.h"
 #include "routing/routing.h"
 #include "sim/server/client.h"
 

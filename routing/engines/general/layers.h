@@ -1,0 +1,23 @@
+/*
+ * Makes given paths safe by sorting them into layers, each with an SL and VLs of its own and with
+ * an acyclic dependency graph. A path keeps its previous layer if it can, and otherwise goes to the
+ * first that can take it. Hosts' paths choose first.
+ */
+#ifndef ROUTING_ENGINES_GENERAL_LAYERS_H
+#define ROUTING_ENGINES_GENERAL_LAYERS_H
+
+#include "routing/engines/general/forest.h"
+
+struct layer_rules {
+	/* All paths between two switches, either way, share a layer. */
+	bool reversible;
+	/* Optional: a layer has two VLs, and this says which turns lead to the second. */
+	bool (*takes_second_vl)(unsigned int input_class, unsigned int output_class);
+	const uint8_t *link_classes; /* with it; as in struct vl_scheme */
+};
+
+/* Writes the tables and their plan, or gives -ENOTSUP if the VLs run out. */
+int layers_write(const struct forest *forest, const struct layer_rules *rules, struct tables *out,
+		 struct error *why);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * An order of the switches in which each one but a component's first has an earlier neighbour. A
+ * route may go to earlier switches and then to later ones, but never turn back to an earlier one.
+ * Such routes cannot close a credit loop, and they join any two switches that cables connect.
+ *
+ * Which turns are lost decides the balance. Unlike updn's, the order need not follow distances.
+ */
+#ifndef ROUTING_ENGINES_GENERAL_ORDERING_H
+#define ROUTING_ENGINES_GENERAL_ORDERING_H
+
+#include "routing/engines/general/forest.h"
+
+enum ordering_rule {
+	/* Next comes the switch with the most earlier neighbours, which spreads the lost turns. */
+	ORDER_BY_ADJACENCY,
+	/* From a leaf, this keeps every shortest path between the hosts of a whole fat-tree. */
+	ORDER_BY_DISTANCE,
+};
+
+struct ordering;
+
+/* The variants, numbered from 0, start from switches that lie far apart. */
+struct ordering *ordering_create(const struct graph *graph, enum ordering_rule rule,
+				 unsigned int variant);
+/* NULL is allowed. */
+void ordering_destroy(struct ordering *ordering);
+
+/* Whether a route may go from one link on to the next. */
+bool ordering_allows(const struct ordering *ordering, uint32_t link, uint32_t next);
+
+/*
+ * Sets the exits of a tree to the cheapest paths that the order allows, and gives their cost summed
+ * over all hosts. Without prices, every hop costs 1.
+ */
+float ordering_route(struct ordering *ordering, struct forest *forest, uint32_t tree,
+		     const float *prices);
+
+#endif

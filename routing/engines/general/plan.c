@@ -1,0 +1,212 @@
+#include "routing/engines/general/plan.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+enum { MAX_DATA_VLS = 15, CLASS_COUNT = 16 };
+
+static unsigned int qos_levels(const struct forest *forest)
+{
+	return MAX(1, forest->in->options->qos_levels);
+}
+
+/* Lowers vls to that of the narrowest cable between switches, and gives its port or NO_INDEX. */
+static uint32_t find_narrowest(const struct forest *forest, unsigned int *vls)
+{
+	const struct topology *topology = forest->in->topology;
+	uint32_t narrowest = NO_INDEX;
+
+	*vls = MIN(MAX(1, forest->in->options->vls), MAX_DATA_VLS);
+	for (uint32_t port = 0; port < topology->port_count; port++) {
+		unsigned int own = topology->ports[port].vls;
+
+		if (own && own < *vls && forest->bundles->cables->port_links[port] != NO_INDEX) {
+			*vls = own;
+			narrowest = port;
+		}
+	}
+	return narrowest;
+}
+
+unsigned int plan_vl_budget(const struct forest *forest)
+{
+	unsigned int vls;
+
+	find_narrowest(forest, &vls);
+	return MAX(1, vls / qos_levels(forest));
+}
+
+unsigned int plan_sl_budget(const struct forest *forest)
+{
+	return MAX(1, SL_COUNT / qos_levels(forest));
+}
+
+int plan_refuse(const struct forest *forest, const char *need, struct error *why)
+{
+	unsigned int vls;
+	uint32_t narrowest = find_narrowest(forest, &vls);
+	char levels[48] = "";
+
+	if (qos_levels(forest) > 1)
+		snprintf(levels, sizeof(levels), " for each of %u QoS levels", qos_levels(forest));
+	if (narrowest == NO_INDEX)
+		return error_set(why, -ENOTSUP, "%s%s, and routing_vls allows %u", need, levels,
+				 vls);
+	return error_set(why, -ENOTSUP, "%s%s, and the cable at %s has %u", need, levels,
+			 topology_label(forest->in->topology, narrowest).text, vls);
+}
+
+static unsigned int fewest_end_port_vls(const struct topology *topology)
+{
+	unsigned int fewest = MAX_DATA_VLS;
+
+	for (uint32_t i = 0; i < topology->end_port_count; i++) {
+		const struct port *port = &topology->ports[topology->end_ports[i]];
+
+		if (port->vls && port->peer != NO_INDEX)
+			fewest = MIN(fewest, port->vls);
+	}
+	return fewest;
+}
+
+/* No credit loop runs through an end port, so its cable needs only keep the QoS levels apart. */
+static uint64_t make_map(const struct vl_scheme *scheme, unsigned int levels,
+			 unsigned int end_port_vls, unsigned int input, unsigned int output)
+{
+	uint64_t map = 0;
+
+	for (unsigned int sl = 0; sl < SL_COUNT; sl++) {
+		unsigned int level = sl / scheme->sls % levels, own_sl = sl % scheme->sls;
+		unsigned int vl = level * scheme->vls;
+
+		if (output == CLASS_END_PORT)
+			vl = level % end_port_vls;
+		else if (scheme->vl_of)
+			vl += scheme->vl_of(scheme->context, own_sl, input, output);
+		else
+			vl += own_sl;
+		map = sl2vl_with(map, sl, vl);
+	}
+	return map;
+}
+
+static uint8_t *classify_ports(const struct forest *forest, const struct vl_scheme *scheme)
+{
+	const struct topology *topology = forest->in->topology;
+	const struct bundles *bundles = forest->bundles;
+	uint8_t *classes = xcalloc(topology->port_count, 1);
+
+	for (uint32_t link = 0; link < forest->graph->link_count; link++) {
+		uint32_t first_port =
+			topology_switch(topology, forest->graph->links[link].from)->first_port;
+
+		for (uint32_t cable = bundles->first_cable[link];
+		     cable < bundles->first_cable[link + 1]; cable++)
+			classes[first_port + bundles->cables->links[cable].port] =
+				scheme->link_classes ? scheme->link_classes[link] : CLASS_LINK;
+	}
+	return classes;
+}
+
+void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, struct tables *out)
+{
+	if (scheme->vls < 2)
+		return;
+	struct vl_plan *plan = out->plan = xcalloc(1, sizeof(*plan));
+	unsigned int levels = qos_levels(forest), end_port_vls = fewest_end_port_vls(out->topology);
+
+	plan->vls = (uint8_t)(scheme->vls * levels);
+	plan->sls_per_level = (uint8_t)scheme->sls;
+	plan->qos_levels = (uint8_t)levels;
+	plan->port_classes = classify_ports(forest, scheme);
+	if (scheme->sls > 1)
+		plan->path_sls = xcalloc(forest->graph->switch_count, out->stride);
+	for (unsigned int input = 0; input < CLASS_COUNT; input++)
+		for (unsigned int output = 0; output < CLASS_COUNT; output++)
+			plan->maps[input][output] =
+				make_map(scheme, levels, end_port_vls, input, output);
+}
+
+void plan_remark_one_way(struct error *remark)
+{
+	error_set(remark, 0,
+		  "its SLs are proven safe one way only, and a connection uses one SL both ways");
+}
+
+struct sl_writer {
+	const uint8_t *sls;
+	struct tables *out;
+};
+
+static void write_sls(void *context, const struct graph_target *target, unsigned int lid,
+		      uint32_t tree)
+{
+	const struct sl_writer *writer = context;
+	size_t switch_count = writer->out->topology->switch_count, stride = writer->out->stride;
+	const uint8_t *sls = writer->sls + tree * switch_count;
+	uint8_t *column = writer->out->plan->path_sls + lid;
+
+	for (size_t source = 0; source < switch_count; source++)
+		column[source * stride] = sls[source];
+}
+
+void plan_set_path_sls(const struct forest *forest, const uint8_t *sls, struct tables *out)
+{
+	if (out->plan && out->plan->path_sls)
+		forest_for_each_lid(forest, write_sls, &(struct sl_writer){ sls, out });
+}
+
+struct sl_reader {
+	const struct tables *previous;
+	const struct topology *topology;
+	uint32_t *old_rows; /* by switch */
+	uint8_t *sls;
+};
+
+/* Of the LIDs that share a tree, the first that had an SL decides. */
+static void read_sls(void *context, const struct graph_target *target, unsigned int lid,
+		     uint32_t tree)
+{
+	const struct sl_reader *reader = context;
+	const struct tables *previous = reader->previous;
+	uint8_t *sls = reader->sls + (size_t)tree * reader->topology->switch_count;
+
+	if (topology_find_lid(previous->topology, lid) == NO_INDEX)
+		return;
+	for (uint32_t source = 0; source < reader->topology->switch_count; source++) {
+		size_t row = reader->old_rows[source];
+
+		if (sls[source] == SL_COUNT && row != NO_INDEX)
+			sls[source] = previous->plan->path_sls[row * previous->stride + lid];
+	}
+}
+
+uint8_t *plan_previous_sls(const struct forest *forest)
+{
+	const struct tables *previous = forest->in->previous;
+	const struct topology *topology = forest->in->topology;
+	size_t size = (size_t)forest->tree_count * topology->switch_count;
+
+	if (!previous || !previous->plan || !previous->plan->path_sls)
+		return NULL;
+	struct sl_reader reader = {
+		.previous = previous,
+		.topology = topology,
+		.old_rows = xcalloc(topology->switch_count, sizeof(uint32_t)),
+		.sls = memset(xmalloc(size), SL_COUNT, size),
+	};
+
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		uint32_t node =
+			topology_find_node(previous->topology, topology_switch(topology, at)->guid);
+
+		reader.old_rows[at] =
+			node == NO_INDEX ? NO_INDEX : previous->topology->nodes[node].switch_index;
+	}
+	forest_for_each_lid(forest, read_sls, &reader);
+	free(reader.old_rows);
+	return reader.sls;
+}

@@ -1,0 +1,50 @@
+/*
+ * From what an engine needs of VLs to a struct vl_plan. Each QoS level gets its own copy of the
+ * engine's SLs and VLs, and the SLs that are left over repeat those, so that none is dropped.
+ */
+#ifndef ROUTING_ENGINES_GENERAL_PLAN_H
+#define ROUTING_ENGINES_GENERAL_PLAN_H
+
+#include "routing/engines/general/forest.h"
+
+/* Port classes. An engine may number its own from CLASS_LINK up to 15. */
+enum { CLASS_END_PORT, CLASS_LINK };
+
+/* What one QoS level needs. */
+struct vl_scheme {
+	unsigned int sls, vls;
+	/* By link, the class of the ports that it leaves by. NULL for CLASS_LINK everywhere. */
+	const uint8_t *link_classes;
+	/* The VL, below vls, on which a packet goes on to another switch. NULL for that of its SL.
+	 */
+	unsigned int (*vl_of)(const void *context, unsigned int sl, unsigned int input_class,
+			      unsigned int output_class);
+	const void *context;
+};
+
+/* The VLs that one QoS level can have, given the options and the cables; at least 1. */
+unsigned int plan_vl_budget(const struct forest *forest);
+unsigned int plan_sl_budget(const struct forest *forest);
+
+/* Gives -ENOTSUP, with need followed by what limits the VLs. */
+int plan_refuse(const struct forest *forest, const char *need, struct error *why);
+
+/* Routes that use one VL get no plan. If the scheme has several SLs, all paths start on SL 0. */
+void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, struct tables *out);
+
+/*
+ * For SLs that differ between a path and its reverse. The side that accepts a connection takes the
+ * SL from the request, so its packets travel on an SL that was not meant for them.
+ */
+void plan_remark_one_way(struct error *remark);
+
+/* Fills the plan's path SLs, if it has any, from the SL for each tree and source switch. */
+void plan_set_path_sls(const struct forest *forest, const uint8_t *sls, struct tables *out);
+
+/*
+ * The SL that the previous tables gave each tree and source switch, or SL_COUNT where they gave
+ * none. NULL if they have no path SLs; otherwise the caller frees it.
+ */
+uint8_t *plan_previous_sls(const struct forest *forest);
+
+#endif

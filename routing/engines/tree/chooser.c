@@ -1,0 +1,220 @@
+#include "routing/engines/tree/chooser.h"
+
+#include "base/alloc.h"
+#include "base/rng.h"
+
+struct chooser *chooser_create(const struct hierarchy *hierarchy, const struct allowed *allowed,
+			       const struct trunks *trunks)
+{
+	struct chooser *chooser = xcalloc(1, sizeof(*chooser));
+
+	chooser->hierarchy = hierarchy;
+	chooser->allowed = allowed;
+	chooser->trunks = trunks;
+	chooser->spans = xcalloc(hierarchy->top_count, sizeof(*chooser->spans));
+	chooser->lacking = xmalloc(allowed->stride);
+	return chooser;
+}
+
+void chooser_destroy(struct chooser *chooser)
+{
+	free(chooser->spans);
+	free(chooser->lacking);
+	free(chooser);
+}
+
+static void add_uplink(struct chooser *chooser, uint8_t link)
+{
+	const uint64_t *cone = hierarchy_cone(chooser->hierarchy, chooser->links[link].to);
+	struct span *spans = chooser->spans;
+
+	chooser->uplinks.links[chooser->uplinks.count++] = link;
+	for (uint32_t word = 0, words = chooser->hierarchy->cone_words; word < words; word++) {
+		for (uint64_t rest = cone[word]; rest; rest &= rest - 1) {
+			struct span *span = &spans[word * 64 + (uint32_t)__builtin_ctzll(rest)];
+
+			span->first = MIN(span->first, link);
+			span->last = link;
+		}
+	}
+}
+
+void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn, uint8_t *entries,
+		   uint8_t *ports)
+{
+	const struct hierarchy *hierarchy = chooser->hierarchy;
+	const struct graph *graph = hierarchy->graph;
+	struct span *spans = chooser->spans;
+
+	chooser->at = switch_index;
+	chooser->first_link = graph_links_begin(graph, switch_index);
+	chooser->links = &graph->links[chooser->first_link];
+	chooser->turn = turn;
+	chooser->entries = entries;
+	chooser->exits_toward = NO_INDEX;
+	chooser->uplinks.count = 0;
+	for (uint32_t top = 0, count = hierarchy->top_count; top < count; top++)
+		spans[top] = (struct span){ .first = UINT8_MAX };
+	for (unsigned int link = 0; link < graph->switches[switch_index].link_count; link++) {
+		chooser->guided.fills[link] = chooser->guided.steps[link] =
+			chooser->links[link].cost;
+		chooser->displaced.fills[link] = chooser->displaced.steps[link] =
+			chooser->links[link].cost;
+		if (hierarchy->is_uplink[chooser->first_link + link])
+			add_uplink(chooser, (uint8_t)link);
+	}
+	allowed_survey(chooser->allowed, switch_index, hierarchy->is_uplink, ports,
+		       chooser->lacking);
+}
+
+void chooser_fill_gaps(struct chooser *chooser, const uint32_t *trunks_by_top)
+{
+	const struct exits *uplinks = &chooser->uplinks;
+	float taken[NODE_MAX_PORTS] = { 0 }, capacity = 0;
+
+	for (uint32_t top = 0; top < chooser->hierarchy->top_count; top++) {
+		struct span span = chooser->spans[top];
+
+		for (unsigned int link = span.first; link <= span.last; link++)
+			taken[link] +=
+				(float)trunks_by_top[top] / (float)(span.last - span.first + 1);
+	}
+	for (uint32_t i = 0; i < uplinks->count; i++)
+		capacity += 1 / chooser->links[uplinks->links[i]].cost;
+	for (uint32_t i = 0; i < uplinks->count; i++) {
+		uint8_t link = uplinks->links[i];
+		float share =
+			(float)chooser->trunks->lid_count / capacity / chooser->links[link].cost;
+		float step =
+			share / MAX(share - taken[link], share / 64) * chooser->links[link].cost;
+
+		chooser->displaced.steps[link] = step;
+		/* Out of step from switch to switch, so that they differ for any one LID. */
+		chooser->displaced.fills[link] =
+			step * (float)(rng_unit(&(struct rng){ chooser->first_link + link }));
+	}
+}
+
+/* Ties go to the first from start, going round. */
+static uint8_t take_least_used(const struct chooser *chooser, const struct exits *exits,
+			       uint32_t start, struct rota *rota)
+{
+	float *fills = rota->fills;
+	uint8_t best = exits->links[start];
+	float least = fills[best];
+
+	for (uint32_t left = exits->count - 1, i = start; left; left--) {
+		i = i + 1 < exits->count ? i + 1 : 0;
+		if (fills[exits->links[i]] < least) {
+			best = exits->links[i];
+			least = fills[best];
+		}
+	}
+	fills[best] += rota->steps[best];
+	return chooser->links[best].port;
+}
+
+/* Those of the exits that the fewest of the host's other LIDs take. */
+static const struct exits *keep_apart(const struct chooser *chooser, unsigned int lid,
+				      const struct exits *exits, struct exits *kept)
+{
+	const struct trunk *trunk = &chooser->trunks->by_lid[lid];
+	uint8_t uses[UINT8_MAX + 1] = { 0 }, fewest = UINT8_MAX;
+
+	for (unsigned int i = 0; i < trunk->lid_count; i++)
+		if (i != trunk->lid_offset)
+			uses[chooser->entries[lid - trunk->lid_offset + i]]++;
+	kept->count = 0;
+	for (uint32_t i = 0; i < exits->count; i++) {
+		uint8_t count = uses[chooser->links[exits->links[i]].port];
+
+		if (count < fewest) {
+			fewest = count;
+			kept->count = 0;
+		}
+		if (count == fewest)
+			kept->links[kept->count++] = exits->links[i];
+	}
+	return kept;
+}
+
+static bool is_on_trunk(const struct graph *graph, const struct trunk *trunk, uint32_t at)
+{
+	for (unsigned int i = 0; i < trunk->length; i++)
+		if (graph->links[trunk->uplinks[i]].to == at)
+			return true;
+	return false;
+}
+
+/* The allowed uplinks onto the trunk, or else those toward its top. */
+static void list_guided(const struct chooser *chooser, const struct trunk *trunk,
+			struct exits *exits)
+{
+	const struct hierarchy *hierarchy = chooser->hierarchy;
+	const struct graph_link *links = chooser->links;
+	struct span span = chooser->spans[trunk->top];
+
+	for (unsigned int link = span.first, end; link <= span.last; link = end) {
+		uint32_t to = links[link].to;
+
+		for (end = link + 1; end <= span.last && links[end].to == to;)
+			end++;
+		if (!hierarchy->is_uplink[chooser->first_link + link] ||
+		    !hierarchy_reaches(hierarchy, to, trunk->top) ||
+		    !chooser_may_climb(chooser, link, trunk->switch_index))
+			continue;
+		bool joins = (exits->count || end <= span.last) &&
+			     is_on_trunk(hierarchy->graph, trunk, to);
+
+		if (joins)
+			exits->count = 0;
+		while (link < end)
+			exits->links[exits->count++] = (uint8_t)link++;
+		if (joins)
+			return;
+	}
+}
+
+static const struct exits *list_allowed(struct chooser *chooser, uint32_t destination)
+{
+	struct exits *exits = &chooser->exits;
+
+	if (chooser->uplinks.count && !chooser->lacking[destination])
+		return &chooser->uplinks;
+	if (chooser->exits_toward != destination) {
+		chooser->exits_toward = destination;
+		exits->count = 0;
+		GRAPH_FOR_EACH_LINK(link, chooser->hierarchy->graph, chooser->at)
+			if (allowed_has(chooser->allowed, link, destination))
+				exits->links[exits->count++] =
+					(uint8_t)(link - chooser->first_link);
+	}
+	return exits;
+}
+
+void chooser_set(struct chooser *chooser, unsigned int lid)
+{
+	const struct trunk *trunk = &chooser->trunks->by_lid[lid];
+	struct exits guided, kept;
+	const struct exits *exits = &guided;
+
+	if (trunk->switch_index == chooser->at)
+		return;
+	guided.count = 0;
+	if (!chooser_scatters(chooser, trunk->scatter_depth))
+		list_guided(chooser, trunk, &guided);
+	if (!guided.count) {
+		exits = list_allowed(chooser, trunk->switch_index);
+		chooser->left_trunks |=
+			chooser->hierarchy->graph->switches[chooser->at].host_count > 0;
+	}
+	if (exits->count > 1 && trunk->lid_count > 1)
+		exits = keep_apart(chooser, lid, exits, &kept);
+	if (guided.count)
+		chooser->entries[lid] = take_least_used(chooser, exits, 0, &chooser->guided);
+	else if (exits->count)
+		chooser->entries[lid] = take_least_used(
+			chooser, exits, chooser->turn % exits->count, &chooser->displaced);
+	else
+		chooser->entries[lid] = NO_ROUTE;
+}

@@ -1,0 +1,134 @@
+#include "routing/graph/wiring.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/engine.h"
+
+/* Below this many table entries, waking a thread takes longer than the work. */
+enum { PARALLEL_ENTRIES = 1 << 20 };
+
+static uint32_t *indices_create(size_t count)
+{
+	return memset(xreallocarray(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
+static void read_switch(struct wiring *wiring, uint32_t at)
+{
+	const struct topology *topology = wiring->topology;
+	const struct node *node = topology_switch(topology, at);
+
+	for (unsigned int number = 1; number <= node->port_count; number++) {
+		uint32_t peer = topology->ports[node->first_port + number].peer;
+		uint32_t slot = wiring_slot(wiring, at, number);
+
+		if (peer == NO_INDEX)
+			continue;
+		wiring->neighbours[slot] = topology_node_of(topology, peer)->switch_index;
+		if (wiring->neighbours[slot] != NO_INDEX) {
+			wiring->reverses[slot] = wiring_slot_of(wiring, peer);
+			wiring->switches[at].cables++;
+			wiring->switches[at].cabled[number / 64] |= (uint64_t)1 << number % 64;
+		} else if (topology_is_host(topology, peer) && topology->ports[peer].lid) {
+			wiring->switches[at].hosts++;
+		}
+	}
+	if (wiring->switches[at].hosts)
+		wiring->leaves[wiring->leaf_count++] = at;
+}
+
+/* Breadth first, over the switches whose distance is still NO_INDEX. Returns how many it found. */
+static uint32_t search(const struct wiring *wiring, uint32_t from, uint32_t *distances,
+		       uint32_t *queue)
+{
+	uint32_t count = 1;
+
+	queue[0] = from;
+	distances[from] = 0;
+	for (uint32_t head = 0; head < count; head++) {
+		for (unsigned int port = 1; port < wiring->width; port++) {
+			uint32_t next = wiring_next(wiring, queue[head], port);
+
+			if (next != NO_INDEX && distances[next] == NO_INDEX) {
+				distances[next] = distances[queue[head]] + 1;
+				queue[count++] = next;
+			}
+		}
+	}
+	return count;
+}
+
+void wiring_distances(const struct wiring *wiring, uint32_t from, uint32_t *distances,
+		      uint32_t *queue)
+{
+	memset(distances, 0xff, wiring->switch_count * sizeof(*distances));
+	search(wiring, from, distances, queue);
+}
+
+static void find_components(struct wiring *wiring)
+{
+	uint32_t *distances = indices_create(wiring->switch_count);
+	uint32_t *queue = indices_create(wiring->switch_count);
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		if (distances[at] != NO_INDEX)
+			continue;
+		for (uint32_t found = search(wiring, at, distances, queue); found--;)
+			wiring->switches[queue[found]].component = wiring->component_count;
+		wiring->component_count++;
+	}
+	free(distances);
+	free(queue);
+}
+
+static void find_deliveries(struct wiring *wiring)
+{
+	const struct topology *topology = wiring->topology;
+
+	wiring->lid_count = (topology->top_lid / LFT_BLOCK_LIDS + 1U) * LFT_BLOCK_LIDS;
+	wiring->deliveries = indices_create(wiring->lid_count);
+	for (unsigned int lid = 1; lid <= topology->top_lid; lid++) {
+		uint32_t port = topology->lid_ports[lid];
+
+		if (port != NO_INDEX)
+			port = topology_delivery_port(topology, port);
+		if (port != NO_INDEX)
+			wiring->deliveries[lid] = wiring_slot_of(wiring, port);
+	}
+}
+
+struct wiring *wiring_create(const struct topology *topology, unsigned int threads)
+{
+	struct wiring *wiring = xcalloc(1, sizeof(*wiring));
+	struct routing_options options = { .threads = threads };
+
+	wiring->topology = topology;
+	wiring->switch_count = topology->switch_count;
+	wiring->width = 1;
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		wiring->width = MAX(wiring->width, topology_switch(topology, at)->port_count + 1U);
+	wiring->slot_count = wiring->switch_count * wiring->width;
+	wiring->switches = xcalloc(wiring->switch_count, sizeof(*wiring->switches));
+	wiring->neighbours = indices_create(wiring->slot_count);
+	wiring->reverses = indices_create(wiring->slot_count);
+	wiring->leaves = indices_create(wiring->switch_count);
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		read_switch(wiring, at);
+	find_components(wiring);
+	find_deliveries(wiring);
+	wiring->threads = (size_t)wiring->switch_count * wiring->lid_count < PARALLEL_ENTRIES ?
+				  1 :
+				  routing_threads(&(struct routing_input){ .topology = topology,
+									   .options = &options });
+	return wiring;
+}
+
+void wiring_destroy(struct wiring *wiring)
+{
+	free(wiring->switches);
+	free(wiring->neighbours);
+	free(wiring->reverses);
+	free(wiring->deliveries);
+	free(wiring->leaves);
+	free(wiring);
+}

@@ -1,0 +1,111 @@
+/*
+ * Multicast trees that cannot deadlock with the unicast routes, nor with each other.
+ *
+ * A router holds a few trees that span the fabric, and whose turns were all admitted beside the
+ * unicast ones. A group's tree is the part of one of them that joins its members. So a join costs
+ * a walk towards the root, and no member's coming or going moves another's branch.
+ */
+#ifndef ROUTING_MULTICAST_MULTICAST_H
+#define ROUTING_MULTICAST_MULTICAST_H
+
+#include "fabric/tables.h"
+
+/* Spanning trees. Consecutive MLIDs use them in turn. */
+enum { MULTICAST_ROOTS = 4 };
+
+struct multicast_branch {
+	uint32_t switch_index;
+	uint64_t ports[4]; /* port n is bit n % 64 of word n / 64; port 0 is the switch itself */
+};
+
+/* Starts zeroed but for mlid and sl. Its indices are those of the router's topology. */
+struct multicast_tree {
+	uint16_t mlid; /* picks the spanning tree, so that groups spread over the roots */
+	uint8_t sl;
+	struct multicast_branch *branches; /* sorted by switch */
+	size_t count, capacity;
+	uint32_t top; /* the switch nearest the root, if there are branches */
+};
+
+struct multicast_router;
+
+/*
+ * Costs about as much as verifying the tables; any thread may do it. The
+ * roots and branches of previous, which is optional, stay where they still can. The result is
+ * immutable.
+ */
+struct multicast_router *multicast_router_create(const struct tables *tables,
+						 const struct multicast_router *previous);
+/*
+ * The same for a new master, which keeps the cables of the trees that it finds, where they are
+ * safe. installed has a branch for each switch, for one spanning tree after the other.
+ */
+struct multicast_router *multicast_router_adopt(const struct tables *tables,
+						const struct multicast_branch *installed);
+/* NULL is allowed. */
+void multicast_router_destroy(struct multicast_router *router);
+/* False if the unicast routes leave room for no tree. Trees still reach every member then. */
+bool multicast_router_is_deadlock_free(const struct multicast_router *router);
+
+/*
+ * Extends a tree that this router made to one more end port, by port index. False, with no change,
+ * if no switch connects it to the other members.
+ */
+bool multicast_tree_add(struct multicast_tree *tree, const struct multicast_router *router,
+			uint32_t member);
+/* Replaces the branches: after a member left, or for a new router. */
+void multicast_tree_build(struct multicast_tree *tree, const struct multicast_router *router,
+			  const uint32_t *members, size_t member_count);
+/* Frees the branches; mlid and sl stay. */
+void multicast_tree_clear(struct multicast_tree *tree);
+
+/* The SL that a group must use for the trees to be safe, given the one that QoS asks for. */
+static inline uint8_t multicast_sl(const struct tables *tables, uint8_t qos_sl)
+{
+	const struct vl_plan *plan = tables->plan;
+
+	return plan ? (uint8_t)(qos_sl % plan->qos_levels * plan->sls_per_level) : qos_sl;
+}
+
+/* NULL if the tree does not touch that switch. */
+const struct multicast_branch *multicast_tree_find(const struct multicast_tree *tree,
+						   uint32_t switch_index);
+
+static inline bool multicast_branch_has(const struct multicast_branch *branch, unsigned int port)
+{
+	return branch->ports[port / 64] >> port % 64 & 1;
+}
+
+static inline void multicast_branch_set(struct multicast_branch *branch, unsigned int port, bool on)
+{
+	branch->ports[port / 64] &= ~((uint64_t)1 << port % 64);
+	branch->ports[port / 64] |= (uint64_t)on << port % 64;
+}
+
+enum { BRANCH_END = 256 };
+
+/* The first port of a branch from a number on, or BRANCH_END. */
+static inline unsigned int multicast_branch_next(const struct multicast_branch *branch,
+						 unsigned int port)
+{
+	for (; port < BRANCH_END; port = (port | 63) + 1) {
+		uint64_t rest = branch->ports[port / 64] >> port % 64;
+
+		if (rest)
+			return port + (unsigned int)__builtin_ctzll(rest);
+	}
+	return BRANCH_END;
+}
+
+#define BRANCH_FOR_EACH_PORT(port, branch)                                               \
+	for (unsigned int port = multicast_branch_next(branch, 0); (port) != BRANCH_END; \
+	     (port) = multicast_branch_next(branch, (port) + 1))
+
+/* The 16 ports at one position of a MulticastForwardingTable. */
+static inline uint16_t multicast_branch_mask(const struct multicast_branch *branch,
+					     unsigned int position)
+{
+	return (uint16_t)(branch->ports[position / 4] >> position % 4 * 16);
+}
+
+#endif

@@ -1,0 +1,478 @@
+#include "routing/repair/lid_repair.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/rng.h"
+
+/* After so many rounds of escaping, every switch takes the spare route. */
+enum { ESCAPE_ROUNDS = 4 };
+
+struct lid_repair *lid_repair_create(struct tables *tables, struct acyclic_turn_set *turn_set,
+				     const bool *is_new)
+{
+	struct lid_repair *repair = xcalloc(1, sizeof(*repair));
+	const struct wiring *wiring = turn_set->known->wiring;
+
+	repair->wiring = wiring;
+	repair->tables = tables;
+	repair->turn_set = turn_set;
+	repair->is_new = is_new;
+	repair->column = column_create(wiring);
+	repair->tracer = tracer_create(turn_set->known, tables, acyclic_admitter(turn_set));
+	repair->wishes = xcalloc(wiring->switch_count, sizeof(*repair->wishes));
+	repair->distances = xcalloc(wiring->switch_count, sizeof(*repair->distances));
+	repair->tried = xcalloc(wiring->switch_count, sizeof(*repair->tried));
+	repair->loose = xcalloc(wiring->switch_count, sizeof(*repair->loose));
+	return repair;
+}
+
+void lid_repair_destroy(struct lid_repair *repair)
+{
+	column_destroy(repair->column);
+	tracer_destroy(repair->tracer);
+	weighted_load_destroy(repair->weighted_load);
+	free(repair->wishes);
+	free(repair->distances);
+	free(repair->tried);
+	free(repair->loose);
+	free(repair->offers);
+	free(repair);
+}
+
+static bool is_attached(const struct lid_repair *repair, uint32_t at)
+{
+	return at != NO_INDEX && column_arrives(repair->column, at);
+}
+
+static bool is_for_host(const struct lid_repair *repair)
+{
+	return wiring_is_host_lid(repair->wiring, repair->column->lid);
+}
+
+void lid_repair_survey(struct lid_repair *repair)
+{
+	struct column *column = repair->column;
+
+	column_follow(column, repair->tables, column->lid, FROM_ALL);
+	repair->loose_count = 0;
+	for (uint32_t at = 0; at < repair->wiring->switch_count; at++) {
+		if (column_arrives(column, at) || !wiring_connects(repair->wiring, at, column->lid))
+			continue;
+		repair->loose[repair->loose_count++] = at;
+		*lid_repair_entry(repair, at) = NO_ROUTE;
+	}
+}
+
+void lid_repair_begin(struct lid_repair *repair, unsigned int lid)
+{
+	repair->column->lid = lid;
+
+	if (is_for_host(repair) && !repair->weighted_load)
+		repair->weighted_load = weighted_load_create(repair->wiring, repair->tables);
+	lid_repair_survey(repair);
+	memcpy(repair->wishes, repair->column->ports, repair->wiring->switch_count);
+	if (is_for_host(repair))
+		weighted_load_lift(repair->weighted_load, repair->column);
+}
+
+void lid_repair_end(struct lid_repair *repair)
+{
+	if (is_for_host(repair))
+		weighted_load_settle(repair->weighted_load, repair->column);
+}
+
+void lid_repair_detach_all(struct lid_repair *repair)
+{
+	for (uint32_t i = 1; i < repair->column->count; i++)
+		*lid_repair_entry(repair, repair->column->order[i]) = NO_ROUTE;
+	lid_repair_survey(repair);
+}
+
+/* Drops from the list of loose switches those that no longer are. */
+static bool is_complete(struct lid_repair *repair)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		if (!is_attached(repair, repair->loose[i]))
+			repair->loose[kept++] = repair->loose[i];
+	repair->loose_count = kept;
+	return !kept;
+}
+
+static void forget_tries(struct lid_repair *repair)
+{
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		repair->tried[repair->loose[i]] = false;
+}
+
+static bool trace(struct lid_repair *repair, uint32_t at, struct turn_visitor visitor)
+{
+	repair->tracer->visitor = visitor;
+	repair->tracer->dropped = false;
+	return tracer_send(repair->tracer, at, FROM_ALL) && !repair->tracer->dropped;
+}
+
+/* The port must lead to an attached switch. */
+static bool attach(struct lid_repair *repair, uint32_t at, uint8_t port,
+		   struct turn_visitor visitor)
+{
+	struct column *column = repair->column;
+	uint32_t next = wiring_next(repair->wiring, at, port);
+	bool fits;
+
+	*lid_repair_entry(repair, at) = column->ports[at] = port;
+	if (repair->tables->plan) {
+		tracer_start(repair->tracer, column->lid);
+		acyclic_begin_trial(repair->turn_set);
+		fits = acyclic_end_trial(repair->turn_set, trace(repair, at, visitor));
+	} else {
+		fits = next == column->target ||
+		       visitor.visit(visitor.context, column_turn(column, at));
+	}
+	if (!fits) {
+		*lid_repair_entry(repair, at) = NO_ROUTE;
+		return false;
+	}
+	column->hops[at] = column->hops[next] + 1;
+	column->order[column->count++] = at;
+	return true;
+}
+
+/* Attaches a switch by its own of the ports, after those that these lead through. */
+static bool attach_along(struct lid_repair *repair, uint32_t at, const uint8_t *ports)
+{
+	uint32_t *trail = repair->column->trail, length = 0;
+
+	while (at != NO_INDEX && !is_attached(repair, at) && !repair->tried[at]) {
+		repair->tried[at] = true;
+		trail[length++] = at;
+		at = wiring_next(repair->wiring, at, ports[at]);
+	}
+	bool fits = is_attached(repair, at);
+
+	while (fits && length--)
+		fits = attach(repair, trail[length], ports[trail[length]],
+			      acyclic_admitter(repair->turn_set));
+	return fits;
+}
+
+bool lid_repair_grant_wishes(struct lid_repair *repair)
+{
+	forget_tries(repair);
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		attach_along(repair, repair->loose[i], repair->wishes);
+	return is_complete(repair);
+}
+
+static uint32_t distance_of(const struct lid_repair *repair, uint32_t at)
+{
+	if (at == NO_INDEX)
+		return HOPS_DEAD;
+	return is_attached(repair, at) ? repair->column->hops[at] : repair->distances[at];
+}
+
+/* The fewest hops from each loose switch, if any turn could be taken. */
+static void measure_distances(struct lid_repair *repair)
+{
+	const struct wiring *wiring = repair->wiring;
+	bool changed = true;
+
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		repair->distances[repair->loose[i]] = HOPS_DEAD;
+	while (changed) {
+		changed = false;
+		for (uint32_t i = 0; i < repair->loose_count; i++) {
+			uint32_t at = repair->loose[i], nearest = HOPS_DEAD;
+
+			for (unsigned int port = 1; port < wiring->width; port++)
+				nearest = MIN(nearest,
+					      distance_of(repair, wiring_next(wiring, at, port)));
+			if (nearest + 1 < repair->distances[at]) {
+				repair->distances[at] = nearest + 1;
+				changed = true;
+			}
+		}
+	}
+}
+
+struct way {
+	struct way_load weighted_load;
+	uint8_t port;
+	bool is_wished, is_shared;
+};
+
+static int compare_ways(const struct way *a, const struct way *b)
+{
+	if (a->weighted_load.excess != b->weighted_load.excess)
+		return COMPARE(a->weighted_load.excess, b->weighted_load.excess);
+	if (a->is_wished != b->is_wished)
+		return b->is_wished - a->is_wished;
+	if (a->is_shared != b->is_shared)
+		return a->is_shared - b->is_shared;
+	return COMPARE(a->weighted_load.crowding, b->weighted_load.crowding);
+}
+
+/* Whether another LID of the same end port leaves the switch by a port. */
+static bool is_shared(const struct lid_repair *repair, uint32_t at, unsigned int port)
+{
+	const struct topology *topology = repair->wiring->topology;
+	const struct port *end = &topology->ports[topology->lid_ports[repair->column->lid]];
+	size_t count = MIN(1U << end->lmc, repair->tables->stride - end->lid);
+
+	return count > 1 && memchr(tables_row(repair->tables, at) + end->lid, (int)port, count);
+}
+
+static bool attach_by_best(struct lid_repair *repair, uint32_t at, struct way *ways, size_t count)
+{
+	for (; count; count--) {
+		size_t best = 0;
+
+		for (size_t i = 1; i < count; i++)
+			if (compare_ways(&ways[i], &ways[best]) < 0)
+				best = i;
+		if (attach(repair, at, ways[best].port, acyclic_admitter(repair->turn_set)))
+			return true;
+		ways[best] = ways[count - 1];
+	}
+	return false;
+}
+
+/* By the quietest of the shortest ways. Recurses once for each hop of those, at most. */
+static bool attach_directly(struct lid_repair *repair, uint32_t at, uint32_t routes)
+{
+	struct way ways[NODE_MAX_PORTS];
+	size_t count = 0;
+
+	if (is_attached(repair, at) || repair->tried[at])
+		return is_attached(repair, at);
+	repair->tried[at] = true;
+	for (unsigned int port = 1; port < repair->wiring->width; port++) {
+		uint32_t next = wiring_next(repair->wiring, at, port);
+
+		if (distance_of(repair, next) >= repair->distances[at] ||
+		    !attach_directly(repair, next, routes))
+			continue;
+		ways[count++] = (struct way){
+			.weighted_load = weighted_load_of_way(repair->weighted_load, repair->column,
+							      at, port, routes),
+			.port = (uint8_t)port,
+			.is_wished = port == repair->wishes[at],
+			.is_shared = is_shared(repair, at, port),
+		};
+	}
+	return attach_by_best(repair, at, ways, count);
+}
+
+static bool may_send(const struct lid_repair *repair, uint32_t at)
+{
+	return repair->wiring->switches[at].hosts || (repair->is_new && repair->is_new[at]);
+}
+
+static void attach_senders(struct lid_repair *repair)
+{
+	const struct wiring *wiring = repair->wiring;
+
+	column_count_flows(repair->column);
+	memset(repair->weighted_load->added, 0,
+	       wiring->switch_count * sizeof(*repair->weighted_load->added));
+	forget_tries(repair);
+	measure_distances(repair);
+	for (uint32_t i = 0; i < repair->loose_count; i++) {
+		uint32_t at = repair->loose[i], routes = wiring->switches[at].hosts;
+
+		if (may_send(repair, at) && repair->distances[at] <= ROUTE_MAX_HOPS &&
+		    attach_directly(repair, at, routes))
+			weighted_load_add_way(repair->weighted_load, repair->column, at, routes);
+	}
+}
+
+/*
+ * An offer is a loose switch's cable to an attached one. The lowest comes first: any whose turns
+ * are known, then the wished, then the shortest. A hash spreads the LIDs over equals, but not
+ * over new turns: scattered, those would leave no room for the ones that lead back.
+ */
+#define OFFER_NEEDS_TURN ((uint64_t)1 << 63)
+#define OFFER_NOT_WISHED ((uint64_t)1 << 62)
+#define OFFER_SPREAD ((uint64_t)0xfff << 32)
+
+static void push_offer(struct lid_repair *repair, uint64_t offer)
+{
+	size_t place = repair->offer_count;
+
+	ARRAY_PUSH(repair->offers, repair->offer_count, repair->offer_capacity)[0] = offer;
+	for (; place && repair->offers[(place - 1) / 2] > offer; place = (place - 1) / 2)
+		repair->offers[place] = repair->offers[(place - 1) / 2];
+	repair->offers[place] = offer;
+}
+
+static uint64_t pop_offer(struct lid_repair *repair)
+{
+	uint64_t *heap = repair->offers, first = heap[0], last = heap[--repair->offer_count];
+	size_t place = 0;
+
+	for (size_t child = 1; child < repair->offer_count; place = child, child = 2 * child + 1) {
+		child += child + 1 < repair->offer_count && heap[child + 1] < heap[child];
+		if (last <= heap[child])
+			break;
+		heap[place] = heap[child];
+	}
+	heap[place] = last;
+	return first;
+}
+
+static void offer_cable(struct lid_repair *repair, uint32_t slot)
+{
+	const struct wiring *wiring = repair->wiring;
+	uint8_t port = wiring_port_of(wiring, slot);
+	uint64_t hops = repair->column->hops[wiring->neighbours[slot]];
+	struct rng spread = { (uint64_t)repair->column->lid << 8 | port };
+
+	push_offer(repair,
+		   (port == repair->wishes[wiring_switch_of(wiring, slot)] ? 0 : OFFER_NOT_WISHED) |
+			   hops << 44 | (rng_next(&spread) & OFFER_SPREAD) | slot);
+}
+
+static void attach_others(struct lid_repair *repair)
+{
+	const struct wiring *wiring = repair->wiring;
+	uint32_t left = repair->loose_count;
+
+	repair->offer_count = 0;
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		for (unsigned int port = 1; port < wiring->width; port++)
+			if (is_attached(repair, wiring_next(wiring, repair->loose[i], port)))
+				offer_cable(repair, wiring_slot(wiring, repair->loose[i], port));
+	while (left && repair->offer_count) {
+		uint64_t offer = pop_offer(repair);
+		uint32_t at = wiring_switch_of(wiring, (uint32_t)offer);
+
+		if (is_attached(repair, at))
+			continue;
+		if (!attach(repair, at, wiring_port_of(wiring, (uint32_t)offer),
+			    offer & OFFER_NEEDS_TURN ? acyclic_admitter(repair->turn_set) :
+						       acyclic_recognizer(repair->turn_set))) {
+			if (!(offer & OFFER_NEEDS_TURN))
+				push_offer(repair, (offer & ~(OFFER_SPREAD | OFFER_NOT_WISHED)) |
+							   OFFER_NEEDS_TURN);
+			continue;
+		}
+		left--;
+		for (unsigned int port = 1; port < wiring->width; port++) {
+			uint32_t next = wiring_next(wiring, at, port);
+
+			if (next != NO_INDEX && !is_attached(repair, next))
+				offer_cable(repair,
+					    wiring->reverses[wiring_slot(wiring, at, port)]);
+		}
+	}
+}
+
+bool lid_repair_attach_rest(struct lid_repair *repair)
+{
+	if (!is_complete(repair) && is_for_host(repair))
+		attach_senders(repair);
+	if (!is_complete(repair))
+		attach_others(repair);
+	return is_complete(repair);
+}
+
+static bool passes_through(const struct column *column, uint32_t at, uint32_t other)
+{
+	while (column->hops[at] > column->hops[other])
+		at = column_next(column, at);
+	return at == other;
+}
+
+/* Whether the turn set admits the routes as the entries now stand. The first is likeliest to fail.
+ */
+static bool admit_all(struct lid_repair *repair, uint32_t first)
+{
+	struct turn_visitor admitter = acyclic_admitter(repair->turn_set);
+
+	tracer_start(repair->tracer, repair->column->lid);
+	acyclic_begin_trial(repair->turn_set);
+	bool fits = trace(repair, first, admitter);
+
+	for (uint32_t i = 0; fits && i < repair->column->count; i++)
+		fits = trace(repair, repair->column->order[i], admitter);
+	return acyclic_end_trial(repair->turn_set, fits);
+}
+
+/* Attaches a switch by a port, by giving the neighbour there another way. */
+static bool divert_neighbour(struct lid_repair *repair, uint32_t at, unsigned int port)
+{
+	const struct column *column = repair->column;
+	uint32_t neighbour = wiring_next(repair->wiring, at, port);
+
+	if (!is_attached(repair, neighbour) || neighbour == column->target)
+		return false;
+	*lid_repair_entry(repair, at) = (uint8_t)port;
+	for (unsigned int exit = 1; exit < repair->wiring->width; exit++) {
+		uint32_t beyond = wiring_next(repair->wiring, neighbour, exit);
+
+		if (exit == column->ports[neighbour] || !is_attached(repair, beyond) ||
+		    passes_through(column, beyond, neighbour))
+			continue;
+		*lid_repair_entry(repair, neighbour) = (uint8_t)exit;
+		if (admit_all(repair, at))
+			return true;
+	}
+	*lid_repair_entry(repair, neighbour) = column->ports[neighbour];
+	*lid_repair_entry(repair, at) = NO_ROUTE;
+	return false;
+}
+
+static bool divert_any(struct lid_repair *repair)
+{
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		for (unsigned int port = 1; port < repair->wiring->width; port++)
+			if (divert_neighbour(repair, repair->loose[i], port))
+				return true;
+	return false;
+}
+
+bool lid_repair_force_rest(struct lid_repair *repair)
+{
+	while (!lid_repair_attach_rest(repair)) {
+		if (!divert_any(repair))
+			return false;
+		lid_repair_survey(repair);
+	}
+	return true;
+}
+
+/* Starts over: first the switches that are marked take the spare ports, then the others wish. */
+static bool pin_to_spare(struct lid_repair *repair, const bool *pinned, const uint8_t *ports)
+{
+	for (uint32_t i = 1; i < repair->column->count; i++)
+		repair->wishes[repair->column->order[i]] =
+			repair->column->ports[repair->column->order[i]];
+	lid_repair_detach_all(repair);
+	forget_tries(repair);
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		if (pinned[repair->loose[i]] && !attach_along(repair, repair->loose[i], ports))
+			return false;
+	lid_repair_grant_wishes(repair);
+	return true;
+}
+
+bool lid_repair_escape(struct lid_repair *repair, const struct tables *spare,
+		       unsigned int spare_lid)
+{
+	uint32_t switch_count = repair->wiring->switch_count;
+	bool *pinned = xcalloc(switch_count, sizeof(*pinned)), fits = true;
+	uint8_t *ports = xmalloc(switch_count);
+
+	for (uint32_t at = 0; at < switch_count; at++)
+		ports[at] = tables_row(spare, at)[spare_lid];
+	for (unsigned int round = 0; fits && !lid_repair_attach_rest(repair); round++) {
+		for (uint32_t at = 0; at < switch_count; at++)
+			pinned[at] |= round == ESCAPE_ROUNDS || !is_attached(repair, at);
+		fits = pin_to_spare(repair, pinned, ports);
+	}
+	free(pinned);
+	free(ports);
+	return fits;
+}

@@ -1,0 +1,62 @@
+/*
+ * Rebuilds the routes to one LID. Switches whose routes arrive are attached; the others attach to
+ * them one by one, by turns that a turn set admits, and hold NO_ROUTE until they do.
+ */
+#ifndef ROUTING_REPAIR_LID_REPAIR_H
+#define ROUTING_REPAIR_LID_REPAIR_H
+
+#include "routing/repair/weighted_load.h"
+#include "routing/turns/acyclic_turn_set.h"
+#include "routing/turns/tracer.h"
+
+struct lid_repair {
+	const struct wiring *wiring;
+	struct tables *tables;
+	struct acyclic_turn_set *turn_set;
+	struct column *column;
+	struct tracer *tracer;
+	struct weighted_load *weighted_load; /* from the first LID of a host on */
+	/* By switch. */
+	const bool *is_new; /* it has no routes yet, and may get hosts; optional */
+	uint8_t *wishes;    /* the port to take if it is as good as any */
+	uint32_t *distances;
+	bool *tried;
+
+	uint32_t *
+		loose; /* the switches that cables connect, but no route; and some since attached */
+	uint32_t loose_count;
+	uint64_t *offers;
+	size_t offer_count, offer_capacity;
+};
+
+/* All that is given is borrowed. */
+struct lid_repair *lid_repair_create(struct tables *tables, struct acyclic_turn_set *turn_set,
+				     const bool *is_new);
+void lid_repair_destroy(struct lid_repair *repair);
+
+/* Takes a LID in hand. Its present entries become the wishes. */
+void lid_repair_begin(struct lid_repair *repair, unsigned int lid);
+void lid_repair_end(struct lid_repair *repair);
+
+static inline uint8_t *lid_repair_entry(const struct lid_repair *repair, uint32_t at)
+{
+	return &tables_row(repair->tables, at)[repair->column->lid];
+}
+
+/* Finds out anew who is attached. To detach a switch, give it NO_ROUTE and call this. */
+void lid_repair_survey(struct lid_repair *repair);
+void lid_repair_detach_all(struct lid_repair *repair);
+
+/* Each of these returns whether all are attached now. */
+
+/* Attaches the switches that can have their wish, however long or busy the way. */
+bool lid_repair_grant_wishes(struct lid_repair *repair);
+/* Gives hosts short and quiet ways, and the other switches those that need the fewest new turns. */
+bool lid_repair_attach_rest(struct lid_repair *repair);
+/* The same, but where no turn is left a neighbour's sound route gives way. */
+bool lid_repair_force_rest(struct lid_repair *repair);
+/* The same, but by moving as many as it takes to the routes that spare has for spare_lid. */
+bool lid_repair_escape(struct lid_repair *repair, const struct tables *spare,
+		       unsigned int spare_lid);
+
+#endif

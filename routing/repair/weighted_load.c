@@ -1,0 +1,89 @@
+#include "routing/repair/weighted_load.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/graph/graph.h"
+#include "routing/quality/analysis.h"
+
+struct weighted_load *weighted_load_create(const struct wiring *wiring, const struct tables *tables)
+{
+	struct weighted_load *weighted_load = xcalloc(1, sizeof(*weighted_load));
+	struct graph *graph = graph_create(wiring->topology);
+
+	weighted_load->loads = columns_count_loads(wiring, tables, EVERY_LID);
+	weighted_load->costs = xcalloc(wiring->slot_count, sizeof(*weighted_load->costs));
+	weighted_load->added = xcalloc(wiring->switch_count, sizeof(*weighted_load->added));
+	weighted_load->ceiling = (float)analysis_load_bound(wiring->topology);
+	for (uint32_t i = 0; i < graph->link_count; i++) {
+		const struct graph_link *link = &graph->links[i];
+		uint32_t slot = wiring_slot(wiring, link->from, link->port);
+
+		weighted_load->costs[slot] = link->cost;
+		weighted_load->ceiling =
+			MAX(weighted_load->ceiling, (float)weighted_load->loads[slot] * link->cost);
+	}
+	graph_destroy(graph);
+	return weighted_load;
+}
+
+void weighted_load_destroy(struct weighted_load *weighted_load)
+{
+	if (!weighted_load)
+		return;
+	free(weighted_load->loads);
+	free(weighted_load->costs);
+	free(weighted_load->added);
+	free(weighted_load);
+}
+
+void weighted_load_lift(struct weighted_load *weighted_load, struct column *column)
+{
+	weighted_load->is_new = column->count == 1;
+	column_count_flows(column);
+	for (uint32_t i = 1; i < column->count; i++)
+		weighted_load->loads[column_slot(column, column->order[i])] -=
+			column->flows[column->order[i]];
+}
+
+void weighted_load_settle(struct weighted_load *weighted_load, struct column *column)
+{
+	column_count_flows(column);
+	for (uint32_t i = 1; i < column->count; i++)
+		weighted_load->loads[column_slot(column, column->order[i])] +=
+			column->flows[column->order[i]];
+}
+
+/*
+ * The routes that stayed do not count as crowding: they share the last cable anyway, and on a
+ * tree they mark the way down that is this host's own. Nor do those to a new host, so that
+ * they gather on such a way.
+ */
+struct way_load weighted_load_of_way(const struct weighted_load *weighted_load,
+				     const struct column *column, uint32_t at, unsigned int port,
+				     uint32_t routes)
+{
+	struct way_load way = { 0 };
+
+	while (at != column->target) {
+		uint32_t slot = wiring_slot(column->wiring, at, port);
+		float cost = weighted_load->costs[slot];
+		uint32_t others = weighted_load->loads[slot] + routes,
+			 own = weighted_load->added[at];
+		float crowd = cost * (float)(others + (weighted_load->is_new ? 0 : own));
+
+		way.crowding += crowd * crowd;
+		way.excess = MAX(way.excess, cost * (float)(others + own + column->flows[at]) -
+						     weighted_load->ceiling);
+		at = column->wiring->neighbours[slot];
+		port = column->ports[at];
+	}
+	return way;
+}
+
+void weighted_load_add_way(struct weighted_load *weighted_load, const struct column *column,
+			   uint32_t at, uint32_t routes)
+{
+	for (; at != column->target; at = column_next(column, at))
+		weighted_load->added[at] += routes;
+}

@@ -1,0 +1,37 @@
+/* What the links carry, for choosing among ways. A weighted load is routes times the cost of the
+ * link. */
+#ifndef ROUTING_REPAIR_WEIGHTED_LOAD_H
+#define ROUTING_REPAIR_WEIGHTED_LOAD_H
+
+#include "routing/turns/column.h"
+
+struct weighted_load {
+	uint32_t *loads; /* by slot: routes from hosts to hosts' LIDs, but for the one in hand */
+	float *costs;	 /* by slot */
+	uint32_t *added; /* by switch: the routes to the LID in hand that were just made */
+	bool is_new;	 /* that LID had no routes */
+	float ceiling;	 /* up to here, no link is worse off than the worst was, or must be */
+};
+
+struct way_load {
+	float excess;	/* over the ceiling, at the worst link */
+	float crowding; /* grows with each link's share of other traffic */
+};
+
+struct weighted_load *weighted_load_create(const struct wiring *wiring,
+					   const struct tables *tables);
+/* NULL is allowed. */
+void weighted_load_destroy(struct weighted_load *weighted_load);
+
+/* Takes a column's routes out of the loads, before it changes, and puts them back after. */
+void weighted_load_lift(struct weighted_load *weighted_load, struct column *column);
+void weighted_load_settle(struct weighted_load *weighted_load, struct column *column);
+
+/* For more routes that leave by a port, toward a switch whose route arrives. Needs its flows. */
+struct way_load weighted_load_of_way(const struct weighted_load *weighted_load,
+				     const struct column *column, uint32_t at, unsigned int port,
+				     uint32_t routes);
+void weighted_load_add_way(struct weighted_load *weighted_load, const struct column *column,
+			   uint32_t at, uint32_t routes);
+
+#endif

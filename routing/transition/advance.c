@@ -1,0 +1,229 @@
+#include "routing/transition/advance.h"
+
+#include "base/alloc.h"
+
+enum {
+	/* After this many steps, another must settle this fraction of what is left. */
+	PATIENT_STEPS = 12,
+	LEAST_PROGRESS = 8,
+	/* So few are admitted one by one sooner than all turns are searched for a cycle. */
+	FEW_ENTRIES = 64,
+};
+
+enum proposal { NOTHING, FRONT, ALL_DUE };
+
+static uint32_t goal_next(const struct update *update, uint32_t at, unsigned int lid)
+{
+	return wiring_next(update->wiring, at, *update_entry(update->goal, at, lid));
+}
+
+/* Whether no packet is lost if an entry changes now. */
+static bool is_due(const struct update *update, uint32_t at, unsigned int lid)
+{
+	uint32_t next = goal_next(update, at, lid);
+
+	return next == NO_INDEX || update_arrives(update, next, lid) ||
+	       !update_arrives(update, at, lid);
+}
+
+/* Entries with a final way ahead can change together with no forwarding loop. */
+static bool is_in_front(const struct update *update, uint32_t at, unsigned int lid)
+{
+	for (unsigned int hop = 0; hop < ROUTE_MAX_HOPS; hop++) {
+		at = goal_next(update, at, lid);
+		if (at == NO_INDEX)
+			return true;
+		if (*update_entry(&update->now, at, lid) != *update_entry(update->goal, at, lid))
+			break;
+	}
+	return false;
+}
+
+static void propose(struct update *update, const struct backlog *backlog, enum proposal proposal)
+{
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		uint32_t at = backlog->switches[i];
+		bool moves = proposal != NOTHING && is_due(update, at, backlog->lid) &&
+			     (proposal == ALL_DUE || is_in_front(update, at, backlog->lid));
+
+		*update_entry(&update->next, at, backlog->lid) =
+			*update_entry(moves ? update->goal : &update->now, at, backlog->lid);
+	}
+}
+
+static void propose_fewer(struct update *update, const struct backlog *backlog)
+{
+	unsigned int lid = backlog->lid;
+
+	if (update->now.plan) {
+		propose(update, backlog, FRONT);
+		if (!update_admit(update, backlog))
+			propose(update, backlog, NOTHING);
+		return;
+	}
+	propose(update, backlog, NOTHING);
+	/* The front goes first, or an entry behind it could hold it up. */
+	for (int front = 1; front >= 0; front--) {
+		for (uint32_t i = 0; i < backlog->count; i++) {
+			uint32_t at = backlog->switches[i];
+
+			if (is_in_front(update, at, lid) == front && is_due(update, at, lid))
+				update_admit_entry(update, &update->next, at, lid,
+						   *update_entry(update->goal, at, lid));
+		}
+	}
+}
+
+static bool admit_all_at_once(struct update *update)
+{
+	struct turns *all = turns_copy(update->turn_set->known);
+
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
+		update_visit(update, backlog, turns_collector(all));
+	if (turns_find_cycle(all) != NO_INDEX) {
+		turns_destroy(all);
+		return false;
+	}
+	acyclic_destroy(update->turn_set);
+	update->turn_set = acyclic_create(all);
+	return true;
+}
+
+/* Leaves the step's entries in next, and their turns in the turn set. */
+static void choose_step(struct update *update)
+{
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
+		propose(update, backlog, ALL_DUE);
+	if (update->left > FEW_ENTRIES && admit_all_at_once(update))
+		return;
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
+		if (!update_admit(update, backlog))
+			propose_fewer(update, backlog);
+}
+
+/* lingering gathers the turns since the last drain. With a plan, those of stragglers are unknown.
+ */
+static bool needs_drain(struct update *update, struct turns *lingering)
+{
+	if (!update->straggler_count)
+		turns_clear(lingering);
+	turns_merge(lingering, update->turn_set->known);
+	if (!update->straggler_count || update->now.plan)
+		return update->straggler_count;
+	for (size_t i = 0; i < update->straggler_count; i++) {
+		const struct transition_write *earlier = &update->stragglers[i];
+
+		mixture_visit_onward(&update->mixture, earlier->switch_index, earlier->port,
+				     earlier->lid, turns_collector(lingering));
+	}
+	if (turns_find_cycle(lingering) == NO_INDEX)
+		return false;
+	turns_clear(lingering);
+	turns_merge(lingering, update->turn_set->known);
+	return true;
+}
+
+/* A drain takes long. Dropping entries that do not work costs nothing, and needs only one. */
+static bool is_better_dropped(const struct update *update)
+{
+	bool is_last = true;
+
+	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
+		for (uint32_t i = 0; i < backlog->count; i++) {
+			uint32_t at = backlog->switches[i];
+
+			if (update_arrives(update, at, backlog->lid))
+				return false;
+			is_last &= *update_entry(&update->next, at, backlog->lid) ==
+				   *update_entry(update->goal, at, backlog->lid);
+		}
+	}
+	return !is_last && !update->transition->partial;
+}
+
+void advance_without_loss(struct update *update)
+{
+	struct turns *lingering = turns_create_like(update->turn_set->known);
+	bool is_exact = true, drains = false;
+
+	while (update->left) {
+		choose_step(update);
+		drains = needs_drain(update, lingering) || drains;
+		if (drains && is_better_dropped(update))
+			break;
+		uint64_t moved = update_take_step(update, drains);
+
+		if ((!moved && is_exact) || (update->transition->step_count > PATIENT_STEPS &&
+					     moved * LEAST_PROGRESS < update->left))
+			break;
+		drains = drains && !moved;
+		/* Forgetting the turns that are gone costs a scan, so it waits for a need. */
+		is_exact = update->left && (!moved || update->left > update->now.stride);
+		if (is_exact)
+			update_reset_turns(update, &update->now);
+	}
+	turns_destroy(lingering);
+}
+
+/* What is left in the end would turn a working route into one that is not. */
+static void advance_unchecked(struct update *update, enum proposal proposal, bool drain_first)
+{
+	for (;; drain_first = false) {
+		UPDATE_FOR_EACH_BACKLOG(backlog, update)
+			propose(update, backlog, proposal);
+		if (!update_take_step(update, drain_first))
+			break;
+	}
+	if (update->left && !update->transition->partial)
+		update_begin_step(update, drain_first);
+}
+
+void advance_by_fronts(struct update *update)
+{
+	advance_unchecked(update, FRONT, false);
+}
+
+/* Leaves in next the entries to drop. ports has room for those that they have now. */
+static void choose_drops(struct update *update, const struct backlog *backlog, uint8_t *ports)
+{
+	unsigned int lid = backlog->lid;
+
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		ports[i] = *update_entry(&update->now, backlog->switches[i], lid);
+		*update_entry(&update->next, backlog->switches[i], lid) =
+			*update_entry(update->goal, backlog->switches[i], lid);
+	}
+	bool fits = update_admit(update, backlog);
+
+	for (uint32_t i = 0; !fits && i < backlog->count; i++)
+		if (wiring_next(update->wiring, backlog->switches[i], ports[i]) != NO_INDEX)
+			*update_entry(&update->now, backlog->switches[i], lid) = NO_ROUTE;
+	for (uint32_t i = 0; !fits && !update->now.plan && i < backlog->count; i++)
+		update_admit_entry(update, &update->now, backlog->switches[i], lid, ports[i]);
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		uint8_t *now = update_entry(&update->now, backlog->switches[i], lid);
+
+		*update_entry(&update->next, backlog->switches[i], lid) = *now;
+		*now = ports[i];
+	}
+	for (uint32_t i = 0; i < backlog->count; i++)
+		update->transition->invalidated +=
+			*update_entry(&update->next, backlog->switches[i], lid) != ports[i] &&
+			update_arrives(update, backlog->switches[i], lid);
+}
+
+void advance_drop_conflicts(struct update *update)
+{
+	uint8_t *ports = xmalloc(update->wiring->switch_count);
+
+	UPDATE_FOR_EACH_BACKLOG(backlog, update)
+		choose_drops(update, backlog, ports);
+	free(ports);
+	update_take_step(update, false);
+}
+
+void advance_by_dropping(struct update *update)
+{
+	advance_drop_conflicts(update);
+	advance_unchecked(update, ALL_DUE, update->straggler_count > 0);
+}

@@ -1,0 +1,55 @@
+/*
+ * Safe old tables and safe new tables do not make a safe transition. This orders the writes so
+ * that no forwarding or credit loop forms on the way, however those of one step interleave.
+ *
+ * Packets that are queued when their entry changes count until a drain, unless their route was
+ * broken. No more of those follow, so at worst they stall until their lifetime ends, whereas a
+ * drain would hold up every repair for that long.
+ */
+#ifndef ROUTING_TRANSITION_TRANSITION_H
+#define ROUTING_TRANSITION_TRANSITION_H
+
+#include "fabric/tables.h"
+
+struct transition_write {
+	uint32_t switch_index;
+	uint16_t lid;
+	uint8_t port; /* NO_ROUTE to invalidate */
+};
+
+struct transition_step {
+	struct transition_write *writes;
+	size_t count;
+	bool drain_first; /* packets routed by earlier tables must have left the fabric */
+};
+
+/*
+ * Each step is acknowledged before the next starts. The last one has no writes listed: it stands
+ * for everything that still differs from the new tables, unless the plan is partial.
+ */
+struct transition {
+	struct transition_step *steps;
+	size_t step_count; /* at least one */
+	bool partial; /* frozen switches keep the new tables out of reach; all writes are listed */
+	uint64_t invalidated; /* working entries that are dropped for a while, for want of an order
+			       */
+};
+
+/*
+ * Both tables are for the same topology. The old ones are whatever the switches hold, and may be
+ * unsound; a loop that they have already is removed, never added to. frozen, if given, marks by
+ * switch index those that cannot be written and so keep their old rows throughout. With 0
+ * for threads, there is one on each processor.
+ */
+void transition_plan(struct transition *transition, const struct tables *old,
+		     const struct tables *new, const bool *frozen, unsigned int threads);
+void transition_clear(struct transition *transition);
+
+/*
+ * Invalidates entries until the tables have no credit loop on one VL, and so none under any mixture
+ * of SLs and SL-to-VL maps. Returns how many of them worked.
+ */
+uint64_t transition_break_credit_loops(struct tables *held, const bool *frozen,
+				       unsigned int threads);
+
+#endif

@@ -1,0 +1,255 @@
+#include "routing/transition/update.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/turns/scan.h"
+
+struct tables update_copy_rows(const struct tables *rows, const struct tables *model)
+{
+	size_t size = (size_t)model->topology->switch_count * model->stride;
+
+	return (struct tables){
+		.topology = model->topology,
+		.stride = model->stride,
+		.plan = model->plan,
+		.ports = memcpy(xmalloc_matrix(size), rows->ports, size),
+	};
+}
+
+/* by_lid counts them, and also lists them once it has room. */
+static void note_differences(const struct update *update, uint32_t at, size_t first,
+			     struct backlog *by_lid)
+{
+	const uint8_t *now = tables_row(&update->now, at), *goal = tables_row(update->goal, at);
+
+	for (size_t lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
+		if (now[lid] != goal[lid] && by_lid[lid].switches)
+			by_lid[lid].switches[by_lid[lid].count] = (uint16_t)at;
+		by_lid[lid].count += now[lid] != goal[lid];
+	}
+}
+
+/* Few blocks differ after a repair, so the tables are read only once. */
+static bool *find_differing_blocks(const struct update *update)
+{
+	size_t count = (size_t)update->wiring->switch_count * update->now.stride / LFT_BLOCK_LIDS;
+	bool *differs = xcalloc(count, sizeof(*differs));
+
+#pragma omp parallel for num_threads(update->wiring->threads)
+	for (size_t block = 0; block < count; block++)
+		differs[block] =
+			memcmp(update->now.ports + block * LFT_BLOCK_LIDS,
+			       update->goal->ports + block * LFT_BLOCK_LIDS, LFT_BLOCK_LIDS);
+	return differs;
+}
+
+static void find_differences(const struct update *update, const bool *differs,
+			     struct backlog *by_lid)
+{
+	for (uint32_t at = 0; at < update->wiring->switch_count; at++)
+		for (size_t first = 0; first < update->now.stride; first += LFT_BLOCK_LIDS)
+			if (*differs++)
+				note_differences(update, at, first, by_lid);
+}
+
+void update_list_backlogs(struct update *update)
+{
+	uint32_t stride = update->now.stride;
+	struct backlog *by_lid = xcalloc(stride, sizeof(*by_lid));
+	bool *differs = find_differing_blocks(update);
+
+	find_differences(update, differs, by_lid);
+	update->left = update->backlog_count = 0;
+	for (unsigned int lid = 0; lid < stride; lid++)
+		update->left += by_lid[lid].count;
+	uint16_t *room = update->listed =
+		xreallocarray(update->listed, update->left, sizeof(*room));
+
+	for (unsigned int lid = 0; lid < stride; lid++) {
+		uint32_t count = by_lid[lid].count;
+
+		by_lid[lid] = (struct backlog){ .switches = room, .lid = (uint16_t)lid };
+		room += count;
+	}
+	find_differences(update, differs, by_lid);
+	for (int hosts = 1; hosts >= 0; hosts--)
+		for (unsigned int lid = 0; lid < stride; lid++)
+			if (by_lid[lid].count && wiring_is_host_lid(update->wiring, lid) == hosts)
+				update->backlogs[update->backlog_count++] = by_lid[lid];
+	free(differs);
+	free(by_lid);
+}
+
+void update_start(struct update *update, const struct tables *old)
+{
+	struct tables *copies[] = { &update->now, &update->next };
+
+#pragma omp parallel for num_threads(update->wiring->threads)
+	for (size_t i = 0; i < ARRAY_SIZE(copies); i++)
+		*copies[i] = update_copy_rows(old, update->goal);
+	update->mixture = mixture_create(update->wiring, &update->now, &update->next);
+	update->backlogs = xcalloc(update->now.stride, sizeof(*update->backlogs));
+	update_list_backlogs(update);
+}
+
+void update_finish(struct update *update)
+{
+	acyclic_destroy(update->turn_set);
+	mixture_clear(&update->mixture);
+	free(update->now.ports);
+	free(update->next.ports);
+	free(update->backlogs);
+	free(update->listed);
+	free(update->stragglers);
+}
+
+bool update_arrives(const struct update *update, uint32_t at, unsigned int lid)
+{
+	const struct wiring *wiring = update->wiring;
+
+	for (unsigned int hop = 0; hop <= ROUTE_MAX_HOPS; hop++) {
+		unsigned int port = *update_entry(&update->now, at, lid);
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next == NO_INDEX)
+			return port < wiring->width &&
+			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
+		at = next;
+	}
+	return false;
+}
+
+bool update_reset_turns(struct update *update, const struct tables *tables)
+{
+	acyclic_destroy(update->turn_set);
+	update->turn_set = acyclic_create(scan_by_plan(update->wiring, tables));
+	return turns_find_cycle(update->turn_set->known) == NO_INDEX;
+}
+
+/* Looking round a few entries is quicker than reading the whole column. */
+bool update_visit(const struct update *update, const struct backlog *backlog,
+		  struct turn_visitor visitor)
+{
+	const struct wiring *wiring = update->wiring;
+	unsigned int lid = backlog->lid;
+
+	if (update->now.plan || backlog->count * wiring->width > wiring->switch_count)
+		return mixture_visit(&update->mixture, lid, visitor);
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		uint32_t at = backlog->switches[i];
+		uint8_t now = *update_entry(&update->now, at, lid);
+		uint8_t next = *update_entry(&update->next, at, lid);
+
+		if (now != next && !(mixture_visit_port(&update->mixture, at, now, lid, visitor) &&
+				     mixture_visit_port(&update->mixture, at, next, lid, visitor)))
+			return false;
+	}
+	return true;
+}
+
+bool update_admit(struct update *update, const struct backlog *backlog)
+{
+	acyclic_begin_trial(update->turn_set);
+	return acyclic_end_trial(update->turn_set,
+				 update_visit(update, backlog, acyclic_admitter(update->turn_set)));
+}
+
+bool update_admit_entry(struct update *update, struct tables *side, uint32_t at, unsigned int lid,
+			uint8_t port)
+{
+	uint8_t before = *update_entry(side, at, lid);
+
+	*update_entry(side, at, lid) = port;
+	acyclic_begin_trial(update->turn_set);
+	if (acyclic_end_trial(update->turn_set,
+			      mixture_visit_port(&update->mixture, at, port, lid,
+						 acyclic_admitter(update->turn_set))))
+		return true;
+	*update_entry(side, at, lid) = before;
+	return false;
+}
+
+void update_begin_step(struct update *update, bool drain_first)
+{
+	struct transition *transition = update->transition;
+	struct transition_step step = { .drain_first = drain_first && transition->step_count };
+
+	*ARRAY_PUSH(transition->steps, transition->step_count, update->step_capacity) = step;
+	update->write_capacity = 0;
+}
+
+void update_list_write(struct update *update, uint32_t at, unsigned int lid, uint8_t port)
+{
+	struct transition_step *step =
+		&update->transition->steps[update->transition->step_count - 1];
+
+	*ARRAY_PUSH(step->writes, step->count, update->write_capacity) =
+		(struct transition_write){ at, (uint16_t)lid, port };
+}
+
+static void note_stragglers(struct update *update, const struct backlog *backlog)
+{
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		struct transition_write old = { backlog->switches[i], backlog->lid, 0 };
+
+		old.port = *update_entry(&update->now, old.switch_index, old.lid);
+		if (old.port != *update_entry(&update->next, old.switch_index, old.lid) &&
+		    update_arrives(update, old.switch_index, old.lid))
+			*ARRAY_PUSH(update->stragglers, update->straggler_count,
+				    update->straggler_capacity) = old;
+	}
+}
+
+static void write_backlog(struct update *update, struct backlog *backlog, bool is_listed)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < backlog->count; i++) {
+		uint16_t at = backlog->switches[i];
+		uint8_t *now = update_entry(&update->now, at, backlog->lid);
+		uint8_t port = *update_entry(&update->next, at, backlog->lid);
+
+		if (port != *now && is_listed)
+			update_list_write(update, at, backlog->lid, port);
+		*now = port;
+		if (port != *update_entry(update->goal, at, backlog->lid))
+			backlog->switches[kept++] = at;
+	}
+	update->left -= backlog->count - kept;
+	backlog->count = kept;
+}
+
+uint64_t update_take_step(struct update *update, bool drain_first)
+{
+	uint64_t changes = 0, arrivals = 0;
+	size_t kept = 0;
+
+	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
+		for (uint32_t i = 0; i < backlog->count; i++) {
+			uint8_t port =
+				*update_entry(&update->next, backlog->switches[i], backlog->lid);
+
+			changes += port !=
+				   *update_entry(&update->now, backlog->switches[i], backlog->lid);
+			arrivals += port ==
+				    *update_entry(update->goal, backlog->switches[i], backlog->lid);
+		}
+	}
+	if (!changes)
+		return 0;
+	bool is_listed = update->transition->partial || arrivals < update->left;
+
+	update_begin_step(update, drain_first);
+	if (drain_first)
+		update->straggler_count = 0;
+	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
+		if (is_listed)
+			note_stragglers(update, backlog);
+		write_backlog(update, backlog, is_listed);
+		if (backlog->count)
+			update->backlogs[kept++] = *backlog;
+	}
+	update->backlog_count = kept;
+	return changes;
+}

@@ -1,0 +1,71 @@
+/* Tables on their way from old rows to a goal, and the steps that took them as far as they are. */
+#ifndef ROUTING_TRANSITION_UPDATE_H
+#define ROUTING_TRANSITION_UPDATE_H
+
+#include "routing/transition/mixture.h"
+#include "routing/transition/transition.h"
+#include "routing/turns/acyclic_turn_set.h"
+
+/* The entries for one LID that differ from the goal. */
+struct backlog {
+	uint16_t *switches;
+	uint32_t count;
+	uint16_t lid;
+};
+
+struct update {
+	const struct wiring *wiring;
+	struct transition *transition;
+	size_t step_capacity, write_capacity;
+	struct tables *goal;
+	struct tables now, next; /* before and after the step in hand, under the goal's plan */
+	struct mixture mixture;	 /* of those two */
+	struct acyclic_turn_set *turn_set;
+
+	struct backlog *backlogs; /* those of hosts first */
+	size_t backlog_count;
+	uint64_t left; /* entries in them */
+	uint16_t *listed;
+
+	/* Queued packets outlive their entries. These worked until a step since the last drain. */
+	struct transition_write *stragglers;
+	size_t straggler_count, straggler_capacity;
+};
+
+#define UPDATE_FOR_EACH_BACKLOG(backlog, update)           \
+	for (struct backlog *backlog = (update)->backlogs; \
+	     (backlog) < (update)->backlogs + (update)->backlog_count; (backlog)++)
+
+static inline uint8_t *update_entry(const struct tables *tables, uint32_t at, unsigned int lid)
+{
+	return &tables_row(tables, at)[lid];
+}
+
+/* Some rows under another's plan. The caller frees the ports of the result, and nothing else. */
+struct tables update_copy_rows(const struct tables *rows, const struct tables *model);
+
+/* The caller has set wiring, transition and goal. */
+void update_start(struct update *update, const struct tables *old);
+void update_finish(struct update *update);
+/* For when the goal has changed. */
+void update_list_backlogs(struct update *update);
+
+/* Whether the route from a switch arrives, as the tables are now. */
+bool update_arrives(const struct update *update, uint32_t at, unsigned int lid);
+
+/* The turn set starts over with the turns of some tables. False if they have a credit loop. */
+bool update_reset_turns(struct update *update, const struct tables *tables);
+/* Visits the turns that the step in hand may add for a LID. */
+bool update_visit(const struct update *update, const struct backlog *backlog,
+		  struct turn_visitor visitor);
+bool update_admit(struct update *update, const struct backlog *backlog);
+/* Sets an entry of now or of next, if that closes no cycle. Only for tables without a plan. */
+bool update_admit_entry(struct update *update, struct tables *side, uint32_t at, unsigned int lid,
+			uint8_t port);
+
+void update_begin_step(struct update *update, bool drain_first);
+void update_list_write(struct update *update, uint32_t at, unsigned int lid, uint8_t port);
+/* Makes a step of what next has and now lacks, if there is any. Returns how many entries. */
+uint64_t update_take_step(struct update *update, bool drain_first);
+
+#endif

@@ -1,0 +1,212 @@
+#include "routing/turns/column.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct column *column_create(const struct wiring *wiring)
+{
+	struct column *column = xcalloc(1, sizeof(*column));
+
+	column->wiring = wiring;
+	column->order = xcalloc(wiring->switch_count, sizeof(*column->order));
+	column->hops = xcalloc(wiring->switch_count, sizeof(*column->hops));
+	column->ports = xcalloc(wiring->switch_count, sizeof(*column->ports));
+	column->flows = xcalloc(wiring->switch_count, sizeof(*column->flows));
+	column->trail = xcalloc(wiring->switch_count, sizeof(*column->trail));
+	return column;
+}
+
+void column_destroy(struct column *column)
+{
+	free(column->order);
+	free(column->hops);
+	free(column->ports);
+	free(column->flows);
+	free(column->trail);
+	free(column);
+}
+
+/*
+ * Walks from each source to a switch whose fate is known, which the whole trail then shares.
+ * Switches on the trail pass for looping, which they are if the walk comes back to one.
+ */
+static void follow_sources(struct column *column, const struct tables *tables,
+			   const uint32_t *sources, uint32_t source_count)
+{
+	/* Local copies, since a store of a byte could alias anything. */
+	const struct wiring wiring = *column->wiring;
+	const uint8_t *entries = tables->ports + column->lid;
+	uint32_t *trail = column->trail, *order = column->order, count = column->count;
+	uint16_t *hops = column->hops;
+	uint8_t *ports = column->ports;
+	size_t stride = tables->stride;
+
+	for (uint32_t i = 0; i < source_count; i++) {
+		uint32_t at = sources ? sources[i] : i, length = 0;
+
+		while (at != NO_INDEX && hops[at] == HOPS_UNSEEN) {
+			hops[at] = HOPS_LOOPING;
+			trail[length++] = at;
+			ports[at] = entries[at * stride];
+			at = wiring_next(&wiring, at, ports[at]);
+		}
+		uint16_t fate = at == NO_INDEX ? HOPS_DEAD : hops[at];
+
+		while (length--) {
+			if (fate < HOPS_DEAD) {
+				fate++;
+				order[count++] = trail[length];
+			}
+			hops[trail[length]] = fate;
+		}
+	}
+	column->count = count;
+}
+
+static void start_at_target(struct column *column, const struct tables *tables, unsigned int lid)
+{
+	const struct wiring *wiring = column->wiring;
+	uint32_t target = wiring_switch_of(wiring, wiring->deliveries[lid]);
+
+	column->lid = lid;
+	column->target = target;
+	column->count = 0;
+	memset(column->hops, 0xff, wiring->switch_count * sizeof(*column->hops));
+	column->ports[target] = tables_row(tables, target)[lid];
+	if (column->ports[target] == wiring_port_of(wiring, wiring->deliveries[lid])) {
+		column->hops[target] = 0;
+		column->order[column->count++] = target;
+	}
+}
+
+void column_follow(struct column *column, const struct tables *tables, unsigned int lid,
+		   enum sources sources)
+{
+	const struct wiring *wiring = column->wiring;
+
+	/* A walk waits for each entry in turn, and each is in another cache line. */
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		__builtin_prefetch(tables_row(tables, at) + lid);
+	start_at_target(column, tables, lid);
+	if (sources == FROM_HOSTS)
+		follow_sources(column, tables, wiring->leaves, wiring->leaf_count);
+	else
+		follow_sources(column, tables, NULL, wiring->switch_count);
+}
+
+void column_count_flows(struct column *column)
+{
+	const struct wiring wiring = *column->wiring;
+	uint32_t *flows = column->flows;
+
+	memset(flows, 0, wiring.switch_count * sizeof(*flows));
+	if (!wiring_is_host_lid(&wiring, column->lid))
+		return;
+	for (uint32_t i = column->count; i-- > 1;) {
+		uint32_t at = column->order[i], flow = flows[at] += wiring.switches[at].hosts;
+
+		if (flow)
+			flows[wiring.neighbours[wiring_slot(&wiring, at, column->ports[at])]] +=
+				flow;
+	}
+}
+
+/*
+ * Adds each leaf's own hosts to its link and to the switch beyond, and lists those switches.
+ * Neighbouring leaves often share that switch, so their sum waits in a register.
+ */
+static uint32_t take_first_hops(struct column *column, const struct tables *tables, uint32_t *loads,
+				uint32_t *reached)
+{
+	const struct wiring wiring = *column->wiring;
+	const uint8_t *entries = tables->ports + column->lid;
+	uint32_t *flows = column->flows, count = 0, last = column->target, flow = 0;
+	size_t stride = tables->stride;
+
+	for (uint32_t i = 0; i < wiring.leaf_count; i++) {
+		uint32_t at = wiring.leaves[i], hosts = wiring.switches[at].hosts;
+		unsigned int port = entries[at * stride];
+		uint32_t next = wiring_next(&wiring, at, port);
+
+		if (next == NO_INDEX)
+			continue;
+		loads[wiring_slot(&wiring, at, port)] += hosts;
+		if (next != last) {
+			flows[last] = flow;
+			last = next;
+			flow = flows[next];
+		}
+		if (!flow)
+			reached[count++] = next;
+		flow += hosts;
+	}
+	flows[last] = flow;
+	return count;
+}
+
+static void take_back_lost_hops(const struct column *column, const struct tables *tables,
+				uint32_t *loads)
+{
+	const struct wiring *wiring = column->wiring;
+
+	for (uint32_t i = 0; i < wiring->leaf_count; i++) {
+		uint32_t at = wiring->leaves[i];
+		unsigned int port = tables_row(tables, at)[column->lid];
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next != NO_INDEX && !column_arrives(column, next))
+			loads[wiring_slot(wiring, at, port)] -= wiring->switches[at].hosts;
+	}
+}
+
+/* In a tree the first hops lead to a few switches, and only from those on is a route followed. */
+static void add_loads(struct column *column, const struct tables *tables, uint32_t *loads,
+		      uint32_t *reached)
+{
+	bool all_arrive = true;
+
+	memset(column->flows, 0, column->wiring->switch_count * sizeof(*column->flows));
+	uint32_t count = take_first_hops(column, tables, loads, reached);
+
+	follow_sources(column, tables, reached, count);
+	for (uint32_t i = 0; i < count; i++)
+		all_arrive &= column_arrives(column, reached[i]);
+	if (!all_arrive)
+		take_back_lost_hops(column, tables, loads);
+	for (uint32_t i = column->count; i-- > 1;) {
+		uint32_t at = column->order[i], slot = column_slot(column, at);
+
+		loads[slot] += column->flows[at];
+		column->flows[column->wiring->neighbours[slot]] += column->flows[at];
+	}
+}
+
+uint32_t *columns_count_loads(const struct wiring *wiring, const struct tables *tables,
+			      enum counted_lids counted)
+{
+	uint32_t *total = xcalloc(wiring->slot_count, sizeof(*total));
+
+#pragma omp parallel num_threads(wiring->threads)
+	{
+		struct column *column = column_create(wiring);
+		uint32_t *loads = xcalloc(wiring->slot_count, sizeof(*loads));
+		uint32_t *reached = xcalloc(wiring->leaf_count, sizeof(*reached));
+
+#pragma omp for schedule(dynamic, LFT_BLOCK_LIDS) nowait
+		for (unsigned int lid = 0; lid < wiring->lid_count; lid++) {
+			if (counted == FIRST_LID ? !wiring_is_first_host_lid(wiring, lid) :
+						   !wiring_is_host_lid(wiring, lid))
+				continue;
+			start_at_target(column, tables, lid);
+			add_loads(column, tables, loads, reached);
+		}
+#pragma omp critical
+		for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+			total[slot] += loads[slot];
+		free(loads);
+		free(reached);
+		column_destroy(column);
+	}
+	return total;
+}

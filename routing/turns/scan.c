@@ -1,0 +1,151 @@
+#include "routing/turns/scan.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/turns/tracer.h"
+
+enum {
+	PORT_VALUES = 256,
+	/* The neighbours' rows for this many LIDs stay in the cache from one switch to the next. */
+	STRIP_LIDS = 2048,
+	BATCH_SWITCHES = 16,
+};
+
+struct scanner {
+	const struct wiring *wiring;
+	const struct tables *tables;
+	bool *suspects;
+	/* For each switch of a batch: whether an entry of one port meets an entry of another next.
+	 */
+	bool (*pairs)[PORT_VALUES];
+};
+
+static void check_last_hop(struct scanner *scanner, uint32_t at, unsigned int port,
+			   unsigned int lid)
+{
+	const struct wiring *wiring = scanner->wiring;
+
+	if (scanner->suspects[lid] || wiring->deliveries[lid] == NO_INDEX)
+		return;
+	if (port >= wiring->width || wiring_slot(wiring, at, port) != wiring->deliveries[lid])
+		scanner->suspects[lid] = wiring_connects(wiring, at, lid);
+}
+
+static void scan_strip(struct scanner *scanner, uint32_t at, size_t first_lid,
+		       bool (*pairs)[PORT_VALUES])
+{
+	const struct wiring *wiring = scanner->wiring;
+	const uint8_t *row = tables_row(scanner->tables, at), *next_rows[PORT_VALUES] = { 0 };
+	size_t end = MIN(first_lid + STRIP_LIDS, wiring->lid_count);
+
+	for (unsigned int port = 1; port < wiring->width; port++) {
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next != NO_INDEX)
+			next_rows[port] = tables_row(scanner->tables, next);
+	}
+#pragma GCC unroll 8
+	for (size_t lid = first_lid; lid < end; lid++) {
+		const uint8_t *next_row = next_rows[row[lid]];
+
+		if (__builtin_expect(next_row != NULL, 1))
+			pairs[row[lid]][next_row[lid]] = true;
+		else
+			check_last_hop(scanner, at, row[lid], (unsigned int)lid);
+	}
+}
+
+/* The product gathers eight flags in its top byte, the first flag lowest. */
+static uint64_t pack_flags(const bool *flags)
+{
+	uint64_t bytes;
+
+	memcpy(&bytes, flags, sizeof(bytes));
+	return le64toh(bytes) * 0x0102040810204080U >> 56;
+}
+
+/* Moves the pairs that are turns between two cables into the set. */
+static void record_pairs(struct turns *turns, uint32_t at, bool (*pairs)[PORT_VALUES])
+{
+	const struct wiring *wiring = turns->wiring;
+
+	for (unsigned int port = 1; port < wiring->width; port++) {
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next == NO_INDEX)
+			continue;
+		uint64_t *bits = turns_from(turns, wiring_slot(wiring, at, port));
+
+		for (unsigned int then = 0; then < wiring->width; then += 8)
+			bits[then / 64] |= pack_flags(&pairs[port][then]) << then % 64 &
+					   wiring->switches[next].cabled[then / 64];
+		memset(pairs[port], 0, wiring->width);
+	}
+}
+
+static void scan_batch(struct scanner *scanner, struct turns *turns, uint32_t first)
+{
+	const struct wiring *wiring = scanner->wiring;
+	uint32_t count = MIN(BATCH_SWITCHES, wiring->switch_count - first);
+
+	for (size_t lid = 0; lid < wiring->lid_count; lid += STRIP_LIDS)
+		for (uint32_t i = 0; i < count; i++)
+			scan_strip(scanner, first + i, lid, scanner->pairs + i * wiring->width);
+	for (uint32_t i = 0; i < count; i++)
+		record_pairs(turns, first + i, scanner->pairs + i * wiring->width);
+}
+
+bool *scan_tables(struct turns *turns, const struct tables *tables)
+{
+	const struct wiring *wiring = turns->wiring;
+	bool *suspects = xcalloc(wiring->lid_count, sizeof(*suspects));
+
+#pragma omp parallel num_threads(wiring->threads)
+	{
+		struct scanner scanner = {
+			.wiring = wiring,
+			.tables = tables,
+			.suspects = xcalloc(wiring->lid_count, sizeof(bool)),
+			.pairs = xcalloc(BATCH_SWITCHES * wiring->width, sizeof(*scanner.pairs)),
+		};
+
+#pragma omp for schedule(dynamic) nowait
+		for (uint32_t first = 0; first < wiring->switch_count; first += BATCH_SWITCHES)
+			scan_batch(&scanner, turns, first);
+#pragma omp critical
+		for (unsigned int lid = 0; lid < wiring->lid_count; lid++)
+			suspects[lid] |= scanner.suspects[lid];
+		free(scanner.suspects);
+		free(scanner.pairs);
+	}
+	return suspects;
+}
+
+struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tables)
+{
+	struct turns *total = turns_create(wiring, tables->plan);
+
+	if (!tables->plan) {
+		free(scan_tables(total, tables));
+		return total;
+	}
+#pragma omp parallel num_threads(wiring->threads)
+	{
+		struct turns *own = turns_create_like(total);
+		struct tracer *tracer = tracer_create(own, tables, turns_collector(own));
+
+#pragma omp for schedule(dynamic, LFT_BLOCK_LIDS) nowait
+		for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {
+			tracer_start(tracer, lid);
+			for (uint32_t at = 0; at < wiring->switch_count; at++)
+				tracer_send(tracer, at, FROM_ALL);
+		}
+#pragma omp critical
+		turns_merge(total, own);
+		tracer_destroy(tracer);
+		turns_destroy(own);
+	}
+	return total;
+}

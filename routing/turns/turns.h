@@ -1,0 +1,90 @@
+/*
+ * The channel dependency graph of some routes, as bits. A lane is a slot and a VL. A turn is a
+ * pair of lanes that some packet takes one after the other, so that the first waits for credits
+ * of the second. Routes can deadlock only if their turns form a cycle.
+ */
+#ifndef ROUTING_TURNS_TURNS_H
+#define ROUTING_TURNS_TURNS_H
+
+#include "routing/graph/wiring.h"
+
+struct turn {
+	uint32_t from, to; /* lanes */
+};
+
+struct turns {
+	const struct wiring *wiring;
+	uint32_t vls, lane_count;
+	uint32_t switch_lanes; /* lanes of one switch, which are adjacent */
+	uint32_t words;	       /* that hold a bit for each of those */
+	uint64_t *bits;	       /* for each lane: the lanes of the next switch that it turns into */
+};
+
+/* With room for the VLs of a plan, or for one if that is NULL. */
+struct turns *turns_create(const struct wiring *wiring, const struct vl_plan *plan);
+/* Empty, with the same lanes. */
+struct turns *turns_create_like(const struct turns *model);
+struct turns *turns_copy(const struct turns *turns);
+/* NULL is allowed. */
+void turns_destroy(struct turns *turns);
+void turns_clear(struct turns *turns);
+void turns_merge(struct turns *turns, const struct turns *more);
+
+static inline uint32_t turns_lane(const struct turns *turns, uint32_t slot, unsigned int vl)
+{
+	return slot * turns->vls + vl;
+}
+
+static inline uint64_t *turns_from(const struct turns *turns, uint32_t lane)
+{
+	return turns->bits + (size_t)lane * turns->words;
+}
+
+static inline bool turns_has(const struct turns *turns, struct turn turn)
+{
+	uint32_t bit = turn.to % turns->switch_lanes;
+
+	return turns_from(turns, turn.from)[bit / 64] >> bit % 64 & 1;
+}
+
+static inline void turns_add(struct turns *turns, struct turn turn)
+{
+	uint32_t bit = turn.to % turns->switch_lanes;
+
+	turns_from(turns, turn.from)[bit / 64] |= (uint64_t)1 << bit % 64;
+}
+
+static inline void turns_remove(struct turns *turns, struct turn turn)
+{
+	uint32_t bit = turn.to % turns->switch_lanes;
+
+	turns_from(turns, turn.from)[bit / 64] &= ~((uint64_t)1 << bit % 64);
+}
+
+/* Something to do with each of some turns. False stops, and is passed on to the caller. */
+struct turn_visitor {
+	bool (*visit)(void *context, struct turn turn);
+	void *context;
+};
+
+bool turns_visit(const struct turns *turns, struct turn_visitor visitor);
+/* A visitor that adds turns. */
+struct turn_visitor turns_collector(struct turns *turns);
+
+/* Some lane on a cycle, or NO_INDEX if there is none. */
+uint32_t turns_find_cycle(const struct turns *turns);
+
+struct turn_search {
+	uint32_t *parents; /* by lane: the one before it on the shortest way from the start */
+	uint32_t *queue;
+	uint64_t *reached;
+	uint64_t effort; /* lanes expanded by all searches so far */
+};
+
+struct turn_search turn_search_create(const struct turns *turns);
+void turn_search_clear(struct turn_search *search);
+/* Whether one or more turns lead from the lane start to the lane goal. */
+bool turns_lead_to(const struct turns *turns, uint32_t start, uint32_t goal,
+		   struct turn_search *search);
+
+#endif

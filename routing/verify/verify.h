@@ -1,0 +1,63 @@
+/*
+ * Judges forwarding tables, whoever made them: does every LID reach every LID that cables connect
+ * it to, and can the routes deadlock? It shares no code with the engines.
+ */
+#ifndef ROUTING_VERIFY_VERIFY_H
+#define ROUTING_VERIFY_VERIFY_H
+
+#include "fabric/tables.h"
+
+struct multicast_tree;
+
+/* One direction of a cable, on one VL. */
+struct channel {
+	uint32_t port; /* the one that sends */
+	uint8_t vl;
+};
+
+/* Each channel can wait for credits from the next, and the last from the first. */
+struct credit_loop {
+	struct channel *channels;
+	uint32_t length; /* 0 if there is no loop */
+};
+
+struct verify_options {
+	unsigned int threads;		    /* 0 for one on each processor */
+	const struct multicast_tree *trees; /* optional */
+	size_t tree_count;
+};
+
+/*
+ * Management routes are those from or to a switch or an aggregation node. Only routes that arrive
+ * count towards a credit loop. Each verdict on loops covers the traffic of those before it.
+ */
+struct verdict {
+	uint64_t unreachable_host_pairs;
+	uint64_t unreachable_management; /* table entries that no host pair starts from */
+	uint64_t missing_routes;	 /* table entries of either kind that do not deliver */
+	uint64_t looping_routes;	 /* those of them that go round for ever */
+	uint32_t missing_switch;	 /* with missing_lid, one example */
+	uint16_t missing_lid;
+	uint32_t components; /* groups of switches that no cable joins */
+	unsigned int vls_used;
+	struct credit_loop loop_hosts, loop_all, loop_multicast;
+};
+
+/* options may be NULL. */
+void verify_tables(const struct tables *tables, const struct verify_options *options,
+		   struct verdict *verdict);
+void verdict_clear(struct verdict *verdict);
+
+static inline bool verdict_is_sound(const struct verdict *verdict)
+{
+	return !verdict->missing_routes && !verdict->loop_multicast.length;
+}
+
+/* For a caller that needs no details. */
+bool verify_is_sound(const struct tables *tables, unsigned int threads);
+
+/* What is wrong, in one line that shows the loop or a missing route. Empty if all is sound. */
+void verdict_describe(const struct verdict *verdict, const struct topology *topology,
+		      struct error *description);
+
+#endif
