@@ -11,7 +11,7 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # In the order in which the folders may use each other.
-PROGRAM_LIBS = libcli.a libsim.a libsm.a libconf.a libanalysis.a libprotocol.a \
+PROGRAM_LIBS = libcli.a libtraffic.a libsim.a libsm.a libconf.a libanalysis.a libprotocol.a \
 	librouting.a libfabric.a libmad.a libbase.a \
 	$(DEPS_LIBS) -lunistring -lm
 # The default is for tests. Other programs set their own to $(PROGRAM_LIBS).
@@ -34,6 +34,7 @@ include analysis/local.mk
 include conf/local.mk
 include sm/local.mk
 include sim/local.mk
+include traffic/local.mk
 include cli/local.mk
 include man/local.mk
 include docs/local.mk

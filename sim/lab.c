@@ -3,56 +3,16 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sim/device/device.h"
+#include "sim/device/links.h"
+#include "sim/device/trace.h"
+#include "sim/device/traps.h"
+#include "sim/faults/faults.h"
+#include "sim/hosts/hosts.h"
+#include "sim/kernel/port.h"
 #include "sim/kernel/umad.h"
-#include "sim/model/device.h"
-#include "sim/model/links.h"
-#include "sim/model/traps.h"
-#include "sim/trace.h"
 
 enum { DEFAULT_LANES = 4 };
-
-struct lab_task {
-	struct loop_timer *timer;
-	void (*run)(void *data);
-	LIST_ENTRY(lab_task) link;
-	max_align_t data[];
-};
-
-static void run_task(void *context)
-{
-	struct lab_task *task = context;
-
-	task->run(task->data);
-	lab_cancel(&task);
-}
-
-struct lab_task *lab_defer(struct lab *lab, uint64_t delay_us, void (*run)(void *data),
-			   const void *data, size_t size)
-{
-	struct lab_task *task = xmalloc(sizeof(*task) + size);
-
-	task->timer = loop_timer_create(lab->loop, run_task, task);
-	task->run = run;
-	memcpy(task->data, data, size);
-	LIST_INSERT_HEAD(&lab->tasks, task, link);
-	loop_timer_start(task->timer, delay_us);
-	return task;
-}
-
-void lab_cancel(struct lab_task **task)
-{
-	if (!*task)
-		return;
-	LIST_REMOVE(*task, link);
-	loop_timer_destroy((*task)->timer);
-	free(*task);
-	*task = NULL;
-}
-
-bool lab_chance(struct lab *lab, double chance)
-{
-	return chance > 0 && rng_unit(&lab->rng) < chance;
-}
 
 /* A port can do what its cable was seen to do; one without, what the node's fastest does. */
 static void rate_ports(struct lab_node *node, const struct port *planned)
@@ -116,6 +76,7 @@ struct lab *lab_create(struct loop *loop, const struct topology *topology,
 	lab->loop = loop;
 	lab->topology = topology_ref(topology);
 	lab->options = *options;
+	lab->pass_to_kernel = umad_receive;
 	lab->rng.state = options->seed;
 	lab->nodes = xcalloc(topology->node_count, sizeof(*lab->nodes));
 	lab->ports = xcalloc(topology->port_count, sizeof(*lab->ports));
@@ -138,10 +99,7 @@ void lab_destroy(struct lab *lab)
 		device_free_tables(&lab->nodes[node]);
 		free(lab->nodes[node].noise);
 	}
-	for (struct lab_task *task = LIST_FIRST(&lab->tasks), *next; task; task = next) {
-		next = LIST_NEXT(task, link);
-		lab_cancel(&task);
-	}
+	lab_cancel_all(lab);
 	trace_close(lab->trace);
 	topology_unref(lab->topology);
 	free(lab->nodes);
@@ -149,26 +107,16 @@ void lab_destroy(struct lab *lab)
 	free(lab);
 }
 
-const struct topology *lab_topology(const struct lab *lab)
+struct mad_port *lab_open_port(struct lab *lab, uint32_t end_port)
 {
-	return lab->topology;
+	return kernel_open_port(&lab->ports[end_port], ROLE_MANAGER);
 }
 
-uint32_t lab_first_host(const struct lab *lab)
+struct mad_port *lab_open_client(struct lab *lab, uint32_t end_port)
 {
-	const struct topology *topology = lab->topology;
+	struct mad_port *port = kernel_open_port(&lab->ports[end_port], ROLE_SUBSCRIBER);
 
-	if (topology->origin != NO_INDEX) {
-		const struct node *origin = &topology->nodes[topology->origin];
-
-		for (uint32_t number = 1; number <= origin->port_count; number++)
-			if (topology_is_host(topology, origin->first_port + number))
-				return origin->first_port + number;
-	}
-	for (uint32_t i = 0; i < topology->end_port_count; i++)
-		if (topology_is_host(topology, topology->end_ports[i]))
-			return topology->end_ports[i];
-	return topology->switch_count ? topology_switch(topology, 0)->first_port : NO_INDEX;
+	return port ? port : kernel_open_port(&lab->ports[end_port], ROLE_CLIENT);
 }
 
 int lab_trace_to(struct lab *lab, const char *path, struct error *error)

@@ -10,9 +10,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/loop.h"
+#include "cli/common/output.h"
+#include "cli/common/socket_path.h"
 #include "cli/ibsmctl/renaming.h"
-#include "cli/output.h"
-#include "cli/socket_path.h"
 #include "protocol/limits.h"
 
 enum { SILENCE_SECONDS = 30, DEFAULT_WAIT_SECONDS = 300 };

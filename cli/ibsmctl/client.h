@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 struct reply {
 	/* Optional: takes each item as it comes, in place of items. False if it makes no sense. */

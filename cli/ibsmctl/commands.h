@@ -2,7 +2,7 @@
 #ifndef CLI_IBSMCTL_COMMANDS_H
 #define CLI_IBSMCTL_COMMANDS_H
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 /* clang-format off */
 #define CTL_COMMANDS(COMMAND) \

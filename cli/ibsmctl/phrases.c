@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "cli/output.h"
+#include "cli/common/output.h"
 #include "fabric/topology.h"
 
 static struct phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));

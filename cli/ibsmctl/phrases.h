@@ -3,7 +3,7 @@
 #define CLI_IBSMCTL_PHRASES_H
 
 #include "base/json.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 struct phrase {
 	char text[128];

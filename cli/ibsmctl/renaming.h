@@ -3,7 +3,7 @@
 #define CLI_IBSMCTL_RENAMING_H
 
 #include "base/json.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "fabric/names.h"
 
 /* Leaves names alone if the option is not given. */

@@ -6,7 +6,7 @@
 #ifndef CLI_IBSMCTL_SOURCE_H
 #define CLI_IBSMCTL_SOURCE_H
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "protocol/snapshot.h"
 #include "routing/engine.h"
 #include "sm/view.h"

@@ -15,7 +15,7 @@
 #include "base/alloc.h"
 #include "base/loop_event.h"
 #include "base/text.h"
-#include "cli/socket_path.h"
+#include "cli/common/socket_path.h"
 
 enum {
 	/* Those who may make changes are counted apart, so that others cannot lock them out. */

@@ -8,12 +8,12 @@
 
 #include "base/alloc.h"
 #include "base/loop_event.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
+#include "cli/common/socket_path.h"
 #include "cli/ibsmd/arguments.h"
 #include "cli/ibsmd/logging.h"
 #include "cli/ibsmd/port_choice.h"
 #include "cli/ibsmd/services.h"
-#include "cli/socket_path.h"
 
 #define PORT_RETRY_US SECONDS(1)
 #define TRIM_DELAY_US SECONDS(5)

@@ -4,9 +4,9 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "sim/device/device.h"
+#include "sim/device/traps.h"
 #include "sim/kernel/rmpp.h"
-#include "sim/model/device.h"
-#include "sim/model/traps.h"
 
 enum { CLASS_LIMIT = 0x50, CLASS_VERSION_LIMIT = 0x83 };
 

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sim/device/device.h"
 #include "sim/kernel/rmpp.h"
 #include "sim/kernel/umad.h"
-#include "sim/model/device.h"
 
 #define METHOD(method) ((uint64_t)1 << (method))
 #define GET_AND_SET (METHOD(UMAD_METHOD_GET) | METHOD(UMAD_METHOD_SET))
@@ -170,16 +170,4 @@ struct mad_port *kernel_open_port(struct lab_port *end_port, enum port_role role
 		return &port->port;
 	close_port(&port->port);
 	return NULL;
-}
-
-struct mad_port *lab_open_port(struct lab *lab, uint32_t end_port)
-{
-	return kernel_open_port(&lab->ports[end_port], ROLE_MANAGER);
-}
-
-struct mad_port *lab_open_client(struct lab *lab, uint32_t end_port)
-{
-	struct mad_port *port = kernel_open_port(&lab->ports[end_port], ROLE_SUBSCRIBER);
-
-	return port ? port : kernel_open_port(&lab->ports[end_port], ROLE_CLIENT);
 }

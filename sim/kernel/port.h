@@ -2,7 +2,7 @@
 #ifndef SIM_KERNEL_PORT_H
 #define SIM_KERNEL_PORT_H
 
-#include "sim/model/model.h"
+#include "sim/core/model.h"
 
 /* Which requests a port receives, besides the responses to its own. */
 enum port_role { ROLE_CLIENT, ROLE_SUBSCRIBER, ROLE_MANAGER };

@@ -8,11 +8,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sim/device/datapath.h"
+#include "sim/device/device.h"
+#include "sim/device/forwarding.h"
+#include "sim/device/trace.h"
 #include "sim/kernel/rmpp.h"
-#include "sim/model/datapath.h"
-#include "sim/model/device.h"
-#include "sim/model/forwarding.h"
-#include "sim/trace.h"
 
 enum { ACKNOWLEDGEMENT_TIMEOUT_MS = 2000 };
 

@@ -5,7 +5,7 @@
 #ifndef SIM_KERNEL_UMAD_H
 #define SIM_KERNEL_UMAD_H
 
-#include "sim/model/packet.h"
+#include "sim/device/packet.h"
 
 enum { UMAD_FILE_AGENTS = 32 };
 

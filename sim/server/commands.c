@@ -7,8 +7,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sim/probe.h"
-#include "sim/script.h"
+#include "sim/faults/script.h"
+#include "sim/hosts/hosts.h"
+#include "sim/inspect/inspect.h"
+#include "sim/inspect/probe.h"
 
 static const char *text_of(const json_t *request, const char *name)
 {

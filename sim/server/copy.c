@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "sim/model/device.h"
+#include "sim/device/device.h"
 
 /* One description of the layout serves both directions. */
 struct transfer {

@@ -13,7 +13,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "sim/model/device.h"
+#include "sim/device/device.h"
 #include "sim/server/abi.h"
 
 enum { PATH_BYTES = 256, TEXT_BYTES = 96, OPEN_FOLDERS = 16 };

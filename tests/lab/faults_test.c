@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <infiniband/mad.h>
 
-#include "sim/probe.h"
-#include "sim/script.h"
+#include "sim/faults/script.h"
+#include "sim/inspect/probe.h"
 #include "sim/server/copy.h"
 #include "tests/lab/fixture.h"
 #include "tests/support/test.h"

@@ -9,8 +9,10 @@
 #define TESTS_LAB_FIXTURE_H
 
 #include "base/loop_virtual.h"
-#include "sim/inspect.h"
-#include "sim/record.h"
+#include "sim/core/record.h"
+#include "sim/faults/faults.h"
+#include "sim/inspect/inspect.h"
+#include "sim/lab.h"
 
 /* Node indices. Once the fixture is up, a node's first LID is its index plus one. */
 enum { NEAR, FAR, LEFT, RIGHT, DUAL, FIXTURE_NODES };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "sim/probe.h"
+#include "sim/inspect/probe.h"
 #include "tests/lab/fixture.h"
 #include "tests/support/test.h"
 

@@ -14,7 +14,8 @@ declare -A may_use=(
 	[conf]='base fabric'
 	[sm]='base mad fabric routing protocol analysis conf'
 	[sim]='base mad fabric'
-	[cli]='base mad fabric routing protocol analysis conf sm sim'
+	[traffic]='base fabric sim'
+	[cli]='base mad fabric routing protocol analysis conf sm sim traffic'
 )
 
 # includes PATTERN FOLDER...

@@ -5,7 +5,7 @@
 #ifndef TESTS_SOAK_LOOPS_H
 #define TESTS_SOAK_LOOPS_H
 
-#include "sim/inspect.h"
+#include "sim/inspect/inspect.h"
 
 enum { LOOPS_LIDS = 512, LOOPS_MLIDS = 64 };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "sim/hosts.h"
-#include "sim/probe.h"
+#include "sim/hosts/hosts.h"
+#include "sim/inspect/probe.h"
 #include "tests/support/walker.h"
 
 /* The subnet with the lab's indices. Ports outside it have neither cable nor LID. */

@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_JUDGE_H
 
 #include "conf/config.h"
-#include "sim/inspect.h"
+#include "sim/inspect/inspect.h"
 
 struct subnet_case {
 	const struct lab *lab;

@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_LANES_H
 
 #include "fabric/tables.h"
-#include "sim/inspect.h"
+#include "sim/inspect/inspect.h"
 
 /* Out of this port, to its peer. */
 bool link_carries_data(const struct lab *lab, uint32_t port);

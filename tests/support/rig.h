@@ -15,9 +15,11 @@
 #define TESTS_SUPPORT_RIG_H
 
 #include "base/loop_virtual.h"
-#include "sim/hosts.h"
-#include "sim/probe.h"
-#include "sim/record.h"
+#include "sim/core/record.h"
+#include "sim/faults/faults.h"
+#include "sim/hosts/hosts.h"
+#include "sim/inspect/probe.h"
+#include "sim/lab.h"
 #include "sm/manager.h"
 #include "tests/support/judge.h"
 

@@ -1,10 +1,10 @@
 /* The parts of the traffic simulator that stand alone. */
 #include "base/alloc.h"
 #include "base/rng.h"
-#include "sim/traffic/agenda.h"
-#include "sim/traffic/matching.h"
-#include "sim/traffic/physical.h"
 #include "tests/traffic/trial.h"
+#include "traffic/agenda.h"
+#include "traffic/matching.h"
+#include "traffic/physical.h"
 
 static void encoding_takes_its_part(void **state)
 {

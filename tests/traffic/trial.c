@@ -8,6 +8,7 @@
 #include "fabric/generate/generate.h"
 #include "fabric/lids.h"
 #include "routing/routing.h"
+#include "tests/traffic/census.h"
 
 int trial_set_up(void **state)
 {

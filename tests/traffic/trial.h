@@ -2,8 +2,8 @@
 #ifndef TESTS_TRAFFIC_TRIAL_H
 #define TESTS_TRAFFIC_TRIAL_H
 
-#include "sim/traffic/traffic.h"
 #include "tests/support/test.h"
+#include "traffic/traffic.h"
 
 /* With the default delays, on 4xEDR. */
 #define TRIAL_NS_PER_BYTE 0.08

@@ -3,11 +3,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 #include "protocol/describe.h"
 
 static bool is_place(const json_t *place, struct event_place wanted)

@@ -1,9 +1,9 @@
 /* reload, sweep and rebalance: each asks the daemon for one thing, and tells how it went. */
 #include "base/log.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/output.h"
 
 static int tell_of_refusal(const struct invocation *call, const char *why)
 {

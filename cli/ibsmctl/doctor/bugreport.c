@@ -6,10 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/doctor/gather.h"
-#include "cli/output.h"
 #include "fabric/dump/dump.h"
 #include "mad/umad_port.h"
 

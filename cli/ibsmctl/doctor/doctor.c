@@ -1,10 +1,10 @@
 #include <string.h>
 
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/doctor/gather.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/output.h"
 
 enum { SHOWN_OF_A_KIND = 10 };
 

@@ -1,7 +1,7 @@
 #include "analysis/topology_diff.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 
 static int print_changes(const struct invocation *call, json_t *changes)
 {

@@ -7,11 +7,11 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/scan.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 
 enum { FOLLOW_PAUSE_US = 250000, FOLLOW_BACKLOG = 10 };
 

@@ -1,11 +1,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 #include "sm/control/path_report.h"
 
 static void print_end(struct table *table, const char *heading, const json_t *end)

@@ -1,7 +1,7 @@
 #include "fabric/dump/dump.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 #include "sm/control/snapshot_write.h"
 
 static int print_json(const struct source *source)

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/output.h"
 
 enum { PROBLEMS_SHOWN = 10, WAIT_PAUSE_US = 50000 };
 

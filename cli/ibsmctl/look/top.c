@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 
 enum { DEFAULT_PORTS = 20, DEFAULT_INTERVAL_SECONDS = 2 };
 

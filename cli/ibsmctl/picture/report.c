@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/picture/page.h"
 #include "cli/ibsmctl/picture/report_data.h"
-#include "cli/output.h"
 
 /* Inside a script element, only a '<' can start markup. JSON has them in strings alone. */
 static int print_without_markup(const char *text, size_t length, void *context)

@@ -6,10 +6,10 @@
 #include "analysis/slurm_tree.h"
 #include "base/alloc.h"
 #include "base/log.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 
 enum { MAX_DIGITS = 9 };
 

@@ -1,8 +1,8 @@
 #include "cli/ibsmctl/routes/dry_run.h"
 
 #include "base/alloc.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/renaming.h"
-#include "cli/output.h"
 #include "fabric/dump/dump.h"
 #include "fabric/names.h"
 #include "sm/routing_options.h"

@@ -2,7 +2,7 @@
 #ifndef CLI_IBSMCTL_ROUTES_DRY_RUN_H
 #define CLI_IBSMCTL_ROUTES_DRY_RUN_H
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "conf/config.h"
 #include "routing/routing.h"
 

@@ -3,7 +3,7 @@
 #define CLI_IBSMCTL_ROUTES_JUDGEMENT_H
 
 #include "base/json.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 #include "routing/engine.h"
 
 /* Verifies and measures the tables, and adds the findings to an object. */

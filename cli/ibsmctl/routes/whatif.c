@@ -3,11 +3,11 @@
 
 #include "analysis/reachable_topology.h"
 #include "base/alloc.h"
+#include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/forecast.h"
 #include "cli/ibsmctl/source.h"
-#include "cli/output.h"
 #include "fabric/lids.h"
 #include "sm/routing_options.h"
 

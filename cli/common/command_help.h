@@ -1,0 +1,31 @@
+/* What the declarations of commands are turned into besides a parser. Only command*.c use this. */
+#ifndef CLI_COMMON_COMMAND_HELP_H
+#define CLI_COMMON_COMMAND_HELP_H
+
+#include "cli/common/command.h"
+
+enum { COMMAND_MAX_OPTIONS = 64 };
+
+/* Every option that is valid at one place on the command line. */
+struct option_set {
+	const struct command_option *list[COMMAND_MAX_OPTIONS];
+	size_t count;
+};
+
+/* With NULL for command, those that may precede its name. */
+struct option_set command_options(const struct program *program, const struct command *command);
+void command_print_help(const struct program *program, const struct command *command);
+
+/* Whether word is the first of a name of two. */
+bool command_is_in_group(const struct command *command, const char *word);
+/* The command named word, or "group word" unless group is NULL. NULL if there is none. */
+const struct command *command_find(const struct program *program, const char *group,
+				   const char *word);
+
+/*
+ * Prints what may follow words, one a line, for the shell to filter. The last word is the one
+ * being typed. No output means that file names are the best guess.
+ */
+void command_complete(const struct program *program, int count, char **words);
+
+#endif

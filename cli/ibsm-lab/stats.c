@@ -1,0 +1,104 @@
+/* ibsm-lab stats: what the running lab has recorded. */
+#include "base/alloc.h"
+#include "cli/common/output.h"
+#include "cli/ibsm-lab/commands.h"
+#include "sim/server/client.h"
+
+static json_int_t count_of(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
+static void print_totals(const json_t *stats)
+{
+	static const char *const totals[][2] = {
+		{ "smps", "SMPs" },
+		{ "traps", "Traps" },
+		{ "trap_represses", "Trap represses" },
+		{ "sa_requests", "SA requests" },
+		{ "performance_requests", "Performance requests" },
+		{ "vl15_drops", "Dropped by full VL15 buffers" },
+		{ "lost", "Lost to faults" },
+		{ "inactive_ports", "Ports up but not Active" },
+		{ "rules_broken", "Rules broken" },
+	};
+	struct table *table = table_create("|>");
+
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		table_cell(table, "%s", totals[i][1]);
+		table_cell_json(table, json_object_get(stats, totals[i][0]));
+	}
+	table_print(table);
+}
+
+static void print_attributes(json_t *gets, const json_t *sets)
+{
+	struct table *table = table_create("ATTRIBUTE|>GETS|>SETS");
+	const char *name;
+	json_t *count;
+
+	json_object_foreach(gets, name, count) {
+		if (!json_integer_value(count) && !count_of(sets, name))
+			continue;
+		table_cell(table, "%s", name);
+		table_cell_json(table, count);
+		table_cell_json(table, json_object_get(sets, name));
+	}
+	table_print(table);
+}
+
+static void print_stats(const json_t *stats)
+{
+	const json_t *hosts = json_object_get(stats, "hosts");
+
+	print_totals(stats);
+	if (count_of(stats, "smps")) {
+		output_line("%s", "");
+		print_attributes(json_object_get(stats, "gets"), json_object_get(stats, "sets"));
+	}
+	if (count_of(hosts, "simulated")) {
+		output_line("%s", "");
+		output_line(
+			"%lld of %lld hosts are ready: %lld joins, %lld paths, %lld refusals, %lld time-outs",
+			count_of(hosts, "ready"), count_of(hosts, "simulated"),
+			count_of(hosts, "joins"), count_of(hosts, "paths"),
+			count_of(hosts, "refusals"), count_of(hosts, "timeouts"));
+	}
+	if (count_of(stats, "rules_broken")) {
+		output_line("%s", "");
+		output_rows(json_object_get(stats, "breaches"), "RULE|WHAT HAPPENED", "rule|text");
+	}
+}
+
+static int run(const struct invocation *call)
+{
+	json_t *request =
+		json_pack("{sssb}", "command", "stats", "reset", option_given(call, "reset"));
+	struct error error;
+	json_t *stats;
+
+	if (lab_client_ask(request, &stats, &error))
+		return command_fail(EXIT_TROUBLE, "%s", error.text);
+	if (call->json) {
+		output_json(stats);
+	} else {
+		print_stats(stats);
+		json_decref(stats);
+	}
+	return EXIT_SOUND;
+}
+
+static const struct command_option options[] = {
+	{ "reset", .help = "start counting from zero, after showing the counts" },
+	{ 0 },
+};
+
+const struct command stats_command = {
+	.name = "stats",
+	.arguments = "",
+	.summary = "Show the SMPs sent, and the rules broken",
+	.examples = "ibsm-lab stats\n"
+		    "ibsm-lab stats --reset --json\n",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,178 @@
+/*
+ * The lab from inside: its devices' state, and the services that all parts of the model share.
+ * Only sim/ includes this.
+ *
+ * Without timing, a MAD travels, is served and is answered inside the call that sends it. So
+ * whatever reacts to a change by sending (traps, hosts) does that from a task.
+ */
+#ifndef SIM_CORE_MODEL_H
+#define SIM_CORE_MODEL_H
+
+#include <sys/queue.h>
+
+#include "fabric/tables.h"
+#include "mad/attributes.h"
+#include "sim/core/profiles.h"
+#include "sim/core/record.h"
+
+enum {
+	PKEY_FULL_MEMBER = 0x8000,
+	PKEY_PARTITION_BITS = 0x7fff,
+	PKEY_DEFAULT = 0xffff,
+	MFT_PORTS_PER_MASK = 16,
+	/* The attributes below this are counted one by one, and then one that is a vendor's. */
+	COUNTED_ATTRIBUTES = 0x40,
+};
+
+#define LINK_LOCAL_PREFIX 0xfe80000000000000U
+
+struct lab_task;
+struct packet;
+
+struct lab_port {
+	struct port_info info;
+	struct lab_node *node;
+	uint32_t index;
+	uint8_t number;
+
+	struct lab_port *cable; /* its other end, also while it is pulled */
+	bool unplugged;
+	uint8_t top_lanes, top_speed;	 /* what the port can do */
+	uint8_t lane_limit, speed_limit; /* what a degraded cable allows; 0 for all */
+	uint8_t speed;			 /* enum link_speed, while the link is up */
+	bool fdr10_enabled;
+	struct lab_task *training;
+
+	/* These excuse a manager that asks for a state that the port cannot take. */
+	bool state_changed_unaided;
+	uint64_t last_state_tid;
+
+	/* Tables are NULL until they differ from their contents at power-on. */
+	uint16_t *pkeys;
+	uint64_t *guids;
+	uint64_t *sl2vl; /* by input port */
+	struct lab_vlarb *vlarb;
+	uint64_t counters[LAB_COUNTERS];
+
+	struct lab_task *lease;
+	struct trap *traps;	    /* not yet repressed */
+	struct umad_device *device; /* what programs have open here, if they ever had */
+};
+
+enum port_event {
+	PORT_EVENT_STATE = 1 << 0,
+	PORT_EVENT_LID = 1 << 1,
+	PORT_EVENT_SM = 1 << 2,
+	PORT_EVENT_PKEYS = 1 << 3,
+	PORT_EVENT_REREGISTER = 1 << 4,
+	PORT_EVENT_OTHER = 1 << 5,
+};
+
+/* Hears of changes to a node's end ports, as its driver would. */
+struct port_watch {
+	void (*changed)(struct port_watch *watch, struct lab_port *port, unsigned int events);
+	LIST_ENTRY(port_watch) link;
+};
+
+struct lab_node {
+	struct lab *lab;
+	const struct node *plan;     /* its entry in the topology */
+	const struct node *identity; /* whose GUIDs it reports: normally the same */
+	const struct device_profile *profile;
+	struct lab_port *ports; /* by number */
+	uint32_t index;
+	bool powered, mute;
+	char description[NODE_DESCRIPTION_BYTES + 1];
+	struct lab_noise *noise;
+	uint64_t busy_until_us; /* when its SMA will have served all that it has accepted */
+	uint64_t late_until_us; /* when the last SMP arrives that nothing may overtake */
+	struct lab_task *restart;
+	LIST_HEAD(, port_watch) watches;
+
+	/* Switches only. The tables grow as they are written. */
+	struct switch_info switch_info;
+	uint8_t *lft;
+	uint16_t *mft; /* all positions of one MLID, then the next */
+	uint32_t lft_length, mft_length;
+};
+
+struct lab {
+	struct loop *loop;
+	const struct topology *topology;
+	struct lab_options options;
+	struct rng rng;
+	struct lab_node *nodes;
+	struct lab_port *ports;
+	LIST_HEAD(, lab_task) tasks;
+	uint32_t last_serial; /* for traps and agents */
+
+	/* Takes a packet that no agent of the device itself has claimed up to its host. */
+	void (*pass_to_kernel)(struct packet *packet);
+
+	struct lab_noise noise;
+	struct counter_trend *trends;
+	struct linux_hosts *hosts;
+
+	struct lab_record record;
+	uint64_t gets[COUNTED_ATTRIBUTES + 1], sets[COUNTED_ATTRIBUTES + 1];
+	struct trace *trace;
+	void (*observe)(void *context, const struct lab_set *set);
+	void *observer;
+};
+
+/*
+ * Calls run after a delay, with a copy of the size bytes at data. The handle is valid until run
+ * is called. A task that is still waiting ends with the lab.
+ */
+struct lab_task *lab_defer(struct lab *lab, uint64_t delay_us, void (*run)(void *data),
+			   const void *data, size_t size);
+/* Cancels *task, unless that is NULL, and clears it. */
+void lab_cancel(struct lab_task **task);
+void lab_cancel_all(struct lab *lab);
+bool lab_chance(struct lab *lab, double chance);
+
+/* Records a broken rule. The text follows the port's label. */
+void record_breach(const struct lab_port *port, enum lab_rule rule, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Counts a MAD that a program sends. */
+void record_request(struct lab *lab, const struct mad_header *header);
+
+static inline bool node_is_switch(const struct lab_node *node)
+{
+	return node->plan->type == NODE_SWITCH;
+}
+
+static inline bool port_is_external(const struct lab_port *port)
+{
+	return node_is_switch(port->node) && port->number;
+}
+
+static inline bool port_is_base_port0(const struct lab_port *port)
+{
+	return !port->number && !port->node->plan->enhanced_port0;
+}
+
+/* The end port that speaks for a port: itself, or its switch's port 0. */
+static inline struct lab_port *port_owner(const struct lab_port *port)
+{
+	return &port->node->ports[node_is_switch(port->node) ? 0 : port->number];
+}
+
+static inline bool port_has_lid(const struct lab_port *port, unsigned int lid)
+{
+	return port->info.lid &&
+	       lid >> port->info.lmc == (unsigned int)port->info.lid >> port->info.lmc;
+}
+
+static inline bool port_is_linked(const struct lab_port *port)
+{
+	return port->cable && port->info.state >= PORT_INIT;
+}
+
+/* Whether an end port can send and receive more than SMPs. */
+static inline bool port_carries_data(const struct lab_port *port)
+{
+	return port->node->powered && (port_is_base_port0(port) || port->info.state == PORT_ACTIVE);
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* How kinds of devices differ. Each oddity has been seen on some hardware; see docs/lab.md. */
+#ifndef SIM_CORE_PROFILES_H
+#define SIM_CORE_PROFILES_H
+
+#include "base/rng.h"
+#include "sim/core/types.h"
+
+struct device_profile {
+	/* Capacities. MTUs and VLs are PortInfo's codes. */
+	enum link_speed top_speed;
+	uint8_t adapter_mtu, switch_mtu, adapter_vls, switch_vls;
+	uint8_t adapter_guids, vlarb_entries;
+	uint16_t adapter_pkeys, switch_pkeys, enforcement_pkeys;
+	uint16_t lft_entries, mft_entries;
+	uint32_t capabilities; /* of end ports, apart from what speeds imply */
+	bool optimized_sl2vl, extended_counters;
+
+	/* Timing. */
+	uint16_t service_us;
+	uint16_t forwarding_us; /* not 0 if a switch's firmware relays directed routes */
+	uint8_t vl15_buffers;	/* SMPs that can wait while one is served */
+
+	/* Habits. */
+	bool applies_part_of_bad_set;
+	bool ignores_sibling_sets;
+	bool blanks_doubled_pkeys;
+	bool may_lose_reply_to_down;
+	bool repeats_traps;
+	bool refuses_mft_top;
+	bool starts_with_zeroed_lft;
+	bool starts_with_closed_mft;
+	bool base_port0_reads_down;
+	bool hides_extended_speeds;
+	bool keeps_sm_until_reregistered;
+	bool splits_devices;
+};
+
+/* The profile of the next node. Only a mixed fabric draws from rng. */
+const struct device_profile *device_profile_pick(enum lab_profile profile, struct rng *rng);
+
+#endif

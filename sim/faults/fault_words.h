@@ -1,0 +1,35 @@
+/* One fault, read from its words and ready to strike. Only the script reader includes this. */
+#ifndef SIM_FAULTS_FAULT_WORDS_H
+#define SIM_FAULTS_FAULT_WORDS_H
+
+#include "sim/core/model.h"
+#include "sim/hosts/hosts.h"
+
+/* A plain value. Each kind of argument has its member; the second NODE and PORT have their own. */
+struct fault {
+	struct lab *lab;
+	const struct fault_verb *verb;
+	uint32_t node, port, other_node, other_port; /* NO_INDEX if not given */
+	uint64_t count, time_us;
+	bool per_second;
+	double chance;
+	unsigned int lanes;
+	enum link_speed speed;
+	enum lab_counter counter;
+	enum lab_hosts hosts;
+	char text[NODE_DESCRIPTION_BYTES + 1];
+};
+
+struct fault_verb {
+	const char *name;
+	const char *usage; /* the kinds of its arguments, in brackets where optional */
+	void (*strike)(const struct fault *fault);
+};
+
+/* previous is what the word "same" refers to, or NULL. */
+int fault_read_arguments(struct fault *fault, const char *const *words,
+			 const struct fault *previous, struct error *error);
+/* Seconds, or a number with us, ms, s or min. */
+int fault_read_time(const char *word, uint64_t *time_us, struct error *error);
+
+#endif

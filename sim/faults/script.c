@@ -1,0 +1,287 @@
+#include "sim/faults/script.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/lines.h"
+#include "sim/faults/fault_words.h"
+#include "sim/faults/faults.h"
+
+enum { SCRIPT_MAX_MEBIBYTES = 16, DEFAULT_REBOOT_US = 1000000 };
+
+static void strike_unlink(const struct fault *fault)
+{
+	lab_unlink(fault->lab, fault->port);
+}
+
+static void strike_relink(const struct fault *fault)
+{
+	lab_relink(fault->lab, fault->port);
+}
+
+static void strike_connect(const struct fault *fault)
+{
+	lab_connect(fault->lab, fault->port, fault->other_port);
+}
+
+static void strike_flap(const struct fault *fault)
+{
+	lab_flap(fault->lab, fault->port, (unsigned int)fault->count, fault->time_us);
+}
+
+static void strike_degrade(const struct fault *fault)
+{
+	lab_degrade(fault->lab, fault->port, fault->lanes, fault->speed);
+}
+
+static void strike_errors(const struct fault *fault)
+{
+	if (fault->per_second)
+		lab_raise_counter(fault->lab, fault->port, fault->counter, fault->count);
+	else
+		lab_add_to_counter(fault->lab, fault->port, fault->counter, fault->count);
+}
+
+static void strike_reboot(const struct fault *fault)
+{
+	lab_reboot_node(fault->lab, fault->node,
+			fault->time_us ? fault->time_us : DEFAULT_REBOOT_US);
+}
+
+static void strike_remove(const struct fault *fault)
+{
+	lab_remove_node(fault->lab, fault->node);
+}
+
+static void strike_restore(const struct fault *fault)
+{
+	lab_restore_node(fault->lab, fault->node);
+}
+
+static void strike_reset_device(const struct fault *fault)
+{
+	lab_reset_device(fault->lab, fault->node);
+}
+
+static void strike_mute(const struct fault *fault)
+{
+	lab_mute(fault->lab, fault->node, true);
+}
+
+static void strike_unmute(const struct fault *fault)
+{
+	lab_mute(fault->lab, fault->node, false);
+}
+
+static void strike_duplicate_guid(const struct fault *fault)
+{
+	lab_duplicate_guid(fault->lab, fault->node, fault->other_node);
+}
+
+static void strike_describe(const struct fault *fault)
+{
+	lab_describe(fault->lab, fault->node, fault->text);
+}
+
+static void strike_hosts(const struct fault *fault)
+{
+	lab_set_hosts(fault->lab, fault->hosts);
+}
+
+/* A node's own noise starts as a copy of the fabric's. */
+static struct lab_noise *noise_of(const struct fault *fault)
+{
+	struct lab *lab = fault->lab;
+
+	if (fault->node == NO_INDEX)
+		return &lab->noise;
+	if (!lab->nodes[fault->node].noise)
+		lab_set_noise(lab, fault->node, &lab->noise);
+	return lab->nodes[fault->node].noise;
+}
+
+static void strike_loss(const struct fault *fault)
+{
+	noise_of(fault)->loss = fault->chance;
+}
+
+static void strike_delay(const struct fault *fault)
+{
+	noise_of(fault)->delay = fault->chance;
+	noise_of(fault)->delay_us = fault->time_us;
+}
+
+static void strike_duplicate(const struct fault *fault)
+{
+	noise_of(fault)->duplicate = fault->chance;
+}
+
+static void strike_busy(const struct fault *fault)
+{
+	noise_of(fault)->busy = fault->chance;
+}
+
+static void strike_reply_loss(const struct fault *fault)
+{
+	noise_of(fault)->reply_loss = fault->chance;
+}
+
+static void strike_trap_loss(const struct fault *fault)
+{
+	noise_of(fault)->trap_loss = fault->chance;
+}
+
+static void strike_quiet(const struct fault *fault)
+{
+	lab_set_noise(fault->lab, NO_INDEX, NULL);
+	for (uint32_t node = 0; node < fault->lab->topology->node_count; node++)
+		lab_set_noise(fault->lab, node, NULL);
+}
+
+static const struct fault_verb verbs[] = {
+	{ "unlink", "NODE PORT", strike_unlink },
+	{ "relink", "NODE PORT", strike_relink },
+	{ "connect", "NODE PORT NODE PORT", strike_connect },
+	{ "flap", "NODE PORT COUNT TIME", strike_flap },
+	{ "degrade", "NODE PORT RATE", strike_degrade },
+	{ "errors", "NODE PORT COUNTER AMOUNT", strike_errors },
+	{ "reboot", "NODE [TIME]", strike_reboot },
+	{ "remove", "NODE", strike_remove },
+	{ "restore", "NODE", strike_restore },
+	{ "reset-device", "NODE", strike_reset_device },
+	{ "mute", "NODE", strike_mute },
+	{ "unmute", "NODE", strike_unmute },
+	{ "duplicate-guid", "NODE NODE", strike_duplicate_guid },
+	{ "describe", "NODE TEXT", strike_describe },
+	{ "loss", "CHANCE [NODE]", strike_loss },
+	{ "delay", "CHANCE TIME [NODE]", strike_delay },
+	{ "duplicate", "CHANCE [NODE]", strike_duplicate },
+	{ "busy", "CHANCE [NODE]", strike_busy },
+	{ "reply-loss", "CHANCE [NODE]", strike_reply_loss },
+	{ "trap-loss", "CHANCE [NODE]", strike_trap_loss },
+	{ "quiet", "", strike_quiet },
+	{ "hosts", "KIND", strike_hosts },
+};
+
+static int read_fault(struct lab *lab, const char *const *words, const struct fault *previous,
+		      struct fault *fault, struct error *error)
+{
+	*fault = (struct fault){ .lab = lab };
+	for (size_t i = 0; *words && i < ARRAY_SIZE(verbs); i++)
+		if (!strcasecmp(*words, verbs[i].name))
+			fault->verb = &verbs[i];
+	if (!fault->verb) {
+		error_set(error, 0, "there is no fault \"%s\": see ibsm-lab fault --help",
+			  *words ? *words : "");
+		return -EINVAL;
+	}
+	return fault_read_arguments(fault, words + 1, previous, error);
+}
+
+static int check_cable(const struct fault *fault, struct error *error)
+{
+	void (*strike)(const struct fault *) = fault->verb->strike;
+	bool needs_cable = strike == strike_unlink || strike == strike_relink ||
+			   strike == strike_flap || strike == strike_degrade;
+
+	if (needs_cable && !fault->lab->ports[fault->port].cable)
+		return error_set(error, -ENOENT, "%s has no cable",
+				 topology_label(fault->lab->topology, fault->port).text);
+	return 0;
+}
+
+int script_apply(struct lab *lab, const char *const *words, struct error *error)
+{
+	struct fault fault;
+	int result = read_fault(lab, words, NULL, &fault, error);
+
+	if (!result)
+		result = check_cable(&fault, error);
+	if (!result)
+		fault.verb->strike(&fault);
+	return result;
+}
+
+struct timed_fault {
+	struct fault fault;
+	uint64_t time_us;
+};
+
+struct script {
+	struct lab *lab;
+	struct timed_fault *faults;
+	size_t count, capacity;
+	struct fault last_with_node; /* its lab is NULL until there is one */
+	bool lays_cables;
+};
+
+/* Words end at white space, or with the quote that they began with. Fails on too many. */
+static bool split_words(char *text, const char **words, size_t capacity)
+{
+	for (size_t count = 0; count < capacity; count++) {
+		text += strspn(text, " \t");
+		words[count] = NULL;
+		if (!*text)
+			return true;
+
+		const char *ends = *text == '"' ? "\"" : *text == '\'' ? "'" : " \t";
+
+		text += *ends != ' ';
+		words[count] = text;
+		text += strcspn(text, ends);
+		if (*text)
+			*text++ = '\0';
+	}
+	return false;
+}
+
+static int read_line(void *context, struct line *line)
+{
+	struct script *script = context;
+	const char *words[SCRIPT_MAX_WORDS + 2];
+	struct timed_fault timed;
+	struct error why;
+
+	if (!split_words(line_without_comment(line), words, ARRAY_SIZE(words)))
+		return line_fail(line, "too many words");
+	if (!words[0])
+		return 0;
+	if (fault_read_time(words[0], &timed.time_us, &why) ||
+	    read_fault(script->lab, words + 1,
+		       script->last_with_node.lab ? &script->last_with_node : NULL, &timed.fault,
+		       &why) ||
+	    (!script->lays_cables && check_cable(&timed.fault, &why)))
+		return line_fail(line, "%s", why.text);
+	if (timed.fault.node != NO_INDEX)
+		script->last_with_node = timed.fault;
+	script->lays_cables |= timed.fault.verb->strike == strike_connect;
+	*ARRAY_PUSH(script->faults, script->count, script->capacity) = timed;
+	return 0;
+}
+
+static void strike_later(void *data)
+{
+	const struct fault *fault = data;
+
+	fault->verb->strike(fault);
+}
+
+int script_load(struct lab *lab, const char *path, struct error *error)
+{
+	struct script script = { .lab = lab };
+	int result = lines_read(path, MEBIBYTES(SCRIPT_MAX_MEBIBYTES), read_line, &script, error);
+
+	/* A microsecond for each line keeps those of one time in their order on any loop. */
+	for (size_t i = 0; !result && i < script.count; i++) {
+		struct timed_fault *timed = &script.faults[i];
+
+		if (timed->time_us)
+			lab_defer(lab, timed->time_us + i, strike_later, &timed->fault,
+				  sizeof(timed->fault));
+		else
+			strike_later(&timed->fault);
+	}
+	free(script.faults);
+	return result;
+}

@@ -1,0 +1,21 @@
+/*
+ * Faults in words, as `ibsm-lab fault` takes them and as a script lists them, one on each line
+ * after the time at which it strikes.
+ */
+#ifndef SIM_FAULTS_SCRIPT_H
+#define SIM_FAULTS_SCRIPT_H
+
+#include "sim/core/types.h"
+
+enum { SCRIPT_MAX_WORDS = 8 };
+
+/* Like names_find_node(), but a LID that a port holds comes first. */
+int lab_find_node(const struct lab *lab, const char *text, uint32_t *node, struct error *error);
+int lab_find_end_port(const struct lab *lab, const char *text, uint32_t *port, struct error *error);
+
+/* words ends with NULL. */
+int script_apply(struct lab *lab, const char *const *words, struct error *error);
+/* Reads and checks the whole file, and schedules its faults, counting from now. */
+int script_load(struct lab *lab, const char *path, struct error *error);
+
+#endif

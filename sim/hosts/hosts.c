@@ -1,0 +1,418 @@
+#include "sim/hosts/hosts.h"
+
+#include <infiniband/umad_sa.h>
+#include <infiniband/umad_sa_mcm.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/alloc.h"
+#include "sim/device/datapath.h"
+#include "sim/device/device.h"
+#include "sim/device/packet.h"
+#include "sim/kernel/port.h"
+
+#define SA_AT(member) offsetof(struct umad_sa_packet, member)
+#define MEMBER_AT(member) offsetof(struct umad_sa_mcmember_record, member)
+
+enum {
+	QUERY_TIMEOUT_MS = 3000,
+	FIRST_RETRY_SECONDS = 1,
+	LAST_RETRY_SECONDS = 16,
+	NEIGHBOURS_TRIED = 8,
+	/* The component masks that Linux sends. */
+	BROADCAST_JOIN_MASK = 0x10083,
+	OTHER_JOIN_MASK = 0x173f7,
+	LEAVE_MASK = 0x10003,
+	PATH_MASK = 0x340c,
+	IPV4_SIGNATURE = 0x401b,
+	IPV6_SIGNATURE = 0x601b,
+	LINK_LOCAL_TRANSIENT = 0xff12,
+	/* In a PathRecord. */
+	PATH_DGID_AT = 8,
+	PATH_SGID_AT = 24,
+	PATH_COUNT_AT = 49,
+	PATH_PKEY_AT = 50,
+};
+
+enum step {
+	STEP_CLASS_PORT_INFO,
+	STEP_BROADCAST,
+	STEP_ALL_IPV4_HOSTS,
+	STEP_PATH,
+	STEP_ALL_IPV6_NODES,
+	STEP_SOLICITED_NODE,
+	STEPS,
+};
+
+/* IPoIB on one partition. It has one request in flight at most: leaves first, then its step. */
+struct interface {
+	struct host *host;
+	uint16_t pkey; /* as a full member's */
+	enum step step;
+	unsigned int joined, to_leave; /* a bit for each step's group */
+	uint32_t tid;		       /* 0 while nothing is awaited */
+	unsigned int retry_seconds;
+	struct loop_timer *timer;
+	uint8_t broadcast[sizeof(struct umad_sa_mcmember_record)];
+	struct interface *next;
+};
+
+struct host {
+	struct linux_hosts *all;
+	struct lab_port *port;
+	struct port_watch watch;
+	struct loop_timer *reaction;
+	unsigned int events; /* not yet reacted to */
+	struct mad_port *client;
+	uint16_t sm_lid;
+	uint8_t sm_sl;
+	uint32_t last_tid;
+	struct interface *interfaces;
+};
+
+struct linux_hosts {
+	enum step last_step;
+	struct host *hosts; /* in the order of their ports */
+	uint32_t count;
+	struct lab_host_counts counts;
+};
+
+static void put_port_gid(const struct lab_port *port, uint8_t *gid)
+{
+	wire_put64(gid, port->info.gid_prefix);
+	wire_put64(gid + 8, port_guid(port, 0));
+}
+
+static void put_mgid(const struct interface *interface, enum step step, uint8_t *mgid)
+{
+	uint64_t group = step == STEP_BROADCAST ? UINT32_MAX : 1;
+
+	if (step == STEP_SOLICITED_NODE)
+		group = 0x1ff000000U | (port_guid(interface->host->port, 0) & 0xffffff);
+	wire_put16(mgid, LINK_LOCAL_TRANSIENT);
+	wire_put16(mgid + 2, step >= STEP_ALL_IPV6_NODES ? IPV6_SIGNATURE : IPV4_SIGNATURE);
+	wire_put32(mgid + 4, (uint32_t)interface->pkey << 16);
+	wire_put64(mgid + 8, group);
+}
+
+static void fill_membership(const struct interface *interface, enum step step, uint8_t *record)
+{
+	if (step != STEP_BROADCAST) {
+		memcpy(record, interface->broadcast, sizeof(interface->broadcast));
+		wire_put16(record + MEMBER_AT(mlid), 0);
+	}
+	put_mgid(interface, step, record + MEMBER_AT(mgid));
+	put_port_gid(interface->host->port, record + MEMBER_AT(portgid));
+	wire_put16(record + MEMBER_AT(pkey), interface->pkey);
+	record[MEMBER_AT(scope_state)] = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
+}
+
+/* A host that this one can talk to, or else itself. */
+static const struct lab_port *pick_neighbour(const struct interface *interface)
+{
+	const struct host *host = interface->host;
+	const struct linux_hosts *all = host->all;
+	uint16_t pkey = datapath_own_pkey(host->port, interface->pkey);
+
+	for (size_t i = 1; i <= NEIGHBOURS_TRIED; i++) {
+		const struct lab_port *other =
+			all->hosts[((size_t)(host - all->hosts) + i) % all->count].port;
+
+		if (port_carries_data(other) && datapath_match_pkey(other, pkey) >= 0)
+			return other;
+	}
+	return host->port;
+}
+
+static uint64_t fill_request(const struct interface *interface, struct mad_header *header,
+			     uint8_t *record)
+{
+	header->attribute = UMAD_SA_ATTR_MCMEMBER_REC;
+	if (interface->to_leave) {
+		header->method = UMAD_SA_METHOD_DELETE;
+		fill_membership(interface, (enum step)__builtin_ctz(interface->to_leave), record);
+		return LEAVE_MASK;
+	}
+	if (interface->step == STEP_CLASS_PORT_INFO) {
+		header->attribute = UMAD_ATTR_CLASS_PORT_INFO;
+		return 0;
+	}
+	if (interface->step == STEP_PATH) {
+		header->attribute = UMAD_SA_ATTR_PATH_REC;
+		put_port_gid(pick_neighbour(interface), record + PATH_DGID_AT);
+		put_port_gid(interface->host->port, record + PATH_SGID_AT);
+		record[PATH_COUNT_AT] = 1;
+		wire_put16(record + PATH_PKEY_AT, interface->pkey);
+		return PATH_MASK;
+	}
+	header->method = UMAD_METHOD_SET;
+	fill_membership(interface, interface->step, record);
+	return interface->step == STEP_BROADCAST ? BROADCAST_JOIN_MASK : OTHER_JOIN_MASK;
+}
+
+static bool is_member(const struct interface *interface)
+{
+	return datapath_own_pkey(interface->host->port, interface->pkey);
+}
+
+static void send_request(void *context)
+{
+	struct interface *interface = context;
+	struct host *host = interface->host;
+	struct mad_header header = {
+		.base_version = UMAD_BASE_VERSION,
+		.class = UMAD_CLASS_SUBN_ADM,
+		.class_version = UMAD_SA_CLASS_VERSION,
+		.method = UMAD_METHOD_GET,
+		.tid = ++host->last_tid,
+	};
+	struct mad_address sa = {
+		.lid = host->sm_lid,
+		.sl = host->sm_sl,
+		.qpn = 1,
+		.pkey_index = (uint16_t)MAX(datapath_match_pkey(host->port, PKEY_DEFAULT), 0),
+	};
+	uint8_t mad[MAD_BYTES] = { 0 };
+
+	if (!interface->to_leave &&
+	    (interface->step > host->all->last_step || !is_member(interface)))
+		return;
+	wire_put64(mad + SA_AT(comp_mask), fill_request(interface, &header, mad + SA_AT(data)));
+	mad_header_encode(&header, mad);
+	interface->tid = host->last_tid;
+	host->client->send(host->client, mad, sizeof(mad), &sa, QUERY_TIMEOUT_MS);
+}
+
+static void take_success(struct interface *interface, const uint8_t *mad)
+{
+	struct lab_host_counts *counts = &interface->host->all->counts;
+
+	if (interface->step == STEP_BROADCAST)
+		memcpy(interface->broadcast, mad + SA_AT(data), sizeof(interface->broadcast));
+	if (interface->step == STEP_PATH) {
+		counts->paths++;
+	} else if (interface->step != STEP_CLASS_PORT_INFO) {
+		counts->joins++;
+		interface->joined |= 1U << interface->step;
+	}
+	interface->step++;
+	interface->retry_seconds = FIRST_RETRY_SECONDS;
+}
+
+/* mad is NULL after silence. */
+static void take_outcome(struct host *host, const struct mad_header *header, const uint8_t *mad)
+{
+	struct lab_host_counts *counts = &host->all->counts;
+	bool succeeded = mad && !header->status;
+	struct interface *interface;
+	uint64_t delay_us = 0;
+
+	LL_SEARCH_SCALAR(host->interfaces, interface, tid, (uint32_t)header->tid);
+	if (!interface)
+		return;
+	interface->tid = 0;
+	counts->timeouts += !mad;
+	counts->refusals += mad && !succeeded;
+	if (interface->to_leave) {
+		counts->leaves += succeeded;
+		interface->to_leave &= interface->to_leave - 1;
+	} else if (succeeded) {
+		take_success(interface, mad);
+	} else {
+		delay_us = SECONDS(interface->retry_seconds);
+		interface->retry_seconds = MIN(2 * interface->retry_seconds, LAST_RETRY_SECONDS);
+	}
+	loop_timer_start(interface->timer, delay_us);
+}
+
+static void on_received(void *context, const uint8_t *mad, size_t length,
+			const struct mad_address *from)
+{
+	struct mad_header header = mad_header_decode(mad);
+
+	take_outcome(context, &header, length == MAD_BYTES ? mad : NULL);
+}
+
+static void on_expired(void *context, const struct mad_header *header)
+{
+	take_outcome(context, header, NULL);
+}
+
+static void drop_interfaces(struct host *host)
+{
+	struct interface *interface, *next;
+
+	LL_FOREACH_SAFE(host->interfaces, interface, next) {
+		loop_timer_destroy(interface->timer);
+		free(interface);
+	}
+	host->interfaces = NULL;
+}
+
+static void shut_down(void *context)
+{
+	struct host *host = context;
+
+	drop_interfaces(host);
+	if (host->client)
+		host->client->close(host->client);
+	host->client = NULL;
+}
+
+static void restart(struct interface *interface)
+{
+	interface->to_leave |= interface->joined;
+	interface->joined = 0;
+	interface->step = STEP_CLASS_PORT_INFO;
+	interface->tid = 0;
+	interface->retry_seconds = FIRST_RETRY_SECONDS;
+	loop_timer_start(interface->timer, 0);
+}
+
+static void add_interfaces(struct host *host)
+{
+	for (unsigned int index = 0; index < port_pkey_slots(host->port); index++) {
+		uint16_t pkey = port_pkey(host->port, index) | PKEY_FULL_MEMBER;
+		struct interface *interface;
+
+		LL_SEARCH_SCALAR(host->interfaces, interface, pkey, pkey);
+		if (interface || pkey == PKEY_FULL_MEMBER)
+			continue;
+		interface = xcalloc(1, sizeof(*interface));
+		interface->host = host;
+		interface->pkey = pkey;
+		interface->timer =
+			loop_timer_create(host->port->node->lab->loop, send_request, interface);
+		LL_APPEND(host->interfaces, interface);
+		restart(interface);
+	}
+}
+
+static void react(void *context)
+{
+	struct host *host = context;
+	unsigned int events = host->events;
+	struct interface *interface;
+
+	host->events = 0;
+	if (host->port->node->profile->keeps_sm_until_reregistered &&
+	    !(events & PORT_EVENT_REREGISTER))
+		events &= ~(unsigned int)PORT_EVENT_SM;
+
+	/* After these, there is nobody left who would take a leave. */
+	bool starts_anew = events & (PORT_EVENT_STATE | PORT_EVENT_LID | PORT_EVENT_SM);
+
+	/* The kernel's SA client stays, and with it the upper half of its TIDs. */
+	if (starts_anew)
+		drop_interfaces(host);
+	if (!port_carries_data(host->port))
+		return;
+	if (starts_anew || !host->client) {
+		host->sm_lid = host->port->info.sm_lid;
+		host->sm_sl = host->port->info.sm_sl;
+	}
+	if (!host->client) {
+		host->client = kernel_open_port(host->port, ROLE_CLIENT);
+		host->client->receiver =
+			(struct mad_receiver){ on_received, on_expired, shut_down, host };
+	}
+	LL_FOREACH(host->interfaces, interface)
+		if (events & PORT_EVENT_REREGISTER || !is_member(interface) || !interface->joined)
+			restart(interface);
+	add_interfaces(host);
+}
+
+static void on_port_changed(struct port_watch *watch, struct lab_port *port, unsigned int events)
+{
+	struct host *host = CONTAINER_OF(watch, struct host, watch);
+
+	if (port != host->port || events == PORT_EVENT_OTHER)
+		return;
+	host->events |= events;
+	loop_timer_start_within(host->reaction, 0);
+}
+
+static void stop_hosts(struct linux_hosts *all)
+{
+	for (struct host *host = all->hosts; host < all->hosts + all->count; host++) {
+		shut_down(host);
+		LIST_REMOVE(&host->watch, link);
+		loop_timer_destroy(host->reaction);
+	}
+	free(all->hosts);
+	free(all);
+}
+
+static struct linux_hosts *start_hosts(struct lab *lab, enum lab_hosts kind)
+{
+	static const enum step last_steps[] = {
+		[LAB_HOSTS_BROADCAST] = STEP_BROADCAST,
+		[LAB_HOSTS_IPV4] = STEP_PATH,
+		[LAB_HOSTS_IPV6] = STEP_SOLICITED_NODE,
+	};
+	struct linux_hosts *all = xcalloc(1, sizeof(*all));
+
+	all->last_step = last_steps[kind];
+	all->hosts = xcalloc(topology_host_count(lab->topology), sizeof(*all->hosts));
+	for (uint32_t port = 0; port < lab->topology->port_count; port++) {
+		if (!topology_is_host(lab->topology, port))
+			continue;
+
+		struct host *host = &all->hosts[all->count++];
+
+		host->all = all;
+		host->port = &lab->ports[port];
+		host->watch.changed = on_port_changed;
+		host->reaction = loop_timer_create(lab->loop, react, host);
+		LIST_INSERT_HEAD(&host->port->node->watches, &host->watch, link);
+		loop_timer_start(host->reaction, 0);
+	}
+	return all;
+}
+
+void lab_set_hosts(struct lab *lab, enum lab_hosts kind)
+{
+	if (lab->hosts)
+		stop_hosts(lab->hosts);
+	lab->hosts = kind == LAB_HOSTS_OFF ? NULL : start_hosts(lab, kind);
+}
+
+static const struct interface *find_interface(const struct host *host, uint16_t pkey)
+{
+	struct interface *interface;
+
+	LL_SEARCH_SCALAR(host->interfaces, interface, pkey, (pkey | PKEY_FULL_MEMBER));
+	return interface;
+}
+
+static int compare_port_to_host(const void *port, const void *host)
+{
+	return COMPARE(*(const uint32_t *)port, ((const struct host *)host)->port->index);
+}
+
+uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey)
+{
+	const struct linux_hosts *all = lab->hosts;
+	const struct host *host =
+		all ? bsearch(&port, all->hosts, all->count, sizeof(*host), compare_port_to_host) :
+		      NULL;
+	const struct interface *interface = host ? find_interface(host, pkey) : NULL;
+
+	if (!interface || !(interface->joined & 1U << STEP_BROADCAST))
+		return 0;
+	return wire_get16(interface->broadcast + MEMBER_AT(mlid));
+}
+
+struct lab_host_counts lab_host_counts(const struct lab *lab)
+{
+	const struct linux_hosts *all = lab->hosts;
+	struct lab_host_counts counts = all ? all->counts : (struct lab_host_counts){ 0 };
+
+	for (; all && counts.hosts < all->count; counts.hosts++) {
+		const struct host *host = &all->hosts[counts.hosts];
+		const struct interface *interface = find_interface(host, port_pkey(host->port, 0));
+
+		counts.ready += interface && interface->step > all->last_step;
+	}
+	return counts;
+}

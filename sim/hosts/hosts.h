@@ -1,0 +1,34 @@
+/*
+ * Hosts that use the SA as Linux does with IPoIB on each of their partitions. When its port
+ * becomes Active, and after ClientReregister or a new LID, manager or P_Key table, a host asks for
+ * ClassPortInfo, joins the broadcast group and then the others, and resolves a path to a
+ * neighbour. It tries again after any failure, with delays that double up to 16 s.
+ */
+#ifndef SIM_HOSTS_HOSTS_H
+#define SIM_HOSTS_HOSTS_H
+
+#include "sim/core/types.h"
+
+enum lab_hosts {
+	LAB_HOSTS_OFF,	     /* as a lab starts */
+	LAB_HOSTS_BROADCAST, /* the broadcast groups only */
+	LAB_HOSTS_IPV4,	     /* also 224.0.0.1, and a path */
+	LAB_HOSTS_IPV6,	     /* also ff02::1, and a solicited-node group for each host */
+};
+
+/* Restarts all hosts. They send no leaves for what they had joined. */
+void lab_set_hosts(struct lab *lab, enum lab_hosts kind);
+
+/* The MLID that a host was given for a partition's broadcast group; 0 while it is not joined. */
+uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey);
+
+struct lab_host_counts {
+	uint32_t hosts;
+	uint32_t ready;		       /* Active, with all done on the partition at P_Key index 0 */
+	uint64_t joins, leaves, paths; /* that succeeded */
+	uint64_t refusals, timeouts;
+};
+
+struct lab_host_counts lab_host_counts(const struct lab *lab);
+
+#endif

@@ -1,0 +1,2 @@
+libsim_a_SOURCES += \
+	sim/hosts/hosts.c sim/hosts/hosts.h

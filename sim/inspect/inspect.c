@@ -1,0 +1,149 @@
+#include "sim/inspect/inspect.h"
+
+#include <assert.h>
+
+#include "sim/device/device.h"
+
+const struct port_info *lab_port_info(const struct lab *lab, uint32_t port)
+{
+	return &lab->ports[port].info;
+}
+
+const struct switch_info *lab_switch_info(const struct lab *lab, uint32_t node)
+{
+	return &lab->nodes[node].switch_info;
+}
+
+uint32_t lab_peer(const struct lab *lab, uint32_t port)
+{
+	return port_is_linked(&lab->ports[port]) ? lab->ports[port].cable->index : NO_INDEX;
+}
+
+uint32_t lab_find_lid(const struct lab *lab, unsigned int lid)
+{
+	for (uint32_t port = 0; port < lab->topology->port_count; port++)
+		if (port_has_lid(&lab->ports[port], lid))
+			return port;
+	return NO_INDEX;
+}
+
+unsigned int lab_pkey_capacity(const struct lab *lab, uint32_t port)
+{
+	return port_pkey_slots(&lab->ports[port]);
+}
+
+uint16_t lab_pkey(const struct lab *lab, uint32_t port, unsigned int index)
+{
+	return port_pkey(&lab->ports[port], index);
+}
+
+uint64_t lab_port_guid(const struct lab *lab, uint32_t port, unsigned int index)
+{
+	return port_guid(&lab->ports[port], index);
+}
+
+uint64_t lab_sl2vl(const struct lab *lab, uint32_t output_port, unsigned int input)
+{
+	return port_sl2vl(&lab->ports[output_port], input);
+}
+
+struct lab_vlarb lab_vlarb(const struct lab *lab, uint32_t port)
+{
+	return port_vlarb(&lab->ports[port]);
+}
+
+uint8_t lab_lft(const struct lab *lab, uint32_t node, unsigned int lid)
+{
+	return switch_route(&lab->nodes[node], lid);
+}
+
+bool lab_mft(const struct lab *lab, uint32_t node, unsigned int mlid, unsigned int number)
+{
+	return switch_copies_to(&lab->nodes[node], mlid, number);
+}
+
+uint64_t lab_counter(const struct lab *lab, uint32_t port, enum lab_counter counter)
+{
+	return lab->ports[port].counters[counter];
+}
+
+struct topology *lab_present_topology(const struct lab *lab, enum port_state state)
+{
+	struct topology *topology = topology_copy(lab->topology);
+
+	for (uint32_t index = 0; index < topology->port_count; index++) {
+		const struct lab_port *real = &lab->ports[index];
+		struct port *port = &topology->ports[index];
+		bool counts = port_is_linked(real) && real->info.state >= state &&
+			      real->cable->info.state >= state;
+
+		port->peer = counts ? real->cable->index : NO_INDEX;
+		port->lid = real->info.lid;
+		port->lmc = real->info.lmc;
+		port->lanes = link_lanes_from_code(real->info.width_active);
+		port->speed = real->speed;
+		port->mtu = real->info.neighbor_mtu;
+		port->vls = vl_count_from_code(real->info.operational_vls);
+	}
+	topology_index_lids(topology);
+	return topology;
+}
+
+struct tables *lab_installed_tables(const struct lab *lab, enum port_state state)
+{
+	struct topology *topology = lab_present_topology(lab, state);
+	struct tables *tables = tables_create_unfilled(topology);
+
+	for (uint32_t index = 0; index < topology->switch_count; index++) {
+		const struct lab_node *node = &lab->nodes[topology->switches[index]];
+		uint8_t *row = tables_row(tables, index);
+
+		for (unsigned int lid = 0; lid < tables->stride; lid++)
+			row[lid] = switch_route(node, lid);
+	}
+	topology_unref(topology);
+	return tables;
+}
+
+void lab_tamper_lft(struct lab *lab, uint32_t node, unsigned int lid, uint8_t number)
+{
+	*switch_writable_lft(&lab->nodes[node], lid) = number;
+}
+
+void lab_tamper_mft(struct lab *lab, uint32_t node, unsigned int mlid, unsigned int number,
+		    bool member)
+{
+	uint16_t *mask = switch_writable_mft(&lab->nodes[node], mlid, number / MFT_PORTS_PER_MASK);
+	uint16_t bit = (uint16_t)(1U << number % MFT_PORTS_PER_MASK);
+
+	*mask = (uint16_t)(member ? *mask | bit : *mask & ~bit);
+}
+
+void lab_tamper_pkey(struct lab *lab, uint32_t port, unsigned int index, uint16_t pkey)
+{
+	assert(index < lab_pkey_capacity(lab, port));
+	port_writable_pkeys(&lab->ports[port])[index] = pkey;
+}
+
+void lab_tamper_sl2vl(struct lab *lab, uint32_t output_port, unsigned int input, uint64_t map)
+{
+	assert(input < port_input_count(&lab->ports[output_port]));
+	port_writable_sl2vl(&lab->ports[output_port])[input] = map;
+}
+
+struct port_info *lab_tamper_port_info(struct lab *lab, uint32_t port)
+{
+	return &lab->ports[port].info;
+}
+
+struct switch_info *lab_tamper_switch_info(struct lab *lab, uint32_t node)
+{
+	return &lab->nodes[node].switch_info;
+}
+
+void lab_observe_sets(struct lab *lab, void (*observe)(void *context, const struct lab_set *set),
+		      void *context)
+{
+	lab->observe = observe;
+	lab->observer = context;
+}

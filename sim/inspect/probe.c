@@ -1,0 +1,212 @@
+#include "sim/inspect/probe.h"
+
+#include "base/alloc.h"
+#include "sim/device/datapath.h"
+#include "sim/device/device.h"
+
+/* A packet that enters one port this often is taken to circle for ever. */
+enum { LOOP_VISITS = 16 };
+
+struct flood {
+	const struct lab *lab;
+	uint16_t lid;
+	struct data_packet packet;
+	struct probe_result *result;
+	size_t receiver_capacity;
+	/* Multicast only: the switch ports that copies have entered and not yet left. */
+	const struct lab_port **entries;
+	size_t entry_count, entry_capacity;
+	uint8_t *visits; /* by port */
+};
+
+static void drop(struct flood *flood, const struct lab_port *port, enum probe_fate fate)
+{
+	if (flood->result->fate != PROBE_DELIVERED && fate != PROBE_LOOP)
+		return;
+	flood->result->fate = fate;
+	flood->result->dropped_at = port->index;
+}
+
+static void receive(struct flood *flood, const struct lab_port *port)
+{
+	struct probe_result *result = flood->result;
+
+	if (flood->lid < LID_MULTICAST_BASE && !port_has_lid(port, flood->lid))
+		drop(flood, port, PROBE_WRONG_PORT);
+	else if (!port->number && !port_carries_data(port))
+		drop(flood, port, PROBE_LINK_INACTIVE);
+	else if (datapath_match_pkey(port, flood->packet.pkey) < 0)
+		drop(flood, port, PROBE_PKEY_REFUSED);
+	else
+		*ARRAY_PUSH(result->receivers, result->receiver_count, flood->receiver_capacity) =
+			(struct probe_receiver){ port->index, 1 };
+}
+
+/* Returns the switch port that the packet enters next, or NULL if its journey ends. */
+static const struct lab_port *leave(struct flood *flood, const struct lab_port *entry,
+				    const struct lab_port *exit)
+{
+	if (!exit->number) {
+		receive(flood, exit);
+		return NULL;
+	}
+
+	enum probe_fate fate = datapath_transmit(exit, entry->number, &flood->packet);
+
+	if (fate != PROBE_DELIVERED) {
+		drop(flood, exit, fate);
+		return NULL;
+	}
+	fate = datapath_receive(exit, entry->number, &flood->packet);
+	if (fate != PROBE_DELIVERED)
+		drop(flood, exit->cable, fate);
+	else if (node_is_switch(exit->cable->node))
+		return exit->cable;
+	else
+		receive(flood, exit->cable);
+	return NULL;
+}
+
+static void follow_unicast(struct flood *flood, const struct lab_port *entry)
+{
+	for (unsigned int hop = 0; entry; hop++) {
+		uint8_t number = switch_route(entry->node, flood->lid);
+
+		if (number > entry->node->plan->port_count) {
+			drop(flood, entry, PROBE_NO_ROUTE);
+			return;
+		}
+		if (hop == DATAPATH_MAX_HOPS || (number && number == entry->number)) {
+			drop(flood, entry, PROBE_LOOP);
+			return;
+		}
+		entry = leave(flood, entry, &entry->node->ports[number]);
+	}
+}
+
+static void enter(struct flood *flood, const struct lab_port *entry)
+{
+	if (!entry)
+		return;
+	if (flood->visits[entry->index] == LOOP_VISITS) {
+		drop(flood, entry, PROBE_LOOP);
+		return;
+	}
+	flood->visits[entry->index]++;
+	*ARRAY_PUSH(flood->entries, flood->entry_count, flood->entry_capacity) = entry;
+}
+
+static void follow_multicast(struct flood *flood, const struct lab_port *first)
+{
+	flood->visits = xcalloc(flood->lab->topology->port_count, 1);
+	enter(flood, first);
+	while (flood->entry_count) {
+		const struct lab_port *entry = flood->entries[--flood->entry_count];
+		const struct lab_node *node = entry->node;
+
+		for (unsigned int number = 0; number <= node->plan->port_count; number++)
+			if (number != entry->number && switch_copies_to(node, flood->lid, number))
+				enter(flood, leave(flood, entry, &node->ports[number]));
+	}
+	if (first && !flood->result->receiver_count)
+		drop(flood, first, PROBE_NO_ROUTE);
+	free(flood->entries);
+	free(flood->visits);
+}
+
+static int compare_receivers(const void *left, const void *right)
+{
+	const struct probe_receiver *a = left, *b = right;
+
+	return COMPARE(a->port, b->port);
+}
+
+static void merge_copies(struct probe_result *result)
+{
+	size_t kept = 0;
+
+	if (result->receiver_count < 2)
+		return;
+	qsort(result->receivers, result->receiver_count, sizeof(*result->receivers),
+	      compare_receivers);
+	for (size_t i = 1; i < result->receiver_count; i++) {
+		if (result->receivers[i].port == result->receivers[kept].port)
+			result->receivers[kept].copies++;
+		else
+			result->receivers[++kept] = result->receivers[i];
+	}
+	result->receiver_count = kept + 1;
+}
+
+void lab_probe(const struct lab *lab, const struct lab_probe *probe, struct probe_result *result)
+{
+	const struct lab_port *source = &lab->ports[probe->source];
+	struct flood flood = {
+		.lab = lab,
+		.lid = probe->lid,
+		.packet = { probe->forged ? probe->pkey : datapath_own_pkey(source, probe->pkey),
+			    probe->payload_bytes, probe->sl % SL_COUNT },
+		.result = result,
+	};
+
+	*result = (struct probe_result){ .dropped_at = NO_INDEX };
+	if (!flood.packet.pkey)
+		drop(&flood, source, PROBE_NOT_MEMBER);
+	else if (!port_carries_data(source))
+		drop(&flood, source, PROBE_LINK_INACTIVE);
+	else if (port_has_lid(source, probe->lid))
+		receive(&flood, source);
+	else if (probe->lid < LID_MULTICAST_BASE)
+		follow_unicast(&flood, source->number ? leave(&flood, source, source) : source);
+	else
+		follow_multicast(&flood, source->number ? leave(&flood, source, source) : source);
+	merge_copies(result);
+}
+
+void probe_result_free(struct probe_result *result)
+{
+	free(result->receivers);
+	result->receivers = NULL;
+	result->receiver_count = 0;
+}
+
+uint32_t probe_result_copies(const struct probe_result *result, uint32_t port)
+{
+	const struct probe_receiver wanted = { .port = port }, *found = NULL;
+
+	if (result->receiver_count)
+		found = bsearch(&wanted, result->receivers, result->receiver_count, sizeof(wanted),
+				compare_receivers);
+	return found ? found->copies : 0;
+}
+
+const char *probe_fate_text(enum probe_fate fate)
+{
+	static const char *const texts[] = {
+		[PROBE_DELIVERED] = "delivered",
+		[PROBE_NOT_MEMBER] = "the source is not in the partition",
+		[PROBE_LINK_INACTIVE] = "the link is not active",
+		[PROBE_NO_ROUTE] = "no route",
+		[PROBE_LOOP] = "a forwarding loop",
+		[PROBE_WRONG_PORT] = "the route ends at a port with another LID",
+		[PROBE_VL_DROPPED] = "the SL maps to a VL that is not operational",
+		[PROBE_TOO_LONG] = "longer than the MTU",
+		[PROBE_FILTERED] = "filtered by partition enforcement",
+		[PROBE_PKEY_REFUSED] = "the receiver refuses the P_Key",
+	};
+
+	return texts[fate];
+}
+
+bool lab_reaches(const struct lab *lab, uint32_t source, uint32_t destination, uint16_t pkey)
+{
+	struct lab_probe probe = { source, lab->ports[destination].info.lid, .pkey = pkey };
+	struct probe_result result;
+
+	lab_probe(lab, &probe, &result);
+
+	bool reaches = probe_result_copies(&result, destination);
+
+	probe_result_free(&result);
+	return reaches;
+}

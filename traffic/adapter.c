@@ -1,0 +1,243 @@
+#include "traffic/adapter.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/lines.h"
+#include "fabric/names.h"
+#include "traffic/link.h"
+#include "traffic/transport.h"
+#include "traffic/workload.h"
+
+/* One on the cable, one ready and one on the bus keep both busy. */
+enum { FETCH_AHEAD_PACKETS = 3 };
+
+static bool can_take_part(const struct topology *topology, uint32_t port)
+{
+	return topology_is_host(topology, port) && topology->ports[port].lid &&
+	       topology_find_lid(topology, topology->ports[port].lid) == port;
+}
+
+static void add_host(struct traffic *traffic, uint32_t port)
+{
+	uint32_t rank = traffic->host_count++;
+	struct host *host = &traffic->hosts[rank];
+
+	host->link = &traffic->links[port];
+	host->lid = traffic->topology->ports[port].lid;
+	host->rank = (uint16_t)rank;
+	host->lines = xcalloc(host->link->lane_count, sizeof(*host->lines));
+	for (unsigned int vl = 0; vl < host->link->lane_count; vl++)
+		STAILQ_INIT(&host->lines[vl].ends);
+	host->link->from_rank = rank;
+	traffic->links[traffic->topology->ports[port].peer].to_rank = rank;
+}
+
+/* `ibsmctl route --host-order` adds "# GUID", which tells the adapters of one host apart. */
+static uint32_t port_in_comment(const struct topology *topology, const char *text)
+{
+	const char *comment = strstr(text, "# 0x");
+
+	return comment ? topology_find_end_port(topology, strtoull(comment + 2, NULL, 16)) :
+			 NO_INDEX;
+}
+
+static int add_listed_host(void *context, struct line *line)
+{
+	struct traffic *traffic = context;
+	uint32_t port = port_in_comment(traffic->topology, line->text);
+	const char *name = line_without_comment(line);
+	struct error why;
+
+	if (!*name)
+		return 0;
+	if (port == NO_INDEX && names_find_end_port(traffic->topology, name, &port, &why))
+		return line_fail(line, "%s", why.text);
+	if (!can_take_part(traffic->topology, port))
+		return line_fail(line, "'%s' is not a host with a cable and a LID", name);
+	if (traffic->links[port].from_rank != NO_INDEX)
+		return line_fail(line, "'%s' is listed twice", name);
+	add_host(traffic, port);
+	return 0;
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct topology *topology = ((const struct traffic *)context)->topology;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int order = strverscmp(topology_node_of(topology, a)->description,
+			       topology_node_of(topology, b)->description);
+
+	return order ? order : COMPARE(a, b);
+}
+
+/* Unlike LIDs, names are the same under every subnet manager, and schedulers go by them. */
+static void add_hosts_by_name(struct traffic *traffic)
+{
+	const struct topology *topology = traffic->topology;
+	uint32_t *ports = xmemdup(topology->end_ports, topology->end_port_count * sizeof(*ports));
+
+	qsort_r(ports, topology->end_port_count, sizeof(*ports), compare_names, traffic);
+	for (uint32_t i = 0; i < topology->end_port_count; i++)
+		if (can_take_part(topology, ports[i]))
+			add_host(traffic, ports[i]);
+	free(ports);
+}
+
+int adapters_create(struct traffic *traffic, struct error *error)
+{
+	const struct topology *topology = traffic->topology;
+	const char *hosts_file = traffic->setup.hosts_file;
+	int status = 0;
+
+	traffic->hosts = xcalloc_huge(topology_host_count(topology), sizeof(*traffic->hosts));
+	if (*hosts_file)
+		status = lines_read(hosts_file, MEBIBYTES(16), add_listed_host, traffic, error);
+	else
+		add_hosts_by_name(traffic);
+	if (!status && traffic->host_count < 2)
+		return error_set(error, -EINVAL, "traffic needs two hosts, and there %s",
+				 traffic->host_count ? "is one" : "are none");
+	return status;
+}
+
+void adapters_destroy(struct traffic *traffic)
+{
+	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
+		free(traffic->hosts[rank].lines);
+	free(traffic->hosts);
+}
+
+int adapter_find(const struct traffic *traffic, const char *name, uint32_t *rank,
+		 struct error *error)
+{
+	uint32_t port;
+	int status = names_find_end_port(traffic->topology, name, &port, error);
+
+	if (status)
+		return status;
+	*rank = traffic->links[port].from_rank;
+	if (*rank == NO_INDEX)
+		return error_set(error, -EINVAL, "'%s' is not one of the hosts in this run", name);
+	return 0;
+}
+
+void adapter_line_up(struct host *host, struct pair_end *end, unsigned int sl)
+{
+	const struct lane *lane = link_lane_for(host->link, 0, sl);
+
+	if (end->is_in_line)
+		return;
+	end->is_in_line = true;
+	STAILQ_INSERT_TAIL(&host->lines[lane ? lane->vl : 0].ends, end, in_line);
+}
+
+void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet)
+{
+	struct lane *lane = link_lane_for(host->link, 0, packet->sl);
+
+	if (!lane) {
+		link_drop(traffic, packet, NULL, DROP_NO_VL);
+		return;
+	}
+	uint64_t fetched_ps = host_cost_use_bus(&host->cost, &traffic->setup.bus, BUS_TO_ADAPTER,
+						packet->payload_bytes, traffic->now_ps);
+
+	host->lines[lane->vl].fetched++;
+	if (fetched_ps == traffic->now_ps)
+		link_enqueue(traffic, lane, packet);
+	else
+		agenda_add(traffic->agenda, fetched_ps, packet, EVENT_FETCHED, lane->vl);
+}
+
+void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned int vl)
+{
+	link_enqueue(traffic, &traffic->hosts[packet->source_rank].link->lanes[vl], packet);
+}
+
+/* False if the line is empty or has to wait. */
+static bool serve_line(struct traffic *traffic, struct host *host, struct send_line *line)
+{
+	struct pair_end *end = STAILQ_FIRST(&line->ends);
+
+	if (!end || line->fetched >= FETCH_AHEAD_PACKETS)
+		return false;
+	STAILQ_REMOVE_HEAD(&line->ends, in_line);
+	end->is_in_line = false;
+	struct packet *packet = transport_next_packet(traffic, end);
+
+	if (packet)
+		adapter_send(traffic, host, packet);
+	return true;
+}
+
+void adapter_run(struct traffic *traffic, struct host *host)
+{
+	/* An end that was served may line up again, for any VL. */
+	for (bool served = true; served;) {
+		served = false;
+		for (unsigned int vl = 0; vl < host->link->lane_count; vl++)
+			served |= serve_line(traffic, host, &host->lines[vl]);
+	}
+}
+
+void adapter_on_sent(struct traffic *traffic, const struct lane *lane)
+{
+	struct host *host = &traffic->hosts[lane->link->from_rank];
+
+	host->lines[lane->vl].fetched--;
+	adapter_run(traffic, host);
+}
+
+/* Moves new data to memory and to the application. Returns when the adapter is rid of it. */
+static uint64_t store(struct traffic *traffic, struct host *host, const struct packet *packet)
+{
+	struct workload *workload = &traffic->workloads[packet->class_index];
+	uint64_t stored_ps = host_cost_use_bus(&host->cost, &traffic->setup.bus, BUS_TO_MEMORY,
+					       packet->payload_bytes,
+					       MAX(traffic->now_ps, host->receiver_free_ps));
+
+	traffic->hosts[packet->source_rank].sent_bytes += packet->payload_bytes;
+	host->received_bytes += packet->payload_bytes;
+	meter_add_packet(&workload->meter, traffic->batch, packet);
+	if (packet->is_last) {
+		uint64_t work_ps = host_cost_arrival_ps(&traffic->setup, workload->class,
+							packet->message_bytes);
+		uint64_t delivered_ps = host_cost_use_cpu(&host->cost, work_ps, stored_ps);
+
+		/* While a message waits for the processor, there is no room for the next. */
+		if (work_ps)
+			host->receiver_free_ps = delivered_ps - work_ps;
+		meter_add_message(&workload->meter, traffic->batch,
+				  delivered_ps - packet->created_ps);
+		workload_on_delivery(traffic, workload, host, delivered_ps);
+	}
+	return stored_ps;
+}
+
+void adapter_on_tail(struct traffic *traffic, struct packet *packet)
+{
+	struct lane *lane = packet->came_by;
+	struct host *host =
+		lane->link->to_rank == NO_INDEX ? NULL : &traffic->hosts[lane->link->to_rank];
+	bool is_multicast = packet->dlid >= LID_MULTICAST_BASE;
+	uint32_t blocks = packet_blocks(packet);
+	uint64_t freed_ps = traffic->now_ps;
+
+	if (link_draw_loss(traffic)) {
+		link_drop(traffic, packet, lane, DROP_LOSS);
+	} else if (!is_multicast && (!host || packet->dlid != host->lid)) {
+		link_drop(traffic, packet, lane, DROP_NO_ROUTE);
+	} else {
+		/* A group may have members that take no part in the run. */
+		if (host && transport_receive(traffic, packet))
+			freed_ps = store(traffic, host, packet);
+		bool may_answer = host && packet->pair;
+
+		transport_end_packet(traffic, packet);
+		if (may_answer)
+			adapter_run(traffic, host);
+	}
+	link_return_credits(traffic, lane, blocks, freed_ps);
+}

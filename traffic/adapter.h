@@ -1,0 +1,51 @@
+/*
+ * A host or target channel adapter. For each VL it takes a packet from each queue pair in turn,
+ * and fetches a few ahead of the cable. What arrives holds its credits until it is in memory.
+ */
+#ifndef TRAFFIC_ADAPTER_H
+#define TRAFFIC_ADAPTER_H
+
+#include <sys/queue.h>
+
+#include "traffic/host_cost.h"
+#include "traffic/network.h"
+
+/* The requester or the responder of a queue pair, as its adapter sees it. */
+struct pair_end {
+	struct queue_pair *pair;
+	STAILQ_ENTRY(pair_end) in_line;
+	bool is_in_line;
+};
+
+struct send_line {
+	STAILQ_HEAD(, pair_end) ends;
+	unsigned int fetched; /* packets that are made and not yet sent */
+};
+
+struct host {
+	struct link *link;
+	struct send_line *lines; /* by VL */
+	uint64_t receiver_free_ps;
+	uint64_t sent_bytes, received_bytes;
+	uint16_t lid, rank;
+	struct host_cost cost;
+} __attribute__((aligned(64)));
+
+/* Ranks the hosts: as setup's hosts_file lists them, or all that have a LID, by name. */
+int adapters_create(struct traffic *traffic, struct error *error);
+void adapters_destroy(struct traffic *traffic);
+/* The host that a NODE names, which must be one of those. */
+int adapter_find(const struct traffic *traffic, const char *name, uint32_t *rank,
+		 struct error *error);
+
+/* Notes that an end has a packet to send on sl. Nothing moves until adapter_run(). */
+void adapter_line_up(struct host *host, struct pair_end *end, unsigned int sl);
+void adapter_run(struct traffic *traffic, struct host *host);
+/* Sends a packet without waiting for a turn: an acknowledgement. */
+void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet);
+
+void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned int vl);
+void adapter_on_sent(struct traffic *traffic, const struct lane *lane);
+void adapter_on_tail(struct traffic *traffic, struct packet *packet);
+
+#endif

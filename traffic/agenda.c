@@ -1,0 +1,286 @@
+#include "traffic/agenda.h"
+
+#include <assert.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+enum {
+	RADIX_BITS = 5,
+	WINDOW_BITS = 2 * RADIX_BITS,
+	DIGIT_BITS = 12,
+	SLOTS = 1 << DIGIT_BITS,
+	LEVELS = 5,
+	CHUNK_EVENTS = 32,
+	CROWD_EVENTS = 12,
+};
+
+/* Slots draw on one pool of chunks, so memory follows the number of events and not their spread. */
+struct chunk {
+	struct chunk *next;
+	struct agenda_event events[CHUNK_EVENTS];
+};
+
+/* All its chunks are full but the last. */
+struct slot {
+	struct chunk *first, *last;
+	size_t count;
+};
+
+struct level {
+	uint64_t used_words; /* a bit for each word of used_slots that is not zero */
+	uint64_t used_slots[SLOTS / 64];
+	struct slot slots[SLOTS];
+};
+
+struct latecomer {
+	struct agenda_event event;
+	uint64_t serial;
+};
+
+/*
+ * An event lies at the level of the highest digit in which its window differs from the open one, in
+ * the slot that this digit names. So the first slot in use, level by level, is the earliest.
+ */
+struct agenda {
+	uint64_t window;
+	struct agenda_event *sorted, *scratch; /* the open window's events */
+	size_t taken, count, capacity;
+
+	struct latecomer *latecomers; /* a heap of those that were added after it had opened */
+	size_t latecomer_count, latecomer_capacity;
+	uint64_t next_serial;
+	struct agenda_event last_latecomer;
+
+	struct agenda_preview preview;
+	struct chunk *spare;
+	struct level levels[LEVELS];
+};
+
+struct agenda *agenda_create(const struct agenda_preview *preview)
+{
+	struct agenda *agenda = xcalloc(1, sizeof(*agenda));
+
+	if (preview)
+		agenda->preview = *preview;
+	return agenda;
+}
+
+static void free_chunks(struct chunk *chunk)
+{
+	while (chunk) {
+		struct chunk *next = chunk->next;
+
+		free(chunk);
+		chunk = next;
+	}
+}
+
+void agenda_destroy(struct agenda *agenda)
+{
+	for (size_t i = 0; i < (size_t)LEVELS * SLOTS; i++)
+		free_chunks(agenda->levels[i / SLOTS].slots[i % SLOTS].first);
+	free_chunks(agenda->spare);
+	free(agenda->sorted);
+	free(agenda->scratch);
+	free(agenda->latecomers);
+	free(agenda);
+}
+
+static bool comes_before(const struct latecomer *a, const struct latecomer *b)
+{
+	return a->event.time_ps != b->event.time_ps ? a->event.time_ps < b->event.time_ps :
+						      a->serial < b->serial;
+}
+
+static void add_latecomer(struct agenda *agenda, const struct agenda_event *event)
+{
+	struct latecomer new = { *event, agenda->next_serial++ };
+	size_t place = agenda->latecomer_count;
+
+	ARRAY_PUSH(agenda->latecomers, agenda->latecomer_count, agenda->latecomer_capacity);
+	for (; place && comes_before(&new, &agenda->latecomers[(place - 1) / 2]);
+	     place = (place - 1) / 2)
+		agenda->latecomers[place] = agenda->latecomers[(place - 1) / 2];
+	agenda->latecomers[place] = new;
+}
+
+static const struct agenda_event *take_latecomer(struct agenda *agenda)
+{
+	struct latecomer *heap = agenda->latecomers;
+	size_t count = --agenda->latecomer_count, place = 0;
+
+	agenda->last_latecomer = heap[0].event;
+	for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
+		child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
+		if (!comes_before(&heap[child], &heap[count]))
+			break;
+		heap[place] = heap[child];
+	}
+	heap[place] = heap[count];
+	return &agenda->last_latecomer;
+}
+
+static void extend_slot(struct agenda *agenda, struct level *level, unsigned int index)
+{
+	struct slot *slot = &level->slots[index];
+	struct chunk *chunk = agenda->spare;
+
+	if (chunk)
+		agenda->spare = chunk->next;
+	else
+		chunk = xmalloc(sizeof(*chunk));
+	chunk->next = NULL;
+	*(slot->last ? &slot->last->next : &slot->first) = chunk;
+	slot->last = chunk;
+	level->used_slots[index / 64] |= UINT64_C(1) << index % 64;
+	level->used_words |= UINT64_C(1) << index / 64;
+}
+
+static inline struct agenda_event *place_for(struct agenda *agenda, uint64_t window)
+{
+	struct level *level = agenda->levels;
+
+	for (uint64_t change = window ^ agenda->window; change >= SLOTS; change >>= DIGIT_BITS) {
+		window >>= DIGIT_BITS;
+		level++;
+	}
+	struct slot *slot = &level->slots[window % SLOTS];
+
+	if (slot->count % CHUNK_EVENTS == 0)
+		extend_slot(agenda, level, window % SLOTS);
+	return &slot->last->events[slot->count++ % CHUNK_EVENTS];
+}
+
+void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
+		uint32_t amount)
+{
+	uint64_t window = time_ps >> WINDOW_BITS;
+
+	assert(window >= agenda->window);
+	if (window == agenda->window)
+		add_latecomer(agenda, &(struct agenda_event){ time_ps, target, kind, amount });
+	else
+		*place_for(agenda, window) = (struct agenda_event){ time_ps, target, kind, amount };
+}
+
+/* Moves the events of a level's first slot to agenda->sorted, which has none left. */
+static size_t empty_first_slot(struct agenda *agenda, struct level *level)
+{
+	int word = __builtin_ctzll(level->used_words);
+	struct slot *slot = &level->slots[word * 64 + __builtin_ctzll(level->used_slots[word])];
+	const struct chunk *chunk = slot->first;
+	size_t count = slot->count;
+
+	if (count > agenda->capacity) {
+		agenda->capacity = 2 * count;
+		agenda->sorted = xreallocarray(agenda->sorted, 2 * count, sizeof(*agenda->sorted));
+		agenda->scratch =
+			xreallocarray(agenda->scratch, 2 * count, sizeof(*agenda->scratch));
+	}
+	for (size_t done = 0; done < count; done += CHUNK_EVENTS, chunk = chunk->next)
+		memcpy(&agenda->sorted[done], chunk->events,
+		       MIN(count - done, CHUNK_EVENTS) * sizeof(*chunk->events));
+	slot->last->next = agenda->spare;
+	agenda->spare = slot->first;
+	*slot = (struct slot){ 0 };
+	level->used_slots[word] &= level->used_slots[word] - 1;
+	if (!level->used_slots[word])
+		level->used_words &= level->used_words - 1;
+	return count;
+}
+
+/* Spreads higher slots over lower levels, until the lowest has one. False if none is left. */
+static bool cascade(struct agenda *agenda)
+{
+	while (!agenda->levels[0].used_words) {
+		unsigned int level = 1;
+
+		while (level < LEVELS && !agenda->levels[level].used_words)
+			level++;
+		if (level == LEVELS)
+			return false;
+		size_t count = empty_first_slot(agenda, &agenda->levels[level]);
+		unsigned int shift = level * DIGIT_BITS;
+
+		agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS >> shift << shift;
+		for (size_t i = 0; i < count; i++)
+			*place_for(agenda, agenda->sorted[i].time_ps >> WINDOW_BITS) =
+				agenda->sorted[i];
+	}
+	return true;
+}
+
+static void sort_by_insertion(struct agenda_event *events, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct agenda_event event = events[i];
+		size_t place = i;
+
+		for (; place && events[place - 1].time_ps > event.time_ps; place--)
+			events[place] = events[place - 1];
+		events[place] = event;
+	}
+}
+
+/* One stable pass of a radix sort. */
+static void distribute(const struct agenda_event *from, struct agenda_event *to, size_t count,
+		       unsigned int shift)
+{
+	enum { RADIX = 1 << RADIX_BITS };
+	size_t starts[RADIX + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i].time_ps >> shift) % RADIX + 1]++;
+	for (size_t digit = 1; digit < RADIX; digit++)
+		starts[digit] += starts[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[(from[i].time_ps >> shift) % RADIX]++] = from[i];
+}
+
+static void open_next_window(struct agenda *agenda)
+{
+	agenda->count = empty_first_slot(agenda, &agenda->levels[0]);
+	agenda->taken = 0;
+	agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS;
+	if (agenda->count < CROWD_EVENTS) {
+		sort_by_insertion(agenda->sorted, agenda->count);
+		return;
+	}
+	if (agenda->preview.see)
+		agenda->preview.see(agenda->preview.context, agenda->sorted, agenda->count);
+	distribute(agenda->sorted, agenda->scratch, agenda->count, 0);
+	distribute(agenda->scratch, agenda->sorted, agenda->count, RADIX_BITS);
+}
+
+const struct agenda_event *agenda_take(struct agenda *agenda)
+{
+	if (agenda->latecomer_count &&
+	    (agenda->taken == agenda->count ||
+	     agenda->latecomers[0].event.time_ps < agenda->sorted[agenda->taken].time_ps))
+		return take_latecomer(agenda);
+	if (agenda->taken == agenda->count) {
+		if (!cascade(agenda))
+			return NULL;
+		open_next_window(agenda);
+	}
+	return &agenda->sorted[agenda->taken++];
+}
+
+void agenda_visit(const struct agenda *agenda,
+		  void (*visit)(void *context, const struct agenda_event *event), void *context)
+{
+	for (size_t i = agenda->taken; i < agenda->count; i++)
+		visit(context, &agenda->sorted[i]);
+	for (size_t i = 0; i < agenda->latecomer_count; i++)
+		visit(context, &agenda->latecomers[i].event);
+	for (size_t index = 0; index < (size_t)LEVELS * SLOTS; index++) {
+		const struct slot *slot = &agenda->levels[index / SLOTS].slots[index % SLOTS];
+		size_t left = slot->count;
+
+		for (const struct chunk *chunk = slot->first; chunk; chunk = chunk->next)
+			for (size_t i = 0; i < CHUNK_EVENTS && left; i++, left--)
+				visit(context, &chunk->events[i]);
+	}
+}

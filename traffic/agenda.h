@@ -1,0 +1,40 @@
+/*
+ * The event queue: a hierarchical timing wheel that hands out time in windows of about a
+ * nanosecond. The cost of an event does not depend on how many are waiting. Events come out in
+ * order of time, and those of one time in the order in which they were added.
+ */
+#ifndef TRAFFIC_AGENDA_H
+#define TRAFFIC_AGENDA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct agenda_event {
+	uint64_t time_ps;
+	void *target;
+	uint32_t kind, amount;
+};
+
+struct agenda;
+
+/* Sees a crowded window's events, unsorted, just before they are taken. */
+struct agenda_preview {
+	void (*see)(void *context, const struct agenda_event *events, size_t count);
+	void *context;
+};
+
+/* preview may be NULL. */
+struct agenda *agenda_create(const struct agenda_preview *preview);
+void agenda_destroy(struct agenda *agenda);
+
+/* The time may not be before that of the last event taken. */
+void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
+		uint32_t amount);
+/* The earliest event, valid until the next is taken. NULL if there is none. */
+const struct agenda_event *agenda_take(struct agenda *agenda);
+
+/* Shows every waiting event, in no particular order. */
+void agenda_visit(const struct agenda *agenda,
+		  void (*visit)(void *context, const struct agenda_event *event), void *context);
+
+#endif

@@ -1,0 +1,13 @@
+/* What the settings of a class mean together. */
+#ifndef TRAFFIC_CLASS_H
+#define TRAFFIC_CLASS_H
+
+#include "traffic/network.h"
+
+/* Decides what was left open, and refuses what InfiniBand or the pattern cannot do. */
+int class_complete(struct traffic_class *class, const struct traffic *traffic, struct error *error);
+
+/* The size that this share of all messages, from 0 up to but not 1, does not exceed. */
+uint32_t payload_at(const struct payload *payload, double quantile);
+
+#endif

@@ -1,0 +1,151 @@
+#include "traffic/demand.h"
+
+#include "base/alloc.h"
+#include "traffic/switch.h"
+#include "traffic/workload.h"
+
+/* Rates are in bytes a picosecond. */
+struct tally {
+	const struct traffic *traffic;
+	const struct workload *workload;
+	double *rates; /* by the sending port */
+};
+
+static void add_from_switch(const struct tally *tally, uint32_t index, const struct host *to,
+			    double rate)
+{
+	for (unsigned int hops = 0; index != NO_INDEX && hops < ROUTE_MAX_HOPS; hops++) {
+		const struct link *output =
+			switch_output(&tally->traffic->switches[index], to->lid);
+
+		if (!output)
+			return;
+		tally->rates[output - tally->traffic->links] += rate;
+		index = output->to_switch;
+	}
+}
+
+static bool is_read(const struct tally *tally)
+{
+	return tally->workload->class->operation == OPERATION_READ;
+}
+
+static double rate_of(const struct source *source)
+{
+	return source->workload->mean_wire_bytes / source->interval_ps;
+}
+
+/* For this share of a source's messages. */
+static void add_pair(const struct tally *tally, const struct source *source, uint32_t rank,
+		     double share)
+{
+	const struct host *target = &tally->traffic->hosts[rank];
+	const struct link *first = is_read(tally) ? target->link : source->host->link;
+
+	tally->rates[first->port] += share * rate_of(source);
+	add_from_switch(tally, first->to_switch, is_read(tally) ? source->host : target,
+			share * rate_of(source));
+}
+
+static double hot_share_of(const struct source *source)
+{
+	const struct workload *workload = source->workload;
+
+	return workload->class->pattern == PATTERN_HOTSPOT &&
+			       source->host->rank != workload->target ?
+		       workload->class->hot_share :
+		       0;
+}
+
+/* What is spread over all hosts flows between two at the product of their factors. */
+static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin)
+{
+	const struct source *source = &tally->workload->sources[rank];
+
+	return as_origin == is_read(tally) ? 1 : rate_of(source) * (1 - hot_share_of(source));
+}
+
+/* The hosts of one switch share their routes, which spares a walk for each pair. */
+static void add_spread(const struct tally *tally)
+{
+	const struct traffic *traffic = tally->traffic;
+	const struct traffic_class *class = tally->workload->class;
+	bool skips_self = class->self != ANSWER_YES || class->pattern == PATTERN_ALLTOALL;
+	double *origins = xcalloc(traffic->topology->switch_count, sizeof(*origins));
+	double choices = traffic->host_count - skips_self, destinations = 0;
+
+	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
+		destinations += factor_of(tally, rank, false);
+		if (traffic->hosts[rank].link->to_switch != NO_INDEX)
+			origins[traffic->hosts[rank].link->to_switch] +=
+				factor_of(tally, rank, true);
+	}
+	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
+		const struct host *host = &traffic->hosts[rank];
+		double origin = factor_of(tally, rank, true),
+		       destination = factor_of(tally, rank, false);
+
+		tally->rates[host->link->port] +=
+			origin * (destinations - skips_self * destination) / choices;
+		for (uint32_t i = 0; destination > 0 && i < traffic->topology->switch_count; i++) {
+			double others = origins[i] -
+					(skips_self && i == host->link->to_switch ? origin : 0);
+
+			if (others > 0)
+				add_from_switch(tally, i, host, others * destination / choices);
+		}
+	}
+	free(origins);
+}
+
+static void add_row(const struct tally *tally, const struct source *source)
+{
+	double total = source->row[source->row_length - 1].weight, before = 0;
+
+	for (uint32_t i = 0; i < source->row_length; i++) {
+		add_pair(tally, source, source->row[i].to,
+			 (source->row[i].weight - before) / total);
+		before = source->row[i].weight;
+	}
+}
+
+static void add_workload(const struct tally *tally)
+{
+	const struct workload *workload = tally->workload;
+	unsigned int pattern = workload->class->pattern;
+
+	if (pattern == PATTERN_UNIFORM || pattern == PATTERN_HOTSPOT || pattern == PATTERN_ALLTOALL)
+		add_spread(tally);
+	for (uint32_t rank = 0; rank < tally->traffic->host_count; rank++) {
+		const struct source *source = &workload->sources[rank];
+
+		if (source->rate == 0)
+			continue;
+		if (pattern == PATTERN_SHIFT || pattern == PATTERN_PERMUTATION)
+			add_pair(tally, source, source->partner, 1);
+		else if (pattern == PATTERN_INCAST)
+			add_pair(tally, source, workload->target, 1);
+		else if (pattern == PATTERN_HOTSPOT)
+			add_pair(tally, source, workload->target, hot_share_of(source));
+		else if (pattern == PATTERN_MATRIX)
+			add_row(tally, source);
+	}
+}
+
+struct bottleneck demand_find_bottleneck(const struct traffic *traffic)
+{
+	uint32_t port_count = traffic->topology->port_count;
+	double *rates = xcalloc(port_count, sizeof(*rates));
+	struct bottleneck worst = { NO_INDEX, 0 };
+
+	for (unsigned int i = 0; i < traffic->setup.class_count; i++)
+		add_workload(&(struct tally){ traffic, &traffic->workloads[i], rates });
+	for (uint32_t port = 0; port < port_count; port++) {
+		double demand = rates[port] * traffic->links[port].ps_per_byte;
+
+		if (demand > worst.demand)
+			worst = (struct bottleneck){ port, demand };
+	}
+	free(rates);
+	return worst;
+}

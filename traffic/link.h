@@ -1,0 +1,62 @@
+/* The link layer: SL-to-VL mapping, credits, turns on the cable and the head-of-queue lifetime. */
+#ifndef TRAFFIC_LINK_H
+#define TRAFFIC_LINK_H
+
+#include "traffic/network.h"
+
+/* NULL if the link drops that SL. */
+static inline struct lane *link_lane_for(const struct link *link, unsigned int input,
+					 unsigned int sl)
+{
+	unsigned int vl =
+		sl2vl_lookup(link->sl2vl_by_input ? link->sl2vl_by_input[input] : link->sl2vl, sl);
+
+	return vl < link->lane_count ? &link->lanes[vl] : NULL;
+}
+
+/* The inputs that have packets for a lane take turns. */
+void link_enqueue(struct traffic *traffic, struct lane *lane, struct packet *packet);
+/* For a switch that picks the input itself. The link must be idle. */
+void link_send_from(struct traffic *traffic, struct link *link, unsigned int input);
+
+/*
+ * Room in the lane's buffer becomes free at freed_ps, and its sender hears so a cable delay later.
+ * One that cannot run short until then may as well hear it now, which saves an event.
+ */
+static inline void link_return_credits(struct traffic *traffic, struct lane *lane, uint32_t blocks,
+				       uint64_t freed_ps)
+{
+	uint64_t heard_ps = freed_ps + traffic->setup.cable_delay_ps;
+	double most_used =
+		(double)(int64_t)(heard_ps - traffic->now_ps) * traffic->most_blocks_per_ps;
+
+	if (lane->credits >= most_used + 2 * PACKET_MAX_BLOCKS)
+		lane->credits += blocks;
+	else
+		agenda_add(traffic->agenda, heard_ps, lane, EVENT_CREDITS, blocks);
+}
+
+static inline bool link_is_busy(const struct traffic *traffic, const struct link *link)
+{
+	return link->awaits_sent || traffic->now_ps < link->sent_ps;
+}
+
+/* Draws whether a packet that arrives was damaged on its cable. */
+static inline bool link_draw_loss(struct traffic *traffic)
+{
+	return traffic->setup.loss > 0 && rng_unit(&traffic->loss_rng) < traffic->setup.loss;
+}
+
+/* Ends a packet that will not arrive, and counts it on lane, which may be NULL. */
+void link_drop(struct traffic *traffic, struct packet *packet, struct lane *lane,
+	       enum drop_reason reason);
+
+void link_on_sent(struct traffic *traffic, struct link *link);
+void link_on_credits(struct traffic *traffic, struct lane *lane, uint32_t blocks);
+void link_on_lifetime(struct traffic *traffic, struct lane *lane);
+
+/* Forgets what was measured so far. */
+void link_reset_meters(const struct traffic *traffic, struct lane *lane);
+struct lane_result link_read_meters(const struct traffic *traffic, const struct lane *lane);
+
+#endif

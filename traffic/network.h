@@ -1,0 +1,139 @@
+/*
+ * The state that the layers of a simulation share, and the events that drive them. From the top:
+ * workload, transport, adapter and host_cost at the ends, switch between them, then link.
+ */
+#ifndef TRAFFIC_NETWORK_H
+#define TRAFFIC_NETWORK_H
+
+#include "base/rng.h"
+#include "traffic/agenda.h"
+#include "traffic/packet.h"
+#include "traffic/traffic.h"
+
+enum event_kind {
+	/* For a packet. */
+	EVENT_HEAD_AT_SWITCH,
+	EVENT_CAN_CUT_THROUGH, /* enough has come in to keep a faster output busy */
+	EVENT_FIRST_IN_FIFO,
+	EVENT_TAIL_AT_ADAPTER,
+	EVENT_FETCHED, /* over the bus; the amount is its VL */
+	/* For a link, a lane, a lane and a switch. */
+	EVENT_SENT,
+	EVENT_CREDITS, /* the amount is in blocks */
+	EVENT_LIFETIME,
+	EVENT_MATCH,
+	/* For a source, a source, a message and nothing. */
+	EVENT_SOURCE_DUE,
+	EVENT_SOURCE_PROMPTED,
+	EVENT_POSTED,
+	EVENT_ACK_TIMERS,
+	EVENT_END_OF_STEP,
+};
+
+/* The room that a packet takes up in a switch until its tail has left. */
+struct buffer_hold {
+	struct lane *lane;
+	struct packet *original; /* for a multicast copy, which holds it with its siblings */
+	uint32_t blocks;
+};
+
+/* One direction of a cable. What every packet needs comes first. */
+struct link {
+	struct lane *lanes; /* by VL */
+	double ps_per_byte;
+	uint64_t delay_ps;	 /* of the cable, and of the devices' pipelines */
+	uint32_t to_switch;	 /* its index; NO_INDEX if it leads to an adapter */
+	struct arbiter *arbiter; /* NULL if the run needs only VL 0 */
+	uint64_t sl2vl;
+	uint64_t *sl2vl_by_input; /* instead, where inputs differ */
+	uint8_t lane_count;	  /* 0 without a cable */
+	uint8_t to_number;	  /* of the port at the far end */
+	uint8_t input_count;
+	bool is_from_switch;
+	bool awaits_sent; /* EVENT_SENT is scheduled, as it is only if something depends on it */
+	bool is_crossing; /* with matched queues: the far switch is forwarding one of its packets */
+
+	struct lane *last_sender;
+	uint64_t sent_ps;	 /* when its packet ends */
+	struct buffer_hold hold; /* to be freed then; no lane if there is none */
+	uint64_t hoq_life_ps;	 /* 0 for ever */
+	uint32_t port;
+	uint32_t from_rank, to_rank; /* of a host at that end, or NO_INDEX */
+} __attribute__((aligned(64)));
+
+/* One VL of a link: the packets that wait for it, and the buffer at its far end. */
+struct lane {
+	struct link *link;
+	struct packet_queue waiting; /* the first packet of each input, in their order of turns */
+	struct packet **input_tails; /* the last of each, by input */
+	uint64_t stalled_since_ps;   /* NEVER unless the first packet lacks credits */
+	uint64_t busy_ps, packets;
+	uint32_t credits;
+	uint8_t vl;
+	bool lifetime_is_running;
+	bool fifo_is_blocked; /* with FIFO queues: a packet has the turn, and fifo has the others */
+
+	struct packet_queue fifo;
+	uint64_t first_since_ps;
+	uint64_t stall_ps, drops;
+} __attribute__((aligned(64)));
+
+struct switch_state {
+	const uint8_t *lft;
+	struct link *outputs; /* by port number */
+	uint8_t port_count;
+	bool match_is_due;
+};
+
+struct traffic {
+	uint64_t now_ps;
+	struct agenda *agenda;
+	struct packet_pool pool;
+	struct rng loss_rng;
+	uint64_t packet_hops;
+	uint64_t drops[DROP_REASONS];
+
+	struct data_path path;
+	const struct topology *topology;
+	struct link *links;	       /* by the index of the sending port */
+	struct lane *lanes;	       /* vls for each of those */
+	struct switch_state *switches; /* by switch index */
+	unsigned int vls;
+	uint32_t mtu, buffer_blocks;
+	double fastest_ps_per_byte, most_blocks_per_ps;
+	bool has_mixed_rates;
+
+	struct host *hosts; /* by rank */
+	uint32_t host_count;
+	struct workload *workloads; /* one for each class */
+	struct queue_pair *pairs;   /* a hash of the connections that are in use */
+	uint64_t open_messages;
+	bool ack_timers_are_running;
+
+	uint64_t warmup_ps, duration_ps;
+	uint64_t warmup_round_ps; /* the warm-up is two of these, or more until it settles */
+	uint64_t made_before_round, ended_before_round, ended_in_previous_round;
+	unsigned int steps_done, batch;
+	struct lane **deadlock;
+	size_t deadlock_length;
+	uint64_t deadlock_seen_ps;
+
+	struct traffic_setup setup;
+};
+
+/* Makes the links and switches. The hosts' ranks are left to adapters_create(). */
+void network_create(struct traffic *traffic);
+void network_destroy(struct traffic *traffic);
+
+static inline size_t network_lane_count(const struct traffic *traffic)
+{
+	return (size_t)traffic->topology->port_count * traffic->vls;
+}
+
+static inline void network_schedule(struct traffic *traffic, uint64_t time_ps, enum event_kind kind,
+				    void *target)
+{
+	agenda_add(traffic->agenda, time_ps, target, kind, 0);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* Packets: their sizes on the wire, the pool that they come from, and queues of them. */
+#ifndef TRAFFIC_PACKET_H
+#define TRAFFIC_PACKET_H
+
+#include "traffic/setup.h"
+
+enum { CREDIT_BLOCK_BYTES = 64, PACKET_MIN_BYTES = 26, PACKET_MAX_BLOCKS = 66 };
+
+enum packet_kind { PACKET_DATA, PACKET_READ_REQUEST, PACKET_READ_RESPONSE, PACKET_ACK, PACKET_NAK };
+
+/* One cache line, for a large fabric holds millions of them. */
+struct packet {
+	struct packet *next;   /* in a packet_queue */
+	struct packet *behind; /* the next from the same input that waits for the same lane */
+	struct lane *came_by;  /* whose buffer it takes up; NULL in the sending adapter */
+	union {
+		struct queue_pair *pair; /* NULL for an unreliable datagram */
+		struct packet *original; /* if is_copy: the multicast packet in the buffer */
+	};
+	uint64_t created_ps; /* when its message was */
+	uint32_t psn, message_bytes;
+	uint16_t wire_bytes, payload_bytes;
+	uint16_t dlid, source_rank;
+	uint16_t switch_index; /* of the one that it is in, or on its way to */
+	uint8_t sl : 4, class_index : 4;
+	uint8_t hops;
+	uint8_t input;	  /* the number of the switch port that it came in by */
+	uint8_t copies;	  /* of an original: those that have yet to leave */
+	uint8_t marks;	  /* for the deadlock search; otherwise 0 */
+	uint8_t kind : 3; /* enum packet_kind */
+	bool is_first : 1, is_last : 1, wants_ack : 1, is_copy : 1;
+};
+
+/* With all headers, the padding and both CRCs. The service must not be SERVICE_AUTO. */
+uint16_t packet_wire_bytes(const struct packet *packet, const struct traffic_class *class);
+/* The same for all the packets that carry a message's data. */
+uint64_t packet_message_wire_bytes(uint32_t bytes, uint32_t mtu, const struct traffic_class *class);
+
+static inline uint32_t packet_count(uint32_t message_bytes, uint32_t mtu)
+{
+	return message_bytes <= mtu ? 1 : (message_bytes + mtu - 1) / mtu;
+}
+
+static inline uint32_t packet_blocks(const struct packet *packet)
+{
+	return (packet->wire_bytes + CREDIT_BLOCK_BYTES - 1U) / CREDIT_BLOCK_BYTES;
+}
+
+/* Starts zeroed. */
+struct packet_pool {
+	struct packet *spare;
+	struct packet **slabs;
+	size_t slab_count, slab_capacity;
+	uint64_t made, ended;
+};
+
+/* A copy of model. */
+struct packet *packet_make(struct packet_pool *pool, const struct packet *model);
+void packet_end(struct packet_pool *pool, struct packet *packet);
+/* Frees every packet, ended or not. */
+void packet_pool_clear(struct packet_pool *pool);
+
+/* Empty when zeroed. */
+struct packet_queue {
+	struct packet *first, *last;
+};
+
+static inline void packet_queue_push(struct packet_queue *queue, struct packet *packet)
+{
+	packet->next = NULL;
+	*(queue->first ? &queue->last->next : &queue->first) = packet;
+	queue->last = packet;
+}
+
+static inline struct packet *packet_queue_pop(struct packet_queue *queue)
+{
+	struct packet *packet = queue->first;
+
+	queue->first = packet->next;
+	return packet;
+}
+
+#endif

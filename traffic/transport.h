@@ -1,0 +1,40 @@
+/*
+ * The transport layer: queue pairs, segmentation, sequence numbers, acknowledgements and go-back-N
+ * retransmission.
+ *
+ * A connection, or the end-to-end context of reliable datagrams, exists only while it has work.
+ * So memory follows the messages in flight, not the pairs of hosts that have ever talked.
+ */
+#ifndef TRAFFIC_TRANSPORT_H
+#define TRAFFIC_TRANSPORT_H
+
+#include "traffic/adapter.h"
+
+struct message {
+	struct source *source;
+	struct host *target; /* NULL for multicast */
+	uint64_t created_ps;
+	uint32_t bytes;
+	/* The rest is the transport's. */
+	uint32_t first_psn, end_psn, serial;
+	uint8_t sl;
+	STAILQ_ENTRY(message) in_queue;
+};
+
+/* Frees every queue pair with its messages. */
+void transport_destroy(struct traffic *traffic);
+
+/* Takes over a message from malloc(), and calls workload_on_completion() when it is done. */
+void transport_post(struct traffic *traffic, struct message *message);
+/* The packet for an end's turn, or NULL. The end may be gone afterwards. */
+struct packet *transport_next_packet(struct traffic *traffic, struct pair_end *end);
+/* Acts on a packet at its destination. True if it brings data that is new and in order. */
+bool transport_receive(struct traffic *traffic, struct packet *packet);
+/* For every packet that an adapter made, once it has arrived or been dropped. */
+void transport_end_packet(struct traffic *traffic, struct packet *packet);
+
+void transport_on_ack_timers(struct traffic *traffic);
+
+uint64_t transport_count_unsent(const struct traffic *traffic);
+
+#endif
