@@ -10,8 +10,10 @@ libfabric_a_SOURCES = \
 	fabric/generate/shapes.c \
 	fabric/generate/sketch.c fabric/generate/sketch.h \
 	fabric/guid_list.h \
+	fabric/host_list.c fabric/host_list.h \
 	fabric/lids.c fabric/lids.h \
 	fabric/link.c fabric/link.h \
 	fabric/names.c fabric/names.h \
+	fabric/node_set.c fabric/node_set.h \
 	fabric/tables.c fabric/tables.h \
 	fabric/topology.c fabric/topology.h fabric/topology_builder.c

@@ -1,7 +1,7 @@
 #include "fabric/names.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -10,11 +10,9 @@
 #include "base/lines.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "fabric/node_set.h"
 
 enum { CANDIDATES_SHOWN = 4, NAME_MAP_MAX_MEBIBYTES = 64, NAME_MAP_MAX_NAMES = 1 << 19 };
-
-/* From the closest. */
-enum likeness { SAME_TEXT, SAME_LETTERS, SAME_HOST, UNLIKE };
 
 struct mapped_name {
 	uint64_t guid;
@@ -26,7 +24,7 @@ struct name_map {
 	struct mapped_name *names;
 };
 
-static enum likeness liken(const char *description, const char *text)
+enum likeness names_liken(const char *description, const char *text)
 {
 	size_t length = strlen(text);
 	const char *host = strchr(description, ';');
@@ -39,6 +37,8 @@ static enum likeness liken(const char *description, const char *text)
 			return SAME_LETTERS;
 		if (description[length] == ' ')
 			return SAME_HOST;
+		if (description[length] == '.' && !strchr(text, ' '))
+			return SAME_SHORT_HOST;
 	}
 	return host && !strncasecmp(host + 1, text, length) && host[length + 1] == ':' ? SAME_HOST :
 											 UNLIKE;
@@ -50,7 +50,7 @@ static int fail_ambiguous(const struct topology *topology, const char *text, enu
 	struct error list = { "" };
 
 	for (uint32_t i = 0, shown = 0; i < topology->node_count && shown < CANDIDATES_SHOWN; i++)
-		if (liken(topology->nodes[i].description, text) == likeness)
+		if (names_liken(topology->nodes[i].description, text) == likeness)
 			error_set(&list, 0, "%s%s%s", list.text, shown++ ? ", " : "",
 				  topology_label(topology, topology->nodes[i].first_port).text);
 	return error_set(error, -ENOTUNIQ,
@@ -58,7 +58,7 @@ static int fail_ambiguous(const struct topology *topology, const char *text, enu
 			 text, count, list.text, count > CANDIDATES_SHOWN ? " and more" : "");
 }
 
-static int fail_unknown(const struct topology *topology, const char *text, struct error *error)
+int names_fail_unknown(const struct topology *topology, const char *text, struct error *error)
 {
 	for (uint32_t i = 0; *text && i < topology->node_count; i++)
 		if (strcasestr(topology->nodes[i].description, text))
@@ -74,7 +74,7 @@ static int find_described(const struct topology *topology, const char *text, uin
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < topology->node_count; i++) {
-		enum likeness likeness = liken(topology->nodes[i].description, text);
+		enum likeness likeness = names_liken(topology->nodes[i].description, text);
 
 		if (likeness < best) {
 			best = likeness;
@@ -84,17 +84,28 @@ static int find_described(const struct topology *topology, const char *text, uin
 		count += likeness == best;
 	}
 	if (best == UNLIKE)
-		return fail_unknown(topology, text, error);
+		return names_fail_unknown(topology, text, error);
 	return count == 1 ? 0 : fail_ambiguous(topology, text, best, count, error);
 }
 
-/* The tools print GUIDs as 0x0002c9..., 0002c9..., S-0002c9... and 0002:c903:... */
-static bool parse_guid(const char *text, uint64_t *guid)
+static bool parse_gid(const char *text, uint64_t *guid)
+{
+	uint64_t halves[2];
+
+	if (inet_pton(AF_INET6, text, halves) != 1)
+		return false;
+	*guid = be64toh(halves[1]);
+	return true;
+}
+
+bool names_parse_guid(const char *text, uint64_t *guid)
 {
 	char digits[sizeof("0x") + 16] = "";
 	const char *at = digits;
 	size_t length = 0;
 
+	if (parse_gid(text, guid))
+		return *guid;
 	if (text[0] && strchr("SHR", text[0]) && text[1] == '-')
 		text += 2;
 	for (; *text && length + 1 < sizeof(digits); text++)
@@ -103,20 +114,25 @@ static bool parse_guid(const char *text, uint64_t *guid)
 	return !*text && scan_hex(&at, guid) && !*at && *guid > UINT16_MAX;
 }
 
+uint32_t names_find_address(const struct topology *topology, const char *text)
+{
+	uint64_t number;
+
+	if (text_to_unsigned(text, UINT16_MAX, &number))
+		return topology_find_lid(topology, (unsigned int)number);
+	if (!names_parse_guid(text, &number))
+		return NO_INDEX;
+
+	uint32_t port = topology_find_end_port(topology, number);
+
+	return port == NO_INDEX ? topology_find_port(topology, number, 0) : port;
+}
+
 /* Gives an end port if text names one, and otherwise the node's port 0. */
 static int find(const struct topology *topology, const char *text, uint32_t *port,
 		struct error *error)
 {
-	uint64_t number;
-
-	*port = NO_INDEX;
-	if (text_to_unsigned(text, UINT16_MAX, &number)) {
-		*port = topology_find_lid(topology, (unsigned int)number);
-	} else if (parse_guid(text, &number)) {
-		*port = topology_find_end_port(topology, number);
-		if (*port == NO_INDEX)
-			*port = topology_find_port(topology, number, 0);
-	}
+	*port = names_find_address(topology, text);
 	return *port == NO_INDEX ? find_described(topology, text, port, error) : 0;
 }
 
@@ -162,33 +178,15 @@ struct host_name names_host_of(const char *description)
 	return host;
 }
 
-static bool matches_pattern(const char *description, const char *pattern)
-{
-	return !fnmatch(pattern, description, FNM_CASEFOLD) ||
-	       !fnmatch(pattern, names_host_of(description).text, FNM_CASEFOLD);
-}
-
 int names_select_nodes(const struct topology *topology, const char *text, bool *selected,
 		       struct error *error)
 {
-	enum likeness best = UNLIKE;
-	uint32_t node;
-	int code = names_find_node(topology, text, &node, error);
+	struct node_set set;
+	int code = node_set_resolve(topology, &text, 1, NODE_SET_MAY_HAVE_GAPS, &set, error);
 
-	if (!code) {
-		selected[node] = true;
-		return 0;
-	}
-	for (uint32_t i = 0; i < topology->node_count; i++)
-		best = MIN(best, liken(topology->nodes[i].description, text));
-	for (uint32_t i = 0; i < topology->node_count; i++) {
-		const char *description = topology->nodes[i].description;
-
-		selected[i] = best == UNLIKE ? matches_pattern(description, text) :
-					       liken(description, text) == best;
-		if (selected[i])
-			code = 0;
-	}
+	for (size_t i = 0; i < set.node_count; i++)
+		selected[set.nodes[i]] = true;
+	node_set_clear(&set);
 	return code;
 }
 

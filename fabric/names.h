@@ -22,6 +22,17 @@ int names_find_end_port(const struct topology *topology, const char *text, uint3
 int names_select_nodes(const struct topology *topology, const char *text, bool *selected,
 		       struct error *error);
 
+/* How well a text names the node of that description, from the closest. */
+enum likeness { SAME_TEXT, SAME_LETTERS, SAME_HOST, SAME_SHORT_HOST, UNLIKE };
+
+enum likeness names_liken(const char *description, const char *text);
+/* As the tools print one: 0x0002c9..., 0002c9..., S-0002c9..., 0002:c903:..., or within a GID. */
+bool names_parse_guid(const char *text, uint64_t *guid);
+/* The end port of that LID or GUID, port 0 of the node of that GUID, or NO_INDEX. */
+uint32_t names_find_address(const struct topology *topology, const char *text);
+/* Says that nothing has this name, suggests one that contains it, and returns -ENOENT. */
+int names_fail_unknown(const struct topology *topology, const char *text, struct error *error);
+
 struct host_name {
 	char text[NODE_DESCRIPTION_BYTES + 1];
 };
