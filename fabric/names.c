@@ -10,7 +10,6 @@
 #include "base/lines.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "fabric/node_set.h"
 
 enum { CANDIDATES_SHOWN = 4, NAME_MAP_MAX_MEBIBYTES = 64, NAME_MAP_MAX_NAMES = 1 << 19 };
 
@@ -176,18 +175,6 @@ struct host_name names_host_of(const char *description)
 	snprintf(host.text, sizeof(host.text), "%.*s", (int)strcspn(start, semicolon ? ":" : " "),
 		 start);
 	return host;
-}
-
-int names_select_nodes(const struct topology *topology, const char *text, bool *selected,
-		       struct error *error)
-{
-	struct node_set set;
-	int code = node_set_resolve(topology, &text, 1, NODE_SET_MAY_HAVE_GAPS, &set, error);
-
-	for (size_t i = 0; i < set.node_count; i++)
-		selected[set.nodes[i]] = true;
-	node_set_clear(&set);
-	return code;
 }
 
 static int read_name(void *context, struct line *line)

@@ -15,13 +15,6 @@ int names_find_node(const struct topology *topology, const char *text, uint32_t 
 int names_find_end_port(const struct topology *topology, const char *text, uint32_t *port,
 			struct error *error);
 
-/*
- * Marks, by node index, every node that text fits: all adapters of a host, all nodes of one name,
- * or those that match a shell pattern such as "leaf0*". -ENOENT if there is none.
- */
-int names_select_nodes(const struct topology *topology, const char *text, bool *selected,
-		       struct error *error);
-
 /* How well a text names the node of that description, from the closest. */
 enum likeness { SAME_TEXT, SAME_LETTERS, SAME_HOST, SAME_SHORT_HOST, UNLIKE };
 

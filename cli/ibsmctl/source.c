@@ -267,17 +267,36 @@ int source_find_port(const struct source *source, const char *node_text, const c
 	return 0;
 }
 
-int source_select_nodes(const struct source *source, const char *text, bool **selected)
+int source_resolve_nodes(const struct source *source, const char *const *words, size_t count,
+			 unsigned int flags, struct node_set *set)
 {
-	const struct topology *topology = source->topology;
 	struct error error;
 
-	*selected = xcalloc(topology->node_count, sizeof(bool));
-	if (!text)
-		memset(*selected, true, topology->node_count);
-	else if (names_select_nodes(topology, text, *selected, &error))
+	if (node_set_resolve(source->topology, words, count, flags, set, &error))
 		return fail(error.text);
+	if (set->gap_count)
+		log_warning("the fabric lacks %zu of the nodes listed, among them \"%s\"",
+			    set->gap_count, set->first_gap);
 	return 0;
+}
+
+static int resolve_arguments(const struct source *source, const struct invocation *call,
+			     unsigned int flags, struct node_set *set)
+{
+	return source_resolve_nodes(source, (const char *const *)call->arguments,
+				    call->argument_count, NODE_SET_MAY_HAVE_GAPS | flags, set);
+}
+
+int source_select_nodes(const struct source *source, const struct invocation *call, bool **selected)
+{
+	struct node_set set = { 0 };
+	int status = call->argument_count ? resolve_arguments(source, call, 0, &set) : 0;
+
+	*selected = xcalloc(source->topology->node_count, sizeof(bool));
+	for (uint32_t node = 0; !status && node < source->topology->node_count; node++)
+		(*selected)[node] = !set.has_node || set.has_node[node];
+	node_set_clear(&set);
+	return status;
 }
 
 bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid)
@@ -287,25 +306,22 @@ bool source_lacks_guid(const struct source *source, const char *text, uint64_t *
 	       topology_find_end_port(source->topology, *guid) == NO_INDEX;
 }
 
-int source_select_live_guids(const struct invocation *call, const char *text, json_t **guids)
+int source_select_live_guids(const struct invocation *call, json_t **guids)
 {
 	struct source source;
-	bool *selected = NULL;
-	uint64_t absent;
+	struct node_set set;
 	int status = source_open(call, SOURCE_CABLES, &source);
 
 	if (status)
 		return status;
-	if (source_lacks_guid(&source, text, &absent)) {
-		*guids = json_pack("[o]", json_guid(absent));
-	} else if (!(status = source_select_nodes(&source, text, &selected))) {
+	status = resolve_arguments(&source, call, NODE_SET_MAY_HAVE_ABSENT_GUIDS, &set);
+	if (!status)
 		*guids = json_array();
-		for (uint32_t i = 0; i < source.topology->node_count; i++)
-			if (selected[i])
-				json_array_append_new(*guids,
-						      json_guid(source.topology->nodes[i].guid));
-	}
-	free(selected);
+	for (size_t i = 0; i < set.node_count; i++)
+		json_array_append_new(*guids, json_guid(source.topology->nodes[set.nodes[i]].guid));
+	for (size_t i = 0; i < set.absent_guid_count; i++)
+		json_array_append_new(*guids, json_guid(set.absent_guids[i]));
+	node_set_clear(&set);
 	source_close(&source);
 	return status;
 }

@@ -7,6 +7,7 @@
 #define CLI_IBSMCTL_SOURCE_H
 
 #include "cli/common/command.h"
+#include "fabric/node_set.h"
 #include "protocol/snapshot.h"
 #include "routing/engine.h"
 #include "sm/view.h"
@@ -53,12 +54,16 @@ int source_find_port(const struct source *source, const char *node_text, const c
 		     uint32_t *port);
 /* Whether text is a GUID that the fabric does not have, such as that of an unplugged node. */
 bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid);
-/* NODES, as names_select_nodes() takes it: an allocated flag for each node. NULL text for all. */
-int source_select_nodes(const struct source *source, const char *text, bool **selected);
+/* NODES, as node_set_resolve() takes it. Warns of gaps, if the flags allow them. */
+int source_resolve_nodes(const struct source *source, const char *const *words, size_t count,
+			 unsigned int flags, struct node_set *set);
+/* The command's arguments as NODES, or all nodes without any: an allocated flag for each node. */
+int source_select_nodes(const struct source *source, const struct invocation *call,
+			bool **selected);
 /*
- * Asks the daemon for the GUIDs of NODES, as a new array of strings. A GUID that it does not know
- * may be a node that has left, and is passed on.
+ * Asks the daemon for the GUIDs of the NODES in the command's arguments, as a new array of strings.
+ * A GUID that it does not know may be a node that has left, and is passed on.
  */
-int source_select_live_guids(const struct invocation *call, const char *text, json_t **guids);
+int source_select_live_guids(const struct invocation *call, json_t **guids);
 
 #endif

@@ -103,7 +103,7 @@ static int read_filter(const struct invocation *call, struct event_filter *filte
 	json_t *guids, *guid;
 	size_t index;
 
-	if (source_select_live_guids(call, call->arguments[0], &guids))
+	if (source_select_live_guids(call, &guids))
 		return EXIT_TROUBLE;
 	filter->nodes = json_object();
 	json_array_foreach(guids, index, guid)
@@ -252,8 +252,8 @@ static const struct command_option options[] = {
 
 const struct command events_command = {
 	.name = "events",
-	.arguments = "[NODES]",
-	.max_arguments = 1,
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "Show what has happened to the fabric, or to some nodes",
 	.details = "The journal keeps the last journal_size events, across restarts.\n",
 	.examples = "ibsmctl events --since 1h\n"

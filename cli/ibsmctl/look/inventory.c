@@ -124,7 +124,7 @@ static int list(const struct invocation *call,
 	int status = source_open(call, SOURCE_CABLES, &listing.source);
 
 	if (!status)
-		status = source_select_nodes(&listing.source, call->arguments[0], &selected);
+		status = source_select_nodes(&listing.source, call, &selected);
 	if (!status) {
 		const struct topology *topology = listing.source.topology;
 		uint32_t *order = nodes_by_name(listing.source.topology);
@@ -175,8 +175,8 @@ static const struct command_option nodes_options[] = {
 
 const struct command nodes_command = {
 	.name = "nodes",
-	.arguments = "[NODES]",
-	.max_arguments = 1,
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "List switches and adapters",
 	.examples = "ibsmctl nodes --type switch\n"
 		    "ibsmctl nodes 'leaf0*'\n"
@@ -188,8 +188,8 @@ const struct command nodes_command = {
 
 const struct command ports_command = {
 	.name = "ports",
-	.arguments = "[NODES]",
-	.max_arguments = 1,
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "List ports, with their state and what they are cabled to",
 	.examples = "ibsmctl ports leaf01\n",
 	.shared_options = source_cable_options,
@@ -198,8 +198,8 @@ const struct command ports_command = {
 
 const struct command links_command = {
 	.name = "links",
-	.arguments = "[NODES]",
-	.max_arguments = 1,
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "List cables, each once, with their rate",
 	.examples = "ibsmctl links spine03\n"
 		    "ibsmctl links --json | jq '.[] | select(.gbps < 200)'\n",

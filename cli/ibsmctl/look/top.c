@@ -106,7 +106,7 @@ static int run(const struct invocation *call)
 {
 	json_t *guids = NULL;
 
-	if (call->argument_count && source_select_live_guids(call, call->arguments[0], &guids))
+	if (call->argument_count && source_select_live_guids(call, &guids))
 		return EXIT_TROUBLE;
 
 	int status = watch(call, guids);
@@ -138,8 +138,8 @@ static const struct command_option options[] = {
 
 const struct command top_command = {
 	.name = "top",
-	.arguments = "[NODES]",
-	.max_arguments = 1,
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "Watch the busiest, most congested or most faulty ports",
 	.details = "Has the counters read afresh each time, if you may make changes. Otherwise it\n"
 		   "shows the last sweep of the performance manager.\n",

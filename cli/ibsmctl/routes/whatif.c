@@ -3,6 +3,7 @@
 
 #include "analysis/reachable_topology.h"
 #include "base/alloc.h"
+#include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
@@ -43,30 +44,32 @@ static int remove_named_cable(const struct invocation *call, const struct source
 	return status;
 }
 
-static int remove_nodes(const struct source *source, const char *text, struct topology *damaged)
+static int remove_nodes(const struct source *source, const char *const *words, size_t count,
+			struct topology *damaged)
 {
-	bool *selected;
-	int status = source_select_nodes(source, text, &selected);
+	struct node_set set;
+	int status = source_resolve_nodes(source, words, count, NODE_SET_MAY_HAVE_GAPS, &set);
 
 	for (uint32_t port = 0; !status && port < damaged->port_count; port++)
-		if (selected[damaged->ports[port].node] && damaged->ports[port].peer != NO_INDEX)
+		if (set.has_node[damaged->ports[port].node])
 			topology_cut(damaged, port);
-	free(selected);
+	node_set_clear(&set);
 	return status;
 }
 
 static int take_away(const struct invocation *call, const struct source *source,
 		     struct topology *damaged)
 {
-	const char *text;
+	const char *const *words = (const char *const *)call->arguments, *text;
+	uint64_t number;
 	int status = 0;
 
-	if (call->argument_count == 1)
-		status = remove_nodes(source, call->arguments[0], damaged);
-	else if (call->argument_count == 2)
-		status = remove_cable(source, call->arguments[0], call->arguments[1], damaged);
+	if (call->argument_count == 2 && text_to_unsigned(words[1], UINT16_MAX, &number))
+		status = remove_cable(source, words[0], words[1], damaged);
+	else if (call->argument_count)
+		status = remove_nodes(source, words, call->argument_count, damaged);
 	for (size_t i = 0; !status && (text = option_nth(call, "node", i)); i++)
-		status = remove_nodes(source, text, damaged);
+		status = remove_nodes(source, &text, 1, damaged);
 	for (size_t i = 0; !status && (text = option_nth(call, "cable", i)); i++)
 		status = remove_named_cable(call, source, text, damaged);
 	return status;
@@ -164,8 +167,8 @@ static const struct command_option options[] = {
 
 const struct command whatif_command = {
 	.name = "whatif",
-	.arguments = "[NODES | NODE PORT]",
-	.max_arguments = 2,
+	.arguments = "[NODES... | NODE PORT]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "Rehearse the loss of switches or cables, or a new configuration",
 	.details =
 		"It changes nothing. The exit status is 1 if hosts would be lost, or the routes\n"
