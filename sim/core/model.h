@@ -29,6 +29,19 @@ enum {
 struct lab_task;
 struct packet;
 
+/*
+ * The driver of a real kernel, in place of the lab's model of one. The lab's agents then act as the
+ * adapter's firmware: they see only the requests that the driver hands them.
+ */
+struct port_driver {
+	/* Takes every packet that arrives at the port. */
+	void (*receive)(struct port_driver *driver, const struct packet *packet);
+	/* Takes the firmware's answer to a packet that has from_driver set. */
+	void (*take_answer)(struct port_driver *driver, const struct packet *packet);
+	/* The adapter was reset, or its host lost power. */
+	void (*remove_device)(struct port_driver *driver);
+};
+
 struct lab_port {
 	struct port_info info;
 	struct lab_node *node;
@@ -57,6 +70,7 @@ struct lab_port {
 	struct lab_task *lease;
 	struct trap *traps;	    /* not yet repressed */
 	struct umad_device *device; /* what programs have open here, if they ever had */
+	struct port_driver *driver; /* NULL unless a real kernel drives this port */
 };
 
 enum port_event {

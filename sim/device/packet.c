@@ -45,7 +45,9 @@ static void hand_over(void *data)
 	/* What was still in a buffer is lost with the link. */
 	if (!port->node->powered || (packet->hops && !port_is_linked(port)))
 		return;
-	if (is_for_sma(packet))
+	if (port->driver)
+		port->driver->receive(port->driver, packet);
+	else if (is_for_sma(packet))
 		sma_serve(packet);
 	else if (packet_class(packet) == UMAD_CLASS_PERF_MGMT &&
 		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
@@ -131,6 +133,10 @@ void packet_send_back(struct packet *packet)
 	struct global_route grh = packet->grh;
 	uint16_t slid = packet->slid;
 
+	if (packet->from_driver) {
+		packet->port->driver->take_answer(packet->port->driver, packet);
+		return;
+	}
 	packet->source = port_owner(packet->port);
 	packet->slid = packet->dlid;
 	packet->dlid = slid;

@@ -280,7 +280,8 @@ void sma_serve(struct packet *packet)
 		return;
 	if (request.header.method == UMAD_METHOD_TRAP_REPRESS) {
 		/* A standby manager sends traps of its own. */
-		if (!trap_repress(port_owner(request.arrival), request.header.tid))
+		if (!trap_repress(port_owner(request.arrival), request.header.tid) &&
+		    !packet->from_driver)
 			packet_lab(packet)->pass_to_kernel(packet);
 	} else if (lab_chance(request.node->lab, packet_noise(packet)->busy)) {
 		smp_make_response(packet->mad, UMAD_STATUS_BUSY);

@@ -74,6 +74,8 @@ void umad_remove_device(struct lab_port *port)
 	}
 	free(port->device);
 	port->device = NULL;
+	if (port->driver)
+		port->driver->remove_device(port->driver);
 }
 
 static bool has_oui(uint8_t class)
