@@ -44,15 +44,25 @@ enum step {
 	STEPS,
 };
 
-/* IPoIB on one partition. It has one request in flight at most: leaves first, then its step. */
+enum request_state { REQUEST_IDLE, REQUEST_WANTED, REQUEST_DONE, REQUEST_LEAVING };
+
+/* One of an interface's queries: a step, or the leave of that step's group. */
+struct request {
+	struct interface *interface;
+	enum request_state state;
+	uint32_t tid; /* 0 while no answer is awaited */
+	unsigned int retry_seconds;
+	struct loop_timer *timer;
+};
+
+/*
+ * IPoIB on one partition. It asks for ClassPortInfo, then joins the broadcast group, whose
+ * parameters the other groups need, and then takes all other steps at once.
+ */
 struct interface {
 	struct host *host;
 	uint16_t pkey; /* as a full member's */
-	enum step step;
-	unsigned int joined, to_leave; /* a bit for each step's group */
-	uint32_t tid;		       /* 0 while nothing is awaited */
-	unsigned int retry_seconds;
-	struct loop_timer *timer;
+	struct request requests[STEPS];
 	uint8_t broadcast[sizeof(struct umad_sa_mcmember_record)];
 	struct interface *next;
 };
@@ -124,20 +134,27 @@ static const struct lab_port *pick_neighbour(const struct interface *interface)
 	return host->port;
 }
 
-static uint64_t fill_request(const struct interface *interface, struct mad_header *header,
+static enum step step_of(const struct request *request)
+{
+	return (enum step)(request - request->interface->requests);
+}
+
+static bool is_join(enum step step)
+{
+	return step != STEP_CLASS_PORT_INFO && step != STEP_PATH;
+}
+
+static uint64_t fill_request(const struct request *request, struct mad_header *header,
 			     uint8_t *record)
 {
-	header->attribute = UMAD_SA_ATTR_MCMEMBER_REC;
-	if (interface->to_leave) {
-		header->method = UMAD_SA_METHOD_DELETE;
-		fill_membership(interface, (enum step)__builtin_ctz(interface->to_leave), record);
-		return LEAVE_MASK;
-	}
-	if (interface->step == STEP_CLASS_PORT_INFO) {
+	const struct interface *interface = request->interface;
+	enum step step = step_of(request);
+
+	if (step == STEP_CLASS_PORT_INFO) {
 		header->attribute = UMAD_ATTR_CLASS_PORT_INFO;
 		return 0;
 	}
-	if (interface->step == STEP_PATH) {
+	if (step == STEP_PATH) {
 		header->attribute = UMAD_SA_ATTR_PATH_REC;
 		put_port_gid(pick_neighbour(interface), record + PATH_DGID_AT);
 		put_port_gid(interface->host->port, record + PATH_SGID_AT);
@@ -145,9 +162,14 @@ static uint64_t fill_request(const struct interface *interface, struct mad_heade
 		wire_put16(record + PATH_PKEY_AT, interface->pkey);
 		return PATH_MASK;
 	}
+	header->attribute = UMAD_SA_ATTR_MCMEMBER_REC;
+	fill_membership(interface, step, record);
+	if (request->state == REQUEST_LEAVING) {
+		header->method = UMAD_SA_METHOD_DELETE;
+		return LEAVE_MASK;
+	}
 	header->method = UMAD_METHOD_SET;
-	fill_membership(interface, interface->step, record);
-	return interface->step == STEP_BROADCAST ? BROADCAST_JOIN_MASK : OTHER_JOIN_MASK;
+	return step == STEP_BROADCAST ? BROADCAST_JOIN_MASK : OTHER_JOIN_MASK;
 }
 
 static bool is_member(const struct interface *interface)
@@ -157,8 +179,8 @@ static bool is_member(const struct interface *interface)
 
 static void send_request(void *context)
 {
-	struct interface *interface = context;
-	struct host *host = interface->host;
+	struct request *request = context;
+	struct host *host = request->interface->host;
 	struct mad_header header = {
 		.base_version = UMAD_BASE_VERSION,
 		.class = UMAD_CLASS_SUBN_ADM,
@@ -174,55 +196,74 @@ static void send_request(void *context)
 	};
 	uint8_t mad[MAD_BYTES] = { 0 };
 
-	if (!interface->to_leave &&
-	    (interface->step > host->all->last_step || !is_member(interface)))
-		return;
-	wire_put64(mad + SA_AT(comp_mask), fill_request(interface, &header, mad + SA_AT(data)));
+	wire_put64(mad + SA_AT(comp_mask), fill_request(request, &header, mad + SA_AT(data)));
 	mad_header_encode(&header, mad);
-	interface->tid = host->last_tid;
+	request->tid = host->last_tid;
 	host->client->send(host->client, mad, sizeof(mad), &sa, QUERY_TIMEOUT_MS);
 }
 
-static void take_success(struct interface *interface, const uint8_t *mad)
+/* An answer to what the request has sent before is ignored from now on. */
+static void enter(struct request *request, enum request_state state)
 {
-	struct lab_host_counts *counts = &interface->host->all->counts;
+	request->state = state;
+	request->tid = 0;
+	request->retry_seconds = FIRST_RETRY_SECONDS;
+	if (state == REQUEST_WANTED || state == REQUEST_LEAVING)
+		loop_timer_start(request->timer, 0);
+	else
+		loop_timer_stop(request->timer);
+}
 
-	if (interface->step == STEP_BROADCAST)
-		memcpy(interface->broadcast, mad + SA_AT(data), sizeof(interface->broadcast));
-	if (interface->step == STEP_PATH) {
-		counts->paths++;
-	} else if (interface->step != STEP_CLASS_PORT_INFO) {
-		counts->joins++;
-		interface->joined |= 1U << interface->step;
-	}
-	interface->step++;
-	interface->retry_seconds = FIRST_RETRY_SECONDS;
+static void take_success(struct request *request, const uint8_t *mad)
+{
+	struct interface *interface = request->interface;
+	struct linux_hosts *all = interface->host->all;
+	enum step step = step_of(request);
+
+	all->counts.paths += step == STEP_PATH;
+	all->counts.joins += is_join(step);
+	enter(request, REQUEST_DONE);
+	if (step == STEP_CLASS_PORT_INFO)
+		enter(&interface->requests[STEP_BROADCAST], REQUEST_WANTED);
+	if (step != STEP_BROADCAST)
+		return;
+	memcpy(interface->broadcast, mad + SA_AT(data), sizeof(interface->broadcast));
+	while (step < all->last_step)
+		enter(&interface->requests[++step], REQUEST_WANTED);
+}
+
+static struct request *find_request(const struct host *host, uint32_t tid)
+{
+	struct interface *interface;
+
+	LL_FOREACH(host->interfaces, interface)
+		for (enum step step = 0; step < STEPS; step++)
+			if (interface->requests[step].tid == tid)
+				return &interface->requests[step];
+	return NULL;
 }
 
 /* mad is NULL after silence. */
 static void take_outcome(struct host *host, const struct mad_header *header, const uint8_t *mad)
 {
 	struct lab_host_counts *counts = &host->all->counts;
+	struct request *request = find_request(host, (uint32_t)header->tid);
 	bool succeeded = mad && !header->status;
-	struct interface *interface;
-	uint64_t delay_us = 0;
 
-	LL_SEARCH_SCALAR(host->interfaces, interface, tid, (uint32_t)header->tid);
-	if (!interface)
+	if (!request)
 		return;
-	interface->tid = 0;
+	request->tid = 0;
 	counts->timeouts += !mad;
 	counts->refusals += mad && !succeeded;
-	if (interface->to_leave) {
+	if (request->state == REQUEST_LEAVING) {
 		counts->leaves += succeeded;
-		interface->to_leave &= interface->to_leave - 1;
+		enter(request, REQUEST_IDLE);
 	} else if (succeeded) {
-		take_success(interface, mad);
+		take_success(request, mad);
 	} else {
-		delay_us = SECONDS(interface->retry_seconds);
-		interface->retry_seconds = MIN(2 * interface->retry_seconds, LAST_RETRY_SECONDS);
+		loop_timer_start(request->timer, SECONDS(request->retry_seconds));
+		request->retry_seconds = MIN(2 * request->retry_seconds, LAST_RETRY_SECONDS);
 	}
-	loop_timer_start(interface->timer, delay_us);
 }
 
 static void on_received(void *context, const uint8_t *mad, size_t length,
@@ -243,7 +284,8 @@ static void drop_interfaces(struct host *host)
 	struct interface *interface, *next;
 
 	LL_FOREACH_SAFE(host->interfaces, interface, next) {
-		loop_timer_destroy(interface->timer);
+		for (enum step step = 0; step < STEPS; step++)
+			loop_timer_destroy(interface->requests[step].timer);
 		free(interface);
 	}
 	host->interfaces = NULL;
@@ -259,14 +301,29 @@ static void shut_down(void *context)
 	host->client = NULL;
 }
 
+/* Linux takes its memberships to be lost, so it joins again without leaving. */
 static void restart(struct interface *interface)
 {
-	interface->to_leave |= interface->joined;
-	interface->joined = 0;
-	interface->step = STEP_CLASS_PORT_INFO;
-	interface->tid = 0;
-	interface->retry_seconds = FIRST_RETRY_SECONDS;
-	loop_timer_start(interface->timer, 0);
+	for (enum step step = 0; step < STEPS; step++)
+		enter(&interface->requests[step],
+		      step == STEP_CLASS_PORT_INFO ? REQUEST_WANTED : REQUEST_IDLE);
+}
+
+static void leave_partition(struct interface *interface)
+{
+	for (enum step step = 0; step < STEPS; step++) {
+		struct request *request = &interface->requests[step];
+
+		if (request->state != REQUEST_LEAVING)
+			enter(request, request->state == REQUEST_DONE && is_join(step) ?
+					       REQUEST_LEAVING :
+					       REQUEST_IDLE);
+	}
+}
+
+static bool has_carrier(const struct interface *interface)
+{
+	return interface && interface->requests[STEP_BROADCAST].state == REQUEST_DONE;
 }
 
 static void add_interfaces(struct host *host)
@@ -281,8 +338,12 @@ static void add_interfaces(struct host *host)
 		interface = xcalloc(1, sizeof(*interface));
 		interface->host = host;
 		interface->pkey = pkey;
-		interface->timer =
-			loop_timer_create(host->port->node->lab->loop, send_request, interface);
+		for (struct request *request = interface->requests;
+		     request < interface->requests + STEPS; request++) {
+			request->interface = interface;
+			request->timer = loop_timer_create(host->port->node->lab->loop,
+							   send_request, request);
+		}
 		LL_APPEND(host->interfaces, interface);
 		restart(interface);
 	}
@@ -299,15 +360,15 @@ static void react(void *context)
 	    !(events & PORT_EVENT_REREGISTER))
 		events &= ~(unsigned int)PORT_EVENT_SM;
 
-	/* After these, there is nobody left who would take a leave. */
-	bool starts_anew = events & (PORT_EVENT_STATE | PORT_EVENT_LID | PORT_EVENT_SM);
+	bool starts_anew = events & (PORT_EVENT_STATE | PORT_EVENT_LID);
 
 	/* The kernel's SA client stays, and with it the upper half of its TIDs. */
 	if (starts_anew)
 		drop_interfaces(host);
 	if (!port_carries_data(host->port))
 		return;
-	if (starts_anew || !host->client) {
+	/* A new manager alone starts no join: later requests just go there. */
+	if (starts_anew || events & (PORT_EVENT_SM | PORT_EVENT_REREGISTER) || !host->client) {
 		host->sm_lid = host->port->info.sm_lid;
 		host->sm_sl = host->port->info.sm_sl;
 	}
@@ -317,7 +378,10 @@ static void react(void *context)
 			(struct mad_receiver){ on_received, on_expired, shut_down, host };
 	}
 	LL_FOREACH(host->interfaces, interface)
-		if (events & PORT_EVENT_REREGISTER || !is_member(interface) || !interface->joined)
+		if (!is_member(interface))
+			leave_partition(interface);
+		else if (events & PORT_EVENT_REREGISTER ||
+			 (events & PORT_EVENT_PKEYS && !has_carrier(interface)))
 			restart(interface);
 	add_interfaces(host);
 }
@@ -398,7 +462,7 @@ uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t 
 		      NULL;
 	const struct interface *interface = host ? find_interface(host, pkey) : NULL;
 
-	if (!interface || !(interface->joined & 1U << STEP_BROADCAST))
+	if (!has_carrier(interface))
 		return 0;
 	return wire_get16(interface->broadcast + MEMBER_AT(mlid));
 }
@@ -411,8 +475,11 @@ struct lab_host_counts lab_host_counts(const struct lab *lab)
 	for (; all && counts.hosts < all->count; counts.hosts++) {
 		const struct host *host = &all->hosts[counts.hosts];
 		const struct interface *interface = find_interface(host, port_pkey(host->port, 0));
+		bool is_ready = interface;
 
-		counts.ready += interface && interface->step > all->last_step;
+		for (enum step step = 0; is_ready && step <= all->last_step; step++)
+			is_ready = interface->requests[step].state == REQUEST_DONE;
+		counts.ready += is_ready;
 	}
 	return counts;
 }

@@ -1,8 +1,9 @@
 /*
  * Hosts that use the SA as Linux does with IPoIB on each of their partitions. When its port
- * becomes Active, and after ClientReregister or a new LID, manager or P_Key table, a host asks for
- * ClassPortInfo, joins the broadcast group and then the others, and resolves a path to a
- * neighbour. It tries again after any failure, with delays that double up to 16 s.
+ * becomes Active, and after ClientReregister or a new LID or P_Key, a host asks for ClassPortInfo
+ * and joins the broadcast group. Then it joins the other groups and resolves a path to a neighbour,
+ * all at once. It tries again after any failure, with delays that double up to 16 s. It leaves only
+ * the groups of a partition that it has lost.
  */
 #ifndef SIM_HOSTS_HOSTS_H
 #define SIM_HOSTS_HOSTS_H
