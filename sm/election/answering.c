@@ -60,5 +60,7 @@ void mastership_answer(struct mastership *mastership, const uint8_t *request,
 
 	mastership->had_predecessor = true;
 	mastership_start_over(mastership, state, why);
+	if (header.modifier == SM_HANDOVER)
+		mastership->unacknowledged = sender.guid;
 	free(why);
 }

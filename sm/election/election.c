@@ -57,6 +57,8 @@ bool election_obey(enum sm_state *state, uint32_t control, enum sm_state sender_
 		enum sm_control control;
 		enum sm_state from, to;
 	} moves[] = {
+		/* A master stands by once it has sent this, whatever it is answered. */
+		{ SM_HANDOVER, SM_DISCOVERING, SM_MASTER },
 		{ SM_HANDOVER, SM_STANDBY, SM_MASTER },
 		{ SM_HANDOVER, SM_MASTER, SM_MASTER },
 		{ SM_DISABLE, SM_STANDBY, SM_NOT_ACTIVE },

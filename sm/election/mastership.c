@@ -29,6 +29,8 @@ static void enter(struct mastership *mastership, enum sm_state state, const char
 			    state_names[state], why);
 	mastership->self.state = (uint8_t)state;
 	mastership->awaited = 0;
+	if (state != SM_MASTER)
+		mastership->unacknowledged = 0;
 	mastership->handing_over = mastership->checking_port = false;
 	mastership->polls_without_master = 0;
 }

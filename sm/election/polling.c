@@ -58,6 +58,13 @@ static bool next(void *context, struct mad_request *request)
 
 		if (!port)
 			continue;
+		request->detail = peer->info.guid;
+		/* The peer stays stale: it is asked for its state once it has had this. */
+		if (peer->info.guid == mastership->unacknowledged) {
+			mastership->unacknowledged = 0;
+			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_ACKNOWLEDGE, request);
+			return true;
+		}
 		peer->stale = false;
 		if (awaited && mastership->handing_over)
 			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_HANDOVER, request);
@@ -66,7 +73,6 @@ static bool next(void *context, struct mad_request *request)
 						request);
 		else
 			address_sm_info(mastership, port, UMAD_METHOD_GET, 0, request);
-		request->detail = peer->info.guid;
 		return true;
 	}
 	return ask_hidden_master(mastership, request);
@@ -173,7 +179,8 @@ static void reply(void *context, const struct mad_request *request, int result, 
 	if (!peer)
 		return;
 	if (header.method == UMAD_METHOD_SET) {
-		on_handover(mastership, peer, result);
+		if (header.modifier == SM_HANDOVER)
+			on_handover(mastership, peer, result);
 		return;
 	}
 	if (header.attribute == UMAD_SM_ATTR_PORT_INFO) {

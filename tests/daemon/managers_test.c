@@ -110,6 +110,8 @@ static void a_better_manager_is_handed_the_subnet(void **state)
 	rig_await_state(rig, 2, SM_MASTER, SECONDS(3));
 	rig_settle(rig, SECONDS(5));
 	assert_undisturbed(rig, 2, lids);
+	/* HANDOVER, and its ACKNOWLEDGE. */
+	assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_SM_INFO), 2);
 
 	lids = rig_lids(rig);
 	assert_int_equal(
@@ -312,7 +314,8 @@ static void only_a_master_is_obeyed_and_only_in_the_right_state(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(path); i++) {
 		enum sm_state now = path[i].from, discovering = SM_DISCOVERING;
 
-		assert_false(election_obey(&discovering, path[i].control, SM_MASTER));
+		assert_int_equal(election_obey(&discovering, path[i].control, SM_MASTER),
+				 path[i].control == SM_HANDOVER);
 		assert_false(election_obey(&now, path[i].control, SM_STANDBY));
 		assert_true(election_obey(&now, path[i].control, SM_MASTER));
 		assert_int_equal(now, path[i].to);
