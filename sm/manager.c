@@ -28,6 +28,8 @@ struct manager {
 	struct watch_setup watched;
 	struct watch *watch;
 	struct error no_port, refused_reload; /* empty unless they apply */
+	const struct event *host_problems;
+	size_t host_problem_count;
 	bool losses_dismissed;
 	uint64_t traps, malformed_mads;
 };
@@ -78,6 +80,7 @@ static void use_config(struct manager *manager, const struct config *config, boo
 	manager->config = config_ref(config);
 	mastership_use(manager->mastership, options);
 	watch_use(manager->watch, options);
+	sa_expect_config(manager->sa, config);
 	round_use(manager->round, config, confirmed);
 	config_unref(before);
 }
@@ -290,14 +293,11 @@ void manager_wait_for_port(struct manager *manager, const char *why)
 			    manager->no_port.text);
 }
 
-int manager_reload(struct manager *manager, const struct config_source *source, bool by_command,
-		   const struct warnings *warnings, struct error *error)
+int manager_reload(struct manager *manager, const struct config *config, bool by_command,
+		   struct error *error)
 {
-	const struct config *config = NULL;
-	int result = config_load(source, warnings, &config, error);
+	int result = config ? check_config(manager, config, error) : -EINVAL;
 
-	if (!result)
-		result = check_config(manager, config, error);
 	if (result) {
 		error_set(&manager->refused_reload, 0,
 			  "the last good configuration stays in force; a reload was refused: %s",
@@ -314,8 +314,13 @@ int manager_reload(struct manager *manager, const struct config_source *source, 
 			    (struct event){ .kind = "reloaded", .priority = LOG_NOTICE },
 			    "the configuration was reloaded");
 	}
-	config_unref(config);
 	return result;
+}
+
+void manager_set_host_problems(struct manager *manager, const struct event *problems, size_t count)
+{
+	manager->host_problems = problems;
+	manager->host_problem_count = count;
 }
 
 const struct config *manager_config(const struct manager *manager)
@@ -451,6 +456,9 @@ void manager_problems(const struct manager *manager,
 		damage_visit_loss(state_file_of(manager, i), visit, context);
 	round_visit_problems(manager->round, LOG_ERR, visit, context);
 	round_visit_problems(manager->round, LOG_WARNING, visit, context);
+	for (size_t i = 0; i < manager->host_problem_count; i++)
+		if (*manager->host_problems[i].text)
+			visit(context, &manager->host_problems[i]);
 }
 
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count)

@@ -37,11 +37,12 @@ int manager_attach(struct manager *manager, struct mad_port *port, struct error 
 void manager_wait_for_port(struct manager *manager, const char *why);
 
 /*
- * Reads every file again, and takes all or none. A refusal stays in the status until cured. Only
- * by_command confirms held partitions: a signal may come from log rotation, with nobody looking.
+ * Takes a configuration that was read again, or refuses it. With NULL, the files could not be read
+ * and error says why. A refusal stays in the status until cured. Only by_command confirms held
+ * partitions: a signal may come from log rotation, with nobody looking.
  */
-int manager_reload(struct manager *manager, const struct config_source *source, bool by_command,
-		   const struct warnings *warnings, struct error *error);
+int manager_reload(struct manager *manager, const struct config *config, bool by_command,
+		   struct error *error);
 const struct config *manager_config(const struct manager *manager);
 
 /* Asks for a round that reads the whole fabric again. */
@@ -84,6 +85,12 @@ struct manager_status {
 
 /* Its strings last until the loop runs again. */
 struct manager_status manager_status(const struct manager *manager);
+
+/*
+ * Has manager_problems() also list these warnings about the daemon's own host, unless their text is
+ * empty. They are borrowed, and may change.
+ */
+void manager_set_host_problems(struct manager *manager, const struct event *problems, size_t count);
 
 /* Tells what is wrong at present, most serious first. */
 void manager_problems(const struct manager *manager,

@@ -198,19 +198,36 @@ static bool keep_slot(uint16_t *table, const uint16_t *present, size_t capacity,
 	return false;
 }
 
+/*
+ * Which of the wanted keys belongs in slot 0, where a host's parent IPoIB interface takes its
+ * partition from. That is the first one, unless the slot has a key that is as good: another form of
+ * the default key or, while the policy is held, any key that the port is to keep.
+ */
+static size_t key_for_index0(const struct pkey_policy *policy, size_t count, uint16_t present)
+{
+	size_t kept = find(policy->keys, count, present, UINT16_MAX);
+
+	if ((policy->keys[0] & PKEY_BASE_MASK) != PKEY_DEFAULT)
+		return 0;
+	if (kept == count && policy->held)
+		kept = find(policy->keys, count, present, PKEY_BASE_MASK);
+	return kept < count && (policy->held || (present & PKEY_BASE_MASK) == PKEY_DEFAULT) ? kept :
+											      0;
+}
+
 const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port)
 {
 	static const unsigned int masks[] = { UINT16_MAX, PKEY_BASE_MASK };
 	size_t capacity = port_pkey_capacity(port), count = wanted_keys(policy, port);
 	uint16_t *keys = policy->keys;
 	uint16_t *table = policy->table = xreallocarray(policy->table, capacity, sizeof(*table));
-	bool wants_index0 = (keys[0] & PKEY_BASE_MASK) != PKEY_DEFAULT && capacity > 1;
 
 	memset(table, 0, capacity * sizeof(*table));
-	if (!port_is_external(port) && (wants_index0 || !(port->pkeys[0] & PKEY_BASE_MASK)) &&
-	    (wants_index0 || find(port->pkeys, capacity, keys[0], PKEY_BASE_MASK) == capacity)) {
-		table[0] = keys[0];
-		keys[0] = 0;
+	if (!port_is_external(port)) {
+		size_t first = key_for_index0(policy, count, port->pkeys[0]);
+
+		table[0] = keys[first];
+		keys[first] = 0;
 	}
 	for (size_t pass = 0; pass < ARRAY_SIZE(masks); pass++)
 		for (size_t i = 0; i < count; i++)

@@ -32,6 +32,8 @@ void pkey_policy_release(struct pkey_policy *policy);
 /*
  * The table for an end port, or for the switch port that faces one, whose present table has been
  * read. It lasts until the next call. Keys keep their slots, since queue pairs hold indices.
+ * Only an end port's slot 0 is fixed: it has the key of an indx0 partition, or else the default
+ * key.
  */
 const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_fits(struct pkey_policy *policy, const struct device_port *port);

@@ -55,8 +55,12 @@ static int reload(struct daemon *daemon, bool by_command, const struct warnings 
 	const struct options *first = &daemon->config->options;
 
 	sd_notify(0, "RELOADING=1");
-	int result = manager_reload(daemon->manager, &daemon->arguments.source, by_command,
-				    warnings, error);
+	const struct config *config = NULL;
+
+	config_load(&daemon->arguments.source, warnings, &config, error);
+	int result = manager_reload(daemon->manager, config, by_command, error);
+
+	config_unref(config);
 	const struct options *now = &manager_config(daemon->manager)->options;
 	struct error trouble;
 

@@ -5,6 +5,8 @@
 
 /* As long as Linux waits for the answer to a join. */
 #define PATIENCE_US SECONDS(3)
+/* Less, so that a join whose P_Key never shows in a view is still refused in time. */
+#define CONFIG_PATIENCE_US MILLISECONDS(2500)
 #define REVIEW_US MILLISECONDS(250)
 
 enum {
@@ -121,13 +123,28 @@ static bool waits_for_survey(const struct sa *sa, const struct mad_header *heade
 	       sa->awaits_survey;
 }
 
+static bool waits_for_config(const struct sa *sa, const struct mad_header *header,
+			     uint32_t requester, const uint8_t *mad, size_t length)
+{
+	struct sa_record asked = { .layout = &sa_member_layout };
+
+	if (header->attribute != UMAD_SA_ATTR_MCMEMBER_REC || header->method != UMAD_METHOD_SET ||
+	    length != MAD_BYTES)
+		return false;
+	memcpy(asked.bytes, mad + SA_HEADER_BYTES, SA_DATA_BYTES);
+	return member_join_awaits_config(sa, requester, &asked);
+}
+
 /* False if it has to wait: a host asks as soon as its port is Active, before the round ends. */
-static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct mad_address *from)
+static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct mad_address *from,
+		 uint64_t waited_us)
 {
 	struct sa_header header = sa_header_decode(mad);
 	uint32_t requester = sa->view ? topology_find_lid(sa->view->topology, from->lid) : NO_INDEX;
 
-	if (requester == NO_INDEX || waits_for_survey(sa, &header.mad))
+	if (requester == NO_INDEX || waits_for_survey(sa, &header.mad) ||
+	    (waited_us < CONFIG_PATIENCE_US &&
+	     waits_for_config(sa, &header.mad, requester, mad, length)))
 		return false;
 	if (!header.sm_key || header.sm_key == sa->view->config->options.sa_key) {
 		serve(sa, &header, requester, mad, length, from);
@@ -164,7 +181,7 @@ void sa_receive(struct sa *sa, const uint8_t *mad, size_t length, const struct m
 		sa->counts.malformed++;
 	else if (header.mad.method & UMAD_METHOD_RESP_MASK)
 		sa->counts.ignored++;
-	else if (!take(sa, mad, length, from))
+	else if (!take(sa, mad, length, from, 0))
 		hold(sa, mad, length, from);
 }
 
@@ -179,7 +196,7 @@ void sa_review_held(struct sa *sa)
 
 		if (now_us - held->arrived_us > PATIENCE_US)
 			sa->counts.ignored++;
-		else if (!take(sa, held->mad, MAD_BYTES, &held->from))
+		else if (!take(sa, held->mad, MAD_BYTES, &held->from, now_us - held->arrived_us))
 			sa->held[kept++] = *held;
 	}
 	sa->held_count = kept;

@@ -281,6 +281,20 @@ static enum sa_status choose_mgid(const struct query *query, struct sa_record *r
 	return SA_OK;
 }
 
+/* An IPoIB host joins its broadcast group without the parameters that would create it. */
+static enum sa_status refuse_to_create(const struct query *query, uint32_t port)
+{
+	uint16_t pkey = mgid_ipoib_pkey(sa_bytes(&query->asked, MCMEMBER_MGID));
+	const struct partition *partition = partitions_find(query->view->config->partitions, pkey);
+	const char *why = "the request lacks the parameters to create it";
+
+	if (pkey && !visibility_key(query->visibility, port, pkey))
+		why = "the port is not in its partition";
+	else if (pkey && partition && !partition->ipoib)
+		why = "IPoIB needs the flag \"ipoib\" on that partition";
+	return refuse(query, SA_TOO_FEW_COMPONENTS, "there is no such group, and %s", why);
+}
+
 static enum sa_status create_group(struct query *query, uint32_t port, struct group **group)
 {
 	struct sa *sa = query->sa;
@@ -291,10 +305,7 @@ static enum sa_status create_group(struct query *query, uint32_t port, struct gr
 		return refuse(query, SA_INVALID,
 			      "there is no such group, and only a full member can create it");
 	if (!query_has_all(query, CREATE_BITS))
-		return refuse(query, SA_TOO_FEW_COMPONENTS, "there is no such group, and %s",
-			      mgid_ipoib_pkey(sa_bytes(&query->asked, MCMEMBER_MGID)) ?
-				      "IPoIB needs the flag \"ipoib\" on that partition" :
-				      "the request lacks the parameters to create it");
+		return refuse_to_create(query, port);
 	status = choose_parameters(query, port, &record);
 	if (!status)
 		status = choose_mgid(query, &record);
@@ -388,6 +399,29 @@ enum sa_status member_join(struct query *query)
 	}
 	answer_with(query, group, member);
 	return SA_OK;
+}
+
+bool member_join_awaits_config(const struct sa *sa, uint32_t requester,
+			       const struct sa_record *asked)
+{
+	const struct config *config = sa->expected_config;
+	const uint8_t *mgid = sa_bytes(asked, MCMEMBER_MGID);
+	const struct group *group = groups_find(&sa->groups, mgid);
+	uint16_t pkey = group ? group->pkey : (uint16_t)sa_get(asked, MCMEMBER_PKEY);
+	const struct partition *partition =
+		config ? partitions_find(config->partitions, pkey) : NULL;
+
+	if (!partition)
+		return false;
+	if (!visibility_key(sa->visibility, requester, pkey)) {
+		struct partition_subject subject = visibility_subject(sa->view, requester);
+
+		return partitions_membership(config->partitions, partition, &subject);
+	}
+	for (size_t i = 0; !group && config != sa->view->config && i < partition->group_count; i++)
+		if (!memcmp(partition->groups[i].mgid, mgid, GID_BYTES))
+			return true;
+	return false;
 }
 
 enum sa_status member_leave(struct query *query)

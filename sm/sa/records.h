@@ -27,6 +27,9 @@ enum sa_status multipath_records_get(struct query *query);
 enum sa_status member_records_get(struct query *query);
 enum sa_status member_join(struct query *query);
 enum sa_status member_leave(struct query *query);
+/* Whether the present view would refuse a join that the expected configuration allows. */
+bool member_join_awaits_config(const struct sa *sa, uint32_t requester,
+			       const struct sa_record *asked);
 
 /* The last port that goes by an end port's LID: itself, or all of a switch's. */
 static inline uint32_t last_port_behind(const struct topology *topology, uint32_t end_port)

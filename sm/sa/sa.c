@@ -133,6 +133,7 @@ void sa_destroy(struct sa *sa)
 	loop_timer_destroy(sa->hold_timer);
 	visibility_unref(sa->visibility);
 	view_unref(sa->view);
+	config_unref(sa->expected_config);
 	free(sa->held);
 	free(sa);
 }
@@ -271,6 +272,14 @@ void sa_publish(struct sa *sa, const struct view *view)
 		stand_down(sa);
 	visibility_unref(before);
 	view_unref(previous);
+}
+
+void sa_expect_config(struct sa *sa, const struct config *config)
+{
+	const struct config *before = sa->expected_config;
+
+	sa->expected_config = config_ref(config);
+	config_unref(before);
 }
 
 void sa_forget(struct sa *sa)

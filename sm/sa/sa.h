@@ -33,6 +33,11 @@ struct state_file *sa_state_file(const struct sa *sa, size_t index);
  * the SA answers and writes nothing, but keeps what is registered.
  */
 void sa_publish(struct sa *sa, const struct view *view);
+/*
+ * The configuration that the ports are about to get. Linux joins as soon as a new P_Key arrives, so
+ * a join that only this configuration allows waits for the view that shows the key.
+ */
+void sa_expect_config(struct sa *sa, const struct config *config);
 /* Another manager is master. Hosts register there, and what they registered here goes stale. */
 void sa_forget(struct sa *sa);
 

@@ -11,7 +11,8 @@
 #include "sm/sa/services.h"
 #include "sm/sa/subscriptions.h"
 
-/* A request that waits for a view with its sender in it, or for the survey of the switches. */
+/* A request that waits for a view with its sender or its P_Key in it, or for the switches' survey.
+ */
 struct held_request {
 	uint8_t mad[MAD_BYTES];
 	struct mad_address from;
@@ -22,6 +23,7 @@ struct sa {
 	struct sa_setup setup;
 	const struct view *view; /* NULL unless master */
 	const struct visibility *visibility;
+	const struct config *expected_config; /* may be newer than the view's, or NULL */
 	struct sa_counts counts;
 	struct quotas quotas;
 	struct query_queue queue;

@@ -26,13 +26,18 @@ static uint16_t key_in_force(const struct view *view, uint32_t port, uint16_t gr
 	return strongest_key(held, count, granted) & granted;
 }
 
-static size_t granted_keys(const struct view *view, uint32_t port, uint16_t *keys)
+struct partition_subject visibility_subject(const struct view *view, uint32_t port)
 {
-	struct partition_subject subject = {
+	return (struct partition_subject){
 		.port_guid = view->topology->ports[port].guid,
 		.node_type = topology_node_of(view->topology, port)->type,
 		.is_self = port == view->local_port,
 	};
+}
+
+static size_t granted_keys(const struct view *view, uint32_t port, uint16_t *keys)
+{
+	struct partition_subject subject = visibility_subject(view, port);
 
 	if (!subject.port_guid)
 		return 0;

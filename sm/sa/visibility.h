@@ -22,6 +22,9 @@ const struct visibility *visibility_ref(const struct visibility *visibility);
 /* NULL is allowed. */
 void visibility_unref(const struct visibility *visibility);
 
+/* An end port as the partition policy tells it apart. */
+struct partition_subject visibility_subject(const struct view *view, uint32_t port);
+
 /* The port's key for the partition of pkey, a full one if it has both; or 0. */
 uint16_t visibility_key(const struct visibility *visibility, uint32_t port, uint16_t pkey);
 

@@ -151,6 +151,70 @@ static void keys_keep_their_slots(void **state)
 	rig_destroy(rig);
 }
 
+static void reload_partitions(struct rig *rig, const char *options, const char *partitions)
+{
+	struct error error;
+
+	assert_int_equal(
+		rig_reload(rig, 0, &(struct rig_files){ options, partitions, NULL }, &error), 0);
+}
+
+static void index_0_always_has_the_key_that_ipoib_is_to_use(void **state)
+{
+	static const struct {
+		const char *partitions;
+		uint16_t key;
+	} steps[] = {
+		{ "Default=0x7fff: ALL=full; A=0x1, indx0: ALL=full;", 0x8001 },
+		{ "Default=0x7fff: ALL=full;", 0xffff },
+		{ "Default=0x7fff: ALL=full; A=0x1, indx0: ALL=full;", 0x8001 },
+		{ "Default=0x7fff: ALL=full; A=0x1, indx0: SELF=full;", 0xffff },
+		{ "Default=0x7fff: ALL=full; A=0x1, indx0: ALL=full;", 0x8001 },
+		{ "Default=0x7fff: ALL=full; A=0x1: ALL=full;", 0xffff },
+		{ "Default=0x7fff: ALL=limited;", 0x7fff },
+		{ "Default=0x7fff: ALL=both;", 0x7fff },
+		{ "Default=0x7fff: ALL=full;", 0xffff },
+	};
+	struct rig *rig = subnet_up("fattree2 4", NULL);
+	uint32_t host = rig_host(rig, 3);
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		reload_partitions(rig, "allow_both_pkeys TRUE\n", steps[i].partitions);
+		rig_settle(rig, SECONDS(5));
+		assert_int_equal(lab_pkey(rig->lab, host, 0), steps[i].key);
+	}
+	/* As an earlier manager may have left it. */
+	lab_tamper_pkey(rig->lab, host, 0, 0);
+	lab_tamper_pkey(rig->lab, host, 1, 0xffff);
+	rig_restart(rig, 0);
+	rig_settle(rig, SECONDS(5));
+	assert_int_equal(lab_pkey(rig->lab, host, 0), 0xffff);
+	rig_destroy(rig);
+}
+
+static void a_join_that_follows_a_new_key_is_answered_at_once(void **state)
+{
+	static const char *const steps[] = {
+		"Default=0x7fff, ipoib: ALL=full; A=0x1, ipoib: ALL=full;",
+		"Default=0x7fff, ipoib: ALL=full; A=0x1, ipoib: ALL=full; B=0x2, ipoib: SELF=full;",
+		"Default=0x7fff, ipoib: ALL=full; A=0x1, ipoib: ALL=full; B=0x2, ipoib: ALL=full;",
+	};
+	struct rig *rig = subnet_up("fattree2 8", NULL);
+
+	lab_set_hosts(rig->lab, LAB_HOSTS_IPV6);
+	rig_run(rig, SECONDS(2));
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		reload_partitions(rig, NULL, steps[i]);
+		rig_run(rig, MILLISECONDS(200));
+	}
+	for (unsigned int host = 0; host < lab_host_counts(rig->lab).hosts; host++)
+		assert_int_not_equal(lab_host_broadcast_mlid(rig->lab, rig_host(rig, host), GREEN),
+				     0);
+	assert_int_equal(lab_host_counts(rig->lab).refusals, 0);
+	assert_int_equal(rig_events(rig, 0, "join_refused"), 0);
+	rig_destroy(rig);
+}
+
 static void assert_no_trace(struct client *client, const struct sa_layout *layout, uint64_t guid)
 {
 	size_t bytes = client_count(client, layout) * layout->bytes;
@@ -209,6 +273,8 @@ int main(void)
 		cmocka_unit_test(bad_reloads_and_faults_open_nothing),
 		cmocka_unit_test(a_host_that_moves_takes_nothing_along),
 		cmocka_unit_test(keys_keep_their_slots),
+		cmocka_unit_test(index_0_always_has_the_key_that_ipoib_is_to_use),
+		cmocka_unit_test(a_join_that_follows_a_new_key_is_answered_at_once),
 		cmocka_unit_test(the_sa_shows_nothing_of_another_tenant),
 	};
 

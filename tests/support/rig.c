@@ -340,8 +340,12 @@ int rig_reload(struct rig *rig, unsigned int which, const struct rig_files *file
 	struct config_override overrides[TEST_SOURCE_OVERRIDES];
 	struct config_source source =
 		test_config_source(files->options, files->partitions, files->qos_policy, overrides);
-	int result = manager_reload(rig->managers[which], &source, true, NULL, error);
+	const struct config *config = NULL;
 
+	config_load(&source, NULL, &config, error);
+	int result = manager_reload(rig->managers[which], config, true, error);
+
+	config_unref(config);
 	if (!result)
 		keep_files(&rig->processes[which], files);
 	return result;
