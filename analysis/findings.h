@@ -2,10 +2,8 @@
 #ifndef ANALYSIS_FINDINGS_H
 #define ANALYSIS_FINDINGS_H
 
+#include "protocol/event_kinds.h"
 #include "protocol/snapshot.h"
-
-#define ADVICE_ON_BAD_CABLE \
-	"Clean, reseat or replace the cable. If it joins two switches, drain it first."
 
 /* Most serious first. A note alone leaves the fabric sound. */
 enum severity { SEVERITY_CRITICAL, SEVERITY_WARNING, SEVERITY_NOTE };

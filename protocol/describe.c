@@ -40,6 +40,12 @@ json_t *describe_place(const struct topology *topology, struct event_place place
 			  node == NO_INDEX ? NULL : topology->nodes[node].description, place.port);
 }
 
+json_t *describe_named_place(struct event_place place, const char *name)
+{
+	return place.node_guid ? place_json(place.node_guid, *name ? name : NULL, place.port) :
+				 json_null();
+}
+
 json_t *describe_event(const struct topology *topology, const struct event *event)
 {
 	json_t *description = json_object();

@@ -344,51 +344,23 @@ int manager_rebalance(struct manager *manager, struct error *error)
 	return 0;
 }
 
-/* A cable may be named by either end. */
-static struct event_place drain_name(const struct manager *manager, struct event_place place)
+struct drains *manager_drains(struct manager *manager)
 {
-	const struct device_port *port = subnet_find_port(&manager->subnet, place);
-
-	return port && port->peer && drains_contain(&manager->drains, port_place(port->peer)) ?
-		       port_place(port->peer) :
-		       place;
+	return &manager->drains;
 }
 
-int manager_drain(struct manager *manager, struct event_place place, bool drained,
-		  struct error *error)
+void manager_follow_drains(struct manager *manager, const struct event_place *switched)
 {
-	const struct device_port *port = subnet_find_port(&manager->subnet, place);
-	struct event event = { drained ? "drained" : "undrained", LOG_NOTICE, place, { 0 }, NULL };
-	struct port_label label =
-		port ? device_port_label(port) : port_label("", place.node_guid, place.port);
+	struct device_port *port = switched ? subnet_find_port(&manager->subnet, *switched) : NULL;
 
-	place = drain_name(manager, place);
-	if (drained && (!port || !device_is_switch(port->device) ||
-			(port->peer && !port_is_external(port->peer))))
-		return error_set(error, -EINVAL,
-				 "only a switch, or a cable between switches, can be drained");
-	if (drained && !drains_contain(&manager->drains, place) &&
-	    !drains_add(&manager->drains, place))
-		return error_set(error, -E2BIG, "at most %d things can be drained", MAX_DRAINS);
-	if (!drained && !drains_remove(&manager->drains, place))
-		return error_set(error, -ENOENT, "%s is not drained", label.text);
-	if (port && port->peer)
-		event.peer = port_place(port->peer);
-	events_emit(manager->setup.events, event, "%s is %s", label.text,
-		    drained ? "drained" : "back in use");
+	if (port)
+		port_read_again(port);
 	request_round(manager);
-	return 0;
 }
 
-const struct event_place *manager_drains(const struct manager *manager, size_t *count)
+struct events *manager_events(const struct manager *manager)
 {
-	*count = manager->drains.count;
-	return manager->drains.places;
-}
-
-const struct state_file *manager_drains_file(const struct manager *manager)
-{
-	return manager->drains.file;
+	return manager->setup.events;
 }
 
 const struct view *manager_view(const struct manager *manager)

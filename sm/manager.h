@@ -7,6 +7,7 @@
 
 #include "base/state_file.h"
 #include "sm/events.h"
+#include "sm/state/drains.h"
 #include "sm/view.h"
 
 struct manager;
@@ -50,14 +51,14 @@ void manager_sweep(struct manager *manager);
 /* Asks for the best routes, whatever has to move. Fails unless master. */
 int manager_rebalance(struct manager *manager, struct error *error);
 
-/*
- * Takes a cable, named by either end, or with port 0 a switch, out of use or back into it. It is
- * stored, and the next round marks those cables "avoid" and moves their routes.
- */
+/* What is out of use. sm/control/maintenance.c changes it, and then calls the next function. */
+struct drains *manager_drains(struct manager *manager);
+/* Asks for a round that applies the drains. switched is a port to disable or enable, or NULL. */
+void manager_follow_drains(struct manager *manager, const struct event_place *switched);
+/* maintenance_drain() or maintenance_undrain(), without a reason. */
 int manager_drain(struct manager *manager, struct event_place place, bool drained,
 		  struct error *error);
-const struct event_place *manager_drains(const struct manager *manager, size_t *count);
-const struct state_file *manager_drains_file(const struct manager *manager);
+struct events *manager_events(const struct manager *manager);
 
 /* NULL until the fabric has been discovered. Take a reference to keep it past this callback. */
 const struct view *manager_view(const struct manager *manager);

@@ -25,6 +25,8 @@
 	COMMAND(rebalance) \
 	COMMAND(drain) \
 	COMMAND(undrain) \
+	COMMAND(disable) \
+	COMMAND(enable) \
 	COMMAND(bugreport) \
 	COMMAND(report) \
 	COMMAND(export_dot) \

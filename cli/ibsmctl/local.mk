@@ -4,7 +4,9 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/commands.h \
 	cli/ibsmctl/completion.c cli/ibsmctl/completion.h \
 	cli/ibsmctl/config.c \
+	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
+	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \
 	cli/ibsmctl/change/requests.c \
 	cli/ibsmctl/client.c cli/ibsmctl/client.h \
 	cli/ibsmctl/doctor/advice.c cli/ibsmctl/doctor/advice.h \

@@ -6,6 +6,7 @@
 #include "cli/ibsmd/control_socket.h"
 #include "cli/ibsmd/metrics_server.h"
 #include "sm/control/journal.h"
+#include "sm/control/maintenance.h"
 #include "sm/perf/perf.h"
 
 struct services {
@@ -111,6 +112,7 @@ void services_update(struct services *services)
 				(struct event){ .kind = "service_failed", .priority = LOG_WARNING },
 				"%s", control->service_failure.text);
 	}
+	maintenance_forget_enabled(control->manager);
 	perf_update(control->perf, config, manager_view(control->manager),
 		    manager_status(control->manager).state == SM_MASTER);
 }

@@ -56,6 +56,16 @@ bool control_text(struct control_call *call, const char *name, const char **valu
 	return !given || json_is_string(given);
 }
 
+bool control_reason(struct control_call *call, const char **reason)
+{
+	if (!control_text(call, "reason", reason))
+		return false;
+	if (!*reason || strlen(*reason) <= MAX_REASON_BYTES)
+		return true;
+	control_fail(call, "bad_request", "a reason may have at most %d bytes", MAX_REASON_BYTES);
+	return false;
+}
+
 static const struct control_request *find_request(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)

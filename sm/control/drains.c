@@ -85,36 +85,62 @@ static const char *verdict_on(const struct control_call *call, const struct reli
 	return "safe";
 }
 
-static void run_drains(struct control_call *call)
+static void put_storage(struct control_call *call)
 {
-	size_t count;
-	const struct event_place *drains = manager_drains(call->control->manager, &count);
-	const struct state_file *file = manager_drains_file(call->control->manager);
+	const struct state_file *file = manager_drains(call->control->manager)->file;
 
 	json_put_flag(call->result, "saved", state_file_is_saved(file));
 	json_put_text(call->result, "save_error", state_file_failure(file));
-	call->state = drain_connectivity_create(call->view->topology, drains, count);
+}
+
+static void run_drains(struct control_call *call)
+{
+	const struct drains *drains = manager_drains(call->control->manager);
+	size_t count = drains_count(drains, DRAIN_ROUTES);
+	struct event_place *places = xcalloc(count, sizeof(*places));
+
+	for (size_t i = 0; i < count; i++)
+		places[i] = drains->list[i].at;
+	put_storage(call);
+	call->state = drain_connectivity_create(call->view->topology, places, count);
+	free(places);
+}
+
+/* Hardware that is switched off keeps the names that it had. */
+static json_t *describe_drain(const struct topology *topology, const struct drain *drain)
+{
+	uint32_t port = topology_find_port(topology, drain->at.node_guid, drain->at.port);
+	uint32_t peer = port == NO_INDEX ? NO_INDEX : topology->ports[port].peer;
+	json_t *item = json_object();
+
+	json_put(item, "at",
+		 port == NO_INDEX ? describe_named_place(drain->at, drain->name) :
+				    describe_port(topology, port));
+	json_put(item, "peer",
+		 peer == NO_INDEX ? describe_named_place(drain->peer, drain->peer_name) :
+				    describe_port(topology, peer));
+	json_put_text(item, "reason", *drain->reason ? drain->reason : NULL);
+	json_put(item, "since", describe_time(drain->since_us));
+	return item;
 }
 
 static json_t *next_drain(struct control_call *call)
 {
 	const struct topology *topology = call->view->topology;
-	size_t count;
-	const struct event_place *drains = manager_drains(call->control->manager, &count);
+	const struct drains *drains = manager_drains(call->control->manager);
 
-	if (call->cursor >= count)
+	if (call->cursor >= drains_count(drains, DRAIN_ROUTES))
 		return NULL;
 
-	struct event_place place = drains[call->cursor++];
-	uint32_t port = topology_find_port(topology, place.node_guid, place.port);
-	uint32_t peer = port == NO_INDEX ? NO_INDEX : topology->ports[port].peer;
+	const struct drain *drain = &drains->list[call->cursor++];
+	uint32_t port = topology_find_port(topology, drain->at.node_guid, drain->at.port);
 	struct reliance reliance = reliance_on(call->view, port);
-	json_t *item = json_object();
+	json_t *item = describe_drain(topology, drain);
 
 	reliance.hosts += drain_connectivity_hosts_behind(call->state, port);
-	json_put(item, "at", describe_place(topology, place));
-	json_put(item, "peer", describe_port(topology, peer));
-	json_put_flag(item, "present", place.port ? peer != NO_INDEX : port != NO_INDEX);
+	json_put_flag(item, "present",
+		      port != NO_INDEX &&
+			      (!drain->at.port || topology->ports[port].peer != NO_INDEX));
 	json_put_text(item, "state", verdict_on(call, &reliance));
 	json_put_count(item, "routes", reliance.routes);
 	json_put_count(item, "hosts", reliance.hosts);
@@ -126,4 +152,37 @@ const struct control_request drains_request = {
 	.needs_view = true,
 	.run = run_drains,
 	.next_item = next_drain,
+};
+
+static const char *switching_state(const struct view *view, const struct drain *drain)
+{
+	uint32_t port = topology_find_port(view->topology, drain->at.node_guid, drain->at.port);
+
+	if (drain->action == DRAIN_ENABLE)
+		return "enabling";
+	if (port == NO_INDEX)
+		return "absent";
+	return view->ports[port].info.physical_state == PHYSICAL_DISABLED ? "disabled" :
+									    "disabling";
+}
+
+static json_t *next_disabled_port(struct control_call *call)
+{
+	const struct drains *drains = manager_drains(call->control->manager);
+	size_t index = drains_count(drains, DRAIN_ROUTES) + call->cursor++;
+
+	if (index >= drains->count)
+		return NULL;
+
+	json_t *item = describe_drain(call->view->topology, &drains->list[index]);
+
+	json_put_text(item, "state", switching_state(call->view, &drains->list[index]));
+	return item;
+}
+
+const struct control_request disabled_ports_request = {
+	.name = "disabled_ports",
+	.needs_view = true,
+	.run = put_storage,
+	.next_item = next_disabled_port,
 };

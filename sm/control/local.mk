@@ -2,9 +2,11 @@ libsm_a_SOURCES += \
 	sm/control/changes.c \
 	sm/control/control.c sm/control/control.h sm/control/request.h \
 	sm/control/counters.c \
+	sm/control/drain_requests.c \
 	sm/control/drains.c \
 	sm/control/groups.c \
 	sm/control/journal.c sm/control/journal.h \
+	sm/control/maintenance.c sm/control/maintenance.h \
 	sm/control/membership.c sm/control/membership.h \
 	sm/control/metrics.c sm/control/metrics.h \
 	sm/control/path_report.c sm/control/path_report.h \

@@ -46,6 +46,9 @@ struct control_request {
 	REQUEST(rebalance) \
 	REQUEST(drain) \
 	REQUEST(undrain) \
+	REQUEST(disable) \
+	REQUEST(enable) \
+	REQUEST(disabled_ports) \
 	REQUEST(read_counters)
 /* clang-format on */
 
@@ -56,11 +59,16 @@ CONTROL_REQUESTS(DECLARE_REQUEST)
 void control_fail(struct control_call *call, const char *code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* For a change: its work is done once status counts more rounds than this, and is settled. */
+void control_put_rounds(struct control_call *call);
+
 /*
  * Arguments. One that is absent leaves value alone; one of the wrong form fails the call, and
  * gives false. What may not fit a JSON number, such as a GUID, may be a string.
  */
 bool control_number(struct control_call *call, const char *name, uint64_t max, uint64_t *value);
 bool control_text(struct control_call *call, const char *name, const char **value);
+/* The operator's "reason", which must be short enough to be stored. */
+bool control_reason(struct control_call *call, const char **reason);
 
 #endif

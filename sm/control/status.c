@@ -159,9 +159,8 @@ json_t *status_report(const struct control *control)
 	const struct view *view = manager_view(manager);
 	struct manager_status status = manager_status(manager);
 	json_t *report = json_object();
-	size_t drain_count;
+	const struct drains *drains = manager_drains(control->manager);
 
-	manager_drains(manager, &drain_count);
 	json_put_text(report, "state", describe_sm_state(status.state));
 	put_health(report, control, &status);
 	json_put_text(report, "version", PACKAGE_VERSION);
@@ -173,7 +172,8 @@ json_t *status_report(const struct control *control)
 	json_put(report, "master_guid", describe_guid(status.master_guid));
 	json_put(report, "master", describe_manager(view, status.master_guid));
 	put_fabric(report, view);
-	json_put_count(report, "drains", drain_count);
+	json_put_count(report, "drains", drains_count(drains, DRAIN_ROUTES));
+	json_put_count(report, "disabled_ports", drains_count(drains, DRAIN_DISABLE));
 	put_routing(report, &status);
 	put_work(report, &status);
 	json_put_flag(report, "read_only", options->read_only);

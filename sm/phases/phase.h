@@ -8,6 +8,7 @@
 #define SM_PHASES_PHASE_H
 
 #include "conf/config.h"
+#include "sm/state/drains.h"
 #include "sm/state/keyring.h"
 #include "sm/subnet/observe.h"
 #include "sm/subnet/paths.h"
@@ -19,6 +20,7 @@ struct pkey_policy;
 struct intent {
 	const struct config *config;
 	const struct keyring *keyring;
+	const struct drains *drains;
 	struct pkey_policy *pkey_policy;
 
 	uint8_t local_port_number;

@@ -275,6 +275,26 @@ static bool must_be_silenced(const struct intent *intent, const struct device_po
 		(peer && !port_is_external(peer) && !intent_port(intent, peer)->lid));
 }
 
+/* Disables or enables a switch port, if the operator wants that and it has not happened yet. */
+static bool switch_physically(const struct phase_run *run, struct device_port *port,
+			      struct mad_request *request)
+{
+	struct port_info info;
+	bool is_disabled = port->info.physical_state == PHYSICAL_DISABLED;
+
+	if (!port_is_external(port) ||
+	    !(is_disabled ? drains_port_awaits_enabling :
+			    drains_port_is_disabled)(run->intent->drains, port_place(port)))
+		return false;
+	settings_write(run, port, 0, request);
+	port_info_decode(&info, request_data(request));
+	info.physical_state = is_disabled ? PHYSICAL_POLLING : PHYSICAL_DISABLED;
+	port_info_encode(&info, request_data(request));
+	/* The reply may show the old state, or be lost with the link. */
+	request->once = true;
+	return true;
+}
+
 static bool can_wait_for_arming(const struct intent *intent, const struct device_port *port)
 {
 	struct port_info wanted = wanted_info(intent, port);
@@ -314,6 +334,8 @@ static bool next(const struct phase_run *run, struct device *device, uint32_t st
 	if ((!step && !device_is_switch(device)) || !paths_reach(run->subnet, port))
 		return false;
 	if (settings_refresh(run->subnet, port, request))
+		return true;
+	if (switch_physically(run, port, request))
 		return true;
 	if (must_be_silenced(run->intent, port)) {
 		settings_write(run, port, PORT_DOWN, request);

@@ -111,17 +111,6 @@ static void avoid_node(struct topology *topology, uint32_t node)
 		avoid(topology, topology->nodes[node].first_port + number);
 }
 
-static void avoid_drained(struct topology *topology, const struct drains *drains)
-{
-	for (const struct event_place *place = drains->places;
-	     place && place < drains->places + drains->count; place++)
-		if (place->port)
-			avoid(topology,
-			      topology_find_port(topology, place->node_guid, place->port));
-		else
-			avoid_node(topology, topology_find_node(topology, place->node_guid));
-}
-
 /* Whether another switch sends it packets for hosts that are not its own. */
 static bool carries_transit(const struct tables *routes, uint64_t guid)
 {
@@ -194,7 +183,7 @@ void cables_decide(struct cables *cables, struct subnet *subnet, const struct dr
 	struct cable_list *damped = &cables->damped;
 	struct cable *cable, *following;
 
-	avoid_drained(topology, drains);
+	drains_mark_avoided(drains, topology);
 	avoid_troubled(topology, subnet, routes);
 	restored->count = damped->count = 0;
 	loop_timer_stop(cables->timer);

@@ -312,6 +312,7 @@ struct round *round_create(const struct round_setup *setup)
 
 	round->setup = *setup;
 	round->intent.keyring = setup->keyring;
+	round->intent.drains = setup->drains;
 	round->intent.pkey_policy = pkey_policy_create(setup->subnet);
 	round->contact =
 		contact_create(setup->smps, setup->subnet, &round->intent, round_resume, round);

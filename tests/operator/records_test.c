@@ -7,6 +7,7 @@
 #include "base/rng.h"
 #include "protocol/snapshot.h"
 #include "sm/control/journal.h"
+#include "sm/control/snapshot_write.h"
 #include "sm/perf/tally.h"
 #include "tests/support/random_fabric.h"
 #include "tests/support/test.h"

@@ -1,37 +1,8 @@
 /* drain and undrain. */
-#include <string.h>
-
-#include "base/log.h"
-#include "base/text.h"
 #include "cli/common/output.h"
-#include "cli/ibsmctl/client.h"
+#include "cli/ibsmctl/change/places.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/ibsmctl/source.h"
-#include "protocol/describe.h"
-
-static bool is_place(const json_t *place, struct event_place wanted)
-{
-	return json_get_guid(place, "guid") == wanted.node_guid &&
-	       json_get_integer(place, "port") == wanted.port;
-}
-
-static json_t *find_drain(const json_t *drains, struct event_place place)
-{
-	json_t *drain;
-	size_t index;
-
-	json_array_foreach(drains, index, drain)
-		if (is_place(json_object_get(drain, "at"), place) ||
-		    is_place(json_object_get(drain, "peer"), place))
-			return drain;
-	return NULL;
-}
-
-static bool is_in_state(const json_t *drain, const char *state)
-{
-	return !strcmp(json_get_text(drain, "state"), state);
-}
 
 static void print_drain(const json_t *drain, bool has_company)
 {
@@ -45,33 +16,24 @@ static void print_drain(const json_t *drain, bool has_company)
 			  phrase_label(peer).text);
 	if (!json_get_flag(drain, "present"))
 		output_line("%s is drained, and is not in the fabric now.", subject.text);
-	else if (is_in_state(drain, "safe"))
+	else if (entry_is(drain, "safe"))
 		output_line("%s is drained, and safe to unplug.", subject.text);
-	else if (is_in_state(drain, "in_use") && hosts)
+	else if (entry_is(drain, "in_use") && hosts)
 		output_line("%s is drained, but NOT safe to unplug: %s no other way%s.",
 			    subject.text, phrase_count(hosts, "host has", "hosts have").text,
 			    has_company ? " that is not drained" : "");
-	else if (is_in_state(drain, "in_use"))
+	else if (entry_is(drain, "in_use"))
 		output_line(
 			"%s is drained, but NOT safe to unplug: %s no other way.", subject.text,
 			phrase_count(json_get_integer(drain, "routes"), "route has", "routes have")
 				.text);
-	else if (is_in_state(drain, "moving"))
+	else if (entry_is(drain, "moving"))
 		output_line("%s is being drained; do not unplug it yet.", subject.text);
 	else
 		output_line(
 			"%s is NOT safe to unplug: this daemon is not the master. Drain it there too.",
 			subject.text);
-}
-
-static void warn_if_unsaved(const struct reply *drains)
-{
-	const char *why = json_get_text(drains->result, "save_error");
-
-	if (*why)
-		log_warning(
-			"%s; until that works, changes to the drains will not survive a restart",
-			why);
+	entry_print_reason(drain);
 }
 
 static int list_drains(const struct invocation *call)
@@ -81,7 +43,7 @@ static int list_drains(const struct invocation *call)
 
 	if (status)
 		return status;
-	warn_if_unsaved(&reply);
+	entries_warn_if_unsaved(&reply);
 	if (call->json)
 		output_json(json_incref(reply.items));
 	else if (!json_array_size(reply.items))
@@ -92,149 +54,93 @@ static int list_drains(const struct invocation *call)
 	return EXIT_SOUND;
 }
 
-/* What has been unplugged can still be undrained, by its GUID. */
-static bool names_absent_node(const struct invocation *call, const struct source *source,
-			      struct event_place *place)
+static int print_outcome(const struct invocation *call, const json_t *places, const json_t *drains)
 {
-	uint64_t guid, number = 0;
+	json_t *changed = json_array();
+	int status = EXIT_SOUND;
 
-	if (call->command != &undrain_command ||
-	    !source_lacks_guid(source, call->arguments[0], &guid) ||
-	    (call->arguments[1] && !text_to_unsigned(call->arguments[1], NODE_MAX_PORTS, &number)))
-		return false;
-	*place = (struct event_place){ guid, (uint8_t)number };
-	return true;
-}
+	for (size_t i = 0; i < json_array_size(places); i++) {
+		json_t *drain = places_entry_of(drains, json_array_get(places, i));
 
-static int find_place(const struct invocation *call, const struct source *source,
-		      struct event_place *place)
-{
-	const struct topology *topology = source->topology;
-	uint32_t node, port;
-
-	if (names_absent_node(call, source, place))
-		return 0;
-	if (call->arguments[1]) {
-		if (source_find_port(source, call->arguments[0], call->arguments[1], &port))
-			return EXIT_TROUBLE;
-	} else {
-		if (source_find_node(source, call->arguments[0], &node))
-			return EXIT_TROUBLE;
-		port = topology->nodes[node].first_port;
-		if (topology->nodes[node].type != NODE_SWITCH)
-			return command_misused(call, "%s is not a switch",
-					       topology_label(topology, port).text);
+		if (!entry_is(drain, "safe") && !option_given(call, "no-wait"))
+			status = EXIT_UNSOUND;
+		if (!drain)
+			command_fail(0, "someone has undrained it meanwhile");
+		else if (!call->json)
+			print_drain(drain, json_array_size(drains) > 1);
+		json_array_append(changed, drain);
 	}
-	*place = (struct event_place){ topology_node_of(topology, port)->guid,
-				       topology->ports[port].number };
-	return 0;
-}
-
-/* Makes the change, and unless told not to, waits for the round that it starts. */
-static int change(const struct invocation *call, struct event_place *place)
-{
-	struct source source;
-	struct reply reply = { 0 };
-	int status = source_open(call, SOURCE_CABLES, &source);
-
-	if (status)
-		return status;
-	status = find_place(call, &source, place);
-	source_close(&source);
-	if (status)
-		return status;
-
-	json_t *arguments = describe_place(NULL, *place);
-	json_put_flag(arguments, "force", option_given(call, "force"));
-	status = client_call(call, call->command->name, arguments, &reply);
-	if (!status && !option_given(call, "no-wait"))
-		status = client_wait_for_round(call, "moving routes", &reply);
-	reply_clear(&reply);
-	return status;
-}
-
-static bool has_settled(const struct reply *drains, const void *place)
-{
-	bool is_saving = json_is_false(json_object_get(drains->result, "saved")) &&
-			 !*json_get_text(drains->result, "save_error");
-
-	return !is_saving &&
-	       !is_in_state(find_drain(drains->items, *(const struct event_place *)place),
-			    "moving");
-}
-
-/* Leaves the drains in reply, as they are once the change has been made. */
-static int fetch_outcome(const struct invocation *call, const struct event_place *place,
-			 struct reply *reply)
-{
-	int status = option_given(call, "no-wait") ? client_call(call, "drains", NULL, reply) :
-						     client_wait(call, "drains", "moving routes",
-								 has_settled, place, reply);
-
-	if (!status)
-		warn_if_unsaved(reply);
+	if (call->json && (places_may_be_several(call) || json_array_size(changed) != 1))
+		output_json(json_incref(changed));
+	else if (call->json)
+		output_json(json_incref(json_array_get(changed, 0)));
+	json_decref(changed);
 	return status;
 }
 
 static int run_drain(const struct invocation *call)
 {
-	bool waits = !option_given(call, "no-wait");
-	struct event_place place = { 0 };
-	struct reply reply = { 0 };
-
 	if (!call->argument_count)
 		return list_drains(call);
 
-	int status = change(call, &place);
-	if (!status)
-		status = fetch_outcome(call, &place, &reply);
-	if (status)
-		return status;
+	json_t *places = json_array();
+	struct reply reply = { 0 };
+	int status = places_find(call, NODE_IS_SWITCH, places);
 
-	json_t *drain = find_drain(reply.items, place);
-	if (!drain)
-		command_fail(0, "someone has undrained it meanwhile");
-	else if (call->json)
-		output_json(json_incref(drain));
-	else
-		print_drain(drain, json_array_size(reply.items) > 1);
-	status = !waits || is_in_state(drain, "safe") ? EXIT_SOUND : EXIT_UNSOUND;
+	if (!status)
+		status = places_change(call, places, "drains", "moving", &reply);
+	if (!status)
+		status = print_outcome(call, places, reply.items);
 	reply_clear(&reply);
+	json_decref(places);
 	return status;
+}
+
+static void print_undrained(const json_t *places, const json_t *drains)
+{
+	for (size_t i = 0; i < json_array_size(places); i++) {
+		const json_t *drain = places_entry_of(drains, json_array_get(places, i));
+
+		output_line("%s is no longer drained.",
+			    phrase_place(json_object_get(drain, "at")).text);
+	}
 }
 
 static int run_undrain(const struct invocation *call)
 {
-	struct event_place place = { 0 };
-	struct reply reply = { 0 };
-	int status = change(call, &place);
+	json_t *places = json_array();
+	struct reply before = { 0 }, after = { 0 };
+	int status = client_call(call, "drains", NULL, &before);
 
 	if (!status)
-		status = fetch_outcome(call, &place, &reply);
-	if (status)
-		return status;
-	reply_clear(&reply);
-	if (call->json)
+		status = places_find_among(call, before.items, NODE_IS_SWITCH, places);
+	if (!status)
+		status = places_change(call, places, "drains", "moving", &after);
+	if (!status && call->json)
 		output_json(json_pack("{sb}", "drained", false));
-	else
-		output_line("%s%s%s is no longer drained.", call->arguments[0],
-			    place.port ? " port " : "", place.port ? call->arguments[1] : "");
-	return EXIT_SOUND;
+	else if (!status)
+		print_undrained(places, before.items);
+	reply_clear(&before);
+	reply_clear(&after);
+	json_decref(places);
+	return status;
 }
 
 static const struct command_option drain_options[] = {
 	{ .name = "force", .help = "even if hosts on other switches have no other way" },
+	REASON_OPTION,
 	{ 0 },
 };
 
 const struct command drain_command = {
 	.name = "drain",
-	.arguments = "[SWITCH | NODE PORT]",
-	.max_arguments = 2,
-	.summary = "Move all routes off a switch or a cable, or list the drains",
+	.arguments = "[SWITCHES... | NODE PORT]",
+	.max_arguments = ANY_NUMBER,
+	.summary = "Move all routes off switches or a cable, or list the drains",
 	.details = "It exits with 0 once that is safe to unplug, and with 1 if something has no\n"
 		   "other way. A drain lasts until \"undrain\", also when the daemon restarts.\n",
 	.examples = "ibsmctl drain spine03\n"
+		    "ibsmctl drain 'spine[04-06]' --reason 'firmware update'\n"
 		    "ibsmctl drain leaf01 21\n"
 		    "ibsmctl drain\n",
 	.options = drain_options,
@@ -244,9 +150,9 @@ const struct command drain_command = {
 
 const struct command undrain_command = {
 	.name = "undrain",
-	.arguments = "SWITCH | NODE PORT",
+	.arguments = "SWITCHES... | NODE PORT",
 	.min_arguments = 1,
-	.max_arguments = 2,
+	.max_arguments = ANY_NUMBER,
 	.summary = "Put a drained switch or cable back into use",
 	.examples = "ibsmctl undrain spine03\n"
 		    "ibsmctl undrain leaf01 21\n",

@@ -5,8 +5,6 @@
 #include "analysis/findings.h"
 #include "mad/port_counters.h"
 
-/* Also for a kind that only a later daemon knows. */
-const char *advice_on_problem(const char *kind);
 const char *advice_on_counter(enum port_counter counter);
 
 #endif

@@ -51,7 +51,7 @@ static void check_problems(const struct checkup *checkup, const json_t *status)
 			     !strcmp(priority, "error") ? SEVERITY_CRITICAL : severity,
 			     json_get_text(problem, "kind"),
 			     find_place(checkup->topology, json_object_get(problem, "at")),
-			     advice_on_problem(json_get_text(problem, "kind")), "%s",
+			     event_kind_advice(json_get_text(problem, "kind")), "%s",
 			     json_get_text(problem, "text"));
 	}
 	if (unlisted > 0)

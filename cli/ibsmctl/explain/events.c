@@ -12,6 +12,8 @@
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/source.h"
+#include "protocol/describe.h"
+#include "protocol/event_kinds.h"
 
 enum { FOLLOW_PAUSE_US = 250000, FOLLOW_BACKLOG = 10 };
 
@@ -85,12 +87,38 @@ static bool read_date(const char *text, time_t *moment)
 	return false;
 }
 
+/* A typing mistake must not look like a quiet fabric. */
+static int check_kind(const struct invocation *call, const char *prefix)
+{
+	for (size_t i = 0; i < event_kind_count; i++)
+		if (!strncmp(event_kinds[i].name, prefix, strlen(prefix)))
+			return 0;
+	return command_misused(call, "no kind of event starts with \"%s\"; --kinds lists them",
+			       prefix);
+}
+
+static int list_kinds(const struct invocation *call)
+{
+	json_t *rows = json_array();
+
+	for (const struct event_kind *kind = event_kinds; kind < event_kinds + event_kind_count;
+	     kind++)
+		json_array_append_new(rows, json_pack("{sssssbss?}", "kind", kind->name, "priority",
+						      describe_priority(kind->priority), "problem",
+						      kind->nature == EVENT_PROBLEM, "advice",
+						      kind->advice));
+	print_rows(call, rows, "KIND|PRIORITY|PROBLEM", "kind|priority|problem");
+	return EXIT_SOUND;
+}
+
 static int read_filter(const struct invocation *call, struct event_filter *filter)
 {
 	const char *since = option_text(call, "since", NULL);
 
 	filter->kind = option_text(call, "kind", "");
 	filter->only_warnings = option_given(call, "warnings");
+	if (check_kind(call, filter->kind))
+		return EXIT_TROUBLE;
 	if (since && !read_age(since, &filter->since) && !read_date(since, &filter->since))
 		return command_misused(
 			call,
@@ -218,6 +246,10 @@ static int run(const struct invocation *call)
 	uint64_t limit = follows && !option_given(call, "since") ? FOLLOW_BACKLOG : UINT64_MAX;
 	struct event_filter filter = { 0 };
 	struct reply reply = { 0 };
+
+	if (option_given(call, "kinds"))
+		return list_kinds(call);
+
 	int status = read_filter(call, &filter);
 
 	if (!status)
@@ -246,6 +278,7 @@ static const struct command_option options[] = {
 	  .kind = VALUE_NUMBER,
 	  .letter = 'n' },
 	{ .name = "kind", .value = "KIND", .help = "only the kinds that start like this" },
+	{ .name = "kinds", .help = "list the kinds, and show no events" },
 	{ .name = "warnings", .help = "only warnings and errors" },
 	{ 0 },
 };

@@ -1,0 +1,138 @@
+#include "protocol/event_kinds.h"
+
+#include <string.h>
+#include <syslog.h>
+
+#include "base/alloc.h"
+
+#define MOMENT(kind, level) .name = (kind), .priority = (level), .nature = EVENT_MOMENT
+#define PROBLEM(kind, level, text) \
+	.name = (kind), .priority = (level), .nature = EVENT_PROBLEM, .advice = (text)
+#define REMARK(kind, level, text) \
+	.name = (kind), .priority = (level), .nature = EVENT_REMARK, .advice = (text)
+
+const struct event_kind event_kinds[] = {
+	/* Cables. */
+	{ MOMENT("link_down", LOG_WARNING) },
+	{ MOMENT("link_up", LOG_INFO) },
+	{ MOMENT("link_reset", LOG_NOTICE) },
+	{ MOMENT("link_changed", LOG_WARNING) },
+	{ MOMENT("link_errors", LOG_WARNING) },
+	{ PROBLEM("link_damped", LOG_WARNING, ADVICE_ON_BAD_CABLE), .is_intermittent = true },
+	{ PROBLEM("port_not_active", LOG_WARNING,
+		  "Compare its two ends with \"ibsmctl ports\", and reseat the cable.") },
+
+	/* Nodes. */
+	{ MOMENT("discovered", LOG_INFO) },
+	{ MOMENT("switch_found", LOG_NOTICE) },
+	{ MOMENT("switch_lost", LOG_WARNING) },
+	{ MOMENT("lid_changed", LOG_WARNING) },
+	{ MOMENT("trap_storm", LOG_WARNING) },
+	{ MOMENT("drift", LOG_WARNING) },
+	{ PROBLEM("mute_node", LOG_WARNING,
+		  "Wait if the node is booting. Otherwise restart it, or check its firmware.") },
+	{ PROBLEM("node_failing", LOG_WARNING,
+		  "Restart the node. If it is a switch, drain it first.") },
+	{ PROBLEM("node_refuses", LOG_WARNING,
+		  "Check the node's firmware, and that the configuration suits it.") },
+	{ PROBLEM("invalid_node", LOG_ERR, "Restart the node, and check its firmware.") },
+	{ PROBLEM(
+		"duplicate_guid", LOG_ERR,
+		"Unplug one of the two, or give it another GUID with the vendor's firmware tool.") },
+	{ PROBLEM("switch_too_small", LOG_ERR, "Lower lmc, or replace that switch.") },
+	{ PROBLEM("out_of_lids", LOG_ERR,
+		  "Lower lmc, or replace the switches with the smallest tables.") },
+
+	/* Routes. */
+	{ MOMENT("routed", LOG_INFO) },
+	{ MOMENT("rerouted", LOG_INFO) },
+	{ MOMENT("sls_changed", LOG_WARNING) },
+	{ MOMENT("routes_paused", LOG_WARNING) },
+	{ MOMENT("rebalance", LOG_NOTICE) },
+	{ MOMENT("subnet_up", LOG_NOTICE) },
+	{ PROBLEM("engine_refused", LOG_WARNING,
+		  "Repair what the engine objects to, or use \"routing_engine auto\".") },
+	{ PROBLEM("credit_loop", LOG_WARNING,
+		  "Use \"routing_engine auto\", and turn allow_credit_loops off.") },
+	{ PROBLEM("routes_missing", LOG_ERR,
+		  "Restore the missing cables, or use \"routing_engine auto\".") },
+	{ PROBLEM("routes_pending", LOG_WARNING,
+		  "If this lasts, look for a switch that fails or refuses in this list.") },
+
+	/* Maintenance. */
+	{ MOMENT("drained", LOG_NOTICE) },
+	{ MOMENT("undrained", LOG_NOTICE) },
+	{ MOMENT("port_disabled", LOG_NOTICE) },
+	{ MOMENT("port_enabled", LOG_NOTICE) },
+
+	/* Managers. */
+	{ MOMENT("started", LOG_INFO) },
+	{ MOMENT("role", LOG_NOTICE) },
+	{ MOMENT("manager_found", LOG_INFO) },
+	{ PROBLEM("manager_silent", LOG_WARNING,
+		  "Restart that manager, or stop it. It could not take over as it is.") },
+	{ PROBLEM("manager_rival", LOG_WARNING, "If this lasts, stop one of the two.") },
+	{ PROBLEM("manager_foreign", LOG_WARNING,
+		  "Give all managers the same sm_key, or stop that one.") },
+	{ PROBLEM("manager_not_allowed", LOG_WARNING,
+		  "Stop that manager, or add its port GUID to allowed_sm_guids.") },
+
+	/* Keys. */
+	{ MOMENT("bad_key", LOG_WARNING), .any_host_can_cause = true },
+	{ MOMENT("bad_sa_key", LOG_WARNING), .any_host_can_cause = true },
+	{ PROBLEM("wrong_m_key", LOG_ERR, "Give all managers the same m_key, and reload.") },
+	{ PROBLEM("pkey_table_full", LOG_WARNING, "Put that port in fewer partitions.") },
+	{ PROBLEM("partitions_differ", LOG_WARNING,
+		  "Give all managers the same partition file, and reload.") },
+	{ PROBLEM("partitions_held", LOG_WARNING,
+		  "Check the partition file, and confirm it with \"ibsmctl reload\".") },
+
+	/* Multicast. */
+	{ MOMENT("join_refused", LOG_NOTICE), .any_host_can_cause = true },
+	{ MOMENT("group_changed", LOG_WARNING) },
+	{ MOMENT("group_failed", LOG_ERR) },
+	{ MOMENT("multicast_unsafe", LOG_WARNING) },
+	{ MOMENT("multicast_table_failed", LOG_WARNING) },
+	{ MOMENT("multicast_table_changed", LOG_WARNING) },
+
+	/* Counters. */
+	{ MOMENT("port_errors", LOG_WARNING) },
+	{ MOMENT("port_congested", LOG_WARNING), .any_host_can_cause = true },
+
+	/* The daemon. */
+	{ MOMENT("reloaded", LOG_NOTICE) },
+	{ MOMENT("state_recovered", LOG_WARNING) },
+	{ PROBLEM("service_failed", LOG_WARNING, "Correct that option, and reload.") },
+	{ PROBLEM("no_port", LOG_ERR,
+		  "Check that the adapter's driver and ib_umad are loaded (ibstat).") },
+	{ PROBLEM("no_link", LOG_ERR,
+		  "Check this host's cable and port (ibstat), and the m_key.") },
+	{ PROBLEM("reload_refused", LOG_ERR,
+		  "Correct the file, try it with \"ibsmctl config check\", and reload.") },
+	{ PROBLEM("state_unsaved", LOG_ERR,
+		  "Check the space and permissions of the daemon's state_dir.") },
+	{ PROBLEM(
+		"state_lost", LOG_ERR,
+		"Check the disk of the daemon's state_dir, and repeat any drains that are gone.") },
+	{ PROBLEM("journal_unsaved", LOG_WARNING,
+		  "Check the space and permissions of the daemon's state_dir.") },
+};
+
+const size_t event_kind_count = ARRAY_SIZE(event_kinds);
+
+const struct event_kind *event_kind_find(const char *name)
+{
+	for (size_t i = 0; i < event_kind_count; i++)
+		if (!strcmp(name, event_kinds[i].name))
+			return &event_kinds[i];
+	return NULL;
+}
+
+const char *event_kind_advice(const char *name)
+{
+	const struct event_kind *kind = event_kind_find(name);
+
+	if (kind && kind->advice)
+		return kind->advice;
+	return "\"ibsmctl events --warnings\" shows how it began. It ends once its cause is gone.";
+}
