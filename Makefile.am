@@ -13,7 +13,7 @@ ARFLAGS = cr
 # In the order in which the folders may use each other.
 PROGRAM_LIBS = libcli.a libtraffic.a libsim.a libsm.a libconf.a libanalysis.a libprotocol.a \
 	librouting.a libfabric.a libmad.a libbase.a \
-	$(DEPS_LIBS) -lunistring -lm
+	$(DEPS_LIBS) -lcsv -lunistring -lm
 # The default is for tests. Other programs set their own to $(PROGRAM_LIBS).
 LDADD = libtestsupport.a $(PROGRAM_LIBS) $(CMOCKA_LIBS)
 

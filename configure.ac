@@ -12,6 +12,7 @@ AC_OPENMP
 PKG_CHECK_MODULES([DEPS], [libibumad libibmad libevent libevent_pthreads libsystemd jansson libsodium])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing: "make check" will not build])])
+AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([csv.h is missing (Debian: libcsv-dev)])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing (Debian: uthash-dev)])])
 AC_CHECK_HEADER([unistr.h], [], [AC_MSG_ERROR([unistr.h is missing (Debian: libunistring-dev)])])
 

@@ -193,8 +193,9 @@ static int deliver(struct reader *reader, char *start, char *end)
 	*end = '\0';
 	if (!reader->is_plain && strpbrk(start, "\033\xc2\xef"))
 		end = scrub(start);
+	reader->line.leading_tabs = 0;
 	while (start < end && isspace((unsigned char)*start))
-		start++;
+		reader->line.leading_tabs += *start++ == '\t';
 	while (start < end && isspace((unsigned char)end[-1]))
 		end--;
 	*end = '\0';

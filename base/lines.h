@@ -20,6 +20,7 @@ enum { LINE_MAX_BYTES = 1 << 20 };
 struct line {
 	char *text; /* trimmed and not empty; the parser may change it, until it returns */
 	size_t length;
+	size_t leading_tabs; /* those trimmed, which in a table stand for empty cells */
 	const char *path;
 	unsigned int number;
 	bool is_unterminated; /* the file ends here without a newline, so it may be cut short */

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libbase.a
 libbase_a_SOURCES = \
 	base/alloc.c base/alloc.h \
+	base/cells.c base/cells.h \
 	base/clock.h \
 	base/digest.h \
 	base/error.c base/error.h \

@@ -2,6 +2,8 @@ noinst_LIBRARIES += libfabric.a
 libfabric_a_SOURCES = \
 	fabric/dump/draft.c fabric/dump/draft.h \
 	fabric/dump/dump.h \
+	fabric/dump/port_rows.c fabric/dump/port_rows.h \
+	fabric/dump/read_db_csv.c fabric/dump/read_iblinkinfo.c fabric/dump/read_net_dump.c \
 	fabric/dump/read_cables.c fabric/dump/read_records.c fabric/dump/read_topology.c \
 	fabric/dump/read_tables.c fabric/dump/read_vls.c fabric/dump/bind_lids.c \
 	fabric/dump/table_draft.h \

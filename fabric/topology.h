@@ -18,6 +18,10 @@
 /* No node, port or switch. */
 #define NO_INDEX UINT32_MAX
 
+/* For nodes of which a file gives no GUID. The range is locally administered, so no device has it.
+ */
+#define MADE_UP_GUID_BASE UINT64_C(0x0200000000000000)
+
 enum {
 	LID_UNICAST_TOP = 0xbfff,
 	LID_MULTICAST_BASE = 0xc000,

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 top=$PWD
 PATH=$PATH:/usr/sbin:/sbin
 
-build_packages=(autoconf automake gcc libc6-dev make pkgconf libcmocka-dev libevent-dev
+build_packages=(autoconf automake gcc libc6-dev make pkgconf libcmocka-dev libcsv-dev libevent-dev
 	libibmad-dev libibumad-dev libjansson-dev libsodium-dev libsystemd-dev libunistring-dev
 	uthash-dev)
 # The stock tools are the tests' outside witnesses.

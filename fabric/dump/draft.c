@@ -36,7 +36,25 @@ bool draft_scan_rate(const char **cursor, struct draft_cable *cable)
 	return true;
 }
 
-static int fail_too_large(const struct draft *draft)
+enum link_speed draft_lane_speed(const char *text)
+{
+	static const uint8_t least_gbps[SPEED_COUNT] = {
+		[SPEED_SDR] = 2,    [SPEED_DDR] = 5,   [SPEED_QDR] = 10,
+		[SPEED_FDR10] = 14, [SPEED_FDR] = 14,  [SPEED_EDR] = 25,
+		[SPEED_HDR] = 50,   [SPEED_NDR] = 100, [SPEED_XDR] = 200,
+	};
+	enum link_speed speed = SPEED_COUNT - 1;
+	uint64_t gbps = 0;
+
+	if (scan_text(&text, "FDR10") || scan_text(&text, "10.0 Gbps (FDR10)"))
+		return SPEED_FDR10;
+	scan_decimal(&text, &gbps);
+	while (gbps < least_gbps[speed])
+		speed--;
+	return speed;
+}
+
+int draft_fail_too_large(const struct draft *draft)
 {
 	line_fail(&draft->place,
 		  "the fabric exceeds the limit of %d nodes, %d switches or %d ports",
@@ -54,7 +72,7 @@ int draft_mention(struct draft *draft, const char *id, size_t length, struct dra
 			return line_fail(&draft->place, "a node's name is longer than %d bytes",
 					 MAX_ID_BYTES);
 		if (HASH_COUNT(draft->by_id) == TOPOLOGY_MAX_NODES)
-			return fail_too_large(draft);
+			return draft_fail_too_large(draft);
 		node = xcalloc(1, sizeof(*node) + length + 1);
 		memcpy(node->id, id, length);
 		HASH_ADD_KEYPTR(hh, draft->by_id, node->id, (unsigned int)length, node);
@@ -108,7 +126,7 @@ int draft_set_port(struct draft *draft, struct cable_end *end, uint64_t number)
 int draft_add_cable(struct draft *draft, const struct draft_cable *cable)
 {
 	if (draft->cable_count == TOPOLOGY_MAX_PORTS)
-		return fail_too_large(draft);
+		return draft_fail_too_large(draft);
 
 	struct draft_cable *added =
 		ARRAY_PUSH(draft->cables, draft->cable_count, draft->cable_capacity);
@@ -133,7 +151,7 @@ static int add_nodes(struct draft *draft, struct topology_builder *builder)
 				draft->declared[topology_builder_find(builder, node->node.guid)]
 					->declared_on);
 		if (node->handle < 0)
-			return fail_too_large(draft);
+			return draft_fail_too_large(draft);
 
 		struct port *port0 = topology_builder_port(builder, node->handle, 0);
 
@@ -303,7 +321,7 @@ int draft_finish(struct draft *draft, struct topology **result)
 	if (!draft->declared_count)
 		return error_set(
 			draft->place.error, -EINVAL,
-			"%s: no nodes found: expected the output of ibnetdiscover, an ibsim net file or a .lst file",
+			"%s: no nodes found: expected the output of ibnetdiscover or iblinkinfo, an ibsim net file, or a .db_csv, .net_dump or .lst file",
 			draft->place.path);
 	if (!draft->cable_count)
 		return line_fail(&draft->place, "no cables found: is the file cut short?");

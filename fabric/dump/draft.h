@@ -37,7 +37,8 @@ struct draft_cable {
 };
 
 struct draft {
-	struct line place; /* the last line read, without its text */
+	struct line place; /* the last line read; its text lasts only while it is parsed */
+	const struct warnings *warnings;
 	struct draft_node *by_id, **declared;
 	struct draft_cable *cables;
 	size_t declared_count, declared_capacity, cable_count, cable_capacity;
@@ -56,6 +57,7 @@ int draft_declare(struct draft *draft, struct draft_node *node, const struct nod
 int draft_declare_again(struct draft *draft, const struct node *details, struct draft_node **node);
 int draft_set_port(struct draft *draft, struct cable_end *end, uint64_t number);
 int draft_add_cable(struct draft *draft, const struct draft_cable *cable);
+int draft_fail_too_large(const struct draft *draft);
 
 int draft_finish(struct draft *draft, struct topology **topology);
 void draft_release(struct draft *draft);
@@ -67,12 +69,22 @@ void draft_describe(struct node *node, const char *start, const char *end);
 /* Reads "4xEDR" or "4x EDR". The speed stays unknown if its name is. */
 bool draft_scan_rate(const char **cursor, struct draft_cable *cable);
 
+/* From a lane's rate in Gb/s, such as "25" or "25.78125 Gbps", or from "FDR10". */
+enum link_speed draft_lane_speed(const char *text);
 /* How a .lst file spells a speed. */
 const char *draft_list_speed_name(enum link_speed speed);
 
-/* One for each format: 1 if the line was of that format, 0 if not, or a failure. */
-int draft_read_record_line(struct draft *draft, const char *text);
-int draft_read_ports_line(struct draft *draft, const char *text);
-int draft_read_list_line(struct draft *draft, const char *text);
+/* Each line of a file is offered to one format after another. */
+struct dump_format {
+	size_t state_size; /* starts zeroed */
+	/* 1 if the line was of this format, 0 if not, or a failure. */
+	int (*read_line)(struct draft *draft, void *state, const char *text);
+	/* Optional. Both are called whether or not any line was of this format. */
+	int (*finish)(struct draft *draft, void *state);
+	void (*release)(void *state);
+};
+
+extern const struct dump_format db_csv_format, iblinkinfo_format, ibnetdiscover_format,
+	net_dump_format, port_list_format, subnet_list_format;
 
 #endif

@@ -12,9 +12,9 @@
 #include "fabric/tables.h"
 
 /*
- * Reads ibnetdiscover's output (plain, -f, -g, -p, or as ibdiagnet2 writes it), an ibsim net file
- * or a .lst file. LIDs stay as found, valid or not. The origin is the file's first host, or its
- * first node if it has no host.
+ * Reads ibnetdiscover's output (plain, -f, -g, -p, or as ibdiagnet2 writes it), iblinkinfo's, an
+ * ibsim net file, or a .db_csv, .net_dump or .lst file. LIDs stay as found, valid or not. The
+ * origin is the file's first host, or its first node if it has no host.
  */
 int dump_read_topology(const char *path, const struct warnings *warnings,
 		       struct topology **topology, struct error *error);

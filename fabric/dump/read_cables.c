@@ -66,7 +66,7 @@ static bool scan_ports_end(const char **cursor, struct described_end *end)
  *
  *	CA 14 1 0x81 4x EDR - SW 7 2 0x40 ( 'node' - 'leaf' )
  */
-int draft_read_ports_line(struct draft *draft, const char *at)
+static int read_ports_line(struct draft *draft, void *state, const char *at)
 {
 	struct described_end near = { 0 }, far = { 0 };
 	struct draft_cable cable = { 0 };
@@ -137,17 +137,6 @@ static bool scan_list_opening(const char **cursor, struct described_end *end)
 	return end->node.type;
 }
 
-static enum link_speed list_speed(const char *at)
-{
-	for (enum link_speed speed = SPEED_COUNT - 1; speed > SPEED_UNKNOWN; speed--) {
-		const char *end = at;
-
-		if (scan_text(&end, draft_list_speed_name(speed)) && !isdigit((unsigned char)*end))
-			return speed;
-	}
-	return SPEED_UNKNOWN;
-}
-
 const char *draft_list_speed_name(enum link_speed speed)
 {
 	static const char *const gbps_a_lane[SPEED_COUNT] = {
@@ -165,7 +154,7 @@ const char *draft_list_speed_name(enum link_speed speed)
  *
  *	{ SW Ports:24 ... {leaf} LID:0002 PN:01 } { CA ... } PHY=4x LOG=ACT SPD=25
  */
-int draft_read_list_line(struct draft *draft, const char *at)
+static int read_list_line(struct draft *draft, void *state, const char *at)
 {
 	struct described_end near = { 0 }, far = { 0 };
 	struct draft_cable cable = { 0 };
@@ -177,7 +166,10 @@ int draft_read_list_line(struct draft *draft, const char *at)
 		return line_fail(&draft->place,
 				 "expected two nodes in braces and a rate: is the line cut short?");
 	draft_scan_rate(&at, &cable);
-	cable.speed = scan_past(&at, "SPD=") ? (uint8_t)list_speed(at) : SPEED_UNKNOWN;
+	cable.speed = scan_past(&at, "SPD=") ? (uint8_t)draft_lane_speed(at) : SPEED_UNKNOWN;
 	draft->may_list_cables_once = true;
 	return place_cable(draft, &near, &far, &cable);
 }
+
+const struct dump_format port_list_format = { .read_line = read_ports_line };
+const struct dump_format subnet_list_format = { .read_line = read_list_line };

@@ -192,7 +192,7 @@ static enum node_type scan_type(const char **cursor)
 	return scan_text(cursor, "Rt") ? NODE_ROUTER : 0;
 }
 
-int draft_read_record_line(struct draft *draft, const char *text)
+static int read_line(struct draft *draft, void *state, const char *text)
 {
 	const char *at = text;
 	uint64_t number;
@@ -217,3 +217,5 @@ int draft_read_record_line(struct draft *draft, const char *text)
 	}
 	return code ? code : 1;
 }
+
+const struct dump_format ibnetdiscover_format = { .read_line = read_line };

@@ -6,30 +6,49 @@
 
 enum { TOPOLOGY_MAX_MEBIBYTES = 1024, LID_WARNINGS = 10 };
 
+/* The database comes first, so that no other format looks into its sections. */
+static const struct dump_format *const formats[] = {
+	&db_csv_format,	     &ibnetdiscover_format, &port_list_format,
+	&subnet_list_format, &iblinkinfo_format,    &net_dump_format,
+};
+
+struct reader {
+	struct draft draft;
+	void *states[ARRAY_SIZE(formats)];
+};
+
 static int read_line(void *context, struct line *line)
 {
-	struct draft *draft = context;
+	struct reader *reader = context;
+	int code = 0;
 
-	draft->place = *line;
-
-	int code = draft_read_record_line(draft, line->text);
-
-	if (!code)
-		code = draft_read_ports_line(draft, line->text);
-	if (!code)
-		code = draft_read_list_line(draft, line->text);
+	reader->draft.place = *line;
+	for (size_t i = 0; !code && i < ARRAY_SIZE(formats); i++)
+		code = formats[i]->read_line(&reader->draft, reader->states[i], line->text);
 	return code;
 }
 
 int dump_read_topology(const char *path, const struct warnings *warnings,
 		       struct topology **topology, struct error *error)
 {
-	struct draft draft = { .place = { .path = path, .error = error } };
-	int code = lines_read(path, MEBIBYTES(TOPOLOGY_MAX_MEBIBYTES), read_line, &draft, error);
+	struct reader reader = { .draft = { .place = { .path = path, .error = error },
+					    .warnings = warnings } };
 
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		reader.states[i] = xcalloc(1, formats[i]->state_size);
+
+	int code = lines_read(path, MEBIBYTES(TOPOLOGY_MAX_MEBIBYTES), read_line, &reader, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!code && formats[i]->finish)
+			code = formats[i]->finish(&reader.draft, reader.states[i]);
+		if (formats[i]->release)
+			formats[i]->release(reader.states[i]);
+		free(reader.states[i]);
+	}
 	if (!code)
-		code = draft_finish(&draft, topology);
-	draft_release(&draft);
+		code = draft_finish(&reader.draft, topology);
+	draft_release(&reader.draft);
 	return code;
 }
 

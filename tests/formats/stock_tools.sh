@@ -3,7 +3,7 @@
 # read ours.
 # shellcheck source=tests/support/scenario.sh
 . "${IBSM_SOURCE:?}/tests/support/scenario.sh"
-need opensm ibnetdiscover dump_fts ibroute ibdmchk jq
+need opensm ibnetdiscover iblinkinfo dump_fts ibroute ibdmchk jq
 
 verdict() {
 	ibsmctl verify --json "$@" |
@@ -18,6 +18,9 @@ dump_everything() {
 	for flag in f g p; do
 		ibsim-run ibnetdiscover -$flag >"flag-$flag.txt" 2>&1
 	done
+	ibsim-run iblinkinfo >links.txt 2>&1
+	ibsim-run iblinkinfo --line --additional >links-lines.txt 2>&1
+	ibsim-run iblinkinfo --line --switches-only >links-switches.txt 2>&1
 	ibsim-run dump_fts >fts.txt 2>&1
 	ibsim-run dump_fts -n >fts-bare.txt 2>&1
 	ibsim-run dump_fts -a >fts-all.txt 2>&1
@@ -28,7 +31,7 @@ start_ibsim made.topo
 dump_everything --lmc 1
 expected=$(verdict made.topo opensm-lfts.dump)
 assert_json <(echo "$expected") '.switches == 20 and .hosts == 16 and .unreachable_host_pairs == 0'
-for dump in plain.txt flag-{f,g,p}.txt opensm-subnet.lst; do
+for dump in plain.txt flag-{f,g,p}.txt links{,-lines,-switches}.txt opensm-subnet.lst; do
 	assert_equal "$(verdict "$dump" fts.txt)" "$expected" "$dump"
 done
 for tables in fts-bare.txt fts-all.txt opensm.fdbs; do

@@ -3,7 +3,7 @@ ibsmctl_SOURCES += \
 	cli/ibsmctl/picture/page.h \
 	cli/ibsmctl/picture/report.c \
 	cli/ibsmctl/picture/report_data.c cli/ibsmctl/picture/report_data.h \
-	cli/ibsmctl/picture/slurm.c \
+	cli/ibsmctl/picture/slurm.c
 nodist_ibsmctl_SOURCES = report_page.c
 CLEANFILES += report_page.c
 
