@@ -3,6 +3,7 @@ libmad_a_SOURCES = \
 	mad/attributes.c mad/attributes.h \
 	mad/mad.h \
 	mad/notice.c mad/notice.h \
+	mad/pacing.c mad/pacing.h \
 	mad/port.h \
 	mad/sa.c mad/sa.h \
 	mad/sa_records.c mad/sa_records.h \

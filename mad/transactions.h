@@ -2,9 +2,14 @@
  * Requests in flight: their IDs, timers, retries and windows.
  *
  * Work is pulled. A stream yields its next request when the window has room, hears exactly once
- * how each one ended, and is told when it has run dry. Streams share the window in turn. No
- * callback runs from inside a call to this module, and any of them may wake, cancel or destroy
- * any stream, except that next() must leave its own stream alive.
+ * how each one ended, and is told when it has run dry. Streams of one priority share the window in
+ * turn. No callback runs from inside a call to this module, and any of them may wake, cancel or
+ * destroy any stream, except that next() must leave its own stream alive.
+ *
+ * The attempts of a request bear one TID, so a late reply to any of them counts. Part of the wire
+ * is kept for urgent requests to targets that answer promptly: however many others are silent,
+ * slow or busy, those do not wait. A port that cannot send directed SMPs is reported to its
+ * receiver as removed, because older kernels show the removal of a device in no other way.
  */
 #ifndef MAD_TRANSACTIONS_H
 #define MAD_TRANSACTIONS_H
@@ -18,12 +23,20 @@ struct mad_stream;
 /* The target of a request that does not know yet whom it will reach. */
 #define MAD_TARGET_UNKNOWN 0
 
+/* A lower priority gets only the room that the higher ones leave. */
+enum mad_priority {
+	MAD_PRIORITY_URGENT,	 /* for switches that are believed to answer */
+	MAD_PRIORITY_NORMAL,	 /* as a stream starts */
+	MAD_PRIORITY_BACKGROUND, /* for nodes that have been silent, and for routine checks */
+	MAD_PRIORITIES,
+};
+
 struct mad_request {
 	uint8_t mad[MAD_BYTES]; /* but for the TID */
 	struct mad_address address;
 	uint64_t target;	 /* the agent that has to serve it: a node GUID, or the like */
 	unsigned int timeout_ms; /* 0 for the default */
-	bool once;		 /* not to be sent again after silence */
+	bool once;		 /* sent once, and awaited as long as all attempts would be */
 	void *owner, *subject;	 /* the stream's own */
 	uint64_t detail;	 /* likewise */
 };
@@ -39,11 +52,18 @@ struct mad_stream_handlers {
 		      const uint8_t *mad);
 	/* Optional: next() has nothing, and nothing is pending. The stream sleeps until woken. */
 	void (*finish)(void *context);
+	/*
+	 * Optional: a whole timeout has passed without a reply, and there is time left. False ends
+	 * the request with -ETIMEDOUT. It may give the request another directed route.
+	 */
+	bool (*overdue)(void *context, struct mad_request *request);
 };
 
 struct transaction_limits {
 	unsigned int window, per_target, unknown_targets;
 	unsigned int timeout_ms, retries;
+	/* Otherwise a request that is long overdue leaves the window while it is still awaited. */
+	bool is_hard;
 };
 
 struct transaction_counts {
@@ -73,6 +93,8 @@ int transactions_respond(struct transactions *transactions, const uint8_t *mad, 
 struct mad_stream *mad_stream_create(struct transactions *transactions,
 				     const struct mad_stream_handlers *handlers, void *context);
 void mad_stream_destroy(struct mad_stream *stream);
+/* For the requests that it yields from now on, and for retries. */
+void mad_stream_set_priority(struct mad_stream *stream, enum mad_priority priority);
 void mad_stream_wake(struct mad_stream *stream);
 /* Whether it is awake, or has requests pending. */
 bool mad_stream_is_busy(const struct mad_stream *stream);

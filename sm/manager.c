@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "conf/settings.h"
 #include "sm/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
@@ -69,6 +70,8 @@ static void use_config(struct manager *manager, const struct config *config, boo
 		.per_target = 1,
 		.timeout_ms = options->transaction_timeout,
 		.retries = options->transaction_retries,
+		.is_hard = options->max_wire_smps &&
+			   settings_find(config->settings, "max_wire_smps")->text,
 	};
 
 	/* Probes through many ports may all end at one switch. */
@@ -76,6 +79,7 @@ static void use_config(struct manager *manager, const struct config *config, boo
 	transactions_set_limits(manager->smps, &limits);
 	limits.window = limits.unknown_targets = GMP_WINDOW;
 	limits.per_target = GMPS_PER_TARGET;
+	limits.is_hard = false;
 	transactions_set_limits(manager->gmps, &limits);
 	manager->config = config_ref(config);
 	mastership_use(manager->mastership, options);

@@ -342,7 +342,9 @@ void watch_sweep_soon(struct watch *watch)
 
 struct watch *watch_create(const struct watch_setup *setup)
 {
-	static const struct mad_stream_handlers handlers = { next, reply, finish };
+	static const struct mad_stream_handlers handlers = { .next = next,
+							     .reply = reply,
+							     .finish = finish };
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 
 	watch->setup = *setup;

@@ -215,7 +215,9 @@ static void finish(void *context)
 		surveyed(mastership->survey_context);
 }
 
-const struct mad_stream_handlers polling_handlers = { next, reply, finish };
+const struct mad_stream_handlers polling_handlers = { .next = next,
+						      .reply = reply,
+						      .finish = finish };
 
 void polling_tick(void *context)
 {

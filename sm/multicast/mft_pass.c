@@ -295,7 +295,9 @@ static void finish_phase(void *context)
 	}
 }
 
-const struct mad_stream_handlers mft_pass_handlers = { next_request, on_reply, finish_phase };
+const struct mad_stream_handlers mft_pass_handlers = { .next = next_request,
+						       .reply = on_reply,
+						       .finish = finish_phase };
 
 /* A switch serves SMPs one by one, so successive ones go to different switches. */
 static int compare_blocks(const void *left, const void *right)

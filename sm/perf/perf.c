@@ -320,7 +320,9 @@ static void finish_pass(void *context)
 
 struct perf *perf_create(struct loop *loop, struct transactions *gmps, struct events *events)
 {
-	static const struct mad_stream_handlers handlers = { next_request, on_reply, finish_pass };
+	static const struct mad_stream_handlers handlers = { .next = next_request,
+							     .reply = on_reply,
+							     .finish = finish_pass };
 	struct perf *perf = xcalloc(1, sizeof(*perf));
 
 	perf->loop = loop;

@@ -274,7 +274,9 @@ struct phase_runner *phase_runner_create(struct loop *loop, struct transactions 
 					 struct subnet *subnet, const struct intent *intent,
 					 void (*finished)(void *context), void *context)
 {
-	static const struct mad_stream_handlers handlers = { next, reply, finish };
+	static const struct mad_stream_handlers handlers = { .next = next,
+							     .reply = reply,
+							     .finish = finish };
 	struct phase_runner *runner = xcalloc(1, sizeof(*runner));
 
 	runner->run = (struct phase_run){ subnet, intent, runner };

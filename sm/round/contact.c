@@ -49,7 +49,9 @@ struct contact *contact_create(struct transactions *smps, struct subnet *subnet,
 			       const struct intent *intent, void (*done)(void *context),
 			       void *context)
 {
-	static const struct mad_stream_handlers handlers = { next, reply, finish };
+	static const struct mad_stream_handlers handlers = { .next = next,
+							     .reply = reply,
+							     .finish = finish };
 	struct contact *contact = xmalloc(sizeof(*contact));
 
 	*contact = (struct contact){ NULL, subnet, intent, done, context, 0, false };
