@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "mad/vendor.h"
 
 static void init(uint8_t *mad, uint8_t class, uint8_t method, uint16_t attribute, uint32_t modifier,
 		 uint64_t m_key)
@@ -67,6 +68,10 @@ const char *smp_attribute_name(uint16_t attribute)
 		{ UMAD_SM_ATTR_MCAST_FT, "MulticastForwardingTable" },
 		{ UMAD_SM_ATTR_SM_INFO, "SMInfo" },
 		{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, "MlnxExtPortInfo" },
+		{ VENDOR_ATTR_GENERAL_INFO, "GeneralInfo" },
+		{ VENDOR_ATTR_AR_INFO, "ARInfo" },
+		{ VENDOR_ATTR_PRIVATE_LFT_INFO, "PrivateLFTInfo" },
+		{ VENDOR_ATTR_EXTENDED_NODE_INFO, "ExtendedNodeInfo" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

@@ -61,6 +61,7 @@ static void build_node(struct lab *lab, uint32_t index)
 	}
 	rate_ports(node, planned);
 	device_reset(node);
+	lab_set_quirks(lab, index, device_profile_quirks(lab->options.profile), true);
 	for (unsigned int number = 0; lab->options.keep_lids && number <= plan->port_count;
 	     number++) {
 		node->ports[number].info.lid = planned[number].lid;

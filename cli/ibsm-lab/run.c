@@ -244,8 +244,8 @@ static int run(const struct invocation *call)
 
 static const struct command_option run_options[] = {
 	{ "at", "NODE", .help = "where COMMAND runs, instead of the first host" },
-	{ "profile", "current|legacy|minimal|ndr|xdr|mixed", "the kind of devices",
-	  .kind = VALUE_CHOICE },
+	{ "profile", "current|legacy|minimal|ndr|xdr|mixed|adaptive-routing|private-lfts|planes",
+	  "the kind of devices", .kind = VALUE_CHOICE },
 	{ "no-timing", .help = "answer at once, and never overflow a VL15 buffer" },
 	{ "keep-lids", .help = "start with the dump's LIDs instead of none" },
 	{ "hosts", "off|broadcast|ipv4|ipv6", "let hosts join groups as Linux does",

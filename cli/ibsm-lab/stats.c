@@ -17,6 +17,7 @@ static void print_totals(const json_t *stats)
 		{ "trap_represses", "Trap represses" },
 		{ "sa_requests", "SA requests" },
 		{ "performance_requests", "Performance requests" },
+		{ "most_smps_in_flight", "Most SMPs in flight from one port" },
 		{ "vl15_drops", "Dropped by full VL15 buffers" },
 		{ "lost", "Lost to faults" },
 		{ "inactive_ports", "Ports up but not Active" },

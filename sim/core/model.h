@@ -20,8 +20,10 @@ enum {
 	PKEY_PARTITION_BITS = 0x7fff,
 	PKEY_DEFAULT = 0xffff,
 	MFT_PORTS_PER_MASK = 16,
-	/* The attributes below this are counted one by one, and then one that is a vendor's. */
-	COUNTED_ATTRIBUTES = 0x40,
+	/* SMPs are counted by attribute: the first 0x40, and the last 0x100, which are vendors'. */
+	STANDARD_ATTRIBUTES = 0x40,
+	FIRST_VENDOR_ATTRIBUTE = 0xff00,
+	COUNTED_ATTRIBUTES = STANDARD_ATTRIBUTES + 0x100,
 };
 
 #define LINK_LOCAL_PREFIX 0xfe80000000000000U
@@ -96,6 +98,8 @@ struct lab_node {
 	struct lab_port *ports; /* by number */
 	uint32_t index;
 	bool powered, mute;
+	unsigned int quirks; /* a set of enum lab_quirk */
+	uint64_t reply_delay_us;
 	char description[NODE_DESCRIPTION_BYTES + 1];
 	struct lab_noise *noise;
 	uint64_t busy_until_us; /* when its SMA will have served all that it has accepted */
@@ -106,8 +110,9 @@ struct lab_node {
 	/* Switches only. The tables grow as they are written. */
 	struct switch_info switch_info;
 	uint8_t *lft;
-	uint16_t *mft; /* all positions of one MLID, then the next */
-	uint32_t lft_length, mft_length;
+	uint16_t *mft;	     /* all positions of one MLID, then the next */
+	uint8_t *hidden_lft; /* if not NULL, this forwards instead: see hidden_routes.h */
+	uint32_t lft_length, mft_length, hidden_lft_length;
 };
 
 struct lab {
@@ -128,7 +133,7 @@ struct lab {
 	struct linux_hosts *hosts;
 
 	struct lab_record record;
-	uint64_t gets[COUNTED_ATTRIBUTES + 1], sets[COUNTED_ATTRIBUTES + 1];
+	uint64_t gets[COUNTED_ATTRIBUTES], sets[COUNTED_ATTRIBUTES];
 	struct trace *trace;
 	void (*observe)(void *context, const struct lab_set *set);
 	void *observer;

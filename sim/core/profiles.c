@@ -18,7 +18,7 @@ enum { VLS_1 = 1, VLS_2, VLS_4, VLS_8 };
 			PORT_CAP_MASK2 | PORT_CAP_CAPABILITY_NOTICE | PORT_CAP_CLIENT_REREGISTER | \
 			PORT_CAP_OTHER_CHANGE_NOTICE | PORT_CAP_MFT_TOP,                           \
 	.optimized_sl2vl = true, .extended_counters = true, .service_us = 20, .vl15_buffers = 8,   \
-	.repeats_traps = true
+	.has_vendor_attributes = true, .repeats_traps = true
 
 #define NDR_HABITS                                                     \
 	.hides_extended_speeds = true, .starts_with_closed_mft = true, \
@@ -72,13 +72,17 @@ static const struct device_profile minimal = {
 static const struct {
 	const char *name;
 	const struct device_profile *devices;
+	unsigned int quirks;
 } profiles[LAB_PROFILES] = {
-	[LAB_PROFILE_CURRENT] = { "current", &current },
-	[LAB_PROFILE_LEGACY] = { "legacy", &legacy },
-	[LAB_PROFILE_MINIMAL] = { "minimal", &minimal },
-	[LAB_PROFILE_NDR] = { "ndr", &ndr },
-	[LAB_PROFILE_XDR] = { "xdr", &xdr },
-	[LAB_PROFILE_MIXED] = { "mixed", NULL },
+	[LAB_PROFILE_CURRENT] = { "current", &current, 0 },
+	[LAB_PROFILE_LEGACY] = { "legacy", &legacy, 0 },
+	[LAB_PROFILE_MINIMAL] = { "minimal", &minimal, 0 },
+	[LAB_PROFILE_NDR] = { "ndr", &ndr, 0 },
+	[LAB_PROFILE_XDR] = { "xdr", &xdr, 0 },
+	[LAB_PROFILE_MIXED] = { "mixed", NULL, 0 },
+	[LAB_PROFILE_ADAPTIVE_ROUTING] = { "adaptive-routing", &ndr, QUIRK_ADAPTIVE_ROUTING },
+	[LAB_PROFILE_PRIVATE_LFTS] = { "private-lfts", &ndr, QUIRK_PRIVATE_LFTS },
+	[LAB_PROFILE_PLANES] = { "planes", &xdr, QUIRK_PLANES | QUIRK_NO_SMI_DEVICE },
 };
 
 const char *lab_profile_name(enum lab_profile profile)
@@ -101,4 +105,9 @@ const struct device_profile *device_profile_pick(enum lab_profile profile, struc
 	if (profile == LAB_PROFILE_MIXED)
 		return mixture[rng_below(rng, ARRAY_SIZE(mixture))];
 	return profiles[profile].devices;
+}
+
+unsigned int device_profile_quirks(enum lab_profile profile)
+{
+	return profiles[profile].quirks;
 }

@@ -13,7 +13,7 @@ struct device_profile {
 	uint16_t adapter_pkeys, switch_pkeys, enforcement_pkeys;
 	uint16_t lft_entries, mft_entries;
 	uint32_t capabilities; /* of end ports, apart from what speeds imply */
-	bool optimized_sl2vl, extended_counters;
+	bool optimized_sl2vl, extended_counters, has_vendor_attributes;
 
 	/* Timing. */
 	uint16_t service_us;
@@ -37,5 +37,7 @@ struct device_profile {
 
 /* The profile of the next node. Only a mixed fabric draws from rng. */
 const struct device_profile *device_profile_pick(enum lab_profile profile, struct rng *rng);
+/* The set of enum lab_quirk with which every node of a profile starts. */
+unsigned int device_profile_quirks(enum lab_profile profile);
 
 #endif

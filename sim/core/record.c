@@ -29,9 +29,18 @@ static const char *const rule_names[LAB_RULES] = {
 /* Slot 0, which is no attribute's, holds all that have no name. */
 static unsigned int slot_of(uint16_t attribute)
 {
-	if (attribute == UMAD_SM_ATTR_MLNX_EXT_PORT_INFO)
-		return COUNTED_ATTRIBUTES;
-	return attribute < COUNTED_ATTRIBUTES && smp_attribute_name(attribute) ? attribute : 0;
+	if (!smp_attribute_name(attribute))
+		return 0;
+	if (attribute >= FIRST_VENDOR_ATTRIBUTE)
+		return attribute - (unsigned int)(FIRST_VENDOR_ATTRIBUTE - STANDARD_ATTRIBUTES);
+	return attribute < STANDARD_ATTRIBUTES ? attribute : 0;
+}
+
+static uint16_t attribute_of(unsigned int slot)
+{
+	return (uint16_t)(slot < STANDARD_ATTRIBUTES ?
+				  slot :
+				  slot - STANDARD_ATTRIBUTES + FIRST_VENDOR_ATTRIBUTE);
 }
 
 void record_request(struct lab *lab, const struct mad_header *header)
@@ -125,10 +134,8 @@ static json_t *attributes_to_json(const uint64_t *counts)
 {
 	json_t *object = json_object();
 
-	for (unsigned int slot = 1; slot <= COUNTED_ATTRIBUTES; slot++) {
-		const char *name = smp_attribute_name(slot < COUNTED_ATTRIBUTES ?
-							      (uint16_t)slot :
-							      UMAD_SM_ATTR_MLNX_EXT_PORT_INFO);
+	for (unsigned int slot = 1; slot < COUNTED_ATTRIBUTES; slot++) {
+		const char *name = smp_attribute_name(attribute_of(slot));
 
 		if (name)
 			put_count(object, name, counts[slot]);
@@ -149,6 +156,7 @@ json_t *lab_record_to_json(const struct lab *lab)
 	put_count(object, "trap_represses", record->represses);
 	put_count(object, "sa_requests", record->sa_requests);
 	put_count(object, "performance_requests", record->performance_requests);
+	put_count(object, "most_smps_in_flight", record->most_smps_in_flight);
 	put_count(object, "vl15_drops", record->vl15_drops);
 	put_count(object, "lost", record->lost);
 	if (record->first_fall_us && record->last_route_set_us > record->first_fall_us)

@@ -43,6 +43,7 @@ struct lab_record {
 	uint64_t gets, sets;
 	uint64_t traps, represses;
 	uint64_t sa_requests, performance_requests;
+	uint64_t most_smps_in_flight;		   /* that awaited a reply at one port */
 	uint64_t vl15_drops;			   /* for lack of buffer */
 	uint64_t lost;				   /* to noise */
 	uint64_t first_fall_us, last_route_set_us; /* of a link, and of a table block; 0 for none */

@@ -16,7 +16,30 @@ enum lab_profile {
 	LAB_PROFILE_NDR,     /* hides extended speeds from a manager that does not ask for them */
 	LAB_PROFILE_XDR,     /* like NDR, and a host has separate devices for QP0 and QP1 */
 	LAB_PROFILE_MIXED,   /* each node is current, legacy or NDR, as the seed has it */
+	/* NDR, as another manager has left it: each with the quirk of that name. */
+	LAB_PROFILE_ADAPTIVE_ROUTING,
+	LAB_PROFILE_PRIVATE_LFTS,
+	LAB_PROFILE_PLANES, /* XDR, and no host has its device for QP0 yet */
 	LAB_PROFILES,
+	/* Those before this forward by their LFTs, so that any manager can bring them up. */
+	LAB_PLAIN_PROFILES = LAB_PROFILE_ADAPTIVE_ROUTING,
+};
+
+/* What a single node may do unlike the rest of its profile. docs/lab.md describes each. */
+enum lab_quirk {
+	QUIRK_STRICT_LFT_TOP = 1 << 0,	 /* refuses LFT blocks above LinearFDBTop */
+	QUIRK_FIXED_SL2VL = 1 << 1,	 /* answers a Set with success, and with its old map */
+	QUIRK_SL2VL_BIT_1 = 1 << 2,	 /* only bit 1 of OptimizedSLtoVLMappingProgramming */
+	QUIRK_SILENT_REMOVAL = 1 << 3,	 /* its kernel shows removal only as EINVAL on write */
+	QUIRK_NO_SMI_DEVICE = 1 << 4,	 /* a multi-plane adapter before its SMI device is added */
+	QUIRK_ADAPTIVE_ROUTING = 1 << 5, /* ends with the first Set of an LFT block */
+	QUIRK_LASTING_HASHING = 1 << 6,	 /* likewise forwards by groups, but outlasts such Sets */
+	QUIRK_PRIVATE_LFTS = 1 << 7,
+	QUIRK_PLANES = 1 << 8,
+	/* What a manager turns on, and a loss of power off. */
+	QUIRKS_OF_SETTINGS = QUIRK_ADAPTIVE_ROUTING | QUIRK_LASTING_HASHING | QUIRK_PRIVATE_LFTS,
+	/* With any of these, the LFT is not what forwards. */
+	QUIRKS_OF_FORWARDING = QUIRKS_OF_SETTINGS | QUIRK_PLANES,
 };
 
 const char *lab_profile_name(enum lab_profile profile);

@@ -109,9 +109,10 @@ void device_free_tables(struct lab_node *node)
 	}
 	free(node->lft);
 	free(node->mft);
-	node->lft = NULL;
+	free(node->hidden_lft);
+	node->lft = node->hidden_lft = NULL;
 	node->mft = NULL;
-	node->lft_length = node->mft_length = 0;
+	node->lft_length = node->mft_length = node->hidden_lft_length = 0;
 }
 
 void device_announce(struct lab_port *port, unsigned int events)
@@ -252,6 +253,8 @@ uint8_t *switch_writable_lft(struct lab_node *node, unsigned int lid)
 
 uint8_t switch_route(const struct lab_node *node, unsigned int lid)
 {
+	if (node->hidden_lft)
+		return lid && lid < node->hidden_lft_length ? node->hidden_lft[lid] : NO_ROUTE;
 	return lid && lid <= node->switch_info.lft_top ? switch_lft_entry(node, lid) : NO_ROUTE;
 }
 

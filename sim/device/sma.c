@@ -10,7 +10,7 @@
 #include "sim/device/links.h"
 #include "sim/device/traps.h"
 
-enum { PROTECTION_DROPS_GETS = 2 };
+enum { PROTECTION_DROPS_GETS = 2, MELLANOX = 0x0002c9, ONLY_BIT_1 = 2 };
 
 /* How often a device that may lose the reply to a Down does so. */
 #define DOWN_OVERTAKES_REPLY 0.05
@@ -72,7 +72,7 @@ static void node_info(struct sma_request *request)
 		.system_guid = node->identity->system_guid,
 		.node_guid = node->identity->guid,
 		.port_guid = port_guid(request->arrival, 0),
-		.vendor_id = node->plan->vendor_id,
+		.vendor_id = node->quirks & QUIRKS_OF_FORWARDING ? MELLANOX : node->plan->vendor_id,
 		.partition_cap = (uint16_t)port_pkey_slots(port_owner(request->arrival)),
 		.device_id = node->plan->device_id,
 		.base_version = UMAD_BASE_VERSION,
@@ -125,7 +125,12 @@ static void switch_info(struct sma_request *request)
 {
 	if (request->is_set)
 		set_switch_info(request);
-	switch_info_encode(&request->node->switch_info, request->reply);
+
+	struct switch_info shown = request->node->switch_info;
+
+	if (request->node->quirks & QUIRK_SL2VL_BIT_1)
+		shown.optimized_sl2vl = ONLY_BIT_1;
+	switch_info_encode(&shown, request->reply);
 }
 
 static const struct attribute {
@@ -144,6 +149,10 @@ static const struct attribute {
 	{ UMAD_SM_ATTR_MCAST_FT, sma_multicast_table, SWITCH_ONLY },
 	{ UMAD_SM_ATTR_GUID_INFO, sma_guid_info, WRITABLE },
 	{ UMAD_SM_ATTR_MLNX_EXT_PORT_INFO, sma_vendor_port_info, WRITABLE },
+	{ 0xff17, sma_general_info, READ_ONLY },
+	{ 0xff20, sma_adaptive_routing_info, READ_ONLY },
+	{ 0xff10, sma_private_lft_info, READ_ONLY },
+	{ 0xff91, sma_extended_node_info, READ_ONLY },
 };
 
 static const struct attribute *find_attribute(const struct sma_request *request)
@@ -256,7 +265,11 @@ static void answer(struct sma_request *request, struct packet *packet)
 	memcpy(request->data, request->reply, SMP_DATA_BYTES);
 	memset(request->reply, 0, SMP_DATA_BYTES);
 	execute(request);
-	if (!is_reply_lost(request, packet)) {
+	if (!request->stays_silent && !is_reply_lost(request, packet)) {
+		if (request->node->reply_delay_us)
+			packet->time_us =
+				MAX(packet->time_us, loop_now_us(request->node->lab->loop)) +
+				request->node->reply_delay_us;
 		smp_make_response(packet->mad, request->status);
 		packet_send_back(packet);
 	}

@@ -16,6 +16,7 @@ struct sma_request {
 	uint8_t data[SMP_DATA_BYTES]; /* of a Set */
 	uint8_t *reply;		      /* starts zeroed */
 	uint16_t status;
+	bool stays_silent;
 
 	/* A link to take down once the reply is on its way, and the physical state to enter. */
 	struct lab_port *port_to_drop;
@@ -41,5 +42,9 @@ void sma_sl2vl_table(struct sma_request *request);
 void sma_vlarb_table(struct sma_request *request);
 void sma_linear_table(struct sma_request *request);
 void sma_multicast_table(struct sma_request *request);
+void sma_general_info(struct sma_request *request);
+void sma_adaptive_routing_info(struct sma_request *request);
+void sma_private_lft_info(struct sma_request *request);
+void sma_extended_node_info(struct sma_request *request);
 
 #endif

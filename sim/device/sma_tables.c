@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "sim/device/device.h"
+#include "sim/device/hidden_routes.h"
 
 enum {
 	GUIDS_PER_BLOCK = 8,
@@ -146,7 +147,8 @@ void sma_sl2vl_table(struct sma_request *request)
 		return;
 	}
 	if (modifier & (SL2VL_ALL_INPUTS | SL2VL_ALL_OUTPUTS) &&
-	    !request->node->profile->optimized_sl2vl) {
+	    (!request->node->profile->optimized_sl2vl ||
+	     request->node->quirks & QUIRK_SL2VL_BIT_1)) {
 		sma_refuse(request, owner, RULE_MODIFIER, "no optimized programming");
 		return;
 	}
@@ -156,7 +158,7 @@ void sma_sl2vl_table(struct sma_request *request)
 
 	if (!output || !sma_find_port(request, input) || !has_vl_tables(request, output))
 		return;
-	if (request->is_set)
+	if (request->is_set && !(request->node->quirks & QUIRK_FIXED_SL2VL))
 		set_sl2vl(request, output, input);
 	wire_put64(request->reply, port_sl2vl(output, input));
 }
@@ -215,6 +217,7 @@ static void set_lft(struct sma_request *request, unsigned int first)
 			return;
 		}
 	}
+	hidden_routes_note_lft_set(node);
 	memcpy(switch_writable_lft(node, first), request->data, LFT_BLOCK_LIDS);
 }
 
@@ -225,6 +228,16 @@ void sma_linear_table(struct sma_request *request)
 
 	if (!has_block(request, &node->ports[0], block, LFT_BLOCK_LIDS, node->switch_info.lft_cap))
 		return;
+	if (node->quirks & QUIRK_STRICT_LFT_TOP &&
+	    block > node->switch_info.lft_top / LFT_BLOCK_LIDS) {
+		/* Reading there is how a manager finds out. */
+		request->status = UMAD_STATUS_INVALID_ATTR_VALUE;
+		if (request->is_set)
+			sma_refuse(request, &node->ports[0], RULE_MODIFIER,
+				   "block %u above LinearFDBTop %u", block,
+				   node->switch_info.lft_top);
+		return;
+	}
 	if (request->is_set)
 		set_lft(request, block * LFT_BLOCK_LIDS);
 	for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)

@@ -238,6 +238,32 @@ static int read_hosts(const struct reading *reading)
 	return reject(reading, "off, broadcast, ipv4 or ipv6");
 }
 
+/* QUIRK_SILENT_REMOVAL has no name: behind the shim, a write does not wait for the kernel model. */
+static int read_quirk(const struct reading *reading)
+{
+	static const struct {
+		const char *name;
+		enum lab_quirk quirk;
+	} quirks[] = {
+		{ "strict-lft-top", QUIRK_STRICT_LFT_TOP },
+		{ "fixed-sl2vl", QUIRK_FIXED_SL2VL },
+		{ "sl2vl-bit-1", QUIRK_SL2VL_BIT_1 },
+		{ "no-smi-device", QUIRK_NO_SMI_DEVICE },
+		{ "adaptive-routing", QUIRK_ADAPTIVE_ROUTING },
+		{ "lasting-hashing", QUIRK_LASTING_HASHING },
+		{ "private-lfts", QUIRK_PRIVATE_LFTS },
+		{ "planes", QUIRK_PLANES },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(quirks); i++) {
+		if (!strcasecmp(reading->word, quirks[i].name)) {
+			reading->fault->quirk = quirks[i].quirk;
+			return 0;
+		}
+	}
+	return reject(reading, "a quirk that ibsm-lab fault --help lists");
+}
+
 static int read_text(const struct reading *reading)
 {
 	if (strlen(reading->word) > NODE_DESCRIPTION_BYTES)
@@ -253,7 +279,7 @@ static const struct argument_kind {
 	{ "NODE", read_node },	     { "PORT", read_port },   { "TIME", read_time },
 	{ "COUNTER", read_counter }, { "COUNT", read_count }, { "AMOUNT", read_amount },
 	{ "CHANCE", read_chance },   { "RATE", read_rate },   { "KIND", read_hosts },
-	{ "TEXT", read_text },
+	{ "TEXT", read_text },	     { "QUIRK", read_quirk },
 };
 
 static const struct argument_kind *kind_at(const char *usage)

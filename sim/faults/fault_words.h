@@ -17,6 +17,7 @@ struct fault {
 	enum link_speed speed;
 	enum lab_counter counter;
 	enum lab_hosts hosts;
+	enum lab_quirk quirk;
 	char text[NODE_DESCRIPTION_BYTES + 1];
 };
 

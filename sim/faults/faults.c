@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "sim/device/device.h"
+#include "sim/device/hidden_routes.h"
 #include "sim/device/links.h"
 #include "sim/device/traps.h"
 #include "sim/kernel/umad.h"
@@ -125,7 +126,9 @@ void lab_remove_node(struct lab *lab, uint32_t index)
 	lab_cancel(&node->restart);
 	node->powered = false;
 	for_each_port(node, power_off);
+	node->quirks &= ~(unsigned int)QUIRKS_OF_SETTINGS;
 	device_reset(node);
+	hidden_routes_follow_quirks(node);
 	for_each_port(node, announce);
 }
 
@@ -164,6 +167,24 @@ void lab_reset_device(struct lab *lab, uint32_t node)
 void lab_mute(struct lab *lab, uint32_t node, bool mute)
 {
 	lab->nodes[node].mute = mute;
+}
+
+void lab_slow_down(struct lab *lab, uint32_t node, uint64_t delay_us)
+{
+	lab->nodes[node].reply_delay_us = delay_us;
+}
+
+void lab_set_quirks(struct lab *lab, uint32_t index, unsigned int quirks, bool present)
+{
+	uint32_t end = index == NO_INDEX ? lab->topology->node_count : index + 1;
+
+	for (uint32_t i = index == NO_INDEX ? 0 : index; i < end; i++) {
+		struct lab_node *node = &lab->nodes[i];
+
+		node->quirks = present ? node->quirks | quirks : node->quirks & ~quirks;
+		hidden_routes_follow_quirks(node);
+		device_announce(&node->ports[!node_is_switch(node)], PORT_EVENT_OTHER);
+	}
 }
 
 void lab_duplicate_guid(struct lab *lab, uint32_t index, uint32_t original)

@@ -25,6 +25,10 @@ void lab_reset_device(struct lab *lab, uint32_t node);
 
 /* A mute node's agents answer nothing. Its links stay up, and it still forwards. */
 void lab_mute(struct lab *lab, uint32_t node, bool mute);
+/* Its SMA acts at once, but each reply leaves this much later. 0 ends that. */
+void lab_slow_down(struct lab *lab, uint32_t node, uint64_t delay_us);
+/* Gives or takes a set of enum lab_quirk; with NO_INDEX, on every node. */
+void lab_set_quirks(struct lab *lab, uint32_t node, unsigned int quirks, bool present);
 /* Makes a node report the GUIDs of another, and retrains its links. Pass itself to undo that. */
 void lab_duplicate_guid(struct lab *lab, uint32_t node, uint32_t original);
 /* Changes NodeDescription, with trap 144 where the device has it. */

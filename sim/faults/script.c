@@ -74,6 +74,21 @@ static void strike_unmute(const struct fault *fault)
 	lab_mute(fault->lab, fault->node, false);
 }
 
+static void strike_slow(const struct fault *fault)
+{
+	lab_slow_down(fault->lab, fault->node, fault->time_us);
+}
+
+static void strike_quirk(const struct fault *fault)
+{
+	lab_set_quirks(fault->lab, fault->node, fault->quirk, true);
+}
+
+static void strike_no_quirk(const struct fault *fault)
+{
+	lab_set_quirks(fault->lab, fault->node, fault->quirk, false);
+}
+
 static void strike_duplicate_guid(const struct fault *fault)
 {
 	lab_duplicate_guid(fault->lab, fault->node, fault->other_node);
@@ -152,6 +167,9 @@ static const struct fault_verb verbs[] = {
 	{ "reset-device", "NODE", strike_reset_device },
 	{ "mute", "NODE", strike_mute },
 	{ "unmute", "NODE", strike_unmute },
+	{ "slow", "NODE TIME", strike_slow },
+	{ "quirk", "QUIRK [NODE]", strike_quirk },
+	{ "no-quirk", "QUIRK [NODE]", strike_no_quirk },
 	{ "duplicate-guid", "NODE NODE", strike_duplicate_guid },
 	{ "describe", "NODE TEXT", strike_describe },
 	{ "loss", "CHANCE [NODE]", strike_loss },

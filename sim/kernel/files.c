@@ -70,7 +70,9 @@ void umad_remove_device(struct lab_port *port)
 
 	while (port->device && (file = LIST_FIRST(&port->device->files))) {
 		detach(file);
-		file->reader.removed(file->reader.context);
+		file->was_removed_silently = port->node->quirks & QUIRK_SILENT_REMOVAL;
+		if (!file->was_removed_silently)
+			file->reader.removed(file->reader.context);
 	}
 	free(port->device);
 	port->device = NULL;

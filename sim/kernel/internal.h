@@ -14,6 +14,7 @@ struct umad_agent {
 
 struct umad_file {
 	struct lab_port *port; /* NULL once the device is removed */
+	bool was_removed_silently;
 	enum umad_queues queues;
 	struct umad_reader reader;
 	struct umad_agent *agents[UMAD_FILE_AGENTS];
@@ -24,6 +25,7 @@ struct umad_device {
 	LIST_HEAD(, umad_file) files;
 	const struct umad_file *issm_holder;
 	struct umad_send *sends; /* that wait for a response or an acknowledgement */
+	unsigned int smps_in_flight;
 };
 
 /* The agent that has claimed a request's class, version and method, or NULL. */

@@ -61,7 +61,10 @@ static struct umad_send *find_send(const struct lab_port *port, struct send_key 
 
 static void end_send(struct umad_send *send)
 {
-	HASH_DEL(send->agent->file->port->device->sends, send);
+	struct umad_device *device = send->agent->file->port->device;
+
+	device->smps_in_flight -= mad_class_is_smp(packet_class(&send->packet));
+	HASH_DEL(device->sends, send);
 	loop_timer_destroy(send->timer);
 	free(send->message);
 	free(send);
@@ -195,6 +198,7 @@ static void track(struct umad_agent *agent, const struct umad_message *message,
 		  const struct packet *packet, struct send_key key)
 {
 	struct lab_port *port = agent->file->port;
+	struct lab_record *record = &port->node->lab->record;
 	struct umad_send *send = xmalloc(sizeof(*send));
 
 	*send = (struct umad_send){
@@ -212,6 +216,9 @@ static void track(struct umad_agent *agent, const struct umad_message *message,
 		memcpy(send->message, packet->mad, RMPP_HEADER_END);
 	}
 	HASH_ADD(hh, port->device->sends, key, sizeof(key), send);
+	port->device->smps_in_flight += mad_class_is_smp(packet_class(packet));
+	record->most_smps_in_flight =
+		MAX(record->most_smps_in_flight, port->device->smps_in_flight);
 	transmit(send);
 }
 
@@ -220,7 +227,7 @@ int umad_file_write(struct umad_file *file, const struct umad_message *message)
 	struct packet packet;
 
 	if (!file->port)
-		return -EIO;
+		return file->was_removed_silently ? -EINVAL : -EIO;
 	if (message->agent >= UMAD_FILE_AGENTS || !file->agents[message->agent])
 		return refuse(file->port, "to an agent that is not registered");
 

@@ -16,7 +16,7 @@
 #include "sim/device/device.h"
 #include "sim/server/abi.h"
 
-enum { PATH_BYTES = 256, TEXT_BYTES = 96, OPEN_FOLDERS = 16 };
+enum { PATH_BYTES = 256, TEXT_BYTES = 96, OPEN_FOLDERS = 16, PLANES = 4 };
 
 struct sysfs_file {
 	char path[PATH_BYTES], text[TEXT_BYTES];
@@ -29,34 +29,56 @@ struct sysfs_view {
 	char *root;
 	char folder[PATH_BYTES];  /* where put() writes */
 	struct sysfs_file *files; /* as written */
+	unsigned int smi_ports;	  /* as written */
 	int failure;		  /* the last errno */
 };
 
 /* A device for each queue pair, or the first for both. */
 static const char *const device_names[] = { "lab0", "smi0" };
 
-static unsigned int device_count(const struct lab_node *node)
+/* What a minor number stands for. */
+struct umad_minor {
+	struct lab_port *port;
+	enum umad_queues queues;
+	unsigned int number; /* of the port within its device */
+};
+
+static bool has_split_devices(const struct lab_node *node)
 {
-	return node->profile->splits_devices && !node_is_switch(node) ? 2 : 1;
+	return node->profile->splits_devices && !node_is_switch(node);
 }
 
-static unsigned int ports_per_device(const struct lab_node *node)
+/* The SMI device has a port for each plane. Those after the adapter's own ports have no link. */
+static unsigned int smi_port_count(const struct lab_node *node)
 {
-	return node_is_switch(node) ? 1 : node->plan->port_count;
+	if (!has_split_devices(node) || node->quirks & QUIRK_NO_SMI_DEVICE)
+		return 0;
+	return MAX(node->plan->port_count, PLANES);
+}
+
+static bool find_minor(struct lab_node *node, unsigned int minor, struct umad_minor *found)
+{
+	unsigned int ports = node_is_switch(node) ? 1 : node->plan->port_count;
+
+	if (!ports || minor >= ports + smi_port_count(node))
+		return false;
+	found->queues = minor >= ports ? UMAD_QP0 : UMAD_QP1;
+	if (!has_split_devices(node))
+		found->queues = UMAD_BOTH_QPS;
+	found->number = (minor >= ports ? minor - ports : minor) + !node_is_switch(node);
+	found->port = &node->ports[MIN(found->number, node->plan->port_count)];
+	return true;
 }
 
 struct lab_port *sysfs_find_device(struct lab_node *node, unsigned int minor,
 				   enum umad_queues *queues)
 {
-	unsigned int ports = ports_per_device(node);
+	struct umad_minor found;
 
-	if (!ports || minor >= device_count(node) * ports)
+	if (!find_minor(node, minor, &found))
 		return NULL;
-	if (device_count(node) == 1)
-		*queues = UMAD_BOTH_QPS;
-	else
-		*queues = minor < ports ? UMAD_QP1 : UMAD_QP0;
-	return &node->ports[minor % ports + !node_is_switch(node)];
+	*queues = found.queues;
+	return found.port;
 }
 
 static void make_parents(const struct sysfs_view *view, char *path)
@@ -144,26 +166,29 @@ static void put_tables(struct sysfs_view *view, const struct lab_port *port)
 	}
 }
 
-static void put_port(struct sysfs_view *view, const struct lab_port *port, enum umad_queues queues)
+static void put_port(struct sysfs_view *view, const struct umad_minor *minor)
 {
 	static const char *const states[] = { "NOP", "DOWN", "INIT", "ARMED", "ACTIVE" };
 	static const char *const physical_states[] = {
 		"<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
 	};
+	const struct lab_port *port = minor->port;
 	const struct port_info *info = &port->info;
+	bool is_spare_plane = minor->number != port->number;
+	uint8_t state = is_spare_plane ? PORT_DOWN : info->state;
+	uint8_t physical_state = is_spare_plane ? PHYSICAL_POLLING : info->physical_state;
 	unsigned int lanes = link_lanes_from_code(info->width_active);
 
 	put(view, "lid", "0x%x", info->lid);
 	put(view, "lid_mask_count", "%u", info->lmc);
 	put(view, "sm_lid", "0x%x", info->sm_lid);
 	put(view, "sm_sl", "%u", info->sm_sl);
-	put(view, "state", "%u: %s", info->state, states[info->state]);
-	put(view, "phys_state", "%u: %s", info->physical_state,
-	    physical_states[info->physical_state]);
+	put(view, "state", "%u: %s", state, states[state]);
+	put(view, "phys_state", "%u: %s", physical_state, physical_states[physical_state]);
 	put(view, "rate", "%g Gb/sec (%uX %s)", link_rate_mbps(lanes, port->speed) / 1000.0, lanes,
 	    link_speed_name(port->speed));
 	put(view, "cap_mask", "0x%08" PRIx32,
-	    info->capabilities | (queues == UMAD_QP1 ? PORT_CAP_SM_DISABLED : 0U));
+	    info->capabilities | (minor->queues == UMAD_QP1 ? PORT_CAP_SM_DISABLED : 0U));
 	put(view, "link_layer", "InfiniBand");
 	put_tables(view, port);
 }
@@ -186,37 +211,40 @@ static void put_device(struct sysfs_view *view, const struct lab_node *node)
 static void put_all(struct sysfs_view *view)
 {
 	struct lab_node *node = view->port->node;
-	const struct lab_port *port;
-	enum umad_queues queues;
+	struct umad_minor found;
 
 	enter(view, "infiniband_mad");
 	put(view, "abi_version", "%d", IB_USER_MAD_ABI_VERSION);
-	for (unsigned int minor = 0; (port = sysfs_find_device(node, minor, &queues)); minor++) {
-		const char *device = device_names[queues == UMAD_QP0];
+	for (unsigned int minor = 0; find_minor(node, minor, &found); minor++) {
+		const struct lab_port *port = found.port;
+		const char *device = device_names[found.queues == UMAD_QP0];
 
 		if (port < view->port && node->lab->topology->ports[port->index].peer != NO_INDEX)
 			continue;
 		enter(view, "infiniband/%s", device);
 		put_device(view, node);
-		enter(view, "infiniband/%s/ports/%u", device, port->number);
-		put_port(view, port, queues);
+		enter(view, "infiniband/%s/ports/%u", device, found.number);
+		put_port(view, &found);
 		for (int is_issm = 0; is_issm < 2; is_issm++) {
 			enter(view, "infiniband_mad/%s%u", is_issm ? "issm" : "umad", minor);
 			put(view, "ibdev", "%s", device);
-			put(view, "port", "%u", port->number);
+			put(view, "port", "%u", found.number);
 		}
 	}
 }
 
 static void refresh(struct sysfs_view *view)
 {
+	const struct lab_node *node = view->port->node;
+
 	view->failure = 0;
-	if (view->port->node->powered) {
-		put_all(view);
-	} else {
+	if (!node->powered || smi_port_count(node) < view->smi_ports) {
 		sysfs_remove_tree(view->root);
 		HASH_FREE_ALL(view->files, free);
 	}
+	view->smi_ports = smi_port_count(node);
+	if (node->powered)
+		put_all(view);
 }
 
 static void on_port_changed(struct port_watch *watch, struct lab_port *port, unsigned int events)

@@ -19,7 +19,7 @@ static void each_profile_comes_up(void **state)
 {
 	static const char *const options[] = { NULL, "qos true\nlmc 2\nm_key 0x1234\n" };
 
-	for (enum lab_profile profile = 0; profile < LAB_PROFILES; profile++)
+	for (enum lab_profile profile = 0; profile < LAB_PLAIN_PROFILES; profile++)
 		for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
 			struct rig *rig = rig_create(
 				rig_fabric("fattree3 4"),

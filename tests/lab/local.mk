@@ -1,7 +1,9 @@
 libtestsupport_a_SOURCES += tests/lab/fixture.c tests/lab/fixture.h
 unit_tests += tests/lab/faults_test
 unit_tests += tests/lab/mads_test
+unit_tests += tests/lab/quirks_test
 unit_tests += tests/lab/rules_test
+unit_tests += tests/lab/transactions_test
 
 # Runs only inside a lab, which umad.sh provides.
 check_PROGRAMS += tests/lab/umad_test

@@ -239,7 +239,7 @@ void world_create(struct world *world, uint64_t seed)
 
 	struct lab_options options = { .timing = true, .seed = seed };
 
-	options.profile = (enum lab_profile)rng_below(&world->rng, LAB_PROFILES);
+	options.profile = (enum lab_profile)rng_below(&world->rng, LAB_PLAIN_PROFILES);
 	options.keep_lids = world_one_in(world, 3);
 	world->rig = rig_create(pick_fabric(world), &options);
 	loop_virtual_set_job_time(world->rig->loop, LOOP_COMPUTE,
