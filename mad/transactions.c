@@ -409,8 +409,10 @@ static void expire(struct transactions *all, struct transaction *transaction)
 		send_again(all, transaction);
 		return;
 	}
-	all->counts.timed_out += transaction->stream != NULL;
-	note_slowness(all, transaction->target, true);
+	if (transaction->stream) {
+		all->counts.timed_out++;
+		note_slowness(all, transaction->target, true);
+	}
 	complete(all, transaction, -ETIMEDOUT, NULL);
 }
 
@@ -425,6 +427,7 @@ static void report_single_attempt(struct transactions *all, struct transaction *
 
 	transaction->stream = NULL;
 	all->counts.timed_out++;
+	note_slowness(all, transaction->target, true);
 	leave_target(all, transaction);
 	tell_stream(stream, transaction, -ETIMEDOUT, NULL);
 }
@@ -653,6 +656,23 @@ void mad_stream_wake(struct mad_stream *stream)
 bool mad_stream_is_busy(const struct mad_stream *stream)
 {
 	return stream->awake || stream->pending;
+}
+
+void mad_stream_abandon(struct mad_stream *stream, const void *owner)
+{
+	struct transactions *all = stream->transactions;
+
+	for (size_t slot = 0; stream->pending && slot < all->slot_count; slot++) {
+		struct transaction *transaction = all->slots[slot];
+
+		if (transaction->stream != stream || transaction->request.owner != owner)
+			continue;
+		transaction->stream = NULL;
+		stream->pending--;
+		stream->unsent -= !transaction->attempts.sent;
+		leave_target(all, transaction);
+		mad_stream_wake(stream);
+	}
 }
 
 void mad_stream_cancel(struct mad_stream *stream)

@@ -98,6 +98,11 @@ void mad_stream_set_priority(struct mad_stream *stream, enum mad_priority priori
 void mad_stream_wake(struct mad_stream *stream);
 /* Whether it is awake, or has requests pending. */
 bool mad_stream_is_busy(const struct mad_stream *stream);
+/*
+ * Forgets the pending requests with that owner, as when their route is known to be dead. Their
+ * targets are free at once, and the stream is woken. Not for next().
+ */
+void mad_stream_abandon(struct mad_stream *stream, const void *owner);
 /* Puts the stream to sleep and forgets its pending requests, which may still take effect. */
 void mad_stream_cancel(struct mad_stream *stream);
 

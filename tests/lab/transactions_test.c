@@ -149,6 +149,28 @@ static void a_stream_may_give_up_after_the_first_timeout(void **state)
 	}
 }
 
+static void an_abandoned_request_frees_its_target_at_once(void **state)
+{
+	struct fixture *fixture = *state;
+	struct transactions *all = open_window(fixture, 4, true);
+	struct asker asker = { fixture, .node = FAR, .left = 2, .once = true };
+
+	lab_mute(fixture->lab, FAR, true);
+	start(&asker, all, MAD_PRIORITY_URGENT);
+	fixture_wait_ms(fixture, 20);
+	lab_mute(fixture->lab, FAR, false);
+	mad_stream_abandon(asker.stream, NULL);
+	asker.asked = 0;
+	asker.left = 1;
+	fixture_wait_ms(fixture, 1);
+	assert_int_equal(asker.answered, 1);
+	fixture_wait_ms(fixture, 2000);
+	assert_int_equal(asker.answered + asker.failed + asker.overdue, 1);
+	assert_int_equal(lab_record(fixture->lab)->smps, 2);
+	mad_stream_destroy(asker.stream);
+	close_window(fixture, all);
+}
+
 enum trouble { MUTE, MUTE_AND_UNKNOWN, SLOW, BUSY, TROUBLES };
 
 static void ask_beside_a_crowd(struct fixture *fixture, unsigned int window, bool is_hard,
@@ -224,7 +246,10 @@ static void disturb(struct fixture *fixture, struct asker *asker, struct rng *rn
 		lab_mute(fixture->lab, asker->node, !rng_below(rng, 3));
 		break;
 	case 2:
-		mad_stream_cancel(asker->stream);
+		if (rng_below(rng, 2))
+			mad_stream_cancel(asker->stream);
+		else
+			mad_stream_abandon(asker->stream, NULL);
 		asker->asked = asker->answered = asker->failed = 0;
 		break;
 	case 3:
@@ -277,6 +302,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FIXTURE_TEST(a_reply_to_any_attempt_counts),
 		FIXTURE_TEST(a_stream_may_give_up_after_the_first_timeout),
+		FIXTURE_TEST(an_abandoned_request_frees_its_target_at_once),
 		FIXTURE_TEST(urgent_requests_do_not_wait_for_a_crowd),
 		FIXTURE_TEST(a_port_that_cannot_send_is_reported_as_removed),
 		FIXTURE_TEST(every_request_ends_once_within_the_hard_limit),
