@@ -5,10 +5,10 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "conf/settings.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
-#include "sm/state/damage.h"
+#include "sm/store/damage.h"
 #include "sm/traps.h"
 
 enum { MAX_WINDOW = 256, GMP_WINDOW = 64, GMPS_PER_TARGET = 2 };

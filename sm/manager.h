@@ -6,9 +6,9 @@
 #define SM_MANAGER_H
 
 #include "base/state_file.h"
-#include "sm/events.h"
-#include "sm/state/drains.h"
-#include "sm/view.h"
+#include "sm/model/events.h"
+#include "sm/model/view.h"
+#include "sm/store/drains.h"
 
 struct manager;
 struct sa;

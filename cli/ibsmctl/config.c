@@ -10,7 +10,7 @@
 #include "conf/import.h"
 #include "conf/settings.h"
 #include "conf/values.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 static void collect_warning(void *list, const char *text)
 {

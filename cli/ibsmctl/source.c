@@ -11,7 +11,7 @@
 #include "cli/ibsmctl/renaming.h"
 #include "fabric/dump/dump.h"
 #include "routing/routing.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 #define DUMP_OPTION                                                     \
 	{                                                               \

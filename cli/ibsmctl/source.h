@@ -10,7 +10,7 @@
 #include "fabric/node_set.h"
 #include "protocol/snapshot.h"
 #include "routing/engine.h"
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 /* --dump, and to go with it --tables, --config, --engine and --vls. */
 extern const struct command_option source_options[];

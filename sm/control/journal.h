@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/store.h"
 #include "fabric/topology.h"
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 struct journal;
 

@@ -3,7 +3,7 @@
 #define SM_CONTROL_MEMBERSHIP_H
 
 #include "base/json.h"
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 /* These give new arrays. For each partition: name, pkey, sl, ipoib, full and limited. */
 json_t *membership_partitions(const struct view *view);

@@ -2,7 +2,7 @@
 
 #include "protocol/describe.h"
 #include "sm/control/membership.h"
-#include "sm/vl_tables.h"
+#include "sm/policy/vl_tables.h"
 
 /* A dump does not say how many VLs a link has. */
 enum { USUAL_VLS = 8 };

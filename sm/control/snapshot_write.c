@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/snapshot_write.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 /* Most members of most ports are 0, and a large fabric has 100,000 ports. */
 static void put_unless_zero(json_t *object, const char *key, unsigned int number)

@@ -3,7 +3,7 @@
 #define SM_CONTROL_SNAPSHOT_WRITE_H
 
 #include "protocol/snapshot.h"
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 /* Items come in this order: every node by index, then any routes by switch index. */
 json_t *snapshot_node_item(const struct view *view, uint32_t node);

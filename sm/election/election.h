@@ -3,7 +3,7 @@
 #define SM_ELECTION_ELECTION_H
 
 #include "mad/attributes.h"
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 enum { MAX_PEERS = 64 };
 

@@ -11,7 +11,7 @@
 #include "base/state_file.h"
 #include "mad/sa_records.h"
 #include "sm/multicast/mlids.h"
-#include "sm/registry/quota.h"
+#include "sm/policy/quota.h"
 
 enum {
 	/* The join states that keep a group alive, and may create one. */

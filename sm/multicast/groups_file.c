@@ -1,7 +1,7 @@
 /* Groups as they are stored. A member is one string, since there can be very many. */
 #include "base/alloc.h"
 #include "sm/multicast/groups.h"
-#include "sm/registry/stored.h"
+#include "sm/store/stored.h"
 
 static json_t *snapshot_group(const struct group *group)
 {

@@ -11,8 +11,8 @@
 #define SM_MULTICAST_MFT_H
 
 #include "routing/multicast/multicast.h"
-#include "sm/events.h"
-#include "sm/view.h"
+#include "sm/model/events.h"
+#include "sm/model/view.h"
 
 enum { MFT_BLOCK_MLIDS = 32, MFT_POSITION_PORTS = 16, MFT_MAX_BLOCKS = 512 };
 

@@ -6,9 +6,9 @@
 #ifndef SM_PERF_PERF_H
 #define SM_PERF_PERF_H
 
-#include "sm/events.h"
+#include "sm/model/events.h"
+#include "sm/model/view.h"
 #include "sm/perf/tally.h"
-#include "sm/view.h"
 
 struct perf;
 

@@ -8,8 +8,8 @@
 #define SM_PHASES_PHASE_H
 
 #include "conf/config.h"
-#include "sm/state/drains.h"
-#include "sm/state/keyring.h"
+#include "sm/store/drains.h"
+#include "sm/store/keyring.h"
 #include "sm/subnet/observe.h"
 #include "sm/subnet/paths.h"
 

@@ -1,7 +1,7 @@
 #include "sm/phases/pkeys.h"
 
 #include "base/alloc.h"
-#include "sm/pkey_policy.h"
+#include "sm/policy/pkey_policy.h"
 
 bool pkeys_are_managed(const struct device_port *port)
 {

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/digest.h"
 #include "sm/phases/fdr10.h"
-#include "sm/pkey_policy.h"
-#include "sm/vl_tables.h"
+#include "sm/policy/pkey_policy.h"
+#include "sm/policy/vl_tables.h"
 
 /* What the Enabled fields take, besides masks. */
 enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, NO_EXTENDED_SPEEDS = 30, ALL_EXTENDED_SPEEDS = 31 };

@@ -6,7 +6,7 @@
 #include "base/digest.h"
 #include "sm/phases/phase.h"
 #include "sm/phases/settings.h"
-#include "sm/vl_tables.h"
+#include "sm/policy/vl_tables.h"
 
 enum { ALL_INPUTS = 1 << 17 };
 enum { STAGE_UNREAD, STAGE_DIFFERS };

@@ -2,7 +2,7 @@
 #ifndef SM_ROUND_ADDRESSES_H
 #define SM_ROUND_ADDRESSES_H
 
-#include "sm/state/lid_store.h"
+#include "sm/store/lid_store.h"
 #include "sm/subnet/subnet.h"
 
 struct address_claims {

@@ -6,7 +6,7 @@
 #define SM_ROUND_CABLES_H
 
 #include "conf/options.h"
-#include "sm/state/drains.h"
+#include "sm/store/drains.h"
 #include "sm/subnet/subnet.h"
 
 struct cables;

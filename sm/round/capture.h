@@ -3,7 +3,7 @@
 #define SM_ROUND_CAPTURE_H
 
 #include "sm/election/mastership.h"
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 /*
  * With the LIDs that the ports hold now. Sets each device's node index. Of two nodes that share a

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "routing/quality/analysis.h"
 #include "routing/routing.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 #define QUIET_US SECONDS(2)
 

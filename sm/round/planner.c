@@ -6,8 +6,8 @@
 #include "routing/routing.h"
 #include "routing/transition/transition.h"
 #include "sm/phases/lft.h"
+#include "sm/policy/routing_options.h"
 #include "sm/round/unsure.h"
-#include "sm/routing_options.h"
 
 enum { RETRIES_AWAITED = 2 };
 

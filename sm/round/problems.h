@@ -3,7 +3,7 @@
 #ifndef SM_ROUND_PROBLEMS_H
 #define SM_ROUND_PROBLEMS_H
 
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 struct problem;
 

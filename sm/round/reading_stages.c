@@ -2,11 +2,11 @@
 #include "base/alloc.h"
 #include "sm/phases/discover.h"
 #include "sm/phases/lft.h"
+#include "sm/policy/routing_options.h"
 #include "sm/round/addresses.h"
 #include "sm/round/capture.h"
 #include "sm/round/changes.h"
 #include "sm/round/stages.h"
-#include "sm/routing_options.h"
 #include "sm/sa/sa.h"
 
 enum {

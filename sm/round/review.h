@@ -4,7 +4,7 @@
 
 #include "sm/election/mastership.h"
 #include "sm/phases/phase.h"
-#include "sm/pkey_policy.h"
+#include "sm/policy/pkey_policy.h"
 #include "sm/round/planner.h"
 #include "sm/round/problems.h"
 

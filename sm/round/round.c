@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "sm/policy/routing_options.h"
 #include "sm/round/capture.h"
 #include "sm/round/stages.h"
-#include "sm/routing_options.h"
 #include "sm/sa/sa.h"
 
 #define NEVER UINT64_MAX

@@ -8,10 +8,10 @@
 
 #include "sm/election/mastership.h"
 #include "sm/manager.h"
-#include "sm/state/drains.h"
-#include "sm/state/keyring.h"
-#include "sm/state/lid_store.h"
-#include "sm/state/memo.h"
+#include "sm/store/drains.h"
+#include "sm/store/keyring.h"
+#include "sm/store/lid_store.h"
+#include "sm/store/memo.h"
 
 struct round;
 

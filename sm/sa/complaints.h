@@ -6,7 +6,7 @@
 #define SM_SA_COMPLAINTS_H
 
 #include "fabric/topology.h"
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 /* Starts zeroed but for loop and events. */
 struct complaints {

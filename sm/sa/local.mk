@@ -18,4 +18,3 @@ libsm_a_SOURCES += \
 	sm/sa/visibility.c sm/sa/visibility.h
 
 include sm/multicast/local.mk
-include sm/registry/local.mk

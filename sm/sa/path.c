@@ -1,8 +1,8 @@
 #include "sm/sa/path.h"
 
 #include "base/alloc.h"
+#include "sm/policy/vl_tables.h"
 #include "sm/sa/visibility.h"
-#include "sm/vl_tables.h"
 
 /* The last rate code that drivers know who came before each kind of link. */
 enum { RATE_CODE_EDR = 18, RATE_CODE_2X = 20, RATE_CODE_HDR = 22, RATE_CODE_NDR = 24 };

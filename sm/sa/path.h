@@ -2,7 +2,7 @@
 #ifndef SM_SA_PATH_H
 #define SM_SA_PATH_H
 
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 struct visibility;
 

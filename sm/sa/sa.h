@@ -4,8 +4,8 @@
 
 #include "base/store.h"
 #include "mad/notice.h"
-#include "sm/events.h"
-#include "sm/view.h"
+#include "sm/model/events.h"
+#include "sm/model/view.h"
 
 struct sa;
 

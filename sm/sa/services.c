@@ -1,6 +1,6 @@
 #include "base/alloc.h"
-#include "sm/registry/stored.h"
 #include "sm/sa/state.h"
+#include "sm/store/stored.h"
 
 #define LEASE_FOREVER UINT32_MAX
 #define NEVER UINT64_MAX

@@ -1,6 +1,6 @@
 #include "base/alloc.h"
-#include "sm/registry/stored.h"
 #include "sm/sa/state.h"
+#include "sm/store/stored.h"
 
 #define SAVE_DELAY_US SECONDS(1)
 

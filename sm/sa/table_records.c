@@ -1,8 +1,8 @@
 /* The records of the tables in switches and ports. */
 #include "base/alloc.h"
+#include "sm/policy/vl_tables.h"
 #include "sm/sa/records.h"
 #include "sm/sa/state.h"
-#include "sm/vl_tables.h"
 
 enum { PKEY_BLOCK_KEYS = 32 };
 

@@ -5,8 +5,8 @@
 #ifndef SM_SA_VISIBILITY_H
 #define SM_SA_VISIBILITY_H
 
+#include "sm/model/view.h"
 #include "sm/sa/route_map.h"
-#include "sm/view.h"
 
 struct visibility {
 	const struct view *view;

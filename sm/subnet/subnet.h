@@ -11,7 +11,7 @@
 #include "base/hash.h"
 #include "fabric/tables.h"
 #include "mad/attributes.h"
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 /* A doubted block keeps its last content, so that reading it again can show drift. */
 enum block_state { BLOCK_UNKNOWN, BLOCK_DOUBTED, BLOCK_KNOWN };

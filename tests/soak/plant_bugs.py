@@ -41,7 +41,7 @@ BUGS = {
         "sm/round/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
         "uint16_t stored = 0;"),
     "key-before-store": (
-        "sm/state/keyring.c", "if (state_file_is_saved(keyring->file))\n\t\treturn key",
+        "sm/store/keyring.c", "if (state_file_is_saved(keyring->file))\n\t\treturn key",
         "if (true)\n\t\treturn key"),
     "no-handover": (
         "sm/election/election.c",

@@ -5,7 +5,7 @@
 #include "cli/ibsmctl/renaming.h"
 #include "fabric/dump/dump.h"
 #include "fabric/names.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 const struct command_option dry_run_options[] = {
 	{ .name = "config", .letter = 'F', .value = "FILE", .help = "take options from this file" },

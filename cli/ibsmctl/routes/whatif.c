@@ -10,7 +10,7 @@
 #include "cli/ibsmctl/routes/forecast.h"
 #include "cli/ibsmctl/source.h"
 #include "fabric/lids.h"
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 static int remove_cable(const struct source *source, const char *node, const char *number,
 			struct topology *damaged)

@@ -1,6 +1,6 @@
 /* The SL-to-VL maps and arbitration tables that the options and the routes' VL plan call for. */
-#ifndef SM_VL_TABLES_H
-#define SM_VL_TABLES_H
+#ifndef SM_POLICY_VL_TABLES_H
+#define SM_POLICY_VL_TABLES_H
 
 #include "conf/options.h"
 

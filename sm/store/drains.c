@@ -1,4 +1,4 @@
-#include "sm/state/drains.h"
+#include "sm/store/drains.h"
 
 #include <stdio.h>
 #include <string.h>

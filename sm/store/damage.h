@@ -1,9 +1,9 @@
 /* Tells the operator of state files that were found damaged at the start. */
-#ifndef SM_STATE_DAMAGE_H
-#define SM_STATE_DAMAGE_H
+#ifndef SM_STORE_DAMAGE_H
+#define SM_STORE_DAMAGE_H
 
 #include "base/state_file.h"
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 /* Emits an event if the file was damaged. */
 void damage_tell(struct events *events, const struct state_file *file);

@@ -1,4 +1,4 @@
-#include "sm/state/memo.h"
+#include "sm/store/memo.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "sm/registry/quota.h"
+#include "sm/policy/quota.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"

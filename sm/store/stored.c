@@ -1,4 +1,4 @@
-#include "sm/registry/stored.h"
+#include "sm/store/stored.h"
 
 #include <inttypes.h>
 

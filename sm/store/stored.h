@@ -2,8 +2,8 @@
  * Registrations in state files. JSON has no unsigned 64-bit numbers, so a row of them is one string
  * of hexadecimal words, and a record is the row of its wire form.
  */
-#ifndef SM_REGISTRY_STORED_H
-#define SM_REGISTRY_STORED_H
+#ifndef SM_STORE_STORED_H
+#define SM_STORE_STORED_H
 
 #include <jansson.h>
 

@@ -3,8 +3,8 @@
  * read nothing else, so they answer while the next round runs. Immutable; counted references,
  * for the loop's thread only, let a long answer keep its view.
  */
-#ifndef SM_VIEW_H
-#define SM_VIEW_H
+#ifndef SM_MODEL_VIEW_H
+#define SM_MODEL_VIEW_H
 
 #include "conf/config.h"
 #include "fabric/tables.h"

@@ -1,6 +1,6 @@
 /* What happened to the fabric, told once: to the log, and to whoever keeps a journal. */
-#ifndef SM_EVENTS_H
-#define SM_EVENTS_H
+#ifndef SM_MODEL_EVENTS_H
+#define SM_MODEL_EVENTS_H
 
 #include "base/log.h"
 #include "base/loop.h"

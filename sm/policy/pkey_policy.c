@@ -1,4 +1,4 @@
-#include "sm/pkey_policy.h"
+#include "sm/policy/pkey_policy.h"
 
 #include "base/alloc.h"
 #include "sm/subnet/observe.h"

@@ -1,4 +1,4 @@
-#include "sm/state/keyring.h"
+#include "sm/store/keyring.h"
 
 #include <sodium.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "sm/state/lid_store.h"
+#include "sm/store/lid_store.h"
 
 #include "base/alloc.h"
 #include "base/hash.h"

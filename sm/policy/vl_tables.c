@@ -1,4 +1,4 @@
-#include "sm/vl_tables.h"
+#include "sm/policy/vl_tables.h"
 
 #include <string.h>
 

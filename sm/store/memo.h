@@ -1,6 +1,6 @@
 /* What the next start has to know about the policy that was in force. */
-#ifndef SM_STATE_MEMO_H
-#define SM_STATE_MEMO_H
+#ifndef SM_STORE_MEMO_H
+#define SM_STORE_MEMO_H
 
 #include "base/state_file.h"
 

@@ -5,8 +5,8 @@
  * the last master denied it, the policy is held: it may narrow what each port had, and gives a port
  * that was not there only the limited default key, until the operator confirms it by command.
  */
-#ifndef SM_PKEY_POLICY_H
-#define SM_PKEY_POLICY_H
+#ifndef SM_POLICY_PKEY_POLICY_H
+#define SM_POLICY_PKEY_POLICY_H
 
 #include "conf/config.h"
 #include "sm/subnet/subnet.h"

@@ -1,6 +1,6 @@
 /* The LID that each port had last, so that it gets the same one after any restart. */
-#ifndef SM_STATE_LID_STORE_H
-#define SM_STATE_LID_STORE_H
+#ifndef SM_STORE_LID_STORE_H
+#define SM_STORE_LID_STORE_H
 
 #include "base/state_file.h"
 #include "conf/config.h"

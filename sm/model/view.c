@@ -1,4 +1,4 @@
-#include "sm/view.h"
+#include "sm/model/view.h"
 
 #include "base/alloc.h"
 

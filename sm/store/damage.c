@@ -1,4 +1,4 @@
-#include "sm/state/damage.h"
+#include "sm/store/damage.h"
 
 void damage_visit_loss(const struct state_file *file,
 		       void (*visit)(void *context, const struct event *problem), void *context)

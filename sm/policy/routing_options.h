@@ -1,6 +1,6 @@
 /* What a configuration asks of routing, for the daemon and for dry runs alike. */
-#ifndef SM_ROUTING_OPTIONS_H
-#define SM_ROUTING_OPTIONS_H
+#ifndef SM_POLICY_ROUTING_OPTIONS_H
+#define SM_POLICY_ROUTING_OPTIONS_H
 
 #include "conf/config.h"
 #include "routing/engine.h"

@@ -1,6 +1,6 @@
 /* How much of the SA each port has taken, so that none can take it all. */
-#ifndef SM_REGISTRY_QUOTA_H
-#define SM_REGISTRY_QUOTA_H
+#ifndef SM_POLICY_QUOTA_H
+#define SM_POLICY_QUOTA_H
 
 #include <stdbool.h>
 #include <stddef.h>

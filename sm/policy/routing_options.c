@@ -1,4 +1,4 @@
-#include "sm/routing_options.h"
+#include "sm/policy/routing_options.h"
 
 #include <errno.h>
 #include <string.h>

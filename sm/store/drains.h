@@ -2,8 +2,8 @@
  * What is taken out of use: the switches and cables that the operator has drained, the ports that
  * the operator has disabled, and the cables that are avoided for their errors.
  */
-#ifndef SM_STATE_DRAINS_H
-#define SM_STATE_DRAINS_H
+#ifndef SM_STORE_DRAINS_H
+#define SM_STORE_DRAINS_H
 
 #include "base/state_file.h"
 #include "protocol/event.h"

@@ -1,4 +1,4 @@
-#include "sm/events.h"
+#include "sm/model/events.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * The M_Keys that ports may hold: the configured one, and those before it. A key is stored before
  * it is set, since a port whose key is lost stays locked until its lease runs out.
  */
-#ifndef SM_STATE_KEYRING_H
-#define SM_STATE_KEYRING_H
+#ifndef SM_STORE_KEYRING_H
+#define SM_STORE_KEYRING_H
 
 #include "base/state_file.h"
 

@@ -1,0 +1,5 @@
+libsm_a_SOURCES += \
+	sm/policy/pkey_policy.c sm/policy/pkey_policy.h \
+	sm/policy/quota.c sm/policy/quota.h \
+	sm/policy/routing_options.c sm/policy/routing_options.h \
+	sm/policy/vl_tables.c sm/policy/vl_tables.h
