@@ -40,6 +40,7 @@ include man/local.mk
 include docs/local.mk
 include systemd/local.mk
 include debian/local.mk
+include rpm/local.mk
 include scripts/local.mk
 include bench/local.mk
 include tests/local.mk

@@ -1,2 +1,2 @@
-EXTRA_DIST += debian/changelog debian/control debian/copyright debian/ibsm.dirs debian/rules \
-	debian/source/format
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/ibsm.postinst \
+	debian/ibsm.prerm debian/rules debian/source/format

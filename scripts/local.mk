@@ -3,7 +3,7 @@ EXTRA_DIST += scripts/ibsm.bash-completion
 
 # bash looks for a file named after the program.
 install-data-local:
-	$(MKDIR_P) $(DESTDIR)$(bashcompletiondir)
+	$(MKDIR_P) $(DESTDIR)$(bashcompletiondir) $(DESTDIR)$(sysconfdir)/ibsm
 	for program in ibsmctl ibsm-lab ibsmd; do \
 		$(INSTALL_DATA) $(srcdir)/scripts/ibsm.bash-completion \
 			$(DESTDIR)$(bashcompletiondir)/$$program || exit; \

@@ -15,10 +15,10 @@ bash "$IBSM_SOURCE/tests/project/installed.sh" "$scratch/root$prefix"
 
 need systemd-analyze
 mkdir units
-for unit in ibsmd.service ibsmd@.service; do
-	sed "s#^ExecStart=#&$scratch/root#" "root$prefix/lib/systemd/system/$unit" >"units/$unit"
+for unit in "root$prefix"/lib/systemd/system/*; do
+	sed "s#^ExecStart=#&$scratch/root#" "$unit" >"units/${unit##*/}"
 done
-for unit in units/ibsmd.service units/ibsmd@0x0002c90300000011.service; do
+for unit in units/ibsmd{,-wait-online}{,@0x0002c90300000011}.service; do
 	assert_status 0 systemd-analyze verify --man=no "$unit"
 	# An unknown directive is only a warning.
 	assert_lacks stderr ibsmd
