@@ -4,6 +4,7 @@ libbase_a_SOURCES = \
 	base/cells.c base/cells.h \
 	base/clock.h \
 	base/digest.h \
+	base/directories.c base/directories.h \
 	base/error.c base/error.h \
 	base/hash.h \
 	base/lines.c base/lines.h \

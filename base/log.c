@@ -15,6 +15,12 @@ static struct {
 	int threshold;
 } log_sink = { .threshold = LOG_INFO };
 
+void log_to_stderr(void *unused, int priority, const char *text)
+{
+	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name,
+		priority == LOG_WARNING ? "warning: " : "", text);
+}
+
 void log_set_sink(void (*sink)(void *context, int priority, const char *text), void *context)
 {
 	log_sink.write = sink;
@@ -37,11 +43,7 @@ void log_at(int priority, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	text_make_printable(text);
-	if (log_sink.write)
-		log_sink.write(log_sink.context, priority, text);
-	else
-		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name,
-			priority == LOG_WARNING ? "warning: " : "", text);
+	(log_sink.write ? log_sink.write : log_to_stderr)(log_sink.context, priority, text);
 }
 
 bool log_limit_allows(struct log_limit *limit, uint64_t now_us)

@@ -9,7 +9,9 @@
 #include <stdint.h>
 #include <syslog.h>
 
-/* The default sink writes "PROGRAM: [warning: ]TEXT" to standard error; NULL restores it. */
+/* The default sink, which writes "PROGRAM: [warning: ]TEXT". */
+void log_to_stderr(void *unused, int priority, const char *text);
+/* NULL restores the default. */
 void log_set_sink(void (*sink)(void *context, int priority, const char *text), void *context);
 /* Drops messages less urgent than priority. The default is LOG_INFO. */
 void log_set_threshold(int priority);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/directories.h"
 #include "base/store.h"
 
 enum { MAX_DOCUMENT_BYTES = 256 << 20 };
@@ -106,22 +107,9 @@ static void destroy(struct store *base)
 	free(as_files(base));
 }
 
-/* A failure shows when the directory is opened. */
-static void make_directories(const char *path)
-{
-	char *copy = xstrdup(path);
-
-	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(copy, 0755);
-		*slash = '/';
-	}
-	free(copy);
-}
-
 int store_files_open(const char *directory, struct store **result, struct error *error)
 {
-	make_directories(directory);
+	directories_make_parents(directory);
 	if (mkdir(directory, 0700) && errno != EEXIST)
 		return error_set(error, -errno, "cannot create the state directory %s: %s",
 				 directory, strerror(errno));

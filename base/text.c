@@ -24,6 +24,11 @@ void text_make_printable(char *text)
 	}
 }
 
+bool text_is_same(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
 char *text_trim(char *text)
 {
 	size_t length = strlen(text);

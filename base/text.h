@@ -11,6 +11,9 @@
  */
 void text_make_printable(char *text);
 
+/* Either may be NULL, which equals only NULL. */
+bool text_is_same(const char *a, const char *b);
+
 /* Cuts trailing white space in place, and returns the first character that is not white. */
 char *text_trim(char *text);
 

@@ -106,12 +106,32 @@ static int convert_engines(struct importer *importer, const struct option_spec *
 	return code ? code : keep(importer, spec, kept.text);
 }
 
+/* The service's sandbox lets it write logs in one folder only. */
+static int convert_log_file(struct importer *importer, const struct option_spec *spec,
+			    const char *path)
+{
+	static const char folder[] = LOCALSTATEDIR "/log/ibsm/";
+	struct error moved, reason;
+
+	if (*path != '/' || setting_means_unset(spec, path) || !strncmp(path, "/dev/", 5) ||
+	    !strncmp(path, folder, strlen(folder)))
+		return keep(importer, spec, path);
+	error_set(&moved, 0, "%s%s", folder, strrchr(path, '/') + 1);
+	error_set(&reason, 0, "the service cannot write %s, and logs to %s instead", path,
+		  moved.text);
+	int code = note(importer, spec->name, false, reason.text);
+
+	return code ? code : keep(importer, spec, moved.text);
+}
+
 static int convert_known(struct importer *importer, const struct option_spec *spec, char *text)
 {
 	struct error reason;
 
 	if (!strcmp(spec->name, "routing_engine"))
 		return convert_engines(importer, spec, text);
+	if (!strcmp(spec->name, "log_file"))
+		return convert_log_file(importer, spec, text);
 	if (!strcmp(spec->name, "fdr10") && is_among(text, "255|0xff"))
 		return note(importer, spec->name, false, "255 is a value of NVIDIA's manager only");
 	if (is_among(spec->name, "root_guid_file|cn_guid_file|io_guid_file") &&

@@ -18,7 +18,7 @@
 #define ELECTS "ibsmd never writes while another manager is master", false
 #define WINDOW "max_wire_smps is the only window", false
 #define ONE_THREAD "one thread answers all queries, in order", false
-#define FOREGROUND "ibsmd stays in the foreground", false
+#define FOREGROUND "only the flag -B puts ibsmd in the background", false
 #define CARRIES_ON "a faulty port is reported, and the rest of the fabric carries on", false
 #define SA_RULES "subnet administration has no such choice", false
 #define COUNTERS "the performance manager has no such choice", false

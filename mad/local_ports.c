@@ -25,6 +25,7 @@ static void add_port(struct port_list *list, const umad_port_t *found)
 		.physical_state = (uint8_t)found->phys_state,
 		.lid = (uint16_t)found->base_lid,
 		.sm_lid = (uint16_t)found->sm_lid,
+		.has_manager = be32toh(found->capmask) & PORT_CAP_IS_SM,
 		.gsi_number = (uint8_t)found->portnum,
 	};
 	snprintf(port->device, sizeof(port->device), "%s", found->ca_name);

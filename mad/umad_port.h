@@ -15,6 +15,7 @@ struct local_port {
 	uint64_t guid;
 	uint8_t state, physical_state;
 	uint16_t lid, sm_lid;
+	bool has_manager; /* IsSM is set */
 	/* Where QP1 is: the same, but on a multi-plane adapter. */
 	char gsi_device[32];
 	uint8_t gsi_number;

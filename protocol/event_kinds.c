@@ -102,7 +102,10 @@ const struct event_kind event_kinds[] = {
 	/* The daemon. */
 	{ MOMENT("reloaded", LOG_NOTICE) },
 	{ MOMENT("state_recovered", LOG_WARNING) },
-	{ PROBLEM("service_failed", LOG_WARNING, "Correct that option, and reload.") },
+	{ PROBLEM("service_failed", LOG_WARNING,
+		  "Remove the cause, and it is tried again; or correct that option, and reload.") },
+	{ PROBLEM("unmanaged_port", LOG_WARNING,
+		  "Give that fabric a manager: \"systemctl enable --now ibsmd@GUID\".") },
 	{ PROBLEM("no_port", LOG_ERR,
 		  "Check that the adapter's driver and ib_umad are loaded (ibstat).") },
 	{ PROBLEM("no_link", LOG_ERR,

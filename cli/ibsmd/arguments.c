@@ -2,10 +2,11 @@
 
 #include <getopt.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "conf/secrets.h"
 
 #define DEFAULT_FILE SYSCONFDIR "/ibsm/ibsmd.conf"
@@ -50,6 +51,9 @@ static const struct flag flags[] = {
 	LISTED(0, "socket", "PATH", "socket", "the socket for ibsmctl (default: $IBSM_SOCKET)"),
 	LISTED('f', "log_file", "FILE", "log_file", "log there instead of to standard error"),
 	{ 'v', "verbose", NULL, "log_flags", "log more", "0x07" },
+	LISTED('B', "daemon", NULL, NULL, "go into the background once started"),
+	LISTED('J', "pidfile", "FILE", NULL, "write the process ID there"),
+	LISTED('c', "create-config", "FILE", NULL, "write all options there, and exit"),
 	LISTED(0, "set", "NAME=VALUE", NULL, "any option of ibsmd.conf(5)"),
 	LISTED('h', "help", NULL, NULL, "show this help"),
 	LISTED(0, "version", NULL, NULL, "show the version"),
@@ -67,6 +71,7 @@ static const struct flag flags[] = {
 	TAKES('Z', "part_enforce", "part_enforce"),
 	TAKES(0, "perfmgr_sweep_time_s", "perfmgr_sweep_time_s"),
 	TAKES('D', "D", "log_flags"),
+	TAKES('d', "debug", NULL),
 	SETS('V', "V", "log_flags", "0xff"),
 	SETS('r', "reassign_lids", "reassign_lids", NULL),
 	SETS('N', "no_part_enforce", "no_partition_enforcement", NULL),
@@ -80,25 +85,39 @@ static const struct flag flags[] = {
 	TAKES('L', "log_limit", "log_max_size"),
 	TAKES('q', "console", "console"),
 	TAKES('S', "sadb_file", "sa_db_file"),
+	TAKES('C', "console-port", "console_port"),
+	TAKES('i', "ignore_guids", "port_prof_ignore_file"),
+	TAKES('m', "ids_guid_file", "ids_guid_file"),
+	TAKES('M', "lid_matrix_file", "lid_matrix_dump_file"),
+	TAKES('O', "port_search_ordering_file", "port_search_ordering_file"),
+	TAKES(0, "dimn_ports_file", "port_search_ordering_file"),
+	TAKES('w', "hop_weights_file", "hop_weights_file"),
+	TAKES(0, "cc_key", "cc_key"),
+	TAKES(0, "lash_start_vl", "lash_start_vl"),
+	TAKES(0, "prefix_routes_file", "prefix_routes_file"),
+	TAKES(0, "scatter-ports", "scatter_ports"),
 	TAKES(0, "dump_files_dir", "dump_files_dir"),
 	TAKES(0, "log_prefix", "log_prefix"),
 	TAKES(0, "nue_max_num_vls", "nue_max_num_vls"),
 	TAKES(0, "torus_config", "torus_config"),
 	SETS('A', "ucast_cache", "use_ucast_cache", NULL),
-	SETS('B', "daemon", "daemon", NULL),
+	SETS(0, "congestion_control", "congestion_control", NULL),
+	SETS(0, "do_mesh_analysis", "do_mesh_analysis", NULL),
+	SETS(0, "guid_routing_order_no_scatter", "guid_routing_order_no_scatter", NULL),
+	SETS(0, "port-shifting", "port_shifting", NULL),
 	SETS('e', "erase_log_file", "accum_log_file", "FALSE"),
 	SETS('x', "honor_guid2lid", "honor_guid2lid_file", NULL),
 	SETS('y', "stay_on_fatal", "exit_on_fatal", "FALSE"),
 	SETS('z', "connect_roots", "connect_roots", NULL),
 };
 
-/* getopt_long() returns a flag's index plus this, which no letter can be mistaken for. */
+/* getopt returns a flag's index plus this, which no letter can be mistaken for. */
 enum { FIRST_CODE = 256 };
 
 static void print_help(void)
 {
 	puts("Usage: ibsmd [OPTION...]\n\n"
-	     "The InfiniBand subnet manager. It stays in the foreground.\n\n"
+	     "The InfiniBand subnet manager.\n\n"
 	     "Options:");
 	for (const struct flag *flag = flags; flag->help; flag++) {
 		char letter[] = { '-', flag->letter, ',', '\0' }, form[64];
@@ -107,7 +126,7 @@ static void print_help(void)
 			 flag->value ? flag->value : "");
 		printf("  %-30s %s\n", form, flag->help);
 	}
-	puts("\nOpenSM's other common flags work too: see ibsmd(8).\n\n"
+	puts("\nOpenSM's other flags are taken too: see ibsmd(8).\n\n"
 	     "Examples:\n"
 	     "  ibsmd --priority 14 -P /etc/ibsm/partitions.conf\n"
 	     "  ibsmd --read-only --once\n"
@@ -121,12 +140,41 @@ static void override(struct arguments *arguments, const char *name, const char *
 	arguments->source.overrides = arguments->overrides;
 }
 
+/* OpenSM's debug switches. */
+static void handle_debug(struct arguments *arguments, const char *value)
+{
+	static const char *const options[] = { "ignore_other_sm", "single_thread",
+					       "force_log_flush", "disable_multicast" };
+	uint64_t number;
+
+	if (text_to_unsigned(value, ARRAY_SIZE(options) - 1, &number))
+		override(arguments, options[number], "TRUE");
+	else
+		log_warning("--debug %s has no effect", secrets_excerpt(value).text);
+}
+
+/* OpenSM reads these three flags as hexadecimal numbers, with or without 0x. */
+static bool is_bare_hexadecimal(const struct flag *flag, const char *value)
+{
+	return (!strcmp(flag->name, "guid") || !strcmp(flag->name, "smkey") ||
+		!strcmp(flag->name, "subnet_prefix")) &&
+	       *value && !value[strspn(value, "0123456789abcdefABCDEF")];
+}
+
 static bool handle_own(struct arguments *arguments, const char *name, char *value)
 {
 	if (!strcmp(name, "config")) {
 		arguments->source.path = value;
 	} else if (!strcmp(name, "once")) {
 		arguments->once = true;
+	} else if (!strcmp(name, "daemon")) {
+		arguments->background = true;
+	} else if (!strcmp(name, "pidfile")) {
+		arguments->pid_file = value;
+	} else if (!strcmp(name, "create-config")) {
+		arguments->config_to_create = value;
+	} else if (!strcmp(name, "debug")) {
+		handle_debug(arguments, value);
 	} else if (!strcmp(name, "set")) {
 		const char *option = strsep(&value, "=");
 
@@ -156,7 +204,10 @@ static bool handle(struct arguments *arguments, int code)
 			continue;
 		if (!flag->option)
 			return handle_own(arguments, flag->name, optarg);
-		override(arguments, flag->option, flag->value ? optarg : implied);
+		if (flag->value && is_bare_hexadecimal(flag, optarg))
+			override(arguments, flag->option, xasprintf("0x%s", optarg));
+		else
+			override(arguments, flag->option, flag->value ? optarg : implied);
 		return true;
 	}
 	return false;
@@ -176,16 +227,28 @@ static void complain_of_flag(int code, const char *argument)
 }
 
 /* Each of a host's rails may have a file of its own. */
-static const char *default_file(struct arguments *arguments)
+static char *file_of_port(const struct config_source *source)
 {
-	for (size_t i = arguments->source.override_count; i-- && !arguments->port_file;)
-		if (!strcmp(arguments->overrides[i].name, "guid"))
-			arguments->port_file =
-				xasprintf(SYSCONFDIR "/ibsm/0x%016llx.conf",
-					  strtoull(arguments->overrides[i].value, NULL, 16));
-	if (arguments->port_file && !access(arguments->port_file, F_OK))
-		return arguments->port_file;
-	return access(DEFAULT_FILE, F_OK) ? NULL : DEFAULT_FILE;
+	for (size_t i = source->override_count; i--;)
+		if (!strcmp(source->overrides[i].name, "guid"))
+			return xasprintf(SYSCONFDIR "/ibsm/0x%016llx.conf",
+					 strtoull(source->overrides[i].value, NULL, 16));
+	return NULL;
+}
+
+int arguments_load_config(const struct arguments *arguments, const char *path_in_force,
+			  const struct warnings *warnings, const struct config **config,
+			  struct error *error)
+{
+	const char *defaults[] = { arguments->port_file, DEFAULT_FILE };
+	struct config_source source = arguments->source;
+	struct stat status;
+
+	for (size_t i = 0; !source.path && i < ARRAY_SIZE(defaults); i++)
+		if (defaults[i] && (!lstat(defaults[i], &status) ||
+				    (path_in_force && !strcmp(defaults[i], path_in_force))))
+			source.path = defaults[i];
+	return config_load(&source, warnings, config, error);
 }
 
 bool arguments_parse(struct arguments *arguments, int argc, char **argv)
@@ -203,7 +266,10 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 		if (flags[i].letter && flags[i].value)
 			*letter++ = ':';
 	}
-	for (int code; valid && (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+	for (int code;
+	     valid && (code = getopt_long_only(argc, argv, letters, names, NULL)) != -1;) {
+		if (code == '?' && !strcmp(argv[optind - 1], "-?"))
+			code = 'h';
 		if (code == ':' || code == '?')
 			complain_of_flag(code, argv[optind - 1]);
 		valid = handle(arguments, code);
@@ -214,13 +280,6 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 	}
 	if (!valid)
 		fputs("Try \"ibsmd --help\".\n", stderr);
-	if (!arguments->source.path)
-		arguments->source.path = default_file(arguments);
+	arguments->port_file = file_of_port(&arguments->source);
 	return valid;
-}
-
-void arguments_clear(struct arguments *arguments)
-{
-	free(arguments->overrides);
-	free(arguments->port_file);
 }

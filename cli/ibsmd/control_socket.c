@@ -4,8 +4,6 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/listener.h>
-#include <grp.h>
-#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -13,9 +11,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/directories.h"
 #include "base/loop_event.h"
-#include "base/text.h"
 #include "cli/common/socket_path.h"
+#include "cli/ibsmd/reply_slots.h"
 
 enum {
 	/* Those who may make changes are counted apart, so that others cannot lock them out. */
@@ -26,15 +25,18 @@ enum {
 
 #define REQUEST_TIME_US SECONDS(10)
 #define REPLY_TIME_US SECONDS(120)
-#define NO_GROUP ((gid_t)-1)
+#define READY_POLL_US MILLISECONDS(2)
 
 struct client {
 	LIST_ENTRY(client) link;
 	struct control_socket *server;
 	struct control_peer peer;
 	struct bufferevent *stream;
-	struct loop_timer *deadline;
-	struct control_call *call; /* NULL until the request is in, and after its last line */
+	struct loop_timer *deadline, *ready_timer;
+	char *request; /* NULL until it is in */
+	size_t request_length;
+	struct control_call *call; /* NULL also while the client waits for a slot */
+	struct reply_slot slot;
 };
 
 struct control_socket {
@@ -42,6 +44,7 @@ struct control_socket {
 	char *path;
 	struct evconnlistener *listener;
 	gid_t group;
+	struct reply_slots *slots;
 	LIST_HEAD(, client) clients;
 };
 
@@ -51,7 +54,10 @@ static void drop_client(void *context)
 
 	LIST_REMOVE(client, link);
 	control_call_destroy(client->call);
+	reply_slot_release(&client->slot);
 	loop_timer_destroy(client->deadline);
+	loop_timer_destroy(client->ready_timer);
+	free(client->request);
 	bufferevent_free(client->stream);
 	free(client);
 }
@@ -68,20 +74,57 @@ static void append_line(struct evbuffer *output, json_t *line)
 	json_decref(line);
 }
 
+/* Returns whether more lines follow. Only the last line of a reply is not an item. */
+static bool make_slice(struct control_call *call, struct evbuffer *slice)
+{
+	bool goes_on = true;
+
+	while (goes_on && evbuffer_get_length(slice) < SLICE_BYTES) {
+		json_t *line = control_call_next(call);
+
+		goes_on = json_object_get(line, "item");
+		if (line)
+			append_line(slice, line);
+	}
+	return goes_on;
+}
+
 /* Runs whenever all that was made of the reply has been sent. */
 static void continue_reply(struct bufferevent *stream, void *context)
 {
 	struct client *client = context;
 	struct evbuffer *slice = evbuffer_new();
-	json_t *line;
 
-	while (evbuffer_get_length(slice) < SLICE_BYTES && (line = control_call_next(client->call)))
-		append_line(slice, line);
-	if (evbuffer_get_length(slice))
+	if (make_slice(client->call, slice) && !reply_slot_take(&client->slot)) {
+		/* Only queries have long replies, so the request can be carried out again later. */
+		control_call_destroy(client->call);
+		client->call = NULL;
+	} else if (evbuffer_get_length(slice)) {
+		reply_slot_note_progress(&client->slot, evbuffer_get_length(slice));
 		bufferevent_write_buffer(stream, slice);
-	else
+	} else {
 		drop_client(client);
+	}
 	evbuffer_free(slice);
+}
+
+static void reply_if_ready(void *context)
+{
+	struct client *client = context;
+
+	if (control_call_is_ready(client->call))
+		continue_reply(client->stream, client);
+	else
+		loop_timer_start(client->ready_timer, READY_POLL_US);
+}
+
+static void start_reply(void *context)
+{
+	struct client *client = context;
+
+	client->call = control_call_create(client->server->control, client->peer, client->request,
+					   client->request_length);
+	reply_if_ready(client);
 }
 
 /* A line so short always fits a new socket, so there is nothing to wait for. */
@@ -103,10 +146,9 @@ static void read_request(struct bufferevent *stream, void *context)
 {
 	struct client *client = context;
 	struct evbuffer *input = bufferevent_get_input(stream);
-	size_t length;
-	char *request = evbuffer_readln(input, &length, EVBUFFER_EOL_LF);
 
-	if (!request) {
+	client->request = evbuffer_readln(input, &client->request_length, EVBUFFER_EOL_LF);
+	if (!client->request) {
 		if (evbuffer_get_length(input) < CONTROL_MAX_REQUEST_BYTES)
 			return;
 		turn_away(bufferevent_getfd(stream), "bad_request", "the request is too long");
@@ -116,9 +158,7 @@ static void read_request(struct bufferevent *stream, void *context)
 	bufferevent_disable(stream, EV_READ);
 	bufferevent_setcb(stream, NULL, continue_reply, on_stream_event, client);
 	loop_timer_start(client->deadline, REPLY_TIME_US);
-	client->call = control_call_create(client->server->control, client->peer, request, length);
-	free(request);
-	continue_reply(stream, client);
+	start_reply(client);
 }
 
 static bool is_in_group(int fd, gid_t group)
@@ -179,6 +219,11 @@ static void accept_client(struct evconnlistener *listener, int fd, struct sockad
 		.stream = bufferevent_socket_new(evconnlistener_get_base(listener), fd,
 						 BEV_OPT_CLOSE_ON_FREE),
 		.deadline = loop_timer_create(server->control->loop, drop_client, client),
+		.ready_timer = loop_timer_create(server->control->loop, reply_if_ready, client),
+		.slot = { .slots = server->slots,
+			  .granted = start_reply,
+			  .drop = drop_client,
+			  .context = client },
 	};
 	LIST_INSERT_HEAD(&server->clients, client, link);
 	loop_timer_start(client->deadline, REQUEST_TIME_US);
@@ -192,11 +237,10 @@ static void accept_client(struct evconnlistener *listener, int fd, struct sockad
 static int clear_place(const struct sockaddr_un *address, struct error *error)
 {
 	const char *path = address->sun_path;
-	struct sockaddr_un copy = *address;
 	struct stat status;
 
 	if (lstat(path, &status)) {
-		mkdir(dirname(copy.sun_path), 0755); /* a failure shows in bind() */
+		directories_make_parents(path);
 		return 0;
 	}
 	if (!S_ISSOCK(status.st_mode))
@@ -241,6 +285,7 @@ int control_socket_open(const struct control *control, const char *path,
 	}
 	chmod(path, 0666);
 	server->path = xstrdup(path);
+	server->slots = reply_slots_create(control->loop);
 	*opened = server;
 	return 0;
 }
@@ -253,27 +298,14 @@ void control_socket_close(struct control_socket *server)
 		next = LIST_NEXT(client, link);
 		drop_client(client);
 	}
+	reply_slots_destroy(server->slots);
 	unlink(server->path);
 	evconnlistener_free(server->listener);
 	free(server->path);
 	free(server);
 }
 
-int control_socket_set_group(struct control_socket *server, const char *name, struct error *error)
+void control_socket_set_group(struct control_socket *server, gid_t group)
 {
-	uint64_t number;
-
-	server->group = NO_GROUP;
-	if (!name)
-		return 0;
-
-	const struct group *group = getgrnam(name);
-	if (group)
-		server->group = group->gr_gid;
-	else if (text_to_unsigned(name, NO_GROUP - 1, &number))
-		server->group = (gid_t)number;
-	else
-		return error_set(error, -ENOENT, "control_group: this host has no group \"%s\"",
-				 name);
-	return 0;
+	server->group = group;
 }

@@ -1,26 +1,18 @@
 #include "cli/ibsmd/logging.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/ibsmd/log_file.h"
 
 enum { QUIET_LOG_FLAGS = 0x03 };
 
-static void write_to_file(void *context, int priority, const char *text)
+static void write_to_syslog(void *context, int priority, const char *text)
 {
-	const char *level = priority == LOG_WARNING ? "warning: " : "";
-	time_t now = time(NULL);
-	struct tm local;
-	char stamp[32];
-
-	strftime(stamp, sizeof(stamp), "%FT%T%z", localtime_r(&now, &local));
-	fprintf(context, "%s %s%s\n", stamp, priority <= LOG_ERR ? "error: " : level, text);
-	fflush(context);
+	syslog(LOG_DAEMON | priority, "%s", text);
 }
 
 static void write_to_journal(void *context, int priority, const char *text)
@@ -41,32 +33,32 @@ static bool stderr_is_journal(void)
 	return !strcmp(stream, own);
 }
 
-void logging_close(struct logging *logging)
+static void use_file(struct logging *logging, const char *path, uint64_t patience_us)
 {
-	log_set_sink(stderr_is_journal() ? write_to_journal : NULL, NULL);
-	if (logging->file)
-		fclose(logging->file);
-	logging->file = NULL;
+	void (*stream)(void *context, int priority, const char *text) = log_to_stderr;
+	struct log_file *before = logging->file;
+
+	if (logging->is_in_background)
+		stream = write_to_syslog;
+	else if (stderr_is_journal())
+		stream = write_to_journal;
+	logging->file = path && strcmp(path, "stderr") != 0 ? log_file_open(path, stream) : NULL;
+	log_set_sink(logging->file ? log_file_write : stream, logging->file);
+	log_file_close(before, patience_us);
 }
 
-int logging_use(struct logging *logging, const struct options *options, struct error *error)
+void logging_use(struct logging *logging, const struct options *options)
 {
-	const char *path = options->log_file;
-	FILE *file = NULL;
-
-	/* OpenSM takes these names for the streams. */
-	if (path && strcmp(path, "stderr") != 0) {
-		bool is_stdout = !strcmp(path, "stdout") || !strcmp(path, "-");
-
-		file = is_stdout ? fdopen(dup(STDOUT_FILENO), "a") : fopen(path, "ae");
-		if (!file)
-			return error_set(error, -errno, "cannot write the log to %s: %s", path,
-					 strerror(errno));
-	}
-	logging_close(logging);
-	logging->file = file;
-	if (file)
-		log_set_sink(write_to_file, file);
+	use_file(logging, options->log_file, 0);
 	log_set_threshold(options->log_flags > QUIET_LOG_FLAGS ? LOG_DEBUG : LOG_INFO);
-	return 0;
+}
+
+int logging_check(const struct logging *logging, struct error *error)
+{
+	return logging->file ? log_file_check(logging->file, error) : 0;
+}
+
+void logging_close(struct logging *logging)
+{
+	use_file(logging, NULL, SECONDS(1));
 }

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <malloc.h>
 #include <signal.h>
-#include <string.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/alloc.h"
@@ -11,30 +10,37 @@
 #include "cli/common/command.h"
 #include "cli/common/socket_path.h"
 #include "cli/ibsmd/arguments.h"
-#include "cli/ibsmd/logging.h"
+#include "cli/ibsmd/background.h"
+#include "cli/ibsmd/config_template.h"
 #include "cli/ibsmd/port_choice.h"
-#include "cli/ibsmd/services.h"
+#include "cli/ibsmd/reloader.h"
 
 #define PORT_RETRY_US SECONDS(1)
 #define TRIM_DELAY_US SECONDS(5)
 /* How long --once goes on without one more port becoming Active. */
 #define PATIENCE_US SECONDS(20)
+/* How long the boot waits for a subnet that is slow to come up. */
+#define READY_PATIENCE_US SECONDS(30)
 
-static const int handled_signals[] = { SIGHUP, SIGINT, SIGTERM };
+static const int handled_signals[] = { SIGHUP, SIGUSR1, SIGINT, SIGTERM };
 
 struct daemon {
-	struct arguments arguments;
+	const struct arguments *arguments;
 	const struct config *config; /* as at the start */
+	struct background background;
 	struct logging logging;
 	struct loop *loop;
 	struct store *store;
 	struct services *services;
 	struct events *events;
 	struct manager *manager;
+	struct reloader *reloader;
+	struct port_choice port;
 	struct event *signals[ARRAY_SIZE(handled_signals)];
-	struct loop_timer *port_timer, *watchdog_timer, *patience_timer, *trim_timer;
-	uint64_t port_guid, watchdog_us;
+	struct loop_timer *port_timer, *watchdog_timer, *patience_timer, *trim_timer, *ready_timer;
+	uint64_t watchdog_us;
 	unsigned int fewest_not_active;
+	bool is_ready, was_reload_refused; /* as systemd is told */
 	int exit_status;
 };
 
@@ -44,50 +50,63 @@ static void stop(struct daemon *daemon, int exit_status)
 	event_base_loopbreak(loop_event_base(daemon->loop));
 }
 
-static bool same_text(const char *a, const char *b)
+static void notify_ready(void *context)
 {
-	return !strcmp(a ? a : "", b ? b : "");
+	struct daemon *daemon = context;
+
+	if (!daemon->is_ready)
+		sd_notify(0, "READY=1");
+	daemon->is_ready = true;
 }
 
-static int reload(struct daemon *daemon, bool by_command, const struct warnings *warnings,
-		  struct error *error)
+static void notify_status(const struct daemon *daemon)
 {
-	const struct options *first = &daemon->config->options;
+	static const char *const roles[] = { "not active", "waiting for a link", "standby",
+					     "master; the subnet is not up" };
+	struct manager_status status = manager_status(daemon->manager);
 
+	/* Without a port, try_port() tells why. */
+	if (!loop_timer_is_pending(daemon->port_timer))
+		sd_notifyf(0, "STATUS=%s%s",
+			   status.subnet_up ? "master; the subnet is up" : roles[status.state],
+			   daemon->was_reload_refused ? "; the last reload was refused" : "");
+}
+
+static uint64_t start_reload(struct daemon *daemon, bool by_command)
+{
 	sd_notify(0, "RELOADING=1");
-	const struct config *config = NULL;
-
-	config_load(&daemon->arguments.source, warnings, &config, error);
-	int result = manager_reload(daemon->manager, config, by_command, error);
-
-	config_unref(config);
-	const struct options *now = &manager_config(daemon->manager)->options;
-	struct error trouble;
-
-	if (logging_use(&daemon->logging, now, &trouble))
-		warnings_add(warnings, "%s", trouble.text);
-	if (now->guid != first->guid || !same_text(now->state_dir, first->state_dir) ||
-	    !same_text(now->socket, first->socket))
-		warnings_add(warnings, "guid, state_dir and socket change only with a restart");
-	services_update(daemon->services);
-	sd_notify(0, "READY=1");
-	return result;
+	return reloader_start(daemon->reloader, by_command);
 }
 
-static int on_reload_command(void *context, const struct warnings *warnings, struct error *error)
+static void on_reload_ended(void *context, bool was_refused)
 {
-	return reload(context, true, warnings, error);
+	struct daemon *daemon = context;
+
+	daemon->was_reload_refused = was_refused;
+	notify_status(daemon);
+	sd_notify(0, "READY=1");
+}
+
+static uint64_t on_reload_command(void *context)
+{
+	return start_reload(context, true);
+}
+
+static const struct reload_outcome *find_reload_outcome(void *context, uint64_t number)
+{
+	return reloader_outcome(((struct daemon *)context)->reloader, number);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	struct daemon *daemon = context;
-	struct error error;
 
 	if (number == SIGHUP)
-		reload(daemon, false, NULL, &error);
+		start_reload(daemon, false);
+	else if (number == SIGUSR1)
+		services_reopen(daemon->services);
 	else
-		stop(daemon, daemon->arguments.once ? EXIT_UNSOUND : EXIT_SOUND);
+		stop(daemon, daemon->arguments->once ? EXIT_UNSOUND : EXIT_SOUND);
 }
 
 static void try_port(void *context)
@@ -95,13 +114,13 @@ static void try_port(void *context)
 	struct daemon *daemon = context;
 	struct error error;
 
-	if (port_choice_attach(daemon->loop, daemon->manager, &daemon->port_guid, &error)) {
-		manager_wait_for_port(daemon->manager, error.text);
-		loop_timer_start(daemon->port_timer, PORT_RETRY_US);
-		sd_notifyf(0, "STATUS=waiting for the port: %s", error.text);
-	}
-	/* Neither a standby nor a machine without its adapter may hold up the boot. */
-	sd_notify(0, "READY=1");
+	if (!port_choice_attach(&daemon->port, daemon->loop, daemon->manager, &error))
+		return;
+	manager_wait_for_port(daemon->manager, error.text);
+	loop_timer_start(daemon->port_timer, PORT_RETRY_US);
+	sd_notifyf(0, "STATUS=waiting for the port: %s", error.text);
+	/* A machine without its adapter or its link must not hold up the boot. */
+	notify_ready(daemon);
 }
 
 static void on_port_lost(void *context)
@@ -175,16 +194,16 @@ static void trim_heap(void *context)
 
 static void on_round_ended(void *context)
 {
-	static const char *const roles[] = { "not active", "waiting for a link", "standby",
-					     "master; the subnet is not up" };
 	struct daemon *daemon = context;
 	struct manager_status status = manager_status(daemon->manager);
 
 	services_update(daemon->services);
-	sd_notifyf(0, "STATUS=%s",
-		   status.subnet_up ? "master; the subnet is up" : roles[status.state]);
+	notify_status(daemon);
+	/* What is ordered after this service waits for the subnet, if it is ours to bring up. */
+	if (status.subnet_up || status.state != SM_MASTER)
+		notify_ready(daemon);
 	loop_timer_start(daemon->trim_timer, TRIM_DELAY_US);
-	if (daemon->arguments.once)
+	if (daemon->arguments->once)
 		end_if_done(daemon, &status);
 }
 
@@ -209,10 +228,18 @@ static int open_store(struct daemon *daemon, struct error *error)
 static int open_services(struct daemon *daemon, struct error *error)
 {
 	const struct options *options = &daemon->config->options;
-	bool wants_socket = !daemon->arguments.once || options->socket;
+	bool wants_socket = !daemon->arguments->once || options->socket;
 	char *path = wants_socket ? socket_path_for_daemon(options->socket, options->guid) : NULL;
-	struct services_setup setup = { daemon->loop, daemon->store,	 daemon->config,
-					path,	      on_reload_command, daemon };
+	struct services_setup setup = {
+		.loop = daemon->loop,
+		.store = daemon->store,
+		.config = daemon->config,
+		.logging = &daemon->logging,
+		.socket_path = path,
+		.start_reload = on_reload_command,
+		.reload_outcome = find_reload_outcome,
+		.context = daemon,
+	};
 	int result = services_create(&setup, &daemon->services, error);
 
 	free(path);
@@ -221,21 +248,25 @@ static int open_services(struct daemon *daemon, struct error *error)
 
 static int start(struct daemon *daemon, struct error *error)
 {
-	if (config_load(&daemon->arguments.source, NULL, &daemon->config, error) ||
-	    open_store(daemon, error) || open_services(daemon, error))
+	if (open_store(daemon, error) || open_services(daemon, error))
 		return -1;
 	daemon->events = events_create(daemon->loop, services_record, daemon->services);
 	struct manager_setup setup = { daemon->loop, daemon->store,  daemon->events, daemon->config,
 				       on_port_lost, on_round_ended, daemon };
 
-	if (manager_create(&setup, &daemon->manager, error) ||
-	    logging_use(&daemon->logging, &daemon->config->options, error))
+	if (manager_create(&setup, &daemon->manager, error))
 		return -1;
+	daemon->reloader = reloader_create(
+		&(struct reloader_setup){ daemon->loop, daemon->arguments, daemon->manager,
+					  daemon->services, on_reload_ended, daemon });
+	background_note_started(&daemon->background, daemon->arguments->pid_file);
+	daemon->logging.is_in_background = daemon->arguments->background;
 	services_attach(daemon->services, daemon->manager, daemon->events);
 	events_emit(daemon->events, (struct event){ .kind = "started", .priority = LOG_INFO },
 		    "ibsmd " PACKAGE_VERSION " has started%s",
 		    daemon->config->options.read_only ? ", read-only" : "");
-	daemon->port_guid = daemon->config->options.guid;
+	daemon->port.guid = daemon->config->options.guid;
+	loop_timer_start(daemon->ready_timer, READY_PATIENCE_US);
 	loop_timer_start(daemon->port_timer, 0);
 	if (sd_watchdog_enabled(0, &daemon->watchdog_us) > 0)
 		loop_timer_start(daemon->watchdog_timer, 0);
@@ -250,6 +281,7 @@ static void create_loop(struct daemon *daemon)
 	daemon->watchdog_timer = loop_timer_create(loop, feed_watchdog, daemon);
 	daemon->patience_timer = loop_timer_create(loop, give_up, daemon);
 	daemon->trim_timer = loop_timer_create(loop, trim_heap, NULL);
+	daemon->ready_timer = loop_timer_create(loop, notify_ready, daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++) {
 		daemon->signals[i] =
 			evsignal_new(loop_event_base(loop), handled_signals[i], on_signal, daemon);
@@ -261,6 +293,7 @@ static void create_loop(struct daemon *daemon)
 static void shut_down(struct daemon *daemon)
 {
 	sd_notify(0, "STOPPING=1");
+	reloader_destroy(daemon->reloader);
 	if (daemon->manager)
 		manager_flush(daemon->manager);
 	if (daemon->services)
@@ -276,17 +309,18 @@ static void shut_down(struct daemon *daemon)
 	loop_timer_destroy(daemon->watchdog_timer);
 	loop_timer_destroy(daemon->patience_timer);
 	loop_timer_destroy(daemon->trim_timer);
+	loop_timer_destroy(daemon->ready_timer);
 	loop_event_destroy(daemon->loop);
-	config_unref(daemon->config);
 	logging_close(&daemon->logging);
+	background_end(&daemon->background);
 }
 
-static int run(struct daemon *daemon)
+static int serve(struct daemon *daemon)
 {
 	struct error error;
 
-	/* Until the configuration names a file, the log goes to the journal or standard error. */
-	logging_close(&daemon->logging);
+	if (daemon->arguments->background && background_enter(&daemon->background, &error))
+		return command_fail(EXIT_TROUBLE, "%s", error.text);
 	create_loop(daemon);
 	if (start(daemon, &error))
 		daemon->exit_status = command_fail(EXIT_TROUBLE, "%s", error.text);
@@ -296,16 +330,36 @@ static int run(struct daemon *daemon)
 	return daemon->exit_status;
 }
 
+static int run(const struct arguments *arguments)
+{
+	struct daemon daemon = { .arguments = arguments };
+	struct error error;
+	int status = EXIT_SOUND;
+
+	/* Until the configuration names a file, the log goes to the journal or standard error. */
+	logging_close(&daemon.logging);
+	/* The loop takes the signals only later, so that SIGTERM ends a start that a file holds up.
+	 */
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGUSR1, SIG_IGN);
+	if (arguments_load_config(arguments, NULL, NULL, &daemon.config, &error))
+		return command_fail(EXIT_TROUBLE, "%s", error.text);
+	if (!arguments->config_to_create)
+		status = serve(&daemon);
+	else if (config_template_write(daemon.config, arguments->config_to_create, &error))
+		status = command_fail(EXIT_TROUBLE, "%s", error.text);
+	config_unref(daemon.config);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
-	struct daemon daemon = { 0 };
-	int status = EXIT_TROUBLE;
+	static struct arguments arguments;
 
 	/* A repair copies the tables thrice. Fresh pages would be a sixth of its time. */
 	mallopt(M_MMAP_THRESHOLD, 16 << 20);
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
-	if (arguments_parse(&daemon.arguments, argc, argv))
-		status = daemon.arguments.answered ? EXIT_SOUND : run(&daemon);
-	arguments_clear(&daemon.arguments);
-	return status;
+	if (!arguments_parse(&arguments, argc, argv))
+		return EXIT_TROUBLE;
+	return arguments.answered ? EXIT_SOUND : run(&arguments);
 }

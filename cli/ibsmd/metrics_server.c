@@ -8,11 +8,11 @@
 
 #include "base/alloc.h"
 #include "base/loop_event.h"
+#include "cli/ibsmd/reply_slots.h"
 #include "conf/listen_address.h"
 #include "sm/control/metrics.h"
 
 enum {
-	MAX_SCRAPES = 4,
 	MAX_HEADER_BYTES = 8192,
 	SILENCE_SECONDS = 10,
 	/*
@@ -27,19 +27,22 @@ struct metrics_server {
 	struct evhttp *http;
 	struct evconnlistener *listener;
 	struct loop_timer *next_second;
-	unsigned int connections_this_second, scrapes;
+	unsigned int connections_this_second;
+	struct reply_slots *slots;
 };
 
 struct response {
 	struct metrics_server *server;
 	struct evhttp_request *request;
-	struct scrape *scrape;
+	struct scrape *scrape; /* NULL while it waits for a slot */
+	struct reply_slot slot;
 };
 
 static void release_response(struct response *response)
 {
-	response->server->scrapes--;
-	scrape_destroy(response->scrape);
+	reply_slot_release(&response->slot);
+	if (response->scrape)
+		scrape_destroy(response->scrape);
 	free(response);
 }
 
@@ -70,6 +73,7 @@ static void continue_response(struct evhttp_connection *connection, void *contex
 		struct evbuffer *piece = evbuffer_new();
 
 		evbuffer_add(piece, text, length);
+		reply_slot_note_progress(&response->slot, length);
 		evhttp_send_reply_chunk_with_cb(response->request, piece, continue_response,
 						response);
 		evbuffer_free(piece);
@@ -81,24 +85,43 @@ static void continue_response(struct evhttp_connection *connection, void *contex
 	free(text);
 }
 
+static void start_response(void *context)
+{
+	struct response *response = context;
+
+	response->scrape = scrape_create(response->server->control);
+	evhttp_add_header(evhttp_request_get_output_headers(response->request), "Content-Type",
+			  "text/plain; version=0.0.4; charset=utf-8");
+	evhttp_send_reply_start(response->request, HTTP_OK, "OK");
+	continue_response(evhttp_request_get_connection(response->request), response);
+}
+
+static void drop_response(void *context)
+{
+	struct response *response = context;
+	struct evhttp_connection *connection = evhttp_request_get_connection(response->request);
+
+	evhttp_connection_set_closecb(connection, NULL, NULL);
+	evhttp_connection_free(connection);
+	release_response(response);
+}
+
 static void on_request(struct evhttp_request *request, void *context)
 {
 	struct metrics_server *server = context;
-	struct evhttp_connection *connection = evhttp_request_get_connection(request);
-
-	if (server->scrapes == MAX_SCRAPES) {
-		evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
-		return;
-	}
-
 	struct response *response = xmalloc(sizeof(*response));
-	*response = (struct response){ server, request, scrape_create(server->control) };
-	server->scrapes++;
-	evhttp_connection_set_closecb(connection, on_closed, response);
-	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-			  "text/plain; version=0.0.4; charset=utf-8");
-	evhttp_send_reply_start(request, HTTP_OK, "OK");
-	continue_response(connection, response);
+
+	*response = (struct response){
+		.server = server,
+		.request = request,
+		.slot = { .slots = server->slots,
+			  .granted = start_response,
+			  .drop = drop_response,
+			  .context = response },
+	};
+	evhttp_connection_set_closecb(evhttp_request_get_connection(request), on_closed, response);
+	if (reply_slot_take(&response->slot))
+		start_response(response);
 }
 
 static void on_next_second(void *context)
@@ -153,6 +176,7 @@ int metrics_server_open(const struct control *control, const char *address,
 		.http = evhttp_new(base),
 		.listener = listener,
 		.next_second = loop_timer_create(control->loop, on_next_second, server),
+		.slots = reply_slots_create(control->loop),
 	};
 	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET);
 	evhttp_set_max_headers_size(server->http, MAX_HEADER_BYTES);
@@ -170,6 +194,7 @@ void metrics_server_close(struct metrics_server *server)
 	if (!server)
 		return;
 	evhttp_free(server->http);
+	reply_slots_destroy(server->slots);
 	loop_timer_destroy(server->next_second);
 	free(server);
 }

@@ -1,6 +1,6 @@
 /* Serves /metrics over HTTP, for Prometheus. */
-#ifndef CLI_DAEMON_METRICS_SERVER_H
-#define CLI_DAEMON_METRICS_SERVER_H
+#ifndef CLI_IBSMD_METRICS_SERVER_H
+#define CLI_IBSMD_METRICS_SERVER_H
 
 #include "sm/control/control.h"
 

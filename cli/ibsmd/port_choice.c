@@ -1,10 +1,21 @@
 #include "cli/ibsmd/port_choice.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <infiniband/umad.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "mad/umad_port.h"
+
+/*
+ * The kernel logs each attempt to open a port that another program holds. A manager shows its end
+ * by clearing IsSM, so that a port with this bit need hardly ever be tried.
+ */
+#define FIRST_BUSY_PAUSE_US SECONDS(1)
+#define LAST_BUSY_PAUSE_US SECONDS(32)
+#define MANAGED_PORT_PAUSE_US SECONDS(600)
 
 static const struct local_port *choose(const struct local_port *ports, size_t count, uint64_t guid,
 				       struct error *error)
@@ -13,7 +24,9 @@ static const struct local_port *choose(const struct local_port *ports, size_t co
 		if (guid ? ports[i].guid == guid : ports[i].state > PORT_DOWN || count == 1)
 			return &ports[i];
 	if (!count) {
-		error_set(error, 0, "this machine has no InfiniBand port; is ib_umad loaded?");
+		error_set(
+			error, 0,
+			"this machine has no InfiniBand port; is the adapter's driver loaded, and its port set to InfiniBand?");
 		return NULL;
 	}
 	if (guid)
@@ -26,22 +39,86 @@ static const struct local_port *choose(const struct local_port *ports, size_t co
 	return NULL;
 }
 
-int port_choice_attach(struct loop *loop, struct manager *manager, uint64_t *guid,
+/* libibumad would print a hint of its own at each attempt, and then blame a missing file. */
+static int check_umad_module(const struct local_port *local, struct error *error)
+{
+	int fd = open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(error, -ENOENT,
+				 "%s needs the kernel module ib_umad: run \"modprobe ib_umad\"",
+				 local->device);
+	close(fd);
+	return 0;
+}
+
+static int open_port(struct loop *loop, struct manager *manager, const struct local_port *local,
+		     struct error *error)
+{
+	bool passive = manager_config(manager)->options.read_only;
+	struct mad_port *port;
+	int result = check_umad_module(local, error);
+
+	if (!result)
+		result = umad_port_open(loop, local, passive, &port, error);
+	return result ? result : manager_attach(manager, port, error);
+}
+
+static int open_unless_busy(struct port_choice *choice, struct loop *loop, struct manager *manager,
+			    const struct local_port *local, struct error *error)
+{
+	struct busy_port *busy = &choice->busy;
+
+	if (busy->guid != local->guid || busy->had_manager != local->has_manager)
+		*busy = (struct busy_port){ .guid = local->guid,
+					    .had_manager = local->has_manager };
+	if (loop_now_us(loop) < busy->retry_at_us)
+		return error_set(error, -EBUSY, "%s", busy->why.text);
+	int result = open_port(loop, manager, local, error);
+
+	if (result != -EBUSY && result != -EAGAIN) {
+		*busy = (struct busy_port){ 0 };
+		return result;
+	}
+	busy->pause_us = MIN(MAX(2 * busy->pause_us, FIRST_BUSY_PAUSE_US), LAST_BUSY_PAUSE_US);
+	busy->retry_at_us =
+		loop_now_us(loop) + (local->has_manager ? MANAGED_PORT_PAUSE_US : busy->pause_us);
+	busy->why = *error;
+	return result;
+}
+
+int port_choice_attach(struct port_choice *choice, struct loop *loop, struct manager *manager,
 		       struct error *error)
 {
 	struct local_port *ports = xcalloc(LOCAL_PORTS_MAX, sizeof(*ports));
-	const struct local_port *local = choose(ports, umad_port_list(ports), *guid, error);
-	bool passive = manager_config(manager)->options.read_only;
-	struct mad_port *port;
-	int result = local ? umad_port_open(loop, local, passive, &port, error) : -ENODEV;
+	const struct local_port *local = choose(ports, umad_port_list(ports), choice->guid, error);
+	int result = local ? open_unless_busy(choice, loop, manager, local, error) : -ENODEV;
 
-	if (!result)
-		result = manager_attach(manager, port, error);
 	if (!result) {
-		*guid = local->guid;
+		choice->guid = local->guid;
 		log_info("using %s port %u, 0x%016" PRIx64, local->device, local->number,
 			 local->guid);
 	}
 	free(ports);
 	return result;
+}
+
+bool port_choice_find_unmanaged(const struct topology *own_fabric, struct error *problem)
+{
+	struct local_port *ports = xcalloc(LOCAL_PORTS_MAX, sizeof(*ports));
+	size_t count = umad_port_list(ports), found = 0;
+
+	problem->text[0] = '\0';
+	for (const struct local_port *port = ports; port < ports + count; port++)
+		if (port->state == PORT_INIT && !port->has_manager &&
+		    topology_find_end_port(own_fabric, port->guid) == NO_INDEX)
+			error_set(problem, 0, "%s%s%s port %u (0x%016" PRIx64 ")", problem->text,
+				  found++ ? ", " : "", port->device, port->number, port->guid);
+	if (found)
+		error_set(problem, 0,
+			  "this host has a link to another fabric, which no manager has brought "
+			  "up: start ibsmd@GUID for %s",
+			  problem->text);
+	free(ports);
+	return found;
 }

@@ -1,71 +1,196 @@
 #include "cli/ibsmd/services.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
+#include "cli/ibsmd/control_group.h"
 #include "cli/ibsmd/control_socket.h"
 #include "cli/ibsmd/metrics_server.h"
+#include "cli/ibsmd/port_choice.h"
 #include "sm/control/journal.h"
 #include "sm/control/maintenance.h"
 #include "sm/perf/perf.h"
 
+#define FIRST_CHECK_US MILLISECONDS(10)
+#define CHECK_US SECONDS(2)
+/* Listing the host's ports reads hundreds of files in sysfs, so it is done seldom. */
+#define FIRST_PORTS_CHECK_US SECONDS(1)
+#define PORTS_CHECK_US SECONDS(30)
+#define UNMANAGED_PORTS_CHECK_US SECONDS(5)
+
+enum problem { SOCKET, GROUP, METRICS, LOG, SERVICES, OTHER_PORTS = SERVICES, PROBLEMS };
+
 struct services {
 	struct control control;
-	const struct config *config; /* that the sockets follow */
+	const struct config *config; /* that they follow */
+	struct logging *logging;
+	char *socket_path;
 	struct control_socket *socket;
+	struct control_group *group;
 	struct metrics_server *metrics;
+	struct loop_timer *timer, *ports_timer;
+	uint64_t check_delay_us;
+	struct event problems[PROBLEMS];
+	struct error problem_texts[PROBLEMS];
 };
 
-static bool is_same(const char *a, const char *b)
+/* why is NULL if all is well. */
+static void set_problem(struct services *services, enum problem problem, struct error *why)
 {
-	return a && b ? !strcmp(a, b) : a == b;
+	struct error *shown = &services->problem_texts[problem];
+
+	if (!why) {
+		shown->text[0] = '\0';
+		return;
+	}
+	text_make_printable(why->text);
+	if (strcmp(why->text, shown->text) != 0)
+		events_emit(services->control.events, services->problems[problem], "%s", why->text);
+	*shown = *why;
 }
 
-/* Tries all of it, and returns the last failure. */
-static int follow_config(struct services *services, const struct config *config,
-			 struct error *error)
+static void on_group_found(void *context, gid_t group)
 {
-	const struct options *options = &config->options;
-	int result = 0;
+	const struct services *services = context;
 
-	journal_set_capacity(services->control.journal, options->journal_size);
-	if (services->metrics &&
-	    !is_same(options->metrics_address, services->config->options.metrics_address)) {
+	if (services->socket)
+		control_socket_set_group(services->socket, group);
+}
+
+static int check_socket(struct services *services, struct error *error)
+{
+	if (services->socket || !services->socket_path)
+		return 0;
+	int result = control_socket_open(&services->control, services->socket_path,
+					 &services->socket, error);
+
+	on_group_found(services, control_group_id(services->group));
+	return result;
+}
+
+static int check_group(struct services *services, struct error *error)
+{
+	return control_group_check(services->group, error);
+}
+
+static int check_metrics(struct services *services, struct error *error)
+{
+	const char *address = services->config->options.metrics_address;
+
+	if (services->metrics || !address || !services->socket_path)
+		return 0;
+	return metrics_server_open(&services->control, address, &services->metrics, error);
+}
+
+static int check_log(struct services *services, struct error *error)
+{
+	return logging_check(services->logging, error);
+}
+
+bool services_are_settled(struct services *services)
+{
+	/* Each tries again what has failed, and gives -EINPROGRESS while it cannot tell yet. */
+	static int (*const checks[SERVICES])(struct services * services, struct error * error) = {
+		[SOCKET] = check_socket,
+		[GROUP] = check_group,
+		[METRICS] = check_metrics,
+		[LOG] = check_log,
+	};
+	bool are_settled = true;
+
+	for (enum problem service = 0; service < SERVICES; service++) {
+		struct error error;
+		int result = checks[service](services, &error);
+
+		if (result == -EINPROGRESS)
+			are_settled = false;
+		else
+			set_problem(services, service, result ? &error : NULL);
+	}
+	return are_settled;
+}
+
+static void check_services(void *context)
+{
+	struct services *services = context;
+
+	services->check_delay_us = services_are_settled(services) ?
+					   CHECK_US :
+					   MIN(2 * services->check_delay_us, CHECK_US);
+	loop_timer_start(services->timer, services->check_delay_us);
+}
+
+static void check_other_ports(void *context)
+{
+	struct services *services = context;
+	const struct view *view = manager_view(services->control.manager);
+	struct error why;
+	bool found = view && port_choice_find_unmanaged(view->topology, &why);
+
+	set_problem(services, OTHER_PORTS, found ? &why : NULL);
+	if (view)
+		loop_timer_start(services->ports_timer,
+				 found ? UNMANAGED_PORTS_CHECK_US : PORTS_CHECK_US);
+}
+
+void services_reopen(struct services *services)
+{
+	const struct config *config = config_ref(manager_config(services->control.manager));
+	const struct options *options = &config->options;
+
+	if (!text_is_same(options->metrics_address, services->config->options.metrics_address)) {
 		metrics_server_close(services->metrics);
 		services->metrics = NULL;
 	}
 	config_unref(services->config);
-	services->config = config_ref(config);
-	if (!services->socket)
-		return 0;
-	if (options->metrics_address && !services->metrics)
-		result = metrics_server_open(&services->control, options->metrics_address,
-					     &services->metrics, error);
+	services->config = config;
+	logging_use(services->logging, options);
+	journal_set_capacity(services->control.journal, options->journal_size);
+	control_group_use(services->group, services->socket_path ? options->control_group : NULL);
+	services->check_delay_us = FIRST_CHECK_US;
+	loop_timer_start(services->timer, 0);
+	services_update(services);
+}
 
-	int group_result =
-		control_socket_set_group(services->socket, options->control_group, error);
-	return group_result ? group_result : result;
+void services_tell_failures(const struct services *services, const struct warnings *warnings)
+{
+	for (enum problem service = 0; service < SERVICES; service++)
+		if (*services->problem_texts[service].text)
+			warnings_add(warnings, "%s", services->problem_texts[service].text);
 }
 
 int services_create(const struct services_setup *setup, struct services **created,
 		    struct error *error)
 {
-	struct services *services = xcalloc(1, sizeof(*services));
-	struct control *control = &services->control;
+	struct services *services = xmalloc(sizeof(*services));
 
-	*control = (struct control){
-		.loop = setup->loop,
-		.started_us = loop_now_us(setup->loop),
-		.reload = setup->reload,
-		.context = setup->context,
+	*services = (struct services){
+		.control = { .loop = setup->loop,
+			     .started_us = loop_now_us(setup->loop),
+			     .start_reload = setup->start_reload,
+			     .reload_outcome = setup->reload_outcome,
+			     .context = setup->context },
+		.config = config_ref(setup->config),
+		.logging = setup->logging,
+		.socket_path = setup->socket_path ? xstrdup(setup->socket_path) : NULL,
+		.group = control_group_create(setup->loop, on_group_found, services),
+		.timer = loop_timer_create(setup->loop, check_services, services),
+		.ports_timer = loop_timer_create(setup->loop, check_other_ports, services),
 	};
-
+	for (enum problem problem = 0; problem < PROBLEMS; problem++)
+		services->problems[problem] = (struct event){
+			.kind = problem == OTHER_PORTS ? "unmanaged_port" : "service_failed",
+			.priority = LOG_WARNING,
+			.text = services->problem_texts[problem].text,
+		};
 	int result = journal_open(setup->loop, setup->store, setup->config->options.journal_size,
-				  &control->journal, error);
-	if (!result && setup->socket_path)
-		result = control_socket_open(control, setup->socket_path, &services->socket, error);
-	if (!result)
-		result = follow_config(services, setup->config, error);
+				  &services->control.journal, error);
+
+	/* A second daemon on one socket was started by mistake, and nobody could reach it. */
+	if (!result && check_socket(services, error) == -EADDRINUSE)
+		result = -EADDRINUSE;
 	if (result)
 		services_destroy(services);
 	else
@@ -78,16 +203,23 @@ void services_attach(struct services *services, struct manager *manager, struct 
 	services->control.manager = manager;
 	services->control.events = events;
 	services->control.perf = perf_create(services->control.loop, manager_gmps(manager), events);
-	services_update(services);
+	manager_set_host_problems(manager, services->problems, PROBLEMS);
+	services_reopen(services);
 }
 
 void services_destroy(struct services *services)
 {
+	if (services->control.manager)
+		manager_set_host_problems(services->control.manager, NULL, 0);
 	metrics_server_close(services->metrics);
 	control_socket_close(services->socket);
+	control_group_destroy(services->group);
 	perf_destroy(services->control.perf);
 	journal_close(services->control.journal);
+	loop_timer_destroy(services->timer);
+	loop_timer_destroy(services->ports_timer);
 	config_unref(services->config);
+	free(services->socket_path);
 	free(services);
 }
 
@@ -102,17 +234,11 @@ void services_record(void *context, const struct event *event)
 void services_update(struct services *services)
 {
 	struct control *control = &services->control;
-	const struct config *config = manager_config(control->manager);
+	const struct view *view = manager_view(control->manager);
 
-	if (config != services->config) {
-		control->service_failure.text[0] = '\0';
-		if (follow_config(services, config, &control->service_failure))
-			events_emit(
-				control->events,
-				(struct event){ .kind = "service_failed", .priority = LOG_WARNING },
-				"%s", control->service_failure.text);
-	}
+	if (view && !loop_timer_is_pending(services->ports_timer))
+		loop_timer_start(services->ports_timer, FIRST_PORTS_CHECK_US);
 	maintenance_forget_enabled(control->manager);
-	perf_update(control->perf, config, manager_view(control->manager),
+	perf_update(control->perf, services->config, view,
 		    manager_status(control->manager).state == SM_MASTER);
 }

@@ -1,8 +1,12 @@
-/* What the daemon offers its operator: control socket, journal, performance manager, metrics. */
-#ifndef CLI_DAEMON_SERVICES_H
-#define CLI_DAEMON_SERVICES_H
+/*
+ * What the daemon offers its operator: log, control socket, journal, performance manager, metrics.
+ * The subnet needs none of them. One that fails is a problem in the status, and is tried again.
+ */
+#ifndef CLI_IBSMD_SERVICES_H
+#define CLI_IBSMD_SERVICES_H
 
-#include "sm/manager.h"
+#include "cli/ibsmd/logging.h"
+#include "sm/control/control.h"
 
 struct services;
 
@@ -10,23 +14,31 @@ struct services_setup {
 	struct loop *loop; /* a loop_event */
 	struct store *store;
 	const struct config *config;
+	struct logging *logging;
 	const char *socket_path; /* NULL for no sockets at all */
-	/* For `ibsmctl reload`. */
-	int (*reload)(void *context, const struct warnings *warnings, struct error *error);
+	/* For `ibsmctl reload`: see struct control. */
+	uint64_t (*start_reload)(void *context);
+	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
 };
 
-/* Opens the journal and the sockets. */
+/* Fails only if the journal cannot be used, or if another daemon has the socket. */
 int services_create(const struct services_setup *setup, struct services **services,
 		    struct error *error);
-/* Before the loop runs. */
+/* Starts the services. Before the loop runs. */
 void services_attach(struct services *services, struct manager *manager, struct events *events);
 /* Saves the journal. Before the manager is destroyed. */
 void services_destroy(struct services *services);
 
 /* For events_create(), with the services as context. */
 void services_record(void *context, const struct event *event);
-/* After each round, and after a reload. */
+/* After each round. */
 void services_update(struct services *services);
+
+/* Has the services follow the manager's configuration, and opens the log anew. */
+void services_reopen(struct services *services);
+/* False while it is not yet known whether each of them works. */
+bool services_are_settled(struct services *services);
+void services_tell_failures(const struct services *services, const struct warnings *warnings);
 
 #endif

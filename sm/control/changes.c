@@ -3,15 +3,6 @@
 #include "protocol/describe.h"
 #include "sm/control/request.h"
 
-enum { MAX_WARNINGS_LISTED = 200 };
-
-static void list_warning(void *context, const char *text)
-{
-	log_warning("%s", text);
-	if (json_array_size(context) < MAX_WARNINGS_LISTED)
-		json_array_append_new(context, json_text(text));
-}
-
 void control_put_rounds(struct control_call *call)
 {
 	json_put_count(call->result, "rounds", manager_status(call->control->manager).rounds);
@@ -19,16 +10,23 @@ void control_put_rounds(struct control_call *call)
 
 static void run_reload(struct control_call *call)
 {
-	json_t *listed = json_array();
-	struct warnings warnings = { list_warning, listed };
-	struct error error;
+	uint64_t number = call->control->start_reload(call->control->context);
 
-	control_put_rounds(call);
-	json_put(call->result, "warnings", listed);
-	if (call->control->reload(call->control->context, &warnings, &error))
-		control_fail(call, "refused", "%s", error.text);
-	else if (call->control->service_failure.text[0])
-		json_array_append_new(listed, json_text(call->control->service_failure.text));
+	call->state = xmemdup(&number, sizeof(number));
+}
+
+static bool finish_reload(struct control_call *call)
+{
+	const struct reload_outcome *outcome =
+		call->control->reload_outcome(call->control->context, *(uint64_t *)call->state);
+
+	if (!outcome)
+		return false;
+	json_put_count(call->result, "rounds", outcome->rounds);
+	json_put(call->result, "warnings", json_copy(outcome->warnings));
+	if (outcome->result)
+		control_fail(call, "refused", "%s", outcome->error.text);
+	return true;
 }
 
 static void run_sweep(struct control_call *call)
@@ -50,6 +48,7 @@ const struct control_request reload_request = {
 	.name = "reload",
 	.is_privileged = true,
 	.run = run_reload,
+	.finish = finish_reload,
 };
 
 const struct control_request sweep_request = {

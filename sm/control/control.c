@@ -117,6 +117,11 @@ struct control_call *control_call_create(const struct control *control, struct c
 	return call;
 }
 
+bool control_call_is_ready(struct control_call *call)
+{
+	return call->failure || !call->request->finish || call->request->finish(call);
+}
+
 static json_t *next_item(struct control_call *call)
 {
 	if (call->request->next_item)

@@ -10,6 +10,13 @@
 #include "protocol/limits.h"
 #include "sm/manager.h"
 
+struct reload_outcome {
+	int result;
+	struct error error;
+	json_t *warnings; /* an array of texts */
+	uint64_t rounds;  /* that had ended when the manager was given the files */
+};
+
 /* What commands and metrics work on. */
 struct control {
 	struct loop *loop;
@@ -18,8 +25,10 @@ struct control {
 	struct journal *journal;
 	struct perf *perf;
 	uint64_t started_us;
-	struct error service_failure; /* why a reloaded option is not in force; or empty */
-	int (*reload)(void *context, const struct warnings *warnings, struct error *error);
+	/* Has the files read in the background, and gives that reload a number. */
+	uint64_t (*start_reload)(void *context);
+	/* NULL until that reload, or a later one, has ended. */
+	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
 };
 
@@ -33,6 +42,8 @@ struct control_call;
 /* Carries out a request, which may be any bytes. */
 struct control_call *control_call_create(const struct control *control, struct control_peer peer,
 					 const char *request, size_t length);
+/* False while the request's work goes on in the background. Ask again a little later. */
+bool control_call_is_ready(struct control_call *call);
 /* The next line of the reply, as a new object. NULL after the result or the error. */
 json_t *control_call_next(struct control_call *call);
 /* NULL is allowed. */

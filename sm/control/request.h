@@ -24,6 +24,8 @@ struct control_request {
 	bool is_privileged, needs_view;
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);
+	/* Optional, if run only starts the work: false until it has ended, then the same as run. */
+	bool (*finish)(struct control_call *call);
 	/* Optional: makes one item each time the client has room, and then NULL. */
 	json_t *(*next_item)(struct control_call *call);
 };

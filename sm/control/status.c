@@ -31,9 +31,6 @@ static void put_health(json_t *report, const struct control *control,
 	const struct view *view = manager_view(control->manager);
 	struct problem_list problems = { view ? view->topology : NULL, json_array(), 0, false };
 	const struct event own[] = {
-		{ .kind = "service_failed",
-		  .priority = LOG_WARNING,
-		  .text = control->service_failure.text },
 		{ .kind = "journal_unsaved",
 		  .priority = LOG_WARNING,
 		  .text = journal_failure(control->journal) },

@@ -31,6 +31,10 @@ assert_lacks stderr SHARP
 cp stdout imported.conf
 assert_json <(options_of imported.conf) '.routing_engine == "dfsssp" and .routing_vls == 8'
 
+echo 'log_file /var/log/opensm-rail2.log' >logging.conf
+assert_status 0 ibsmctl config import logging.conf
+assert_contains stdout '^log_file /.*/log/ibsm/opensm-rail2.log$'
+
 for line in 'lmc banana' 'sm_priority 99' 'root_guid_file missing' 'routing_engine ftre'; do
 	echo "$line" >bad.conf
 	assert_status 1 ibsmctl config check bad.conf

@@ -3,7 +3,7 @@ unit_tests += tests/daemon/faults_test
 unit_tests += tests/daemon/managers_test
 unit_tests += tests/daemon/state_test
 
-scenario_tests += tests/daemon/process.sh
+scenario_tests += tests/daemon/opensm_flags.sh tests/daemon/process.sh
 if !SANITIZERS
 scenario_tests += tests/daemon/beside_opensm.sh
 endif

@@ -27,6 +27,10 @@ tell_in_lab() {
 		bash "$IBSM_SOURCE/tests/operator/${0##*/}"
 }
 
+free_port() {
+	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 is_up_or_gone() {
 	grep -qs 'SUBNET UP' ibsmd.log || has_ended "$daemon"
 }

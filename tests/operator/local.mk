@@ -16,3 +16,6 @@ if !SANITIZERS
 scenario_tests += tests/operator/selene.sh
 endif
 scenario_tests += tests/operator/whatif.sh
+EXTRA_DIST += tests/operator/slow_clients.py
+scenario_tests += tests/operator/optional_services.sh tests/operator/second_rail.sh
+scenario_tests += tests/operator/slow_clients.sh

@@ -4,10 +4,6 @@
 . "${IBSM_SOURCE:?}/tests/operator/daemon.sh"
 need curl promtool python3 perfquery
 
-free_port() {
-	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
-}
-
 # total NODE PORT COUNTER, freshly read.
 total() {
 	ibsmctl top "$1" --interval 0.1 --json | jq ".[] | select(.at.port == $2).totals.$3"

@@ -38,7 +38,8 @@ has_priority() {
 
 echo 'sm_priority 3' >ibsmd.conf
 serve with-port
-wait_for_line 60 ibsmd.log 'SUBNET UP'
+# Mounts over the fabric are ordered after this service.
+stats_hold '.inactive_ports == 0' || fail 'ready before the subnet is up'
 wait_until 30 has_heard 1 'STATUS=.+'
 echo 'sm_priority 9' >ibsmd.conf
 kill -HUP "$daemon"
