@@ -36,6 +36,8 @@ enum lab_quirk {
 	QUIRK_LASTING_HASHING = 1 << 6,	 /* likewise forwards by groups, but outlasts such Sets */
 	QUIRK_PRIVATE_LFTS = 1 << 7,
 	QUIRK_PLANES = 1 << 8,
+	QUIRK_FIXED_LFT = 1 << 9, /* refuses every Set of it */
+	QUIRK_FIXED_MFT = 1 << 10,
 	/* What a manager turns on, and a loss of power off. */
 	QUIRKS_OF_SETTINGS = QUIRK_ADAPTIVE_ROUTING | QUIRK_LASTING_HASHING | QUIRK_PRIVATE_LFTS,
 	/* With any of these, the LFT is not what forwards. */

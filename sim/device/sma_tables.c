@@ -238,7 +238,9 @@ void sma_linear_table(struct sma_request *request)
 				   node->switch_info.lft_top);
 		return;
 	}
-	if (request->is_set)
+	if (request->is_set && node->quirks & QUIRK_FIXED_LFT)
+		request->status = UMAD_STATUS_INVALID_ATTR_VALUE;
+	else if (request->is_set)
 		set_lft(request, block * LFT_BLOCK_LIDS);
 	for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
 		request->reply[i] = switch_lft_entry(node, block * LFT_BLOCK_LIDS + i);
@@ -279,7 +281,9 @@ void sma_multicast_table(struct sma_request *request)
 			   position, node->plan->port_count);
 		return;
 	}
-	if (request->is_set)
+	if (request->is_set && node->quirks & QUIRK_FIXED_MFT)
+		request->status = UMAD_STATUS_INVALID_ATTR_VALUE;
+	else if (request->is_set)
 		set_mft(request, first, position);
 	for (unsigned int i = 0; i < MLIDS_PER_BLOCK; i++)
 		wire_put16(request->reply + 2 * i, switch_mft_mask(node, first + i, position));

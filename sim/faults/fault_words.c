@@ -246,6 +246,8 @@ static int read_quirk(const struct reading *reading)
 		enum lab_quirk quirk;
 	} quirks[] = {
 		{ "strict-lft-top", QUIRK_STRICT_LFT_TOP },
+		{ "fixed-lft", QUIRK_FIXED_LFT },
+		{ "fixed-mft", QUIRK_FIXED_MFT },
 		{ "fixed-sl2vl", QUIRK_FIXED_SL2VL },
 		{ "sl2vl-bit-1", QUIRK_SL2VL_BIT_1 },
 		{ "no-smi-device", QUIRK_NO_SMI_DEVICE },

@@ -1,3 +1,5 @@
+libtestsupport_a_SOURCES += tests/support/outside.c tests/support/outside.h
+
 unit_tests += tests/daemon/bring_up_test
 unit_tests += tests/daemon/faults_test
 unit_tests += tests/daemon/managers_test
