@@ -23,6 +23,11 @@ struct local_port {
 
 /* Fills ports, which has room for LOCAL_PORTS_MAX, and returns their number. */
 size_t umad_port_list(struct local_port *ports);
+/*
+ * The same for the ports that cannot host one: virtual functions, and multi-plane adapters whose
+ * SMI device has not been added.
+ */
+size_t umad_port_list_without_qp0(struct local_port *ports);
 
 /*
  * Needs a loop_event. A passive port only makes requests: it claims no traps, SMInfo or SA

@@ -17,12 +17,38 @@
 #define LAST_BUSY_PAUSE_US SECONDS(32)
 #define MANAGED_PORT_PAUSE_US SECONDS(600)
 
+/* Whether a port that would have been chosen lacks QP0. With is_only_hope, it needs no link. */
+static bool explain_missing_qp0(uint64_t guid, bool is_only_hope, struct error *error)
+{
+	struct local_port *ports = xcalloc(LOCAL_PORTS_MAX, sizeof(*ports));
+	const struct local_port *port = ports, *end = ports + umad_port_list_without_qp0(ports);
+
+	while (port < end && !(guid ? port->guid == guid : port->state > PORT_DOWN || is_only_hope))
+		port++;
+
+	bool found = port < end;
+
+	if (found)
+		error_set(
+			error, 0,
+			"%s port %u cannot send SMPs. A multi-plane adapter needs a device for them: "
+			"run \"rdma dev add smi0 type SMI parent %s\". A virtual function cannot "
+			"host a manager",
+			port->device, port->number, port->device);
+	free(ports);
+	return found;
+}
+
 static const struct local_port *choose(const struct local_port *ports, size_t count, uint64_t guid,
 				       struct error *error)
 {
 	for (size_t i = 0; i < count; i++)
-		if (guid ? ports[i].guid == guid : ports[i].state > PORT_DOWN || count == 1)
+		if (guid ? ports[i].guid == guid : ports[i].state > PORT_DOWN)
 			return &ports[i];
+	if (explain_missing_qp0(guid, !count, error))
+		return NULL;
+	if (!guid && count == 1)
+		return ports;
 	if (!count) {
 		error_set(
 			error, 0,

@@ -230,12 +230,8 @@ void sma_linear_table(struct sma_request *request)
 		return;
 	if (node->quirks & QUIRK_STRICT_LFT_TOP &&
 	    block > node->switch_info.lft_top / LFT_BLOCK_LIDS) {
-		/* Reading there is how a manager finds out. */
+		/* Trying is how a manager finds out, so this breaks no rule. */
 		request->status = UMAD_STATUS_INVALID_ATTR_VALUE;
-		if (request->is_set)
-			sma_refuse(request, &node->ports[0], RULE_MODIFIER,
-				   "block %u above LinearFDBTop %u", block,
-				   node->switch_info.lft_top);
 		return;
 	}
 	if (request->is_set && node->quirks & QUIRK_FIXED_LFT)

@@ -11,6 +11,7 @@ check_PROGRAMS += tests/lab/umad_test
 EXTRA_DIST += tests/lab/inside.sh
 scenario_tests += tests/lab/commands.sh
 scenario_tests += tests/lab/hosts.sh
+scenario_tests += tests/lab/planes.sh
 scenario_tests += tests/lab/profiles.sh
 scenario_tests += tests/lab/round_trip.sh
 scenario_tests += tests/lab/stock_tools.sh

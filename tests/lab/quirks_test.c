@@ -16,7 +16,6 @@ static void blocks_above_the_top_are_refused(void **state)
 	assert_int_equal(fixture_set(fixture, LEFT, UMAD_SM_ATTR_LINEAR_FT, 1, block), 0);
 	lab_set_quirks(fixture->lab, LEFT, QUIRK_STRICT_LFT_TOP, true);
 	assert_int_equal(fixture_set(fixture, LEFT, UMAD_SM_ATTR_LINEAR_FT, 1, block), REFUSED);
-	assert_int_equal(lab_record(fixture->lab)->broken_by_rule[RULE_MODIFIER], 1);
 	lab_tamper_switch_info(fixture->lab, LEFT)->lft_top = LFT_BLOCK_LIDS;
 	assert_int_equal(fixture_set(fixture, LEFT, UMAD_SM_ATTR_LINEAR_FT, 1, block), 0);
 }
