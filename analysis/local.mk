@@ -9,7 +9,10 @@ libanalysis_a_SOURCES = \
 	analysis/drain_connectivity.c analysis/drain_connectivity.h \
 	analysis/findings.c analysis/findings.h \
 	analysis/levels.c analysis/levels.h \
+	analysis/node_matching.c analysis/node_matching.h \
 	analysis/node_order.c analysis/node_order.h \
+	analysis/plan_devices.c analysis/plan_devices.h \
+	analysis/planned_topology.c analysis/planned_topology.h \
 	analysis/reachable_topology.c analysis/reachable_topology.h \
 	analysis/slurm_tree.c analysis/slurm_tree.h \
 	analysis/topology_diff.c analysis/topology_diff.h

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/node_matching.h"
 #include "base/alloc.h"
-#include "base/hash.h"
+#include "base/text.h"
 #include "protocol/describe.h"
 
 enum change_kind {
@@ -15,93 +16,41 @@ enum change_kind {
 	RATE_CHANGED,
 	NODE_ADDED,
 	CABLE_ADDED,
+	UNPLANNED,
 	REPLACED,
 	RENAMED,
 	CHANGE_KINDS,
 };
 
 static const char *const kind_names[CHANGE_KINDS] = {
-	"miscabled",  "node_missing", "cable_missing", "rate_changed",
-	"node_added", "cable_added",  "replaced",      "renamed",
+	"miscabled",   "node_missing", "cable_missing", "rate_changed", "node_added",
+	"cable_added", "unplanned",    "replaced",	"renamed",
 };
 
 struct side {
+	struct matched_side nodes;
 	const struct topology *topology;
-	uint32_t *matches; /* for each node, the other side's; or NO_INDEX */
-	bool *told;	   /* for each port: a change has accounted for its cable */
+	bool *chosen; /* for each node: its cables are to be compared */
+	bool *told;   /* for each port: a change has accounted for its cable */
 };
 
 struct comparison {
 	struct side expected, found;
+	const struct diff_scope *scope;
 	json_t *changes[CHANGE_KINDS];
-};
-
-/* The unmatched nodes that bear one name. */
-struct namesakes {
-	uint32_t nodes[2], counts[2]; /* expected, found */
-	UT_hash_handle hh;
 };
 
 bool change_is_fault(const json_t *change)
 {
-	const char *kind = json_get_text(change, "kind");
-
-	return strcmp(kind, kind_names[REPLACED]) != 0 && strcmp(kind, kind_names[RENAMED]) != 0;
+	for (size_t kind = 0; kind < UNPLANNED; kind++)
+		if (!strcmp(json_get_text(change, "kind"), kind_names[kind]))
+			return true;
+	return false;
 }
 
-static void match_by_name(struct side *sides[2])
+static uint32_t counterpart(const struct side *from, const struct side *to, uint32_t port)
 {
-	struct namesakes *names = NULL, *entry;
-
-	for (size_t side = 0; side < 2; side++) {
-		for (uint32_t i = 0; i < sides[side]->topology->node_count; i++) {
-			const char *name = sides[side]->topology->nodes[i].description;
-
-			if (sides[side]->matches[i] != NO_INDEX || !*name)
-				continue;
-			HASH_FIND_STR(names, name, entry);
-			if (!entry) {
-				entry = xcalloc(1, sizeof(*entry));
-				HASH_ADD_KEYPTR(hh, names, name, strlen(name), entry);
-			}
-			entry->nodes[side] = i;
-			entry->counts[side]++;
-		}
-	}
-	HASH_FOR_EACH(pair, names) {
-		if (pair->counts[0] != 1 || pair->counts[1] != 1)
-			continue;
-		sides[0]->matches[pair->nodes[0]] = pair->nodes[1];
-		sides[1]->matches[pair->nodes[1]] = pair->nodes[0];
-	}
-	HASH_FREE_ALL(names, free);
-}
-
-static struct side match_by_guid(const struct topology *topology, const struct topology *other)
-{
-	struct side side = {
-		.topology = topology,
-		.matches = xcalloc(topology->node_count, sizeof(uint32_t)),
-		.told = xcalloc(topology->port_count, sizeof(bool)),
-	};
-
-	for (uint32_t i = 0; i < topology->node_count; i++)
-		side.matches[i] = topology_find_node(other, topology->nodes[i].guid);
-	return side;
-}
-
-/* The same port on the other side, or NO_INDEX. */
-static uint32_t counterpart(const struct side *from, const struct side *to, uint32_t index)
-{
-	if (index == NO_INDEX)
-		return NO_INDEX;
-
-	const struct port *port = &from->topology->ports[index];
-	uint32_t node = from->matches[port->node];
-
-	if (node == NO_INDEX || port->number > to->topology->nodes[node].port_count)
-		return NO_INDEX;
-	return to->topology->nodes[node].first_port + port->number;
+	return node_matching_port(&from->nodes, &to->nodes, port);
 }
 
 static uint32_t peer_of(const struct side *side, uint32_t port)
@@ -111,7 +60,37 @@ static uint32_t peer_of(const struct side *side, uint32_t port)
 
 static struct port_label label(const struct side *side, uint32_t port)
 {
-	return topology_label(side->topology, port);
+	struct port_label text = topology_label(side->topology, port);
+	char *guid = strrchr(text.text, '(') - 1, *rest = strchr(guid, ')') + 1;
+
+	if (guid_is_made_up(topology_node_of(side->topology, port)->guid))
+		memmove(guid, rest, strlen(rest) + 1);
+	return text;
+}
+
+static json_t *place_of(const struct side *side, uint32_t port)
+{
+	json_t *place = describe_port(side->topology, port);
+
+	if (guid_is_made_up(topology_node_of(side->topology, port)->guid))
+		json_put(place, "guid", json_null());
+	return place;
+}
+
+static bool is_cable_chosen(const struct side *side, uint32_t port)
+{
+	uint32_t peer = peer_of(side, port);
+
+	return side->chosen[side->topology->ports[port].node] ||
+	       (peer != NO_INDEX && side->chosen[side->topology->ports[peer].node]);
+}
+
+static bool has_chosen_cable(const struct side *side, const struct node *node)
+{
+	for (unsigned int number = 0; number <= node->port_count; number++)
+		if (is_cable_chosen(side, node->first_port + number))
+			return true;
+	return false;
 }
 
 static void mark_told(struct side *side, uint32_t port)
@@ -143,7 +122,8 @@ static bool leads_astray(const struct comparison *comparison, uint32_t port)
 	uint32_t here = counterpart(expected, found, port);
 
 	return peer_of(expected, port) != NO_INDEX && peer_of(found, here) != NO_INDEX &&
-	       !found->told[here];
+	       !found->told[here] &&
+	       (is_cable_chosen(expected, port) || is_cable_chosen(found, here));
 }
 
 static void add_miscabling(struct comparison *comparison, uint32_t port)
@@ -152,11 +132,11 @@ static void add_miscabling(struct comparison *comparison, uint32_t port)
 	uint32_t meant = peer_of(expected, port), here = counterpart(expected, found, port);
 	uint32_t actual = peer_of(found, here);
 	json_t *change =
-		add_change(comparison, MISCABLED, describe_port(found->topology, here),
+		add_change(comparison, MISCABLED, place_of(found, here),
 			   "%s leads to %s, and should lead to %s", label(found, here).text,
 			   label(found, actual).text, label(expected, meant).text);
-	json_put(change, "expected", describe_port(expected->topology, meant));
-	json_put(change, "found", describe_port(found->topology, actual));
+	json_put(change, "expected", place_of(expected, meant));
+	json_put(change, "found", place_of(found, actual));
 	mark_told(expected, port);
 	mark_told(found, here);
 }
@@ -195,17 +175,56 @@ static void compare_rates(struct comparison *comparison, uint32_t port)
 
 	const struct port *old = &expected->topology->ports[port],
 			  *new = &found->topology->ports[here];
-	if (!old->lanes || !old->speed || !new->lanes || !new->speed ||
-	    (old->lanes == new->lanes && old->speed == new->speed))
+	if (!is_cable_chosen(found, here) || !old->lanes || !old->speed || !new->lanes ||
+	    !new->speed || (old->lanes == new->lanes && old->speed == new->speed))
 		return;
 
 	json_t *change =
-		add_change(comparison, RATE_CHANGED, describe_port(found->topology, here),
+		add_change(comparison, RATE_CHANGED, place_of(found, here),
 			   "%s to %s runs at %ux%s, not %ux%s", label(found, here).text,
 			   label(found, new->peer).text, new->lanes, link_speed_name(new->speed),
 			   old->lanes, link_speed_name(old->speed));
 	json_put(change, "expected", describe_link(old->lanes, old->speed));
 	json_put(change, "found", describe_link(new->lanes, new->speed));
+}
+
+/* A plan may be for one rack, and does not list the aggregation nodes inside switches. */
+static bool is_absence_notable(const struct comparison *comparison, const struct side *side,
+			       const struct node *node)
+{
+	const struct diff_scope *scope = comparison->scope;
+
+	if (scope->is_plan && side == &comparison->found &&
+	    (!scope->only_found || node->is_aggregation))
+		return false;
+	return has_chosen_cable(side, node);
+}
+
+static bool leads_outside_plan(const struct side *found, uint32_t port)
+{
+	uint32_t peer = peer_of(found, port);
+
+	return peer != NO_INDEX && !found->told[port] &&
+	       found->nodes.matches[found->topology->ports[peer].node] == NO_INDEX &&
+	       !topology_node_of(found->topology, peer)->is_aggregation;
+}
+
+/* Where a plan has most of a switch's cables, it probably meant to have them all. */
+static void find_unplanned(struct comparison *comparison, const struct node *node)
+{
+	const struct side *found = &comparison->found;
+	uint32_t first = node->first_port + 1, end = first + node->port_count;
+	int balance = 0;
+
+	for (uint32_t port = first; port < end; port++)
+		balance += found->told[port] - leads_outside_plan(found, port);
+	for (uint32_t port = first; balance > 0 && port < end; port++)
+		if (leads_outside_plan(found, port))
+			json_put(add_change(comparison, UNPLANNED, place_of(found, port),
+					    "the cable from %s to %s is not in the plan",
+					    label(found, port).text,
+					    label(found, peer_of(found, port)).text),
+				 "found", place_of(found, peer_of(found, port)));
 }
 
 /* The nodes and cables that only one side has. A node stands for its cables. */
@@ -218,54 +237,88 @@ static void find_unmatched(struct comparison *comparison, struct side *side)
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		uint32_t peer = topology->ports[port].peer;
 
-		if (side->matches[topology->ports[port].node] == NO_INDEX) {
-			if (!topology->ports[port].number)
+		if (side->nodes.matches[topology->ports[port].node] == NO_INDEX) {
+			if (!topology->ports[port].number &&
+			    is_absence_notable(comparison, side, topology_node_of(topology, port)))
 				add_change(comparison, is_missing ? NODE_MISSING : NODE_ADDED,
-					   describe_port(topology, port), "%s %s is %s",
+					   place_of(side, port), "%s %s is %s",
 					   describe_node_type(topology_node_of(topology, port)),
 					   label(side, port).text, state);
-		} else if (peer != NO_INDEX && !side->told[port] &&
-			   side->matches[topology->ports[peer].node] != NO_INDEX) {
-			json_t *change = add_change(
-				comparison, is_missing ? CABLE_MISSING : CABLE_ADDED,
-				describe_port(topology, port), "the cable from %s to %s is %s",
-				label(side, port).text, label(side, peer).text, state);
+		} else if (peer != NO_INDEX && !side->told[port] && is_cable_chosen(side, port) &&
+			   side->nodes.matches[topology->ports[peer].node] != NO_INDEX) {
+			json_t *change =
+				add_change(comparison, is_missing ? CABLE_MISSING : CABLE_ADDED,
+					   place_of(side, port), "the cable from %s to %s is %s",
+					   label(side, port).text, label(side, peer).text, state);
 
-			json_put(change, is_missing ? "expected" : "found",
-				 describe_port(topology, peer));
+			json_put(change, is_missing ? "expected" : "found", place_of(side, peer));
 			mark_told(side, port);
 		}
 	}
+}
+
+/* Some tools trim descriptions. */
+static bool have_same_name(const struct node *a, const struct node *b)
+{
+	struct node one = *a, other = *b;
+
+	return !strcmp(text_trim(one.description), text_trim(other.description));
 }
 
 static void compare_identities(struct comparison *comparison, uint32_t index)
 {
 	const struct side *expected = &comparison->expected, *found = &comparison->found;
 
-	if (expected->matches[index] == NO_INDEX)
+	if (expected->nodes.matches[index] == NO_INDEX)
 		return;
 
 	const struct node *old = &expected->topology->nodes[index];
-	const struct node *new = &found->topology->nodes[expected->matches[index]];
-	if (old->guid == new->guid && !strcmp(old->description, new->description))
+	const struct node *new = &found->topology->nodes[expected->nodes.matches[index]];
+	bool is_same = node_matching_is_same(expected->topology, index, found->topology,
+					     expected->nodes.matches[index]);
+	bool lacks_guid = guid_is_made_up(old->guid) || guid_is_made_up(new->guid);
+
+	if (((is_same || lacks_guid) && have_same_name(old, new)) || !has_chosen_cable(found, new))
 		return;
 
-	json_t *change = add_change(comparison, old->guid == new->guid ? RENAMED : REPLACED,
-				    describe_port(found->topology, new->first_port), "%s is now %s",
+	json_t *change = add_change(comparison, is_same ? RENAMED : REPLACED,
+				    place_of(found, new->first_port), "%s is now %s",
 				    label(expected, old->first_port).text,
 				    label(found, new->first_port).text);
-	json_put(change, "expected", describe_port(expected->topology, old->first_port));
-	json_put(change, "found", describe_port(found->topology, new->first_port));
+	json_put(change, "expected", place_of(expected, old->first_port));
+	json_put(change, "found", place_of(found, new->first_port));
+}
+
+static void prepare_side(struct side *side, const bool *only, const bool *only_other)
+{
+	side->topology = side->nodes.topology;
+	side->told = xcalloc(side->topology->port_count, sizeof(bool));
+	side->chosen = xcalloc(side->topology->node_count, sizeof(bool));
+	for (uint32_t node = 0; node < side->topology->node_count; node++) {
+		uint32_t match = side->nodes.matches[node];
+
+		side->chosen[node] =
+			!only || only[node] || (match != NO_INDEX && only_other[match]);
+	}
 }
 
 json_t *topology_diff(const struct topology *expected, const struct topology *found)
 {
-	struct comparison comparison = { .expected = match_by_guid(expected, found),
-					 .found = match_by_guid(found, expected) };
+	return topology_diff_within(expected, found, &(struct diff_scope){ 0 });
+}
+
+json_t *topology_diff_within(const struct topology *expected, const struct topology *found,
+			     const struct diff_scope *scope)
+{
+	struct comparison comparison = { .expected.nodes.topology = expected,
+					 .found.nodes.topology = found,
+					 .scope = scope };
 	struct side *sides[2] = { &comparison.expected, &comparison.found };
 	json_t *changes = json_array();
 
-	match_by_name(sides);
+	node_matching_run(&comparison.expected.nodes, &comparison.found.nodes, scope->is_plan);
+	prepare_side(&comparison.expected, scope->only_expected, scope->only_found);
+	prepare_side(&comparison.found, scope->only_found, scope->only_expected);
 	for (size_t kind = 0; kind < CHANGE_KINDS; kind++)
 		comparison.changes[kind] = json_array();
 	for (uint32_t port = 0; port < expected->port_count; port++)
@@ -275,12 +328,16 @@ json_t *topology_diff(const struct topology *expected, const struct topology *fo
 		compare_identities(&comparison, node);
 	find_unmatched(&comparison, &comparison.expected);
 	find_unmatched(&comparison, &comparison.found);
+	for (uint32_t i = 0; scope->is_plan && !scope->only_found && i < found->switch_count; i++)
+		if (comparison.found.nodes.matches[found->switches[i]] != NO_INDEX)
+			find_unplanned(&comparison, topology_switch(found, i));
 	for (size_t kind = 0; kind < CHANGE_KINDS; kind++) {
 		json_array_extend(changes, comparison.changes[kind]);
 		json_decref(comparison.changes[kind]);
 	}
 	for (size_t side = 0; side < 2; side++) {
-		free(sides[side]->matches);
+		free(sides[side]->nodes.matches);
+		free(sides[side]->chosen);
 		free(sides[side]->told);
 	}
 	return changes;

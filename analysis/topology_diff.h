@@ -1,7 +1,4 @@
-/*
- * How one fabric differs from another. Nodes are matched by GUID, and those left over by a name
- * that is unique on both sides: so a replaced switch keeps its cables, and a plan needs no GUIDs.
- */
+/* How one fabric differs from another, or from a plan. See node_matching.h for what is the same. */
 #ifndef ANALYSIS_TOPOLOGY_DIFF_H
 #define ANALYSIS_TOPOLOGY_DIFF_H
 
@@ -10,6 +7,16 @@
 
 /* A new array of objects with kind, text, at, expected and found; the most serious kind first. */
 json_t *topology_diff(const struct topology *expected, const struct topology *found);
+
+struct diff_scope {
+	/* Then a node that is not expected is no fault, unless it is cabled to a chosen one. */
+	bool is_plan;
+	/* Both or neither: by node index, the chosen nodes, whose cables alone are compared. */
+	const bool *only_expected, *only_found;
+};
+
+json_t *topology_diff_within(const struct topology *expected, const struct topology *found,
+			     const struct diff_scope *scope);
 
 /* False for a kind that leaves the cabling as it was meant to be, such as "renamed". */
 bool change_is_fault(const json_t *change);

@@ -196,3 +196,16 @@ uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules)
 	free(assignment);
 	return without;
 }
+
+struct lid_rules lids_rules_as_found(const struct topology *topology)
+{
+	struct lid_rules rules = { 0 };
+
+	for (uint32_t i = 0; i < topology->end_port_count; i++) {
+		const struct port *port = &topology->ports[topology->end_ports[i]];
+
+		rules.lmc = MAX(rules.lmc, port->lmc);
+		rules.lmc_on_enhanced_port0 |= port->lmc && !port->number;
+	}
+	return rules;
+}

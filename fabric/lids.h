@@ -26,5 +26,7 @@ struct lid_rules {
  * so that a repair touches few table blocks. Returns how many were left with LID 0.
  */
 uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules);
+/* The rules that keep the LMC that its ports have. */
+struct lid_rules lids_rules_as_found(const struct topology *topology);
 
 #endif

@@ -2,6 +2,8 @@ noinst_LIBRARIES += libfabric.a
 libfabric_a_SOURCES = \
 	fabric/dump/draft.c fabric/dump/draft.h \
 	fabric/dump/dump.h \
+	fabric/dump/plan_columns.c fabric/dump/plan_columns.h \
+	fabric/dump/plan.h fabric/dump/read_plan.c \
 	fabric/dump/port_rows.c fabric/dump/port_rows.h \
 	fabric/dump/read_db_csv.c fabric/dump/read_iblinkinfo.c fabric/dump/read_net_dump.c \
 	fabric/dump/read_cables.c fabric/dump/read_records.c fabric/dump/read_topology.c \
@@ -15,6 +17,7 @@ libfabric_a_SOURCES = \
 	fabric/host_list.c fabric/host_list.h \
 	fabric/lids.c fabric/lids.h \
 	fabric/link.c fabric/link.h \
+	fabric/name_index.c fabric/name_index.h \
 	fabric/names.c fabric/names.h \
 	fabric/node_set.c fabric/node_set.h \
 	fabric/tables.c fabric/tables.h \

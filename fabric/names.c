@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -175,6 +176,29 @@ struct host_name names_host_of(const char *description)
 	snprintf(host.text, sizeof(host.text), "%.*s", (int)strcspn(start, semicolon ? ":" : " "),
 		 start);
 	return host;
+}
+
+bool names_is_factory(const char *description)
+{
+	static const char *const patterns[] = {
+		"",
+		"*Mellanox Technologies*",
+		"MT[0-9][0-9][0-9][0-9]* ConnectX*",
+		"NVIDIA *",
+		"*Voltaire*",
+		"QLogic *",
+		"HCA-[0-9]*",
+		"mlx[45]_[0-9]*",
+		"localhost",
+		"localhost[ .]*",
+		"(none) *",
+		"MF0;switch-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]:*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], scan_blanks(description), FNM_CASEFOLD))
+			return true;
+	return false;
 }
 
 static int read_name(void *context, struct line *line)

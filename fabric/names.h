@@ -32,6 +32,8 @@ struct host_name {
 
 /* "node07" for "node07 HCA-1", and "leaf1" for "MF0;leaf1:MQM8700/U1". */
 struct host_name names_host_of(const char *description);
+/* Whether nobody has named the node: "Quantum Mellanox Technologies", "localhost HCA-1". */
+bool names_is_factory(const char *description);
 
 /* A node-name-map file, as infiniband-diags and OpenSM read it: lines of `GUID "name"`. */
 struct name_map;

@@ -22,6 +22,11 @@
  */
 #define MADE_UP_GUID_BASE UINT64_C(0x0200000000000000)
 
+static inline bool guid_is_made_up(uint64_t guid)
+{
+	return (guid ^ MADE_UP_GUID_BASE) >> 32 == 0;
+}
+
 enum {
 	LID_UNICAST_TOP = 0xbfff,
 	LID_MULTICAST_BASE = 0xc000,

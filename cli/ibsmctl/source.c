@@ -65,7 +65,7 @@ static int ask_daemon(const struct invocation *call, enum source_needs needs, st
 	struct reply reply = { .take_item = take_item, .context = live };
 
 	progress_show("asking the daemon for the fabric");
-	int result = client_try(call, "fabric", json_pack("{sb}", "routes", needs != SOURCE_CABLES),
+	int result = client_try(call, "fabric", json_pack("{sb}", "routes", needs >= SOURCE_ROUTES),
 				&reply);
 	progress_clear();
 	if (result == -ECONNREFUSED && takes_dump(call->command))
@@ -118,16 +118,19 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 	struct lid_rules rules = { .lmc = (uint8_t)options->lmc,
 				   .lmc_on_enhanced_port0 = options->lmc_esp0 };
 	struct name_map *names = NULL;
-	struct topology *topology;
+	struct topology *topology = NULL;
 	int result = renaming_load(call, &names, error);
 
 	if (!result && needs == SOURCE_CABLES)
 		result = dump_read_topology(source->dump, NULL, &topology, error);
+	else if (!result && needs == SOURCE_CABLES_OR_PLAN)
+		result = dump_read_topology_or_plan(source->dump, NULL, &topology, &source->plan,
+						    error);
 	else if (!result)
 		result = dump_read_routable(source->dump,
 					    option_given(call, "config") ? &rules : NULL, NULL,
 					    &topology, error);
-	if (!result) {
+	if (topology) {
 		name_map_apply(source->config->names, topology);
 		name_map_apply(names, topology);
 		source->topology = topology;
@@ -182,7 +185,7 @@ static int read_dump(const struct invocation *call, enum source_needs needs, str
 		result = read_topology(call, needs, source, &error);
 	if (!result && option_given(call, "tables"))
 		result = read_tables(call, source, &error);
-	else if (!result && needs != SOURCE_CABLES)
+	else if (!result && needs >= SOURCE_ROUTES)
 		result = route(source, &error);
 	return result ? fail(error.text) : 0;
 }
@@ -213,6 +216,7 @@ void source_close(struct source *source)
 	tables_unref(source->tables);
 	topology_unref(source->topology);
 	config_unref(source->config);
+	cabling_plan_destroy(source->plan);
 	snapshot_destroy(source->live);
 	*source = (struct source){ 0 };
 }

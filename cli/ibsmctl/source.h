@@ -7,6 +7,7 @@
 #define CLI_IBSMCTL_SOURCE_H
 
 #include "cli/common/command.h"
+#include "fabric/dump/plan.h"
 #include "fabric/node_set.h"
 #include "protocol/snapshot.h"
 #include "routing/engine.h"
@@ -19,8 +20,9 @@ extern const struct command_option source_cable_options[];
 
 enum source_needs {
 	SOURCE_CABLES,
-	SOURCE_ROUTES,	     /* a dump without --tables is routed; a standby daemon is an error */
-	SOURCE_ROUTES_IF_ANY /* the same, but a daemon that has no routes leaves tables NULL */
+	SOURCE_CABLES_OR_PLAN, /* the file may be a cabling plan, which leaves topology NULL */
+	SOURCE_ROUTES,	       /* a dump without --tables is routed; a standby daemon is an error */
+	SOURCE_ROUTES_IF_ANY   /* the same, but a daemon that has no routes leaves tables NULL */
 };
 
 struct source {
@@ -30,7 +32,8 @@ struct source {
 	const char *engine;		 /* that made them; NULL if they came from files */
 	struct routing_options routing;	 /* as the daemon has them, or as config asks */
 	const struct config *config;	 /* with a dump only */
-	struct snapshot *live;		 /* with the daemon only: port states and the like */
+	struct cabling_plan *plan;
+	struct snapshot *live; /* with the daemon only: port states and the like */
 };
 
 /* On failure these say why on standard error, and return the exit status. Otherwise 0. */

@@ -321,7 +321,7 @@ int draft_finish(struct draft *draft, struct topology **result)
 	if (!draft->declared_count)
 		return error_set(
 			draft->place.error, -EINVAL,
-			"%s: no nodes found: expected the output of ibnetdiscover or iblinkinfo, an ibsim net file, or a .db_csv, .net_dump or .lst file",
+			"%s: no nodes found: expected the output of ibnetdiscover or iblinkinfo, an ibsim net file, or a .db_csv, .net_dump or .lst file; a cabling plan needs headings such as From,From port,To,To port",
 			draft->place.path);
 	if (!draft->cable_count)
 		return line_fail(&draft->place, "no cables found: is the file cut short?");

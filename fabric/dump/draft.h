@@ -43,6 +43,7 @@ struct draft {
 	struct draft_cable *cables;
 	size_t declared_count, declared_capacity, cable_count, cable_capacity;
 	bool may_list_cables_once;
+	struct cabling_plan *plan; /* NULL unless the file has turned out to be one */
 
 	/* For formats with a record of several lines for each node. */
 	struct draft_node *current;
@@ -85,6 +86,6 @@ struct dump_format {
 };
 
 extern const struct dump_format db_csv_format, iblinkinfo_format, ibnetdiscover_format,
-	net_dump_format, port_list_format, subnet_list_format;
+	net_dump_format, plan_format, port_list_format, subnet_list_format;
 
 #endif

@@ -3,13 +3,14 @@
 #include "base/alloc.h"
 #include "fabric/dump/draft.h"
 #include "fabric/dump/dump.h"
+#include "fabric/dump/plan.h"
 
 enum { TOPOLOGY_MAX_MEBIBYTES = 1024, LID_WARNINGS = 10 };
 
 /* The database comes first, so that no other format looks into its sections. */
 static const struct dump_format *const formats[] = {
-	&db_csv_format,	     &ibnetdiscover_format, &port_list_format,
-	&subnet_list_format, &iblinkinfo_format,    &net_dump_format,
+	&db_csv_format,	     &plan_format,	 &ibnetdiscover_format, &port_list_format,
+	&subnet_list_format, &iblinkinfo_format, &net_dump_format,
 };
 
 struct reader {
@@ -28,8 +29,9 @@ static int read_line(void *context, struct line *line)
 	return code;
 }
 
-int dump_read_topology(const char *path, const struct warnings *warnings,
-		       struct topology **topology, struct error *error)
+int dump_read_topology_or_plan(const char *path, const struct warnings *warnings,
+			       struct topology **topology, struct cabling_plan **plan,
+			       struct error *error)
 {
 	struct reader reader = { .draft = { .place = { .path = path, .error = error },
 					    .warnings = warnings } };
@@ -46,23 +48,30 @@ int dump_read_topology(const char *path, const struct warnings *warnings,
 			formats[i]->release(reader.states[i]);
 		free(reader.states[i]);
 	}
-	if (!code)
+	if (!code && !reader.draft.plan)
 		code = draft_finish(&reader.draft, topology);
+	if (code)
+		cabling_plan_destroy(reader.draft.plan);
+	else
+		*plan = reader.draft.plan;
 	draft_release(&reader.draft);
 	return code;
 }
 
-static struct lid_rules rules_as_found(const struct topology *topology)
+int dump_read_topology(const char *path, const struct warnings *warnings,
+		       struct topology **topology, struct error *error)
 {
-	struct lid_rules rules = { 0 };
+	struct cabling_plan *plan = NULL;
+	int code = dump_read_topology_or_plan(path, warnings, topology, &plan, error);
 
-	for (uint32_t i = 0; i < topology->end_port_count; i++) {
-		const struct port *port = &topology->ports[topology->end_ports[i]];
-
-		rules.lmc = MAX(rules.lmc, port->lmc);
-		rules.lmc_on_enhanced_port0 |= port->lmc && !port->number;
-	}
-	return rules;
+	if (code || !plan)
+		return code;
+	cabling_plan_destroy(plan);
+	error_set(
+		error, 0,
+		"%s: this is a cabling plan, which needs a fabric to go with it: see ibsmctl diff and ibsmctl whatif --add",
+		path);
+	return -EINVAL;
 }
 
 static const char *why_not_kept(const struct topology *assigned, uint32_t port, unsigned int lid)
@@ -110,7 +119,7 @@ int dump_read_routable(const char *path, const struct lid_rules *rules,
 		return code;
 
 	struct topology *assigned = topology_copy(found);
-	struct lid_rules as_found = rules_as_found(found);
+	struct lid_rules as_found = lids_rules_as_found(found);
 	uint32_t without = lids_assign(assigned, rules ? rules : &as_found);
 
 	if (without) {

@@ -1,23 +1,52 @@
-/* Each input is read as a topology, and as tables for a small fat-tree. */
+/* Each input is read as a topology, and as tables and a cabling plan for a small fat-tree. */
 #include <assert.h>
 
+#include "analysis/planned_topology.h"
+#include "analysis/topology_diff.h"
 #include "fabric/dump/dump.h"
 #include "fabric/generate/generate.h"
 #include "tests/fuzz/input_file.h"
 
-static void read_as_tables(const char *path)
+static const struct topology *small_fabric(void)
 {
 	static struct topology *fabric;
-	struct tables *tables;
-	struct error error;
 
 	if (!fabric) {
 		generate_fabric(&(struct recipe){ .shape = "fattree2", .sizes = { 2 } }, &fabric,
-				&error);
+				NULL);
 		lids_assign(fabric, &(struct lid_rules){ 0 });
 	}
-	if (!dump_read_tables(fabric, &path, 1, &ignored_warnings, &tables, &error))
+	return fabric;
+}
+
+static void read_as_tables(const char *path)
+{
+	struct tables *tables;
+	struct error error;
+
+	if (!dump_read_tables(small_fabric(), &path, 1, &ignored_warnings, &tables, &error))
 		tables_unref(tables);
+}
+
+static void read_as_plan(const char *path)
+{
+	struct cabling_plan *plan = NULL;
+	struct topology *topology = NULL;
+	struct error error;
+
+	dump_read_topology_or_plan(path, &ignored_warnings, &topology, &plan, &error);
+	if (topology)
+		json_decref(topology_diff(topology, small_fabric()));
+	topology_unref(topology);
+	for (enum plan_use use = PLAN_ALONE; plan && use <= PLAN_ADDED; use++) {
+		if (planned_topology_create(plan, small_fabric(), use, &ignored_warnings, &topology,
+					    &error))
+			continue;
+		json_decref(topology_diff_within(topology, small_fabric(),
+						 &(struct diff_scope){ .is_plan = true }));
+		topology_unref(topology);
+	}
+	cabling_plan_destroy(plan);
 }
 
 /* Whatever was accepted must be accepted again once it is written out. */
@@ -47,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	read_as_tables(path);
+	read_as_plan(path);
 	if (!dump_read_routable(path, NULL, &ignored_warnings, &topology, &error)) {
 		check_round_trip(topology);
 		topology_unref(topology);

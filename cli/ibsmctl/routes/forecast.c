@@ -10,18 +10,55 @@
 
 enum { HOSTS_SHOWN = 10 };
 
-static json_t *list_lost_hosts(const struct topology *before, const struct topology *after)
+static uint32_t same_port(const struct topology *from, uint32_t port, const struct topology *to)
+{
+	return topology_find_port(to, topology_node_of(from, port)->guid, from->ports[port].number);
+}
+
+bool forecast_is_new_cable(const struct topology *before, const struct topology *after,
+			   uint32_t port)
+{
+	uint32_t peer = after->ports[port].peer;
+
+	if (peer == NO_INDEX || peer < port)
+		return false;
+
+	uint32_t near = same_port(after, port, before), far = same_port(after, peer, before);
+
+	return near == NO_INDEX || far == NO_INDEX || before->ports[near].peer != far;
+}
+
+static json_t *list_hosts_only_in(const struct topology *topology, const struct topology *other)
 {
 	json_t *hosts = json_array();
 
-	for (uint32_t i = 0; i < before->end_port_count; i++) {
-		uint32_t port = before->end_ports[i];
+	for (uint32_t i = 0; i < topology->end_port_count; i++) {
+		uint32_t port = topology->end_ports[i];
 
-		if (topology_is_host(before, port) &&
-		    topology_find_end_port(after, before->ports[port].guid) == NO_INDEX)
-			json_array_append_new(hosts, report_port(before, port));
+		if (topology_is_host(topology, port) &&
+		    topology_find_end_port(other, topology->ports[port].guid) == NO_INDEX)
+			json_array_append_new(hosts, report_port(topology, port));
 	}
 	return hosts;
+}
+
+static uint32_t count_switches_only_in(const struct topology *topology,
+				       const struct topology *other)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < topology->switch_count; i++)
+		count += topology_find_node(other, topology_switch(topology, i)->guid) == NO_INDEX;
+	return count;
+}
+
+static uint32_t count_added_cables(const struct topology *before, const struct topology *after)
+{
+	uint32_t count = 0;
+
+	for (uint32_t port = 0; port < after->port_count; port++)
+		count += forecast_is_new_cable(before, after, port);
+	return count;
 }
 
 static json_t *port_or_null(uint8_t port)
@@ -140,9 +177,13 @@ json_t *forecast_create(const struct tables *before, const struct routing_result
 	const struct topology *topology = after->tables->topology;
 	json_t *forecast = json_object();
 
-	json_put(forecast, "hosts_lost", list_lost_hosts(before->topology, topology));
+	json_put(forecast, "hosts_lost", list_hosts_only_in(before->topology, topology));
 	json_put_count(forecast, "switches_lost",
-		       before->topology->switch_count - topology->switch_count);
+		       count_switches_only_in(before->topology, topology));
+	json_put(forecast, "hosts_added", list_hosts_only_in(topology, before->topology));
+	json_put_count(forecast, "switches_added",
+		       count_switches_only_in(topology, before->topology));
+	json_put_count(forecast, "cables_added", count_added_cables(before->topology, topology));
 	json_put_flag(forecast, "repaired", !after->engine);
 	json_put_text(forecast, "engine", after->engine ? after->engine : "repair");
 	json_put_text(forecast, "reason", after->reason.text);
@@ -169,6 +210,21 @@ static void add_losses(struct table *summary, const json_t *forecast)
 	}
 	table_cell(summary, "Switches lost");
 	table_cell_json(summary, json_object_get(forecast, "switches_lost"));
+}
+
+static void add_gains(struct table *summary, const json_t *forecast)
+{
+	json_int_t hosts = (json_int_t)json_array_size(json_object_get(forecast, "hosts_added"));
+
+	if (!json_get_integer(forecast, "cables_added"))
+		return;
+	table_cell(summary, "Added");
+	table_cell(
+		summary, "%s, %s and %s",
+		phrase_count(json_get_integer(forecast, "switches_added"), "switch", "switches")
+			.text,
+		phrase_count(hosts, "host", "hosts").text,
+		phrase_count(json_get_integer(forecast, "cables_added"), "cable", "cables").text);
 }
 
 static void add_routes(struct table *summary, const json_t *forecast)
@@ -209,6 +265,7 @@ void forecast_print(const json_t *forecast)
 	struct table *summary = table_create("|");
 
 	add_losses(summary, forecast);
+	add_gains(summary, forecast);
 	add_routes(summary, forecast);
 	table_cell(summary, "Busiest link");
 	table_cell(summary, "%lld host pairs, from %lld now; the lower bound would be %lld",

@@ -1,4 +1,5 @@
 ibsmctl_SOURCES += \
+	cli/ibsmctl/routes/additions.c cli/ibsmctl/routes/additions.h \
 	cli/ibsmctl/routes/compare.c \
 	cli/ibsmctl/routes/dry_run.c cli/ibsmctl/routes/dry_run.h \
 	cli/ibsmctl/routes/forecast.c cli/ibsmctl/routes/forecast.h \

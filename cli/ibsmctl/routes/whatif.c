@@ -3,9 +3,11 @@
 
 #include "analysis/reachable_topology.h"
 #include "base/alloc.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/routes/additions.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/forecast.h"
 #include "cli/ibsmctl/source.h"
@@ -13,7 +15,7 @@
 #include "sm/policy/routing_options.h"
 
 static int remove_cable(const struct source *source, const char *node, const char *number,
-			struct topology *damaged)
+			struct topology *changed)
 {
 	uint32_t port;
 
@@ -22,21 +24,21 @@ static int remove_cable(const struct source *source, const char *node, const cha
 	if (source->topology->ports[port].peer == NO_INDEX)
 		return command_fail(EXIT_TROUBLE, "%s has no cable",
 				    topology_label(source->topology, port).text);
-	if (damaged->ports[port].peer != NO_INDEX)
-		topology_cut(damaged, port);
+	if (changed->ports[port].peer != NO_INDEX)
+		topology_cut(changed, port);
 	return 0;
 }
 
 /* A name may hold colons of its own. */
 static int remove_named_cable(const struct invocation *call, const struct source *source,
-			      const char *text, struct topology *damaged)
+			      const char *text, struct topology *changed)
 {
 	char *node = xstrdup(text), *colon = strrchr(node, ':');
 	int status;
 
 	if (colon) {
 		*colon = '\0';
-		status = remove_cable(source, node, colon + 1, damaged);
+		status = remove_cable(source, node, colon + 1, changed);
 	} else {
 		status = command_misused(call, "--cable takes NODE:PORT, not \"%s\"", text);
 	}
@@ -45,34 +47,70 @@ static int remove_named_cable(const struct invocation *call, const struct source
 }
 
 static int remove_nodes(const struct source *source, const char *const *words, size_t count,
-			struct topology *damaged)
+			struct topology *changed)
 {
 	struct node_set set;
 	int status = source_resolve_nodes(source, words, count, NODE_SET_MAY_HAVE_GAPS, &set);
 
-	for (uint32_t port = 0; !status && port < damaged->port_count; port++)
-		if (set.has_node[damaged->ports[port].node])
-			topology_cut(damaged, port);
+	for (uint32_t port = 0; !status && port < changed->port_count; port++)
+		if (set.has_node[changed->ports[port].node])
+			topology_cut(changed, port);
 	node_set_clear(&set);
 	return status;
 }
 
 static int take_away(const struct invocation *call, const struct source *source,
-		     struct topology *damaged)
+		     struct topology *changed)
 {
 	const char *const *words = (const char *const *)call->arguments, *text;
 	uint64_t number;
 	int status = 0;
 
 	if (call->argument_count == 2 && text_to_unsigned(words[1], UINT16_MAX, &number))
-		status = remove_cable(source, words[0], words[1], damaged);
+		status = remove_cable(source, words[0], words[1], changed);
 	else if (call->argument_count)
-		status = remove_nodes(source, words, call->argument_count, damaged);
+		status = remove_nodes(source, words, call->argument_count, changed);
 	for (size_t i = 0; !status && (text = option_nth(call, "node", i)); i++)
-		status = remove_nodes(source, &text, 1, damaged);
+		status = remove_nodes(source, &text, 1, changed);
 	for (size_t i = 0; !status && (text = option_nth(call, "cable", i)); i++)
-		status = remove_named_cable(call, source, text, damaged);
+		status = remove_named_cable(call, source, text, changed);
 	return status;
+}
+
+static struct topology *keep_reachable(const struct source *source, const struct topology *changed)
+{
+	uint32_t local = source->live ? source->live->local_port : NO_INDEX, stranded = 0,
+		 example = 0;
+
+	if (local != NO_INDEX)
+		local = topology_find_port(changed, topology_node_of(source->topology, local)->guid,
+					   source->topology->ports[local].number);
+
+	struct topology *reachable = reachable_topology_create(changed, local);
+
+	for (const struct node *node = changed->nodes; node < changed->nodes + changed->node_count;
+	     node++)
+		if (topology_find_node(source->topology, node->guid) == NO_INDEX &&
+		    topology_find_node(reachable, node->guid) == NO_INDEX && !stranded++)
+			example = (uint32_t)(node - changed->nodes);
+	if (stranded)
+		log_warning("%u new nodes would have no way to the fabric, among them \"%s\"",
+			    stranded, changed->nodes[example].description);
+	return reachable;
+}
+
+/* As in the daemon, new cables between switches get their share of the routes. */
+static uint32_t *list_new_cables(const struct topology *before, const struct topology *after,
+				 size_t *count)
+{
+	uint32_t *ports = xcalloc(after->port_count, sizeof(*ports));
+
+	for (uint32_t port = 0; port < after->port_count; port++)
+		if (topology_node_of(after, port)->type == NODE_SWITCH &&
+		    topology_peer_switch(after, port) != NO_INDEX &&
+		    forecast_is_new_cable(before, after, port))
+			ports[(*count)++] = port;
+	return ports;
 }
 
 static int load_new_config(const char *path, const struct config **config)
@@ -104,13 +142,23 @@ static int rehearse(const struct invocation *call, const struct source *source,
 	struct routing_options options = config ? routing_options_from(config) : source->routing;
 	struct routing_request request = { .input = { reachable, &options, source->tables },
 					   .goal = ROUTING_REPAIR };
+	uint32_t *new_cables =
+		list_new_cables(source->topology, reachable, &request.returned_count);
 	struct routing_result result;
 
+	request.returned_ports = new_cables;
+	if (request.returned_count)
+		request.goal = ROUTING_RESTORE;
 	if (config && (apply_lmc(&config->options, reachable) ||
 		       !routing_options_alike(&options, &source->routing)))
 		request.goal = ROUTING_FRESH;
-	if (dry_run_route(&request, &result))
+
+	int status = dry_run_route(&request, &result);
+
+	free(new_cables);
+	if (status)
 		return EXIT_TROUBLE;
+
 	json_t *forecast = forecast_create(source->tables, &result, options.threads,
 					   option_given(call, "entries"));
 	bool is_harmless = json_get_flag(forecast, "sound") &&
@@ -132,25 +180,27 @@ static int run_whatif(const struct invocation *call)
 	struct source source;
 
 	if (!call->argument_count && !config_path && !option_given(call, "node") &&
-	    !option_given(call, "cable"))
-		return command_misused(call,
-				       "name a node or a cable to take away, or a --new-config");
+	    !option_given(call, "cable") && !additions_are_given(call))
+		return command_misused(
+			call,
+			"name a node or a cable to take away, something to --add, or a --new-config");
 	if (source_open(call, SOURCE_ROUTES, &source))
 		return EXIT_TROUBLE;
-	struct topology *damaged = topology_copy(source.topology);
-	int status = take_away(call, &source, damaged);
+	struct topology *changed = topology_copy(source.topology);
+	int status = take_away(call, &source, changed);
 
+	if (!status && additions_are_given(call))
+		status = additions_apply(call, &changed);
 	if (!status && config_path)
 		status = load_new_config(config_path, &config);
 	if (!status) {
-		struct topology *reachable = reachable_topology_create(
-			damaged, source.live ? source.live->local_port : NO_INDEX);
+		struct topology *reachable = keep_reachable(&source, changed);
 
 		status = rehearse(call, &source, reachable, config);
 		topology_unref(reachable);
 	}
 	config_unref(config);
-	topology_unref(damaged);
+	topology_unref(changed);
 	source_close(&source);
 	return status;
 }
@@ -160,6 +210,12 @@ static const struct command_option options[] = {
 	{ .name = "cable",
 	  .value = "NODE:PORT",
 	  .help = "take this cable away too (may be repeated)" },
+	{ .name = "add",
+	  .value = "PLAN",
+	  .help = "add the cables, switches and hosts of this cabling plan" },
+	{ .name = "add-cable",
+	  .value = "A:PORT,B:PORT",
+	  .help = "add a cable, and its nodes if they are new" },
 	{ .name = "new-config", .value = "FILE", .help = "route as this configuration asks" },
 	{ .name = "entries", .help = "list every table entry that would change" },
 	{ 0 },
@@ -169,13 +225,15 @@ const struct command whatif_command = {
 	.name = "whatif",
 	.arguments = "[NODES... | NODE PORT]",
 	.max_arguments = ANY_NUMBER,
-	.summary = "Rehearse the loss of switches or cables, or a new configuration",
+	.summary = "Rehearse losing or adding hardware, or a new configuration",
 	.details =
 		"It changes nothing. The exit status is 1 if hosts would be lost, or the routes\n"
 		"would not be sound.\n",
 	.examples = "ibsmctl whatif spine03\n"
 		    "ibsmctl whatif leaf01 21 --entries\n"
 		    "ibsmctl whatif --node 'spine0[12]' --cable leaf01:21 --dump fabric.topo\n"
+		    "ibsmctl whatif --add rack07.csv\n"
+		    "ibsmctl whatif --add-cable leaf01:35,spine03:36\n"
 		    "ibsmctl whatif --new-config trial.conf\n",
 	.options = options,
 	.shared_options = source_options,
