@@ -80,8 +80,10 @@ static void move_devices(const struct transfer *transfer, struct lab *lab)
 		MOVE(transfer, node->mft_length);
 		node->lft = move_table(transfer, node->lft, node->lft_length);
 		MOVE(transfer, node->hidden_lft_length);
-		if (transfer->reads)
+		if (transfer->reads) {
 			free(node->hidden_lft);
+			node->hidden_lft = NULL;
+		}
 		node->hidden_lft =
 			move_table(transfer, node->hidden_lft, MAX(node->hidden_lft_length, 1));
 		node->mft = move_table(transfer, node->mft, node->mft_length * sizeof(*node->mft));
