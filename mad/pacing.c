@@ -9,11 +9,12 @@ enum {
 	/* So that a crowd of slow nodes cannot make every request count as prompt. */
 	OVERDUE_MAX_PART_OF_TIMEOUT = 8,
 	/*
-	 * Room for overdue requests beyond a window that is not hard. With the default window, the
-	 * total stays below the 128 SMPs of one agent at which recent kernels hold back the rest.
+	 * Room for overdue requests beyond a window that is not hard. With a window of up to 32,
+	 * the total stays below the 128 SMPs of one agent at which recent kernels hold back the
+	 * rest.
 	 */
 	OVERDUE_WINDOWS = 6,
-	OVERDUE_MAX = 96,
+	OVERDUE_MAX = 88,
 	RESERVED_PART_OF_HARD_WINDOW = 4,
 	/* One loss weighs as much as this many replies that were not lost. */
 	LOSS_WEIGHT = 256,
