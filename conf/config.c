@@ -15,10 +15,12 @@ struct loader {
 	const char *path;
 	const struct warnings *warnings;
 	struct error *error;
+	const char **culprit;
 };
 
 static int blame(const struct loader *loader, const char *name, const char *reason)
 {
+	*loader->culprit = name;
 	return settings_blame(loader->config->settings, loader->path, name, reason, loader->error);
 }
 
@@ -34,6 +36,8 @@ static void warn(const struct loader *loader, const char *name, const char *reas
 static int file_outcome(const struct loader *loader, const char *name, int code,
 			const struct error *why)
 {
+	if (code)
+		*loader->culprit = name;
 	if (code == -EINVAL)
 		return error_set(loader->error, code, "%s", why->text);
 	return code ? blame(loader, name, why->text) : 0;
@@ -235,15 +239,15 @@ static int load_inherited_lids(const struct loader *loader)
 	return 0;
 }
 
-int config_load(const struct config_source *source, const struct warnings *warnings,
-		const struct config **result, struct error *error)
+int config_load_blaming(const struct config_source *source, const struct warnings *warnings,
+			const struct config **result, const char **culprit, struct error *error)
 {
 	static int (*const steps[])(const struct loader *loader) = {
 		check_keys, check_metrics_address, drop_no_fallback, load_partitions,
 		load_qos,   load_routing_files,	   load_names,	     load_inherited_lids,
 	};
 	struct config *config = xcalloc(1, sizeof(*config));
-	struct loader loader = { config, source->path, warnings, error };
+	struct loader loader = { config, source->path, warnings, error, culprit };
 
 	config->references = 1;
 	config->path = source->path ? xstrdup(source->path) : NULL;
@@ -258,6 +262,22 @@ int config_load(const struct config_source *source, const struct warnings *warni
 	else
 		*result = config;
 	return code;
+}
+
+int config_load(const struct config_source *source, const struct warnings *warnings,
+		const struct config **config, struct error *error)
+{
+	const char *culprit;
+
+	return config_load_blaming(source, warnings, config, &culprit, error);
+}
+
+void config_check_members(const struct config *config, const struct topology *topology,
+			  const struct warnings *warnings)
+{
+	partitions_check_guids(config->partitions, topology, warnings);
+	if (config->qos_policy)
+		qos_policy_check_members(config->qos_policy, topology, warnings);
 }
 
 const struct config *config_ref(const struct config *config)

@@ -49,6 +49,12 @@ struct config {
 
 int config_load(const struct config_source *source, const struct warnings *warnings,
 		const struct config **config, struct error *error);
+/* The same. If it fails over an option's value or file, culprit is that option's name. */
+int config_load_blaming(const struct config_source *source, const struct warnings *warnings,
+			const struct config **config, const char **culprit, struct error *error);
+/* Warns of members of partitions and of the QoS policy that are not ports of topology. */
+void config_check_members(const struct config *config, const struct topology *topology,
+			  const struct warnings *warnings);
 const struct config *config_ref(const struct config *config);
 /* NULL is allowed. */
 void config_unref(const struct config *config);

@@ -1,52 +1,29 @@
 #include "conf/import.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "conf/import_features.h"
+#include "conf/import_values.h"
 #include "conf/secrets.h"
 #include "conf/settings.h"
 #include "conf/values.h"
+#include "routing/engines/registry.h"
 
 enum { MAX_NOTES = 10000 };
 
+/* A fabric must not lose its protection or its addresses over a word that OpenSM never obeyed. */
+#define HARMFUL_FLAGS "no_partition_enforcement|reassign_lids|disable_multicast|sm_inactive"
+
 struct importer {
 	struct import *import;
-	size_t capacity;
-	struct setting *settings;
 	struct options options;
-	const struct line *line;
-};
-
-/* Options of NVIDIA's manager that turn on what ibsmd lacks, and the values that do not. */
-static const struct feature {
-	const char *option, *off, *lack;
-} features[] = {
-	{ "virt_enabled", "0|1", "virtual ports: SR-IOV guests that use them get no address" },
-	{ "sharp_enabled", "0|1", "SHARP support: it does not enable aggregation nodes" },
-	{ "mlnx_congestion_control", "0|1", "congestion control" },
-	{ "pgrp_policy_file", "(null)", "routing chains" },
-	{ "topo_policy_file", "(null)", "routing chains" },
-	{ "rch_policy_file", "(null)", "routing chains" },
-	{ "enhanced_qos_policy_file", "(null)", "rate limits for virtual ports" },
-	{ "tenants_policy_enabled", "FALSE", "tenant policies; use partitions" },
-	{ "router_policy_enabled", "FALSE", "paths to other subnets" },
-	{ "rtr_aguid_enable", "0", "paths to other subnets" },
-	{ "topo_config_enabled", "FALSE", "enforced topology; ibsmctl diff finds miscabling" },
-	{ "held_back_sw_file", "(null)", "list of switches to hold back; use ibsmctl drain" },
-	{ "hm_ports_health_policy_file", "(null)", "health policy file; use ibsmctl drain" },
-	{ "fast_recovery_enabled", "0|1", "fast recovery in the switches" },
-	{ "sa_enhanced_trust_model", "FALSE", "enhanced trust model" },
-	{ "service_name2key_map_file", "(null)", "map of service keys" },
-	{ "cc_key_enable", "0|1", "keys but M_Key, SM_Key and SA_Key" },
-	{ "vs_key_enable", "0|1", "keys but M_Key, SM_Key and SA_Key" },
-	{ "n2n_key_enable", "0|1", "keys but M_Key, SM_Key and SA_Key" },
-	{ "max_op_vls_ca", "0", "VL limit for one kind of port; use max_op_vls" },
-	{ "max_op_vls_sw", "0", "VL limit for one kind of port; use max_op_vls" },
-	{ "max_op_vls_rtr", "0", "VL limit for one kind of port; use max_op_vls" },
-	{ "plugin_name", "(null)", "plug-ins, and so no link to UFM" },
+	unsigned int line;
 };
 
 static bool is_among(const char *text, const char *choices)
@@ -56,128 +33,195 @@ static bool is_among(const char *text, const char *choices)
 	return !value_choice(text, choices, &position, NULL);
 }
 
-static int note(struct importer *importer, const char *option, bool is_missing_feature,
-		const char *reason)
+static void note(struct importer *importer, const char *option, enum import_verdict verdict,
+		 const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+static void note(struct importer *importer, const char *option, enum import_verdict verdict,
+		 const char *format, ...)
 {
 	struct import *import = importer->import;
-	struct import_note added = { xstrdup(secrets_excerpt(option).text), xstrdup(reason),
-				     importer->line->number, is_missing_feature };
+	struct error reason;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason.text, sizeof(reason.text), format, arguments);
+	va_end(arguments);
+
+	/* The messages of a load start with the option's name, which a note has beside it. */
+	size_t skipped = strncmp(reason.text, option, strlen(option)) != 0 ? 0 : strlen(option);
+	size_t joint = strspn(reason.text + skipped, ": ");
+	struct import_note added = { xstrdup(secrets_excerpt(option).text),
+				     xstrdup(reason.text + (joint ? skipped + joint : 0)),
+				     importer->line, verdict };
 
 	text_make_printable(added.option);
 	text_make_printable(added.reason);
-	*ARRAY_PUSH(import->notes, import->note_count, importer->capacity) = added;
-	if (import->note_count > MAX_NOTES)
-		return line_fail(importer->line, "this is not a subnet manager's configuration");
+	*ARRAY_PUSH(import->notes, import->note_count, import->note_capacity) = added;
+}
+
+static struct setting *setting_of(const struct import *import, const char *name)
+{
+	return &import->settings[option_spec_find(name) - option_specs];
+}
+
+static int store(struct importer *importer, const struct option_spec *spec, const char *text,
+		 struct error *why)
+{
+	struct setting *setting = setting_of(importer->import, spec->name);
+
+	if (setting_parse(spec, &text, &importer->options, why))
+		return -EINVAL;
+	free(setting->text);
+	*setting = (struct setting){ text ? xstrdup(text) : NULL, importer->line };
 	return 0;
 }
 
-static int keep(struct importer *importer, const struct option_spec *spec, const char *text)
+static void keep(struct importer *importer, const char *name, const char *text)
 {
-	struct setting *setting = &importer->settings[spec - option_specs];
+	const struct option_spec *spec = option_spec_find(name);
 	struct error why;
 
-	if (setting_parse(spec, &text, &importer->options, &why))
-		return line_fail(importer->line, "%s", why.text);
-	free(setting->text);
-	setting->text = text ? xstrdup(text) : NULL;
-	return 0;
+	if (!store(importer, spec, text, &why))
+		return;
+
+	char *nearest = import_nearest_value(spec, text);
+
+	if (nearest && !store(importer, spec, nearest, NULL))
+		note(importer, name, IMPORT_CHANGED, "%s; it is now %s", why.text,
+		     spec->kind == OPTION_SECRET ? "as OpenSM read it" : nearest);
+	else
+		note(importer, name, IMPORT_CHANGED, "%s; the line is left out", why.text);
+	free(nearest);
 }
 
-static int convert_engines(struct importer *importer, const struct option_spec *spec, char *list)
+static void convert_engines(struct importer *importer, const char *option, char *list)
 {
 	struct error kept = { "" };
-	int code = 0;
 
-	for (char *name; !code && (name = value_next_item(&list, ", \t"));) {
+	for (char *name; (name = value_next_item(&list, ", \t")) &&
+			 importer->import->note_count <= MAX_NOTES;) {
 		if (!strncasecmp(name, "ar_", strlen("ar_")) || is_among(name, "dfp|dfp2|kdor-hc"))
-			code = note(
-				importer, spec->name, true,
-				"ibsmd has no adaptive routing: routes are fixed, and auto chooses them");
+			note(importer, option, IMPORT_UNSUPPORTED,
+			     "ibsmd has no adaptive routing: routes are fixed, and auto chooses them");
 		else if (is_among(name, "chain|pqft"))
-			code = note(importer, spec->name, true,
-				    "ibsmd has no such engine; auto chooses one");
+			note(importer, option, IMPORT_UNSUPPORTED,
+			     "ibsmd has no such engine; auto chooses one");
 		else if (is_among(name, "no_fallback"))
-			code = note(importer, spec->name, false, NO_FALLBACK_REASON);
-		else
+			note(importer, option, IMPORT_UNNEEDED, NO_FALLBACK_REASON);
+		else if (!routing_engine_find(name) && !is_among(name, "(null)"))
+			note(importer, option, IMPORT_CHANGED,
+			     "there is no engine \"%s\"; it is left out",
+			     secrets_excerpt(name).text);
+		else if (routing_engine_find(name) && strlen(kept.text) < sizeof(kept.text) / 2)
 			error_set(&kept, 0, "%s%s%s", kept.text, *kept.text ? "," : "", name);
-		if (!code && is_among(name, "lash|dfsssp|torus-2QoS"))
-			code = keep(importer, option_spec_find("routing_vls"), "8");
+		if (is_among(name, "lash|dfsssp|torus-2QoS"))
+			keep(importer, "routing_vls", "8");
 	}
-	return code ? code : keep(importer, spec, kept.text);
+	keep(importer, option, kept.text);
+}
+
+/* OpenSM takes every word but TRUE for FALSE. */
+static void convert_flag(struct importer *importer, const char *name, const char *text)
+{
+	bool is_on = false;
+
+	if (value_flag(text, &is_on, NULL) || !is_on || !strcmp(text, "TRUE")) {
+		keep(importer, name, text);
+	} else if (is_among(name, HARMFUL_FLAGS)) {
+		note(importer, name, IMPORT_CHANGED, "OpenSM read \"%s\" as FALSE, and so it stays",
+		     text);
+		keep(importer, name, "FALSE");
+	} else {
+		note(importer, name, IMPORT_CHANGED, "OpenSM read \"%s\" as FALSE; it is now TRUE",
+		     text);
+		keep(importer, name, "TRUE");
+	}
 }
 
 /* The service's sandbox lets it write logs in one folder only. */
-static int convert_log_file(struct importer *importer, const struct option_spec *spec,
-			    const char *path)
+static void convert_log_file(struct importer *importer, const struct option_spec *spec,
+			     const char *path)
 {
 	static const char folder[] = LOCALSTATEDIR "/log/ibsm/";
-	struct error moved, reason;
+	struct error moved;
 
 	if (*path != '/' || setting_means_unset(spec, path) || !strncmp(path, "/dev/", 5) ||
-	    !strncmp(path, folder, strlen(folder)))
-		return keep(importer, spec, path);
-	error_set(&moved, 0, "%s%s", folder, strrchr(path, '/') + 1);
-	error_set(&reason, 0, "the service cannot write %s, and logs to %s instead", path,
-		  moved.text);
-	int code = note(importer, spec->name, false, reason.text);
-
-	return code ? code : keep(importer, spec, moved.text);
-}
-
-static int convert_known(struct importer *importer, const struct option_spec *spec, char *text)
-{
-	struct error reason;
-
-	if (!strcmp(spec->name, "routing_engine"))
-		return convert_engines(importer, spec, text);
-	if (!strcmp(spec->name, "log_file"))
-		return convert_log_file(importer, spec, text);
-	if (!strcmp(spec->name, "fdr10") && is_among(text, "255|0xff"))
-		return note(importer, spec->name, false, "255 is a value of NVIDIA's manager only");
-	if (is_among(spec->name, "root_guid_file|cn_guid_file|io_guid_file") &&
-	    !setting_means_unset(spec, text) && access(text, F_OK) && errno == ENOENT) {
-		error_set(&reason, 0, "%s does not exist here, and no engine needs it", text);
-		return note(importer, spec->name, false, reason.text);
+	    !strncmp(path, folder, strlen(folder))) {
+		keep(importer, spec->name, path);
+		return;
 	}
-	return keep(importer, spec, text);
+	error_set(&moved, 0, "%s%s", folder, strrchr(path, '/') + 1);
+	note(importer, spec->name, IMPORT_CHANGED,
+	     "the service cannot write %s, and logs to %s instead", path, moved.text);
+	keep(importer, spec->name, moved.text);
 }
 
-static int convert_inert(struct importer *importer, const struct inert_option *option,
-			 const char *text)
+static void convert_known(struct importer *importer, const struct option_spec *spec, char *text)
+{
+	if (!strcmp(spec->name, "routing_engine"))
+		convert_engines(importer, spec->name, text);
+	else if (!strcmp(spec->name, "log_file"))
+		convert_log_file(importer, spec, text);
+	else if (!strcmp(spec->name, "fdr10") && is_among(text, "255|0xff"))
+		note(importer, spec->name, IMPORT_UNNEEDED,
+		     "255 is a value of NVIDIA's manager only");
+	else if (spec->kind == OPTION_FLAG)
+		convert_flag(importer, spec->name, text);
+	else
+		keep(importer, spec->name, text);
+}
+
+static bool has_content(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && status.st_size;
+}
+
+static void convert_inert(struct importer *importer, const struct inert_option *option,
+			  const char *text)
 {
 	struct error why;
 	int is_default = inert_option_is_default(option, text, &why);
 
+	/* A file at its default path is in force as soon as it exists. */
+	if (is_default > 0 && option->is_missing_feature && *text == '/')
+		is_default = !has_content(text);
 	if (is_default < 0)
-		return line_fail(importer->line, "%s: %s", option->name, why.text);
-	if (is_default)
-		return 0;
+		note(importer, option->name, IMPORT_CHANGED, "%s; the line is left out", why.text);
 	/* For nue, 0 means as many as the fabric has. */
-	if (!strcmp(option->name, "nue_max_num_vls"))
-		return keep(importer, option_spec_find("routing_vls"),
-			    strcmp(text, "0") != 0 ? text : "8");
-	return note(importer, option->name, option->is_missing_feature, option->reason);
+	else if (!is_default && !strcmp(option->name, "nue_max_num_vls"))
+		keep(importer, "routing_vls", strcmp(text, "0") != 0 ? text : "8");
+	else if (!is_default)
+		note(importer, option->name,
+		     option->is_missing_feature ? IMPORT_UNSUPPORTED : IMPORT_UNNEEDED, "%s",
+		     option->reason);
 }
 
-static int convert_unknown(struct importer *importer, const char *name, const char *text)
+static bool seems_to_turn_on(const char *name, const char *text)
 {
-	struct error reason;
+	if (strcasestr(name, "enable") || strcasestr(name, "_file") || strcasestr(name, "protect"))
+		return *text && !is_among(text, "0|FALSE|(null)");
+	return is_among(text, "TRUE");
+}
+
+static void convert_foreign(struct importer *importer, const char *name, const char *text)
+{
+	const struct foreign_option *option = foreign_option_find(name);
+	const char *lack = option ? foreign_option_lack(option, text) : NULL;
+	const char *nearest = option ? NULL : setting_nearest_name(name);
 
 	if (!strcasecmp(name, "routing_threads_num"))
-		return keep(importer, option_spec_find("routing_threads"), text);
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		if (!strcasecmp(name, features[i].option)) {
-			error_set(&reason, 0, "ibsmd has no %s", features[i].lack);
-			return is_among(text, features[i].off) ?
-				       0 :
-				       note(importer, name, true, reason.text);
-		}
-
-	const char *nearest = setting_nearest_name(name);
-
-	error_set(&reason, 0, "not an option of ibsmd%s%s", nearest ? "; the nearest is " : "",
-		  nearest ? nearest : "");
-	return note(importer, name, false, reason.text);
+		keep(importer, "routing_threads", text);
+	else if (lack)
+		note(importer, name, IMPORT_UNSUPPORTED, "ibsmd has no %s", lack);
+	else if (option && !option->lack)
+		note(importer, name, IMPORT_UNNEEDED, "not an option of ibsmd");
+	else if (!option)
+		note(importer, name,
+		     seems_to_turn_on(name, text) ? IMPORT_UNSUPPORTED : IMPORT_CHANGED,
+		     "ibsmd does not know this option%s%s", nearest ? "; the nearest is " : "",
+		     nearest ? nearest : "");
 }
 
 static int convert_line(void *context, struct line *line)
@@ -186,16 +230,53 @@ static int convert_line(void *context, struct line *line)
 	char *text, *name = setting_split(line, &text);
 	struct error why;
 
-	importer->line = line;
+	importer->line = line->number;
 	if (!name)
 		return 0;
 	if (secrets_check_value(name, text, &why))
-		return line_fail(line, "%s", why.text);
-	if (option_spec_find(name))
-		return convert_known(importer, option_spec_find(name), text);
-	if (inert_option_find(name))
-		return convert_inert(importer, inert_option_find(name), text);
-	return convert_unknown(importer, name, text);
+		note(importer, name, IMPORT_CHANGED, "%s; the line is left out", why.text);
+	else if (option_spec_find(name))
+		convert_known(importer, option_spec_find(name), text);
+	else if (inert_option_find(name))
+		convert_inert(importer, inert_option_find(name), text);
+	else
+		convert_foreign(importer, name, text);
+	if (importer->import->note_count > MAX_NOTES)
+		return line_fail(line, "this is not a subnet manager's configuration");
+	return 0;
+}
+
+/* The engine file is of no use without its tables. */
+static void drop_file_engine(struct importer *importer)
+{
+	struct setting *engines = setting_of(importer->import, "routing_engine");
+	struct error kept = { "" };
+
+	if (!engines->text || setting_of(importer->import, "lfts_file")->text)
+		return;
+	importer->line = engines->line;
+	for (char *rest = engines->text, *name; (name = value_next_item(&rest, ","));)
+		if (is_among(name, "file"))
+			note(importer, "routing_engine", IMPORT_CHANGED,
+			     "the engine file has no lfts_file; it is left out");
+		else
+			error_set(&kept, 0, "%s%s%s", kept.text, *kept.text ? "," : "", name);
+	keep(importer, "routing_engine", kept.text);
+}
+
+int import_read(const char *path, struct import *import, struct error *error)
+{
+	struct importer importer = { .import = import };
+
+	*import = (struct import){ .settings = xcalloc(option_spec_count, sizeof(struct setting)) };
+
+	int code =
+		lines_read(path, MEBIBYTES(CONFIG_MAX_MEBIBYTES), convert_line, &importer, error);
+
+	if (code)
+		import_release(import);
+	options_release(&importer.options);
+	return code;
 }
 
 static bool is_default(const struct option_spec *spec, const char *text)
@@ -214,13 +295,85 @@ static bool is_default(const struct option_spec *spec, const char *text)
 		errno == ENOENT);
 }
 
-static void write_notes(FILE *file, const struct import *import, bool missing_features,
+static bool is_written(const struct import *import, size_t option)
+{
+	const char *text = import->settings[option].text;
+
+	return text && !is_default(&option_specs[option], text);
+}
+
+static void ignore_warning(void *context, const char *text)
+{
+}
+
+static int try_loading(const struct import *import, const char **culprit, struct error *error)
+{
+	struct config_override *overrides = xcalloc(option_spec_count, sizeof(*overrides));
+	struct config_source source = { .overrides = overrides };
+	const struct config *config = NULL;
+
+	for (size_t i = 0; i < option_spec_count; i++)
+		if (is_written(import, i))
+			overrides[source.override_count++] =
+				(struct config_override){ option_specs[i].name,
+							  import->settings[i].text };
+
+	int code = config_load_blaming(&source, &(struct warnings){ ignore_warning, NULL }, &config,
+				       culprit, error);
+
+	config_unref(config);
+	free(overrides);
+	return code;
+}
+
+/*
+ * False if that cannot help, or is not safe. Without a partition file OpenSM left the fabric open,
+ * and ibsmd will not wipe the partitions that it finds there.
+ */
+static bool leave_out(struct importer *importer, const char *name, const char *why)
+{
+	struct setting *setting = setting_of(importer->import, name);
+	bool is_missing = setting->text && access(setting->text, F_OK) && errno == ENOENT;
+	bool is_hint =
+		is_among(name, "root_guid_file|cn_guid_file|io_guid_file|guid_routing_order_file");
+	/* A policy at the default path would be read even without its option. */
+	bool needs_stand_in =
+		!strcmp(name, "qos_policy_file") && !access(OPENSM_QOS_POLICY_PATH, F_OK);
+
+	if (!strcmp(name, "partition_config_file") ? !is_missing :
+						     !setting->text && !needs_stand_in)
+		return false;
+	importer->line = setting->line;
+	note(importer, name, is_among(name, "m_key_per_port") ? IMPORT_UNSUPPORTED : IMPORT_CHANGED,
+	     "%s; the option is left out%s", why, is_hint ? ", and no engine needs it" : "");
+	keep(importer, name, needs_stand_in ? "/dev/null" : "(null)");
+	return true;
+}
+
+int import_make_loadable(struct import *import, struct error *error)
+{
+	struct importer importer = { .import = import };
+	int code = 0;
+
+	for (size_t tries = 0; tries < option_spec_count; tries++) {
+		const char *culprit = NULL;
+
+		code = try_loading(import, &culprit, error);
+		if (!code || !culprit || !leave_out(&importer, culprit, error->text))
+			break;
+	}
+	drop_file_engine(&importer);
+	options_release(&importer.options);
+	return code;
+}
+
+static void write_notes(FILE *file, const struct import *import, enum import_verdict verdict,
 			const char *heading)
 {
 	for (size_t i = 0; i < import->note_count; i++) {
 		const struct import_note *note = &import->notes[i];
 
-		if (note->is_missing_feature != missing_features)
+		if (note->verdict != verdict)
 			continue;
 		fprintf(file, "%s#   line %u, %s: %s\n", heading, note->line, note->option,
 			note->reason);
@@ -228,45 +381,34 @@ static void write_notes(FILE *file, const struct import *import, bool missing_fe
 	}
 }
 
-static void write_file(FILE *file, const struct importer *importer)
+char *import_text(const struct import *import, bool lists_unneeded)
 {
+	char *text;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+
 	fputs("# For ibsmd: see ibsmd.conf(5). Options that are at their defaults are left out.\n",
 	      file);
-	write_notes(file, importer->import, true,
+	write_notes(file, import, IMPORT_UNSUPPORTED,
 		    "\n# WARNING: the old file uses what ibsmd lacks.\n");
+	write_notes(file, import, IMPORT_CHANGED,
+		    "\n# Changed or left out, since ibsmd could not use them:\n");
 	fputc('\n', file);
-	for (size_t i = 0; i < option_spec_count; i++) {
-		const char *text = importer->settings[i].text;
-
-		if (text && !is_default(&option_specs[i], text))
-			setting_write(file, option_specs[i].name, text);
-	}
-	write_notes(file, importer->import, false, "\n# Dropped from the old file:\n");
+	for (size_t i = 0; i < option_spec_count; i++)
+		if (is_written(import, i))
+			setting_write(file, option_specs[i].name, import->settings[i].text);
+	if (lists_unneeded)
+		write_notes(file, import, IMPORT_UNNEEDED, "\n# Dropped from the old file:\n");
+	fclose(file);
+	return text;
 }
 
-int import_config(const char *path, struct import *import, struct error *error)
+bool import_has_secret(const struct import *import)
 {
-	struct importer importer = { .import = import,
-				     .settings =
-					     xcalloc(option_spec_count, sizeof(struct setting)) };
-	size_t size;
-
-	*import = (struct import){ 0 };
-
-	int code =
-		lines_read(path, MEBIBYTES(CONFIG_MAX_MEBIBYTES), convert_line, &importer, error);
-
-	if (code) {
-		import_release(import);
-	} else {
-		FILE *file = open_memstream(&import->text, &size);
-
-		write_file(file, &importer);
-		fclose(file);
-	}
-	options_release(&importer.options);
-	settings_free(importer.settings);
-	return code;
+	for (size_t i = 0; i < option_spec_count; i++)
+		if (option_specs[i].kind == OPTION_SECRET && is_written(import, i))
+			return true;
+	return false;
 }
 
 void import_release(struct import *import)
@@ -276,5 +418,5 @@ void import_release(struct import *import)
 		free(import->notes[i].reason);
 	}
 	free(import->notes);
-	free(import->text);
+	settings_free(import->settings);
 }

@@ -7,21 +7,35 @@
 
 #include "base/error.h"
 
+enum import_verdict {
+	IMPORT_UNSUPPORTED, /* it turns on a protection or a feature that ibsmd lacks */
+	IMPORT_CHANGED,	    /* ibsmd would refuse it, so it has another value or is left out */
+	IMPORT_UNNEEDED,    /* it tunes what ibsmd lacks, or does in its own way */
+};
+
 /* A line that was left out or changed. Lines at their defaults go without a note. */
 struct import_note {
 	char *option, *reason;
 	unsigned int line;
-	bool is_missing_feature; /* the site may rely on something that ibsmd lacks */
+	enum import_verdict verdict;
 };
 
 struct import {
-	char *text; /* the new file, with the notes as comments */
+	struct setting *settings;
 	struct import_note *notes;
-	size_t note_count;
+	size_t note_count, note_capacity;
 };
 
-/* -EINVAL for a value that neither manager would understand. */
-int import_config(const char *path, struct import *import, struct error *error);
+/* Any text file can be imported. No file that it names is opened. */
+int import_read(const char *path, struct import *import, struct error *error);
+/*
+ * Leaves out the options that keep the result from loading, such as those whose files are missing.
+ * It fails for a partition file with a mistake, since leaving that out would open the fabric.
+ */
+int import_make_loadable(struct import *import, struct error *error);
+/* The new file, allocated, with the notes as comments. */
+char *import_text(const struct import *import, bool lists_unneeded);
+bool import_has_secret(const struct import *import);
 void import_release(struct import *import);
 
 #endif

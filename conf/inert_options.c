@@ -15,7 +15,7 @@
 #define TORUS "the coordinates of a torus are inferred", false
 #define STATE "state is always kept in state_dir, and synced", false
 #define KEY_INDICES "P_Key indices always stay put", false
-#define ELECTS "ibsmd never writes while another manager is master", false
+#define ELECTS "ibsmd never writes while another manager is master", true
 #define WINDOW "max_wire_smps is the only window", false
 #define ONE_THREAD "one thread answers all queries, in order", false
 #define FOREGROUND "only the flag -B puts ibsmd in the background", false
@@ -26,12 +26,14 @@
 #define CONTROL "use ibsmctl", false
 #define PLUGINS "ibsmd loads no plug-ins; see ibsmctl events", true
 #define ROUTERS "ibsmd gives no paths to other subnets", true
-#define CONGESTION "ibsmd does not configure congestion control", true
+#define CONGESTION "ibsmd does not configure congestion control", false
+#define LACKS(what) "ibsmd has no " what, true
 
 const struct inert_option inert_options[] = {
 	{ "port_profile_switch_nodes", "FALSE", ROUTING_HINT },
 	{ "port_prof_ignore_file", "(null)", ROUTING_HINT },
-	{ "hop_weights_file", "(null)", ROUTING_HINT },
+	{ "hop_weights_file", "(null)",
+	  LACKS("weights for hops; ibsmctl drain keeps routes off a cable") },
 	{ "port_search_ordering_file", "(null)", ROUTING_HINT },
 	{ "quasi_ftree_indexing", "FALSE", ROUTING_HINT },
 	{ "max_reverse_hops", "0", ROUTING_HINT },
@@ -61,10 +63,12 @@ const struct inert_option inert_options[] = {
 	{ "single_thread", "FALSE", ONE_THREAD },
 	{ "daemon", "FALSE", FOREGROUND },
 	{ "exit_on_fatal", "TRUE", CARRIES_ON },
-	{ "babbling_port_policy", "FALSE", CARRIES_ON },
+	{ "babbling_port_policy", "FALSE",
+	  LACKS("rule that disables a port for sending too many traps") },
 	{ "suppress_sl2vl_mad_status_errors", "FALSE", CARRIES_ON },
-	{ "enable_quirks", "FALSE", CARRIES_ON },
-	{ "drop_event_subscriptions", "FALSE", SA_RULES },
+	{ "enable_quirks", "FALSE", LACKS("lower MTU for InfiniHost adapters") },
+	{ "drop_event_subscriptions", "FALSE",
+	  LACKS("rule that ends a subscription when a Report fails") },
 	{ "ipoib_mcgroup_creation_validation", "TRUE", SA_RULES },
 	{ "mcgroup_join_validation", "TRUE", SA_RULES },
 	{ "use_original_extended_sa_rates_only", "FALSE", SA_RULES },
@@ -79,14 +83,14 @@ const struct inert_option inert_options[] = {
 	{ "accum_log_file", "TRUE", LOGGING },
 	{ "per_module_logging_file", "/etc/opensm/per-module-logging.conf", LOGGING },
 	{ "log_prefix", "(null)", LOGGING },
-	{ "console", "off", CONTROL },
+	{ "console", "off", LACKS("console; use ibsmctl") },
 	{ "console_port", "10000", CONTROL },
 	{ "dump_files_dir", "/var/log/", CONTROL },
-	{ "event_db_dump_file", "(null)", CONTROL },
+	{ "event_db_dump_file", "(null)", LACKS("file of counters; see metrics_address") },
 	{ "event_plugin_name", "(null)", PLUGINS },
-	{ "event_plugin_options", "(null)", PLUGINS },
+	{ "event_plugin_options", "(null)", "ibsmd loads no plug-ins", false },
 	{ "prefix_routes_file", "/etc/opensm/prefix-routes.conf", ROUTERS },
-	{ "congestion_control", "FALSE", CONGESTION },
+	{ "congestion_control", "FALSE", LACKS("congestion control") },
 	{ "cc_key", "0", CONGESTION },
 	{ "cc_max_outstanding_mads", "500", CONGESTION },
 	{ "cc_sw_cong_setting_control_map", "0", CONGESTION },

@@ -2,6 +2,9 @@ noinst_LIBRARIES += libconf.a
 libconf_a_SOURCES = \
 	conf/config.c conf/config.h \
 	conf/guid_files.c conf/guid_files.h \
+	conf/import_features.c conf/import_features.h \
+	conf/import_values.c conf/import_values.h \
+	conf/qos_members.c \
 	conf/import.c conf/import.h \
 	conf/inert_options.c \
 	conf/listen_address.c conf/listen_address.h \

@@ -53,7 +53,7 @@ bool is_opensm_default_path(const char *path, const char *default_path);
 /* An option of OpenSM that is accepted and does nothing. */
 struct inert_option {
 	const char *name, *default_text, *reason;
-	bool is_missing_feature; /* as opposed to something that ibsmd does its own way */
+	bool is_missing_feature; /* it turns on something that ibsmd does not do in its own way */
 };
 
 extern const struct inert_option inert_options[];

@@ -17,11 +17,19 @@ struct named_partition {
 	UT_hash_handle hh;
 };
 
+/* The first definition that gave a partition's P_Key. */
+struct first_definition {
+	unsigned int line; /* 0 for none yet */
+	uint16_t pkey;	   /* as written, with its membership bit */
+};
+
 enum place { BETWEEN_DEFINITIONS, IN_HEADING, IN_MEMBERS };
 
 struct partition_reader {
 	struct partitions *partitions;
 	struct named_partition *by_name;
+	struct first_definition *first_definitions; /* by P_Key */
+	unsigned int shared_pkeys;
 	size_t capacity, rule_capacity, group_count;
 	const struct warnings *warnings;
 	struct line line;

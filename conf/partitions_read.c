@@ -18,7 +18,7 @@
 #include "conf/settings.h"
 #include "conf/values.h"
 
-enum { MAX_RULES = 1 << 22, MAX_NAME_BYTES = 255 };
+enum { MAX_RULES = 1 << 22, MAX_NAME_BYTES = 255, SHARED_PKEY_WARNINGS = 10 };
 
 static void remember_name(struct partition_reader *reader)
 {
@@ -55,6 +55,34 @@ static int select_partition(struct partition_reader *reader, const char *name, u
 	return 0;
 }
 
+/*
+ * Two names for one P_Key are one partition, whose members all reach each other. Whoever wrote the
+ * key in two ways, as 0x10 and 0x8010, took them for two.
+ */
+static int check_shared_pkey(struct partition_reader *reader, const char *name, uint16_t pkey)
+{
+	struct first_definition *first = &reader->first_definitions[pkey & PKEY_BASE_MASK];
+	const char *first_name = partition_being_read(reader)->name;
+
+	if (!first->line)
+		*first = (struct first_definition){ reader->line.number, pkey };
+	/* The default partition has every port anyway, and many sites give it another name. */
+	if (!*name || !*first_name || !strcasecmp(name, first_name) ||
+	    (pkey & PKEY_BASE_MASK) == PKEY_DEFAULT)
+		return 0;
+	if (pkey != first->pkey)
+		return line_fail(
+			&reader->line,
+			"\"%.40s\" (0x%x) has the P_Key of \"%.40s\" (0x%x) on line %u, since only the low 15 bits count; give it another, or give both one name",
+			name, pkey, first_name, first->pkey, first->line);
+	if (reader->shared_pkeys++ < SHARED_PKEY_WARNINGS)
+		line_warn(
+			&reader->line, reader->warnings,
+			"\"%.40s\" has the P_Key of \"%.40s\" on line %u, 0x%x, so they are one partition",
+			name, first_name, first->line, pkey);
+	return 0;
+}
+
 static int open_definition(struct partition_reader *reader, char *name)
 {
 	const char *number = value_split(name, "=");
@@ -77,7 +105,11 @@ static int open_definition(struct partition_reader *reader, char *name)
 							 .rate = DEFAULT_GROUP_RATE } };
 	reader->default_membership = MEMBER_LIMITED;
 	reader->wants_broadcast = false;
-	return select_partition(reader, is_only_pkey ? "" : name, pkey & PKEY_BASE_MASK);
+
+	const char *title = is_only_pkey ? "" : name;
+	int code = select_partition(reader, title, pkey & PKEY_BASE_MASK);
+
+	return code || !pkey ? code : check_shared_pkey(reader, title, (uint16_t)pkey);
 }
 
 /* OpenSM takes any beginning of these words, and its manual has "limi". */
@@ -260,11 +292,13 @@ int partitions_read(const char *path, const struct warnings *warnings,
 					   .capacity = 1,
 					   .warnings = warnings };
 
+	reader.first_definitions = xcalloc(PKEY_BASE_MASK + 1, sizeof(*reader.first_definitions));
 	remember_name(&reader);
 
 	int code = lines_read(path, MEBIBYTES(CONFIG_MAX_MEBIBYTES), read_line, &reader, error);
 
 	HASH_FREE_ALL(reader.by_name, free);
+	free(reader.first_definitions);
 	reader.line.number = reader.opened_on;
 	if (!code && reader.place != BETWEEN_DEFINITIONS)
 		code = line_fail(&reader.line,

@@ -39,7 +39,19 @@ static int add_port_name(const struct qos_reader *reader, const char *text)
 	name = xcalloc(1, sizeof(*name) + size);
 	snprintf(name->text, size, "%.*s/P%u", (int)(suffix - text), text, (unsigned int)number);
 	HASH_ADD_STR(reader->group->port_names, text, name);
+	qos_note_member(reader->policy,
+			(struct qos_member){ .name = name->text, .line = reader->line.number });
 	return 0;
+}
+
+static int add_guids(const struct qos_reader *reader, char *text)
+{
+	struct ranges *guids = &reader->group->guids;
+	size_t first = guids->count;
+	int code = ranges_read(guids, &reader->line, text, UINT64_MAX, 0);
+
+	qos_note_guids(reader->policy, guids, first, reader->line.number);
+	return code;
 }
 
 static int add_partition(const struct qos_reader *reader, const char *name)
@@ -83,7 +95,7 @@ static int read_group_field(struct qos_reader *reader, const char *name, char *t
 	if (field == NAME)
 		return set_name(reader, &reader->group->name, text);
 	if (field == PORT_GUID)
-		return ranges_read(&reader->group->guids, &reader->line, text, UINT64_MAX, 0);
+		return add_guids(reader, text);
 	if (field == PKEY)
 		return ranges_read_pkeys(&reader->group->pkeys, &reader->line, text);
 	for (char *item; !code && (item = value_next_item(&text, ","));)

@@ -1,20 +1,19 @@
 #include "conf/qos_policy.h"
 
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "conf/qos_rules.h"
 
 static bool has_named_port(const struct port_group *group, const struct node *node,
 			   unsigned int number)
 {
-	char text[NODE_DESCRIPTION_BYTES + sizeof("/P255")];
 	struct port_name *found;
 
 	if (!group->port_names)
 		return false;
-	snprintf(text, sizeof(text), "%s/P%u", node->description, number);
-	HASH_FIND_STR(group->port_names, text, found);
+
+	struct port_name_text name = port_name_text(node, number);
+
+	HASH_FIND_STR(group->port_names, name.text, found);
 	return found;
 }
 
@@ -70,14 +69,20 @@ static bool rule_matches(const struct qos_rule *rule, const struct qos_query *qu
 bool qos_policy_match(const struct qos_policy *policy, const struct qos_query *query,
 		      struct qos_level *level)
 {
-	const struct qos_rule *rule;
+	const struct qos_rule *rule, *best = NULL;
 
-	STAILQ_FOREACH(rule, &policy->rules, link)
-		if (rule_matches(rule, query)) {
-			*level = rule->level;
-			return true;
-		}
-	return false;
+	STAILQ_FOREACH(rule, &policy->rules, link) {
+		bool is_inferred = rule->pkeys.count && !query->names_pkey;
+
+		if ((best && (is_inferred || rule->is_default)) || !rule_matches(rule, query))
+			continue;
+		best = rule;
+		if (!is_inferred)
+			break;
+	}
+	if (best)
+		*level = best->level;
+	return best;
 }
 
 unsigned int qos_policy_sl_count(const struct qos_policy *policy)
@@ -141,5 +146,7 @@ void qos_policy_destroy(struct qos_policy *policy)
 	}
 	HASH_FREE_ALL(policy->groups, port_group_destroy);
 	HASH_FREE_ALL(policy->levels, named_level_destroy);
+	free(policy->members);
+	free(policy->path);
 	free(policy);
 }

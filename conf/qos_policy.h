@@ -11,7 +11,7 @@ struct qos_query {
 	const struct partitions *partitions;
 	uint32_t source, destination, manager; /* end ports */
 	uint16_t pkey;			       /* the path's partition, asked for or not */
-	bool has_service_id, has_qos_class;
+	bool names_pkey, has_service_id, has_qos_class;
 	uint64_t service_id;
 	uint16_t qos_class;
 };
@@ -30,9 +30,16 @@ int qos_policy_read(const char *path, const struct partitions *partitions,
 /* NULL is allowed. */
 void qos_policy_destroy(struct qos_policy *policy);
 
-/* False if no rule matches and there is no default level. Strings live as long as the policy. */
+/*
+ * A rule that needs the path's partition, where the query names none, yields to every other but the
+ * default. False if no rule matches and there is no default. Strings live as long as the policy.
+ */
 bool qos_policy_match(const struct qos_policy *policy, const struct qos_query *query,
 		      struct qos_level *level);
+
+/* Warns, briefly and with file and line, of port names and GUIDs that topology lacks. */
+void qos_policy_check_members(const struct qos_policy *policy, const struct topology *topology,
+			      const struct warnings *warnings);
 
 /* One more than the highest SL that the policy gives out. */
 unsigned int qos_policy_sl_count(const struct qos_policy *policy);

@@ -45,6 +45,9 @@ static int read_short_rule(struct qos_reader *reader, char *condition, const cha
 	struct qos_rule *rule = create_rule(&reader->line, condition);
 	int code = qos_read_short_rule(rule, &reader->line, condition, sl);
 
+	qos_note_guids(reader->policy, &rule->source_guids, 0, reader->line.number);
+	qos_note_guids(reader->policy, &rule->destination_guids, 0, reader->line.number);
+	qos_note_guids(reader->policy, &rule->either_guids, 0, reader->line.number);
 	if (code > 0 && !STAILQ_EMPTY(&reader->defaults))
 		code = line_fail(&reader->line, "there is already a default");
 	if (code > 0)
@@ -271,7 +274,9 @@ int qos_policy_read(const char *path, const struct partitions *partitions,
 				     .partitions = partitions,
 				     .warnings = warnings,
 				     .section = NO_SECTION };
+	struct qos_rule *rule;
 
+	policy->path = xstrdup(path);
 	STAILQ_INIT(&policy->rules);
 	STAILQ_INIT(&reader.short_rules);
 	STAILQ_INIT(&reader.defaults);
@@ -279,6 +284,8 @@ int qos_policy_read(const char *path, const struct partitions *partitions,
 	int code = lines_read(path, MEBIBYTES(QOS_MAX_MEBIBYTES), read_line, &reader, error);
 
 	add_default_level(&reader);
+	STAILQ_FOREACH(rule, &reader.defaults, link)
+		rule->is_default = true;
 	STAILQ_CONCAT(&policy->rules, &reader.short_rules);
 	STAILQ_CONCAT(&policy->rules, &reader.defaults);
 	if (!code)

@@ -24,6 +24,12 @@ struct port_name {
 	char text[];
 };
 
+struct port_name_text {
+	char text[NODE_DESCRIPTION_BYTES + sizeof("/P255")];
+};
+
+struct port_name_text port_name_text(const struct node *node, unsigned int number);
+
 enum { TYPE_SELF = 1 }; /* the other bits are 1 << enum node_type */
 
 struct port_group {
@@ -61,20 +67,36 @@ struct qos_rule {
 	struct reference level_name; /* no name in the short form, which gives an SL */
 	struct qos_level level;
 	char *description;
+	bool is_default;
 	STAILQ_ENTRY(qos_rule) link;
 };
 
 STAILQ_HEAD(qos_rules, qos_rule);
 
+/* A port, or a range of them, as one line of the file names it. */
+struct qos_member {
+	const char *name; /* its group's; NULL for GUIDs */
+	struct range guids;
+	unsigned int line;
+};
+
 struct qos_policy {
 	struct port_group *groups;
 	struct named_level *levels;
 	struct qos_rules rules; /* the full form, the short form, then the default */
+	char *path;
+	struct qos_member *members;
+	size_t member_count, member_capacity;
 };
 
 /* NULL is allowed. */
 void port_group_destroy(struct port_group *group);
 void named_level_destroy(struct named_level *level);
+
+void qos_note_member(struct qos_policy *policy, struct qos_member member);
+/* Notes the ranges from the first on, which must not have been sorted since they were read. */
+void qos_note_guids(struct qos_policy *policy, const struct ranges *guids, size_t first,
+		    unsigned int line);
 
 void ranges_add(struct ranges *ranges, uint64_t first, uint64_t last);
 /* Adds "1, 5-7", each plus offset. */

@@ -7,9 +7,8 @@
 #include "base/log.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
-#include "conf/import.h"
+#include "cli/ibsmctl/source.h"
 #include "conf/settings.h"
-#include "conf/values.h"
 #include "sm/policy/routing_options.h"
 
 static void collect_warning(void *list, const char *text)
@@ -91,16 +90,29 @@ static size_t gather_overrides(const struct invocation *call, struct config_over
 	return count;
 }
 
+static void check_members(const struct config *config, const struct topology *topology,
+			  const struct warnings *warnings)
+{
+	struct topology *named = topology_copy(topology);
+
+	name_map_apply(config->names, named);
+	config_check_members(config, named, warnings);
+	topology_unref(named);
+}
+
 static int run_check(const struct invocation *call)
 {
 	struct config_override overrides[3];
 	struct config_source source = { call->arguments[0], overrides,
 					gather_overrides(call, overrides) };
 	const struct config *config = NULL;
+	struct source fabric = { 0 };
 	struct error error;
 
 	if (!source.path && !source.override_count)
 		return command_misused(call, "name a file to check");
+	if (option_given(call, "dump") && source_open(call, SOURCE_CABLES, &fabric))
+		return EXIT_TROUBLE;
 
 	json_t *report = json_pack("{s:b, s:n, s:[]}", "valid", false, "error", "warnings");
 	struct warnings warnings = { collect_warning, json_object_get(report, "warnings") };
@@ -108,6 +120,9 @@ static int run_check(const struct invocation *call)
 
 	if (!code)
 		code = routing_options_check(config, &error);
+	if (!code && fabric.topology)
+		check_members(config, fabric.topology, &warnings);
+	source_close(&fabric);
 	if (code)
 		json_object_set_new(report, "error", json_text(error.text));
 	else
@@ -131,6 +146,7 @@ static const struct command_option check_options[] = {
 	  .letter = 'Y',
 	  .value = "FILE",
 	  .help = "check this QoS policy" },
+	{ .name = "dump", .value = "FILE", .help = "warn of members that this fabric lacks" },
 	{ 0 },
 };
 
@@ -144,71 +160,4 @@ const struct command config_check_command = {
 		    "ibsmctl config check --Pconfig partitions.new\n",
 	.options = check_options,
 	.run = run_check,
-};
-
-static json_t *list_notes(const struct import *import)
-{
-	json_t *list = json_array();
-
-	for (const struct import_note *note = import->notes;
-	     note != import->notes + import->note_count; note++)
-		json_array_append_new(list,
-				      json_pack("{s:s, s:i, s:s, s:b}", "option", note->option,
-						"line", (int)note->line, "reason", note->reason,
-						"missing_feature", note->is_missing_feature));
-	return list;
-}
-
-static void print_import(const struct import *import, const char *path)
-{
-	char *copy = xstrdup(import->text), *rest = copy;
-	size_t dropped = 0;
-
-	for (const char *line; (line = strsep(&rest, "\n")) && rest;)
-		output_line("%s", line);
-	free(copy);
-	fflush(stdout);
-	for (size_t i = 0; i < import->note_count; i++) {
-		const struct import_note *note = &import->notes[i];
-
-		if (note->is_missing_feature)
-			log_warning("%s:%u: NOT SUPPORTED: %s: %s", path, note->line, note->option,
-				    note->reason);
-		else
-			dropped++;
-	}
-	if (dropped)
-		log_notice("options dropped: %zu; they are listed at the end of the new file",
-			   dropped);
-}
-
-static int run_import(const struct invocation *call)
-{
-	struct import import;
-	struct error error;
-	int code = import_config(call->arguments[0], &import, &error);
-
-	if (code)
-		return command_fail(code == -EINVAL ? EXIT_UNSOUND : EXIT_TROUBLE, "%s",
-				    error.text);
-	if (call->json)
-		output_json(json_pack("{s:s?, s:o}", "config", import.text, "dropped",
-				      list_notes(&import)));
-	else
-		print_import(&import, call->arguments[0]);
-	import_release(&import);
-	return EXIT_SOUND;
-}
-
-const struct command config_import_command = {
-	.name = "config import",
-	.arguments = "FILE",
-	.min_arguments = 1,
-	.max_arguments = 1,
-	.summary = "Convert the configuration of OpenSM or of NVIDIA's manager",
-	.details =
-		"Prints the new file, which lists what was dropped. Features that the site uses\n"
-		"and ibsmd lacks are also named on standard error. The output holds the keys.\n",
-	.examples = "ibsmctl config import /etc/opensm/opensm.conf >ibsmd.conf\n",
-	.run = run_import,
 };

@@ -3,7 +3,7 @@ ibsmctl_LDADD = $(PROGRAM_LIBS)
 ibsmctl_SOURCES = \
 	cli/ibsmctl/commands.h \
 	cli/ibsmctl/completion.c cli/ibsmctl/completion.h \
-	cli/ibsmctl/config.c \
+	cli/ibsmctl/config.c cli/ibsmctl/config_import.c \
 	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \

@@ -181,7 +181,7 @@ static struct topology *capture_and_address(struct round *round, const struct to
 	if (round->leads)
 		lid_store_record(setup->lids, topology);
 	if (!round->has_checked_guids)
-		partitions_check_guids(round->intent.config->partitions, topology, NULL);
+		config_check_members(round->intent.config, topology, NULL);
 	round->has_checked_guids = true;
 	return topology;
 }

@@ -128,6 +128,7 @@ static void match_qos_policy(const struct view *view, const struct path_request 
 		.destination = request->destination,
 		.manager = view->local_port,
 		.pkey = path->pkey & PKEY_BASE_MASK,
+		.names_pkey = request->pkey,
 		.has_service_id = request->has_service_id,
 		.has_qos_class = request->has_qos_class,
 		.service_id = request->service_id,

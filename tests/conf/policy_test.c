@@ -181,6 +181,63 @@ static void test_short_qos_rules(void **state)
 		9);
 }
 
+static void test_an_inferred_pkey_yields_to_the_query(void **state)
+{
+	static const char policy[] =
+		"qos-ulps\ndefault : 1\nipoib : 4\nany, pkey 0x7fff : 5\nany, service-id 0x77 : 6\nend-qos-ulps\n";
+	struct qos_query query = { .pkey = PKEY_DEFAULT,
+				   .has_service_id = true,
+				   .service_id = 0x77 };
+
+	assert_int_equal(sl_of(policy, query), 6);
+	query.names_pkey = true;
+	assert_int_equal(sl_of(policy, query), 4);
+	assert_int_equal(sl_of(policy, (struct qos_query){ .pkey = PKEY_DEFAULT }), 4);
+}
+
+static void test_qos_members_that_match_nothing(void **state)
+{
+	const struct config *config = test_config(
+		NULL, NULL,
+		"port-groups\nport-group\nname: G\nport-name: node00001 HCA-1/P1\n"
+		"port-guid: 0x2c90300000011, 0x2c90300000012-0x2c90300000021\n"
+		"port-name: nosuch/P1\nport-guid: 0x2c90300000010, 1-9\nend-port-group\nend-port-groups\n"
+		"qos-ulps\nany, source-port-guid 0x99999 : 1\nend-qos-ulps\n");
+	struct topology *topology = small_fabric();
+	struct kept_warnings kept;
+
+	config_check_members(config, topology, keep_warnings(&kept));
+	assert_contains(kept.text, ":6: no port of the fabric is called \"nosuch/P1\"");
+	assert_contains(kept.text, ":7: 0x0002c90300000010 is a node's GUID");
+	assert_contains(kept.text, ":7: no port of the fabric has a GUID from");
+	assert_contains(kept.text, ":11: 0x0000000000099999 is not a port");
+	assert_true(!strstr(kept.text, ":4:") && !strstr(kept.text, ":5:"));
+	topology_unref(topology);
+	config_unref(config);
+}
+
+static void test_two_names_for_one_pkey(void **state)
+{
+	struct partitions *partitions = NULL;
+	struct kept_warnings kept;
+	struct error error;
+
+	assert_int_equal(partitions_read(test_file("red=0x10: ALL;\nblue=0x8010: ALL;"), NULL,
+					 &partitions, &error),
+			 -EINVAL);
+	assert_contains(error.text,
+			":2: \"blue\" (0x8010) has the P_Key of \"red\" (0x10) on line 1");
+	assert_int_equal(
+		partitions_read(
+			test_file(
+				"all=0xffff: ALL;\nred=0x10: ALL;\nred=0x8010: ALL;\nblue=16: ALL;"),
+			keep_warnings(&kept), &partitions, &error),
+		0);
+	assert_contains(kept.text, ":4: \"blue\" has the P_Key of \"red\" on line 2");
+	assert_ptr_equal(strchr(kept.text, '\n'), strrchr(kept.text, '\n'));
+	partitions_destroy(partitions);
+}
+
 static void test_full_qos_rules(void **state)
 {
 	static const struct {
@@ -253,6 +310,9 @@ int main(void)
 		cmocka_unit_test(test_partitions_fail_closed),
 		cmocka_unit_test(test_unknown_guids),
 		cmocka_unit_test(test_short_qos_rules),
+		cmocka_unit_test(test_an_inferred_pkey_yields_to_the_query),
+		cmocka_unit_test(test_qos_members_that_match_nothing),
+		cmocka_unit_test(test_two_names_for_one_pkey),
 		cmocka_unit_test(test_full_qos_rules),
 		cmocka_unit_test(test_qos_mistakes),
 	};

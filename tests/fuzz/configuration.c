@@ -17,8 +17,10 @@ static void read_as_options(const char *path)
 		      &options, &error);
 	options_release(&options);
 	settings_free(settings);
-	if (!import_config(path, &import, &error))
-		import_release(&import);
+	if (import_read(path, &import, &error))
+		return;
+	free(import_text(&import, true));
+	import_release(&import);
 }
 
 static void read_as_partitions(const char *path, const struct topology *fabric)
