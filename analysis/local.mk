@@ -8,6 +8,7 @@ libanalysis_a_SOURCES = \
 	analysis/checks/uplinks.c \
 	analysis/drain_connectivity.c analysis/drain_connectivity.h \
 	analysis/findings.c analysis/findings.h \
+	analysis/grouping.c analysis/grouping.h \
 	analysis/levels.c analysis/levels.h \
 	analysis/node_matching.c analysis/node_matching.h \
 	analysis/node_order.c analysis/node_order.h \

@@ -1,250 +1,202 @@
 #include "analysis/slurm_tree.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "analysis/grouping.h"
 #include "analysis/levels.h"
 #include "base/alloc.h"
+#include "fabric/names.h"
 #include "protocol/describe.h"
 
 /* A cable between a named host and a switch. */
 struct attachment {
-	char name[NODE_DESCRIPTION_BYTES + 1];
-	uint32_t host; /* numbered by name */
+	struct host_name name;
 	uint32_t switch_index;
-};
-
-/* A switch of Slurm's that has no parent yet. */
-struct subtree {
-	const char *name;
-	uint32_t switch_index; /* any real switch in it */
+	uint32_t mbps;
+	uint32_t subtree;
 };
 
 struct builder {
 	const struct topology *topology;
 	struct levels levels;
+	uint32_t *ranks; /* by switch: its place in levels.order */
 	struct attachment *attachments;
 	size_t attachment_count, attachment_capacity;
-	uint32_t *leaf_of_host; /* a switch index; NO_INDEX until it is settled */
-	uint32_t *merged;	/* by switch: another of its subtree, or itself for the leader */
-	struct subtree *subtrees;
+	/* The names of those without a parent yet: at first the hosts, then switches of Slurm's. */
+	const char **subtrees;
 	uint32_t subtree_count;
 	json_t *entries;
 };
 
-/* rdma-ndd writes "HOST DEVICE". Until it does, an adapter has its maker's name. */
-static bool find_host_name(const char *description, char *name)
-{
-	static const char *const makers[] = { "Mellanox Technologies", "InfiniBand HCA" };
-	size_t length = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(makers); i++)
-		if (strcasestr(description, makers[i]))
-			return false;
-	for (; description[length] && description[length] != ' '; length++) {
-		char letter = description[length];
-
-		if (!isalnum((unsigned char)letter) && !(length && strchr("-_.", letter)))
-			return false;
-		name[length] = letter;
-	}
-	name[length] = '\0';
-	return length && strcmp(name, "localhost") != 0;
-}
-
 static int compare_by_name(const void *left, const void *right)
 {
-	const struct attachment *a = left, *b = right;
-	int order = strverscmp(a->name, b->name);
-
-	return order ? order : COMPARE(a->switch_index, b->switch_index);
+	return strverscmp(((const struct attachment *)left)->name.text,
+			  ((const struct attachment *)right)->name.text);
 }
 
-/* Leaves them sorted by name. Returns the number of ports without one. */
-static uint32_t list_attachments(struct builder *builder)
+/* Returns the number of ports without a name. */
+static uint32_t list_attachments(struct builder *builder, const bool *selected)
 {
 	const struct topology *topology = builder->topology;
 	uint32_t unnamed = 0;
 
-	for (uint32_t port = 0; port < topology->port_count; port++) {
-		const struct node *node = topology_node_of(topology, port);
-		struct attachment found = { .switch_index = topology_peer_switch(topology, port) };
+	for (uint32_t index = 0; index < topology->port_count; index++) {
+		const struct port *port = &topology->ports[index];
+		const struct node *node = &topology->nodes[port->node];
+		struct attachment found = { .switch_index = topology_peer_switch(topology, index),
+					    .mbps = MAX(link_rate_mbps(port->lanes, port->speed),
+							1) };
 
-		if (!topology_is_host(topology, port) || node->type != NODE_CA ||
-		    found.switch_index == NO_INDEX)
+		if (!topology_is_host(topology, index) || node->type != NODE_CA ||
+		    found.switch_index == NO_INDEX || !selected[port->node])
 			continue;
-		if (find_host_name(node->description, found.name))
+		if (names_real_host(node->description, &found.name))
 			*ARRAY_PUSH(builder->attachments, builder->attachment_count,
 				    builder->attachment_capacity) = found;
 		else
 			unnamed++;
 	}
-
-	struct attachment *list = builder->attachments;
-
-	if (!list)
-		return unnamed;
-	qsort(list, builder->attachment_count, sizeof(*list), compare_by_name);
-	for (size_t i = 1; i < builder->attachment_count; i++)
-		list[i].host = list[i - 1].host + (strcmp(list[i - 1].name, list[i].name) != 0);
 	return unnamed;
 }
 
-static uint32_t leader_of(struct builder *builder, uint32_t at)
+static void number_hosts(struct builder *builder)
 {
-	while (builder->merged[at] != at)
-		at = builder->merged[at] = builder->merged[builder->merged[at]];
-	return at;
-}
+	struct attachment *list = builder->attachments;
 
-/* The leaf that has more than half of these hosts already, or NO_INDEX. */
-static uint32_t majority_leaf(const struct builder *builder, const uint32_t *hosts, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t leaf = builder->leaf_of_host[hosts[i]], votes = 0;
-
-		for (uint32_t j = i; leaf != NO_INDEX && j < count; j++)
-			votes += builder->leaf_of_host[hosts[j]] == leaf;
-		if (2 * votes > count)
-			return leaf;
-	}
-	return NO_INDEX;
-}
-
-/* The leaves of all rails of the same servers become one, even where a few cables are missing. */
-static void settle_switch(struct builder *builder, uint32_t at, const uint32_t *hosts,
-			  uint32_t count)
-{
-	uint32_t leaf = majority_leaf(builder, hosts, count);
-
-	if (leaf == NO_INDEX)
-		leaf = at;
-	builder->merged[at] = leaf;
-	for (uint32_t i = 0; i < count; i++)
-		if (builder->leaf_of_host[hosts[i]] == NO_INDEX)
-			builder->leaf_of_host[hosts[i]] = leaf;
-}
-
-/* The switches with the most hosts choose first. */
-static void settle_hosts(struct builder *builder)
-{
-	const struct topology *topology = builder->topology;
-	uint32_t(*hosts)[NODE_MAX_PORTS] = xcalloc(topology->switch_count, sizeof(*hosts));
-	uint32_t *counts = xcalloc(topology->switch_count, sizeof(*counts));
-
-	builder->leaf_of_host = xcalloc(builder->attachment_count, sizeof(uint32_t));
+	builder->subtrees = xcalloc(builder->attachment_count, sizeof(*builder->subtrees));
+	if (list)
+		qsort(list, builder->attachment_count, sizeof(*list), compare_by_name);
 	for (size_t i = 0; i < builder->attachment_count; i++) {
-		uint32_t host = builder->attachments[i].host;
-		uint32_t at = builder->attachments[i].switch_index;
-
-		builder->leaf_of_host[host] = NO_INDEX;
-		if (!counts[at] || hosts[at][counts[at] - 1] != host)
-			hosts[at][counts[at]++] = host;
+		if (!i || compare_by_name(&list[i - 1], &list[i]))
+			builder->subtrees[builder->subtree_count++] = list[i].name.text;
+		list[i].subtree = builder->subtree_count - 1;
 	}
-	for (uint32_t count = NODE_MAX_PORTS + 1; count--;)
-		for (uint32_t i = 0; i < topology->switch_count; i++) {
-			uint32_t at = builder->levels.order[i];
-
-			if (counts[at] == count)
-				settle_switch(builder, at, hosts[at], count);
-		}
-	free(hosts);
-	free(counts);
 }
 
-static void add_subtree(struct builder *builder, json_t *entry, uint32_t switch_index)
+/* Hosts are grouped by their switches, and other subtrees by the blocks that these are in. */
+static struct grouping group_subtrees(const struct builder *builder, const uint32_t *blocks)
 {
-	json_array_append_new(builder->entries, entry);
-	builder->subtrees[builder->subtree_count++] =
-		(struct subtree){ json_get_text(entry, "name"), switch_index };
-}
-
-/* In the order of their first hosts' names. */
-static void add_leaves(struct builder *builder)
-{
-	const struct topology *topology = builder->topology;
-	json_t **nodes = xcalloc(topology->switch_count, sizeof(json_t *));
+	struct belonging *belongings = xcalloc(builder->attachment_count, sizeof(*belongings));
+	size_t count = 0;
 
 	for (size_t i = 0; i < builder->attachment_count; i++) {
 		const struct attachment *attachment = &builder->attachments[i];
-		uint32_t leaf = builder->leaf_of_host[attachment->host];
+		uint32_t at = attachment->switch_index;
 
-		if (i && attachment[-1].host == attachment->host)
-			continue;
-		if (!nodes[leaf]) {
-			json_t *name = json_sprintf("leaf%u", builder->subtree_count + 1);
-			json_t *at = describe_port(topology,
-						   topology_switch(topology, leaf)->first_port);
-
-			nodes[leaf] = json_array();
-			add_subtree(
-				builder,
-				json_pack("{sososo}", "name", name, "nodes", nodes[leaf], "at", at),
-				leaf);
-		}
-		json_array_append_new(nodes[leaf], json_string(attachment->name));
+		if (attachment->subtree != NO_INDEX)
+			belongings[count++] =
+				(struct belonging){ attachment->subtree,
+						    builder->ranks[blocks ? blocks[at] : at],
+						    attachment->mbps };
 	}
-	free(nodes);
+
+	struct grouping grouping = grouping_find(belongings, count, builder->subtree_count,
+						 builder->topology->switch_count, blocks ? 2 : 1);
+
+	free(belongings);
+	return grouping;
 }
 
-/* Gives a parent to the subtrees that meet at this level. One that meets none waits. */
-static void add_parents(struct builder *builder, unsigned int level)
+static json_t *create_leaf(const struct builder *builder, uint32_t number, uint32_t rank)
+{
+	const struct node *node = topology_switch(builder->topology, builder->levels.order[rank]);
+
+	return json_pack("{sos[]so}", "name", json_sprintf("leaf%u", number), "nodes", "at",
+			 describe_port(builder->topology, node->first_port));
+}
+
+/*
+ * Gives each group of subtrees a parent, in the order of their first hosts' names. Level 0 is for
+ * hosts. At other levels, a subtree that is alone in its group waits.
+ */
+static void add_parents(struct builder *builder, const struct grouping *grouping,
+			unsigned int level)
 {
 	uint32_t switch_count = builder->topology->switch_count, count = builder->subtree_count;
-	json_t **children = xcalloc(switch_count, sizeof(json_t *));
-	uint32_t *sizes = xcalloc(switch_count, sizeof(*sizes)), parents = 0;
+	uint32_t *sizes = xcalloc(switch_count, sizeof(*sizes)), made = 0;
+	uint32_t *parent_of_group = xcalloc(switch_count, sizeof(*parent_of_group));
+	uint32_t *successors = xcalloc(count, sizeof(*successors));
+	json_t **entries = xcalloc(switch_count, sizeof(json_t *));
 
-	for (uint32_t at = 0; at < switch_count; at++) {
-		uint32_t leader = leader_of(builder, builder->levels.blocks[level][at]);
-
-		builder->merged[leader_of(builder, at)] = leader;
-	}
 	for (uint32_t i = 0; i < count; i++)
-		sizes[leader_of(builder, builder->subtrees[i].switch_index)]++;
+		if (grouping->of_item[i] != NO_INDEX)
+			sizes[grouping->of_item[i]]++;
 	builder->subtree_count = 0;
 	for (uint32_t i = 0; i < count; i++) {
-		struct subtree child = builder->subtrees[i];
-		uint32_t leader = leader_of(builder, child.switch_index);
+		const char *name = builder->subtrees[i];
+		uint32_t group = grouping->of_item[i];
 
-		if (sizes[leader] == 1) {
-			builder->subtrees[builder->subtree_count++] = child;
+		if (group == NO_INDEX || (level && sizes[group] == 1)) {
+			successors[i] = builder->subtree_count;
+			builder->subtrees[builder->subtree_count++] = name;
 			continue;
 		}
-		if (!children[leader]) {
-			json_t *name = json_sprintf("level%u-%u", MAX(level, 1) + 1, ++parents);
-
-			children[leader] = json_array();
-			add_subtree(builder,
-				    json_pack("{soso}", "name", name, "switches", children[leader]),
-				    leader);
+		if (!entries[group]) {
+			made++;
+			entries[group] =
+				level ? json_pack("{sos[]}", "name",
+						  json_sprintf("level%u-%u", level + 1, made),
+						  "switches") :
+					create_leaf(builder, made, group);
+			json_array_append_new(builder->entries, entries[group]);
+			parent_of_group[group] = builder->subtree_count;
+			builder->subtrees[builder->subtree_count++] =
+				json_get_text(entries[group], "name");
 		}
-		json_array_append_new(children[leader], json_string(child.name));
+		json_array_append_new(json_object_get(entries[group], level ? "switches" : "nodes"),
+				      json_string(name));
+		successors[i] = parent_of_group[group];
 	}
-	free(children);
+	for (size_t i = 0; i < builder->attachment_count; i++)
+		if (builder->attachments[i].subtree != NO_INDEX)
+			builder->attachments[i].subtree =
+				successors[builder->attachments[i].subtree];
 	free(sizes);
+	free(parent_of_group);
+	free(successors);
+	free(entries);
+}
+
+/* A host's cables to switches outside its leaf say nothing about where the leaf belongs. */
+static void add_leaves(struct builder *builder)
+{
+	struct grouping grouping = group_subtrees(builder, NULL);
+
+	for (size_t i = 0; i < builder->attachment_count; i++) {
+		struct attachment *attachment = &builder->attachments[i];
+
+		if (grouping.of_container[builder->ranks[attachment->switch_index]] !=
+		    grouping.of_item[attachment->subtree])
+			attachment->subtree = NO_INDEX;
+	}
+	add_parents(builder, &grouping, 0);
+	grouping_clear(&grouping);
 }
 
 json_t *slurm_tree(const struct topology *topology, const struct routing_options *options,
-		   uint32_t *unnamed)
+		   const bool *selected, uint32_t *unnamed)
 {
-	uint32_t switch_count = topology->switch_count;
 	struct builder builder = {
 		.topology = topology,
-		.merged = xcalloc(switch_count, sizeof(*builder.merged)),
-		.subtrees = xcalloc(switch_count, sizeof(*builder.subtrees)),
+		.ranks = xcalloc(topology->switch_count, sizeof(*builder.ranks)),
 		.entries = json_array(),
 	};
 
 	levels_find(&builder.levels, topology, options);
-	*unnamed = list_attachments(&builder);
-	settle_hosts(&builder);
+	for (uint32_t rank = 0; rank < topology->switch_count; rank++)
+		builder.ranks[builder.levels.order[rank]] = rank;
+	*unnamed = list_attachments(&builder, selected);
+	number_hosts(&builder);
 	add_leaves(&builder);
-	for (unsigned int level = builder.levels.count > 1; level < builder.levels.count; level++)
-		add_parents(&builder, level);
+	for (unsigned int level = builder.levels.count > 1; level < builder.levels.count; level++) {
+		struct grouping grouping = group_subtrees(&builder, builder.levels.blocks[level]);
+
+		add_parents(&builder, &grouping, MAX(level, 1));
+		grouping_clear(&grouping);
+	}
 	levels_clear(&builder.levels);
 	free(builder.attachments);
-	free(builder.leaf_of_host);
-	free(builder.merged);
+	free(builder.ranks);
 	free(builder.subtrees);
 	return builder.entries;
 }

@@ -10,10 +10,10 @@
 
 /*
  * An array of objects, children first. Each has a name, and either the names of its switches, or
- * those of its nodes and, as "at", the real switch with most of them.
+ * those of its nodes and, as "at", the real switch with most of them. Only selected adapters count.
  * unnamed gets the number of host ports that were left out for want of a host name.
  */
 json_t *slurm_tree(const struct topology *topology, const struct routing_options *options,
-		   uint32_t *unnamed);
+		   const bool *selected, uint32_t *unnamed);
 
 #endif

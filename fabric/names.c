@@ -186,6 +186,7 @@ bool names_is_factory(const char *description)
 		"MT[0-9][0-9][0-9][0-9]* ConnectX*",
 		"NVIDIA *",
 		"*Voltaire*",
+		"*InfiniBand HCA*",
 		"QLogic *",
 		"HCA-[0-9]*",
 		"mlx[45]_[0-9]*",
@@ -199,6 +200,17 @@ bool names_is_factory(const char *description)
 		if (!fnmatch(patterns[i], scan_blanks(description), FNM_CASEFOLD))
 			return true;
 	return false;
+}
+
+bool names_real_host(const char *description, struct host_name *host)
+{
+	const char *start = scan_blanks(description);
+
+	snprintf(host->text, sizeof(host->text), "%.*s", (int)strcspn(start, " "), start);
+	for (const char *at = host->text; *at; at++)
+		if (!isalnum((unsigned char)*at) && (at == host->text || !strchr("-_.", *at)))
+			return false;
+	return !names_is_factory(description);
 }
 
 static int read_name(void *context, struct line *line)

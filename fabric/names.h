@@ -34,6 +34,11 @@ struct host_name {
 struct host_name names_host_of(const char *description);
 /* Whether nobody has named the node: "Quantum Mellanox Technologies", "localhost HCA-1". */
 bool names_is_factory(const char *description);
+/*
+ * The first word of an adapter's description, if that is a host name which somebody has set. It has
+ * only letters, digits and "-_.", and starts with none of these three, so it is safe for a shell.
+ */
+bool names_real_host(const char *description, struct host_name *host);
 
 /* A node-name-map file, as infiniband-diags and OpenSM read it: lines of `GUID "name"`. */
 struct name_map;

@@ -107,13 +107,19 @@ static int run(const struct invocation *call)
 {
 	static const char advice[] = "Run rdma-ndd on the hosts, or give a --node-name-map.";
 	struct source source;
+	bool *selected = NULL;
 	uint32_t unnamed;
 	int status = source_open(call, SOURCE_CABLES, &source);
 
-	if (status)
+	if (!status)
+		status = source_select_nodes(&source, call, &selected);
+	if (status) {
+		free(selected);
+		source_close(&source);
 		return status;
+	}
 
-	json_t *entries = slurm_tree(source.topology, &source.routing, &unnamed);
+	json_t *entries = slurm_tree(source.topology, &source.routing, selected, &unnamed);
 
 	if (!json_array_size(entries))
 		status = command_fail(EXIT_UNSOUND, "no adapter on a switch has a host name. %s",
@@ -126,15 +132,20 @@ static int run(const struct invocation *call)
 		log_warning("left out %s without a host name. %s",
 			    phrase_count(unnamed, "port", "ports").text, advice);
 	json_decref(entries);
+	free(selected);
 	source_close(&source);
 	return status;
 }
 
 const struct command export_slurm_command = {
 	.name = "export slurm",
+	.arguments = "[NODES...]",
+	.max_arguments = ANY_NUMBER,
 	.summary = "Print a topology.conf for Slurm",
-	.details = "A host's name is the first word of its adapters' descriptions.\n",
+	.details = "A host's name is the first word of its adapters' descriptions. With NODES,\n"
+		   "only those adapters count.\n",
 	.examples = "ibsmctl export slurm > /etc/slurm/topology.conf\n"
+		    "ibsmctl export slurm 'gpu* mlx5_[0-3]'\n"
 		    "ibnetdiscover | ibsmctl export slurm --dump -\n",
 	.shared_options = source_cable_options,
 	.run = run,

@@ -1,15 +1,36 @@
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/judgement.h"
 #include "fabric/dump/dump.h"
+#include "fabric/names.h"
 #include "routing/engines/tree/host_order.h"
 
-/* By custom a description starts with the host's name. Host files take # for a comment. */
+/*
+ * Scripts hand these lines to a shell, and any host can set its own description. A port without a
+ * host name gets only the comment. False for such a port.
+ */
+static bool write_host(FILE *file, const struct topology *topology, uint32_t port)
+{
+	const char *description = topology_node_of(topology, port)->description;
+	struct host_name host;
+	bool is_named = names_real_host(description, &host);
+
+	if (is_named)
+		fprintf(file, "%s ", host.text);
+	fprintf(file, "# 0x%016" PRIx64 " ", topology->ports[port].guid);
+	for (const char *at = description; *at; at++)
+		fputc(isalnum((unsigned char)*at) || strchr(" -_.", *at) ? *at : '_', file);
+	fputc('\n', file);
+	return is_named;
+}
+
 static int write_host_order(const char *path, const struct routing_input *input,
 			    struct error *error)
 {
@@ -17,16 +38,14 @@ static int write_host_order(const char *path, const struct routing_input *input,
 
 	if (!file)
 		return error_set(error, -errno, "%s: %s", path, strerror(errno));
-	uint32_t count, *order = host_order(input, &count);
+	uint32_t count, *order = host_order(input, &count), unnamed = 0;
 
-	for (uint32_t rank = 0; rank < count; rank++) {
-		const char *description =
-			topology_node_of(input->topology, order[rank])->description;
-		const char *name = description + strspn(description, " ");
-
-		fprintf(file, "%.*s # 0x%016" PRIx64 " %s\n", (int)strcspn(name, " "), name,
-			input->topology->ports[order[rank]].guid, description);
-	}
+	for (uint32_t rank = 0; rank < count; rank++)
+		unnamed += !write_host(file, input->topology, order[rank]);
+	if (unnamed)
+		log_warning(
+			"%s: ports without a host name are only comments: %u. Run rdma-ndd on the hosts, or give a --node-name-map.",
+			path, unnamed);
 	free(order);
 	bool failed = ferror(file);
 
