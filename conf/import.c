@@ -13,7 +13,6 @@
 #include "conf/secrets.h"
 #include "conf/settings.h"
 #include "conf/values.h"
-#include "routing/engines/registry.h"
 
 enum { MAX_NOTES = 10000 };
 
@@ -23,6 +22,7 @@ enum { MAX_NOTES = 10000 };
 struct importer {
 	struct import *import;
 	struct options options;
+	bool (*is_engine)(const char *name);
 	unsigned int line;
 };
 
@@ -108,11 +108,11 @@ static void convert_engines(struct importer *importer, const char *option, char 
 			     "ibsmd has no such engine; auto chooses one");
 		else if (is_among(name, "no_fallback"))
 			note(importer, option, IMPORT_UNNEEDED, NO_FALLBACK_REASON);
-		else if (!routing_engine_find(name) && !is_among(name, "(null)"))
+		else if (!importer->is_engine(name) && !is_among(name, "(null)"))
 			note(importer, option, IMPORT_CHANGED,
 			     "there is no engine \"%s\"; it is left out",
 			     secrets_excerpt(name).text);
-		else if (routing_engine_find(name) && strlen(kept.text) < sizeof(kept.text) / 2)
+		else if (importer->is_engine(name) && strlen(kept.text) < sizeof(kept.text) / 2)
 			error_set(&kept, 0, "%s%s%s", kept.text, *kept.text ? "," : "", name);
 		if (is_among(name, "lash|dfsssp|torus-2QoS"))
 			keep(importer, "routing_vls", "8");
@@ -264,9 +264,10 @@ static void drop_file_engine(struct importer *importer)
 	keep(importer, "routing_engine", kept.text);
 }
 
-int import_read(const char *path, struct import *import, struct error *error)
+int import_read(const char *path, bool (*is_engine)(const char *name), struct import *import,
+		struct error *error)
 {
-	struct importer importer = { .import = import };
+	struct importer importer = { .import = import, .is_engine = is_engine };
 
 	*import = (struct import){ .settings = xcalloc(option_spec_count, sizeof(struct setting)) };
 

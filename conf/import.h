@@ -27,7 +27,8 @@ struct import {
 };
 
 /* Any text file can be imported. No file that it names is opened. */
-int import_read(const char *path, struct import *import, struct error *error);
+int import_read(const char *path, bool (*is_engine)(const char *name), struct import *import,
+		struct error *error);
 /*
  * Leaves out the options that keep the result from loading, such as those whose files are missing.
  * It fails for a partition file with a mistake, since leaving that out would open the fabric.

@@ -10,6 +10,7 @@
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "conf/import.h"
+#include "routing/engines/registry.h"
 
 static json_t *list_notes(const struct import *import)
 {
@@ -96,11 +97,16 @@ static int deliver(const struct invocation *call, const struct import *import)
 	return status;
 }
 
+static bool is_engine(const char *name)
+{
+	return routing_engine_find(name);
+}
+
 static int run(const struct invocation *call)
 {
 	struct import import;
 	struct error error;
-	int code = import_read(call->arguments[0], &import, &error);
+	int code = import_read(call->arguments[0], is_engine, &import, &error);
 
 	if (code)
 		return command_fail(code == -EINVAL ? EXIT_UNSOUND : EXIT_TROUBLE, "%s",

@@ -1,10 +1,17 @@
 /* Each input is read as every kind of configuration file. No file that it names is opened. */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "conf/guid_files.h"
 #include "conf/import.h"
 #include "conf/settings.h"
 #include "fabric/generate/generate.h"
 #include "tests/fuzz/input_file.h"
+
+static bool is_engine(const char *name)
+{
+	return strlen(name) % 2;
+}
 
 static void read_as_options(const char *path)
 {
@@ -17,7 +24,7 @@ static void read_as_options(const char *path)
 		      &options, &error);
 	options_release(&options);
 	settings_free(settings);
-	if (import_read(path, &import, &error))
+	if (import_read(path, is_engine, &import, &error))
 		return;
 	free(import_text(&import, true));
 	import_release(&import);
