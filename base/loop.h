@@ -16,8 +16,8 @@ struct loop;
 struct loop_timer;
 struct loop_job;
 
-/* Jobs of one lane run in order. There are two, so that storing never waits for routing. */
-enum loop_lane { LOOP_COMPUTE, LOOP_STORE, LOOP_LANES };
+/* Jobs of one lane run in order, and never wait for those of another. */
+enum loop_lane { LOOP_COMPUTE, LOOP_STORE, LOOP_HEALING, LOOP_LANES };
 
 /* Monotonic. */
 uint64_t loop_now_us(struct loop *loop);

@@ -13,3 +13,6 @@ bench_event_loop_LDADD = $(PROGRAM_LIBS)
 EXTRA_DIST += bench/sa bench/sa_client.py
 noinst_PROGRAMS += bench/sa_flood
 bench_sa_flood_LDADD = $(PROGRAM_LIBS)
+EXTRA_DIST += bench/healing
+noinst_PROGRAMS += bench/route_history
+bench_route_history_LDADD = $(PROGRAM_LIBS)

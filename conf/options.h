@@ -53,8 +53,9 @@ struct options {
 	unsigned int sweep_interval; /* seconds; 0 for no periodic sweep */
 	bool force_heavy_sweep, sweep_on_trap;
 	unsigned int audit_interval; /* seconds for rereading every table once; 0 for never */
-	unsigned int link_hold_down; /* seconds until a returned cable gets its share back */
-	unsigned int max_wire_smps;  /* 0 for as many as the daemon allows */
+	unsigned int link_hold_down; /* seconds of quiet until the routes heal */
+	bool heal_routes;
+	unsigned int max_wire_smps; /* 0 for as many as the daemon allows */
 	unsigned int transaction_timeout, long_transaction_timeout; /* milliseconds */
 	unsigned int transaction_retries;
 

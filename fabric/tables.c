@@ -65,6 +65,17 @@ struct tables *tables_carry_over(const struct tables *from, const struct topolog
 	return tables;
 }
 
+struct tables *tables_copy(const struct tables *from)
+{
+	struct tables *tables = tables_carry_over(from, from->topology);
+	size_t kept = from->topology->top_lid + 1U;
+
+	for (uint32_t index = 0; index < from->topology->switch_count; index++)
+		memcpy(tables_row(tables, index) + kept, tables_row(from, index) + kept,
+		       from->stride - kept);
+	return tables;
+}
+
 struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
 				 const struct topology *topology)
 {
@@ -97,7 +108,33 @@ void tables_unref(const struct tables *shared)
 	topology_unref(tables->topology);
 	free(tables->plan);
 	free(tables->ports);
+	free(tables->turn_bits);
 	free(tables);
+}
+
+unsigned int tables_count_moved_in_block(const uint8_t *before, const uint8_t *after)
+{
+	unsigned int moved = 0;
+
+	for (size_t i = 0; i < LFT_BLOCK_LIDS; i++)
+		moved += (before[i] != NO_ROUTE) & (after[i] != NO_ROUTE) & (before[i] != after[i]);
+	return moved;
+}
+
+uint64_t tables_count_moved(const struct tables *before, const struct tables *after)
+{
+	uint64_t moved = 0;
+
+	for (uint32_t at = 0; at < after->topology->switch_count; at++) {
+		uint32_t row = topology_find_switch(before->topology,
+						    topology_switch(after->topology, at)->guid);
+
+		for (size_t lid = 0; row != NO_INDEX && lid < MIN(before->stride, after->stride);
+		     lid += LFT_BLOCK_LIDS)
+			moved += tables_count_moved_in_block(tables_row(before, row) + lid,
+							     tables_row(after, at) + lid);
+	}
+	return moved;
 }
 
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,

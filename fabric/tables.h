@@ -41,6 +41,11 @@ struct tables {
 	uint32_t stride;      /* LIDs in a row: whole blocks, up to the topology's top LID */
 	uint8_t *ports;	      /* a row for each switch */
 	struct vl_plan *plan; /* owned; NULL if the routes are meant to be safe on any one VL */
+	/*
+	 * Optional and owned: routing's set of the turns that these routes take on one VL, which
+	 * spares its later users a scan. Copies do not have it.
+	 */
+	uint64_t *turn_bits;
 	atomic_uint references;
 };
 
@@ -54,7 +59,10 @@ struct tables *tables_create_unfilled(const struct topology *topology);
  */
 struct tables *tables_carry_over(const struct tables *tables, const struct topology *topology);
 
-/* The same for the rows of one, with the plan of another. */
+/* A private copy of every byte. */
+struct tables *tables_copy(const struct tables *tables);
+
+/* Like tables_carry_over(), for the rows of one with the plan of another. */
 struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
 				 const struct topology *topology);
 
@@ -72,6 +80,11 @@ static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_i
 {
 	return lid < tables->stride ? tables_row(tables, switch_index)[lid] : NO_ROUTE;
 }
+
+/* Entries that have one port before and another after. NO_ROUTE is no port. */
+unsigned int tables_count_moved_in_block(const uint8_t *before, const uint8_t *after);
+/* The same for whole tables, whose rows are matched by GUID. */
+uint64_t tables_count_moved(const struct tables *before, const struct tables *after);
 
 /* The SL for a path from an end port to lid, given the SL that QoS asks for. */
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,

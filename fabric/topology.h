@@ -152,6 +152,12 @@ static inline uint32_t topology_peer_switch(const struct topology *topology, uin
 	return peer == NO_INDEX ? NO_INDEX : topology_node_of(topology, peer)->switch_index;
 }
 
+static inline bool topology_joins_switches(const struct topology *topology, uint32_t port)
+{
+	return topology_node_of(topology, port)->type == NODE_SWITCH &&
+	       topology_peer_switch(topology, port) != NO_INDEX;
+}
+
 /* The switch port that delivers to an end port: port 0 itself, or its peer. Or NO_INDEX. */
 static inline uint32_t topology_delivery_port(const struct topology *topology, uint32_t end_port)
 {

@@ -1,11 +1,26 @@
 #include "routing/engine.h"
 
 #include <sched.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
 /* Below a million table entries, waking and awaiting a thread costs more than its help saves. */
 enum { MAX_THREADS = 64, ENTRIES_PER_THREAD = 1000000 };
+
+bool routing_options_name_engine(const struct routing_options *options, const char *name)
+{
+	static const char separators[] = ", \t";
+
+	for (const char *item = options->engines; item && *item;) {
+		size_t length = strcspn(item, separators);
+
+		if (length == strlen(name) && !strncasecmp(item, name, length))
+			return true;
+		item += length + strspn(item + length, separators);
+	}
+	return false;
+}
 
 int routing_threads(const struct routing_input *in)
 {

@@ -44,6 +44,8 @@ static inline bool routing_is_cancelled(const struct routing_input *in)
 	return in->cancelled && atomic_load_explicit(in->cancelled, memory_order_relaxed);
 }
 
+bool routing_options_name_engine(const struct routing_options *options, const char *name);
+
 /* How many threads a parallel loop may use; at least one. */
 int routing_threads(const struct routing_input *in);
 

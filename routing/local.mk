@@ -39,20 +39,33 @@ librouting_a_SOURCES = \
 	routing/engines/tree/rows.c routing/engines/tree/rows.h \
 	routing/engines/tree/trunks.c routing/engines/tree/trunks.h \
 	routing/engines/updn.c \
+	routing/graph/branch.h \
 	routing/graph/cdg.c routing/graph/cdg.h \
 	routing/graph/distances.c routing/graph/distances.h \
 	routing/graph/graph.c routing/graph/graph.h \
+	routing/graph/patch.c routing/graph/patch.h \
 	routing/graph/usable.c routing/graph/usable.h \
 	routing/graph/wiring.c routing/graph/wiring.h \
+	routing/heal/balance.c routing/heal/balance.h \
+	routing/heal/heal.c routing/heal/heal.h \
+	routing/heal/matching.c routing/heal/matching.h \
+	routing/heal/mover.c routing/heal/mover.h \
+	routing/heal/single_moves.c routing/heal/single_moves.h \
+	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
 	routing/multicast/multicast.h \
 	routing/multicast/spanning.c routing/multicast/spanning.h \
 	routing/multicast/tree.c \
 	routing/quality/analysis.c routing/quality/analysis.h \
+	routing/repair/broken_routes.c routing/repair/broken_routes.h \
+	routing/repair/change_proof.c routing/repair/change_proof.h \
+	routing/repair/delta.c routing/repair/delta.h \
+	routing/repair/delta_repair.c routing/repair/delta_repair.h \
+	routing/repair/full_tree.c routing/repair/full_tree.h \
 	routing/repair/lid_repair.c routing/repair/lid_repair.h \
 	routing/repair/local.c \
 	routing/repair/repair.h \
-	routing/repair/restore.c \
 	routing/repair/salvage.c \
+	routing/repair/state.c routing/repair/state.h \
 	routing/repair/surviving_routes.c routing/repair/surviving_routes.h \
 	routing/repair/weighted_load.c routing/repair/weighted_load.h \
 	routing/routing.c routing/routing.h \
@@ -62,6 +75,7 @@ librouting_a_SOURCES = \
 	routing/transition/update.c routing/transition/update.h \
 	routing/turns/acyclic_turn_set.c routing/turns/acyclic_turn_set.h \
 	routing/turns/column.c routing/turns/column.h \
+	routing/turns/counted_turns.c routing/turns/counted_turns.h \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \

@@ -7,7 +7,9 @@
 #include "base/clock.h"
 #include "routing/engines/registry.h"
 #include "routing/graph/usable.h"
+#include "routing/heal/heal.h"
 #include "routing/repair/repair.h"
+#include "routing/repair/state.h"
 #include "routing/verify/verify.h"
 
 enum { MAX_ENGINES = 32 };
@@ -154,55 +156,96 @@ static bool accept_repair(struct run *run, struct tables *tables, struct error *
 	return true;
 }
 
-/* A plan has no maps for a cable, nor SLs for a switch, that was away when it was made. */
-static bool plan_misses_returned(const struct run *run, const struct tables *tables)
+/* Connections that are open have SLs which nobody has stored. */
+static bool can_stand_in(const struct tables *fresh)
 {
-	const struct vl_plan *kept = tables->plan, *fresh = run->result->tables->plan;
+	return !fresh->plan || !fresh->plan->path_sls || fresh->plan->sls_follow_shape;
+}
 
-	if (!kept || !kept->port_classes || !fresh || !fresh->port_classes ||
-	    run->result->fell_back)
+/* A plan has no class for a cable that was away when it was made, nor SLs for such a switch. */
+static bool plan_misses_cables(const struct tables *previous, const struct topology *topology)
+{
+	if (!previous->plan || !previous->plan->port_classes)
 		return false;
-	for (size_t i = 0; i < run->request->returned_count; i++) {
-		uint32_t end = run->request->returned_ports[i];
-		uint32_t other = tables->topology->ports[end].peer;
+	for (uint32_t port = 0; port < topology->port_count; port++) {
+		const struct node *node = topology_node_of(topology, port);
 
-		if (fresh->port_classes[end] &&
-		    !(kept->port_classes[end] && kept->port_classes[other]))
+		if (node->type != NODE_SWITCH || topology_peer_switch(topology, port) == NO_INDEX)
+			continue;
+		uint32_t old = topology_find_port(previous->topology, node->guid,
+						  topology->ports[port].number);
+
+		if (old == NO_INDEX || !previous->plan->port_classes[old])
 			return true;
 	}
 	return false;
 }
 
+/* Whether each port that has a class in the previous plan has the same in the fresh one, or none.
+ */
+static bool classes_agree(const struct vl_plan *kept, const struct tables *fresh)
+{
+	for (uint32_t port = 0; port < fresh->topology->port_count; port++)
+		if (kept->port_classes[port] && fresh->plan->port_classes[port] &&
+		    kept->port_classes[port] != fresh->plan->port_classes[port])
+			return false;
+	return true;
+}
+
+/*
+ * The previous tables, with the classes and SLs that fresh ones give to what is new. The maps stay,
+ * so nothing that is in use changes. NULL if the two plans do not go together.
+ */
+static struct tables *extend_plan(const struct tables *previous, const struct tables *fresh)
+{
+	if (!fresh || !fresh->plan || !fresh->plan->port_classes || !can_stand_in(fresh) ||
+	    tables_sls_differ(previous, fresh))
+		return NULL;
+
+	struct tables *tables = tables_carry_over(previous, fresh->topology);
+	struct vl_plan *plan = tables->plan;
+
+	if (!classes_agree(plan, fresh)) {
+		tables_unref(tables);
+		return NULL;
+	}
+	for (uint32_t port = 0; port < fresh->topology->port_count; port++)
+		plan->port_classes[port] |= fresh->plan->port_classes[port];
+	if (plan->path_sls && fresh->plan->path_sls)
+		memcpy(plan->path_sls, fresh->plan->path_sls,
+		       (size_t)fresh->topology->switch_count * fresh->stride);
+	return tables;
+}
+
 /* If that fails it says why, and the result may hold fresh tables already. */
 static bool repair(struct run *run, struct error *why)
 {
-	const struct routing_request *request = run->request;
 	const struct routing_result *fresh = run->result;
-	bool restores = request->goal == ROUTING_RESTORE && request->returned_count;
+	struct routing_input input = run->input;
+	struct tables *extended = NULL;
 
-	if (!repair_is_apt(&run->input, why))
+	if (!repair_is_apt(&input, why))
 		return false;
-	struct tables *tables = repair_locally(&run->input, may_loop(run, 0));
+	if (plan_misses_cables(input.previous, input.topology)) {
+		if (!fresh->tables)
+			route_afresh(run);
+		extended = extend_plan(input.previous, fresh->tables);
+		input.previous = extended ? extended : input.previous;
+	}
+
+	struct tables *tables = repair_locally(&input, may_loop(run, 0));
 	bool is_local = tables;
 
-	if ((!tables || restores) && !fresh->tables)
+	if (!tables && !fresh->tables)
 		route_afresh(run);
-	if (tables && fresh->tables && plan_misses_returned(run, tables)) {
-		error_set(why, 0, "their use of VLs does not cover the cables that are back");
-		tables_unref(tables);
-		return false;
-	}
 	error_set(why, 0, "no repair was found that is free of credit loops");
 	if (!tables && fresh->tables && fresh->deadlock_free && !fresh->missing_routes)
-		tables = repair_beside(&run->input, fresh->tables, why);
-	else if (tables && fresh->tables)
-		repair_restore(&run->input, tables, fresh->tables, request->returned_ports,
-			       request->returned_count);
-	bool repaired =
-		tables && !routing_is_cancelled(&run->input) && accept_repair(run, tables, why);
+		tables = repair_beside(&input, fresh->tables, why);
+	bool repaired = tables && !routing_is_cancelled(&input) && accept_repair(run, tables, why);
 
 	run->result->displaced = repaired && !is_local;
 	tables_unref(tables);
+	tables_unref(extended);
 	return repaired;
 }
 
@@ -218,12 +261,6 @@ static void reach_goal(struct run *run)
 		route_afresh(run);
 	if (has_previous)
 		add_reason(result, "the previous tables", " were replaced: ", why.text);
-}
-
-/* Connections that are open have SLs which nobody has stored. */
-static bool can_stand_in(const struct tables *fresh)
-{
-	return !fresh->plan || !fresh->plan->path_sls || fresh->plan->sls_follow_shape;
 }
 
 static void adopt(struct run *run)
@@ -243,38 +280,92 @@ static void adopt(struct run *run)
 	tables_unref(held);
 }
 
-static uint64_t count_moved_in_row(const uint8_t *old, const uint8_t *new, size_t size)
+/* Tables from elsewhere may be unsound, or use cables that their topology says to avoid. */
+static struct routing_state *state_if_sound(const struct tables *tables, unsigned int threads)
 {
-	uint64_t moved = 0;
+	struct tables on_usable = { .topology = usable_topology(tables->topology),
+				    .stride = tables->stride,
+				    .ports = tables->ports };
+	bool is_sound = !tables->plan && verify_is_sound(&on_usable, threads);
 
-	for (size_t block = 0; block < size; block += LFT_BLOCK_LIDS) {
-		if (!memcmp(old + block, new + block, LFT_BLOCK_LIDS))
-			continue;
-		for (size_t i = block; i < block + LFT_BLOCK_LIDS; i++)
-			moved += old[i] != NO_ROUTE && new[i] != NO_ROUTE &&old[i] != new[i];
-	}
-	return moved;
+	topology_unref(on_usable.topology);
+	return is_sound ? routing_state_create(tables, threads) : NULL;
 }
 
-static uint64_t count_moved(const struct tables *before, const struct tables *after)
+/* The usual repair, whose cost follows the change. The state is left NULL if it fails. */
+static bool repair_changes(struct run *run, struct routing_state **state)
 {
-	uint64_t moved = 0;
+	const struct routing_input *asked = &run->request->input;
+	bool applies = asked->previous &&
+		       (run->request->goal == ROUTING_REPAIR || run->request->goal == ROUTING_HEAL);
+	struct repair_report report;
 
-	for (uint32_t at = 0; at < after->topology->switch_count; at++) {
-		uint32_t row = topology_find_switch(before->topology,
-						    topology_switch(after->topology, at)->guid);
-
-		if (row != NO_INDEX)
-			moved += count_moved_in_row(tables_row(before, row), tables_row(after, at),
-						    MIN(before->stride, after->stride));
+	if (*state && (!applies || (*state)->tables != asked->previous)) {
+		routing_state_destroy(*state);
+		*state = NULL;
 	}
-	return moved;
+	if (!*state && applies && asked->previous->topology != asked->topology)
+		*state = state_if_sound(asked->previous, asked->options->threads);
+	if (!*state || !routing_state_repair(*state, &run->input, asked->topology, &report)) {
+		routing_state_destroy(*state);
+		*state = NULL;
+		return false;
+	}
+	*run->result = (struct routing_result){
+		.tables = tables_ref((*state)->tables),
+		.deadlock_free = true,
+		.vls_used = 1,
+		.entries_moved = report.entries_moved,
+		.verify_seconds = report.proof_seconds,
+	};
+	return true;
+}
+
+static void work_on_whole_tables(struct run *run)
+{
+	const struct routing_request *request = run->request;
+	struct routing_result *result = run->result;
+
+	if (request->goal == ROUTING_ADOPT)
+		adopt(run);
+	else
+		reach_goal(run);
+	if (result->tables && request->input.previous)
+		result->entries_moved = tables_count_moved(request->input.previous, result->tables);
+	if (request->state && result->tables && result->deadlock_free && !result->missing_routes)
+		*request->state = routing_state_create(result->tables, run->input.options->threads);
+}
+
+static void heal(const struct routing_request *request, struct routing_result *result)
+{
+	struct routing_request afresh = { request->input, ROUTING_FRESH, NULL };
+	struct heal_result healed = { 0 };
+	struct routing_result fresh;
+
+	afresh.input.previous = result->tables;
+	if (routing_run(&afresh, &fresh, NULL))
+		return;
+	for (int round = 0;
+	     round < HEAL_MOST_ROUNDS && !healed.is_balanced && !fresh.missing_routes; round++) {
+		afresh.input.previous = result->tables;
+		heal_routes(&(struct heal_request){ .input = afresh.input,
+						    .fresh = fresh.tables,
+						    .fresh_engine = fresh.engine },
+			    &healed);
+		if (!healed.tables)
+			break;
+		tables_unref(result->tables);
+		result->tables = healed.tables;
+	}
+	result->entries_moved = tables_count_moved(request->input.previous, result->tables);
+	tables_unref(fresh.tables);
 }
 
 int routing_run(const struct routing_request *request, struct routing_result *result,
 		struct error *error)
 {
 	struct run run = { .request = request, .input = request->input, .result = result };
+	struct routing_state *passing_state = NULL;
 	const char *named = request->input.options->engines;
 	double start = clock_seconds();
 
@@ -284,13 +375,12 @@ int routing_run(const struct routing_request *request, struct routing_result *re
 	run.named_count = run.engine_count;
 	append_engines(&run, safe_engines, NULL);
 	run.input.topology = usable_topology(request->input.topology);
-	if (request->goal == ROUTING_ADOPT)
-		adopt(&run);
-	else
-		reach_goal(&run);
+	if (!repair_changes(&run, request->state ? request->state : &passing_state))
+		work_on_whole_tables(&run);
+	routing_state_destroy(passing_state);
+	if (request->goal == ROUTING_HEAL && result->tables && !result->engine)
+		heal(request, result);
 	result->route_seconds = clock_seconds() - start - result->verify_seconds;
-	if (result->tables && request->input.previous)
-		result->entries_moved = count_moved(request->input.previous, result->tables);
 	topology_unref(run.input.topology);
 	return result->tables ? 0 : error_set(error, -ECANCELED, "routing was cancelled");
 }

@@ -4,13 +4,15 @@
 
 #include "routing/engine.h"
 
+struct routing_state;
+
 enum routing_goal {
 	/* The best tables for this topology, whatever the previous ones were. */
 	ROUTING_FRESH,
 	/* Keep every previous route that is sound; move or add only the rest. */
 	ROUTING_REPAIR,
-	/* Repair, and give the returned cables their share of the routes. */
-	ROUTING_RESTORE,
+	/* Repair, and then heal, as the daemon does once the fabric is quiet. */
+	ROUTING_HEAL,
 	/* Repair tables whose SLs and maps are not known, if those of fresh ones can stand in. */
 	ROUTING_ADOPT,
 };
@@ -18,8 +20,12 @@ enum routing_goal {
 struct routing_request {
 	struct routing_input input;
 	enum routing_goal goal;
-	const uint32_t *returned_ports; /* an end of each cable to restore */
-	size_t returned_count;
+	/*
+	 * Optional: where the state that makes repairs cheap is kept between calls. It starts as
+	 * NULL, and ends with routing_state_destroy(). It is replaced if it does not suit the
+	 * previous tables.
+	 */
+	struct routing_state **state;
 };
 
 struct routing_result {

@@ -8,6 +8,7 @@ include sm/control/local.mk
 include sm/election/local.mk
 include sm/perf/local.mk
 include sm/model/local.mk
+include sm/plan/local.mk
 include sm/policy/local.mk
 include sm/phases/local.mk
 include sm/round/local.mk

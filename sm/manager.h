@@ -76,8 +76,10 @@ struct manager_status {
 	const char *engine, *engine_reason; /* NULL before routing */
 	bool deadlock_free;
 	double route_seconds, verify_seconds;
-	/* Host routes on the busiest link: now, and after a rebalance. 0 until measured. */
+	/* Host routes on the busiest link: now, and after a rebalance. */
 	uint64_t max_link_load, best_link_load;
+	bool has_max_link_load, has_best_link_load;
+	uint64_t healing_due_us; /* on the loop's clock; UINT64_MAX if the routes need no look */
 
 	uint64_t rounds, reroutes, traps, malformed_mads;
 	uint64_t last_round_wall_us, last_round_duration_us, last_sweep_wall_us;

@@ -125,10 +125,70 @@ struct wiring *wiring_create(const struct topology *topology, unsigned int threa
 
 void wiring_destroy(struct wiring *wiring)
 {
+	if (!wiring)
+		return;
 	free(wiring->switches);
 	free(wiring->neighbours);
 	free(wiring->reverses);
 	free(wiring->deliveries);
 	free(wiring->leaves);
 	free(wiring);
+}
+
+uint32_t wiring_load_bound(const struct wiring *wiring)
+{
+	uint32_t *component_hosts = xcalloc(wiring->component_count, sizeof(*component_hosts));
+	uint32_t bound = 0;
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		component_hosts[wiring->switches[at].component] += wiring->switches[at].hosts;
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		const struct wiring_switch *leaf = &wiring->switches[at];
+		uint32_t routes = leaf->hosts * (component_hosts[leaf->component] - leaf->hosts);
+
+		if (leaf->cables)
+			bound = MAX(bound, howmany(routes, leaf->cables));
+	}
+	free(component_hosts);
+	return bound;
+}
+
+/* A link of unknown rate counts as a common one. The common rate is found by a majority vote. */
+float *wiring_link_costs(const struct wiring *wiring)
+{
+	float *costs = xcalloc(wiring->slot_count, sizeof(*costs));
+	uint32_t mbps = 0, common = 1, votes = 0;
+	const struct port *last = NULL;
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		const struct port *ports =
+			wiring->topology->ports + topology_switch(wiring->topology, at)->first_port;
+
+		WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+			const struct port *port = &ports[slot - wiring_slot(wiring, at, 0)];
+
+			if (!last || port->lanes != last->lanes || port->speed != last->speed)
+				mbps = link_rate_mbps(port->lanes, port->speed);
+			last = port;
+			if (!mbps)
+				continue;
+			costs[slot] = (float)mbps;
+			common = votes ? common : mbps;
+			votes = mbps == common ? votes + 1 : votes - 1;
+		}
+	}
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+		costs[slot] = costs[slot] > 0 ? (float)common / costs[slot] : 1;
+	return costs;
+}
+
+bool wiring_has_same_cables(const struct wiring *one, const struct wiring *other)
+{
+	if (one->switch_count != other->switch_count || one->width != other->width)
+		return false;
+	for (uint32_t at = 0; at < one->switch_count; at++)
+		if (topology_switch(one->topology, at)->guid !=
+		    topology_switch(other->topology, at)->guid)
+			return false;
+	return !memcmp(one->reverses, other->reverses, one->slot_count * sizeof(*one->reverses));
 }

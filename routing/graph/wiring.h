@@ -29,16 +29,33 @@ struct wiring {
 
 /* With 0 for threads, there is one on each processor. */
 struct wiring *wiring_create(const struct topology *topology, unsigned int threads);
+/* NULL is allowed. */
 void wiring_destroy(struct wiring *wiring);
 
 /* The fewest cables from one switch to each, or NO_INDEX. queue is room for every switch. */
 void wiring_distances(const struct wiring *wiring, uint32_t from, uint32_t *distances,
 		      uint32_t *queue);
 
+/* Whether both have the same switches, and the same cables between them. */
+bool wiring_has_same_cables(const struct wiring *one, const struct wiring *other);
+
+/* No routing has fewer routes on its busiest link: a switch's hosts must reach all the others. */
+uint32_t wiring_load_bound(const struct wiring *wiring);
+/* By slot, the cost of a route: 1 at the common rate, 2 at half that rate. Allocated. */
+float *wiring_link_costs(const struct wiring *wiring);
+
 static inline uint32_t wiring_slot(const struct wiring *wiring, uint32_t at, unsigned int port)
 {
 	return at * wiring->width + port;
 }
+
+/* The slots of a switch that lead to a switch. */
+#define WIRING_FOR_EACH_CABLE(slot, wiring, at)                              \
+	for (uint32_t slot = wiring_slot(wiring, at, 1),                     \
+		      slot##_end = wiring_slot(wiring, at, (wiring)->width); \
+	     (slot) < slot##_end; (slot)++)                                  \
+		if ((wiring)->neighbours[slot] == NO_INDEX) {                \
+		} else
 
 /* The switch that a table entry leads to, or NO_INDEX. */
 static inline uint32_t wiring_next(const struct wiring *wiring, uint32_t at, unsigned int port)

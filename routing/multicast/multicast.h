@@ -9,14 +9,10 @@
 #define ROUTING_MULTICAST_MULTICAST_H
 
 #include "fabric/tables.h"
+#include "routing/graph/branch.h"
 
 /* Spanning trees. Consecutive MLIDs use them in turn. */
 enum { MULTICAST_ROOTS = 4 };
-
-struct multicast_branch {
-	uint32_t switch_index;
-	uint64_t ports[4]; /* port n is bit n % 64 of word n / 64; port 0 is the switch itself */
-};
 
 /* Starts zeroed but for mlid and sl. Its indices are those of the router's topology. */
 struct multicast_tree {
@@ -28,6 +24,7 @@ struct multicast_tree {
 };
 
 struct multicast_router;
+struct turns;
 
 /*
  * Costs about as much as verifying the tables; any thread may do it. The
@@ -46,6 +43,12 @@ struct multicast_router *multicast_router_adopt(const struct tables *tables,
 void multicast_router_destroy(struct multicast_router *router);
 /* False if the unicast routes leave room for no tree. Trees still reach every member then. */
 bool multicast_router_is_deadlock_free(const struct multicast_router *router);
+
+/*
+ * Whether the routes leave room for a safe tree. If so, adds its turns to a set for the same
+ * switches and plan, which is optional, so that changes of the routes can keep that room.
+ */
+bool multicast_reserve_turns(struct turns *turns, const struct tables *tables);
 
 /*
  * Extends a tree that this router made to one more end port, by port index. False, with no change,
@@ -70,42 +73,5 @@ static inline uint8_t multicast_sl(const struct tables *tables, uint8_t qos_sl)
 /* NULL if the tree does not touch that switch. */
 const struct multicast_branch *multicast_tree_find(const struct multicast_tree *tree,
 						   uint32_t switch_index);
-
-static inline bool multicast_branch_has(const struct multicast_branch *branch, unsigned int port)
-{
-	return branch->ports[port / 64] >> port % 64 & 1;
-}
-
-static inline void multicast_branch_set(struct multicast_branch *branch, unsigned int port, bool on)
-{
-	branch->ports[port / 64] &= ~((uint64_t)1 << port % 64);
-	branch->ports[port / 64] |= (uint64_t)on << port % 64;
-}
-
-enum { BRANCH_END = 256 };
-
-/* The first port of a branch from a number on, or BRANCH_END. */
-static inline unsigned int multicast_branch_next(const struct multicast_branch *branch,
-						 unsigned int port)
-{
-	for (; port < BRANCH_END; port = (port | 63) + 1) {
-		uint64_t rest = branch->ports[port / 64] >> port % 64;
-
-		if (rest)
-			return port + (unsigned int)__builtin_ctzll(rest);
-	}
-	return BRANCH_END;
-}
-
-#define BRANCH_FOR_EACH_PORT(port, branch)                                               \
-	for (unsigned int port = multicast_branch_next(branch, 0); (port) != BRANCH_END; \
-	     (port) = multicast_branch_next(branch, (port) + 1))
-
-/* The 16 ports at one position of a MulticastForwardingTable. */
-static inline uint16_t multicast_branch_mask(const struct multicast_branch *branch,
-					     unsigned int position)
-{
-	return (uint16_t)(branch->ports[position / 4] >> position % 4 * 16);
-}
 
 #endif

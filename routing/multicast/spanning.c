@@ -303,6 +303,17 @@ static uint32_t *rank_candidates(const struct wiring *wiring)
 	return candidates;
 }
 
+static void collect_turns(struct grower *grower, struct turns *turns)
+{
+	const struct wiring *wiring = grower->wiring;
+
+	grower->tracer->visitor = turns_collector(turns);
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		BRANCH_FOR_EACH_PORT(port, &grower->branches[at])
+			flood(grower, wiring_slot(wiring, at, port),
+			      &grower->branches[wiring_next(wiring, at, port)]);
+}
+
 /* Where there is room for only some of the trees, the first stands in for the others. */
 static void grow_all(struct grower *grower, struct multicast_router *router,
 		     const struct multicast_router *previous,
@@ -314,8 +325,10 @@ static void grow_all(struct grower *grower, struct multicast_router *router,
 		    ((previous && grow_again(grower, previous, tree)) ||
 		     (installed &&
 		      grow_as_installed(grower, installed + tree * grower->wiring->switch_count)) ||
-		     grow_new(grower, tree ? 1 : ROOTS_TO_TRY)))
+		     grow_new(grower, tree ? 1 : ROOTS_TO_TRY))) {
+			collect_turns(grower, router->turns[tree]);
 			continue;
+		}
 		if (tree) {
 			memcpy(grower->places, router->trees[0],
 			       grower->wiring->switch_count * sizeof(*grower->places));
@@ -326,30 +339,24 @@ static void grow_all(struct grower *grower, struct multicast_router *router,
 	}
 }
 
-static struct multicast_router *make_router(const struct tables *tables,
-					    const struct multicast_router *previous,
-					    const struct multicast_branch *installed)
+/* Takes the unicast turns over. */
+static void grow_trees(struct multicast_router *router, const struct tables *tables,
+		       struct turns *unicast, const struct multicast_router *previous,
+		       const struct multicast_branch *installed)
 {
-	struct multicast_router *router = xcalloc(1, sizeof(*router));
-	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
-	struct turns *unicast = scan_by_plan(wiring, tables);
-	struct turns lanes =
-		*unicast; /* the turn set's own set is replaced after a failed attempt */
+	const struct wiring *wiring = router->wiring;
 	struct grower grower = {
 		.wiring = wiring,
 		.tables = tables,
 		.turn_set = acyclic_create(unicast),
-		.tracer = tracer_create(&lanes, tables, turns_collector(NULL)),
+		.tracer = tracer_create(router->turns[0], tables, turns_collector(NULL)),
 		.candidates = rank_candidates(wiring),
 		.order = xcalloc(wiring->switch_count, sizeof(*grower.order)),
 		.branches = xcalloc(wiring->switch_count, sizeof(*grower.branches)),
 		.preferred = xcalloc(wiring->switch_count, sizeof(*grower.preferred)),
 	};
 
-	router->wiring = wiring;
 	router->deadlock_free = turns_find_cycle(unicast) == NO_INDEX;
-	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++)
-		router->trees[tree] = xcalloc(wiring->switch_count, sizeof(*router->trees[tree]));
 	if (wiring->switch_count)
 		grow_all(&grower, router, previous, installed);
 	acyclic_destroy(grower.turn_set);
@@ -358,6 +365,48 @@ static struct multicast_router *make_router(const struct tables *tables,
 	free(grower.order);
 	free(grower.branches);
 	free(grower.preferred);
+}
+
+/* Most changes, such as a host's, leave the cables as they are and room for the same trees. */
+static bool keep_trees(struct multicast_router *router, const struct turns *unicast,
+		       const struct multicast_router *previous)
+{
+	if (!previous || !previous->deadlock_free || previous->has_plan || router->has_plan ||
+	    !wiring_has_same_cables(previous->wiring, router->wiring))
+		return false;
+
+	struct turns *all = turns_copy(unicast);
+
+	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++)
+		turns_merge(all, previous->turns[tree]);
+	router->deadlock_free = turns_find_cycle(all) == NO_INDEX;
+	for (size_t tree = 0; router->deadlock_free && tree < MULTICAST_ROOTS; tree++) {
+		turns_merge(router->turns[tree], previous->turns[tree]);
+		memcpy(router->trees[tree], previous->trees[tree],
+		       router->wiring->switch_count * sizeof(*router->trees[tree]));
+	}
+	turns_destroy(all);
+	return router->deadlock_free;
+}
+
+static struct multicast_router *make_router(const struct tables *tables,
+					    const struct multicast_router *previous,
+					    const struct multicast_branch *installed)
+{
+	struct multicast_router *router = xcalloc(1, sizeof(*router));
+	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
+	struct turns *unicast = scan_by_plan(wiring, tables);
+
+	router->wiring = wiring;
+	router->has_plan = tables->plan;
+	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++) {
+		router->trees[tree] = xcalloc(wiring->switch_count, sizeof(*router->trees[tree]));
+		router->turns[tree] = turns_create_like(unicast);
+	}
+	if (keep_trees(router, unicast, previous))
+		turns_destroy(unicast);
+	else
+		grow_trees(router, tables, unicast, previous, installed);
 	return router;
 }
 
@@ -377,8 +426,10 @@ void multicast_router_destroy(struct multicast_router *router)
 {
 	if (!router)
 		return;
-	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++)
+	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++) {
 		free(router->trees[tree]);
+		turns_destroy(router->turns[tree]);
+	}
 	topology_unref(router->wiring->topology);
 	wiring_destroy(router->wiring);
 	free(router);
@@ -387,4 +438,15 @@ void multicast_router_destroy(struct multicast_router *router)
 bool multicast_router_is_deadlock_free(const struct multicast_router *router)
 {
 	return router->deadlock_free;
+}
+
+bool multicast_reserve_turns(struct turns *turns, const struct tables *tables)
+{
+	struct multicast_router *router = multicast_router_create(tables, NULL);
+	bool has_room = router->deadlock_free;
+
+	if (turns)
+		turns_merge(turns, router->turns[0]);
+	multicast_router_destroy(router);
+	return has_room;
 }

@@ -2,8 +2,8 @@
 #ifndef ROUTING_MULTICAST_SPANNING_H
 #define ROUTING_MULTICAST_SPANNING_H
 
-#include "routing/graph/wiring.h"
 #include "routing/multicast/multicast.h"
+#include "routing/turns/turns.h"
 
 /* A switch in a tree. Each part of a split fabric has a root of its own. */
 struct spanning_place {
@@ -14,7 +14,8 @@ struct spanning_place {
 struct multicast_router {
 	struct wiring *wiring; /* of the usable topology, to which it holds a reference */
 	struct spanning_place *trees[MULTICAST_ROOTS]; /* each by switch */
-	bool deadlock_free;
+	struct turns *turns[MULTICAST_ROOTS];	       /* that flooding each tree takes */
+	bool deadlock_free, has_plan;
 };
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "routing/turns/column.h"
 
-enum { PERMUTATIONS = 200, SHIFTS = 64 };
+enum { PERMUTATIONS = 200, SHIFTS = 64, ENOUGH_FLOWS = 200000 };
 
 struct sender {
 	uint32_t switch_index;
@@ -70,19 +70,8 @@ uint32_t analysis_max_load(const struct tables *tables, unsigned int threads)
 uint32_t analysis_load_bound(const struct topology *topology)
 {
 	struct wiring *wiring = wiring_create(topology, 1);
-	uint32_t *component_hosts = xcalloc(wiring->component_count, sizeof(*component_hosts));
-	uint32_t bound = 0;
+	uint32_t bound = wiring_load_bound(wiring);
 
-	for (uint32_t at = 0; at < wiring->switch_count; at++)
-		component_hosts[wiring->switches[at].component] += wiring->switches[at].hosts;
-	for (uint32_t at = 0; at < wiring->switch_count; at++) {
-		const struct wiring_switch *leaf = &wiring->switches[at];
-		uint32_t routes = leaf->hosts * (component_hosts[leaf->component] - leaf->hosts);
-
-		if (leaf->cables)
-			bound = MAX(bound, howmany(routes, leaf->cables));
-	}
-	free(component_hosts);
 	wiring_destroy(wiring);
 	return bound;
 }
@@ -225,13 +214,14 @@ static int compare_places(const void *one, const void *other, void *deliveries)
 }
 
 /* The same permutations for any tables of one fabric, whatever its LIDs and ranks. */
-static void measure_permutations(struct pattern *pattern, struct analysis *analysis)
+static double measure_permutations(struct pattern *pattern, unsigned int rounds)
 {
+	double bandwidth = 0;
 	unsigned short state[3] = { 0x330e, 1, 0 }; /* as after srand48(1) */
 
 	qsort_r(pattern->hosts, pattern->host_count, sizeof(*pattern->hosts), compare_places,
 		pattern->wiring->deliveries);
-	for (int round = 0; round < PERMUTATIONS; round++) {
+	for (unsigned int round = 0; round < rounds; round++) {
 		for (uint32_t count = pattern->host_count; count > 1; count--) {
 			uint32_t last = count - 1;
 			struct sender *pick = &pattern->hosts[nrand48(state) % count];
@@ -240,12 +230,13 @@ static void measure_permutations(struct pattern *pattern, struct analysis *analy
 			*pick = pattern->hosts[last];
 			pattern->hosts[last] = held;
 		}
-		analysis->permutation_bandwidth += measure_shift(pattern, 1).share / PERMUTATIONS;
+		bandwidth += measure_shift(pattern, 1).share / rounds;
 	}
+	return bandwidth;
 }
 
-static void measure_patterns(const struct wiring *wiring, const struct tables *tables,
-			     const uint32_t *host_order, struct analysis *analysis)
+static struct pattern pattern_create(const struct wiring *wiring, const struct tables *tables,
+				     const uint32_t *host_order)
 {
 	struct pattern pattern = {
 		.wiring = wiring,
@@ -259,13 +250,41 @@ static void measure_patterns(const struct wiring *wiring, const struct tables *t
 		hosts += wiring->switches[at].hosts;
 	for (uint32_t i = 0; i < (host_order ? hosts : wiring->lid_count); i++)
 		add_host(&pattern, host_order ? wiring->topology->ports[host_order[i]].lid : i);
-	if (pattern.host_count > 1) {
-		measure_shifts(&pattern, analysis);
-		measure_permutations(&pattern, analysis);
-	}
-	free(pattern.hosts);
-	free(pattern.flows);
-	free(pattern.path);
+	return pattern;
+}
+
+static void pattern_clear(struct pattern *pattern)
+{
+	free(pattern->hosts);
+	free(pattern->flows);
+	free(pattern->path);
+}
+
+double analysis_permutation_bandwidth(const struct tables *tables)
+{
+	struct wiring *wiring = wiring_create(tables->topology, 1);
+	struct pattern pattern = pattern_create(wiring, tables, NULL);
+	double bandwidth = 1;
+
+	if (pattern.host_count > 1)
+		bandwidth = measure_permutations(
+			&pattern, MIN(PERMUTATIONS, ENOUGH_FLOWS / pattern.host_count + 1));
+	pattern_clear(&pattern);
+	wiring_destroy(wiring);
+	return bandwidth;
+}
+
+uint32_t analysis_shift_congestion(const struct tables *tables, const uint32_t *host_order)
+{
+	struct wiring *wiring = wiring_create(tables->topology, 1);
+	struct pattern pattern = pattern_create(wiring, tables, host_order);
+	struct analysis analysis = { 0 };
+
+	if (pattern.host_count > 1)
+		measure_shifts(&pattern, &analysis);
+	pattern_clear(&pattern);
+	wiring_destroy(wiring);
+	return analysis.shift_congestion;
 }
 
 void analysis_run(const struct tables *tables, const uint32_t *host_order, unsigned int threads,
@@ -276,12 +295,18 @@ void analysis_run(const struct tables *tables, const uint32_t *host_order, unsig
 
 	*analysis = (struct analysis){
 		.loads = loads_by_port(wiring, tables),
-		.load_bound = analysis_load_bound(topology),
+		.load_bound = wiring_load_bound(wiring),
 		.hosts = topology_host_count(topology),
 	};
 	analysis->max_load = highest(analysis->loads, topology->port_count);
 	measure_hops(wiring, tables, analysis);
-	measure_patterns(wiring, tables, host_order, analysis);
+	struct pattern pattern = pattern_create(wiring, tables, host_order);
+
+	if (pattern.host_count > 1) {
+		measure_shifts(&pattern, analysis);
+		analysis->permutation_bandwidth = measure_permutations(&pattern, PERMUTATIONS);
+	}
+	pattern_clear(&pattern);
 	wiring_destroy(wiring);
 }
 

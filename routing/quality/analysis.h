@@ -35,6 +35,10 @@ void analysis_run(const struct tables *tables, const uint32_t *host_order, unsig
 		  struct analysis *analysis);
 void analysis_clear(struct analysis *analysis);
 
+/* Two of those figures alone. Large fabrics get fewer permutations, which are exact enough. */
+double analysis_permutation_bandwidth(const struct tables *tables);
+uint32_t analysis_shift_congestion(const struct tables *tables, const uint32_t *host_order);
+
 /* Writes the ports of up to limit loaded links, the busiest first, and returns how many. */
 size_t analysis_busiest(const struct topology *topology, const uint32_t *loads, uint32_t *ports,
 			size_t limit);

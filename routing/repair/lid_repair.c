@@ -42,6 +42,8 @@ void lid_repair_destroy(struct lid_repair *repair)
 
 static bool is_attached(const struct lid_repair *repair, uint32_t at)
 {
+	if (at != NO_INDEX && repair->column->hops[at] == HOPS_UNSEEN)
+		column_follow_from(repair->column, repair->tables, at);
 	return at != NO_INDEX && column_arrives(repair->column, at);
 }
 
@@ -64,21 +66,79 @@ void lid_repair_survey(struct lid_repair *repair)
 	}
 }
 
-void lid_repair_begin(struct lid_repair *repair, unsigned int lid)
+static struct weighted_load *loads_of(struct lid_repair *repair)
+{
+	if (!repair->weighted_load)
+		repair->weighted_load = weighted_load_create(
+			repair->wiring,
+			columns_count_loads(repair->wiring, repair->tables, EVERY_LID));
+	return repair->weighted_load;
+}
+
+void lid_repair_begin_uncounted(struct lid_repair *repair, unsigned int lid)
 {
 	repair->column->lid = lid;
-
-	if (is_for_host(repair) && !repair->weighted_load)
-		repair->weighted_load = weighted_load_create(repair->wiring, repair->tables);
+	repair->broken = NULL;
 	lid_repair_survey(repair);
 	memcpy(repair->wishes, repair->column->ports, repair->wiring->switch_count);
+	if (is_for_host(repair))
+		loads_of(repair)->is_new = repair->column->count == 1;
+}
+
+void lid_repair_begin(struct lid_repair *repair, unsigned int lid)
+{
+	lid_repair_begin_uncounted(repair, lid);
+	if (is_for_host(repair))
+		weighted_load_lift(repair->weighted_load, repair->column);
+}
+
+void lid_repair_begin_broken(struct lid_repair *repair, unsigned int lid, const uint32_t *broken,
+			     uint32_t count)
+{
+	struct column *column = repair->column;
+
+	column_start(column, repair->tables, lid);
+	repair->broken = broken;
+	repair->broken_count = repair->loose_count = count;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t at = repair->loose[i] = broken[i];
+
+		repair->wishes[at] = *lid_repair_entry(repair, at);
+		*lid_repair_entry(repair, at) = NO_ROUTE;
+		column->hops[at] = HOPS_DEAD;
+	}
+	if (is_for_host(repair))
+		loads_of(repair)->is_new = false;
+}
+
+static void count_broken_routes(struct lid_repair *repair)
+{
+	for (uint32_t i = 0; is_for_host(repair) && i < repair->broken_count; i++) {
+		uint32_t at = repair->broken[i], hosts = repair->wiring->switches[at].hosts;
+
+		if (hosts && is_attached(repair, at))
+			route_add_load(repair->wiring, repair->tables, at, repair->column->lid,
+				       hosts, repair->weighted_load->loads);
+	}
+	repair->broken = NULL;
+}
+
+/* Before sound routes are moved too. */
+static void take_whole_column(struct lid_repair *repair)
+{
+	if (!repair->broken)
+		return;
+	count_broken_routes(repair);
+	lid_repair_survey(repair);
 	if (is_for_host(repair))
 		weighted_load_lift(repair->weighted_load, repair->column);
 }
 
 void lid_repair_end(struct lid_repair *repair)
 {
-	if (is_for_host(repair))
+	if (repair->broken)
+		count_broken_routes(repair);
+	else if (is_for_host(repair))
 		weighted_load_settle(repair->weighted_load, repair->column);
 }
 
@@ -274,7 +334,10 @@ static void attach_senders(struct lid_repair *repair)
 {
 	const struct wiring *wiring = repair->wiring;
 
-	column_count_flows(repair->column);
+	if (repair->broken)
+		memset(repair->column->flows, 0, wiring->switch_count * sizeof(uint32_t));
+	else
+		column_count_flows(repair->column);
 	memset(repair->weighted_load->added, 0,
 	       wiring->switch_count * sizeof(*repair->weighted_load->added));
 	forget_tries(repair);
@@ -436,6 +499,7 @@ static bool divert_any(struct lid_repair *repair)
 bool lid_repair_force_rest(struct lid_repair *repair)
 {
 	while (!lid_repair_attach_rest(repair)) {
+		take_whole_column(repair);
 		if (!divert_any(repair))
 			return false;
 		lid_repair_survey(repair);

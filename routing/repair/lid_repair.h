@@ -5,6 +5,7 @@
 #ifndef ROUTING_REPAIR_LID_REPAIR_H
 #define ROUTING_REPAIR_LID_REPAIR_H
 
+#include "routing/graph/patch.h"
 #include "routing/repair/weighted_load.h"
 #include "routing/turns/acyclic_turn_set.h"
 #include "routing/turns/tracer.h"
@@ -15,15 +16,18 @@ struct lid_repair {
 	struct acyclic_turn_set *turn_set;
 	struct column *column;
 	struct tracer *tracer;
-	struct weighted_load *weighted_load; /* from the first LID of a host on */
+	struct weighted_load *weighted_load; /* owned; counted when first needed, unless set */
+	struct patch *undo; /* optional: keeps the blocks as they were before any change */
 	/* By switch. */
 	const bool *is_new; /* it has no routes yet, and may get hosts; optional */
 	uint8_t *wishes;    /* the port to take if it is as good as any */
 	uint32_t *distances;
 	bool *tried;
 
-	uint32_t *
-		loose; /* the switches that cables connect, but no route; and some since attached */
+	/* Unless NULL, only these were loose, and routes are followed only when they are met. */
+	const uint32_t *broken;
+	uint32_t broken_count;
+	uint32_t *loose; /* the switches that cables connect, but no route; some since attached */
 	uint32_t loose_count;
 	uint64_t *offers;
 	size_t offer_count, offer_capacity;
@@ -36,10 +40,20 @@ void lid_repair_destroy(struct lid_repair *repair);
 
 /* Takes a LID in hand. Its present entries become the wishes. */
 void lid_repair_begin(struct lid_repair *repair, unsigned int lid);
+/* The same for one whose routes are not in the loads. */
+void lid_repair_begin_uncounted(struct lid_repair *repair, unsigned int lid);
+/*
+ * The same without reading the column, where the routes from all but the broken switches are known
+ * to arrive, and only those are in the loads. The list must last until the end.
+ */
+void lid_repair_begin_broken(struct lid_repair *repair, unsigned int lid, const uint32_t *broken,
+			     uint32_t count);
 void lid_repair_end(struct lid_repair *repair);
 
 static inline uint8_t *lid_repair_entry(const struct lid_repair *repair, uint32_t at)
 {
+	if (repair->undo)
+		patch_keep(repair->undo, at, repair->column->lid);
 	return &tables_row(repair->tables, at)[repair->column->lid];
 }
 

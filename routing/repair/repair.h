@@ -26,11 +26,4 @@ struct tables *repair_locally(const struct routing_input *in, bool may_loop);
 struct tables *repair_beside(const struct routing_input *in, const struct tables *fresh,
 			     struct error *why);
 
-/*
- * Moves those routes of sound tables that fresh ones lead over some cables, as far as no credit
- * loop results. ports has an end of each.
- */
-void repair_restore(const struct routing_input *in, struct tables *tables,
-		    const struct tables *fresh, const uint32_t *ports, size_t port_count);
-
 #endif

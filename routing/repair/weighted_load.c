@@ -3,27 +3,20 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "routing/graph/graph.h"
-#include "routing/quality/analysis.h"
 
-struct weighted_load *weighted_load_create(const struct wiring *wiring, const struct tables *tables)
+struct weighted_load *weighted_load_create(const struct wiring *wiring, uint32_t *loads)
 {
 	struct weighted_load *weighted_load = xcalloc(1, sizeof(*weighted_load));
-	struct graph *graph = graph_create(wiring->topology);
 
-	weighted_load->loads = columns_count_loads(wiring, tables, EVERY_LID);
-	weighted_load->costs = xcalloc(wiring->slot_count, sizeof(*weighted_load->costs));
+	weighted_load->loads = loads;
+	weighted_load->costs = wiring_link_costs(wiring);
 	weighted_load->added = xcalloc(wiring->switch_count, sizeof(*weighted_load->added));
-	weighted_load->ceiling = (float)analysis_load_bound(wiring->topology);
-	for (uint32_t i = 0; i < graph->link_count; i++) {
-		const struct graph_link *link = &graph->links[i];
-		uint32_t slot = wiring_slot(wiring, link->from, link->port);
-
-		weighted_load->costs[slot] = link->cost;
+	weighted_load->ceiling = (float)wiring_load_bound(wiring);
+	/* A link that has just slowed down must not raise the ceiling for all the others. */
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
 		weighted_load->ceiling =
-			MAX(weighted_load->ceiling, (float)weighted_load->loads[slot] * link->cost);
-	}
-	graph_destroy(graph);
+			MAX(weighted_load->ceiling,
+			    (float)loads[slot] * MIN(weighted_load->costs[slot], 1));
 	return weighted_load;
 }
 
@@ -39,7 +32,6 @@ void weighted_load_destroy(struct weighted_load *weighted_load)
 
 void weighted_load_lift(struct weighted_load *weighted_load, struct column *column)
 {
-	weighted_load->is_new = column->count == 1;
 	column_count_flows(column);
 	for (uint32_t i = 1; i < column->count; i++)
 		weighted_load->loads[column_slot(column, column->order[i])] -=

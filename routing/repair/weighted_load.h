@@ -18,8 +18,8 @@ struct way_load {
 	float crowding; /* grows with each link's share of other traffic */
 };
 
-struct weighted_load *weighted_load_create(const struct wiring *wiring,
-					   const struct tables *tables);
+/* Takes the loads over. */
+struct weighted_load *weighted_load_create(const struct wiring *wiring, uint32_t *loads);
 /* NULL is allowed. */
 void weighted_load_destroy(struct weighted_load *weighted_load);
 

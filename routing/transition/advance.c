@@ -14,7 +14,7 @@ enum proposal { NOTHING, FRONT, ALL_DUE };
 
 static uint32_t goal_next(const struct update *update, uint32_t at, unsigned int lid)
 {
-	return wiring_next(update->wiring, at, *update_entry(update->goal, at, lid));
+	return wiring_next(update->wiring, at, update_goal(update, at, lid));
 }
 
 /* Whether no packet is lost if an entry changes now. */
@@ -33,7 +33,7 @@ static bool is_in_front(const struct update *update, uint32_t at, unsigned int l
 		at = goal_next(update, at, lid);
 		if (at == NO_INDEX)
 			return true;
-		if (*update_entry(&update->now, at, lid) != *update_entry(update->goal, at, lid))
+		if (*patch_entry(&update->now, at, lid) != update_goal(update, at, lid))
 			break;
 	}
 	return false;
@@ -46,8 +46,9 @@ static void propose(struct update *update, const struct backlog *backlog, enum p
 		bool moves = proposal != NOTHING && is_due(update, at, backlog->lid) &&
 			     (proposal == ALL_DUE || is_in_front(update, at, backlog->lid));
 
-		*update_entry(&update->next, at, backlog->lid) =
-			*update_entry(moves ? update->goal : &update->now, at, backlog->lid);
+		*patch_entry(&update->next, at, backlog->lid) =
+			moves ? update_goal(update, at, backlog->lid) :
+				*patch_entry(&update->now, at, backlog->lid);
 	}
 }
 
@@ -55,7 +56,7 @@ static void propose_fewer(struct update *update, const struct backlog *backlog)
 {
 	unsigned int lid = backlog->lid;
 
-	if (update->now.plan) {
+	if (update->goal->plan) {
 		propose(update, backlog, FRONT);
 		if (!update_admit(update, backlog))
 			propose(update, backlog, NOTHING);
@@ -69,7 +70,7 @@ static void propose_fewer(struct update *update, const struct backlog *backlog)
 
 			if (is_in_front(update, at, lid) == front && is_due(update, at, lid))
 				update_admit_entry(update, &update->next, at, lid,
-						   *update_entry(update->goal, at, lid));
+						   update_goal(update, at, lid));
 		}
 	}
 }
@@ -108,7 +109,7 @@ static bool needs_drain(struct update *update, struct turns *lingering)
 	if (!update->straggler_count)
 		turns_clear(lingering);
 	turns_merge(lingering, update->turn_set->known);
-	if (!update->straggler_count || update->now.plan)
+	if (!update->straggler_count || update->goal->plan)
 		return update->straggler_count;
 	for (size_t i = 0; i < update->straggler_count; i++) {
 		const struct transition_write *earlier = &update->stragglers[i];
@@ -134,8 +135,8 @@ static bool is_better_dropped(const struct update *update)
 
 			if (update_arrives(update, at, backlog->lid))
 				return false;
-			is_last &= *update_entry(&update->next, at, backlog->lid) ==
-				   *update_entry(update->goal, at, backlog->lid);
+			is_last &= *patch_entry(&update->next, at, backlog->lid) ==
+				   update_goal(update, at, backlog->lid);
 		}
 	}
 	return !is_last && !update->transition->partial;
@@ -158,9 +159,9 @@ void advance_without_loss(struct update *update)
 			break;
 		drains = drains && !moved;
 		/* Forgetting the turns that are gone costs a scan, so it waits for a need. */
-		is_exact = update->left && (!moved || update->left > update->now.stride);
+		is_exact = update->left && (!moved || update->left > update->goal->stride);
 		if (is_exact)
-			update_reset_turns(update, &update->now);
+			update_reset_turns_to_now(update);
 	}
 	turns_destroy(lingering);
 }
@@ -189,26 +190,26 @@ static void choose_drops(struct update *update, const struct backlog *backlog, u
 	unsigned int lid = backlog->lid;
 
 	for (uint32_t i = 0; i < backlog->count; i++) {
-		ports[i] = *update_entry(&update->now, backlog->switches[i], lid);
-		*update_entry(&update->next, backlog->switches[i], lid) =
-			*update_entry(update->goal, backlog->switches[i], lid);
+		ports[i] = *patch_entry(&update->now, backlog->switches[i], lid);
+		*patch_entry(&update->next, backlog->switches[i], lid) =
+			update_goal(update, backlog->switches[i], lid);
 	}
 	bool fits = update_admit(update, backlog);
 
 	for (uint32_t i = 0; !fits && i < backlog->count; i++)
 		if (wiring_next(update->wiring, backlog->switches[i], ports[i]) != NO_INDEX)
-			*update_entry(&update->now, backlog->switches[i], lid) = NO_ROUTE;
-	for (uint32_t i = 0; !fits && !update->now.plan && i < backlog->count; i++)
+			*patch_entry(&update->now, backlog->switches[i], lid) = NO_ROUTE;
+	for (uint32_t i = 0; !fits && !update->goal->plan && i < backlog->count; i++)
 		update_admit_entry(update, &update->now, backlog->switches[i], lid, ports[i]);
 	for (uint32_t i = 0; i < backlog->count; i++) {
-		uint8_t *now = update_entry(&update->now, backlog->switches[i], lid);
+		uint8_t *now = patch_entry(&update->now, backlog->switches[i], lid);
 
-		*update_entry(&update->next, backlog->switches[i], lid) = *now;
+		*patch_entry(&update->next, backlog->switches[i], lid) = *now;
 		*now = ports[i];
 	}
 	for (uint32_t i = 0; i < backlog->count; i++)
 		update->transition->invalidated +=
-			*update_entry(&update->next, backlog->switches[i], lid) != ports[i] &&
+			*patch_entry(&update->next, backlog->switches[i], lid) != ports[i] &&
 			update_arrives(update, backlog->switches[i], lid);
 }
 

@@ -1,14 +1,17 @@
 #include "routing/transition/mixture.h"
 
-struct mixture mixture_create(const struct wiring *wiring, const struct tables *one,
-			      const struct tables *other)
-{
-	struct mixture mixture = { .wiring = wiring, .tables = { one, other } };
+#include "base/alloc.h"
 
-	if (one->plan) {
-		mixture.lanes = turns_create(wiring, one->plan);
-		mixture.tracer = tracer_create(mixture.lanes, one, (struct turn_visitor){ 0 });
-		mixture.tracer->choices[1] = other;
+struct mixture mixture_create(const struct wiring *wiring, const struct patch *one,
+			      const struct patch *other)
+{
+	struct mixture mixture = { .wiring = wiring, .sides = { one, other } };
+
+	if (one->base->plan) {
+		mixture.lanes = turns_create(wiring, one->base->plan);
+		mixture.tracer =
+			tracer_create(mixture.lanes, one->base, (struct turn_visitor){ 0 });
+		mixture.columns = xcalloc(2, wiring->switch_count);
 	}
 	return mixture;
 }
@@ -18,11 +21,12 @@ void mixture_clear(struct mixture *mixture)
 	if (mixture->tracer)
 		tracer_destroy(mixture->tracer);
 	turns_destroy(mixture->lanes);
+	free(mixture->columns);
 }
 
 static uint8_t entry(const struct mixture *mixture, int side, uint32_t at, unsigned int lid)
 {
-	return tables_row(mixture->tables[side], at)[lid];
+	return *patch_entry(mixture->sides[side], at, lid);
 }
 
 static bool differs(const struct mixture *mixture, uint32_t at, unsigned int lid)
@@ -51,8 +55,14 @@ bool mixture_visit_onward(const struct mixture *mixture, uint32_t at, unsigned i
 static bool visit_by_plan(const struct mixture *mixture, unsigned int lid,
 			  struct turn_visitor visitor)
 {
+	uint8_t *one = mixture->columns, *other = one + mixture->wiring->switch_count;
+
+	for (uint32_t at = 0; at < mixture->wiring->switch_count; at++) {
+		one[at] = entry(mixture, 0, at, lid);
+		other[at] = entry(mixture, 1, at, lid);
+	}
 	mixture->tracer->visitor = visitor;
-	tracer_start(mixture->tracer, lid);
+	tracer_start_mixed(mixture->tracer, lid, one, other);
 	for (uint32_t at = 0; at < mixture->wiring->switch_count; at++)
 		if (!tracer_send(mixture->tracer, at, FROM_ALL))
 			return false;

@@ -3,18 +3,20 @@
 #ifndef ROUTING_TRANSITION_MIXTURE_H
 #define ROUTING_TRANSITION_MIXTURE_H
 
+#include "routing/graph/patch.h"
 #include "routing/turns/tracer.h"
 
-/* The tables may change between calls. A VL plan is that of the first. */
+/* The tables may change between calls. A VL plan is that of the first one's base. */
 struct mixture {
 	const struct wiring *wiring;
-	const struct tables *tables[2];
+	const struct patch *sides[2];
 	struct turns *lanes;   /* for the tracer to number */
 	struct tracer *tracer; /* NULL without a plan */
+	uint8_t *columns;      /* for the tracer: one side after the other */
 };
 
-struct mixture mixture_create(const struct wiring *wiring, const struct tables *one,
-			      const struct tables *other);
+struct mixture mixture_create(const struct wiring *wiring, const struct patch *one,
+			      const struct patch *other);
 void mixture_clear(struct mixture *mixture);
 
 /* May leave out the turns that both tables have. False if the visitor stopped. */

@@ -12,61 +12,61 @@
 #include "routing/transition/advance.h"
 
 /* If no old entry that differs leads to a switch, every mixture is a part of the new tables. */
-static bool only_fills_gaps(const struct wiring *wiring, const struct tables *old,
-			    const struct tables *new)
+static bool only_fills_gaps(const struct wiring *wiring, const struct patch *old)
 {
-	uint8_t blank[LFT_BLOCK_LIDS];
+	PATCH_FOR_EACH_BLOCK(block, old) {
+		const uint8_t *new = patch_base_ports(old, block);
 
-	memset(blank, NO_ROUTE, sizeof(blank));
-	for (uint32_t at = 0; at < wiring->switch_count; at++) {
-		for (unsigned int first = 0; first < new->stride; first += sizeof(blank)) {
-			const uint8_t *before = update_entry(old, at, first);
-			const uint8_t *after = update_entry(new, at, first);
-
-			if (!memcmp(before, blank, sizeof(blank)) ||
-			    !memcmp(before, after, sizeof(blank)))
-				continue;
-			for (size_t i = 0; i < sizeof(blank); i++)
-				if (before[i] != after[i] &&
-				    wiring_next(wiring, at, before[i]) != NO_INDEX)
-					return false;
-		}
+		for (size_t i = 0; i < LFT_BLOCK_LIDS; i++)
+			if (block->ports[i] != new[i] &&
+			    wiring_next(wiring, block->switch_index, block->ports[i]) != NO_INDEX)
+				return false;
 	}
 	return true;
 }
 
-static void write_all_at_once(struct update *update, const struct tables *old)
+static void write_all_at_once(struct update *update)
 {
 	update_begin_step(update, false);
-	for (uint32_t at = 0; update->transition->partial && at < update->wiring->switch_count;
-	     at++)
-		for (unsigned int lid = 0; lid < old->stride; lid++)
-			if (*update_entry(old, at, lid) != *update_entry(update->goal, at, lid))
-				update_list_write(update, at, lid,
-						  *update_entry(update->goal, at, lid));
+	if (!update->transition->partial)
+		return;
+	PATCH_FOR_EACH_BLOCK(block, &update->now) {
+		uint32_t at = block->switch_index;
+
+		for (unsigned int i = 0, lid = block->first_lid; i < LFT_BLOCK_LIDS; i++, lid++)
+			if (block->ports[i] != update_goal(update, at, lid))
+				update_list_write(update, at, lid, update_goal(update, at, lid));
+	}
 }
 
 /* Takes out of the goal whatever would feed a frozen entry, or be fed by it. */
-static void isolate_entry(struct update *update, const bool *frozen, uint32_t at, unsigned int lid)
+static void isolate_entry(struct update *update, struct patch *goal, const bool *frozen,
+			  uint32_t at, unsigned int lid)
 {
 	const struct wiring *wiring = update->wiring;
 
-	for (unsigned int port = 1; port < wiring->width; port++) {
-		uint32_t other = wiring_next(wiring, at, port);
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint32_t other = wiring->neighbours[slot];
 
-		if (other != NO_INDEX && !frozen[other] &&
-		    (port == *update_entry(update->goal, at, lid) ||
-		     wiring_next(wiring, other, *update_entry(update->goal, other, lid)) == at))
-			*update_entry(update->goal, other, lid) = NO_ROUTE;
+		if (frozen[other] ||
+		    (wiring_port_of(wiring, slot) != *patch_entry(goal, at, lid) &&
+		     wiring_next(wiring, other, *patch_entry(goal, other, lid)) != at))
+			continue;
+		patch_keep(&update->now, other, lid);
+		patch_keep(&update->next, other, lid);
+		patch_keep(goal, other, lid);
+		*patch_entry(goal, other, lid) = NO_ROUTE;
 	}
 }
 
 /* The turn set holds the turns of the new tables, and then those of the goal too. */
-static void isolate_frozen(struct update *update, const struct tables *new, const bool *frozen)
+static void isolate_frozen(struct update *update, struct tables *partial_goal, const bool *frozen)
 {
-	struct mixture both = mixture_create(update->wiring, update->goal, new);
+	struct patch new = patch_create(update->now.base);
+	struct patch goal = patch_compare(partial_goal, new.base);
+	struct mixture both = mixture_create(update->wiring, &goal, &new);
 
-	for (unsigned int lid = 0; lid < new->stride; lid++) {
+	for (unsigned int lid = 0; lid < partial_goal->stride; lid++) {
 		acyclic_begin_trial(update->turn_set);
 		if (acyclic_end_trial(
 			    update->turn_set,
@@ -74,16 +74,19 @@ static void isolate_frozen(struct update *update, const struct tables *new, cons
 			continue;
 		for (uint32_t at = 0; at < update->wiring->switch_count; at++)
 			if (frozen[at] &&
-			    *update_entry(update->goal, at, lid) != *update_entry(new, at, lid))
-				isolate_entry(update, frozen, at, lid);
+			    *patch_entry(&goal, at, lid) != *patch_entry(&new, at, lid))
+				isolate_entry(update, &goal, frozen, at, lid);
 	}
+	patch_write(&goal, partial_goal);
 	mixture_clear(&both);
+	patch_clear(&goal);
+	patch_clear(&new);
 	update_list_backlogs(update);
 }
 
-static void take_steps(struct update *update, const struct tables *new, const bool *frozen)
+static void take_steps(struct update *update, struct tables *partial_goal, const bool *frozen)
 {
-	bool started_safe = update_reset_turns(update, &update->now);
+	bool started_safe = update_reset_turns_to_now(update);
 
 	if (started_safe)
 		advance_without_loss(update);
@@ -91,66 +94,110 @@ static void take_steps(struct update *update, const struct tables *new, const bo
 		return;
 	if (update_reset_turns(update, update->goal)) {
 		advance_by_dropping(update);
-	} else if (!update->transition->partial || !update_reset_turns(update, new)) {
+	} else if (!partial_goal || !update_reset_turns(update, update->now.base)) {
 		advance_by_fronts(update);
 	} else if (!started_safe) {
 		/* Safe tables can wait for the frozen switches. Unsafe ones cannot. */
-		isolate_frozen(update, new, frozen);
+		isolate_frozen(update, partial_goal, frozen);
 		advance_by_dropping(update);
 	}
 }
 
-/* The new rows, but for the frozen ones. True if that makes a difference, and goal is a copy. */
-static bool set_goal(struct tables *goal, const struct tables *old, const struct tables *new,
-		     const bool *frozen)
+/* Returns the new tables with the old rows of the frozen switches, or NULL if those are the same.
+ */
+static struct tables *list_blocks(struct transition *transition, const struct patch *old,
+				  const bool *frozen)
 {
-	bool partial = false;
+	struct tables *partial_goal = NULL;
 
-	*goal = (struct tables){ new->topology, new->stride, new->ports, new->plan, 0 };
-	for (uint32_t at = 0; frozen && at < new->topology->switch_count; at++) {
-		if (!frozen[at] || !memcmp(tables_row(old, at), tables_row(new, at), new->stride))
+	transition->blocks = xcalloc(old->count, sizeof(*transition->blocks));
+	PATCH_FOR_EACH_BLOCK(block, old) {
+		if (!memcmp(block->ports, patch_base_ports(old, block), LFT_BLOCK_LIDS))
 			continue;
-		if (!partial)
-			*goal = update_copy_rows(new, new);
-		partial = true;
-		memcpy(tables_row(goal, at), tables_row(old, at), new->stride);
+		transition->blocks[transition->block_count++] =
+			(struct transition_block){ block->switch_index, block->first_lid };
+		if (!frozen || !frozen[block->switch_index])
+			continue;
+		partial_goal = partial_goal ? partial_goal : tables_copy(old->base);
+		memcpy(tables_row(partial_goal, block->switch_index) + block->first_lid,
+		       block->ports, LFT_BLOCK_LIDS);
 	}
-	return partial;
+	return partial_goal;
+}
+
+void transition_plan_patch(struct transition *transition, struct patch *old,
+			   struct counted_turns *counted, const bool *frozen, unsigned int threads)
+{
+	*transition = (struct transition){ 0 };
+
+	struct tables *partial_goal = list_blocks(transition, old, frozen);
+	struct wiring *wiring =
+		transition->block_count ? wiring_create(old->base->topology, threads) : NULL;
+	struct update update = {
+		.wiring = wiring,
+		.transition = transition,
+		.goal = partial_goal ? partial_goal : old->base,
+		.now = *old,
+		.counted = counted,
+	};
+
+	transition->partial = partial_goal;
+	if (!wiring || only_fills_gaps(wiring, old)) {
+		write_all_at_once(&update);
+	} else {
+		update_start(&update);
+		take_steps(&update, partial_goal, frozen);
+	}
+	if (!transition->step_count)
+		update_begin_step(&update, false);
+	update_finish(&update);
+	tables_unref(partial_goal);
+	wiring_destroy(wiring);
 }
 
 void transition_plan(struct transition *transition, const struct tables *old,
 		     const struct tables *new, const bool *frozen, unsigned int threads)
 {
-	struct wiring *wiring = wiring_create(new->topology, threads);
-	struct tables goal;
-	struct update update = { .wiring = wiring, .transition = transition, .goal = &goal };
+	struct patch patch = patch_compare(old, new);
 
-	*transition = (struct transition){ .partial = set_goal(&goal, old, new, frozen) };
-	if (only_fills_gaps(wiring, old, new)) {
-		write_all_at_once(&update, old);
-	} else {
-		update_start(&update, old);
-		take_steps(&update, new, frozen);
-		update_finish(&update);
-	}
-	if (!transition->step_count)
-		update_begin_step(&update, false);
-	if (transition->partial)
-		free(goal.ports);
+	transition_plan_patch(transition, &patch, NULL, frozen, threads);
+}
+
+struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,
+					     unsigned int threads)
+{
+	struct wiring *wiring = wiring_create(new->topology, threads);
+	struct transition steps = { 0 };
+	struct update update = {
+		.wiring = wiring, .transition = &steps, .goal = new, .now = patch_compare(old, new)
+	};
+
+	update_start(&update);
+	if (update_reset_turns_to_now(&update))
+		advance_without_loss(&update);
+	else
+		advance_by_fronts(&update);
+
+	struct tables *reached = tables_copy(new);
+
+	patch_write(&update.now, reached);
+	update_finish(&update);
+	transition_clear(&steps);
 	wiring_destroy(wiring);
+	return reached;
 }
 
 /* Without the entries that lead to another switch, except in frozen rows, and without a plan. */
-static struct tables strip_trunks(const struct wiring *wiring, const struct tables *held,
-				  const bool *frozen)
+static struct tables *keep_last_hops(const struct wiring *wiring, const struct tables *held,
+				     const bool *frozen)
 {
-	struct tables bare = update_copy_rows(held, held);
+	struct tables *bare = tables_create(held->topology);
 
-	bare.plan = NULL;
 	for (uint32_t at = 0; at < wiring->switch_count; at++)
-		for (unsigned int lid = 0; !frozen[at] && lid < bare.stride; lid++)
-			if (wiring_next(wiring, at, *update_entry(&bare, at, lid)) != NO_INDEX)
-				*update_entry(&bare, at, lid) = NO_ROUTE;
+		for (unsigned int lid = 0; lid < bare->stride; lid++)
+			if (frozen[at] ||
+			    wiring_next(wiring, at, tables_row(held, at)[lid]) == NO_INDEX)
+				tables_row(bare, at)[lid] = tables_row(held, at)[lid];
 	return bare;
 }
 
@@ -158,21 +205,24 @@ uint64_t transition_break_credit_loops(struct tables *held, const bool *frozen,
 				       unsigned int threads)
 {
 	struct wiring *wiring = wiring_create(held->topology, threads);
-	struct tables bare = strip_trunks(wiring, held, frozen);
+	struct tables *bare = keep_last_hops(wiring, held, frozen);
 	struct transition drops = { 0 };
-	struct update update = { .wiring = wiring, .transition = &drops, .goal = &bare };
+	struct update update = { .wiring = wiring,
+				 .transition = &drops,
+				 .goal = bare,
+				 .now = patch_compare(held, bare) };
 
-	update_start(&update, held);
-	if (!update_reset_turns(&update, &update.now) && update_reset_turns(&update, &bare)) {
+	update_start(&update);
+	if (!update_reset_turns_to_now(&update) && update_reset_turns(&update, bare)) {
 		advance_drop_conflicts(&update);
-		memcpy(held->ports, update.now.ports, (size_t)wiring->switch_count * held->stride);
+		patch_write(&update.now, held);
 	}
 
 	uint64_t invalidated = drops.invalidated;
 
 	update_finish(&update);
 	transition_clear(&drops);
-	free(bare.ports);
+	tables_unref(bare);
 	wiring_destroy(wiring);
 	return invalidated;
 }
@@ -182,5 +232,6 @@ void transition_clear(struct transition *transition)
 	for (size_t i = 0; i < transition->step_count; i++)
 		free(transition->steps[i].writes);
 	free(transition->steps);
+	free(transition->blocks);
 	*transition = (struct transition){ 0 };
 }

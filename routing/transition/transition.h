@@ -11,6 +11,9 @@
 
 #include "fabric/tables.h"
 
+struct counted_turns;
+struct patch;
+
 struct transition_write {
 	uint32_t switch_index;
 	uint16_t lid;
@@ -23,6 +26,10 @@ struct transition_step {
 	bool drain_first; /* packets routed by earlier tables must have left the fabric */
 };
 
+struct transition_block {
+	uint32_t switch_index, first_lid;
+};
+
 /*
  * Each step is acknowledged before the next starts. The last one has no writes listed: it stands
  * for everything that still differs from the new tables, unless the plan is partial.
@@ -31,8 +38,9 @@ struct transition {
 	struct transition_step *steps;
 	size_t step_count; /* at least one */
 	bool partial; /* frozen switches keep the new tables out of reach; all writes are listed */
-	uint64_t invalidated; /* working entries that are dropped for a while, for want of an order
-			       */
+	uint64_t invalidated; /* working entries dropped for a while, for want of an order */
+	struct transition_block *blocks; /* all in which the old and the new tables differ */
+	size_t block_count;
 };
 
 /*
@@ -43,7 +51,17 @@ struct transition {
  */
 void transition_plan(struct transition *transition, const struct tables *old,
 		     const struct tables *new, const bool *frozen, unsigned int threads);
+/*
+ * The same from a patch, which it takes over, that has the old entries over the new tables. Given
+ * the turns of those, which it leaves as they were, it reads nothing far from the patch's blocks.
+ */
+void transition_plan_patch(struct transition *transition, struct patch *old,
+			   struct counted_turns *counted, const bool *frozen, unsigned int threads);
 void transition_clear(struct transition *transition);
+
+/* From sound tables, as far toward others as writes can go that invalidate no entry. */
+struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,
+					     unsigned int threads);
 
 /*
  * Invalidates entries until the tables have no credit loop on one VL, and so none under any mixture

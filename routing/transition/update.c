@@ -5,61 +5,31 @@
 #include "base/alloc.h"
 #include "routing/turns/scan.h"
 
-struct tables update_copy_rows(const struct tables *rows, const struct tables *model)
-{
-	size_t size = (size_t)model->topology->switch_count * model->stride;
-
-	return (struct tables){
-		.topology = model->topology,
-		.stride = model->stride,
-		.plan = model->plan,
-		.ports = memcpy(xmalloc_matrix(size), rows->ports, size),
-	};
-}
-
 /* by_lid counts them, and also lists them once it has room. */
-static void note_differences(const struct update *update, uint32_t at, size_t first,
-			     struct backlog *by_lid)
+static void find_differences(const struct update *update, struct backlog *by_lid)
 {
-	const uint8_t *now = tables_row(&update->now, at), *goal = tables_row(update->goal, at);
+	PATCH_FOR_EACH_BLOCK(block, &update->now) {
+		const uint8_t *goal =
+			tables_row(update->goal, block->switch_index) + block->first_lid;
+		struct backlog *backlogs = by_lid + block->first_lid;
 
-	for (size_t lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
-		if (now[lid] != goal[lid] && by_lid[lid].switches)
-			by_lid[lid].switches[by_lid[lid].count] = (uint16_t)at;
-		by_lid[lid].count += now[lid] != goal[lid];
+		for (size_t i = 0; i < LFT_BLOCK_LIDS; i++) {
+			if (block->ports[i] == goal[i])
+				continue;
+			if (backlogs[i].switches)
+				backlogs[i].switches[backlogs[i].count] =
+					(uint16_t)block->switch_index;
+			backlogs[i].count++;
+		}
 	}
-}
-
-/* Few blocks differ after a repair, so the tables are read only once. */
-static bool *find_differing_blocks(const struct update *update)
-{
-	size_t count = (size_t)update->wiring->switch_count * update->now.stride / LFT_BLOCK_LIDS;
-	bool *differs = xcalloc(count, sizeof(*differs));
-
-#pragma omp parallel for num_threads(update->wiring->threads)
-	for (size_t block = 0; block < count; block++)
-		differs[block] =
-			memcmp(update->now.ports + block * LFT_BLOCK_LIDS,
-			       update->goal->ports + block * LFT_BLOCK_LIDS, LFT_BLOCK_LIDS);
-	return differs;
-}
-
-static void find_differences(const struct update *update, const bool *differs,
-			     struct backlog *by_lid)
-{
-	for (uint32_t at = 0; at < update->wiring->switch_count; at++)
-		for (size_t first = 0; first < update->now.stride; first += LFT_BLOCK_LIDS)
-			if (*differs++)
-				note_differences(update, at, first, by_lid);
 }
 
 void update_list_backlogs(struct update *update)
 {
-	uint32_t stride = update->now.stride;
+	uint32_t stride = update->goal->stride;
 	struct backlog *by_lid = xcalloc(stride, sizeof(*by_lid));
-	bool *differs = find_differing_blocks(update);
 
-	find_differences(update, differs, by_lid);
+	find_differences(update, by_lid);
 	update->left = update->backlog_count = 0;
 	for (unsigned int lid = 0; lid < stride; lid++)
 		update->left += by_lid[lid].count;
@@ -72,24 +42,19 @@ void update_list_backlogs(struct update *update)
 		by_lid[lid] = (struct backlog){ .switches = room, .lid = (uint16_t)lid };
 		room += count;
 	}
-	find_differences(update, differs, by_lid);
+	find_differences(update, by_lid);
 	for (int hosts = 1; hosts >= 0; hosts--)
 		for (unsigned int lid = 0; lid < stride; lid++)
 			if (by_lid[lid].count && wiring_is_host_lid(update->wiring, lid) == hosts)
 				update->backlogs[update->backlog_count++] = by_lid[lid];
-	free(differs);
 	free(by_lid);
 }
 
-void update_start(struct update *update, const struct tables *old)
+void update_start(struct update *update)
 {
-	struct tables *copies[] = { &update->now, &update->next };
-
-#pragma omp parallel for num_threads(update->wiring->threads)
-	for (size_t i = 0; i < ARRAY_SIZE(copies); i++)
-		*copies[i] = update_copy_rows(old, update->goal);
+	update->next = patch_copy(&update->now, update->now.base);
 	update->mixture = mixture_create(update->wiring, &update->now, &update->next);
-	update->backlogs = xcalloc(update->now.stride, sizeof(*update->backlogs));
+	update->backlogs = xcalloc(update->goal->stride, sizeof(*update->backlogs));
 	update_list_backlogs(update);
 }
 
@@ -97,8 +62,8 @@ void update_finish(struct update *update)
 {
 	acyclic_destroy(update->turn_set);
 	mixture_clear(&update->mixture);
-	free(update->now.ports);
-	free(update->next.ports);
+	patch_clear(&update->now);
+	patch_clear(&update->next);
 	free(update->backlogs);
 	free(update->listed);
 	free(update->stragglers);
@@ -109,7 +74,7 @@ bool update_arrives(const struct update *update, uint32_t at, unsigned int lid)
 	const struct wiring *wiring = update->wiring;
 
 	for (unsigned int hop = 0; hop <= ROUTE_MAX_HOPS; hop++) {
-		unsigned int port = *update_entry(&update->now, at, lid);
+		unsigned int port = *patch_entry(&update->now, at, lid);
 		uint32_t next = wiring_next(wiring, at, port);
 
 		if (next == NO_INDEX)
@@ -120,11 +85,41 @@ bool update_arrives(const struct update *update, uint32_t at, unsigned int lid)
 	return false;
 }
 
-bool update_reset_turns(struct update *update, const struct tables *tables)
+static bool start_over_with(struct update *update, struct turns *turns)
 {
 	acyclic_destroy(update->turn_set);
-	update->turn_set = acyclic_create(scan_by_plan(update->wiring, tables));
-	return turns_find_cycle(update->turn_set->known) == NO_INDEX;
+	update->turn_set = acyclic_create(turns);
+	return turns_find_cycle(turns) == NO_INDEX;
+}
+
+bool update_reset_turns(struct update *update, const struct tables *tables)
+{
+	return start_over_with(update,
+			       update->counted && tables == update->now.base ?
+				       counted_turns_in_use(update->counted, update->wiring) :
+				       scan_by_plan(update->wiring, tables));
+}
+
+bool update_reset_turns_to_now(struct update *update)
+{
+	const struct wiring *wiring = update->wiring;
+	const struct tables *new = update->now.base;
+	struct turns *turns;
+
+	/* Following an entry there and back reads those of its neighbours, and out of order. */
+	if (update->counted &&
+	    8 * update->left * wiring->width < (uint64_t)wiring->switch_count * new->stride) {
+		counted_turns_follow(update->counted, wiring, &update->now, BASE_TO_PATCH);
+		turns = counted_turns_in_use(update->counted, wiring);
+		counted_turns_follow(update->counted, wiring, &update->now, PATCH_TO_BASE);
+	} else {
+		struct tables *now = tables_copy(new);
+
+		patch_write(&update->now, now);
+		turns = scan_by_plan(wiring, now);
+		tables_unref(now);
+	}
+	return start_over_with(update, turns);
 }
 
 /* Looking round a few entries is quicker than reading the whole column. */
@@ -134,12 +129,12 @@ bool update_visit(const struct update *update, const struct backlog *backlog,
 	const struct wiring *wiring = update->wiring;
 	unsigned int lid = backlog->lid;
 
-	if (update->now.plan || backlog->count * wiring->width > wiring->switch_count)
+	if (update->goal->plan || backlog->count * wiring->width > wiring->switch_count)
 		return mixture_visit(&update->mixture, lid, visitor);
 	for (uint32_t i = 0; i < backlog->count; i++) {
 		uint32_t at = backlog->switches[i];
-		uint8_t now = *update_entry(&update->now, at, lid);
-		uint8_t next = *update_entry(&update->next, at, lid);
+		uint8_t now = *patch_entry(&update->now, at, lid);
+		uint8_t next = *patch_entry(&update->next, at, lid);
 
 		if (now != next && !(mixture_visit_port(&update->mixture, at, now, lid, visitor) &&
 				     mixture_visit_port(&update->mixture, at, next, lid, visitor)))
@@ -155,18 +150,18 @@ bool update_admit(struct update *update, const struct backlog *backlog)
 				 update_visit(update, backlog, acyclic_admitter(update->turn_set)));
 }
 
-bool update_admit_entry(struct update *update, struct tables *side, uint32_t at, unsigned int lid,
+bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, unsigned int lid,
 			uint8_t port)
 {
-	uint8_t before = *update_entry(side, at, lid);
+	uint8_t before = *patch_entry(side, at, lid);
 
-	*update_entry(side, at, lid) = port;
+	*patch_entry(side, at, lid) = port;
 	acyclic_begin_trial(update->turn_set);
 	if (acyclic_end_trial(update->turn_set,
 			      mixture_visit_port(&update->mixture, at, port, lid,
 						 acyclic_admitter(update->turn_set))))
 		return true;
-	*update_entry(side, at, lid) = before;
+	*patch_entry(side, at, lid) = before;
 	return false;
 }
 
@@ -193,8 +188,8 @@ static void note_stragglers(struct update *update, const struct backlog *backlog
 	for (uint32_t i = 0; i < backlog->count; i++) {
 		struct transition_write old = { backlog->switches[i], backlog->lid, 0 };
 
-		old.port = *update_entry(&update->now, old.switch_index, old.lid);
-		if (old.port != *update_entry(&update->next, old.switch_index, old.lid) &&
+		old.port = *patch_entry(&update->now, old.switch_index, old.lid);
+		if (old.port != *patch_entry(&update->next, old.switch_index, old.lid) &&
 		    update_arrives(update, old.switch_index, old.lid))
 			*ARRAY_PUSH(update->stragglers, update->straggler_count,
 				    update->straggler_capacity) = old;
@@ -207,13 +202,13 @@ static void write_backlog(struct update *update, struct backlog *backlog, bool i
 
 	for (uint32_t i = 0; i < backlog->count; i++) {
 		uint16_t at = backlog->switches[i];
-		uint8_t *now = update_entry(&update->now, at, backlog->lid);
-		uint8_t port = *update_entry(&update->next, at, backlog->lid);
+		uint8_t *now = patch_entry(&update->now, at, backlog->lid);
+		uint8_t port = *patch_entry(&update->next, at, backlog->lid);
 
 		if (port != *now && is_listed)
 			update_list_write(update, at, backlog->lid, port);
 		*now = port;
-		if (port != *update_entry(update->goal, at, backlog->lid))
+		if (port != update_goal(update, at, backlog->lid))
 			backlog->switches[kept++] = at;
 	}
 	update->left -= backlog->count - kept;
@@ -228,12 +223,11 @@ uint64_t update_take_step(struct update *update, bool drain_first)
 	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
 		for (uint32_t i = 0; i < backlog->count; i++) {
 			uint8_t port =
-				*update_entry(&update->next, backlog->switches[i], backlog->lid);
+				*patch_entry(&update->next, backlog->switches[i], backlog->lid);
 
 			changes += port !=
-				   *update_entry(&update->now, backlog->switches[i], backlog->lid);
-			arrivals += port ==
-				    *update_entry(update->goal, backlog->switches[i], backlog->lid);
+				   *patch_entry(&update->now, backlog->switches[i], backlog->lid);
+			arrivals += port == update_goal(update, backlog->switches[i], backlog->lid);
 		}
 	}
 	if (!changes)

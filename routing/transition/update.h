@@ -5,6 +5,7 @@
 #include "routing/transition/mixture.h"
 #include "routing/transition/transition.h"
 #include "routing/turns/acyclic_turn_set.h"
+#include "routing/turns/counted_turns.h"
 
 /* The entries for one LID that differ from the goal. */
 struct backlog {
@@ -17,9 +18,10 @@ struct update {
 	const struct wiring *wiring;
 	struct transition *transition;
 	size_t step_capacity, write_capacity;
-	struct tables *goal;
-	struct tables now, next; /* before and after the step in hand, under the goal's plan */
-	struct mixture mixture;	 /* of those two */
+	const struct tables *goal;
+	struct patch now, next;	       /* before and after the step in hand, over the new tables */
+	struct mixture mixture;	       /* of those two */
+	struct counted_turns *counted; /* of the new tables; optional */
 	struct acyclic_turn_set *turn_set;
 
 	struct backlog *backlogs; /* those of hosts first */
@@ -36,16 +38,13 @@ struct update {
 	for (struct backlog *backlog = (update)->backlogs; \
 	     (backlog) < (update)->backlogs + (update)->backlog_count; (backlog)++)
 
-static inline uint8_t *update_entry(const struct tables *tables, uint32_t at, unsigned int lid)
+static inline uint8_t update_goal(const struct update *update, uint32_t at, unsigned int lid)
 {
-	return &tables_row(tables, at)[lid];
+	return tables_row(update->goal, at)[lid];
 }
 
-/* Some rows under another's plan. The caller frees the ports of the result, and nothing else. */
-struct tables update_copy_rows(const struct tables *rows, const struct tables *model);
-
-/* The caller has set wiring, transition and goal. */
-void update_start(struct update *update, const struct tables *old);
+/* The caller has set wiring, transition, goal, counted and now. */
+void update_start(struct update *update);
 void update_finish(struct update *update);
 /* For when the goal has changed. */
 void update_list_backlogs(struct update *update);
@@ -55,12 +54,14 @@ bool update_arrives(const struct update *update, uint32_t at, unsigned int lid);
 
 /* The turn set starts over with the turns of some tables. False if they have a credit loop. */
 bool update_reset_turns(struct update *update, const struct tables *tables);
+/* The same for the tables as they are now. */
+bool update_reset_turns_to_now(struct update *update);
 /* Visits the turns that the step in hand may add for a LID. */
 bool update_visit(const struct update *update, const struct backlog *backlog,
 		  struct turn_visitor visitor);
 bool update_admit(struct update *update, const struct backlog *backlog);
 /* Sets an entry of now or of next, if that closes no cycle. Only for tables without a plan. */
-bool update_admit_entry(struct update *update, struct tables *side, uint32_t at, unsigned int lid,
+bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, unsigned int lid,
 			uint8_t port);
 
 void update_begin_step(struct update *update, bool drain_first);

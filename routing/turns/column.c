@@ -64,7 +64,7 @@ static void follow_sources(struct column *column, const struct tables *tables,
 	column->count = count;
 }
 
-static void start_at_target(struct column *column, const struct tables *tables, unsigned int lid)
+void column_start(struct column *column, const struct tables *tables, unsigned int lid)
 {
 	const struct wiring *wiring = column->wiring;
 	uint32_t target = wiring_switch_of(wiring, wiring->deliveries[lid]);
@@ -88,11 +88,16 @@ void column_follow(struct column *column, const struct tables *tables, unsigned 
 	/* A walk waits for each entry in turn, and each is in another cache line. */
 	for (uint32_t at = 0; at < wiring->switch_count; at++)
 		__builtin_prefetch(tables_row(tables, at) + lid);
-	start_at_target(column, tables, lid);
+	column_start(column, tables, lid);
 	if (sources == FROM_HOSTS)
 		follow_sources(column, tables, wiring->leaves, wiring->leaf_count);
 	else
 		follow_sources(column, tables, NULL, wiring->switch_count);
+}
+
+void column_follow_from(struct column *column, const struct tables *tables, uint32_t at)
+{
+	follow_sources(column, tables, &at, 1);
 }
 
 void column_count_flows(struct column *column)
@@ -198,7 +203,7 @@ uint32_t *columns_count_loads(const struct wiring *wiring, const struct tables *
 			if (counted == FIRST_LID ? !wiring_is_first_host_lid(wiring, lid) :
 						   !wiring_is_host_lid(wiring, lid))
 				continue;
-			start_at_target(column, tables, lid);
+			column_start(column, tables, lid);
 			add_loads(column, tables, loads, reached);
 		}
 #pragma omp critical

@@ -30,6 +30,9 @@ void column_destroy(struct column *column);
 /* For a LID that some switch delivers. FROM_HOSTS leaves those that no host reaches unseen. */
 void column_follow(struct column *column, const struct tables *tables, unsigned int lid,
 		   enum sources sources);
+/* Starts with only the target seen, for column_follow_from() to add to. */
+void column_start(struct column *column, const struct tables *tables, unsigned int lid);
+void column_follow_from(struct column *column, const struct tables *tables, uint32_t at);
 /* Sets flows for the routes that arrive. They are 0 unless the LID is a host's. */
 void column_count_flows(struct column *column);
 
@@ -61,6 +64,20 @@ static inline uint32_t column_senders(const struct column *column, uint32_t at)
 	if (!wiring_is_host_lid(column->wiring, column->lid))
 		return 0;
 	return column->wiring->switches[at].hosts - (at == column->target);
+}
+
+/* Adds to the slots of one route, which must arrive. routes wraps round to take some away. */
+static inline void route_add_load(const struct wiring *wiring, const struct tables *tables,
+				  uint32_t at, unsigned int lid, uint32_t routes, uint32_t *loads)
+{
+	for (uint32_t next;; at = next) {
+		uint32_t slot = wiring_slot(wiring, at, tables_row(tables, at)[lid]);
+
+		next = wiring->neighbours[slot];
+		if (next == NO_INDEX)
+			return;
+		loads[slot] += routes;
+	}
 }
 
 /* For every slot, how many routes between hosts leave by it. The caller frees the result. */

@@ -127,6 +127,10 @@ struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tab
 {
 	struct turns *total = turns_create(wiring, tables->plan);
 
+	if (tables->turn_bits) {
+		turns_merge(total, &(struct turns){ .bits = tables->turn_bits });
+		return total;
+	}
 	if (!tables->plan) {
 		free(scan_tables(total, tables));
 		return total;

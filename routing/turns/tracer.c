@@ -41,7 +41,7 @@ struct tracer *tracer_create(const struct turns *turns, const struct tables *tab
 		.turns = turns,
 		.plan = tables->plan ? tables->plan : &one_vl,
 		.visitor = visitor,
-		.choices = { tables },
+		.tables = tables,
 		.classes = xcalloc(wiring->slot_count, sizeof(*tracer->classes)),
 		.source_classes = xcalloc(wiring->switch_count, sizeof(*tracer->source_classes)),
 		.visits = xcalloc(wiring->switch_count, sizeof(*tracer->visits)),
@@ -63,6 +63,18 @@ void tracer_start(struct tracer *tracer, unsigned int lid)
 {
 	tracer->lid = lid;
 	tracer->round++;
+	tracer->choices[0] = tracer->tables->ports + lid;
+	tracer->choices[1] = NULL;
+	tracer->step = tracer->tables->stride;
+}
+
+void tracer_start_mixed(struct tracer *tracer, unsigned int lid, const uint8_t *one,
+			const uint8_t *other)
+{
+	tracer_start(tracer, lid);
+	tracer->choices[0] = one;
+	tracer->choices[1] = other;
+	tracer->step = 1;
 }
 
 static unsigned int vl_between(const struct tracer *tracer, unsigned int input_class,
@@ -91,7 +103,7 @@ static bool forward(struct tracer *tracer, uint32_t at, uint32_t from, unsigned 
 	const struct wiring *wiring = tracer->turns->wiring;
 
 	for (int choice = 0; choice < TRACER_CHOICES && tracer->choices[choice]; choice++) {
-		unsigned int port = tables_row(tracer->choices[choice], at)[tracer->lid];
+		unsigned int port = tracer->choices[choice][at * tracer->step];
 
 		if (!port || port >= wiring->width)
 			continue;
@@ -117,7 +129,7 @@ static bool forward(struct tracer *tracer, uint32_t at, uint32_t from, unsigned 
 bool tracer_send(struct tracer *tracer, uint32_t at, enum sources sources)
 {
 	const struct vl_plan *plan = tracer->plan;
-	size_t entry = (size_t)at * tracer->choices[0]->stride + tracer->lid;
+	size_t entry = (size_t)at * tracer->tables->stride + tracer->lid;
 	unsigned int path_sl = plan->path_sls ? plan->path_sls[entry] : 0;
 
 	for (unsigned int level = 0; level < MAX(plan->qos_levels, 1U); level++) {

@@ -5,7 +5,7 @@
 #ifndef ROUTING_TURNS_TRACER_H
 #define ROUTING_TURNS_TRACER_H
 
-#include "routing/multicast/multicast.h"
+#include "routing/graph/branch.h"
 #include "routing/turns/column.h"
 #include "routing/turns/turns.h"
 
@@ -15,9 +15,10 @@ struct tracer {
 	const struct turns *turns; /* only for its numbering of lanes */
 	const struct vl_plan *plan;
 	struct turn_visitor visitor;
-	/* Every switch may forward by either tables, as during an update. The second is optional.
-	 */
-	const struct tables *choices[TRACER_CHOICES];
+	const struct tables *tables;
+	/* The LID's entries, step bytes apart. A switch may forward by the optional second too. */
+	const uint8_t *choices[TRACER_CHOICES];
+	size_t step;
 	unsigned int lid;
 	uint16_t vls_used; /* a bit for each */
 	bool dropped;	   /* a map sent a packet to VL 15; for the caller to reset */
@@ -35,6 +36,9 @@ void tracer_destroy(struct tracer *tracer);
 
 /* Begins with a LID, or again after its entries changed. */
 void tracer_start(struct tracer *tracer, unsigned int lid);
+/* The same while each switch forwards by either of two ports, given by switch index. */
+void tracer_start_mixed(struct tracer *tracer, unsigned int lid, const uint8_t *one,
+			const uint8_t *other);
 /*
  * Visits the turns of the packets that enter the fabric at a switch, as far as they go where none
  * has gone since the start. False if the visitor stopped.

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "routing/multicast/multicast.h"
 #include "routing/turns/scan.h"
 #include "routing/turns/tracer.h"
 

@@ -15,6 +15,14 @@ struct reliance {
 	bool unconfirmed; /* a switch that forwards to them does not answer */
 };
 
+/* A host that is off keeps its entries, but no packet follows them. */
+static bool is_present(const struct topology *topology, unsigned int lid)
+{
+	uint32_t target = topology_find_lid(topology, lid);
+
+	return target != NO_INDEX && topology_delivery_port(topology, target) != NO_INDEX;
+}
+
 static bool ends_in_switch(const struct topology *topology, unsigned int lid, uint32_t node)
 {
 	uint32_t target = topology_find_lid(topology, lid);
@@ -41,7 +49,8 @@ static void add_sender(const struct view *view, uint32_t port, uint32_t drained_
 	reliance->unconfirmed |= view->nodes[sender->node].failing;
 	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
 		if (tables_port(view->tables, switch_index, lid) == sender->number)
-			reliance->routes += !ends_in_switch(topology, lid, drained_switch);
+			reliance->routes += is_present(topology, lid) &&
+					    !ends_in_switch(topology, lid, drained_switch);
 }
 
 static struct reliance reliance_on(const struct view *view, uint32_t port)

@@ -27,7 +27,7 @@ static const struct status_metric {
 	{ "ports_not_active", NULL, "ports_not_active", "Cabled ports that are not Active." },
 	{ "deadlock_free", NULL, "deadlock_free", "1 if the routes have no credit loop." },
 	{ "max_link_load", NULL, "max_link_load", "Host routes on the busiest link." },
-	{ "best_link_load", NULL, "best_link_load", "The same after a rebalance; 0 if unknown." },
+	{ "best_link_load", NULL, "best_link_load", "The same with fresh routes." },
 	{ "route_seconds", NULL, "route_seconds", "Duration of the last routing." },
 	{ "round_seconds", NULL, "last_round_seconds", "Duration of the last round." },
 	{ "last_sweep_timestamp_seconds", NULL, "last_sweep", "When the fabric was last swept." },
@@ -82,6 +82,9 @@ static void write_status_metric(FILE *stream, const struct status_metric *metric
 	const json_t *value = json_object_get(group, metric->member);
 
 	write_heading(stream, metric->name, metric->help);
+	/* A figure that is not known yet has no sample. */
+	if (json_is_null(value))
+		return;
 	fprintf(stream, "ibsm_%s %.15g\n", metric->name,
 		json_is_true(value) ? 1 : json_number_value(value));
 }

@@ -77,8 +77,12 @@ static void put_routing(json_t *report, const struct manager_status *status)
 	json_put_flag(report, "deadlock_free", status->deadlock_free);
 	json_put_real(report, "route_seconds", status->route_seconds);
 	json_put_real(report, "verify_seconds", status->verify_seconds);
-	json_put_count(report, "max_link_load", status->max_link_load);
-	json_put_count(report, "best_link_load", status->best_link_load);
+	json_put(report, "max_link_load",
+		 status->has_max_link_load ? json_integer((json_int_t)status->max_link_load) :
+					     json_null());
+	json_put(report, "best_link_load",
+		 status->has_best_link_load ? json_integer((json_int_t)status->best_link_load) :
+					      json_null());
 }
 
 static void put_work(json_t *report, const struct manager_status *status)

@@ -59,10 +59,19 @@ uint64_t routing_options_digest(const struct routing_options *options)
 	return digest;
 }
 
+bool routing_options_read_file(const struct routing_options *options)
+{
+	return options->tables_file && routing_options_name_engine(options, "file");
+}
+
 bool routing_options_alike(const struct routing_options *a, const struct routing_options *b)
 {
-	/* The file behind tables_file may have changed, so it is never taken to be the same. */
-	return routing_options_digest(a) == routing_options_digest(b) && !a->tables_file;
+	struct routing_options one = *a, other = *b;
+
+	/* The file may have changed, so one that an engine reads is never taken to be the same. */
+	one.tables_file = other.tables_file = NULL;
+	return routing_options_digest(&one) == routing_options_digest(&other) &&
+	       !routing_options_read_file(a);
 }
 
 static int fail_unknown_engine(const char *name, struct error *why)

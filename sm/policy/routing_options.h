@@ -13,6 +13,8 @@ struct routing_options routing_options_from(const struct config *config);
 
 /* It is stored: a release that changes it makes each fabric route afresh, once. */
 uint64_t routing_options_digest(const struct routing_options *options);
+/* Whether an engine that is asked for takes its tables from lfts_file. */
+bool routing_options_read_file(const struct routing_options *options);
 /* Whether both would give the same tables. */
 bool routing_options_alike(const struct routing_options *a, const struct routing_options *b);
 

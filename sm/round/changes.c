@@ -4,7 +4,7 @@
 
 struct comparison {
 	struct subnet *subnet;
-	struct cables *cables;
+	struct link_damping *damping;
 	const struct topology *before, *after;
 	bool differs;
 };
@@ -81,7 +81,7 @@ static void report_losses(struct comparison *comparison, const struct node *node
 		report_link(comparison, before, port, "link_down",
 			    topology_peer_switch(before, port) == NO_INDEX ? LOG_INFO : LOG_WARNING,
 			    "is down");
-		cables_note_fall(comparison->cables, before, port);
+		link_damping_note_down(comparison->damping, before, port);
 	}
 }
 
@@ -120,22 +120,22 @@ static void report_device(struct comparison *comparison, const struct device *de
 
 		if (was == NO_INDEX) {
 			report_link(comparison, after, port, "link_up", LOG_INFO, "is up");
-			cables_note_rise(comparison->cables, after, port);
+			link_damping_note_up(comparison->damping, after, port);
 			continue;
 		}
 		if (end->bounced || end->peer->bounced) {
 			report_link(comparison, after, port, "link_reset", LOG_NOTICE,
 				    "went down and came back");
-			cables_note_fall(comparison->cables, after, port);
+			link_damping_note_down(comparison->damping, after, port);
 		}
 		report_rate(comparison, &comparison->before->ports[was], port);
 	}
 }
 
-bool changes_report(struct subnet *subnet, struct cables *cables, const struct topology *before,
-		    const struct topology *after)
+bool changes_report(struct subnet *subnet, struct link_damping *damping,
+		    const struct topology *before, const struct topology *after)
 {
-	struct comparison comparison = { subnet, cables, before, after, false };
+	struct comparison comparison = { subnet, damping, before, after, false };
 
 	if (before) {
 		for (uint32_t node = 0; node < before->node_count; node++)

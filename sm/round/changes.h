@@ -2,10 +2,11 @@
 #ifndef SM_ROUND_CHANGES_H
 #define SM_ROUND_CHANGES_H
 
-#include "sm/round/cables.h"
+#include "sm/plan/link_damping.h"
+#include "sm/subnet/subnet.h"
 
-/* Emits the events, and lets cables know of links that fell or rose. False if there were none. */
-bool changes_report(struct subnet *subnet, struct cables *cables, const struct topology *before,
-		    const struct topology *after);
+/* Emits the events, and notes the links that went down or up. False if there were none. */
+bool changes_report(struct subnet *subnet, struct link_damping *damping,
+		    const struct topology *before, const struct topology *after);
 
 #endif

@@ -1,10 +1,9 @@
 libsm_a_SOURCES += \
 	sm/round/addresses.c sm/round/addresses.h \
-	sm/round/cables.c sm/round/cables.h \
+	sm/round/troubled.c sm/round/troubled.h \
 	sm/round/capture.c sm/round/capture.h \
 	sm/round/changes.c sm/round/changes.h \
 	sm/round/contact.c sm/round/contact.h \
-	sm/round/load_meter.c sm/round/load_meter.h \
 	sm/round/planner.c sm/round/planner.h \
 	sm/round/problems.c sm/round/problems.h \
 	sm/round/review.c sm/round/review.h \

@@ -3,10 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "routing/routing.h"
-#include "routing/transition/transition.h"
 #include "sm/phases/lft.h"
-#include "sm/policy/routing_options.h"
 #include "sm/round/unsure.h"
 
 enum { RETRIES_AWAITED = 2 };
@@ -16,33 +13,32 @@ struct planner {
 	struct subnet *subnet;
 	void (*done)(void *context);
 	void *context;
-	struct route_facts facts;
+	struct routes *routes;
+	bool others_at_goal;
 	size_t next_step;
 	enum { NOTHING_TO_SEAL, SEAL_DUE, SEAL_WRITTEN } seal;
 
 	/* The worker's, while job is set. */
 	struct loop_job *job;
 	atomic_bool cancelled;
-	struct plan_request request;
-	const struct tables *goal;
+	struct routes_request request;
+	const struct tables *goal; /* borrowed from the routes */
 	struct tables *working; /* what the switches hold, then each step; NULL if all are idle */
 	bool *frozen, *live;	/* by switch index */
 	struct unsure *unsure;
 	struct tables *reachable; /* with unsure: as much of the goal as is safe */
-	struct routing_result result;
-	bool routed, changes_sls;
-	bool guesses_sls; /* that open connections have those which the engine gives now */
 	uint64_t untangled;
 	struct transition transition;
 };
 
-struct planner *planner_create(struct loop *loop, struct subnet *subnet,
+struct planner *planner_create(struct loop *loop, struct subnet *subnet, struct routes *routes,
 			       void (*done)(void *context), void *context)
 {
 	struct planner *planner = xcalloc(1, sizeof(*planner));
 
 	planner->loop = loop;
 	planner->subnet = subnet;
+	planner->routes = routes;
 	planner->done = done;
 	planner->context = context;
 	return planner;
@@ -52,17 +48,15 @@ static void drop_plan(struct planner *planner)
 {
 	transition_clear(&planner->transition);
 	tables_unref(planner->working);
-	tables_unref(planner->result.tables);
 	tables_unref(planner->reachable);
 	unsure_destroy(planner->unsure);
 	free(planner->frozen);
 	free(planner->live);
 	planner->transition = (struct transition){ 0 };
-	planner->result.tables = planner->working = planner->reachable = NULL;
+	planner->working = planner->reachable = NULL;
 	planner->unsure = NULL;
 	planner->frozen = planner->live = NULL;
 	planner->next_step = 0;
-	planner->changes_sls = planner->guesses_sls = false;
 	planner->untangled = 0;
 	planner->seal = NOTHING_TO_SEAL;
 }
@@ -73,9 +67,8 @@ void planner_forget(struct planner *planner)
 	loop_job_abandon(planner->job);
 	planner->job = NULL;
 	drop_plan(planner);
-	tables_unref(planner->goal);
 	planner->goal = NULL;
-	planner->facts = (struct route_facts){ .reroutes = planner->facts.reroutes };
+	routes_forget(planner->routes);
 }
 
 void planner_destroy(struct planner *planner)
@@ -89,136 +82,28 @@ static void copy_row(struct tables *to, const struct tables *from, uint32_t inde
 	memcpy(tables_row(to, index), tables_row(from, index), to->stride);
 }
 
-/* Our last routes. A switch that carries traffic and is new to us has routes of its own to keep. */
-static const struct tables *routes_to_keep(const struct planner *planner)
-{
-	const struct topology *topology = planner->request.topology;
-	struct tables *merged = NULL;
-
-	if (!planner->goal)
-		return planner->working ? tables_ref(planner->working) : NULL;
-	for (uint32_t index = 0; index < topology->switch_count; index++) {
-		if (!planner->live[index] ||
-		    topology_find_node(planner->goal->topology,
-				       topology_switch(topology, index)->guid) != NO_INDEX)
-			continue;
-		merged = merged ? merged : tables_carry_over(planner->goal, topology);
-		copy_row(merged, planner->working, index);
-	}
-	return merged ? merged : tables_ref(planner->goal);
-}
-
-static void route(struct planner *planner)
-{
-	const struct plan_request *plan = &planner->request;
-	struct routing_options options = routing_options_from(plan->config);
-	struct routing_request request = {
-		.input = { plan->topology, &options, routes_to_keep(planner), &planner->cancelled },
-		.goal = plan->restored->count ? ROUTING_RESTORE : ROUTING_REPAIR,
-		.returned_ports = plan->restored->ports,
-		.returned_count = plan->restored->count,
-	};
-
-	/* The fabric does not tell which SLs its routes need, nor whether they are a file's. */
-	if (plan->afresh || !request.input.previous || (!planner->goal && options.tables_file))
-		request.goal = ROUTING_FRESH;
-	else if (!planner->goal && options.vls > 1)
-		request.goal = ROUTING_ADOPT;
-	routing_run(&request, &planner->result, NULL);
-	tables_unref(request.input.previous);
-}
-
-/* Whether open connections may be left with SLs that the new routes do not give them. */
-static bool changes_sls(const struct planner *planner)
-{
-	const struct routing_result *result = &planner->result;
-
-	if (!planner->routed || !result->tables->plan)
-		return false;
-	return planner->goal ?
-		       tables_sls_differ(planner->goal, result->tables) :
-		       result->entries_moved && (result->engine || result->tables->plan->path_sls);
-}
-
 static void plan_transition(struct planner *planner)
 {
 	transition_clear(&planner->transition);
-	transition_plan(&planner->transition, planner->working,
-			planner->reachable ? planner->reachable : planner->result.tables,
-			planner->frozen, planner->request.config->options.routing_threads);
+	routes_order_writes(planner->routes, &planner->transition, planner->working,
+			    planner->reachable ? planner->reachable : planner->goal,
+			    planner->frozen);
 }
 
 static void work(void *context)
 {
 	struct planner *planner = context;
-	const struct plan_request *plan = &planner->request;
 
-	planner->routed = !planner->goal || plan->afresh || plan->restored->count ||
-			  !topology_routes_alike(planner->goal->topology, plan->topology);
-	if (planner->routed)
-		route(planner);
-	else
-		planner->result.tables = tables_carry_over(planner->goal, plan->topology);
-	if (!planner->result.tables || !planner->working)
+	planner->goal = routes_compute(planner->routes, &planner->cancelled);
+	if (!planner->goal || !planner->working)
 		return;
-	planner->changes_sls = changes_sls(planner);
-	planner->guesses_sls =
-		!planner->goal && planner->result.tables->plan && !planner->changes_sls;
 	if (planner->unsure) {
-		planner->reachable = tables_carry_over(planner->result.tables, plan->topology);
+		planner->reachable = tables_carry_over(planner->goal, planner->request.topology);
 		if (unsure_keep_out(planner->unsure, planner->frozen, planner->working,
 				    planner->reachable))
 			planner->seal = SEAL_DUE;
 	}
 	plan_transition(planner);
-}
-
-static void announce(const struct planner *planner, bool is_first)
-{
-	const struct routing_result *result = &planner->result;
-	struct events *events = planner->subnet->events;
-	struct event event = { .kind = "routed", .priority = LOG_INFO };
-	double seconds = result->route_seconds + result->verify_seconds;
-
-	if (result->engine || is_first) {
-		events_emit(events, event, "routes: %s, verified, in %.3f s%s%s",
-			    planner->facts.engine, seconds, *planner->facts.reason.text ? ": " : "",
-			    planner->facts.reason.text);
-	}
-	event.kind = "rerouted";
-	if (result->entries_moved)
-		events_emit(events, event, "%s %" PRIu64 " table entries%s, in %.3f s%s",
-			    planner->request.config->options.read_only ? "would move" : "moved",
-			    result->entries_moved,
-			    planner->request.restored->count ? " to use cables that are back" : "",
-			    seconds,
-			    result->displaced ?
-				    "; sound routes too, or a credit loop would be left" :
-				    "");
-}
-
-static void take_result(struct planner *planner)
-{
-	const struct routing_result *result = &planner->result;
-	struct route_facts *facts = &planner->facts;
-
-	if (result->engine) {
-		facts->engine = result->engine;
-		facts->reason = result->reason;
-		facts->fell_back = result->fell_back;
-	} else if (!planner->goal) {
-		facts->engine = planner->request.installed_engine ?
-					planner->request.installed_engine :
-					"adopted";
-		error_set(&facts->reason, 0, "what was sound in the switches' tables was kept");
-	}
-	facts->fresh = result->engine;
-	facts->deadlock_free = result->deadlock_free;
-	facts->missing_routes = result->missing_routes;
-	facts->route_seconds = result->route_seconds;
-	facts->verify_seconds = result->verify_seconds;
-	facts->reroutes += result->entries_moved != 0;
-	announce(planner, !planner->goal);
 }
 
 static void warn_of_pause(const struct planner *planner, const char *why, uint64_t entries)
@@ -231,30 +116,14 @@ static void warn_of_pause(const struct planner *planner, const char *why, uint64
 			    planner->request.config->options.read_only ? "would be" : "are");
 }
 
-static void warn_of_new_sls(const struct planner *planner)
-{
-	if (!planner->request.config->options.read_only)
-		events_emit(
-			planner->subnet->events,
-			(struct event){ .kind = "sls_changed", .priority = LOG_WARNING },
-			"the new routes may give paths other SLs: connections that are open now "
-			"are not proven free of deadlock until they are made again");
-}
-
 static void on_worked(void *context)
 {
 	struct planner *planner = context;
 
 	planner->job = NULL;
-	planner->facts.changed = planner->routed;
-	if (planner->routed)
-		take_result(planner);
-	tables_unref(planner->goal);
-	planner->goal = tables_ref(planner->result.tables);
+	routes_commit(planner->routes);
 	warn_of_pause(planner, "no order of writes is free of loops",
 		      planner->transition.invalidated);
-	if (planner->changes_sls)
-		warn_of_new_sls(planner);
 	planner->done(planner->context);
 }
 
@@ -278,8 +147,8 @@ static void on_untangled(void *context)
 	planner->seal = SEAL_DUE;
 	warn_of_pause(planner, "SL-to-VL maps that are in use have to change", planner->untangled);
 	/* Other maps in the switches prove the guess wrong. */
-	if (planner->guesses_sls)
-		warn_of_new_sls(planner);
+	if (routes_facts(planner->routes)->guesses_sls)
+		routes_warn_of_new_sls(planner->routes);
 	planner->done(planner->context);
 }
 
@@ -336,7 +205,7 @@ static bool is_worth_waiting_for(const struct device *device)
 	return false;
 }
 
-void planner_start(struct planner *planner, const struct plan_request *request)
+void planner_start(struct planner *planner, const struct routes_request *request)
 {
 	const struct topology *topology = request->topology;
 	bool all_wait = false;
@@ -368,17 +237,16 @@ void planner_start(struct planner *planner, const struct plan_request *request)
 	}
 	if (planner->working)
 		planner->unsure = unsure_capture(planner->subnet, planner->working);
+	planner->request.held = planner->working;
+	planner->request.live = planner->live;
+	planner->request.frozen = planner->frozen;
+	routes_begin(planner->routes, &planner->request);
 	planner->job = loop_job_submit(planner->loop, LOOP_COMPUTE, work, on_worked, planner);
 }
 
-const struct route_facts *planner_facts(const struct planner *planner)
+bool planner_is_blocked_by_frozen(const struct planner *planner)
 {
-	return &planner->facts;
-}
-
-const struct tables *planner_goal(const struct planner *planner)
-{
-	return planner->goal;
+	return planner->others_at_goal;
 }
 
 static size_t step_count(const struct planner *planner)
@@ -465,13 +333,14 @@ const struct tables *planner_conclude(struct planner *planner, bool *reached)
 	/* With steps left out, or taken in part, a link that became Active could close a loop. */
 	bool can_activate = all_steps && (!fell_short || planner_step_was_taken(planner));
 
-	*reached = true;
+	*reached = planner->others_at_goal = true;
 	HASH_FOR_EACH(device, planner->subnet->devices) {
 		if (!device_is_switch(device))
 			continue;
 		bool at_goal = lft_matches(device, planner->goal);
 
 		*reached = *reached && at_goal;
+		planner->others_at_goal = planner->others_at_goal && (at_goal || device->frozen);
 		device->lft_complete =
 			fell_short && !device->frozen ?
 				can_activate && lft_matches(device, planner->working) :

@@ -7,6 +7,7 @@
 #include "sm/round/capture.h"
 #include "sm/round/changes.h"
 #include "sm/round/stages.h"
+#include "sm/round/troubled.h"
 #include "sm/sa/sa.h"
 
 enum {
@@ -197,10 +198,11 @@ static void take_topology(struct round *round)
 	struct topology *topology = keeps_lids ? capture_links(subnet, options, previous) :
 						 capture_and_address(round, previous);
 
-	if (changes_report(subnet, round->cables, previous, topology))
+	if (changes_report(subnet, round->damping, previous, topology))
 		round->subnet_up = false;
-	cables_decide(round->cables, subnet, round->setup.drains, options,
-		      planner_goal(round->planner), topology, &round->restored);
+	drains_mark_avoided(round->setup.drains, topology);
+	avoid_troubled(topology, subnet, routes_goal(round->routes));
+	link_damping_apply(round->damping, options->link_hold_down, topology);
 	adopt_topology(round, topology);
 	if (!keeps_lids)
 		take_readdressed_devices(round);
@@ -269,14 +271,14 @@ uint64_t round_routing_digest(const struct round *round)
 static bool begin_routing(struct round *round)
 {
 	uint64_t installed_digest = round->setup.memo->notes.routing_digest;
-	struct plan_request request = {
+	struct routes_request request = {
 		.topology = round->topology,
 		.config = round->intent.config,
-		.afresh = round->routes_afresh ||
-			  (!planner_goal(round->planner) && installed_digest &&
-			   installed_digest != round_routing_digest(round)),
+		.afresh =
+			round->routes_afresh || (!routes_goal(round->routes) && installed_digest &&
+						 installed_digest != round_routing_digest(round)),
 		.installed_engine = round->leads ? round->setup.memo->notes.engine : NULL,
-		.restored = &round->restored,
+		.hold_down_end_us = link_damping_hold_down_end_us(round->damping),
 	};
 
 	/* A rehearsal always starts from what the master has installed. */
@@ -288,18 +290,15 @@ static bool begin_routing(struct round *round)
 
 static enum stage_id finish_routing(struct round *round)
 {
-	const struct route_facts *facts = planner_facts(round->planner);
+	const struct route_facts *facts = routes_facts(round->routes);
 
-	round->intent.tables = planner_goal(round->planner);
+	round->intent.tables = routes_goal(round->routes);
 	round->intent.may_remap = !round->intent.may_write;
 	round->setup.subnet->remap_due = false;
 	round->intent.mft_top = sa_multicast_top(round->setup.sa);
 	if (facts->changed &&
 	    (round->intent.tables->plan || (round->installed && round->installed->plan)))
 		take_all_devices(round);
-	if (facts->changed)
-		load_meter_use(round->meter, round->intent.tables, round->intent.config,
-			       facts->fresh);
 	return STAGE_STORE;
 }
 

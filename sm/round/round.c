@@ -37,9 +37,8 @@ static void cancel(struct round *round)
 	phase_runner_cancel(round->runner);
 	if (round->stage == STAGE_ELECT)
 		mastership_cancel_survey(round->setup.mastership);
-	load_meter_use(round->meter, NULL, NULL, false);
 	planner_forget(round->planner);
-	cables_forget(round->cables);
+	link_damping_forget(round->damping);
 	loop_timer_stop(round->stage_timer);
 	loop_timer_stop(round->due_timer);
 	tables_unref(round->installed);
@@ -75,7 +74,7 @@ void round_publish(struct round *round)
 					 round->intent.config, round->setup.mastership);
 
 	view->routes_complete = round->leads && round->routes_reached &&
-				!planner_facts(round->planner)->missing_routes;
+				!routes_facts(round->routes)->missing_routes;
 	round->view = view;
 	if (round->leads)
 		sa_publish(round->setup.sa, round->view);
@@ -116,10 +115,10 @@ static void end_after_writing(struct round *round)
 {
 	struct review review =
 		review_devices(round->setup.subnet, &round->intent, &round->problems);
-	const struct route_facts *facts = planner_facts(round->planner);
+	const struct route_facts *facts = routes_facts(round->routes);
 	bool reached = round->routes_reached || !round->leads, was_up = round->subnet_up;
 
-	review_routes(facts, reached, cables_damped(round->cables), round->topology,
+	review_routes(facts, reached, link_damping_damped(round->damping), round->topology,
 		      &round->problems);
 	round_publish(round);
 	if (review.ports_not_active < round->ports_not_active || (reached && !review.unfinished))
@@ -132,7 +131,8 @@ static void end_after_writing(struct round *round)
 		events_emit(round->setup.subnet->events,
 			    (struct event){ .kind = "subnet_up", .priority = LOG_NOTICE },
 			    "SUBNET UP");
-	load_meter_resume(round->meter);
+	if (reached || planner_is_blocked_by_frozen(round->planner))
+		routes_note_installed(round->routes);
 }
 
 static void end(struct round *round)
@@ -285,7 +285,6 @@ static void begin(void *context)
 		device->refused_attribute = 0;
 	}
 	phase_runner_forget_withheld(round->runner);
-	load_meter_pause(round->meter);
 	round->routes_afresh = round->wants_fresh_routes;
 	round->wants_clean_slate = round->wants_fresh_routes = round->leads = false;
 	round->has_rechecked_hosts = false;
@@ -300,7 +299,7 @@ static void begin(void *context)
 	run_stages(round);
 }
 
-static void on_hold_down_over(void *context)
+static void on_plan_wanted(void *context)
 {
 	round_request(context, 0);
 }
@@ -318,9 +317,10 @@ struct round *round_create(const struct round_setup *setup)
 		contact_create(setup->smps, setup->subnet, &round->intent, round_resume, round);
 	round->runner = phase_runner_create(loop, setup->smps, setup->subnet, &round->intent,
 					    round_resume, round);
-	round->planner = planner_create(loop, setup->subnet, round_resume, round);
-	round->cables = cables_create(loop, on_hold_down_over, round);
-	round->meter = load_meter_create(loop);
+	round->routes = routes_create(
+		&(struct routes_setup){ loop, setup->subnet->events, on_plan_wanted, round });
+	round->planner = planner_create(loop, setup->subnet, round->routes, round_resume, round);
+	round->damping = link_damping_create(loop, on_plan_wanted, round);
 	round->due_timer = loop_timer_create(loop, begin, round);
 	round->stage_timer = loop_timer_create(loop, round_resume, round);
 	round->problems.events = setup->subnet->events;
@@ -335,9 +335,9 @@ void round_destroy(struct round *round)
 		return;
 	contact_destroy(round->contact);
 	phase_runner_destroy(round->runner);
-	load_meter_destroy(round->meter);
 	planner_destroy(round->planner);
-	cables_destroy(round->cables);
+	routes_destroy(round->routes);
+	link_damping_destroy(round->damping);
 	loop_timer_destroy(round->due_timer);
 	loop_timer_destroy(round->stage_timer);
 	problems_clear(&round->problems);
@@ -347,7 +347,6 @@ void round_destroy(struct round *round)
 	topology_unref(round->topology);
 	config_unref(round->intent.config);
 	config_unref(round->next_config);
-	free(round->restored.ports);
 	free(round);
 }
 
@@ -387,8 +386,7 @@ const struct topology *round_topology(const struct round *round)
 
 void round_describe(const struct round *round, struct manager_status *status)
 {
-	const struct route_facts *facts = planner_facts(round->planner);
-	struct load_reading load = load_meter_read(round->meter);
+	const struct route_facts *facts = routes_facts(round->routes);
 
 	status->port_guid = round->port_guid;
 	status->subnet_up = round->subnet_up;
@@ -400,8 +398,11 @@ void round_describe(const struct round *round, struct manager_status *status)
 	status->deadlock_free = facts->deadlock_free;
 	status->route_seconds = facts->route_seconds;
 	status->verify_seconds = facts->verify_seconds;
-	status->max_link_load = load.present;
-	status->best_link_load = load.best;
+	status->max_link_load = facts->max_link_load;
+	status->best_link_load = facts->best_link_load;
+	status->has_max_link_load = facts->has_max_link_load;
+	status->has_best_link_load = facts->has_best_link_load;
+	status->healing_due_us = routes_healing_due_us(round->routes);
 	status->rounds = round->count;
 	status->reroutes = facts->reroutes;
 	status->last_round_wall_us = round->ended_wall_us;

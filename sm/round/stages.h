@@ -4,7 +4,6 @@
 
 #include "sm/phases/runner.h"
 #include "sm/round/contact.h"
-#include "sm/round/load_meter.h"
 #include "sm/round/review.h"
 #include "sm/round/round.h"
 
@@ -58,8 +57,8 @@ struct round {
 	struct contact *contact;
 	struct phase_runner *runner;
 	struct planner *planner;
-	struct cables *cables;
-	struct load_meter *meter;
+	struct link_damping *damping;
+	struct routes *routes;
 	struct loop_timer *due_timer, *stage_timer;
 	struct problems problems;
 
@@ -76,7 +75,6 @@ struct round {
 	unsigned int passes, rereads;
 	enum round_reach reach;
 	bool leads, has_rechecked_hosts, routes_afresh, routes_reached;
-	struct cable_list restored;
 	uint64_t smps_before, trunks_due_us;
 
 	/* What the rounds so far have left. */

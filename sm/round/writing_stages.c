@@ -106,7 +106,7 @@ static enum stage_id finish_step(struct round *round)
 	if (!round->leads)
 		return STAGE_ARM;
 	notes.routing_digest = round_routing_digest(round);
-	notes.engine = planner_facts(round->planner)->engine;
+	notes.engine = routes_facts(round->routes)->engine;
 	if (round->routes_reached)
 		memo_update(round->setup.memo, notes);
 	/* Hosts turn to the SA as soon as they are Active, and multicast has to free trunks. */

@@ -92,7 +92,7 @@ static void mishaps_in_a_row_are_repaired_and_undone(void **state)
 			tables = result.tables;
 			topology_unref(after);
 		}
-		tables_unref(route_checked(seed, whole, &options, tables, ROUTING_RESTORE).tables);
+		tables_unref(route_checked(seed, whole, &options, tables, ROUTING_HEAL).tables);
 		tables_unref(tables);
 		topology_unref(whole);
 	}
@@ -183,7 +183,7 @@ static void a_cut_in_a_tree_keeps_the_balance_and_its_return_restores_it(void **
 		struct routing_result waiting =
 			mishap_route(whole, &defaults, repaired.tables, ROUTING_REPAIR);
 		struct routing_result restored =
-			route_checked(seed, whole, &defaults, repaired.tables, ROUTING_RESTORE);
+			route_checked(seed, whole, &defaults, repaired.tables, ROUTING_HEAL);
 
 		REQUIRE(seed, !repaired.engine && !restored.engine);
 		disturbing += count_sound_moved(first, repaired.tables) > 0;

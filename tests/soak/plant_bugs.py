@@ -14,13 +14,13 @@ SEEDS_AT_ONCE = 20
 # name: file, the code as it is, the code with the bug
 BUGS = {
     "unordered-writes": (
-        "routing/transition/transition.c", "if (only_fills_gaps(wiring, old, new)) {",
-        "if (only_fills_gaps(wiring, old, new) || wiring) {"),
+        "routing/transition/transition.c", "if (!wiring || only_fills_gaps(wiring, old)) {",
+        "if (!wiring || only_fills_gaps(wiring, old) || wiring) {"),
     "maps-under-traffic": (
         "sm/round/reading_stages.c", "round->intent.may_remap = !round->intent.may_write;",
         "round->intent.may_remap = true;"),
     "sl-change-untold": (
-        "sm/round/planner.c", "\tif (planner->changes_sls)\n", "\tif (false)\n"),
+        "sm/plan/routes.c", "\tif (plan->changes_sls)\n", "\tif (false)\n"),
     "multicast-adds-first": (
         "sm/multicast/mft_pass.c", "start_phase(mft, MFT_REMOVE);", "start_phase(mft, MFT_ADD);"),
     "trunk-not-freed": (

@@ -57,21 +57,10 @@ struct routing_result mishap_route(const struct topology *topology,
 				   const struct routing_options *options,
 				   const struct tables *previous, enum routing_goal goal)
 {
-	uint32_t *returned = xcalloc(topology->port_count, sizeof(*returned));
-	struct routing_request request = {
-		{ topology, options, previous, NULL }, goal, returned, 0
-	};
+	struct routing_request request = { { topology, options, previous, NULL }, goal, NULL };
 	struct routing_result result;
 
-	for (uint32_t port = 0; goal == ROUTING_RESTORE && port < topology->port_count; port++) {
-		const struct port *before = &previous->topology->ports[port];
-
-		if (before->peer != topology->ports[port].peer ||
-		    before->avoid != topology->ports[port].avoid)
-			returned[request.returned_count++] = port;
-	}
 	assert_int_equal(routing_run(&request, &result, NULL), 0);
-	free(returned);
 	return result;
 }
 

@@ -13,7 +13,6 @@ struct topology *mishap_apply(const struct topology *topology, enum mishap misha
 /* A random engine and number of VLs, on one thread. */
 struct routing_options mishap_options(struct rng *rng);
 
-/* Cables count as returned if the previous tables' topology lacks or avoids them. */
 struct routing_result mishap_route(const struct topology *topology,
 				   const struct routing_options *options,
 				   const struct tables *previous, enum routing_goal goal);

@@ -99,18 +99,13 @@ static struct topology *keep_reachable(const struct source *source, const struct
 	return reachable;
 }
 
-/* As in the daemon, new cables between switches get their share of the routes. */
-static uint32_t *list_new_cables(const struct topology *before, const struct topology *after,
-				 size_t *count)
+static bool has_new_cables(const struct topology *before, const struct topology *after)
 {
-	uint32_t *ports = xcalloc(after->port_count, sizeof(*ports));
-
 	for (uint32_t port = 0; port < after->port_count; port++)
-		if (topology_node_of(after, port)->type == NODE_SWITCH &&
-		    topology_peer_switch(after, port) != NO_INDEX &&
+		if (topology_joins_switches(after, port) &&
 		    forecast_is_new_cable(before, after, port))
-			ports[(*count)++] = port;
-	return ports;
+			return true;
+	return false;
 }
 
 static int load_new_config(const char *path, const struct config **config)
@@ -142,21 +137,16 @@ static int rehearse(const struct invocation *call, const struct source *source,
 	struct routing_options options = config ? routing_options_from(config) : source->routing;
 	struct routing_request request = { .input = { reachable, &options, source->tables },
 					   .goal = ROUTING_REPAIR };
-	uint32_t *new_cables =
-		list_new_cables(source->topology, reachable, &request.returned_count);
 	struct routing_result result;
 
-	request.returned_ports = new_cables;
-	if (request.returned_count)
-		request.goal = ROUTING_RESTORE;
+	/* As in the daemon, new cables between switches get their share of the routes. */
+	if (has_new_cables(source->topology, reachable))
+		request.goal = ROUTING_HEAL;
 	if (config && (apply_lmc(&config->options, reachable) ||
 		       !routing_options_alike(&options, &source->routing)))
 		request.goal = ROUTING_FRESH;
 
-	int status = dry_run_route(&request, &result);
-
-	free(new_cables);
-	if (status)
+	if (dry_run_route(&request, &result))
 		return EXIT_TROUBLE;
 
 	json_t *forecast = forecast_create(source->tables, &result, options.threads,

@@ -424,15 +424,6 @@ static bool is_worth_it(struct polisher *polisher, int threads)
 	return peak > NEAR_BOUND * polisher->bound;
 }
 
-static bool leaves_room_for_multicast(const struct tables *tables)
-{
-	struct multicast_router *router = multicast_router_create(tables, NULL);
-	bool room = multicast_router_is_deadlock_free(router);
-
-	multicast_router_destroy(router);
-	return room;
-}
-
 void polish_tables(const struct routing_input *in, struct tables *tables)
 {
 	size_t size = (size_t)in->topology->switch_count * tables->stride;
@@ -446,7 +437,7 @@ void polish_tables(const struct routing_input *in, struct tables *tables)
 		uint8_t *before = xmemdup(tables->ports, size);
 
 		polish(&polisher, in);
-		if (polisher.moved && !leaves_room_for_multicast(tables))
+		if (polisher.moved && !multicast_reserve_turns(NULL, tables))
 			memcpy(tables->ports, before, size);
 		free(before);
 	}

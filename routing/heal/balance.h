@@ -1,0 +1,46 @@
+/* The figures by which healing compares tables with fresh ones. */
+#ifndef ROUTING_HEAL_BALANCE_H
+#define ROUTING_HEAL_BALANCE_H
+
+#include "routing/graph/wiring.h"
+
+struct balance {
+	uint32_t *loads; /* by slot */
+	uint32_t max_load;
+	float peak; /* the highest load times its link's cost */
+	double permutation_bandwidth;
+};
+
+struct balance balance_measure(const struct wiring *wiring, const float *costs,
+			       const struct tables *tables);
+void balance_clear(struct balance *balance);
+
+/* The margins are narrower than the promise of 5% and 2%, which other samples must meet too. */
+#define PEAK_MARGIN 0.03F
+#define BANDWIDTH_MARGIN 0.01
+
+static inline bool balance_peak_is_near(const struct balance *balance, const struct balance *fresh)
+{
+	return balance->peak <= fresh->peak * (1 + PEAK_MARGIN);
+}
+
+static inline bool balance_bandwidth_is_near(const struct balance *balance,
+					     const struct balance *fresh)
+{
+	return balance->permutation_bandwidth >=
+	       fresh->permutation_bandwidth * (1 - BANDWIDTH_MARGIN);
+}
+
+/* How far the figures are outside their margins, counted in margins. 0 if both are inside. */
+double balance_shortfall(const struct balance *balance, const struct balance *fresh);
+
+/* A link, such as one that has come back, with less than half of its fresh load. */
+static inline bool balance_is_underused(uint32_t load, uint32_t fresh_load)
+{
+	return 2 * (uint64_t)load < fresh_load;
+}
+
+bool balance_has_underused_link(const struct balance *balance, const struct balance *fresh,
+				const struct wiring *wiring);
+
+#endif

@@ -1,0 +1,417 @@
+/*
+ * The cheapest means come first: single moves that save much, then ones that save less, and fresh
+ * routes for the hosts that gain by them. Where those get stuck, hosts take fresh routes whatever
+ * they cost, and last of all the whole tables go as far toward fresh ones as is free of loss.
+ */
+#include "routing/heal/heal.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/rng.h"
+#include "routing/engines/tree/host_order.h"
+#include "routing/graph/usable.h"
+#include "routing/heal/balance.h"
+#include "routing/heal/matching.h"
+#include "routing/heal/single_moves.h"
+#include "routing/multicast/multicast.h"
+#include "routing/quality/analysis.h"
+#include "routing/transition/transition.h"
+#include "routing/verify/verify.h"
+
+enum {
+	MOST_PASSES = 24,
+	MOST_WORK = 400000000, /* links looked at in single moves: a few seconds */
+	IDLE_PASSES = 4,
+	COPY_BATCHES = 4, /* after each, copying may be able to stop */
+	COPY_ROUNDS = 4,
+};
+
+/* Pass by pass, the share of its first link's meetings that a move must save. */
+static const float least_gains[] = { 0.4F, 0.2F, 0.1F, 0.05F, 0.03F };
+/* At first, a load that is 1% above the limit costs as much as a fifth more meetings. */
+static const float FIRST_OVERLOAD_PRICE = 10;
+static const float HIGHEST_OVERLOAD_PRICE = 1000;
+/* A pass counts as progress if it takes the shortfall down to this share. */
+static const double PROGRESS = 0.97;
+
+/* Tables, and how good they are. */
+struct candidate {
+	struct tables *tables;
+	struct balance balance;
+};
+
+struct healer {
+	const struct heal_request *request;
+	const struct tables *start;
+	struct wiring *wiring; /* of the usable topology */
+	float *link_costs;
+	struct balance fresh, at_start;
+	bool can_copy;		     /* fresh routes have the same SLs */
+	bool has_multicast;	     /* the tables to heal leave room for a safe tree */
+	uint32_t *hosts, host_count; /* first LIDs, shuffled */
+	uint16_t *matches;
+};
+
+static bool is_cancelled(const struct healer *healer)
+{
+	return routing_is_cancelled(&healer->request->input);
+}
+
+static void measure(const struct healer *healer, struct candidate *candidate)
+{
+	balance_clear(&candidate->balance);
+	candidate->balance = balance_measure(healer->wiring, healer->link_costs, candidate->tables);
+}
+
+static double shortfall_of(const struct healer *healer, const struct candidate *candidate)
+{
+	return balance_shortfall(&candidate->balance, &healer->fresh);
+}
+
+static struct candidate candidate_create(const struct healer *healer, struct tables *tables)
+{
+	struct candidate candidate = { .tables = tables };
+
+	measure(healer, &candidate);
+	return candidate;
+}
+
+static void candidate_clear(struct candidate *candidate)
+{
+	tables_unref(candidate->tables);
+	balance_clear(&candidate->balance);
+	candidate->tables = NULL;
+}
+
+static struct route_mover *mover_for(const struct healer *healer, struct tables *tables)
+{
+	struct route_mover *mover = route_mover_create(healer->wiring, healer->link_costs, tables,
+						       healer->request->frozen);
+
+	mover->cost.limit = healer->fresh.peak;
+	mover->cost.overload_price = FIRST_OVERLOAD_PRICE;
+	return mover;
+}
+
+static void copy_hosts(const struct healer *healer, struct route_mover *mover, uint32_t first,
+		       uint32_t end, enum copy_rule rule)
+{
+	for (uint32_t i = first; i < end && !is_cancelled(healer); i++) {
+		unsigned int lid = healer->hosts[i];
+
+		route_mover_take(mover, lid);
+		route_mover_copy(mover, healer->request->fresh,
+				 rule == COPY_ALL_ENTRIES ? lid : healer->matches[lid], rule);
+		route_mover_put_back(mover);
+	}
+}
+
+static uint64_t move_singly(const struct healer *healer, struct route_mover *mover,
+			    const struct move_rules *rules, uint64_t work)
+{
+	for (uint32_t i = 0; i < healer->host_count && work < MOST_WORK && !is_cancelled(healer);
+	     i++) {
+		route_mover_take(mover, healer->hosts[i]);
+		work += single_moves_improve(mover, rules);
+		route_mover_put_back(mover);
+	}
+	return work;
+}
+
+static struct move_rules rules_for(const struct healer *healer, const struct balance *balance,
+				   unsigned int pass)
+{
+	bool is_near = !balance_shortfall(balance, &healer->fresh);
+
+	return (struct move_rules){
+		.least_gain = least_gains[is_near ? 2 : MIN(pass, ARRAY_SIZE(least_gains) - 1)],
+		.any = !balance_bandwidth_is_near(balance, &healer->fresh),
+		.relieve_overload = !balance_peak_is_near(balance, &healer->fresh),
+		.fill_underused =
+			balance_has_underused_link(balance, &healer->fresh, healer->wiring),
+		.fresh_loads = healer->fresh.loads,
+	};
+}
+
+static void lower_cost(const struct healer *healer, struct candidate *candidate)
+{
+	struct route_mover *mover = mover_for(healer, candidate->tables);
+	double least = shortfall_of(healer, candidate);
+	uint64_t work = 0;
+
+	for (unsigned int pass = 0, idle = 0;
+	     pass < MOST_PASSES && idle < IDLE_PASSES && work < MOST_WORK && !is_cancelled(healer);
+	     pass++) {
+		struct move_rules rules = rules_for(healer, &candidate->balance, pass);
+		bool only_fills = !rules.any && !rules.relieve_overload;
+		uint64_t moves = mover->moves;
+
+		if (only_fills && !rules.fill_underused)
+			break;
+		route_mover_reset_turns(mover, healer->has_multicast);
+		if (healer->can_copy && !only_fills && pass % 2)
+			copy_hosts(healer, mover, 0, healer->host_count, COPY_IF_CHEAPER);
+		work = move_singly(healer, mover, &rules, work);
+		if (moves != mover->moves)
+			measure(healer, candidate);
+		else if (only_fills)
+			break;
+		if (!balance_peak_is_near(&candidate->balance, &healer->fresh))
+			mover->cost.overload_price =
+				MIN(2 * mover->cost.overload_price, HIGHEST_OVERLOAD_PRICE);
+		idle = shortfall_of(healer, candidate) < least * PROGRESS ? 0 : idle + 1;
+		least = MIN(least, shortfall_of(healer, candidate));
+	}
+	route_mover_destroy(mover);
+}
+
+/* A host whose fresh routes close a credit loop may get them once others have moved. */
+static void copy_fresh_routes(const struct healer *healer, struct candidate *candidate,
+			      enum copy_rule rule)
+{
+	struct route_mover *mover = mover_for(healer, candidate->tables);
+	uint32_t batches = rule == COPY_ALL_ENTRIES ? 1 : COPY_BATCHES;
+	bool goes_on = true;
+
+	for (unsigned int round = 0; round < COPY_ROUNDS && goes_on; round++) {
+		uint64_t moves = mover->moves;
+
+		route_mover_reset_turns(mover, false);
+		for (uint32_t batch = 0; batch < batches && goes_on; batch++) {
+			uint64_t before = mover->moves;
+
+			copy_hosts(healer, mover, healer->host_count * batch / batches,
+				   healer->host_count * (batch + 1) / batches, rule);
+			if (before != mover->moves)
+				measure(healer, candidate);
+			goes_on = shortfall_of(healer, candidate) > 0;
+		}
+		goes_on = goes_on && moves != mover->moves;
+	}
+	route_mover_destroy(mover);
+}
+
+static bool has_same_rows(const struct tables *one, const struct tables *other)
+{
+	return !memcmp(one->ports, other->ports, (size_t)one->topology->switch_count * one->stride);
+}
+
+static bool can_be_written(const struct healer *healer, const struct tables *tables)
+{
+	struct transition transition;
+
+	transition_plan(&transition, healer->start, tables, healer->request->frozen, 1);
+
+	bool is_lossless = !transition.invalidated && !transition.partial;
+
+	transition_clear(&transition);
+	return is_lossless;
+}
+
+/* Nothing that healing did is trusted here. */
+static bool is_safe(const struct healer *healer, const struct tables *tables)
+{
+	struct verify_options options = { .threads = 1 };
+	struct verdict verdict;
+
+	verify_tables(tables, &options, &verdict);
+
+	bool is_sound = !verdict.missing_routes &&
+			(!verdict.loop_all.length || !verify_is_sound(healer->start, 1));
+
+	verdict_clear(&verdict);
+	return is_sound && (!healer->has_multicast || multicast_reserve_turns(NULL, tables));
+}
+
+/* Cuts a candidate back to what can be written without loss, or clears it. */
+static void make_safe(const struct healer *healer, struct candidate *candidate)
+{
+	bool can_write = can_be_written(healer, candidate->tables);
+
+	if (!can_write) {
+		struct tables *part =
+			transition_reach_without_loss(healer->start, candidate->tables, 1);
+
+		candidate_clear(candidate);
+		*candidate = candidate_create(healer, part);
+		can_write = can_be_written(healer, part);
+	}
+	if (!can_write || has_same_rows(healer->start, candidate->tables) ||
+	    !is_safe(healer, candidate->tables)) {
+		candidate_clear(candidate);
+	}
+}
+
+static void keep_better(const struct healer *healer, struct candidate *best,
+			struct candidate *other)
+{
+	double to_beat = balance_shortfall(best->tables ? &best->balance : &healer->at_start,
+					   &healer->fresh);
+
+	if (shortfall_of(healer, other) <= to_beat * PROGRESS && !is_cancelled(healer))
+		make_safe(healer, other);
+	if (other->tables && shortfall_of(healer, other) <= to_beat * PROGRESS) {
+		candidate_clear(best);
+		*best = *other;
+	} else {
+		candidate_clear(other);
+	}
+}
+
+static bool is_done(const struct healer *healer, const struct candidate *best)
+{
+	return is_cancelled(healer) ||
+	       !balance_shortfall(best->tables ? &best->balance : &healer->at_start,
+				  &healer->fresh);
+}
+
+static struct candidate copy_of_start(const struct healer *healer)
+{
+	struct candidate candidate = { tables_copy(healer->start), healer->at_start };
+
+	candidate.balance.loads =
+		xmemdup(healer->at_start.loads, healer->wiring->slot_count * sizeof(uint32_t));
+	return candidate;
+}
+
+/* The fresh rows under the plan of the tables to heal, whose frozen rows stay. */
+static struct candidate all_fresh_routes(const struct healer *healer)
+{
+	const struct tables *start = healer->start;
+	struct tables *tables = tables_under_plan(healer->request->fresh, start, start->topology);
+
+	for (uint32_t at = 0; healer->request->frozen && at < start->topology->switch_count; at++)
+		if (healer->request->frozen[at])
+			memcpy(tables_row(tables, at), tables_row(start, at), start->stride);
+	return candidate_create(healer, tables);
+}
+
+static struct candidate search(struct healer *healer, bool wants_fresh_order)
+{
+	struct candidate best = { 0 }, next;
+
+	if (wants_fresh_order) {
+		next = copy_of_start(healer);
+		copy_fresh_routes(healer, &next, COPY_ALL_ENTRIES);
+		keep_better(healer, &best, &next);
+		if (best.tables && is_done(healer, &best))
+			return best;
+	}
+	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
+	next = copy_of_start(healer);
+	lower_cost(healer, &next);
+	keep_better(healer, &best, &next);
+	if (!is_done(healer, &best) && healer->can_copy) {
+		next = copy_of_start(healer);
+		copy_fresh_routes(healer, &next, COPY_USED_ENTRIES);
+		lower_cost(healer, &next);
+		keep_better(healer, &best, &next);
+	}
+	if (!is_done(healer, &best) && healer->can_copy) {
+		next = all_fresh_routes(healer);
+		keep_better(healer, &best, &next);
+	}
+	return best;
+}
+
+/* Every switch with hosts has as many, and no host that has routes is away. */
+static bool has_all_hosts(const struct healer *healer)
+{
+	const struct wiring *wiring = healer->wiring;
+
+	for (uint32_t i = 1; i < wiring->leaf_count; i++)
+		if (wiring->switches[wiring->leaves[i]].hosts !=
+		    wiring->switches[wiring->leaves[0]].hosts)
+			return false;
+	for (unsigned int lid = 1; wiring->leaf_count && lid < wiring->lid_count; lid++)
+		if (wiring->deliveries[lid] == NO_INDEX &&
+		    (tables_row(healer->start, wiring->leaves[0])[lid] != NO_ROUTE ||
+		     tables_row(healer->start, wiring->leaves[wiring->leaf_count - 1])[lid] !=
+			     NO_ROUTE))
+			return false;
+	return true;
+}
+
+/* On a whole tree no shift in the host order congests, which only the fresh routes give. */
+static bool loses_free_shifts(const struct healer *healer)
+{
+	struct routing_input input = healer->request->input;
+	uint32_t count;
+
+	if (healer->request->are_adopted || !healer->can_copy || !has_all_hosts(healer))
+		return false;
+	input.topology = healer->wiring->topology;
+
+	uint32_t *order = host_order(&input, &count);
+	bool loses = analysis_shift_congestion(healer->start, order) > 1 &&
+		     analysis_shift_congestion(healer->request->fresh, order) == 1;
+
+	free(order);
+	return loses;
+}
+
+static void list_hosts(struct healer *healer)
+{
+	healer->hosts = xcalloc(healer->wiring->lid_count, sizeof(*healer->hosts));
+	for (unsigned int lid = 1; lid < healer->wiring->lid_count; lid++)
+		if (wiring_is_first_host_lid(healer->wiring, lid))
+			healer->hosts[healer->host_count++] = lid;
+	/* Moving the routes of neighbours together would pile up the flows of a shift. */
+	rng_shuffle(&(struct rng){ 0 }, healer->hosts, healer->host_count);
+}
+
+static struct candidate heal(struct healer *healer)
+{
+	healer->can_copy = !tables_sls_differ(healer->start, healer->request->fresh);
+
+	/* A file's tables are the operator's own, so a cable that is back gets exactly its routes.
+	 */
+	bool wants_fresh_order =
+		!strcmp(healer->request->fresh_engine, "file") ?
+			healer->can_copy &&
+				balance_has_underused_link(&healer->at_start, &healer->fresh,
+							   healer->wiring) :
+			loses_free_shifts(healer);
+
+	if (!wants_fresh_order && !balance_shortfall(&healer->at_start, &healer->fresh) &&
+	    !balance_has_underused_link(&healer->at_start, &healer->fresh, healer->wiring))
+		return (struct candidate){ 0 };
+	healer->has_multicast = multicast_reserve_turns(NULL, healer->start);
+	list_hosts(healer);
+	return search(healer, wants_fresh_order);
+}
+
+void heal_routes(const struct heal_request *request, struct heal_result *result)
+{
+	const struct topology *usable = usable_topology(request->input.topology);
+	struct healer healer = {
+		.request = request,
+		.start = request->input.previous,
+		.wiring = wiring_create(usable, 1),
+	};
+
+	healer.link_costs = wiring_link_costs(healer.wiring);
+	healer.fresh = balance_measure(healer.wiring, healer.link_costs, request->fresh);
+	healer.at_start = balance_measure(healer.wiring, healer.link_costs, healer.start);
+
+	struct candidate best = heal(&healer);
+
+	*result = (struct heal_result){
+		.load = healer.at_start.max_load,
+		.fresh_load = healer.fresh.max_load,
+		.is_balanced = is_done(&healer, &best) && !is_cancelled(&healer),
+	};
+	if (best.tables && !is_cancelled(&healer)) {
+		result->tables = best.tables;
+		best.tables = NULL;
+	}
+	candidate_clear(&best);
+	balance_clear(&healer.fresh);
+	balance_clear(&healer.at_start);
+	free(healer.matches);
+	free(healer.hosts);
+	free(healer.link_costs);
+	wiring_destroy(healer.wiring);
+	topology_unref(usable);
+}

@@ -1,0 +1,32 @@
+/*
+ * Brings sound tables close to the balance of fresh ones, by moving few routes. The result is
+ * sound, has the same SLs and maps, and can be written without invalidating any entry.
+ */
+#ifndef ROUTING_HEAL_HEAL_H
+#define ROUTING_HEAL_HEAL_H
+
+#include "routing/engine.h"
+
+/* Some moves fit only after others are written. So many rounds of healing are worth trying. */
+enum { HEAL_MOST_ROUNDS = 8 };
+
+struct heal_request {
+	struct routing_input
+		input; /* its previous tables are those to heal, for its very topology */
+	const struct tables *fresh; /* for the same topology and options */
+	const char *fresh_engine;
+	const bool *frozen; /* by switch index: its row must stay; optional */
+	/* Another manager made the tables, so its order of the hosts need not be ours. */
+	bool are_adopted;
+};
+
+struct heal_result {
+	struct tables *tables; /* the caller's reference; NULL if nothing is to move, or can */
+	/* Host routes on the busiest link: of the tables to heal, and of the fresh ones. */
+	uint32_t load, fresh_load;
+	bool is_balanced; /* the result, or else the tables to heal, need no more healing */
+};
+
+void heal_routes(const struct heal_request *request, struct heal_result *result);
+
+#endif

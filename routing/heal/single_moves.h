@@ -1,0 +1,18 @@
+/* Lowers the cost of the routes to one host, an entry at a time. */
+#ifndef ROUTING_HEAL_SINGLE_MOVES_H
+#define ROUTING_HEAL_SINGLE_MOVES_H
+
+#include "routing/heal/mover.h"
+
+struct move_rules {
+	/* A move must save this share of the meetings on the first link of its route. */
+	float least_gain;
+	/* Which moves are looked for: any, or only those that do one of the two other things. */
+	bool any, relieve_overload, fill_underused;
+	const uint32_t *fresh_loads; /* by slot */
+};
+
+/* For the host in hand. Returns how many links it looked at, as a measure of its work. */
+uint64_t single_moves_improve(struct route_mover *mover, const struct move_rules *rules);
+
+#endif

@@ -1,0 +1,62 @@
+#include "routing/repair/change_proof.h"
+
+static bool arrives(const struct wiring *wiring, const struct tables *tables, uint32_t at,
+		    unsigned int lid)
+{
+	if (wiring->deliveries[lid] == NO_INDEX)
+		return true;
+	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
+		unsigned int port = tables_row(tables, at)[lid];
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next == NO_INDEX)
+			return port < wiring->width &&
+			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
+		at = next;
+	}
+	return false;
+}
+
+static bool changed_entries_arrive(const struct wiring *wiring, const struct patch *undo)
+{
+	PATCH_FOR_EACH_BLOCK(block, undo) {
+		const uint8_t *ports = patch_base_ports(undo, block);
+
+		for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
+			if (ports[i] != block->ports[i] &&
+			    !arrives(wiring, undo->base, block->switch_index, block->first_lid + i))
+				return false;
+	}
+	return true;
+}
+
+static bool entries_of_slot_arrive(const struct wiring *wiring, const struct tables *tables,
+				   uint32_t slot)
+{
+	uint32_t at = wiring_switch_of(wiring, slot);
+	uint8_t port = wiring_port_of(wiring, slot);
+
+	for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
+		if (tables_row(tables, at)[lid] == port && !arrives(wiring, tables, at, lid))
+			return false;
+	return true;
+}
+
+bool change_delivers(const struct delta *delta, const struct patch *undo)
+{
+	const struct wiring *wiring = delta->after;
+	bool delivers = changed_entries_arrive(wiring, undo);
+
+	for (size_t i = 0; delivers && i < delta->changed_count; i++)
+		delivers = entries_of_slot_arrive(wiring, undo->base, delta->changed_slots[i]);
+	for (uint32_t i = 0; i < delta->new_switch_count; i++)
+		for (unsigned int lid = 1; delivers && lid < wiring->lid_count; lid++)
+			delivers = arrives(wiring, undo->base, delta->new_switches[i], lid);
+	for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {
+		if (delta->lid_stays[lid] || wiring->deliveries[lid] == NO_INDEX)
+			continue;
+		for (uint32_t at = 0; delivers && at < wiring->switch_count; at++)
+			delivers = arrives(wiring, undo->base, at, lid);
+	}
+	return delivers;
+}

@@ -1,0 +1,227 @@
+#include "routing/repair/delta_repair.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/repair/lid_repair.h"
+
+struct work {
+	const struct delta_repair *job;
+	const struct wiring *wiring;
+	struct lid_repair *repair;
+	uint32_t *loose;
+	uint32_t *models; /* for each new switch: an old one with like neighbours, or NO_INDEX */
+};
+
+static void set_entry(const struct delta_repair *job, uint32_t at, unsigned int lid, uint8_t port)
+{
+	patch_keep(job->undo, at, lid);
+	tables_row(job->tables, at)[lid] = port;
+}
+
+/* A LID that is away keeps its other entries, and finds its routes when it returns. */
+static void clear_dead_ends(const struct delta_repair *job)
+{
+	const struct delta *delta = job->delta;
+	const struct wiring *wiring = delta->after;
+
+	for (unsigned int lid = 1; lid < MIN(wiring->lid_count, delta->before->lid_count); lid++) {
+		if (delta->lid_stays[lid])
+			continue;
+		uint32_t slot =
+			delta_map_slot(delta, delta->new_indices, delta->before->deliveries[lid]);
+
+		if (slot != NO_INDEX)
+			set_entry(job, wiring_switch_of(wiring, slot), lid, NO_ROUTE);
+	}
+	for (size_t i = 0; i < delta->changed_count; i++) {
+		uint32_t at = wiring_switch_of(wiring, delta->changed_slots[i]);
+		uint8_t port = wiring_port_of(wiring, delta->changed_slots[i]);
+
+		for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
+			if (tables_row(job->tables, at)[lid] == port && !delta->lid_stays[lid])
+				set_entry(job, at, lid, NO_ROUTE);
+	}
+}
+
+/* The old switch that the most ways of two hops lead to. One with hosts wins a tie. */
+static uint32_t find_model(const struct delta *delta, uint32_t at)
+{
+	const struct wiring *wiring = delta->after;
+	uint32_t *ways = xcalloc(wiring->switch_count, sizeof(*ways)), model = NO_INDEX, most = 0;
+
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		WIRING_FOR_EACH_CABLE(onward, wiring, wiring->neighbours[slot]) {
+			uint32_t other = wiring->neighbours[onward];
+			uint32_t score = 2 * ++ways[other] + (wiring->switches[other].hosts > 0);
+
+			if (delta->old_indices[other] != NO_INDEX && score > most) {
+				most = score;
+				model = other;
+			}
+		}
+	}
+	free(ways);
+	return model;
+}
+
+/* On a tree, all leaves of a pod send a host's packets to the same switch. */
+static uint8_t port_like_model(const struct work *work, uint32_t at, uint32_t model,
+			       unsigned int lid)
+{
+	const struct wiring *wiring = work->wiring;
+	uint8_t port = tables_row(work->job->tables, model)[lid];
+	uint32_t next = wiring_next(wiring, model, port);
+
+	if (next == NO_INDEX || wiring_next(wiring, at, port) == next)
+		return port;
+	WIRING_FOR_EACH_CABLE(slot, wiring, at)
+		if (wiring->neighbours[slot] == next)
+			return wiring_port_of(wiring, slot);
+	return NO_ROUTE;
+}
+
+static bool repair_staying_lid(struct work *work, unsigned int lid)
+{
+	const struct delta *delta = work->job->delta;
+	const struct broken_routes *broken = work->job->broken;
+	uint32_t count = broken->starts[lid + 1] - broken->starts[lid];
+
+	memcpy(work->loose, broken->switches + broken->starts[lid], count * sizeof(uint32_t));
+	memcpy(work->loose + count, delta->new_switches,
+	       delta->new_switch_count * sizeof(uint32_t));
+	lid_repair_begin_broken(work->repair, lid, work->loose, count + delta->new_switch_count);
+	for (uint32_t i = 0; i < delta->new_switch_count; i++)
+		if (work->models[i] != NO_INDEX && wiring_is_host_lid(work->wiring, lid))
+			work->repair->wishes[delta->new_switches[i]] =
+				port_like_model(work, delta->new_switches[i], work->models[i], lid);
+	return lid_repair_force_rest(work->repair);
+}
+
+/* The LID of the full tree that stands for a host's, or 0. */
+static unsigned int find_in_full_tree(const struct work *work, unsigned int lid)
+{
+	const struct topology *topology = work->wiring->topology;
+	const struct port *host = &topology->ports[topology->lid_ports[lid]];
+	struct full_tree **tree = work->job->full_tree;
+	uint32_t slot = work->wiring->deliveries[lid];
+
+	if (!*tree || !(*tree)->lids[slot]) {
+		full_tree_destroy(*tree);
+		*tree = full_tree_create(work->wiring, work->job->input, host->lmc);
+	}
+	return (*tree)->tables && (*tree)->lmc == host->lmc ?
+		       (*tree)->lids[slot] + lid - host->lid :
+		       0;
+}
+
+/* The other hosts may have routes that are not the full tree's, and be in this one's way. */
+static void take_routes_of_full_tree(struct work *work, unsigned int stand_in)
+{
+	const struct full_tree *tree = *work->job->full_tree;
+	struct lid_repair *repair = work->repair;
+	const struct weighted_load *links = repair->weighted_load;
+	struct column *column = repair->column;
+
+	for (uint32_t at = 0; at < work->wiring->switch_count; at++)
+		repair->wishes[at] = tables_row(tree->tables, at)[stand_in];
+	lid_repair_grant_wishes(repair);
+	column_count_flows(column);
+	for (uint32_t i = 1; i < column->count; i++) {
+		uint32_t at = column->order[i], slot = column_slot(column, at);
+		float load = (float)(links->loads[slot] + column->flows[at]) * links->costs[slot];
+
+		if (column->flows[at] && load > MAX(tree->peak, links->ceiling)) {
+			lid_repair_detach_all(repair);
+			memset(repair->wishes, NO_ROUTE, work->wiring->switch_count);
+			return;
+		}
+	}
+}
+
+static bool has_entries(const struct tables *tables, unsigned int lid)
+{
+	for (uint32_t at = 0; at < tables->topology->switch_count; at++)
+		if (tables_row(tables, at)[lid] != NO_ROUTE)
+			return true;
+	return false;
+}
+
+static bool route_arriving_lid(struct work *work, unsigned int lid)
+{
+	const struct wiring *wiring = work->wiring;
+	bool is_new_host = wiring_is_host_lid(wiring, lid) && !has_entries(work->job->tables, lid);
+	unsigned int stand_in = is_new_host ? find_in_full_tree(work, lid) : 0;
+
+	set_entry(work->job, wiring_switch_of(wiring, wiring->deliveries[lid]), lid,
+		  wiring_port_of(wiring, wiring->deliveries[lid]));
+	lid_repair_begin_uncounted(work->repair, lid);
+	if (stand_in)
+		take_routes_of_full_tree(work, stand_in);
+	return lid_repair_force_rest(work->repair);
+}
+
+static bool repair_lids(struct work *work, bool hosts, bool staying)
+{
+	const struct delta *delta = work->job->delta;
+	const uint32_t *starts = work->job->broken->starts;
+
+	for (unsigned int lid = 1; lid < work->wiring->lid_count; lid++) {
+		if (work->wiring->deliveries[lid] == NO_INDEX || delta->lid_stays[lid] != staying ||
+		    (staying && starts[lid] == starts[lid + 1] && !delta->new_switch_count) ||
+		    wiring_is_host_lid(work->wiring, lid) != hosts)
+			continue;
+		if (routing_is_cancelled(work->job->input) ||
+		    !(staying ? repair_staying_lid(work, lid) : route_arriving_lid(work, lid)))
+			return false;
+		lid_repair_end(work->repair);
+	}
+	return true;
+}
+
+static void drop_full_tree_once_filled(const struct delta_repair *job)
+{
+	const struct wiring *wiring = job->delta->after;
+	uint32_t hosts = 0;
+
+	for (uint32_t i = 0; i < wiring->leaf_count; i++)
+		hosts += wiring->switches[wiring->leaves[i]].hosts;
+	if (*job->full_tree && hosts >= (*job->full_tree)->places) {
+		full_tree_destroy(*job->full_tree);
+		*job->full_tree = NULL;
+	}
+}
+
+bool delta_repair(const struct delta_repair *job)
+{
+	const struct delta *delta = job->delta;
+	struct acyclic_turn_set *turn_set = acyclic_create(job->turns);
+	bool *is_new = xcalloc(delta->after->switch_count, sizeof(*is_new));
+	struct work work = {
+		.job = job,
+		.wiring = delta->after,
+		.repair = lid_repair_create(job->tables, turn_set, is_new),
+		.loose = xcalloc(delta->after->switch_count, sizeof(*work.loose)),
+		.models = xcalloc(delta->new_switch_count, sizeof(*work.models)),
+	};
+
+	for (uint32_t i = 0; i < delta->new_switch_count; i++) {
+		is_new[delta->new_switches[i]] = true;
+		work.models[i] = find_model(delta, delta->new_switches[i]);
+	}
+	work.repair->undo = job->undo;
+	work.repair->weighted_load = weighted_load_create(work.wiring, job->loads);
+	clear_dead_ends(job);
+
+	bool repaired = repair_lids(&work, true, true) && repair_lids(&work, true, false) &&
+			repair_lids(&work, false, true) && repair_lids(&work, false, false);
+
+	work.repair->weighted_load->loads = NULL;
+	drop_full_tree_once_filled(job);
+	lid_repair_destroy(work.repair);
+	acyclic_destroy(turn_set);
+	free(work.models);
+	free(work.loose);
+	free(is_new);
+	return repaired;
+}

@@ -1,0 +1,49 @@
+/*
+ * What lasts from one repair to the next: sound tables on one VL, with their link loads and counted
+ * turns. With it, a repair reads only the routes that a change of topology touches, and proves only
+ * what it changed.
+ */
+#ifndef ROUTING_REPAIR_STATE_H
+#define ROUTING_REPAIR_STATE_H
+
+#include "routing/repair/full_tree.h"
+#include "routing/turns/counted_turns.h"
+
+struct routing_state {
+	const struct tables *tables;
+	struct wiring *wiring; /* of their usable topology, to which it holds a reference */
+	struct counted_turns turns;
+	uint32_t *loads;	     /* by slot: routes from hosts to every LID of a host */
+	struct full_tree *full_tree; /* from the first new host until the cables change */
+
+	/* The last repair: the tables before it, if any, and their entries over the present ones.
+	 */
+	const struct tables *before;
+	struct patch undo;
+	bool keeps_shape; /* both have the same switches and top LID */
+};
+
+/*
+ * For tables that are sound without the cables to avoid. NULL if they have a VL plan, or if the
+ * fabric is split or has switches with too many ports.
+ */
+struct routing_state *routing_state_create(const struct tables *tables, unsigned int threads);
+/* NULL is allowed. */
+void routing_state_destroy(struct routing_state *state);
+
+/* Host routes on the busiest link. False if hosts have several LIDs, which the loads all count. */
+bool routing_state_max_load(const struct routing_state *state, uint32_t *load);
+
+struct repair_report {
+	uint64_t entries_moved; /* those that had another port before */
+	double proof_seconds;
+};
+
+/*
+ * Brings the state's tables to a new topology, of which the input has the usable part. If that
+ * takes more than moving the broken routes and their neighbours', it fails, and spoils the state.
+ */
+bool routing_state_repair(struct routing_state *state, const struct routing_input *in,
+			  const struct topology *topology, struct repair_report *report);
+
+#endif

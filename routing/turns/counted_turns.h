@@ -1,0 +1,40 @@
+/*
+ * The turns of tables on one VL, each with the number of LIDs that take it, so that they can follow
+ * changes of the tables without reading the rest. Every entry counts, whether or not it arrives.
+ */
+#ifndef ROUTING_TURNS_COUNTED_TURNS_H
+#define ROUTING_TURNS_COUNTED_TURNS_H
+
+#include "routing/graph/patch.h"
+#include "routing/turns/turns.h"
+
+/* Each call is given the wiring, which may have more cables than the tables use. */
+struct counted_turns {
+	uint32_t width, words;
+	uint16_t *counts; /* by slot, and the port that the next switch then takes */
+	uint64_t *bits;	  /* by slot: which of those are not 0 */
+};
+
+struct counted_turns counted_turns_create(const struct wiring *wiring, const struct tables *tables);
+void counted_turns_clear(struct counted_turns *counted);
+
+/* For another set of switches. old_indices has each one's former index, or NO_INDEX. */
+void counted_turns_renumber(struct counted_turns *counted, const uint32_t *old_indices,
+			    uint32_t switch_count);
+/* For a slot whose cable has changed. */
+void counted_turns_recount(struct counted_turns *counted, const struct wiring *wiring,
+			   const struct tables *tables, uint32_t slot);
+void counted_turns_remove_lid(struct counted_turns *counted, const struct wiring *wiring,
+			      const struct tables *tables, unsigned int lid);
+
+enum patch_direction { BASE_TO_PATCH = 1, PATCH_TO_BASE = -1 };
+
+/* Turns the counts of one side of a patch into those of the other. */
+void counted_turns_follow(struct counted_turns *counted, const struct wiring *wiring,
+			  const struct patch *patch, enum patch_direction direction);
+
+/* Those that are in use, as a new set. */
+struct turns *counted_turns_in_use(const struct counted_turns *counted,
+				   const struct wiring *wiring);
+
+#endif

@@ -1,0 +1,125 @@
+#include "sm/plan/link_damping.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "mad/mad.h"
+#include "sm/plan/avoid.h"
+
+/* How long a cable has to stay as it is, after its hold-down, for its flaps to be forgotten. */
+#define FORGOTTEN_AFTER_US SECONDS(60)
+
+enum { FLAPS_UNTIL_DAMPED = 2, MAX_DOUBLINGS = 5 };
+
+struct cable {
+	uint8_t key[sizeof(uint64_t) + 1]; /* node GUID and port number of the lower end */
+	UT_hash_handle hh;
+	uint64_t changed_us;
+	unsigned int flap_count;
+};
+
+struct link_damping {
+	struct loop *loop;
+	struct loop_timer *timer;
+	struct cable *known;
+	struct cable_list damped;
+	uint64_t hold_down_end_us;
+};
+
+struct link_damping *link_damping_create(struct loop *loop, void (*wants_plan)(void *context),
+					 void *context)
+{
+	struct link_damping *damping = xcalloc(1, sizeof(*damping));
+
+	damping->loop = loop;
+	damping->timer = loop_timer_create(loop, wants_plan, context);
+	return damping;
+}
+
+void link_damping_forget(struct link_damping *damping)
+{
+	HASH_FREE_ALL(damping->known, free);
+	damping->damped.count = 0;
+	damping->hold_down_end_us = 0;
+	loop_timer_stop(damping->timer);
+}
+
+void link_damping_destroy(struct link_damping *damping)
+{
+	link_damping_forget(damping);
+	loop_timer_destroy(damping->timer);
+	free(damping->damped.ports);
+	free(damping);
+}
+
+static void note_change(struct link_damping *damping, const struct topology *topology,
+			uint32_t port, unsigned int flaps)
+{
+	struct cable wanted = { 0 }, *cable;
+
+	if (!topology_joins_switches(topology, port))
+		return;
+	port = MIN(port, topology->ports[port].peer);
+	wire_put64(wanted.key, topology_node_of(topology, port)->guid);
+	wanted.key[sizeof(uint64_t)] = topology->ports[port].number;
+	HASH_FIND(hh, damping->known, wanted.key, sizeof(wanted.key), cable);
+	if (!cable) {
+		cable = xmemdup(&wanted, sizeof(wanted));
+		HASH_ADD(hh, damping->known, key, sizeof(cable->key), cable);
+	}
+	cable->flap_count += flaps;
+	cable->changed_us = loop_now_us(damping->loop);
+}
+
+void link_damping_note_down(struct link_damping *damping, const struct topology *topology,
+			    uint32_t port)
+{
+	note_change(damping, topology, port, 1);
+}
+
+void link_damping_note_up(struct link_damping *damping, const struct topology *topology,
+			  uint32_t port)
+{
+	note_change(damping, topology, port, 0);
+}
+
+void link_damping_apply(struct link_damping *damping, unsigned int hold_down_seconds,
+			struct topology *topology)
+{
+	uint64_t now_us = loop_now_us(damping->loop);
+	struct cable_list *damped = &damping->damped;
+	struct cable *cable, *following;
+
+	damped->count = 0;
+	damping->hold_down_end_us = 0;
+	loop_timer_stop(damping->timer);
+	HASH_ITER(hh, damping->known, cable, following) {
+		uint32_t port = topology_find_port(topology, wire_get64(cable->key),
+						   cable->key[sizeof(uint64_t)]);
+		unsigned int doublings = MIN(MAX(cable->flap_count, 1) - 1, MAX_DOUBLINGS);
+		uint64_t until_us = cable->changed_us + (SECONDS(hold_down_seconds) << doublings);
+
+		if (now_us >= until_us + FORGOTTEN_AFTER_US) {
+			HASH_DEL(damping->known, cable);
+			free(cable);
+		} else if (now_us >= until_us || port == NO_INDEX ||
+			   !topology_joins_switches(topology, port)) {
+			continue;
+		} else if (cable->flap_count < FLAPS_UNTIL_DAMPED) {
+			damping->hold_down_end_us = MAX(damping->hold_down_end_us, until_us);
+		} else {
+			avoid_cable(topology, port);
+			*ARRAY_PUSH(damped->ports, damped->count, damped->capacity) = port;
+			loop_timer_start_within(damping->timer, until_us - now_us);
+		}
+	}
+}
+
+const struct cable_list *link_damping_damped(const struct link_damping *damping)
+{
+	return &damping->damped;
+}
+
+uint64_t link_damping_hold_down_end_us(const struct link_damping *damping)
+{
+	return damping->hold_down_end_us;
+}

@@ -1,0 +1,33 @@
+/*
+ * One look at the routes that are installed: the whole-table verifier audits them, fresh tables
+ * give the measure, and healing closes the gap. It works on immutable inputs, on any thread.
+ */
+#ifndef SM_PLAN_ROUTE_CHECK_H
+#define SM_PLAN_ROUTE_CHECK_H
+
+#include "conf/config.h"
+#include "routing/heal/heal.h"
+
+struct route_check {
+	/* All owned. */
+	const struct tables *tables;
+	const struct config *config;
+	bool *frozen; /* by switch index; optional */
+	bool are_adopted, misses_routes, needs_audit;
+	/* Optional: the topology for which the same routes were last found to be balanced. */
+	const struct topology *balanced_for;
+	uint32_t max_link_load; /* of the tables, or 0 if that is not known */
+	atomic_bool cancelled;
+
+	enum { CHECK_SKIPPED, CHECK_MEASURED, CHECK_UNSOUND } outcome;
+	struct error fault; /* if unsound */
+	struct heal_result healed;
+	struct routing_state *healed_state; /* for the healed tables; optional */
+	double seconds;
+};
+
+void route_check_run(struct route_check *check);
+/* NULL is allowed. */
+void route_check_destroy(struct route_check *check);
+
+#endif
