@@ -17,7 +17,7 @@ struct loop_timer;
 struct loop_job;
 
 /* Jobs of one lane run in order, and never wait for those of another. */
-enum loop_lane { LOOP_COMPUTE, LOOP_STORE, LOOP_HEALING, LOOP_LANES };
+enum loop_lane { LOOP_COMPUTE, LOOP_STORE, LOOP_HEALING, LOOP_BACKGROUND, LOOP_LANES };
 
 /* Monotonic. */
 uint64_t loop_now_us(struct loop *loop);

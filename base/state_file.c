@@ -12,6 +12,7 @@ struct state_file {
 	struct loop *loop;
 	struct store *store;
 	const struct state_format *format;
+	const struct large_state *large;
 	void *context;
 	struct loop_timer *timer;
 	bool changed, overdue, failing;
@@ -21,6 +22,7 @@ struct state_file {
 	/* The worker owns these while job is set. */
 	struct loop_job *job;
 	json_t *document;
+	const void *frozen;
 	int result;
 	struct error error;
 };
@@ -28,17 +30,32 @@ struct state_file {
 static void take_snapshot(struct state_file *file)
 {
 	file->document = json_pack("{si}", "version", file->format->version);
-	json_object_update_new(file->document, file->format->snapshot(file->context));
+	if (file->large)
+		file->frozen = file->large->freeze(file->context);
+	else
+		json_object_update_new(file->document, file->format->snapshot(file->context));
 	file->changed = file->overdue = false;
+}
+
+static void release_snapshot(struct state_file *file)
+{
+	if (file->frozen)
+		file->large->release(file->frozen);
+	json_decref(file->document);
+	file->frozen = NULL;
+	file->document = NULL;
 }
 
 static void write_snapshot(void *context)
 {
 	struct state_file *file = context;
-	char *text = json_dumps(file->document, JSON_INDENT(1));
 
-	json_decref(file->document);
-	file->document = NULL;
+	if (file->frozen)
+		json_object_update_new(file->document, file->large->describe(file->frozen));
+
+	char *text = json_dumps(file->document, file->frozen ? JSON_COMPACT : JSON_INDENT(1));
+
+	release_snapshot(file);
 	file->result = file->store->save(file->store, file->format->name, text, &file->error);
 	if (!file->result && file->format->copy_name)
 		file->result =
@@ -73,16 +90,16 @@ static void on_due(void *context)
 		return;
 	}
 	take_snapshot(file);
-	file->job = loop_job_submit(file->loop, LOOP_STORE, write_snapshot, on_written, file);
+	file->job = loop_job_submit(file->loop, file->frozen ? LOOP_BACKGROUND : LOOP_STORE,
+				    write_snapshot, on_written, file);
 }
 
 static void abandon_save(struct state_file *file)
 {
 	loop_timer_stop(file->timer);
 	loop_job_abandon(file->job);
-	json_decref(file->document);
+	release_snapshot(file);
 	file->job = NULL;
-	file->document = NULL;
 }
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,
@@ -94,6 +111,11 @@ struct state_file *state_file_create(struct loop *loop, struct store *store,
 	file->context = context;
 	file->timer = loop_timer_create(loop, on_due, file);
 	return file;
+}
+
+void state_file_make_large(struct state_file *file, const struct large_state *large)
+{
+	file->large = large;
 }
 
 void state_file_destroy(struct state_file *file)

@@ -12,6 +12,13 @@
 
 struct state_file;
 
+/* For state whose snapshot would hold up the loop, and whose saving would hold up other saves. */
+struct large_state {
+	const void *(*freeze)(void *context);	 /* on the loop: something that will not change */
+	json_t *(*describe)(const void *frozen); /* on a worker: its snapshot */
+	void (*release)(const void *frozen);
+};
+
 struct state_format {
 	const char *name;
 	int version;
@@ -27,6 +34,8 @@ struct state_format {
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,
 				     const struct state_format *format, void *context);
+/* Has large take the place of the format's snapshot. */
+void state_file_make_large(struct state_file *file, const struct large_state *large);
 /* Drops unsaved changes, as a crash would. See state_file_flush(). */
 void state_file_destroy(struct state_file *file);
 

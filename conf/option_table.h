@@ -31,7 +31,7 @@ struct option_spec {
 	const char *default_text; /* NULL for none */
 	unsigned int min, max;
 	const char *choices;
-	const char *inherits;	/* the option whose value stands in for a default */
+	const char *inherits;	/* the option whose value, if set, stands in for a default */
 	const char *unset_text; /* what OpenSM writes for "not set", besides (null) */
 };
 

@@ -84,7 +84,7 @@ struct options {
 	/* Watching and control. */
 	char *control_group, *metrics_address, *node_name_map_name;
 	unsigned int journal_size;
-	bool perfmgr, perfmgr_ignore_cas, perfmgr_xmit_wait_log;
+	bool perfmgr, perfmgr_clear, perfmgr_avoid_links, perfmgr_ignore_cas, perfmgr_xmit_wait_log;
 	unsigned int perfmgr_sweep_time_s, perfmgr_error_threshold, perfmgr_xmit_wait_threshold;
 
 	/* Subnet administration. */

@@ -179,12 +179,14 @@ const struct setting *settings_find(const struct setting *settings, const char *
 
 const char *settings_text(const struct setting *settings, const struct option_spec *spec)
 {
-	if (!settings[spec - option_specs].text && spec->inherits)
-		spec = option_spec_find(spec->inherits);
-
+	const struct option_spec *parent = spec->inherits ? option_spec_find(spec->inherits) : spec;
 	const char *text = settings[spec - option_specs].text;
 
-	return text ? text : spec->default_text;
+	if (!text)
+		text = settings[parent - option_specs].text;
+	if (!text)
+		text = spec->default_text;
+	return text ? text : parent->default_text;
 }
 
 int settings_blame(const struct setting *settings, const char *path, const char *name,

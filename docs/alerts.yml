@@ -1,5 +1,6 @@
 # Example Prometheus alert rules for ibsmd. Scrape every daemon in a job named ibsm, and give the
 # daemons of one subnet the same "fabric" label.
+# What is drained, disabled or acknowledged fires none of them.
 groups:
   - name: ibsm
     rules:
@@ -38,20 +39,42 @@ groups:
           summary: "ibsmd has {{ $value }} problems; see ibsmctl doctor"
 
       - alert: IbsmSwitchLost
-        expr: ibsm_switches < max_over_time(ibsm_switches[1h])
+        expr: ibsm_findings{kind="switch_missing", severity="warning"} > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A switch has left the fabric; see ibsmctl events --since 1h
+          summary: "{{ $value }} switches have left the fabric; see ibsmctl doctor"
+
+      # Long enough for a restart.
+      - alert: IbsmHostLost
+        expr: ibsm_findings{kind="host_missing", severity="warning"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} hosts have left the fabric; see ibsmctl doctor"
+
+      - alert: IbsmLinkDegraded
+        expr: ibsm_findings{kind=~"slow_link|narrow_link", severity="warning"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} links run below their rate ({{ $labels.kind }}); see ibsmctl doctor"
+
+      - alert: IbsmIpoibFailing
+        expr: ibsm_findings{kind="ipoib_failing", severity="warning"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} hosts cannot join IPoIB; see ibsmctl doctor"
 
       - alert: IbsmLinksUnstable
-        expr: increase(ibsm_events_total{kind="link_down"}[15m]) > 20
+        expr: increase(ibsm_warnings_total{kind="link_down"}[15m]) > 20
         labels: {severity: warning}
         annotations:
           summary: Links keep falling; see ibsmctl events --kind link
 
       - alert: IbsmPortErrors
-        expr: ibsm_port_error_alarm == 1
+        expr: ibsm_port_error_alarm == 1 and on (instance, guid, port) ibsm_problem_info{kind="port_errors"}
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.counter }} is rising at {{ $labels.name }} port {{ $labels.port }}"

@@ -21,6 +21,30 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("link_damped", LOG_WARNING, ADVICE_ON_BAD_CABLE), .is_intermittent = true },
 	{ PROBLEM("port_not_active", LOG_WARNING,
 		  "Compare its two ends with \"ibsmctl ports\", and reseat the cable.") },
+	{ PROBLEM("narrow_link", LOG_WARNING, "A lane is down. " ADVICE_ON_BAD_CABLE) },
+	{ PROBLEM(
+		"slow_link", LOG_WARNING,
+		"Check that the cable is rated for the speed and that both ports have it enabled (ibportstate). " ADVICE_ON_BAD_CABLE) },
+	{ PROBLEM("link_missing", LOG_WARNING,
+		  "Reseat or replace the cable. If it was removed for good, acknowledge this.") },
+
+	/* Cabling. */
+	{ PROBLEM(
+		"missing_uplinks", LOG_WARNING,
+		"Look for ports that are down (ibsmctl ports NODE), and for when they fell (ibsmctl events NODE).") },
+	{ PROBLEM("single_switch", LOG_WARNING,
+		  "Give the switches behind it a cable to a second switch.") },
+	{ PROBLEM("single_cable", LOG_WARNING,
+		  "Add a second cable, or repair the one that was there.") },
+	{ PROBLEM("split_fabric", LOG_ERR,
+		  "If they are meant to be one subnet, restore the cables between them.") },
+	{ PROBLEM("self_loop", LOG_WARNING,
+		  "The cable carries nothing. Move one end to where it was meant to go.") },
+	{ PROBLEM(
+		"wrong_rail", LOG_WARNING,
+		"Its traffic takes a detour to reach its rail. Look for swapped cables at the server.") },
+	{ PROBLEM("missing_rail", LOG_WARNING,
+		  "Run ibstat on the server, and check that adapter and its cable.") },
 
 	/* Nodes. */
 	{ MOMENT("discovered", LOG_INFO) },
@@ -42,6 +66,14 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("switch_too_small", LOG_ERR, "Lower lmc, or replace that switch.") },
 	{ PROBLEM("out_of_lids", LOG_ERR,
 		  "Lower lmc, or replace the switches with the smallest tables.") },
+	{ PROBLEM(
+		"switch_missing", LOG_WARNING,
+		"Check its power and its cables. If it was removed for good, acknowledge this.") },
+	{ PROBLEM(
+		"host_missing", LOG_WARNING,
+		"Wait if it is restarting. Otherwise check its power, driver and cable, or acknowledge this.") },
+	{ REMARK("duplicate_name", LOG_NOTICE,
+		 "Name adapters with rdma-ndd, and switches in a node-name-map.") },
 
 	/* Routes. */
 	{ MOMENT("routed", LOG_INFO) },
@@ -58,12 +90,17 @@ const struct event_kind event_kinds[] = {
 		  "Restore the missing cables, or use \"routing_engine auto\".") },
 	{ PROBLEM("routes_pending", LOG_WARNING,
 		  "If this lasts, look for a switch that fails or refuses in this list.") },
+	{ REMARK("unsound_routes", LOG_ERR, "\"ibsmctl verify\" has the details.") },
 
 	/* Maintenance. */
-	{ MOMENT("drained", LOG_NOTICE) },
+	{ MOMENT("drained", LOG_NOTICE),
+	  .advice = "\"ibsmctl drain\" lists them. Undrain each when its work is done." },
 	{ MOMENT("undrained", LOG_NOTICE) },
-	{ MOMENT("port_disabled", LOG_NOTICE) },
+	{ MOMENT("port_disabled", LOG_NOTICE),
+	  .advice = "\"ibsmctl disable\" lists them. Enable each when it is mended." },
 	{ MOMENT("port_enabled", LOG_NOTICE) },
+	{ MOMENT("acknowledged", LOG_NOTICE) },
+	{ MOMENT("unacknowledged", LOG_NOTICE) },
 
 	/* Managers. */
 	{ MOMENT("started", LOG_INFO) },
@@ -76,6 +113,13 @@ const struct event_kind event_kinds[] = {
 		  "Give all managers the same sm_key, or stop that one.") },
 	{ PROBLEM("manager_not_allowed", LOG_WARNING,
 		  "Stop that manager, or add its port GUID to allowed_sm_guids.") },
+	{ REMARK("single_manager", LOG_NOTICE,
+		 "Run a second ibsmd on another host, with the same configuration.") },
+	{ REMARK("shared_subnet_prefix", LOG_WARNING,
+		 "Give each subnet its own subnet_prefix, or MPI may take them for one.") },
+	{ REMARK(
+		"rails_joined", LOG_WARNING,
+		"If they are meant to be apart, remove the cable between them. If not, move one daemon to another host.") },
 
 	/* Keys. */
 	{ MOMENT("bad_key", LOG_WARNING), .any_host_can_cause = true },
@@ -94,12 +138,25 @@ const struct event_kind event_kinds[] = {
 	{ MOMENT("multicast_unsafe", LOG_WARNING) },
 	{ MOMENT("multicast_table_failed", LOG_WARNING) },
 	{ MOMENT("multicast_table_changed", LOG_WARNING) },
+	{ PROBLEM("ipoib_failing", LOG_WARNING, "See \"ibsmctl groups\"."),
+	  .is_intermittent = true },
 
 	/* Counters. */
-	{ MOMENT("port_errors", LOG_WARNING) },
+	{ PROBLEM("port_errors", LOG_WARNING, ADVICE_ON_BAD_CABLE), .is_intermittent = true },
+	{ PROBLEM("link_avoided", LOG_WARNING,
+		  "Drain the cable, and clean, reseat or replace it. Undraining it forgets its errors."),
+	  .is_intermittent = true },
+	{ REMARK("old_port_errors", LOG_NOTICE,
+		 "These may be old. Run doctor again later: it warns if they have risen.") },
+	{ REMARK("counters_unread", LOG_NOTICE,
+		 "Try perfquery on a port that \"ibsmctl top NODE\" leaves out.") },
 	{ MOMENT("port_congested", LOG_WARNING), .any_host_can_cause = true },
 
 	/* The daemon. */
+	{ MOMENT("resolved", LOG_INFO) },
+	{ MOMENT("event_storm", LOG_NOTICE) },
+	{ REMARK("unhealthy", LOG_ERR, "See \"ibsmctl status\".") },
+	{ REMARK("unchecked", LOG_WARNING, "Try again.") },
 	{ MOMENT("reloaded", LOG_NOTICE) },
 	{ MOMENT("state_recovered", LOG_WARNING) },
 	{ PROBLEM("service_failed", LOG_WARNING,
@@ -117,6 +174,8 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM(
 		"state_lost", LOG_ERR,
 		"Check the disk of the daemon's state_dir, and repeat any drains that are gone.") },
+	{ PROBLEM("history_unsaved", LOG_WARNING,
+		  "Check history.json, and the space and permissions of the daemon's state_dir.") },
 	{ PROBLEM("journal_unsaved", LOG_WARNING,
 		  "Check the space and permissions of the daemon's state_dir.") },
 };

@@ -6,6 +6,7 @@ libsm_a_SOURCES = \
 
 include sm/control/local.mk
 include sm/election/local.mk
+include sm/health/local.mk
 include sm/perf/local.mk
 include sm/model/local.mk
 include sm/plan/local.mk

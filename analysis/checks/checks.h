@@ -1,4 +1,4 @@
-/* The checks that findings_check_topology() runs. A new one is a function and a line in its list.
+/* The checks that findings_check() runs. A new one is a function and a line in its list.
  */
 #ifndef ANALYSIS_CHECKS_CHECKS_H
 #define ANALYSIS_CHECKS_CHECKS_H
@@ -8,6 +8,7 @@
 
 struct checkup {
 	const struct topology *topology;
+	const struct topology *known;	   /* with what has left; the same for a dump */
 	const struct snapshot_port *ports; /* NULL for a dump */
 	const struct graph *graph;
 	const uint32_t *hosts; /* on each switch, whether they have LIDs or not */
@@ -17,6 +18,8 @@ struct checkup {
 void check_link_rates(const struct checkup *checkup);
 void check_self_loops(const struct checkup *checkup);
 void check_names(const struct checkup *checkup);
+void check_rails(const struct checkup *checkup);
+void check_missing(const struct checkup *checkup);
 void check_uplinks(const struct checkup *checkup);
 void check_single_points(const struct checkup *checkup);
 

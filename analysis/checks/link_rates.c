@@ -75,11 +75,11 @@ static void report(const struct checkup *checkup, uint32_t port, enum severity s
 	bool is_narrow = actual.lanes < expected.lanes;
 	uint32_t peer = topology->ports[port].peer;
 
-	findings_add(checkup->findings, severity, is_narrow ? "narrow_link" : "slow_link", port,
-		     is_narrow ?
-			     "A lane is down. " ADVICE_ON_BAD_CABLE :
-			     "Check that the cable is rated for the speed and that both ports have "
-			     "it enabled (ibportstate). " ADVICE_ON_BAD_CABLE,
+	findings_add(checkup->findings,
+		     &(struct finding_facts){ is_narrow ? "narrow_link" : "slow_link", topology,
+					      port,
+					      .weight = 1 - (double)mbps(actual) / mbps(expected),
+					      .is_note = severity == SEVERITY_NOTE },
 		     "%s to %s runs at %ux%s (%g Gb/s); %s %ux%s (%g Gb/s)",
 		     topology_label(topology, port).text, topology_label(topology, peer).text,
 		     actual.lanes, link_speed_name(actual.speed), mbps(actual) / 1e3, yardstick,

@@ -19,8 +19,9 @@ void check_names(const struct checkup *checkup)
 			end++;
 		if (end - first < 2 || node->is_aggregation)
 			continue;
-		findings_add(checkup->findings, SEVERITY_NOTE, "duplicate_name", node->first_port,
-			     "Name adapters with rdma-ndd, and switches in a node-name-map.",
+		findings_add(checkup->findings,
+			     &(struct finding_facts){ "duplicate_name", checkup->topology,
+						      node->first_port, .weight = end - first },
 			     "%u nodes have the name of %s", end - first,
 			     topology_label(checkup->topology, node->first_port).text);
 	}

@@ -10,10 +10,11 @@ void check_self_loops(const struct checkup *checkup)
 
 		if (peer != NO_INDEX && peer > port && ports[peer].node == ports[port].node &&
 		    topology_peer_switch(checkup->topology, port) != NO_INDEX)
-			findings_add(
-				checkup->findings, SEVERITY_WARNING, "self_loop", port,
-				"The cable carries nothing. Move one end to where it was meant to go.",
-				"%s is cabled to port %u of the same switch",
-				topology_label(checkup->topology, port).text, ports[peer].number);
+			findings_add(checkup->findings,
+				     &(struct finding_facts){ "self_loop", checkup->topology,
+							      .port = port },
+				     "%s is cabled to port %u of the same switch",
+				     topology_label(checkup->topology, port).text,
+				     ports[peer].number);
 	}
 }

@@ -47,8 +47,9 @@ static void judge_switch(const struct search *search, uint32_t index)
 	uint32_t port = topology_switch(checkup->topology, index)->first_port;
 
 	if (parted)
-		findings_add(checkup->findings, SEVERITY_WARNING, "single_switch", port,
-			     "Give the switches behind it a cable to a second switch.",
+		findings_add(checkup->findings,
+			     &(struct finding_facts){ "single_switch", checkup->topology, port,
+						      .weight = parted },
 			     "losing %s would cut off %u host%s on other switches",
 			     topology_label(checkup->topology, port).text, parted,
 			     parted == 1 ? "" : "s");
@@ -62,12 +63,13 @@ static void report_bridge(const struct search *search, const struct graph_link *
 	uint32_t port = topology_switch(topology, link->from)->first_port + link->port;
 
 	if (parted)
-		findings_add(search->checkup->findings, SEVERITY_WARNING, "single_cable", port,
-			     "Add a second cable, or repair the one that was there.",
-			     "losing the cable from %s to %s would cut off %u host%s",
-			     topology_label(topology, port).text,
-			     topology_label(topology, topology->ports[port].peer).text, parted,
-			     parted == 1 ? "" : "s");
+		findings_add(
+			search->checkup->findings,
+			&(struct finding_facts){ "single_cable", topology, port, .weight = parted },
+			"losing the cable from %s to %s would cut off %u host%s",
+			topology_label(topology, port).text,
+			topology_label(topology, topology->ports[port].peer).text, parted,
+			parted == 1 ? "" : "s");
 }
 
 /* Returns the switch that the search goes back to, or NO_INDEX. */
@@ -116,6 +118,37 @@ static void search_from(struct search *search, uint32_t index)
 	}
 }
 
+/* Each group of switches but the one with the most hosts, by its first switch. */
+static void report_parts(const struct search *search)
+{
+	const struct checkup *checkup = search->checkup;
+	const struct graph *graph = checkup->graph;
+	uint32_t *sizes = xcalloc(graph->component_count, sizeof(*sizes)), largest = 0;
+
+	for (uint32_t index = 0; index < graph->switch_count; index++) {
+		sizes[graph->switches[index].component]++;
+		if (hosts_around(search, index) > search->component_hosts[largest])
+			largest = graph->switches[index].component;
+	}
+	for (uint32_t index = 0; index < graph->switch_count; index++) {
+		uint32_t component = graph->switches[index].component;
+		uint32_t port = topology_switch(checkup->topology, index)->first_port;
+
+		if (component == largest || !sizes[component])
+			continue;
+		findings_add(
+			checkup->findings,
+			&(struct finding_facts){ "split_fabric", checkup->topology, port,
+						 .weight = hosts_around(search, index) },
+			"the switches form %u groups that no cable joins; that of %s has %u switch%s and %u host%s",
+			graph->component_count, topology_label(checkup->topology, port).text,
+			sizes[component], sizes[component] == 1 ? "" : "es",
+			hosts_around(search, index), hosts_around(search, index) == 1 ? "" : "s");
+		sizes[component] = 0;
+	}
+	free(sizes);
+}
+
 void check_single_points(const struct checkup *checkup)
 {
 	const struct graph *graph = checkup->graph;
@@ -130,11 +163,7 @@ void check_single_points(const struct checkup *checkup)
 	for (uint32_t index = 0; index < graph->switch_count; index++)
 		if (!search.visits[index].rank)
 			search_from(&search, index);
-	if (graph->component_count > 1)
-		findings_add(checkup->findings, SEVERITY_CRITICAL, "split_fabric", NO_INDEX,
-			     "If they are meant to be one subnet, restore the cables between them.",
-			     "the switches form %u groups that no cable joins",
-			     graph->component_count);
+	report_parts(&search);
 	free(search.visits);
 	free(search.component_hosts);
 }

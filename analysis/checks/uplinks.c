@@ -104,9 +104,9 @@ static void check_switch(struct survey *survey, uint32_t index)
 	uint32_t usual = usual_cables(survey);
 	if (cables + survey->explained[index] >= usual || !name_lacking(survey, index, &names))
 		return;
-	findings_add(survey->checkup->findings, SEVERITY_WARNING, "missing_uplinks", port,
-		     "Look for ports that are down (ibsmctl ports NODE), and for when they fell "
-		     "(ibsmctl events NODE).",
+	findings_add(survey->checkup->findings,
+		     &(struct finding_facts){ "missing_uplinks", topology, port,
+					      .weight = 1 - (double)cables / usual },
 		     "%s has %u cables to switches where similar ones have %u; too few go to %s",
 		     topology_label(topology, port).text, cables, usual, names.text);
 }

@@ -28,12 +28,17 @@ char *socket_path_for_daemon(const char *given, uint64_t port_guid)
 	return xstrdup(SOCKET_FOLDER "/ibsmd.sock");
 }
 
+bool socket_paths_of_host(glob_t *found)
+{
+	return !chosen_path(NULL) && !glob(SOCKET_FOLDER "/*.sock", 0, NULL, found);
+}
+
 char *socket_path_for_client(const char *given, struct error *error)
 {
 	glob_t found;
 	char *path = NULL;
 
-	if (chosen_path(given) || glob(SOCKET_FOLDER "/*.sock", 0, NULL, &found))
+	if (chosen_path(given) || !socket_paths_of_host(&found))
 		return socket_path_for_daemon(given, 0);
 	if (found.gl_pathc == 1) {
 		path = xstrdup(found.gl_pathv[0]);

@@ -2,6 +2,8 @@
 #ifndef CLI_COMMON_SOCKET_PATH_H
 #define CLI_COMMON_SOCKET_PATH_H
 
+#include <glob.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/un.h>
 
@@ -15,6 +17,9 @@ char *socket_path_for_daemon(const char *given, uint64_t port_guid);
 
 /* The same, but the default is the only socket in that folder. With several, NULL and a list. */
 char *socket_path_for_client(const char *given, struct error *error);
+
+/* The sockets in that folder, for globfree(). False if there is none, or $IBSM_SOCKET is set. */
+bool socket_paths_of_host(glob_t *found);
 
 /* -ENAMETOOLONG if the path does not fit. */
 int socket_path_to_address(const char *path, struct sockaddr_un *address, struct error *error);

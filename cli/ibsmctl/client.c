@@ -15,7 +15,7 @@
 #include "cli/ibsmctl/renaming.h"
 #include "protocol/limits.h"
 
-enum { SILENCE_SECONDS = 30, DEFAULT_WAIT_SECONDS = 300 };
+enum { SILENCE_SECONDS = 30, DEFAULT_WAIT_SECONDS = 300, CHECK_SECONDS = 3 };
 
 #define FIRST_PAUSE_US MILLISECONDS(10)
 #define LONGEST_PAUSE_US MILLISECONDS(250)
@@ -208,6 +208,22 @@ int client_wait_for_round(const struct invocation *call, const char *activity, s
 
 	reply_clear(reply);
 	return client_wait(call, "status", activity, has_settled, &rounds_before, reply);
+}
+
+int client_checked_status(const struct invocation *call, struct reply *reply)
+{
+	double deadline = clock_seconds() + CHECK_SECONDS;
+
+	for (uint64_t pause_us = MILLISECONDS(1);; pause_us = MIN(2 * pause_us, LONGEST_PAUSE_US)) {
+		int result = client_try(call, "status", NULL, reply);
+
+		/* A daemon that is at work may stay so for long, and checks only now and then. */
+		if (result || !json_is_false(json_object_get(reply->result, "checked")) ||
+		    !json_get_flag(reply->result, "settled") || clock_seconds() > deadline)
+			return result;
+		reply_clear(reply);
+		usleep((useconds_t)pause_us);
+	}
 }
 
 static bool has_read_counters(const struct reply *reply, const void *goal)

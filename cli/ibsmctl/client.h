@@ -38,6 +38,11 @@ int client_wait(const struct invocation *call, const char *command, const char *
 		struct reply *reply);
 /* Waits for the work that a change has started, given its reply. Leaves the status there. */
 int client_wait_for_round(const struct invocation *call, const char *activity, struct reply *reply);
+/*
+ * Like client_try() for "status", but gives the daemon a few seconds to check what has just
+ * changed. Its findings and its history are then as new as its view.
+ */
+int client_checked_status(const struct invocation *call, struct reply *reply);
 /* Has the port counters read now, and waits. -EPERM if this user may not; prints nothing then. */
 int client_read_counters(const struct invocation *call);
 

@@ -27,6 +27,8 @@
 	COMMAND(undrain) \
 	COMMAND(disable) \
 	COMMAND(enable) \
+	COMMAND(acknowledge) \
+	COMMAND(unacknowledge) \
 	COMMAND(bugreport) \
 	COMMAND(report) \
 	COMMAND(export_dot) \

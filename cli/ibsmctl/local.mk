@@ -9,9 +9,10 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \
 	cli/ibsmctl/change/requests.c \
 	cli/ibsmctl/client.c cli/ibsmctl/client.h \
-	cli/ibsmctl/doctor/advice.c cli/ibsmctl/doctor/advice.h \
+	cli/ibsmctl/doctor/acknowledge.c \
 	cli/ibsmctl/doctor/bugreport.c \
 	cli/ibsmctl/doctor/gather.c cli/ibsmctl/doctor/gather.h \
+	cli/ibsmctl/doctor/daemons.c cli/ibsmctl/doctor/daemons.h \
 	cli/ibsmctl/doctor/doctor.c \
 	cli/ibsmctl/explain/diff.c \
 	cli/ibsmctl/explain/events.c \
@@ -22,8 +23,10 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/look/routes.c \
 	cli/ibsmctl/look/status.c \
 	cli/ibsmctl/look/top.c \
+	cli/ibsmctl/moments.c cli/ibsmctl/moments.h \
 	cli/ibsmctl/phrases.c cli/ibsmctl/phrases.h \
 	cli/ibsmctl/renaming.c cli/ibsmctl/renaming.h \
+	cli/ibsmctl/scope.c cli/ibsmctl/scope.h \
 	cli/ibsmctl/source.c cli/ibsmctl/source.h \
 	cli/ibsmctl/main.c
 

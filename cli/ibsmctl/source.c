@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
+#include "cli/ibsmctl/moments.h"
 #include "cli/ibsmctl/renaming.h"
 #include "fabric/dump/dump.h"
 #include "routing/routing.h"
@@ -92,6 +93,48 @@ static int ask_daemon(const struct invocation *call, enum source_needs needs, st
 	return 0;
 }
 
+/* at is a time, or NULL for the present with all that has left. */
+static int ask_history(const struct invocation *call, json_t *at, struct topology **topology,
+		       struct error *error)
+{
+	struct snapshot *snapshot = snapshot_create();
+	struct reply reply = { .take_item = take_item, .context = snapshot }, status = { 0 };
+
+	client_checked_status(call, &status);
+	reply_clear(&status);
+
+	int result = client_try(call, "history", json_pack("{so*}", "at", at), &reply);
+
+	if (result)
+		*error = reply.error;
+	else if (!snapshot_finish(snapshot, reply.result))
+		result = error_set(error, -EPROTO, "the daemon's reply is damaged");
+	*topology = result ? NULL : topology_copy(snapshot->topology);
+	reply_clear(&reply);
+	snapshot_destroy(snapshot);
+	return result;
+}
+
+static int recall_topology(const struct invocation *call, const char *when,
+			   struct topology **topology, struct error *error)
+{
+	double moment = 0;
+
+	if (moment_read(when, true, &moment, error))
+		return error_set(error, -EINVAL, "@ %s", error->text);
+	return ask_history(call, json_real(moment), topology, error);
+}
+
+int source_open_known(const struct invocation *call, struct source *source)
+{
+	struct topology *topology;
+	struct error error;
+	int result = ask_history(call, NULL, &topology, &error);
+
+	*source = (struct source){ .topology = topology };
+	return result ? fail(error.text) : 0;
+}
+
 static int load_config(const struct invocation *call, struct source *source, struct error *error)
 {
 	struct config_override overrides[2];
@@ -121,7 +164,9 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 	struct topology *topology = NULL;
 	int result = renaming_load(call, &names, error);
 
-	if (!result && needs == SOURCE_CABLES)
+	if (!result && source->dump[0] == '@')
+		result = recall_topology(call, source->dump + 1, &topology, error);
+	else if (!result && needs == SOURCE_CABLES)
 		result = dump_read_topology(source->dump, NULL, &topology, error);
 	else if (!result && needs == SOURCE_CABLES_OR_PLAN)
 		result = dump_read_topology_or_plan(source->dump, NULL, &topology, &source->plan,
@@ -300,32 +345,5 @@ int source_select_nodes(const struct source *source, const struct invocation *ca
 	for (uint32_t node = 0; !status && node < source->topology->node_count; node++)
 		(*selected)[node] = !set.has_node || set.has_node[node];
 	node_set_clear(&set);
-	return status;
-}
-
-bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid)
-{
-	return text_to_unsigned(text, UINT64_MAX, guid) && *guid > UINT16_MAX &&
-	       topology_find_node(source->topology, *guid) == NO_INDEX &&
-	       topology_find_end_port(source->topology, *guid) == NO_INDEX;
-}
-
-int source_select_live_guids(const struct invocation *call, json_t **guids)
-{
-	struct source source;
-	struct node_set set;
-	int status = source_open(call, SOURCE_CABLES, &source);
-
-	if (status)
-		return status;
-	status = resolve_arguments(&source, call, NODE_SET_MAY_HAVE_ABSENT_GUIDS, &set);
-	if (!status)
-		*guids = json_array();
-	for (size_t i = 0; i < set.node_count; i++)
-		json_array_append_new(*guids, json_guid(source.topology->nodes[set.nodes[i]].guid));
-	for (size_t i = 0; i < set.absent_guid_count; i++)
-		json_array_append_new(*guids, json_guid(set.absent_guids[i]));
-	node_set_clear(&set);
-	source_close(&source);
 	return status;
 }

@@ -26,7 +26,7 @@ enum source_needs {
 };
 
 struct source {
-	const char *dump;		 /* the path; NULL for the daemon's fabric */
+	const char *dump;		 /* a path, or @TIME; NULL for the daemon's fabric */
 	const struct topology *topology; /* the daemon's has its exact LIDs and avoid marks */
 	const struct tables *tables;	 /* for that topology, with their VL plan; or NULL */
 	const char *engine;		 /* that made them; NULL if they came from files */
@@ -41,6 +41,8 @@ int source_open(const struct invocation *call, enum source_needs needs, struct s
 /* For a command that names its dump in an argument. NULL stands for the daemon. */
 int source_open_path(const struct invocation *call, const char *dump, enum source_needs needs,
 		     struct source *source);
+/* The daemon's cables with the nodes and cables that have left, to look up names. */
+int source_open_known(const struct invocation *call, struct source *source);
 void source_close(struct source *source);
 
 /* Says so, if the routes to be shown are not those in the switches. */
@@ -55,18 +57,11 @@ int source_find_end_port(const struct source *source, const char *text, uint32_t
 /* NODE and PORT: gives the port's index. */
 int source_find_port(const struct source *source, const char *node_text, const char *number_text,
 		     uint32_t *port);
-/* Whether text is a GUID that the fabric does not have, such as that of an unplugged node. */
-bool source_lacks_guid(const struct source *source, const char *text, uint64_t *guid);
 /* NODES, as node_set_resolve() takes it. Warns of gaps, if the flags allow them. */
 int source_resolve_nodes(const struct source *source, const char *const *words, size_t count,
 			 unsigned int flags, struct node_set *set);
 /* The command's arguments as NODES, or all nodes without any: an allocated flag for each node. */
 int source_select_nodes(const struct source *source, const struct invocation *call,
 			bool **selected);
-/*
- * Asks the daemon for the GUIDs of the NODES in the command's arguments, as a new array of strings.
- * A GUID that it does not know may be a node that has left, and is passed on.
- */
-int source_select_live_guids(const struct invocation *call, json_t **guids);
 
 #endif

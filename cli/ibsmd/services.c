@@ -9,8 +9,10 @@
 #include "cli/ibsmd/control_socket.h"
 #include "cli/ibsmd/metrics_server.h"
 #include "cli/ibsmd/port_choice.h"
+#include "sm/control/findings.h"
 #include "sm/control/journal.h"
 #include "sm/control/maintenance.h"
+#include "sm/health/health.h"
 #include "sm/perf/perf.h"
 
 #define FIRST_CHECK_US MILLISECONDS(10)
@@ -27,6 +29,7 @@ struct services {
 	const struct config *config; /* that they follow */
 	struct logging *logging;
 	char *socket_path;
+	struct store *store;
 	struct control_socket *socket;
 	struct control_group *group;
 	struct metrics_server *metrics;
@@ -174,6 +177,7 @@ int services_create(const struct services_setup *setup, struct services **create
 			     .context = setup->context },
 		.config = config_ref(setup->config),
 		.logging = setup->logging,
+		.store = setup->store,
 		.socket_path = setup->socket_path ? xstrdup(setup->socket_path) : NULL,
 		.group = control_group_create(setup->loop, on_group_found, services),
 		.timer = loop_timer_create(setup->loop, check_services, services),
@@ -188,6 +192,9 @@ int services_create(const struct services_setup *setup, struct services **create
 	int result = journal_open(setup->loop, setup->store, setup->config->options.journal_size,
 				  &services->control.journal, error);
 
+	if (!result)
+		result = acknowledgements_open(setup->loop, setup->store,
+					       &services->control.acknowledgements, error);
 	/* A second daemon on one socket was started by mistake, and nobody could reach it. */
 	if (!result && check_socket(services, error) == -EADDRINUSE)
 		result = -EADDRINUSE;
@@ -203,6 +210,15 @@ void services_attach(struct services *services, struct manager *manager, struct 
 	services->control.manager = manager;
 	services->control.events = events;
 	services->control.perf = perf_create(services->control.loop, manager_gmps(manager), events);
+	services->control.health = health_create(&(struct health_setup){
+		.loop = services->control.loop,
+		.store = services->store,
+		.manager = manager,
+		.perf = services->control.perf,
+		.acknowledgements = services->control.acknowledgements,
+		.checked = control_end_mended_acknowledgements,
+		.context = &services->control,
+	});
 	manager_set_host_problems(manager, services->problems, PROBLEMS);
 	services_reopen(services);
 }
@@ -214,7 +230,9 @@ void services_destroy(struct services *services)
 	metrics_server_close(services->metrics);
 	control_socket_close(services->socket);
 	control_group_destroy(services->group);
+	health_destroy(services->control.health);
 	perf_destroy(services->control.perf);
+	acknowledgements_close(services->control.acknowledgements);
 	journal_close(services->control.journal);
 	loop_timer_destroy(services->timer);
 	loop_timer_destroy(services->ports_timer);
@@ -227,8 +245,15 @@ void services_record(void *context, const struct event *event)
 {
 	struct control *control = &((struct services *)context)->control;
 	const struct view *view = control->manager ? manager_view(control->manager) : NULL;
+	const struct topology *known =
+		control->health ? health_known_topology(control->health) : NULL;
+	const struct topology *topology = view ? view->topology : NULL;
 
-	journal_record(control->journal, view ? view->topology : NULL, event);
+	/* What has left the fabric keeps its name. */
+	if (topology && known && event->at.node_guid &&
+	    topology_find_node(topology, event->at.node_guid) == NO_INDEX)
+		topology = known;
+	journal_record(control->journal, topology, event);
 }
 
 void services_update(struct services *services)
@@ -241,4 +266,5 @@ void services_update(struct services *services)
 	maintenance_forget_enabled(control->manager);
 	perf_update(control->perf, services->config, view,
 		    manager_status(control->manager).state == SM_MASTER);
+	health_update(control->health);
 }

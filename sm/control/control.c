@@ -154,6 +154,8 @@ void control_call_destroy(struct control_call *call)
 	json_decref(call->result);
 	json_decref(call->items);
 	json_decref(call->failure);
+	if (call->clear_state)
+		call->clear_state(call->state);
 	free(call->state);
 	free(call);
 }

@@ -24,6 +24,8 @@ struct control {
 	struct events *events;
 	struct journal *journal;
 	struct perf *perf;
+	struct health *health;
+	struct acknowledgements *acknowledgements;
 	uint64_t started_us;
 	/* Has the files read in the background, and gives that reload a number. */
 	uint64_t (*start_reload)(void *context);

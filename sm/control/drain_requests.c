@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "sm/control/maintenance.h"
 #include "sm/control/request.h"
+#include "sm/health/health.h"
 
 /* The places of a request, followed by room for those that are drained already. */
 struct places {
@@ -113,9 +114,38 @@ static void run_drain(struct control_call *call)
 	carry_out(call, places, maintenance_drain);
 }
 
+/* Unplugging makes errors, and those of a cable that was replaced no longer matter. */
+static void forgive_errors(struct control_call *call, const struct places *places)
+{
+	const struct topology *known = health_known_topology(call->control->health);
+
+	for (size_t i = 0; known && !call->failure && i < places->count; i++) {
+		uint32_t first =
+			topology_find_port(known, places->list[i].node_guid, places->list[i].port);
+
+		if (first == NO_INDEX)
+			continue;
+
+		uint32_t last = places->list[i].port ?
+					first :
+					first + topology_node_of(known, first)->port_count;
+
+		for (uint32_t port = first; port <= last; port++) {
+			perf_forgive(call->control->perf, topology_place(known, port));
+			if (known->ports[port].peer != NO_INDEX)
+				perf_forgive(call->control->perf,
+					     topology_place(known, known->ports[port].peer));
+		}
+	}
+}
+
 static void run_undrain(struct control_call *call)
 {
-	carry_out(call, read_places(call), maintenance_undrain);
+	const struct places *places = read_places(call);
+
+	carry_out(call, places, maintenance_undrain);
+	if (places)
+		forgive_errors(call, places);
 }
 
 static void run_disable(struct control_call *call)
@@ -125,7 +155,11 @@ static void run_disable(struct control_call *call)
 
 static void run_enable(struct control_call *call)
 {
-	carry_out(call, read_places(call), maintenance_enable);
+	const struct places *places = read_places(call);
+
+	carry_out(call, places, maintenance_enable);
+	if (places)
+		forgive_errors(call, places);
 }
 
 const struct control_request drain_request = {

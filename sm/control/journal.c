@@ -1,34 +1,50 @@
 #include "sm/control/journal.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/state_file.h"
 #include "protocol/describe.h"
+#include "protocol/event_kinds.h"
+#include "sm/control/storms.h"
 
 /* The whole file is rewritten, so a longer journal waits longer for more to save at once. */
 #define SAVE_DELAY_US SECONDS(1)
 #define SAVE_DELAY_PER_ENTRY_US MILLISECONDS(1)
 
+enum { STORM_THRESHOLD = 50 };
+
+/* In the order in which entries give way. */
+enum worth {
+	WORTH_LITTLE, /* part of a storm, or what any host can cause over and over */
+	WORTH_ROUTINE,
+	WORTH_WARNING,
+	WORTHS,
+};
+
 struct journal {
 	struct loop *loop;
 	struct state_file *file;
+	struct storms *storms;
 	size_t capacity;
-	json_t *entries, *counts;
-	size_t chatter_count, chatter_from; /* no entry before that index is chatter */
+	json_t *entries, *counts, *warning_counts;
+	uint8_t *worths; /* of each entry */
+	size_t worth_counts[WORTHS];
 };
 
-/* What any host can cause, over and over. It must not push the cables' history out. */
-static bool is_chatter(const json_t *entry)
+static enum worth worth_of(const json_t *entry)
 {
-	static const char *const kinds[] = { "join_refused", "bad_key", "bad_sa_key",
-					     "port_congested" };
+	const struct event_kind *kind = event_kind_find(json_get_text(entry, "kind"));
+	const char *priority = json_get_text(entry, "priority");
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!strcmp(json_get_text(entry, "kind"), kinds[i]))
-			return true;
-	return false;
+	if (json_get_flag(entry, "storm") || (kind && kind->any_host_can_cause))
+		return WORTH_LITTLE;
+	return !strcmp(priority, "warning") || !strcmp(priority, "error") ? WORTH_WARNING :
+									    WORTH_ROUTINE;
 }
+
+static void summarise(void *context, const struct storm *storm);
 
 uint64_t journal_last_id(const struct journal *journal)
 {
@@ -72,8 +88,11 @@ int journal_open(struct loop *loop, struct store *store, size_t capacity, struct
 {
 	struct journal *journal = xmalloc(sizeof(*journal));
 
-	*journal =
-		(struct journal){ .loop = loop, .entries = json_array(), .counts = json_object() };
+	*journal = (struct journal){ .loop = loop,
+				     .entries = json_array(),
+				     .counts = json_object(),
+				     .warning_counts = json_object() };
+	journal->storms = storms_create(loop, summarise, journal);
 	journal->file = state_file_create(loop, store, &journal_format, journal);
 
 	int result = state_file_load_or_set_aside(journal->file, error);
@@ -90,59 +109,114 @@ void journal_close(struct journal *journal)
 {
 	if (!journal)
 		return;
+	storms_destroy(journal->storms);
 	state_file_flush(journal->file);
 	state_file_destroy(journal->file);
 	json_decref(journal->entries);
 	json_decref(journal->counts);
+	json_decref(journal->warning_counts);
+	free(journal->worths);
 	free(journal);
+}
+
+/*
+ * The lesser entries each keep a quarter of the room, and go first while they have more. Beyond
+ * that the oldest warning goes, but not for a storm or its summary while there is anything else.
+ */
+static enum worth choose_to_drop(const struct journal *journal, bool spares_warnings)
+{
+	for (enum worth worth = 0; worth < WORTH_WARNING; worth++)
+		if (journal->worth_counts[worth] > journal->capacity / 4)
+			return worth;
+	for (enum worth worth = 0; spares_warnings && worth < WORTH_WARNING; worth++)
+		if (journal->worth_counts[worth])
+			return worth;
+	return WORTH_WARNING;
+}
+
+/* Takes entry over. */
+static void append(struct journal *journal, json_t *entry)
+{
+	size_t count = json_array_size(journal->entries);
+	enum worth worth = worth_of(entry);
+
+	if (count == journal->capacity) {
+		uint8_t *oldest =
+			memchr(journal->worths,
+			       (int)choose_to_drop(journal, worth == WORTH_LITTLE ||
+								    json_object_get(entry, "of")),
+			       count);
+		size_t index = (size_t)(oldest - journal->worths);
+
+		journal->worth_counts[*oldest]--;
+		memmove(oldest, oldest + 1, --count - index);
+		json_array_remove(journal->entries, index);
+	}
+	journal->worths[count] = (uint8_t)worth;
+	journal->worth_counts[worth]++;
+	json_array_append_new(journal->entries, entry);
 }
 
 void journal_set_capacity(struct journal *journal, size_t capacity)
 {
 	size_t count = json_array_size(journal->entries);
-	json_t *kept = json_array();
+	json_t *entries = journal->entries;
 
 	journal->capacity = capacity;
-	journal->chatter_count = journal->chatter_from = 0;
-	for (size_t i = count - MIN(count, capacity); i < count; i++) {
-		json_array_append(kept, json_array_get(journal->entries, i));
-		journal->chatter_count += is_chatter(json_array_get(journal->entries, i));
-	}
-	json_decref(journal->entries);
-	journal->entries = kept;
+	journal->entries = json_array();
+	journal->worths = xreallocarray(journal->worths, capacity, 1);
+	memset(journal->worth_counts, 0, sizeof(journal->worth_counts));
+	for (size_t i = 0; i < count; i++)
+		append(journal, json_incref(json_array_get(entries, i)));
+	json_decref(entries);
 }
 
-/* The oldest goes; but while chatter has more than a quarter of the room, the oldest of that. */
-static void make_room(struct journal *journal)
+static void add_to_count(json_t *counts, const char *kind)
 {
-	size_t index = 0;
+	json_put_count(counts, kind, (uint64_t)json_get_integer(counts, kind) + 1);
+}
 
-	if (journal->chatter_count > journal->capacity / 4) {
-		while (!is_chatter(json_array_get(journal->entries, journal->chatter_from)))
-			journal->chatter_from++;
-		index = journal->chatter_from;
-	}
-	journal->chatter_count -= is_chatter(json_array_get(journal->entries, index));
-	journal->chatter_from -= index < journal->chatter_from;
-	json_array_remove(journal->entries, index);
+/* Takes over details, the entry's members after id and time. */
+static void add_entry(struct journal *journal, const struct event *event, json_t *details)
+{
+	json_t *entry = json_object();
+
+	json_put_count(entry, "id", journal_last_id(journal) + 1);
+	json_put(entry, "time", describe_time(loop_wall_clock_us(journal->loop)));
+	json_object_update_new(entry, details);
+	append(journal, entry);
+	add_to_count(journal->counts, event->kind);
+	if (event->priority <= LOG_WARNING)
+		add_to_count(journal->warning_counts, event->kind);
+	state_file_touch(journal->file, SAVE_DELAY_US + json_array_size(journal->entries) *
+								SAVE_DELAY_PER_ENTRY_US);
+}
+
+static void summarise(void *context, const struct storm *storm)
+{
+	struct error text;
+	struct event event = { .kind = "event_storm",
+			       .priority = storm->is_of_warnings ? LOG_WARNING : LOG_NOTICE,
+			       .text = text.text };
+
+	error_set(&text, 0, "%zu more %s event%s within %.0f s", storm->count, storm->kind,
+		  storm->count == 1 ? "" : "s", ceil((double)(storm->duration_us + 1) / 1e6));
+
+	json_t *details = describe_event(NULL, &event);
+
+	json_put_text(details, "of", storm->kind);
+	json_put_count(details, "count", storm->count);
+	add_entry(context, &event, details);
 }
 
 void journal_record(struct journal *journal, const struct topology *topology,
 		    const struct event *event)
 {
-	size_t count = json_array_size(journal->entries);
-	json_t *entry = json_object();
+	json_t *details = describe_event(topology, event);
 
-	json_put_count(entry, "id", journal_last_id(journal) + 1);
-	json_put(entry, "time", describe_time(loop_wall_clock_us(journal->loop)));
-	json_object_update_new(entry, describe_event(topology, event));
-	if (count == journal->capacity)
-		make_room(journal);
-	journal->chatter_count += is_chatter(entry);
-	json_array_append_new(journal->entries, entry);
-	json_put_count(journal->counts, event->kind,
-		       (uint64_t)json_get_integer(journal->counts, event->kind) + 1);
-	state_file_touch(journal->file, SAVE_DELAY_US + count * SAVE_DELAY_PER_ENTRY_US);
+	if (storms_absorb(journal->storms, event, MIN(STORM_THRESHOLD, journal->capacity / 20)))
+		json_put_flag(details, "storm", true);
+	add_entry(journal, event, details);
 }
 
 const json_t *journal_entries(const struct journal *journal)
@@ -153,6 +227,11 @@ const json_t *journal_entries(const struct journal *journal)
 const json_t *journal_counts(const struct journal *journal)
 {
 	return journal->counts;
+}
+
+const json_t *journal_warning_counts(const struct journal *journal)
+{
+	return journal->warning_counts;
 }
 
 const char *journal_failure(const struct journal *journal)

@@ -21,14 +21,16 @@ void journal_record(struct journal *journal, const struct topology *topology,
 		    const struct event *event);
 
 /*
- * Oldest first: describe_event()'s objects with id and time. They are shared with the thread that
- * saves them, so they must not be changed.
+ * Oldest first: describe_event()'s objects with id and time, and with "storm" if a summary counts
+ * them. They are shared with the thread that saves them, so they must not be changed.
  */
 const json_t *journal_entries(const struct journal *journal);
 /* 0 before the first event. */
 uint64_t journal_last_id(const struct journal *journal);
 /* An object with the number of events of each kind since the daemon started. */
 const json_t *journal_counts(const struct journal *journal);
+/* The same for those that were warnings or errors. */
+const json_t *journal_warning_counts(const struct journal *journal);
 /* Why the last save failed, or NULL. */
 const char *journal_failure(const struct journal *journal);
 

@@ -1,15 +1,20 @@
 libsm_a_SOURCES += \
+	sm/control/acknowledging.c \
 	sm/control/changes.c \
 	sm/control/control.c sm/control/control.h sm/control/request.h \
 	sm/control/counters.c \
 	sm/control/drain_requests.c \
 	sm/control/drains.c \
+	sm/control/findings.c sm/control/findings.h \
 	sm/control/groups.c \
+	sm/control/history.c \
 	sm/control/journal.c sm/control/journal.h \
 	sm/control/maintenance.c sm/control/maintenance.h \
 	sm/control/membership.c sm/control/membership.h \
 	sm/control/metrics.c sm/control/metrics.h \
 	sm/control/path_report.c sm/control/path_report.h \
+	sm/control/port_metrics.c sm/control/port_metrics.h \
 	sm/control/queries.c \
+	sm/control/storms.c sm/control/storms.h \
 	sm/control/snapshot_write.c sm/control/snapshot_write.h \
 	sm/control/status.c sm/control/status.h

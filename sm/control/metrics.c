@@ -1,15 +1,15 @@
 #include "sm/control/metrics.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
+#include "sm/control/findings.h"
 #include "sm/control/journal.h"
+#include "sm/control/port_metrics.h"
 #include "sm/control/status.h"
-#include "sm/perf/perf.h"
 
-enum { PORTS_PER_PIECE = 512 };
+enum { MAX_NAMED_OF_A_KIND = 100 };
 
 /* Each is a member of the status, or of one of its objects. A name in _total is a counter's. */
 static const struct status_metric {
@@ -19,11 +19,13 @@ static const struct status_metric {
 	{ "healthy", NULL, "healthy", "1 for a master whose subnet is up, or a sound standby." },
 	{ "subnet_up", NULL, "subnet_up", "1 for a master with every port Active." },
 	{ "problems", NULL, "problem_count", "Problems that ibsmctl status lists." },
+	{ "acknowledged", NULL, "acknowledged_count", "Findings that are acknowledged." },
 	{ "switches", NULL, "switches", "Switches in the fabric." },
 	{ "hosts", NULL, "hosts", "Cabled ports of adapters and routers." },
 	{ "links", NULL, "links", "Cables in the fabric." },
 	{ "managers", NULL, "managers", "Subnet managers, this one included." },
 	{ "drains", NULL, "drains", "Drained switches and cables." },
+	{ "disabled_ports", NULL, "disabled_ports", "Ports that ibsmctl disable keeps off." },
 	{ "ports_not_active", NULL, "ports_not_active", "Cabled ports that are not Active." },
 	{ "deadlock_free", NULL, "deadlock_free", "1 if the routes have no credit loop." },
 	{ "max_link_load", NULL, "max_link_load", "Host routes on the busiest link." },
@@ -56,24 +58,8 @@ struct scrape {
 	const struct control *control;
 	const struct view *view;
 	bool started;
-	size_t family;
-	uint32_t port;
+	struct port_metrics_cursor ports;
 };
-
-/* The series of one metric for one port. */
-struct port_sample {
-	FILE *stream;
-	const char *name;
-	const struct topology *topology;
-	uint32_t port;
-	const struct tally *tally;
-};
-
-static void write_heading(FILE *stream, const char *name, const char *help)
-{
-	fprintf(stream, "# HELP ibsm_%s %s\n# TYPE ibsm_%s %s\n", name, help, name,
-		strstr(name, "_total") ? "counter" : "gauge");
-}
 
 static void write_status_metric(FILE *stream, const struct status_metric *metric,
 				const json_t *status)
@@ -81,7 +67,7 @@ static void write_status_metric(FILE *stream, const struct status_metric *metric
 	const json_t *group = metric->group ? json_object_get(status, metric->group) : status;
 	const json_t *value = json_object_get(group, metric->member);
 
-	write_heading(stream, metric->name, metric->help);
+	metrics_write_heading(stream, metric->name, metric->help);
 	/* A figure that is not known yet has no sample. */
 	if (json_is_null(value))
 		return;
@@ -91,103 +77,85 @@ static void write_status_metric(FILE *stream, const struct status_metric *metric
 
 static void write_daemon(FILE *stream, const struct control *control)
 {
-	json_t *status = status_report(control), *count;
-	const char *kind;
+	json_t *status = status_report(control);
 
-	write_heading(stream, "info", "The release, and the engine that made the routes.");
+	metrics_write_heading(stream, "info", "The release, and the engine that made the routes.");
 	fprintf(stream, "ibsm_info{version=\"%s\",engine=\"%s\"} 1\n", PACKAGE_VERSION,
 		json_get_text(status, "engine"));
-	write_heading(stream, "state", "1 for the state that this manager is in.");
+	metrics_write_heading(stream, "state", "1 for the state that this manager is in.");
 	for (unsigned int state = SM_NOT_ACTIVE; state <= SM_MASTER; state++)
 		fprintf(stream, "ibsm_state{state=\"%s\"} %d\n", describe_sm_state(state),
 			!strcmp(describe_sm_state(state), json_get_text(status, "state")));
 	for (size_t i = 0; i < ARRAY_SIZE(status_metrics); i++)
 		write_status_metric(stream, &status_metrics[i], status);
-	write_heading(stream, "events_total", "Events, by the kinds of ibsmctl events.");
-	json_object_foreach(UNCONST(json_t, journal_counts(control->journal)), kind, count)
-		fprintf(stream, "ibsm_events_total{kind=\"%s\"} %lld\n", kind,
-			json_integer_value(count));
 	json_decref(status);
 }
 
-/* counter, the label, may be NULL. Descriptions are printable, so they hold no newline. */
-static void write_series(const struct port_sample *sample, const char *counter, uint64_t value)
+/* Every kind is there from the start, so that increase() sees its first event. */
+static void write_events(FILE *stream, const char *name, const char *help, const json_t *counts)
 {
-	const struct node *node = topology_node_of(sample->topology, sample->port);
-	FILE *stream = sample->stream;
-
-	fprintf(stream, "ibsm_%s{guid=\"0x%016" PRIx64 "\",port=\"%u\",name=\"", sample->name,
-		node->guid, sample->topology->ports[sample->port].number);
-	for (const char *at = node->description; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fputc_unlocked('\\', stream);
-		fputc_unlocked(*at, stream);
-	}
-	if (counter)
-		fprintf(stream, "\",counter=\"%s", counter);
-	fprintf(stream, "\"} %" PRIu64 "\n", value);
+	metrics_write_heading(stream, name, help);
+	for (const struct event_kind *kind = event_kinds; kind < event_kinds + event_kind_count;
+	     kind++)
+		if (kind->nature != EVENT_REMARK)
+			fprintf(stream, "ibsm_%s{kind=\"%s\"} %lld\n", name, kind->name,
+				json_get_integer(counts, kind->name));
 }
 
-static void write_transmitted(const struct port_sample *sample)
-{
-	write_series(sample, NULL, sample->tally->totals[COUNTER_TRANSMIT_DATA] * DATA_UNIT_BYTES);
-}
-
-static void write_received(const struct port_sample *sample)
-{
-	write_series(sample, NULL, sample->tally->totals[COUNTER_RECEIVE_DATA] * DATA_UNIT_BYTES);
-}
-
-static void write_wait(const struct port_sample *sample)
-{
-	write_series(sample, NULL, sample->tally->totals[COUNTER_TRANSMIT_WAIT]);
-}
-
-static void write_errors(const struct port_sample *sample)
-{
-	for (enum port_counter counter = 0; counter < ERROR_COUNTERS; counter++)
-		if (sample->tally->totals[counter])
-			write_series(sample, port_counter_name(counter),
-				     sample->tally->totals[counter]);
-}
-
-static void write_alarms(const struct port_sample *sample)
-{
-	for (enum port_counter counter = 0; counter < ERROR_COUNTERS; counter++)
-		if (sample->tally->alarms >> counter & 1)
-			write_series(sample, port_counter_name(counter), 1);
-}
-
-static const struct {
-	const char *name, *help;
-	void (*write)(const struct port_sample *sample);
-} port_metrics[] = {
-	{ "port_transmit_bytes_total", "Data sent.", write_transmitted },
-	{ "port_receive_bytes_total", "Data received.", write_received },
-	{ "port_transmit_wait_total", "Ticks spent waiting for credits.", write_wait },
-	{ "port_errors_total", "The error counters that are not 0.", write_errors },
-	{ "port_error_alarm", "1 while a counter is past perfmgr_error_threshold.", write_alarms },
+struct kind_census {
+	uint32_t counts[SEVERITY_NOTE + 1];
+	uint64_t named[MAX_NAMED_OF_A_KIND];
+	size_t named_count;
 };
 
-static void write_ports(struct scrape *scrape, FILE *stream)
-{
-	const struct topology *topology = scrape->view->topology;
-	struct port_sample sample = { stream, port_metrics[scrape->family].name, topology, 0,
-				      NULL };
-	uint32_t end = MIN(scrape->port + PORTS_PER_PIECE, topology->port_count);
+struct census {
+	FILE *stream;
+	struct kind_census *kinds; /* by row of event_kinds */
+};
 
-	if (!scrape->port)
-		write_heading(stream, sample.name, port_metrics[scrape->family].help);
-	for (sample.port = scrape->port; sample.port < end; sample.port++) {
-		sample.tally = perf_tally(scrape->control->perf, topology, sample.port);
-		if (sample.tally)
-			port_metrics[scrape->family].write(&sample);
-	}
-	scrape->port = end;
-	if (end == topology->port_count) {
-		scrape->port = 0;
-		scrape->family++;
-	}
+static void count_finding(void *context, const struct finding *finding)
+{
+	struct census *census = context;
+	const struct event_kind *row = event_kind_find(finding->kind);
+
+	if (!row)
+		return;
+
+	struct kind_census *kind = &census->kinds[row - event_kinds];
+	uint64_t identity = finding_identity(finding);
+
+	kind->counts[finding->severity]++;
+	if (finding->severity == SEVERITY_NOTE || !finding->at.place.node_guid ||
+	    kind->named_count == MAX_NAMED_OF_A_KIND)
+		return;
+	/* Two counters of one port make two findings, and must make one series. */
+	for (size_t i = 0; i < kind->named_count; i++)
+		if (kind->named[i] == identity)
+			return;
+	kind->named[kind->named_count++] = identity;
+	fprintf(census->stream, "ibsm_problem_info{kind=\"%s\",%s} 1\n", finding->kind,
+		place_labels("", finding->at.place, finding->at.name).text);
+}
+
+static void write_findings(FILE *stream, const struct control *control)
+{
+	struct census census = { stream, xcalloc(event_kind_count, sizeof(*census.kinds)) };
+
+	metrics_write_heading(stream, "problem_info",
+			      "Where the first 100 problems of each kind are.");
+	control_visit_findings(control, count_finding, &census);
+	metrics_write_heading(
+		stream, "findings",
+		"What ibsmctl doctor finds. Planned and acknowledged ones are notes.");
+	for (size_t i = 0; i < event_kind_count; i++)
+		for (enum severity severity = 0; severity <= SEVERITY_NOTE; severity++)
+			if (census.kinds[i].counts[severity] ||
+			    (event_kinds[i].nature == EVENT_PROBLEM &&
+			     severity == severity_of_priority(event_kinds[i].priority)))
+				fprintf(stream, "ibsm_findings{kind=\"%s\",severity=\"%s\"} %u\n",
+					event_kinds[i].name, severity_name(severity),
+					census.kinds[i].counts[severity]);
+	free(census.kinds);
 }
 
 struct scrape *scrape_create(const struct control *control)
@@ -196,9 +164,7 @@ struct scrape *scrape_create(const struct control *control)
 	struct scrape *scrape = xcalloc(1, sizeof(*scrape));
 
 	scrape->control = control;
-	/* What was read once, on request, would look like a port that has stopped. */
-	if (view && perf_status(control->perf)->periodic)
-		scrape->view = view_ref(view);
+	scrape->view = view ? view_ref(view) : NULL;
 	return scrape;
 }
 
@@ -212,10 +178,18 @@ bool scrape_write_next(struct scrape *scrape, FILE *stream)
 {
 	long start = ftell(stream);
 
-	if (!scrape->started)
+	if (!scrape->started) {
 		write_daemon(stream, scrape->control);
+		write_findings(stream, scrape->control);
+		write_events(stream, "events_total", "Events, by the kinds of ibsmctl events.",
+			     journal_counts(scrape->control->journal));
+		write_events(stream, "warnings_total",
+			     "Those that were warnings or errors, as planned work is not.",
+			     journal_warning_counts(scrape->control->journal));
+	}
 	scrape->started = true;
-	while (ftell(stream) == start && scrape->view && scrape->family < ARRAY_SIZE(port_metrics))
-		write_ports(scrape, stream);
+	for (bool has_more = scrape->view; has_more && ftell(stream) == start;)
+		has_more = port_metrics_write_next(&scrape->ports, scrape->control, scrape->view,
+						   stream);
 	return ftell(stream) != start;
 }

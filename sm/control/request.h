@@ -14,6 +14,7 @@ struct control_call {
 	json_t *items;	/* an array to fill, unless the items are many: see next_item */
 	void *state;	/* for next_item; freed with the call */
 	size_t cursor;	/* likewise; starts at 0 */
+	void (*clear_state)(void *state); /* optional: before it is freed */
 
 	const struct control_request *request;
 	json_t *failure;
@@ -34,7 +35,9 @@ struct control_request {
 /* clang-format off */
 #define CONTROL_REQUESTS(REQUEST) \
 	REQUEST(status) \
+	REQUEST(findings) \
 	REQUEST(fabric) \
+	REQUEST(history) \
 	REQUEST(managers) \
 	REQUEST(groups) \
 	REQUEST(partitions) \
@@ -51,6 +54,9 @@ struct control_request {
 	REQUEST(disable) \
 	REQUEST(enable) \
 	REQUEST(disabled_ports) \
+	REQUEST(acknowledge) \
+	REQUEST(unacknowledge) \
+	REQUEST(acknowledgements) \
 	REQUEST(read_counters)
 /* clang-format on */
 

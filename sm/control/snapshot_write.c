@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/snapshot_write.h"
+#include "sm/health/port_ability.h"
 #include "sm/policy/routing_options.h"
 
 /* Most members of most ports are 0, and a large fabric has 100,000 ports. */
@@ -12,34 +13,12 @@ static void put_unless_zero(json_t *object, const char *key, unsigned int number
 		json_put_count(object, key, number);
 }
 
-static unsigned int most_lanes(uint8_t widths)
-{
-	unsigned int lanes = 0;
-
-	for (unsigned int bit = 0; bit < 8; bit++)
-		lanes = MAX(lanes, link_lanes_from_code((uint8_t)(widths & 1U << bit)));
-	return lanes;
-}
-
-/* A switch has one capability mask, on port 0. */
-static enum link_speed top_speed(const struct view *view, uint32_t port)
-{
-	const struct node *node = topology_node_of(view->topology, port);
-	const struct port_info *info = &view->ports[port].info;
-	const struct port_info *able =
-		node->type == NODE_SWITCH ? &view->ports[node->first_port].info : info;
-
-	return link_speed_from_codes(
-		info->speed_supported,
-		able->capabilities & PORT_CAP_EXTENDED_SPEEDS ? info->speed_ext_supported : 0,
-		able->capabilities2 & PORT_CAP2_EXTENDED_SPEEDS2 ? info->speed_ext2_supported : 0);
-}
-
 static json_t *port_item(const struct view *view, uint32_t index)
 {
 	const struct topology *topology = view->topology;
 	const struct port *port = &topology->ports[index];
-	const struct port_info *info = &view->ports[index].info;
+	struct snapshot_port ability =
+		view->ports ? port_ability(view, index) : (struct snapshot_port){ 0 };
 	const struct vl_plan *plan = view->tables ? view->tables->plan : NULL;
 	json_t *item = json_object();
 
@@ -47,8 +26,8 @@ static json_t *port_item(const struct view *view, uint32_t index)
 		json_put(item, "port_guid", json_guid(port->guid));
 	put_unless_zero(item, "lid", port->lid);
 	put_unless_zero(item, "lmc", port->lmc);
-	put_unless_zero(item, "state", info->state);
-	put_unless_zero(item, "physical_state", info->physical_state);
+	put_unless_zero(item, "state", ability.state);
+	put_unless_zero(item, "physical_state", ability.physical_state);
 	put_unless_zero(item, "vl_class",
 			plan && plan->port_classes ? plan->port_classes[index] : 0);
 	if (port->peer == NO_INDEX)
@@ -57,8 +36,8 @@ static json_t *port_item(const struct view *view, uint32_t index)
 	json_put_count(item, "peer_port", topology->ports[port->peer].number);
 	put_unless_zero(item, "lanes", port->lanes);
 	put_unless_zero(item, "speed", port->speed);
-	put_unless_zero(item, "max_lanes", most_lanes(info->width_supported));
-	put_unless_zero(item, "max_speed", top_speed(view, index));
+	put_unless_zero(item, "max_lanes", ability.max_lanes);
+	put_unless_zero(item, "max_speed", ability.max_speed);
 	put_unless_zero(item, "mtu", port->mtu);
 	put_unless_zero(item, "vls", port->vls);
 	if (port->avoid)

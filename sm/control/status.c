@@ -2,52 +2,60 @@
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
-#include "sm/control/journal.h"
+#include "sm/control/findings.h"
 #include "sm/control/request.h"
+#include "sm/health/health.h"
 #include "sm/perf/perf.h"
 #include "sm/sa/inspect.h"
 
 enum { MAX_PROBLEMS_LISTED = 200 };
 
 struct problem_list {
-	const struct topology *topology;
 	json_t *listed;
-	uint64_t count;
-	bool has_error;
+	uint64_t count, acknowledged;
 };
 
-static void list_problem(void *context, const struct event *problem)
+static void list_problem(void *context, const struct finding *finding)
 {
 	struct problem_list *list = context;
 
-	list->has_error |= problem->priority <= LOG_ERR;
-	if (list->count++ < MAX_PROBLEMS_LISTED)
-		json_array_append_new(list->listed, describe_event(list->topology, problem));
+	list->acknowledged += finding->acknowledgement != NULL;
+	if (finding->severity == SEVERITY_NOTE || list->count++ >= MAX_PROBLEMS_LISTED)
+		return;
+
+	json_t *problem = json_object();
+
+	json_put_text(problem, "kind", finding->kind);
+	json_put_text(problem, "priority", describe_priority(severity_priority(finding->severity)));
+	json_put_text(problem, "text", finding->text);
+	json_put(problem, "at", describe_named_place(finding->at.place, finding->at.name));
+	json_put(problem, "peer", describe_named_place(finding->peer.place, finding->peer.name));
+	json_array_append_new(list->listed, problem);
+}
+
+static void note_error(void *has_error, const struct event *problem)
+{
+	*(bool *)has_error |= problem->priority <= LOG_ERR;
 }
 
 static void put_health(json_t *report, const struct control *control,
 		       const struct manager_status *status)
 {
-	const struct view *view = manager_view(control->manager);
-	struct problem_list problems = { view ? view->topology : NULL, json_array(), 0, false };
-	const struct event own[] = {
-		{ .kind = "journal_unsaved",
-		  .priority = LOG_WARNING,
-		  .text = journal_failure(control->journal) },
-	};
+	struct problem_list problems = { .listed = json_array() };
+	bool has_error = false;
 
-	manager_problems(control->manager, list_problem, &problems);
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		if (own[i].text && *own[i].text)
-			list_problem(&problems, &own[i]);
+	control_visit_findings(control, list_problem, &problems);
+	manager_problems(control->manager, note_error, &has_error);
 
-	bool stands_by = status->state == SM_STANDBY && status->master_guid && !problems.has_error;
+	bool stands_by = status->state == SM_STANDBY && status->master_guid && !has_error;
 	json_put_flag(report, "healthy", status->subnet_up || stands_by);
 	json_put_flag(report, "subnet_up", status->subnet_up);
 	json_put_flag(report, "settled", status->settled);
 	json_put_count(report, "ports_not_active", status->ports_not_active);
 	json_put_count(report, "problem_count", problems.count);
 	json_put(report, "problems", problems.listed);
+	json_put_count(report, "acknowledged_count", problems.acknowledged);
+	json_put_flag(report, "checked", health_update(control->health));
 }
 
 static void put_fabric(json_t *report, const struct view *view)
@@ -168,6 +176,7 @@ json_t *status_report(const struct control *control)
 	json_put_count(report, "uptime_seconds",
 		       (loop_now_us(control->loop) - control->started_us) / SECONDS(1));
 	json_put_count(report, "priority", options->sm_priority);
+	json_put(report, "subnet_prefix", json_guid(options->subnet_prefix));
 	json_put(report, "port_guid", describe_guid(status.port_guid));
 	json_put(report, "port", describe_manager(view, status.port_guid));
 	json_put(report, "master_guid", describe_guid(status.master_guid));

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-struct event_kind {
+struct kind_limit {
 	struct log_limit limit;
 	UT_hash_handle hh;
 };
@@ -16,7 +16,9 @@ struct events {
 	struct loop *loop;
 	void (*record)(void *context, const struct event *event);
 	void *context;
-	struct event_kind *kinds;
+	int (*filter)(void *context, const struct event *event);
+	void *filter_context;
+	struct kind_limit *kinds;
 };
 
 struct events *events_create(struct loop *loop,
@@ -35,9 +37,17 @@ void events_destroy(struct events *events)
 	free(events);
 }
 
+void events_set_priority_filter(struct events *events,
+				int (*filter)(void *context, const struct event *event),
+				void *context)
+{
+	events->filter = filter;
+	events->filter_context = context;
+}
+
 void events_emit(struct events *events, struct event event, const char *format, ...)
 {
-	struct event_kind *kind;
+	struct kind_limit *kind;
 	va_list arguments;
 	char text[1024];
 
@@ -46,6 +56,8 @@ void events_emit(struct events *events, struct event event, const char *format, 
 	va_end(arguments);
 	text_make_printable(text);
 	event.text = text;
+	if (events->filter)
+		event.priority = events->filter(events->filter_context, &event);
 
 	HASH_FIND_STR(events->kinds, event.kind, kind);
 	if (!kind) {

@@ -14,6 +14,11 @@ struct events *events_create(struct loop *loop,
 			     void *context);
 void events_destroy(struct events *events);
 
+/* filter, which may be NULL, gives the priority with which each event is logged and recorded. */
+void events_set_priority_filter(struct events *events,
+				int (*filter)(void *context, const struct event *event),
+				void *context);
+
 /* Completes event with its text. */
 void events_emit(struct events *events, struct event event, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

@@ -6,6 +6,9 @@
 #include "base/alloc.h"
 #include "sm/perf/node_counters.h"
 
+/* The first sweep lets the hosts of a new master join their groups first. */
+#define FIRST_DELAY_PER_NODE_US MILLISECONDS(3)
+
 struct pending_clear {
 	uint32_t port, counters;
 };
@@ -35,19 +38,26 @@ struct perf {
 	struct node_counters *nodes;
 	struct sweep sweep;
 	bool sweep_again;
+	struct port_errors *errors;
+	size_t error_count, error_capacity;
 	struct perf_status status;
 };
+
+/* NULL if the port has not been read. */
+static struct tally *tally_at(const struct perf *perf, struct event_place place)
+{
+	struct node_counters *node = node_counters_find(perf->nodes, place.node_guid);
+
+	if (!node || !place.port || place.port > node->port_count ||
+	    !node->ports[place.port - 1].known)
+		return NULL;
+	return &node->ports[place.port - 1];
+}
 
 const struct tally *perf_tally(const struct perf *perf, const struct topology *topology,
 			       uint32_t port)
 {
-	const struct node_counters *node =
-		node_counters_find(perf->nodes, topology_node_of(topology, port)->guid);
-	unsigned int number = topology->ports[port].number;
-
-	if (!node || !number || number > node->port_count || !node->ports[number - 1].known)
-		return NULL;
-	return &node->ports[number - 1];
+	return tally_at(perf, topology_place(topology, port));
 }
 
 const struct perf_status *perf_status(const struct perf *perf)
@@ -252,7 +262,7 @@ static void take_reading(struct perf *perf, uint32_t port, struct tally *tally, 
 	struct tally_outcome outcome =
 		tally_add(tally, &reading, perf->config->options.perfmgr_error_threshold);
 	report(perf, port, tally, &outcome);
-	if (outcome.nearly_full && perf->status.periodic)
+	if (outcome.nearly_full && perf->status.periodic && perf->config->options.perfmgr_clear)
 		*ARRAY_PUSH(sweep->clears, sweep->clear_count, sweep->clear_capacity) =
 			(struct pending_clear){ port, outcome.nearly_full };
 }
@@ -284,6 +294,46 @@ static void on_reply(void *context, const struct mad_request *request, int resul
 	}
 }
 
+static void list_errors(struct perf *perf, struct event_place place, const struct tally *tally)
+{
+	for (enum port_counter counter = 0; counter < ERROR_COUNTERS; counter++)
+		if (tally->totals[counter] && tally_shows_faults(counter))
+			*ARRAY_PUSH(perf->errors, perf->error_count, perf->error_capacity) =
+				(struct port_errors){
+					.place = place,
+					.counter = counter,
+					.recent = tally->recent[counter],
+					.total = tally->totals[counter],
+					.is_alarming = tally->recent[counter] && tally->alarms,
+					.is_saturated = tally->saturated >> counter & 1,
+					.keeps_failing = tally->keeps_failing,
+				};
+}
+
+struct port_errors *perf_errors(const struct perf *perf, size_t *count)
+{
+	struct port_errors *errors = xcalloc(perf->error_count, sizeof(*errors));
+
+	for (*count = 0; *count < perf->error_count; (*count)++) {
+		const struct port_errors *listed = &perf->errors[*count];
+		const struct tally *tally = tally_at(perf, listed->place);
+
+		errors[*count] = *listed;
+		if (tally && tally->is_forgiven)
+			errors[*count].is_alarming = errors[*count].keeps_failing = false;
+	}
+	return errors;
+}
+
+void perf_forgive(struct perf *perf, struct event_place place)
+{
+	struct tally *tally = tally_at(perf, place);
+
+	if (tally)
+		tally_forgive(tally);
+	perf->status.changes++;
+}
+
 static void finish_sweep(struct perf *perf)
 {
 	struct perf_status *status = &perf->status;
@@ -295,11 +345,18 @@ static void finish_sweep(struct perf *perf)
 	status->ports_read = status->nodes_unread = 0;
 	for (size_t i = 0; i < sweep->port_count; i++)
 		status->ports_read += !node_of(sweep, sweep->ports[i])->unread;
+	size_t earlier_errors = perf->error_count;
+
+	perf->error_count = 0;
 	HASH_FOR_EACH(node, perf->nodes) {
 		status->nodes_unread += node->unread;
-		for (unsigned int i = 0; i < node->port_count; i++)
+		for (unsigned int i = 0; i < node->port_count; i++) {
 			tally_end_sweep(&node->ports[i], sweep->started_us);
+			list_errors(perf, (struct event_place){ node->guid, (uint8_t)(i + 1) },
+				    &node->ports[i]);
+		}
 	}
+	status->changes += earlier_errors || perf->error_count;
 	release_sweep(sweep);
 	if (perf->sweep_again)
 		loop_timer_start(perf->timer, 0);
@@ -342,6 +399,7 @@ void perf_destroy(struct perf *perf)
 	view_unref(perf->view);
 	config_unref(perf->config);
 	HASH_FREE_ALL(perf->nodes, free);
+	free(perf->errors);
 	free(perf);
 }
 
@@ -361,8 +419,11 @@ void perf_update(struct perf *perf, const struct config *config, const struct vi
 
 	perf->status.periodic = view && is_master && options->perfmgr && !options->read_only;
 	if (perf->status.periodic && !perf->sweep.view)
-		loop_timer_start_within(perf->timer,
-					was_periodic ? SECONDS(options->perfmgr_sweep_time_s) : 0);
+		loop_timer_start_within(
+			perf->timer,
+			was_periodic ? SECONDS(options->perfmgr_sweep_time_s) :
+				       MIN(SECONDS(options->perfmgr_sweep_time_s),
+					   view->topology->node_count * FIRST_DELAY_PER_NODE_US));
 	else if (!perf->status.periodic && !perf->sweep_again)
 		loop_timer_stop(perf->timer);
 }

@@ -1,7 +1,7 @@
 /*
  * The performance manager. It sweeps the counters of every Active port: periodically, if perfmgr
- * is on and this manager is master, and otherwise when asked. Only in the first case does it
- * clear a counter, and then only a narrow one that is half full.
+ * is on and this manager is master, and otherwise when asked. Only in the first case, and with
+ * perfmgr_clear, does it clear a counter: a narrow one that is half full.
  */
 #ifndef SM_PERF_PERF_H
 #define SM_PERF_PERF_H
@@ -26,9 +26,25 @@ uint64_t perf_sweep(struct perf *perf);
 const struct tally *perf_tally(const struct perf *perf, const struct topology *topology,
 			       uint32_t port);
 
+/* An error counter that shows faults and is not 0. */
+struct port_errors {
+	struct event_place place;
+	enum port_counter counter;
+	uint32_t recent;
+	uint64_t total;
+	bool is_alarming, is_saturated;
+	bool keeps_failing; /* the port */
+};
+
+/* As of the last sweep, allocated. */
+struct port_errors *perf_errors(const struct perf *perf, size_t *count);
+/* See tally_forgive(). */
+void perf_forgive(struct perf *perf, struct event_place place);
+
 struct perf_status {
 	bool periodic;
 	uint64_t sweeps, clears;
+	uint64_t changes; /* to what perf_errors() gives */
 	uint64_t last_sweep_wall_us, last_sweep_duration_us;
 	uint32_t ports_read, nodes_unread; /* in the last sweep */
 };

@@ -6,6 +6,22 @@
 #include "base/loop.h"
 
 #define RECENT_US SECONDS(3600)
+/* Errors that pause for this long are separate bursts, and do not keep rising. */
+#define PAUSE_US SECONDS(600)
+
+enum {
+	SWEEPS_UNTIL_FAILING = 3,
+	SIGNAL_COUNTERS = 1 << COUNTER_SYMBOL_ERRORS | 1 << COUNTER_LINK_RECOVERIES |
+			  1 << COUNTER_RECEIVE_ERRORS | 1 << COUNTER_INTEGRITY_ERRORS |
+			  1 << COUNTER_BUFFER_OVERRUNS,
+	/* Overruns also come of wrong flow control, which another cable would not cure. */
+	CABLE_COUNTERS = SIGNAL_COUNTERS & ~(1 << COUNTER_BUFFER_OVERRUNS),
+};
+
+bool tally_shows_bad_signal(enum port_counter counter)
+{
+	return SIGNAL_COUNTERS >> counter & 1;
+}
 
 bool tally_shows_faults(enum port_counter counter)
 {
@@ -72,8 +88,9 @@ struct tally_outcome tally_add(struct tally *tally, const struct counter_reading
 			outcome.nearly_full |= bit;
 
 		uint64_t rise = advance(tally, counter, value);
-		if (!(tally->known & bit))
+		if (!(tally->known & bit) || (tally->is_forgiven && counter < ERROR_COUNTERS))
 			continue;
+		tally->signal_rose |= rise && bit & CABLE_COUNTERS;
 		note_rise(tally, counter, rise, seconds);
 		if (counter == COUNTER_TRANSMIT_WAIT)
 			outcome.waited = rise;
@@ -87,12 +104,41 @@ struct tally_outcome tally_add(struct tally *tally, const struct counter_reading
 	return outcome;
 }
 
+static void follow_signal(struct tally *tally, uint64_t now_us)
+{
+	/* A counter that is stuck at its maximum cannot show that the errors have stopped. */
+	if (tally->signal_rose || tally->saturated & CABLE_COUNTERS)
+		tally->signal_rose_us = now_us;
+	if (tally->signal_rose)
+		tally->rising_sweeps = (uint8_t)MIN(tally->rising_sweeps + 1, SWEEPS_UNTIL_FAILING);
+	else if (now_us >= tally->signal_rose_us + PAUSE_US)
+		tally->rising_sweeps = 0;
+	tally->signal_rose = false;
+	if (tally->rising_sweeps == SWEEPS_UNTIL_FAILING && tally->alarms & CABLE_COUNTERS)
+		tally->keeps_failing = true;
+	else if (now_us >= tally->signal_rose_us + RECENT_US)
+		tally->keeps_failing = false;
+}
+
 void tally_end_sweep(struct tally *tally, uint64_t started_us)
 {
-	if (!tally->known || MAX(tally->narrow_read_us, tally->wide_read_us) >= started_us)
+	if (!tally->known)
 		return;
+	follow_signal(tally, started_us);
+	if (MAX(tally->narrow_read_us, tally->wide_read_us) >= started_us) {
+		tally->is_forgiven = false;
+		return;
+	}
 	tally->transmit_rate = tally->receive_rate = tally->wait_rate = 0;
 	forget_old_errors(tally, started_us);
+}
+
+void tally_forgive(struct tally *tally)
+{
+	memset(tally->recent, 0, sizeof(tally->recent));
+	tally->alarms = tally->rising_sweeps = 0;
+	tally->keeps_failing = tally->signal_rose = false;
+	tally->is_forgiven = tally->known;
 }
 
 void tally_cleared(struct tally *tally, uint32_t counters)

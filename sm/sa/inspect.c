@@ -18,6 +18,11 @@ struct sa_counts sa_counts(const struct sa *sa)
 	return counts;
 }
 
+struct ipoib_failures *sa_ipoib_failures(struct sa *sa)
+{
+	return &sa->ipoib_failures;
+}
+
 bool sa_multicast_is_pending(const struct sa *sa)
 {
 	return mlids_is_pending(sa->mlids);

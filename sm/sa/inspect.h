@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "sm/sa/ipoib_failures.h"
+
 struct sa;
 
 struct sa_counts {
@@ -25,6 +27,8 @@ struct sa_counts {
 };
 
 struct sa_counts sa_counts(const struct sa *sa);
+
+struct ipoib_failures *sa_ipoib_failures(struct sa *sa);
 
 /* Whether some switch that answers has yet to get its multicast table. */
 bool sa_multicast_is_pending(const struct sa *sa);

@@ -4,6 +4,7 @@ libsm_a_SOURCES += \
 	sm/sa/dispatch.c \
 	sm/sa/fabric_records.c \
 	sm/sa/inspect.c sm/sa/inspect.h \
+	sm/sa/ipoib_failures.c sm/sa/ipoib_failures.h \
 	sm/sa/member_records.c \
 	sm/sa/path.c sm/sa/path.h \
 	sm/sa/path_records.c \

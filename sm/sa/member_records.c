@@ -92,6 +92,30 @@ enum sa_status member_records_get(struct query *query)
 	return SA_OK;
 }
 
+/* The partition whose IPoIB broadcast group is asked for; 0 for any other group. */
+static uint16_t broadcast_pkey(const struct query *query)
+{
+	const uint8_t *mgid = sa_bytes(&query->asked, MCMEMBER_MGID);
+
+	return wire_get32(mgid + 12) == UINT32_MAX ? mgid_ipoib_pkey(mgid) & PKEY_BASE_MASK : 0;
+}
+
+static void note_ipoib_failure(const struct query *query, const char *text)
+{
+	struct ipoib_failure failure = { query->requester_guid, broadcast_pkey(query), IPOIB_UNFIT,
+					 "" };
+
+	if (!failure.pkey || query->view->config->options.disable_multicast)
+		return;
+	if (!visibility_key(query->visibility, query->requester, failure.pkey))
+		failure.cause = IPOIB_NOT_MEMBER;
+	else if (!groups_find(&query->sa->groups, sa_bytes(&query->asked, MCMEMBER_MGID)))
+		failure.cause = IPOIB_NO_GROUP;
+	snprintf(failure.text, sizeof(failure.text), "%s", text);
+	ipoib_failures_note_refusal(&query->sa->ipoib_failures, &failure,
+				    loop_now_us(query->sa->setup.loop));
+}
+
 __attribute__((format(printf, 3, 4))) static enum sa_status
 refuse(const struct query *query, enum sa_status status, const char *format, ...)
 {
@@ -105,6 +129,7 @@ refuse(const struct query *query, enum sa_status status, const char *format, ...
 	vsnprintf(text + used, sizeof(text) - (size_t)used, format, arguments);
 	va_end(arguments);
 	query->sa->counts.joins_refused++;
+	note_ipoib_failure(query, text);
 	complaints_add(&query->sa->complaints,
 		       (struct event){ .kind = "join_refused", .priority = LOG_NOTICE },
 		       query->topology, query->requester, text);
@@ -290,7 +315,7 @@ static enum sa_status refuse_to_create(const struct query *query, uint32_t port)
 
 	if (pkey && !visibility_key(query->visibility, port, pkey))
 		why = "the port is not in its partition";
-	else if (pkey && partition && !partition->ipoib)
+	else if (broadcast_pkey(query) && partition && !partition->ipoib)
 		why = "IPoIB needs the flag \"ipoib\" on that partition";
 	return refuse(query, SA_TOO_FEW_COMPONENTS, "there is no such group, and %s", why);
 }
@@ -397,6 +422,7 @@ enum sa_status member_join(struct query *query)
 		member->joined_tid = query->header.mad.tid;
 		member->joined_us = loop_now_us(sa->setup.loop);
 	}
+	ipoib_failures_note_join(&sa->ipoib_failures, query->requester_guid, broadcast_pkey(query));
 	answer_with(query, group, member);
 	return SA_OK;
 }

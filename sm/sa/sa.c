@@ -130,6 +130,7 @@ void sa_destroy(struct sa *sa)
 	mlids_destroy(sa->mlids);
 	quotas_release(&sa->quotas);
 	complaints_release(&sa->complaints);
+	ipoib_failures_release(&sa->ipoib_failures);
 	loop_timer_destroy(sa->hold_timer);
 	visibility_unref(sa->visibility);
 	view_unref(sa->view);

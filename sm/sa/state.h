@@ -28,6 +28,7 @@ struct sa {
 	struct quotas quotas;
 	struct query_queue queue;
 	struct complaints complaints;
+	struct ipoib_failures ipoib_failures;
 	struct held_request *held;
 	size_t held_count, held_capacity;
 	struct loop_timer *hold_timer;

@@ -224,3 +224,14 @@ void drains_close(struct drains *drains)
 	free(drains->list);
 	free(drains->faulty);
 }
+
+struct drains drains_copy(const struct drains *drains)
+{
+	struct drains copy = { .count = drains->count, .faulty_count = drains->faulty_count };
+
+	if (copy.count)
+		copy.list = xmemdup(drains->list, copy.count * sizeof(*copy.list));
+	if (copy.faulty_count)
+		copy.faulty = xmemdup(drains->faulty, copy.faulty_count * sizeof(*copy.faulty));
+	return copy;
+}

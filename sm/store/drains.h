@@ -40,6 +40,9 @@ struct drains {
 int drains_open(struct drains *drains, struct loop *loop, struct store *store, struct error *error);
 void drains_close(struct drains *drains);
 
+/* For another thread to read. It has no file; free its list and its faulty. */
+struct drains drains_copy(const struct drains *drains);
+
 /* NULL if there is none. Valid until the next change. */
 const struct drain *drains_find(const struct drains *drains, enum drain_action action,
 				struct event_place place);

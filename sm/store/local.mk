@@ -1,4 +1,5 @@
 libsm_a_SOURCES += \
+	sm/store/acknowledgements.c sm/store/acknowledgements.h \
 	sm/store/damage.c sm/store/damage.h \
 	sm/store/drains.c sm/store/drains.h \
 	sm/store/keyring.c sm/store/keyring.h \

@@ -62,3 +62,18 @@ transit_entries() {
 			/^0x/ && $2 + 0 == port && !index(own, $1) { count++ }
 			END { print entries ? count + 0 : "no tables" }'
 }
+
+free_port() {
+	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# has_problems KIND...: exactly these, in any order.
+has_problems() {
+	[[ $(ibsmctl status --json | jq -r '[.problems[].kind] | sort | join(" ")') == \
+		"$(printf '%s\n' "$@" | sort | xargs)" ]]
+}
+
+# await_problems KIND...
+await_problems() {
+	(wait_until 20 has_problems "$@") || fail "expected only '$*': $(ibsmctl status)"
+}

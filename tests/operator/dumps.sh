@@ -27,6 +27,12 @@ echo "0x$leaf1 \"rack-b\"" >names
 ibsmctl links rack-b --dump whole.topo --node-name-map names >out
 assert_contains out '^rack-b port 5 +spine00 port 2 '
 
+# The pairs of hosts on a cable, both ways, are as many as its load says.
+ibsmctl routes leaf01 5 --pairs --dump whole.topo --json >out.json
+assert_json out.json 'length == 56 and all(.source.name != .destination.name)'
+ibsmctl routes leaf01 5 --dump whole.topo --json >out.json
+assert_json out.json 'map(select(.destination.name | test("^node")).sources) | add == 56'
+
 # doctor is silent on a whole fabric, and finds each cable that is cut.
 assert_status 0 ibsmctl doctor --dump whole.topo --json
 assert_json stdout '. == []'

@@ -12,12 +12,18 @@
 #include "tests/support/random_fabric.h"
 #include "tests/support/test.h"
 
-static void record_events(struct journal *journal, unsigned int count)
+/* Far enough apart not to be a storm. */
+static void record_events(struct loop *loop, struct journal *journal, unsigned int count)
 {
-	struct event event = { .kind = "link_down", .at = { 0x10, 3 }, .text = "it \"fell\"" };
+	struct event event = { .kind = "link_down",
+			       .priority = LOG_WARNING,
+			       .at = { 0x10, 3 },
+			       .text = "it \"fell\"" };
 
-	while (count--)
+	while (count--) {
+		loop_virtual_run_for(loop, SECONDS(11));
 		journal_record(journal, NULL, &event);
+	}
 }
 
 static void journal_is_bounded_and_survives(void **state)
@@ -27,14 +33,14 @@ static void journal_is_bounded_and_survives(void **state)
 	struct journal *journal, *after_crash;
 
 	assert_int_equal(journal_open(loop, store, 100, &journal, NULL), 0);
-	record_events(journal, 250);
+	record_events(loop, journal, 250);
 	assert_int_equal(json_array_size(journal_entries(journal)), 100);
 	loop_virtual_run_for(loop, SECONDS(5));
 
 	assert_int_equal(journal_open(loop, store, 10, &after_crash, NULL), 0);
 	assert_int_equal(json_get_integer(json_array_get(journal_entries(after_crash), 0), "id"),
 			 241);
-	record_events(after_crash, 1);
+	record_events(loop, after_crash, 1);
 	assert_int_equal(journal_last_id(after_crash), 251);
 
 	journal_close(after_crash);
@@ -57,19 +63,43 @@ static void hosts_cannot_flush_the_journal(void **state)
 {
 	struct loop *loop = loop_virtual_create();
 	struct store *store = store_memory_create();
-	struct event refusal = { .kind = "join_refused", .text = "no such group" };
+	struct event refusal = { .kind = "join_refused",
+				 .priority = LOG_NOTICE,
+				 .text = "no such group" };
 	struct journal *journal;
 
 	assert_int_equal(journal_open(loop, store, 100, &journal, NULL), 0);
 	for (unsigned int i = 0; i < 6000; i++) {
-		record_events(journal, i % 100 == 0);
+		record_events(loop, journal, i % 100 == 0);
 		journal_record(journal, NULL, &refusal);
 	}
 	assert_int_equal(count_kind(journal, "link_down"), 60);
-	assert_int_equal(count_kind(journal, "join_refused"), 40);
-	assert_int_equal(journal_last_id(journal), 6060);
-	record_events(journal, 200);
-	assert_int_equal(count_kind(journal, "link_down"), 100);
+	assert_true(count_kind(journal, "join_refused") >= 15);
+	record_events(loop, journal, 200);
+	assert_true(count_kind(journal, "link_down") >= 50);
+
+	journal_close(journal);
+	store->destroy(store);
+	loop_virtual_destroy(loop);
+}
+
+static void a_storm_is_summed_up_and_spares_warnings(void **state)
+{
+	struct loop *loop = loop_virtual_create();
+	struct store *store = store_memory_create();
+	struct event loss = { .kind = "switch_lost", .priority = LOG_WARNING, .text = "gone" };
+	struct event rise = { .kind = "link_up", .priority = LOG_INFO, .text = "up" };
+	struct journal *journal;
+
+	assert_int_equal(journal_open(loop, store, 1000, &journal, NULL), 0);
+	record_events(loop, journal, 600);
+	for (unsigned int i = 0; i < 10000; i++)
+		journal_record(journal, NULL, i % 2 ? &loss : &rise);
+	loop_virtual_run_for(loop, SECONDS(11));
+	assert_int_equal(count_kind(journal, "link_down"), 600);
+	assert_int_equal(count_kind(journal, "event_storm"), 2);
+	assert_int_equal(json_get_integer(json_array_get(journal_entries(journal), 999), "count"),
+			 4950);
 
 	journal_close(journal);
 	store->destroy(store);
@@ -170,6 +200,19 @@ static void a_port_that_is_no_longer_read_goes_quiet(void **state)
 	assert_int_equal(tally.totals[COUNTER_SYMBOL_ERRORS], 200);
 }
 
+static void a_failing_cable_is_trusted_again_after_a_quiet_hour(void **state)
+{
+	struct tally tally = { 0 };
+
+	for (uint64_t sweep = 0; sweep < 30; sweep++) {
+		uint64_t now_us = SECONDS(1 + 180 * sweep);
+
+		read_one(&tally, COUNTER_SYMBOL_ERRORS, 20 * MIN(sweep, 5), now_us);
+		tally_end_sweep(&tally, now_us);
+		assert_int_equal(tally.keeps_failing, sweep >= 3 && sweep < 25);
+	}
+}
+
 /* Through text, as on the socket. */
 static json_t *sent(json_t *value)
 {
@@ -267,11 +310,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(journal_is_bounded_and_survives),
 		cmocka_unit_test(hosts_cannot_flush_the_journal),
+		cmocka_unit_test(a_storm_is_summed_up_and_spares_warnings),
 		cmocka_unit_test(journal_file_may_be_damaged_but_not_newer),
 		cmocka_unit_test(totals_are_exact_through_clears),
 		cmocka_unit_test(resets_and_saturation),
 		cmocka_unit_test(alarms_need_new_errors_and_come_once_an_hour),
 		cmocka_unit_test(a_port_that_is_no_longer_read_goes_quiet),
+		cmocka_unit_test(a_failing_cable_is_trusted_again_after_a_quiet_hour),
 		cmocka_unit_test(snapshots_are_exact),
 	};
 

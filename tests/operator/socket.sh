@@ -20,7 +20,7 @@ checks_credentials() {
 		assert_status 2 as_user 4241 $command
 		assert_contains stderr 'needs root'
 	done
-	assert_status 2 as_user 4241 top
+	wait_until 20 as_user 4241 top >/dev/null
 	assert_status 0 as_user 4241,4242 sweep
 	: >ibsmd.conf
 	ibsmctl reload

@@ -14,14 +14,13 @@ device_counter() {
 }
 
 counts_exactly() {
-	# On request, the daemon only reads.
-	ibsm-lab fault errors leaf01 3 LinkErrorRecoveryCounter 200
+	# By default, the daemon only reads.
 	assert_equal "$(total leaf01 3 LinkErrorRecoveryCounter)" 200
 	assert_equal "$(device_counter leaf01 3 LinkErrorRecoveryCounter)" 200
 	assert_status 0 ibsmctl doctor
 	assert_contains stdout 'LinkErrorRecoveryCounter is 200'
 
-	# With perfmgr, a counter of eight bits is followed past 255.
+	# With perfmgr_clear, which an explicit perfmgr implies, eight bits are followed past 255.
 	printf 'perfmgr TRUE\nmetrics_address %s\n' "$port" >>ibsmd.conf
 	ibsmctl reload
 	for expected in 350 500 650; do
@@ -104,6 +103,7 @@ reports_without_keys() {
 story() {
 	port=$(free_port)
 	printf 'm_key 0x5ec2e7a1\nsm_key 0x5ec2e7b2\nsa_key 0x5ec2e7c3\n' >ibsmd.conf
+	ibsm-lab fault errors leaf01 3 LinkErrorRecoveryCounter 200
 	start_daemon
 	start follow ibsmctl events --follow
 	counts_exactly

@@ -122,7 +122,7 @@ static void add_fabric(struct bundle *bundle)
 	progress_clear();
 	findings_gather(bundle->call, &source, &findings);
 
-	json_t *found = findings_to_json(&findings, source.topology);
+	json_t *found = findings_to_json(&findings);
 	add_file(bundle, "doctor.json", write_json, found);
 	json_decref(found);
 	findings_clear(&findings);

@@ -1,97 +1,37 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/scan.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/moments.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/ibsmctl/source.h"
+#include "cli/ibsmctl/scope.h"
 #include "protocol/describe.h"
 #include "protocol/event_kinds.h"
 
 enum { FOLLOW_PAUSE_US = 250000, FOLLOW_BACKLOG = 10 };
 
 struct event_filter {
-	time_t since;
-	json_t *nodes;	  /* an object with their GUIDs as keys; NULL for any */
+	double since, until;
+	struct scope scope;
 	const char *kind; /* a prefix */
-	bool only_warnings;
+	bool only_warnings, hides_storms;
 	json_int_t seen_id; /* while it is 0, seen_time tells what was shown */
 	double seen_time;
 };
-
-/* 0 unless word starts a unit's name. */
-static double unit_seconds(const char *word, size_t length)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = {
-		{ "seconds", 1 },  { "secs", 1 },   { "minutes", 60 }, { "mins", 60 },
-		{ "hours", 3600 }, { "hrs", 3600 }, { "days", 86400 }, { "weeks", 7 * 86400 },
-	};
-
-	for (size_t i = 0; length && i < ARRAY_SIZE(units); i++)
-		if (!strncasecmp(word, units[i].name, length))
-			return units[i].seconds;
-	return 0;
-}
-
-/* "90s", "1h30m", "2 days ago" */
-static bool read_age(const char *text, time_t *moment)
-{
-	double age = 0;
-
-	do {
-		char *end;
-		double count = strtod(text, &end);
-		const char *word = scan_blanks(end);
-		size_t length = strcspn(word, "0123456789 ");
-		double unit = unit_seconds(word, length);
-
-		if (end == text || unit == 0 || !isfinite(count) || count < 0)
-			return false;
-		age += count * unit;
-		text = scan_blanks(word + length);
-	} while (*text && strcasecmp(text, "ago") != 0);
-	*moment = time(NULL) - (time_t)MIN(age, (double)time(NULL));
-	return true;
-}
-
-static bool read_date(const char *text, time_t *moment)
-{
-	static const char *const formats[] = {
-		"%F %T", "%FT%T", "%F %R", "%FT%R", "%F", "%T", "%R"
-	};
-	time_t now = time(NULL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		struct tm date;
-
-		localtime_r(&now, &date);
-		date.tm_hour = date.tm_min = date.tm_sec = 0;
-		date.tm_isdst = -1;
-
-		const char *end = strptime(text, formats[i], &date);
-		if (end && !*end) {
-			*moment = MAX(mktime(&date), 0);
-			return true;
-		}
-	}
-	return false;
-}
 
 /* A typing mistake must not look like a quiet fabric. */
 static int check_kind(const struct invocation *call, const char *prefix)
 {
 	for (size_t i = 0; i < event_kind_count; i++)
-		if (!strncmp(event_kinds[i].name, prefix, strlen(prefix)))
+		if (event_kinds[i].nature != EVENT_REMARK &&
+		    !strncmp(event_kinds[i].name, prefix, strlen(prefix)))
 			return 0;
 	return command_misused(call, "no kind of event starts with \"%s\"; --kinds lists them",
 			       prefix);
@@ -111,38 +51,37 @@ static int list_kinds(const struct invocation *call)
 	return EXIT_SOUND;
 }
 
-static int read_filter(const struct invocation *call, struct event_filter *filter)
+static int read_moment(const struct invocation *call, const char *name, double *moment)
 {
-	const char *since = option_text(call, "since", NULL);
+	struct error error;
 
-	filter->kind = option_text(call, "kind", "");
-	filter->only_warnings = option_given(call, "warnings");
-	if (check_kind(call, filter->kind))
-		return EXIT_TROUBLE;
-	if (since && !read_age(since, &filter->since) && !read_date(since, &filter->since))
-		return command_misused(
-			call,
-			"--since takes an age such as 30m, 1h or 2d, or a time such as "
-			"\"2026-03-01 14:00\", not \"%s\"",
-			since);
-	if (!call->argument_count)
-		return 0;
-
-	json_t *guids, *guid;
-	size_t index;
-
-	if (source_select_live_guids(call, &guids))
-		return EXIT_TROUBLE;
-	filter->nodes = json_object();
-	json_array_foreach(guids, index, guid)
-		json_put_flag(filter->nodes, json_string_value(guid), true);
-	json_decref(guids);
+	if (option_given(call, name) &&
+	    moment_read(option_text(call, name, NULL), false, moment, &error))
+		return command_misused(call, "--%s %s", name, error.text);
 	return 0;
 }
 
-static bool is_among(const json_t *nodes, const json_t *event, const char *end)
+static int read_filter(const struct invocation *call, struct event_filter *filter)
 {
-	return json_object_get(nodes, json_get_text(json_object_get(event, end), "guid"));
+	filter->kind = option_text(call, "kind", "");
+	filter->only_warnings = option_given(call, "warnings");
+	filter->hides_storms = !call->json && !call->argument_count && !*filter->kind &&
+			       !option_given(call, "all");
+	filter->until = INFINITY;
+	if (check_kind(call, filter->kind) || read_moment(call, "since", &filter->since) ||
+	    read_moment(call, "until", &filter->until))
+		return EXIT_TROUBLE;
+	/* Times are shown in whole seconds, and all that is shown with this one is meant. */
+	if (filter->until == floor(filter->until))
+		filter->until += 0.9995;
+	if (filter->until < filter->since)
+		return command_misused(call, "--until is earlier than --since");
+	return scope_read(call, 0, option_given(call, "routes"), &filter->scope);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
 static bool passes(const struct event_filter *filter, const json_t *event)
@@ -154,10 +93,31 @@ static bool passes(const struct event_filter *filter, const json_t *event)
 	if (filter->only_warnings && strcmp(priority, "error") != 0 &&
 	    strcmp(priority, "warning") != 0)
 		return false;
-	if (filter->nodes && !is_among(filter->nodes, event, "at") &&
-	    !is_among(filter->nodes, event, "peer"))
+	if (json_get_number(event, "time") < filter->since ||
+	    json_get_number(event, "time") > filter->until)
 		return false;
-	return !strncmp(json_get_text(event, "kind"), filter->kind, strlen(filter->kind));
+	if (!scope_has_json(&filter->scope, json_object_get(event, "at")) &&
+	    !scope_has_json(&filter->scope, json_object_get(event, "peer")))
+		return false;
+	return starts_with(json_get_text(event, "kind"), filter->kind);
+}
+
+static bool is_shown(const struct event_filter *filter, const json_t *event)
+{
+	return passes(filter, event) && !(filter->hides_storms && json_get_flag(event, "storm"));
+}
+
+/* The daemon sums a storm up only once it has calmed down. */
+static void mention_hidden(const json_t *events, const struct event_filter *filter)
+{
+	size_t hidden = 0;
+
+	for (size_t i = 0; i < json_array_size(events); i++)
+		hidden += passes(filter, json_array_get(events, i)) &&
+			  !is_shown(filter, json_array_get(events, i));
+	fflush(stdout);
+	if (hidden)
+		log_notice("%zu more events came in storms; --all shows them", hidden);
 }
 
 /* The last limit events that pass, as a new array. */
@@ -168,9 +128,9 @@ static json_t *select_events(const json_t *events, const struct event_filter *fi
 	size_t first = json_array_size(events);
 
 	while (first && limit)
-		limit -= passes(filter, json_array_get(events, --first));
+		limit -= is_shown(filter, json_array_get(events, --first));
 	for (size_t i = first; i < json_array_size(events); i++)
-		if (passes(filter, json_array_get(events, i)))
+		if (is_shown(filter, json_array_get(events, i)))
 			json_array_append(selected, json_array_get(events, i));
 	return selected;
 }
@@ -205,8 +165,8 @@ static void note_seen(struct event_filter *filter, const struct reply *reply)
 	const json_t *last = json_array_get(reply->items, json_array_size(reply->items) - 1);
 
 	filter->seen_id = json_get_integer(reply->result, "last_id");
-	filter->seen_time = last ? json_get_number(last, "time") :
-				   MAX(filter->seen_time, (double)filter->since);
+	filter->seen_time =
+		last ? json_get_number(last, "time") : MAX(filter->seen_time, filter->since);
 }
 
 /* Asking again and again costs the daemon nothing between events, and outlasts its restart. */
@@ -214,7 +174,7 @@ static void follow(const struct invocation *call, struct event_filter *filter)
 {
 	bool is_connected = true;
 
-	while (!fflush(stdout)) {
+	while (!fflush(stdout) && (double)clock_us(CLOCK_REALTIME) / 1e6 <= filter->until) {
 		struct reply reply = { 0 };
 
 		usleep(FOLLOW_PAUSE_US);
@@ -258,12 +218,13 @@ static int run(const struct invocation *call)
 	if (!status) {
 		limit = option_number(call, "last", limit);
 		print_events(call, select_events(reply.items, &filter, limit));
+		mention_hidden(reply.items, &filter);
 		note_seen(&filter, &reply);
 		reply_clear(&reply);
 		if (follows)
 			follow(call, &filter);
 	}
-	json_decref(filter.nodes);
+	scope_clear(&filter.scope);
 	return status;
 }
 
@@ -271,6 +232,7 @@ static const struct command_option options[] = {
 	{ .name = "since",
 	  .value = "WHEN",
 	  .help = "an age (30m, 1h, 2d), or a local date or time" },
+	{ .name = "until", .value = "WHEN", .help = "likewise" },
 	{ .name = "follow", .help = "keep printing events as they happen", .letter = 'f' },
 	{ .name = "last",
 	  .value = "N",
@@ -280,6 +242,8 @@ static const struct command_option options[] = {
 	{ .name = "kind", .value = "KIND", .help = "only the kinds that start like this" },
 	{ .name = "kinds", .help = "list the kinds, and show no events" },
 	{ .name = "warnings", .help = "only warnings and errors" },
+	{ .name = "all", .help = "each event of a storm, and not only its summary" },
+	ROUTES_OPTION,
 	{ 0 },
 };
 
@@ -291,6 +255,7 @@ const struct command events_command = {
 	.details = "The journal keeps the last journal_size events, across restarts.\n",
 	.examples = "ibsmctl events --since 1h\n"
 		    "ibsmctl events leaf01 --kind link\n"
+		    "ibsmctl events 'node[01-16]' --routes --since 03:00 --until 03:15\n"
 		    "ibsmctl events --follow --warnings\n",
 	.options = options,
 	.run = run,

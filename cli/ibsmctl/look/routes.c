@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "analysis/crossings.h"
 #include "analysis/node_order.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
@@ -69,6 +70,60 @@ static int print_routes(const struct invocation *call, const struct source *sour
 	return EXIT_SOUND;
 }
 
+struct crossing_list {
+	const struct topology *topology;
+	struct rows rows;
+	bool lists_pairs;
+};
+
+static void add_crossing(void *context, const struct crossing *crossing)
+{
+	struct crossing_list *list = context;
+	const struct topology *topology = list->topology;
+
+	if (list->lists_pairs &&
+	    !topology_is_host(topology, topology_find_lid(topology, crossing->lid)))
+		return;
+	for (size_t i = 0; i < (list->lists_pairs ? crossing->source_count : 1); i++) {
+		json_t *row = json_object();
+
+		json_put(row, "from", describe_port(topology, crossing->port));
+		json_put(row, "to", describe_port(topology, topology->ports[crossing->port].peer));
+		json_put_count(row, "lid", crossing->lid);
+		json_put(row, "destination",
+			 describe_port(topology, topology_find_lid(topology, crossing->lid)));
+		if (list->lists_pairs)
+			json_put(row, "source", describe_port(topology, crossing->sources[i]));
+		else
+			json_put_count(row, "sources", crossing->source_count);
+		rows_add(&list->rows, row);
+	}
+}
+
+static int print_crossings(const struct invocation *call, const struct source *source)
+{
+	const struct topology *topology = source->topology;
+	struct crossing_list list = { .topology = topology,
+				      .lists_pairs = option_given(call, "pairs") };
+	uint32_t port;
+
+	if (source_find_port(source, call->arguments[0], call->arguments[1], &port))
+		return EXIT_TROUBLE;
+	if (topology->ports[port].peer == NO_INDEX)
+		return command_fail(EXIT_TROUBLE, "%s has no cable",
+				    topology_label(topology, port).text);
+	if (list.lists_pairs)
+		list.rows = rows_begin(call, "FROM|TO|SOURCE|DESTINATION|>LID",
+				       "from|to|source|destination|lid");
+	else
+		list.rows = rows_begin(call, "FROM|TO|>LID|DESTINATION|>SOURCES",
+				       "from|to|lid|destination|sources");
+	crossings_visit(source->tables, port, add_crossing, &list);
+	crossings_visit(source->tables, topology->ports[port].peer, add_crossing, &list);
+	rows_end(&list.rows);
+	return EXIT_SOUND;
+}
+
 static int run(const struct invocation *call)
 {
 	struct source source;
@@ -76,25 +131,30 @@ static int run(const struct invocation *call)
 	if (!call->argument_count && !option_given(call, "to"))
 		return command_misused(call, "name a switch, or a destination with --to; "
 					     "\"ibsmctl dump --routes\" prints every table");
+	if (option_given(call, call->argument_count == 2 ? "to" : "pairs"))
+		return command_misused(call, "--pairs is for a cable, and --to is not");
 
 	int status = source_open(call, SOURCE_ROUTES, &source);
 	if (!status)
-		status = print_routes(call, &source);
+		status =
+			(call->argument_count == 2 ? print_crossings : print_routes)(call, &source);
 	source_close(&source);
 	return status;
 }
 
 static const struct command_option options[] = {
 	{ .name = "to", .value = "NODE", .help = "only the routes to this node" },
+	{ .name = "pairs", .help = "for a cable: each pair of hosts whose route crosses it" },
 	{ 0 },
 };
 
 const struct command routes_command = {
 	.name = "routes",
-	.arguments = "[SWITCH]",
-	.max_arguments = 1,
-	.summary = "Show a switch's forwarding table, or all routes to one node",
+	.arguments = "[SWITCH | NODE PORT]",
+	.max_arguments = 2,
+	.summary = "Show the routes of a switch, to a node, or through a cable",
 	.examples = "ibsmctl routes leaf01\n"
+		    "ibsmctl routes leaf01 21 --pairs\n"
 		    "ibsmctl routes --to node17\n",
 	.options = options,
 	.shared_options = source_options,

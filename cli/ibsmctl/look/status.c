@@ -66,6 +66,11 @@ static void add_fabric(struct table *table, const json_t *status)
 			table, "%s; see \"ibsmctl drain\"",
 			count_of(status, "drains", "switch or cable", "switches or cables").text);
 	}
+	if (json_get_integer(status, "disabled_ports")) {
+		table_cell(table, "Disabled");
+		table_cell(table, "%s; see \"ibsmctl disable\"",
+			   count_of(status, "disabled_ports", "port", "ports").text);
+	}
 }
 
 static void add_routing(struct table *table, const json_t *status)
@@ -151,6 +156,11 @@ static void add_problems(struct table *table, const json_t *status)
 		table_cell(table, "%s", "");
 		table_cell(table, "and %lld more; see \"ibsmctl doctor\"", count - PROBLEMS_SHOWN);
 	}
+	if (json_get_integer(status, "acknowledged_count")) {
+		table_cell(table, "Acknowledged");
+		table_cell(table, "%s; see \"ibsmctl acknowledge\"",
+			   count_of(status, "acknowledged_count", "finding", "findings").text);
+	}
 }
 
 /* The daemon may not even have started. What is amiss at the end is left for the caller to find. */
@@ -179,9 +189,8 @@ static int run(const struct invocation *call)
 
 	wait_until_healthy(call);
 
-	int status = client_call(call, "status", NULL, &reply);
-	if (status)
-		return status;
+	if (client_checked_status(call, &reply))
+		return command_fail(EXIT_TROUBLE, "%s", reply.error.text);
 	if (call->json) {
 		output_json(json_incref(reply.result));
 	} else {
@@ -195,7 +204,8 @@ static int run(const struct invocation *call)
 		add_problems(table, reply.result);
 		table_print(table);
 	}
-	status = json_get_flag(reply.result, "healthy") ? EXIT_SOUND : EXIT_UNSOUND;
+
+	int status = json_get_flag(reply.result, "healthy") ? EXIT_SOUND : EXIT_UNSOUND;
 	reply_clear(&reply);
 	return status;
 }

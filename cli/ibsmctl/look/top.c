@@ -6,9 +6,9 @@
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
-#include "cli/ibsmctl/source.h"
+#include "cli/ibsmctl/scope.h"
 
-enum { DEFAULT_PORTS = 20, DEFAULT_INTERVAL_SECONDS = 2 };
+enum { DEFAULT_PORTS = 20, DEFAULT_INTERVAL_SECONDS = 2, MAX_GUIDS_IN_REQUEST = 2048 };
 
 static json_int_t sum_of(json_t *counters)
 {
@@ -49,19 +49,55 @@ static void print_ports(const json_t *ports)
 		output_line("* A counter stood at its maximum, so the true figures may be higher.");
 }
 
-static int show(const struct invocation *call, json_t *guids, bool clears_screen)
+/* The ports to show, from those that the daemon sends in order. */
+struct selection {
+	const struct scope *scope;
+	json_t *ports;
+	uint64_t limit;
+};
+
+static bool take_port(void *context, const json_t *port)
 {
-	json_t *arguments = json_object();
-	struct reply reply = { 0 };
+	struct selection *selection = context;
 
-	if (guids)
-		json_object_set(arguments, "guids", guids);
+	if (json_array_size(selection->ports) < selection->limit &&
+	    scope_has_json(selection->scope, json_object_get(port, "at")))
+		json_array_append_new(selection->ports, json_deep_copy(port));
+	return true;
+}
+
+/* The daemon chooses by node, and only among as many as fit a request. */
+static int ask_for_ports(const struct invocation *call, const struct scope *scope,
+			 struct reply *reply)
+{
+	json_t *guids = scope_guids(scope), *arguments = json_object();
+	size_t nodes = json_array_size(guids);
+	struct selection selection = { scope, json_array(),
+				       option_number(call, "ports",
+						     nodes == 1 ? NODE_MAX_PORTS : DEFAULT_PORTS) };
+
 	json_put_text(arguments, "by", option_text(call, "by", "traffic"));
-	json_put_count(arguments, "limit",
-		       option_number(call, "ports",
-				     json_array_size(guids) == 1 ? NODE_MAX_PORTS : DEFAULT_PORTS));
+	if (nodes && nodes <= MAX_GUIDS_IN_REQUEST)
+		json_object_set(arguments, "guids", guids);
+	if (nodes <= MAX_GUIDS_IN_REQUEST && !option_given(call, "routes"))
+		json_put_count(arguments, "limit", selection.limit);
+	*reply = (struct reply){ .take_item = take_port, .context = &selection };
 
-	int status = client_call(call, "counters", arguments, &reply);
+	int status = client_call(call, "counters", arguments, reply);
+
+	reply->context = NULL;
+	if (!status)
+		json_array_extend(reply->items, selection.ports);
+	json_decref(selection.ports);
+	json_decref(guids);
+	return status;
+}
+
+static int show(const struct invocation *call, const struct scope *scope, bool clears_screen)
+{
+	struct reply reply;
+	int status = ask_for_ports(call, scope, &reply);
+
 	if (status)
 		return status;
 	if (clears_screen)
@@ -69,7 +105,7 @@ static int show(const struct invocation *call, json_t *guids, bool clears_screen
 	if (!json_get_integer(reply.result, "sweeps"))
 		status = command_fail(EXIT_TROUBLE,
 				      "the daemon has read no counters; run this as root, "
-				      "or set \"perfmgr TRUE\" in its configuration");
+				      "or ask the master, with perfmgr on");
 	else if (call->json)
 		output_json(json_incref(reply.items));
 	else
@@ -78,7 +114,7 @@ static int show(const struct invocation *call, json_t *guids, bool clears_screen
 	return status;
 }
 
-static int watch(const struct invocation *call, json_t *guids)
+static int watch(const struct invocation *call, const struct scope *scope)
 {
 	bool repeats = isatty(STDOUT_FILENO) && !call->json && !option_given(call, "once");
 	double interval = option_real(call, "interval", DEFAULT_INTERVAL_SECONDS);
@@ -91,26 +127,25 @@ static int watch(const struct invocation *call, json_t *guids)
 	if (may_read && reading)
 		return reading;
 	if (!may_read)
-		status = show(call, guids, repeats);
+		status = show(call, scope, repeats);
 	for (bool is_due = may_read || repeats; !status && is_due; is_due = repeats) {
 		fflush(stdout);
 		usleep((useconds_t)(interval * 1e6));
 		if (may_read && client_read_counters(call))
 			return EXIT_TROUBLE;
-		status = show(call, guids, repeats);
+		status = show(call, scope, repeats);
 	}
 	return status;
 }
 
 static int run(const struct invocation *call)
 {
-	json_t *guids = NULL;
+	struct scope scope;
+	int status = scope_read(call, 0, option_given(call, "routes"), &scope);
 
-	if (call->argument_count && source_select_live_guids(call, &guids))
-		return EXIT_TROUBLE;
-
-	int status = watch(call, guids);
-	json_decref(guids);
+	if (!status)
+		status = watch(call, &scope);
+	scope_clear(&scope);
 	return status;
 }
 
@@ -132,6 +167,7 @@ static const struct command_option options[] = {
 	  .kind = VALUE_REAL,
 	  .min = 0.1,
 	  .max = 3600 },
+	ROUTES_OPTION,
 	{ .name = "once", .help = "print one table, as when not on a terminal" },
 	{ 0 },
 };
@@ -145,6 +181,7 @@ const struct command top_command = {
 		   "shows the last sweep of the performance manager.\n",
 	.examples = "ibsmctl top\n"
 		    "ibsmctl top --by errors --once\n"
+		    "ibsmctl top 'node[01-16]' --routes --by wait\n"
 		    "ibsmctl top leaf01 --json\n",
 	.options = options,
 	.run = run,

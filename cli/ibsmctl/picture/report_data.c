@@ -116,9 +116,8 @@ static void check_tables(const struct tables *tables, struct findings *findings)
 	verify_tables(tables, NULL, &verdict);
 	verdict_describe(&verdict, tables->topology, &faults);
 	if (*faults.text)
-		findings_add(findings, SEVERITY_CRITICAL, "unsound_routes", NO_INDEX,
-			     "\"ibsmctl verify\" has the details.", "the tables have %s",
-			     faults.text);
+		findings_add(findings, &(struct finding_facts){ .kind = "unsound_routes" },
+			     "the tables have %s", faults.text);
 	verdict_clear(&verdict);
 }
 
@@ -129,7 +128,7 @@ static json_t *list_findings(const struct invocation *call, const struct source 
 	findings_gather(call, source, &findings);
 	if (source->tables && option_given(call, "tables"))
 		check_tables(source->tables, &findings);
-	json_t *list = findings_to_json(&findings, source->topology);
+	json_t *list = findings_to_json(&findings);
 
 	findings_clear(&findings);
 	return list;

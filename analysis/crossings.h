@@ -1,0 +1,19 @@
+/* The routes that leave by one port. */
+#ifndef ANALYSIS_CROSSINGS_H
+#define ANALYSIS_CROSSINGS_H
+
+#include "fabric/tables.h"
+
+struct crossing {
+	uint32_t port;
+	unsigned int lid;
+	/* The hosts whose route to lid takes the port. A table entry may have none. */
+	const uint32_t *sources;
+	size_t source_count;
+};
+
+/* For each LID that a switch forwards by the port or, at a host's port, that another host has. */
+void crossings_visit(const struct tables *tables, uint32_t port,
+		     void (*visit)(void *context, const struct crossing *crossing), void *context);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * What a fabric has looked like: a record for each node and cable, with the time during which it
+ * was there unchanged. So its size follows the changes, and not their number times the fabric.
+ * Immutable, and counted like a topology. Times are milliseconds since 1970.
+ */
+#ifndef ANALYSIS_HISTORY_H
+#define ANALYSIS_HISTORY_H
+
+#include "base/json.h"
+#include "fabric/topology.h"
+
+struct history;
+
+/* Records that have ended are dropped past either limit, the oldest first. */
+struct history_limits {
+	uint64_t age_ms;
+	size_t past_records;
+};
+
+struct history *history_create(void);
+const struct history *history_ref(const struct history *history);
+/* NULL is allowed. */
+void history_unref(const struct history *history);
+
+/* A new reference: to the history with topology as its present, which may be the same one. */
+const struct history *history_advance(const struct history *last, const struct topology *topology,
+				      uint64_t now_ms, const struct history_limits *limits);
+
+/* The earliest time that it can tell of; 0 while it is empty. */
+uint64_t history_since_ms(const struct history *history);
+/* NULL for a time before that. */
+struct topology *history_topology_at(const struct history *history, uint64_t time_ms);
+/* The present with all that has left: each node, and each cable whose ports have had no other. */
+struct topology *history_known_topology(const struct history *history);
+
+json_t *history_to_json(const struct history *history);
+/* NULL if the document is damaged. */
+struct history *history_from_json(const json_t *document);
+
+#endif

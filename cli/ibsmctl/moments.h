@@ -1,0 +1,15 @@
+/* Points in time as people type them: an age, a local date or time, or seconds since 1970. */
+#ifndef CLI_IBSMCTL_MOMENTS_H
+#define CLI_IBSMCTL_MOMENTS_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/*
+ * Gives seconds since 1970. With is_past, a time of day that is yet to come is yesterday's. The
+ * message is to follow the name of what takes the time.
+ */
+int moment_read(const char *text, bool is_past, double *moment, struct error *error);
+
+#endif
