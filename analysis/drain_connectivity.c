@@ -1,5 +1,6 @@
 #include "analysis/drain_connectivity.h"
 
+#include "analysis/components.h"
 #include "base/alloc.h"
 
 struct drain_connectivity {
@@ -8,20 +9,9 @@ struct drain_connectivity {
 	struct switch_component {
 		uint32_t
 			component; /* named by one of its switches; NO_INDEX for a drained switch */
-		uint32_t hosts;	   /* of the component that this switch names, or else its own */
+		uint32_t hosts;	   /* of the component that this switch names */
 	} switches[];
 };
-
-static uint32_t own_hosts(const struct topology *topology, const struct node *node)
-{
-	uint32_t hosts = 0;
-
-	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
-	     port++)
-		hosts += topology->ports[port].peer != NO_INDEX &&
-			 topology_is_host(topology, topology->ports[port].peer);
-	return hosts;
-}
 
 /* A flag for each port, allocated: both ends of a drained cable, and port 0 of a drained switch. */
 static bool *mark_drains(const struct topology *topology, const struct event_place *drains,
@@ -41,30 +31,19 @@ static bool *mark_drains(const struct topology *topology, const struct event_pla
 	return gone;
 }
 
-static void explore(struct drain_connectivity *connectivity, const bool *gone, uint32_t first,
-		    uint32_t *queue)
+struct remainder {
+	const struct topology *topology;
+	const bool *gone;
+};
+
+static bool stays(const void *context, uint32_t port)
 {
-	const struct topology *topology = connectivity->topology;
-	uint32_t count = 1;
+	const struct remainder *remainder = context;
+	const struct topology *topology = remainder->topology;
 
-	queue[0] = connectivity->switches[first].component = first;
-	for (uint32_t i = 0; i < count; i++) {
-		const struct node *node = topology_switch(topology, queue[i]);
-
-		if (i)
-			connectivity->switches[first].hosts +=
-				connectivity->switches[queue[i]].hosts;
-		for (uint32_t number = 1; number <= node->port_count; number++) {
-			uint32_t next = topology_peer_switch(topology, node->first_port + number);
-
-			if (next == NO_INDEX || gone[node->first_port + number] ||
-			    gone[topology_switch(topology, next)->first_port] ||
-			    connectivity->switches[next].component != NO_INDEX)
-				continue;
-			connectivity->switches[next].component = first;
-			queue[count++] = next;
-		}
-	}
+	return !remainder->gone[port] &&
+	       !remainder->gone[topology_node_of(topology, port)->first_port] &&
+	       !remainder->gone[topology_node_of(topology, topology->ports[port].peer)->first_port];
 }
 
 struct drain_connectivity *drain_connectivity_create(const struct topology *topology,
@@ -72,26 +51,26 @@ struct drain_connectivity *drain_connectivity_create(const struct topology *topo
 {
 	struct drain_connectivity *connectivity = xmalloc(
 		sizeof(*connectivity) + topology->switch_count * sizeof(connectivity->switches[0]));
-	uint32_t *queue = xcalloc(topology->switch_count, sizeof(*queue));
 	bool *gone = mark_drains(topology, drains, count);
+	struct remainder remainder = { topology, gone };
+	uint32_t *components = components_find(
+		topology, &(struct component_rules){ stays, .context = &remainder });
+	uint32_t *hosts = components_count_hosts(topology, components);
 
 	*connectivity = (struct drain_connectivity){ .topology = topology, .largest = NO_INDEX };
-	for (uint32_t i = 0; i < topology->switch_count; i++)
-		connectivity->switches[i] = (struct switch_component){
-			NO_INDEX, own_hosts(topology, topology_switch(topology, i))
-		};
 	for (uint32_t i = 0; i < topology->switch_count; i++) {
-		if (connectivity->switches[i].component != NO_INDEX ||
-		    gone[topology_switch(topology, i)->first_port])
-			continue;
-		explore(connectivity, gone, i, queue);
-		if (connectivity->largest == NO_INDEX ||
-		    connectivity->switches[i].hosts >
-			    connectivity->switches[connectivity->largest].hosts)
+		bool is_drained = gone[topology_switch(topology, i)->first_port];
+
+		connectivity->switches[i] =
+			(struct switch_component){ is_drained ? NO_INDEX : components[i],
+						   hosts[i] };
+		if (!is_drained &&
+		    (connectivity->largest == NO_INDEX || hosts[i] > hosts[connectivity->largest]))
 			connectivity->largest = i;
 	}
+	free(hosts);
+	free(components);
 	free(gone);
-	free(queue);
 	return connectivity;
 }
 

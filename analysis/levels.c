@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/components.h"
 #include "analysis/node_order.h"
 #include "base/alloc.h"
 #include "fabric/lids.h"
@@ -34,40 +35,31 @@ static void raise_switches(struct levels *levels, const struct hierarchy *hierar
 	}
 }
 
-static bool joins(const struct levels *levels, const struct graph_link *link, unsigned int level)
-{
-	unsigned int from = levels->of_switch[link->from], to = levels->of_switch[link->to];
+struct ceiling {
+	const struct levels *levels;
+	const struct topology *topology;
+	unsigned int level;
+};
 
-	return level + 1 == levels->count || (from != to && MAX(from, to) <= level);
+static bool joins(const void *context, uint32_t port)
+{
+	const struct ceiling *ceiling = context;
+	const struct levels *levels = ceiling->levels;
+	unsigned int from =
+		levels->of_switch[topology_node_of(ceiling->topology, port)->switch_index];
+	unsigned int to = levels->of_switch[topology_peer_switch(ceiling->topology, port)];
+
+	return ceiling->level + 1 == levels->count ||
+	       (from != to && MAX(from, to) <= ceiling->level);
 }
 
-static uint32_t *find_blocks(const struct levels *levels, const struct graph *graph,
+static uint32_t *find_blocks(const struct levels *levels, const struct topology *topology,
 			     unsigned int level)
 {
-	size_t size = graph->switch_count * sizeof(uint32_t);
-	uint32_t *blocks = memset(xmalloc(size), 0xff, size), *pending = xmalloc(size);
+	struct ceiling ceiling = { levels, topology, level };
 
-	for (uint32_t i = 0; i < graph->switch_count; i++) {
-		uint32_t first = levels->order[i], pending_count = 0;
-
-		if (blocks[first] == NO_INDEX)
-			blocks[first] = pending[pending_count++] = first;
-		while (pending_count) {
-			uint32_t at = pending[--pending_count];
-
-			GRAPH_FOR_EACH_LINK(link, graph, at) {
-				uint32_t to = graph->links[link].to;
-
-				if (blocks[to] == NO_INDEX &&
-				    joins(levels, &graph->links[link], level)) {
-					blocks[to] = first;
-					pending[pending_count++] = to;
-				}
-			}
-		}
-	}
-	free(pending);
-	return blocks;
+	return components_find(topology,
+			       &(struct component_rules){ joins, &ceiling, levels->order });
 }
 
 struct sorting {
@@ -100,7 +92,7 @@ static void arrange(struct levels *levels, const struct graph *graph)
 		sorting.name_ranks[levels->order[i]] = i;
 	}
 	for (unsigned int level = 0; level < levels->count; level++)
-		levels->blocks[level] = find_blocks(levels, graph, level);
+		levels->blocks[level] = find_blocks(levels, graph->topology, level);
 	qsort_r(levels->order, graph->switch_count, sizeof(uint32_t), compare_places, &sorting);
 	free(sorting.name_ranks);
 }

@@ -8,6 +8,7 @@ libanalysis_a_SOURCES = \
 	analysis/checks/self_loops.c \
 	analysis/checks/single_points.c \
 	analysis/checks/uplinks.c \
+	analysis/components.c analysis/components.h \
 	analysis/crossings.c analysis/crossings.h \
 	analysis/drain_connectivity.c analysis/drain_connectivity.h \
 	analysis/findings.c analysis/findings.h \

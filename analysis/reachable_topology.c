@@ -1,26 +1,23 @@
 #include "analysis/reachable_topology.h"
 
+#include "analysis/components.h"
 #include "base/alloc.h"
-#include "routing/graph/graph.h"
 
 struct view_point {
 	const struct topology *topology;
-	struct graph *graph;
+	uint32_t *components;
 	uint32_t local_port;
 	uint32_t component; /* NO_INDEX if the local port has no switch */
 };
 
-static uint32_t largest_component(const struct graph *graph)
+static uint32_t largest_component(const struct view_point *from)
 {
-	uint32_t *hosts = xcalloc(graph->component_count, sizeof(*hosts)), largest = NO_INDEX;
+	uint32_t *hosts = components_count_hosts(from->topology, from->components),
+		 largest = NO_INDEX;
 
-	for (uint32_t at = 0; at < graph->switch_count; at++) {
-		uint32_t component = graph->switches[at].component;
-
-		hosts[component] += graph->switches[at].host_count;
-		if (largest == NO_INDEX || hosts[component] > hosts[largest])
-			largest = component;
-	}
+	for (uint32_t at = 0; at < from->topology->switch_count; at++)
+		if (largest == NO_INDEX || hosts[at] > hosts[largest])
+			largest = at;
 	free(hosts);
 	return largest;
 }
@@ -30,7 +27,7 @@ static uint32_t component_at(const struct view_point *from, uint32_t port)
 	uint32_t at =
 		port == NO_INDEX ? NO_INDEX : topology_node_of(from->topology, port)->switch_index;
 
-	return at == NO_INDEX ? NO_INDEX : from->graph->switches[at].component;
+	return at == NO_INDEX ? NO_INDEX : from->components[at];
 }
 
 /* Directed routes leave by the local port and pass through switches, but not through adapters. */
@@ -67,10 +64,10 @@ static int add_port(struct topology_builder *builder, const struct topology *top
 struct topology *reachable_topology_create(const struct topology *damaged, uint32_t local_port)
 {
 	struct topology_builder *builder = topology_builder_create();
-	struct view_point from = { damaged, graph_create(damaged), local_port, NO_INDEX };
+	struct view_point from = { damaged, components_find(damaged, NULL), local_port, NO_INDEX };
 
 	if (local_port == NO_INDEX) {
-		from.component = largest_component(from.graph);
+		from.component = largest_component(&from);
 	} else {
 		from.component = component_at(&from, topology_delivery_port(damaged, local_port));
 		add_port(builder, damaged, local_port);
@@ -87,6 +84,6 @@ struct topology *reachable_topology_create(const struct topology *damaged, uint3
 					      add_port(builder, damaged, port->peer),
 					      damaged->ports[port->peer].number);
 	}
-	graph_destroy(from.graph);
+	free(from.components);
 	return topology_builder_finish(builder);
 }

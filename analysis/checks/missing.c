@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/checks/checks.h"
+#include "analysis/components.h"
 #include "base/alloc.h"
 
 static bool is_present(const struct checkup *checkup, uint32_t known_port)
@@ -32,18 +33,18 @@ static void report_switch(const struct checkup *checkup, const struct node *node
 static void check_switches(const struct checkup *checkup)
 {
 	const struct topology *known = checkup->known;
-	struct graph *graph = graph_create(known);
-	bool *is_attached = xcalloc(graph->component_count, sizeof(bool));
+	uint32_t *components = components_find(known, NULL);
+	bool *is_attached = xcalloc(known->switch_count, sizeof(bool));
 
 	for (uint32_t i = 0; i < known->switch_count; i++)
-		is_attached[graph->switches[i].component] |=
+		is_attached[components[i]] |=
 			is_present(checkup, topology_switch(known, i)->first_port);
 	for (uint32_t i = 0; i < known->switch_count; i++)
-		if (is_attached[graph->switches[i].component] &&
+		if (is_attached[components[i]] &&
 		    !is_present(checkup, topology_switch(known, i)->first_port))
 			report_switch(checkup, topology_switch(known, i));
 	free(is_attached);
-	graph_destroy(graph);
+	free(components);
 }
 
 /* A flag for each node of the known topology, allocated. */

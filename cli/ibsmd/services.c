@@ -123,6 +123,8 @@ static void check_services(void *context)
 					   CHECK_US :
 					   MIN(2 * services->check_delay_us, CHECK_US);
 	loop_timer_start(services->timer, services->check_delay_us);
+	maintenance_forget_enabled(services->control.manager,
+				   loop_wall_clock_us(services->control.loop));
 }
 
 static void check_other_ports(void *context)
@@ -263,7 +265,6 @@ void services_update(struct services *services)
 
 	if (view && !loop_timer_is_pending(services->ports_timer))
 		loop_timer_start(services->ports_timer, FIRST_PORTS_CHECK_US);
-	maintenance_forget_enabled(control->manager);
 	perf_update(control->perf, services->config, view,
 		    manager_status(control->manager).state == SM_MASTER);
 	health_update(control->health);

@@ -163,30 +163,37 @@ const struct control_request drains_request = {
 	.next_item = next_drain,
 };
 
+/* NULL for a port that has been enabled. */
 static const char *switching_state(const struct view *view, const struct drain *drain)
 {
 	uint32_t port = topology_find_port(view->topology, drain->at.node_guid, drain->at.port);
+	bool is_disabled =
+		port != NO_INDEX && view->ports[port].info.physical_state == PHYSICAL_DISABLED;
 
 	if (drain->action == DRAIN_ENABLE)
-		return "enabling";
+		return is_disabled ? "enabling" : NULL;
 	if (port == NO_INDEX)
 		return "absent";
-	return view->ports[port].info.physical_state == PHYSICAL_DISABLED ? "disabled" :
-									    "disabling";
+	return is_disabled ? "disabled" : "disabling";
 }
 
 static json_t *next_disabled_port(struct control_call *call)
 {
 	const struct drains *drains = manager_drains(call->control->manager);
-	size_t index = drains_count(drains, DRAIN_ROUTES) + call->cursor++;
 
-	if (index >= drains->count)
-		return NULL;
+	for (size_t index;
+	     (index = drains_count(drains, DRAIN_ROUTES) + call->cursor++) < drains->count;) {
+		const char *state = switching_state(call->view, &drains->list[index]);
 
-	json_t *item = describe_drain(call->view->topology, &drains->list[index]);
+		if (!state)
+			continue;
 
-	json_put_text(item, "state", switching_state(call->view, &drains->list[index]));
-	return item;
+		json_t *item = describe_drain(call->view->topology, &drains->list[index]);
+
+		json_put_text(item, "state", state);
+		return item;
+	}
+	return NULL;
 }
 
 const struct control_request disabled_ports_request = {

@@ -162,6 +162,8 @@ void journal_set_capacity(struct journal *journal, size_t capacity)
 	size_t count = json_array_size(journal->entries);
 	json_t *entries = journal->entries;
 
+	if (capacity == journal->capacity)
+		return;
 	journal->capacity = capacity;
 	journal->entries = json_array();
 	journal->worths = xreallocarray(journal->worths, capacity, 1);

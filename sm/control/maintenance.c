@@ -7,6 +7,9 @@
 #include "analysis/reachable_topology.h"
 #include "base/text.h"
 
+/* Until then, an enabled port without a link is not a fault. */
+#define TRAINING_US SECONDS(60)
+
 static uint32_t find_port(const struct topology *topology, struct event_place place)
 {
 	return topology ? topology_find_port(topology, place.node_guid, place.port) : NO_INDEX;
@@ -225,15 +228,19 @@ int maintenance_enable(struct manager *manager, const struct maintenance_order *
 	return result;
 }
 
-void maintenance_forget_enabled(struct manager *manager)
+void maintenance_forget_enabled(struct manager *manager, uint64_t time_us)
 {
 	const struct view *view = manager_view(manager);
 	struct drains *drains = manager_drains(manager);
 
 	for (size_t i = drains->count; view && i-- && drains->list[i].action == DRAIN_ENABLE;) {
 		uint32_t port = find_port(view->topology, drains->list[i].at);
+		bool is_late = time_us > drains->list[i].since_us + TRAINING_US;
 
-		if (port == NO_INDEX || view->ports[port].info.physical_state != PHYSICAL_DISABLED)
+		if (port == NO_INDEX ?
+			    is_late :
+			    view->ports[port].info.physical_state != PHYSICAL_DISABLED &&
+				    (is_late || view->ports[port].info.state == PORT_ACTIVE))
 			drains_remove(drains, DRAIN_ENABLE, drains->list[i].at);
 	}
 }

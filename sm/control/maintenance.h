@@ -26,7 +26,7 @@ int maintenance_disable(struct manager *manager, const struct maintenance_order 
 			struct error *error);
 int maintenance_enable(struct manager *manager, const struct maintenance_order *order,
 		       struct error *error);
-/* After each round: drops the orders to enable that have been carried out. */
-void maintenance_forget_enabled(struct manager *manager);
+/* Every few seconds: drops the orders to enable that have been carried out. */
+void maintenance_forget_enabled(struct manager *manager, uint64_t time_us);
 
 #endif

@@ -109,6 +109,7 @@ bool drains_port_awaits_enabling(const struct drains *drains, struct event_place
 bool drains_cover(const struct drains *drains, struct event_place place)
 {
 	return drains_find(drains, DRAIN_ROUTES, place) || drains_port_is_disabled(drains, place) ||
+	       drains_port_awaits_enabling(drains, place) ||
 	       drains_find(drains, DRAIN_ROUTES, (struct event_place){ place.node_guid, 0 });
 }
 

@@ -13,7 +13,7 @@ enum { MAX_DRAINS = 16384, MAX_REASON_BYTES = 200 };
 enum drain_action {
 	DRAIN_ROUTES,  /* of a cable or, with port 0, a switch */
 	DRAIN_DISABLE, /* a port of a switch */
-	DRAIN_ENABLE,  /* likewise; kept only until the port has been enabled */
+	DRAIN_ENABLE,  /* likewise; kept only until the link has had time to train */
 	DRAIN_ACTIONS,
 };
 
@@ -55,7 +55,7 @@ bool drains_remove(struct drains *drains, enum drain_action action, struct event
 /* Whether a switch port's physical state is to be Disabled, and whether it is to leave that. */
 bool drains_port_is_disabled(const struct drains *drains, struct event_place port);
 bool drains_port_awaits_enabling(const struct drains *drains, struct event_place port);
-/* Whether a place is drained or disabled, or is part of a drained switch. */
+/* Whether a place is drained, disabled or just enabled, or is part of a drained switch. */
 bool drains_cover(const struct drains *drains, struct event_place place);
 /* Sets "avoid" on the cables between switches that are drained, disabled or faulty. */
 void drains_mark_avoided(const struct drains *drains, struct topology *topology);

@@ -35,6 +35,16 @@ keeps_to_some_hosts() {
 	diff expected found
 }
 
+a_standby_only_takes_note() {
+	start standby ibsm-lab exec --at node00001 -- ibsmd --state-dir state2 --socket standby.sock
+	local standby=$!
+	ibsmctl --socket standby.sock status --wait 60 >/dev/null
+	assert_status 0 ibsmctl --socket standby.sock doctor
+	assert_contains stdout '^note: slow_link'
+	stop "$standby"
+	ibsmctl sweep
+}
+
 acknowledges() {
 	assert_status 2 ibsmctl acknowledge slow_lnik
 	assert_status 1 ibsmctl acknowledge slow_link p00-leaf00
@@ -102,6 +112,7 @@ story() {
 	has_problems
 	all_agree
 	keeps_to_some_hosts
+	a_standby_only_takes_note
 	acknowledges
 	excuses_only_what_is_planned
 }

@@ -57,6 +57,7 @@ disables_lastingly() {
 	wait_until 20 has_physical_state leaf01 5 LinkUp
 	wait_until 20 ibsm-lab probe node00000 node00008
 	assert_equal "$(ibsmctl disable)" "No port is disabled."
+	assert_equal "$(ibsmctl events node00008 --warnings)" ""
 }
 
 keeps_its_way_back() {
