@@ -105,7 +105,9 @@ static uint16_t choose_mlid(const struct groups *groups, const struct sa_record 
 		if (shared)
 			return shared;
 	}
-	if (created_by && quotas_used(groups->setup.quotas, created_by, QUOTA_GROUPS) >= half)
+	if (created_by &&
+	    (quotas_used(groups->setup.quotas, created_by, QUOTA_GROUPS) >= half ||
+	     !mlids_partition_has_room(mlids, (uint16_t)sa_get(record, MCMEMBER_PKEY))))
 		return 0;
 	return mlids_find_free(mlids, !created_by);
 }

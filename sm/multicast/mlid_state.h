@@ -31,6 +31,7 @@ struct mlids {
 	unsigned int span;	 /* of by_offset */
 	unsigned int capacity, top_span;
 	size_t taken_count, inherited_count;
+	unsigned int taken_by_partition[PKEY_BASE_MASK + 1];
 	STAILQ_HEAD(, mlid) outdated;
 	bool surveying, paused;
 	struct loop_timer *step_timer, *grace_timer;

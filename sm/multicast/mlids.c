@@ -264,11 +264,29 @@ uint16_t mlids_find_free(const struct mlids *mlids, bool created_at_start)
 	return last_resort;
 }
 
+bool mlids_partition_has_room(const struct mlids *mlids, uint16_t pkey)
+{
+	size_t half = mlids->capacity / 2, promised = 0;
+
+	if (!mlids->view || mlids->taken_count < half)
+		return true;
+
+	const struct partitions *partitions = mlids->view->config->partitions;
+	size_t share = MAX(half / partitions->count, 1);
+
+	if (mlids->taken_by_partition[pkey & PKEY_BASE_MASK] < share)
+		return true;
+	for (size_t i = 0; i < partitions->count; i++)
+		promised += share - MIN(share, mlids->taken_by_partition[partitions->list[i].pkey]);
+	return mlids->taken_count + MIN(promised, half) < mlids->capacity;
+}
+
 void mlids_take(struct mlids *mlids, uint16_t mlid, uint16_t pkey, uint8_t sl)
 {
 	struct mlid *entry = mlids_entry(mlids, mlid);
 	bool top_is_too_low = mlid > mlids_top(mlids);
 
+	mlids->taken_by_partition[pkey & PKEY_BASE_MASK] += !entry->groups;
 	mlids->taken_count += !entry->groups++;
 	entry->pkey = pkey;
 	entry->tree.sl = sl;
@@ -281,7 +299,12 @@ void mlids_take(struct mlids *mlids, uint16_t mlid, uint16_t pkey, uint8_t sl)
 
 void mlids_release(struct mlids *mlids, uint16_t mlid)
 {
-	mlids->taken_count -= !--mlids_entry(mlids, mlid)->groups;
+	struct mlid *entry = mlids_entry(mlids, mlid);
+
+	if (--entry->groups)
+		return;
+	mlids->taken_count--;
+	mlids->taken_by_partition[entry->pkey & PKEY_BASE_MASK]--;
 }
 
 void mlids_audit_switch(struct mlids *mlids, uint64_t node_guid)

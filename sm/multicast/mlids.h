@@ -40,6 +40,12 @@ unsigned int mlids_capacity(const struct mlids *mlids);
  */
 uint16_t mlids_find_free(const struct mlids *mlids, bool created_at_start);
 
+/*
+ * Half of the MLIDs are divided equally among the partitions, and the rest go to whoever asks
+ * first. False if one more for this partition would have to come from another's share.
+ */
+bool mlids_partition_has_room(const struct mlids *mlids, uint16_t pkey);
+
 /* Groups may share an MLID, if they are of one partition and SL. */
 void mlids_take(struct mlids *mlids, uint16_t mlid, uint16_t pkey, uint8_t sl);
 void mlids_release(struct mlids *mlids, uint16_t mlid);

@@ -9,13 +9,13 @@ struct quota_account {
 	UT_hash_handle hh;
 };
 
-/* docs/sa.md lists these. */
+/* docs/sa.md lists these. A port gets its least even if others have used up the total. */
 static const struct {
-	size_t each, all;
+	size_t least, each, all;
 } limits[QUOTA_KINDS] = {
-	[QUOTA_GROUPS] = { 4096, 131072 },     [QUOTA_MEMBERSHIPS] = { 8192, 1048576 },
-	[QUOTA_SERVICES] = { 256, 65536 },     [QUOTA_SUBSCRIPTIONS] = { 64, 131072 },
-	[QUOTA_LONG_QUERIES] = { 512, 65536 },
+	[QUOTA_GROUPS] = { 16, 4096, 131072 },	  [QUOTA_MEMBERSHIPS] = { 32, 8192, 1048576 },
+	[QUOTA_SERVICES] = { 4, 256, 65536 },	  [QUOTA_SUBSCRIPTIONS] = { 4, 64, 131072 },
+	[QUOTA_LONG_QUERIES] = { 2, 512, 65536 },
 };
 
 static struct quota_account *find_account(const struct quotas *quotas, uint64_t port_guid)
@@ -40,8 +40,10 @@ unsigned int quotas_used(const struct quotas *quotas, uint64_t port_guid, enum q
 
 bool quotas_allow(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind)
 {
-	return quotas->totals[kind] < limits[kind].all &&
-	       quotas_used(quotas, port_guid, kind) < limits[kind].each;
+	unsigned int used = quotas_used(quotas, port_guid, kind);
+
+	return used < limits[kind].least ||
+	       (used < limits[kind].each && quotas->totals[kind] < limits[kind].all);
 }
 
 void quotas_charge(struct quotas *quotas, uint64_t port_guid, enum quota_kind kind)

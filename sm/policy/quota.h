@@ -23,7 +23,8 @@ struct quotas {
 
 void quotas_release(struct quotas *quotas);
 
-/* Whether one more stays within both the port's limit and that of all together. */
+/* Whether one more stays within the port's limit and, beyond its first few, that of all together.
+ */
 bool quotas_allow(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind);
 unsigned int quotas_used(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind);
 

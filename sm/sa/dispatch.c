@@ -96,6 +96,12 @@ static enum sa_status handle(struct query *query, const uint8_t *mad, size_t len
 	return kind->handlers[operation](query);
 }
 
+/* None, the default, or the default as old releases of OpenSM sent it. */
+static bool is_well_known(uint64_t key)
+{
+	return key <= 1 || key == UINT64_C(1) << 56;
+}
+
 static void serve(struct sa *sa, const struct sa_header *header, uint32_t requester,
 		  const uint8_t *mad, size_t length, const struct mad_address *from)
 {
@@ -109,6 +115,7 @@ static void serve(struct sa *sa, const struct sa_header *header, uint32_t reques
 		.requester = requester,
 		.requester_guid = sa->view->topology->ports[requester].guid,
 		.trusted = header->sm_key != 0,
+		.may_see_keys = !is_well_known(header->sm_key),
 		.mask = header->mask,
 	};
 

@@ -100,7 +100,7 @@ static void list_ports(struct query *query, uint32_t end_port)
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES2, info.capabilities2))
 			continue;
 		/* Before matching, or a guess could be confirmed. */
-		if (!query->trusted)
+		if (!query->may_see_keys)
 			info.m_key = 0;
 		/* A command, which ports echo. */
 		info.client_reregister = 0;

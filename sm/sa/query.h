@@ -27,6 +27,7 @@ struct query {
 	uint32_t requester;
 	uint64_t requester_guid;
 	bool trusted;
+	bool may_see_keys; /* trusted, by a key that is itself a secret */
 	struct sa_record asked;
 	uint64_t mask;	     /* a handler clears the bits that the matcher is not to check */
 	const uint8_t *rest; /* what follows the record; only while the handler runs */

@@ -104,7 +104,7 @@ static struct sa_record shown(const struct query *query, const struct service *s
 	if (service->ends_us != NEVER)
 		sa_put(&record, SERVICE_LEASE,
 		       (service->ends_us - now + SECONDS(1) - 1) / SECONDS(1));
-	if (!query->trusted)
+	if (!query->may_see_keys)
 		memset(sa_place(&record, SERVICE_KEY), 0, KEY_BYTES);
 	return record;
 }

@@ -528,6 +528,37 @@ static void one_port_cannot_take_every_mlid(void **state)
 	rig_destroy(rig);
 }
 
+static void one_tenant_cannot_take_every_mlid(void **state)
+{
+	enum { RED = 0x8010, BLUE = 0x8020, MLIDS = 512, SHARE = MLIDS / 2 / 3 };
+	struct rig *rig = subnet_with_hosts(
+		rig_fabric("fattree2 4"), &(struct lab_options){ .profile = LAB_PROFILE_LEGACY },
+		LAB_HOSTS_BROADCAST,
+		&(struct rig_files){
+			.partitions =
+				"Default=0x7fff, ipoib: ALL=full; red=0x10, ipoib: ALL=full; blue=0x20, ipoib: ALL=full;" });
+	struct client *blue = client_open(rig, 5);
+	unsigned int taken = 0;
+
+	for (unsigned int host = 1; host <= 3; host++) {
+		struct client *red = client_open(rig, host);
+
+		for (uint32_t group = 0; group < MLIDS / 2; group++) {
+			struct question question =
+				join_question(red, RED, host << 16 | group, FULL);
+
+			taken += client_ask(red, SET, &question) == SA_OK;
+		}
+		client_close(red);
+	}
+	/* Each partition has its broadcast group already. */
+	assert_int_equal(taken, MLIDS - 2 * SHARE - 1);
+	for (uint32_t group = 1; group < SHARE; group++)
+		client_join(blue, BLUE, group, FULL);
+	client_close(blue);
+	rig_destroy(rig);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -547,6 +578,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_leave_does_not_cut_the_grace_period_short),
 		cmocka_unit_test(members_that_do_not_rejoin_have_a_grace_period),
 		cmocka_unit_test(one_port_cannot_take_every_mlid),
+		cmocka_unit_test(one_tenant_cannot_take_every_mlid),
 	};
 
 	if (argc > 1)

@@ -1,5 +1,6 @@
 /* Services, subscriptions and alias GUIDs, and what a client cannot do to the SA. */
 #include "base/alloc.h"
+#include "sm/policy/quota.h"
 #include "tests/sa/client.h"
 #include "tests/sa/layouts.h"
 
@@ -254,6 +255,34 @@ static void secrets_need_the_sa_key(void **state)
 	rig_destroy(rig);
 }
 
+static void the_well_known_key_reveals_no_secret(void **state)
+{
+	struct rig *rig = subnet_up("fattree2 4", &(struct rig_files){ .options = "m_key 0x77" });
+	struct client *client = client_open(rig, 1);
+	struct question port = { .record.layout = &sa_port_layout };
+
+	client->key = DEFAULT_SA_KEY;
+	question_put(&port, PORT_RECORD_LID, lab_port_info(rig->lab, rig_host(rig, 4))->lid);
+	assert_int_equal(client_ask(client, GET, &port), SA_OK);
+	assert_int_equal(client_field(client, PORT_RECORD_INFO), 0);
+	question_put(&port, PORT_RECORD_INFO, 0x77);
+	assert_int_equal(client_ask(client, GET, &port), SA_NO_RECORDS);
+	client_close(client);
+	rig_destroy(rig);
+}
+
+static void a_used_up_total_leaves_each_port_a_few(void **state)
+{
+	struct quotas quotas = { 0 };
+
+	for (uint64_t port = 1; port <= 300; port++)
+		while (quotas_allow(&quotas, port, QUOTA_SERVICES))
+			quotas_charge(&quotas, port, QUOTA_SERVICES);
+	assert_int_equal(quotas_used(&quotas, 256, QUOTA_SERVICES), 256);
+	assert_int_equal(quotas_used(&quotas, 300, QUOTA_SERVICES), 4);
+	quotas_release(&quotas);
+}
+
 static void one_port_cannot_fill_the_registries(void **state)
 {
 	struct rig *rig = subnet_up("fattree2 4", NULL);
@@ -350,6 +379,8 @@ int main(void)
 		cmocka_unit_test(registrations_end_under_another_master),
 		cmocka_unit_test(damaged_registrations_do_not_stop_a_start),
 		cmocka_unit_test(secrets_need_the_sa_key),
+		cmocka_unit_test(the_well_known_key_reveals_no_secret),
+		cmocka_unit_test(a_used_up_total_leaves_each_port_a_few),
 		cmocka_unit_test(one_port_cannot_fill_the_registries),
 		cmocka_unit_test(long_queries_of_one_port_delay_no_other),
 		cmocka_unit_test(datagrams_of_a_wrong_length_are_counted_and_dropped),
