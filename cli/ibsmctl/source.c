@@ -166,15 +166,18 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 
 	if (!result && source->dump[0] == '@')
 		result = recall_topology(call, source->dump + 1, &topology, error);
-	else if (!result && needs == SOURCE_CABLES)
-		result = dump_read_topology(source->dump, NULL, &topology, error);
 	else if (!result && needs == SOURCE_CABLES_OR_PLAN)
 		result = dump_read_topology_or_plan(source->dump, NULL, &topology, &source->plan,
 						    error);
 	else if (!result)
-		result = dump_read_routable(source->dump,
+		result = dump_read_topology(source->dump, NULL, &topology, error);
+	if (!result && needs >= SOURCE_ROUTES) {
+		source->as_dumped = topology;
+		topology = NULL;
+		result = dump_make_routable(source->dump, source->as_dumped,
 					    option_given(call, "config") ? &rules : NULL, NULL,
 					    &topology, error);
+	}
 	if (topology) {
 		name_map_apply(source->config->names, topology);
 		name_map_apply(names, topology);
@@ -262,6 +265,7 @@ void source_close(struct source *source)
 	topology_unref(source->topology);
 	config_unref(source->config);
 	cabling_plan_destroy(source->plan);
+	topology_unref(source->as_dumped);
 	snapshot_destroy(source->live);
 	*source = (struct source){ 0 };
 }

@@ -33,6 +33,8 @@ struct source {
 	struct routing_options routing;	 /* as the daemon has them, or as config asks */
 	const struct config *config;	 /* with a dump only */
 	struct cabling_plan *plan;
+	const struct topology
+		*as_dumped;    /* if a dump was made routable: with the file's own LIDs */
 	struct snapshot *live; /* with the daemon only: port states and the like */
 };
 

@@ -27,6 +27,11 @@ int dump_read_routable(const char *path, const struct lid_rules *rules,
 		       const struct warnings *warnings, struct topology **topology,
 		       struct error *error);
 
+/* Its second step alone: a copy of found, with the same indices. path is for the warnings. */
+int dump_make_routable(const char *path, const struct topology *found,
+		       const struct lid_rules *rules, const struct warnings *warnings,
+		       struct topology **topology, struct error *error);
+
 /*
  * Reads the output of dump_fts or ibroute, opensm-lfts.dump, opensm.fdbs, path-sl and sl2vl, in
  * any mix. A folder stands for the tables in it.

@@ -108,28 +108,33 @@ static void warn_of_new_lids(const char *path, const struct topology *found,
 			     missing, topology_label(found, example).text);
 }
 
-int dump_read_routable(const char *path, const struct lid_rules *rules,
-		       const struct warnings *warnings, struct topology **topology,
-		       struct error *error)
+int dump_make_routable(const char *path, const struct topology *found,
+		       const struct lid_rules *rules, const struct warnings *warnings,
+		       struct topology **topology, struct error *error)
 {
-	struct topology *found;
-	int code = dump_read_topology(path, warnings, &found, error);
-
-	if (code)
-		return code;
-
 	struct topology *assigned = topology_copy(found);
 	struct lid_rules as_found = lids_rules_as_found(found);
 	uint32_t without = lids_assign(assigned, rules ? rules : &as_found);
 
 	if (without) {
-		code = error_set(error, -ENOSPC, "%s: no LID is left for %u of its %u end ports",
-				 path, without, found->end_port_count);
 		topology_unref(assigned);
-	} else {
-		warn_of_new_lids(path, found, assigned, warnings);
-		*topology = assigned;
+		return error_set(error, -ENOSPC, "%s: no LID is left for %u of its %u end ports",
+				 path, without, found->end_port_count);
 	}
+	warn_of_new_lids(path, found, assigned, warnings);
+	*topology = assigned;
+	return 0;
+}
+
+int dump_read_routable(const char *path, const struct lid_rules *rules,
+		       const struct warnings *warnings, struct topology **topology,
+		       struct error *error)
+{
+	struct topology *found = NULL;
+	int code = dump_read_topology(path, warnings, &found, error);
+
+	if (!code)
+		code = dump_make_routable(path, found, rules, warnings, topology, error);
 	topology_unref(found);
 	return code;
 }

@@ -93,10 +93,29 @@ class Browser:
         box = self.evaluate(f"{{ const e = document.querySelector({json.dumps(selector)});"
                             "e.scrollIntoView({ block: 'nearest', inline: 'nearest' });"
                             "e.getBoundingClientRect().toJSON() }")
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1,
-                      x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2)
+        self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    def mouse(self, kind, x, y):
+        self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, x=x, y=y,
+                  buttons=int(kind != "mouseReleased"))
+
+    def click_at(self, x, y):
+        self.mouse("mousePressed", x, y)
+        self.mouse("mouseReleased", x, y)
         self.settle()
+
+    def drag(self, x, y, right, down):
+        self.mouse("mousePressed", x, y)
+        for share in (0.5, 1):
+            self.mouse("mouseMoved", x + right * share, y + down * share)
+        self.mouse("mouseReleased", x + right, y + down)
+        self.settle()
+
+    def can_see(self, selector):
+        """Whether there is such an element, and a click on the middle of each would hit it."""
+        return all(self.each(selector, "{ const r = e.getBoundingClientRect();"
+                             "const hit = document.elementFromPoint(r.x + r.width / 2,"
+                             "r.y + r.height / 2); return e.parentNode.contains(hit); }") or [False])
 
     def type(self, selector, text):
         self.each(selector, "(e.focus(), e.select())")

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "cli/common/output.h"
-#include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/picture/measured_traffic.h"
 #include "cli/ibsmctl/picture/page.h"
 #include "cli/ibsmctl/picture/report_data.h"
 
@@ -69,11 +69,10 @@ static int run(const struct invocation *call)
 	if (status)
 		return status;
 
-	if (source.live)
-		client_read_counters(call);
+	double *gbps = source.live ? measured_traffic(call, source.topology) : NULL;
+	json_t *data = report_data(call, &source, gbps);
 
-	json_t *data = report_data(call, &source);
-
+	free(gbps);
 	if (call->json)
 		output_json(json_incref(data));
 	else

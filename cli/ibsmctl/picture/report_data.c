@@ -12,27 +12,44 @@
 
 struct census {
 	const struct topology *topology;
+	const struct topology *as_dumped; /* NULL for a live fabric */
 	json_t *nodes;
 	uint32_t *places; /* by node index: in nodes, or NO_INDEX */
 };
 
+static json_t *describe_address(const struct census *census, uint32_t index)
+{
+	const struct port *port = &census->topology->ports[index];
+	json_t *address = json_pack("{sosisi}", "port_guid", json_guid(port->guid), "lid",
+				    port->lid, "lmc", port->lmc);
+
+	if (census->as_dumped && census->as_dumped->ports[index].lid != port->lid)
+		json_put_count(address, "dump_lid", census->as_dumped->ports[index].lid);
+	return address;
+}
+
 static json_t *add_node(struct census *census, uint32_t index)
 {
-	const struct node *node = &census->topology->nodes[index];
-	json_t *item = json_object(), *addresses = json_array();
+	const struct topology *topology = census->topology;
+	const struct node *node = &topology->nodes[index];
+	json_t *item = json_object(), *addresses = json_array(), *agents = json_array();
 
-	for (uint32_t number = 0; number <= node->port_count; number++) {
-		const struct port *port = &census->topology->ports[node->first_port + number];
+	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+	     port++) {
+		uint32_t peer = topology->ports[port].peer;
 
-		if (port->guid)
-			json_array_append_new(addresses,
-					      json_pack("{sosi}", "port_guid",
-							json_guid(port->guid), "lid", port->lid));
+		if (topology->ports[port].guid)
+			json_array_append_new(addresses, describe_address(census, port));
+		if (peer != NO_INDEX && topology_node_of(topology, peer)->is_aggregation)
+			json_array_append_new(agents, describe_address(census, peer));
 	}
 	json_put_text(item, "name", node->description);
 	json_put(item, "guid", json_guid(node->guid));
 	json_put_text(item, "type", describe_node_type(node));
 	json_put(item, "addresses", addresses);
+	if (json_array_size(agents))
+		json_object_set(item, "aggregation_addresses", agents);
+	json_decref(agents);
 	census->places[index] = (uint32_t)json_array_size(census->nodes);
 	json_array_append_new(census->nodes, item);
 	return item;
@@ -74,7 +91,7 @@ static void add_hosts(struct census *census, const struct source *source)
 	free(by_name);
 }
 
-static json_t *list_cables(const struct census *census, const uint32_t *loads)
+static json_t *list_cables(const struct census *census, const uint32_t *loads, const double *gbps)
 {
 	const struct topology *topology = census->topology;
 	json_t *cables = json_array();
@@ -100,6 +117,8 @@ static json_t *list_cables(const struct census *census, const uint32_t *loads)
 			json_put(cable, "loads",
 				 json_pack("[II]", (json_int_t)loads[index],
 					   (json_int_t)loads[port->peer]));
+		if (gbps && gbps[index] >= 0)
+			json_put(cable, "gbps", json_pack("[ff]", gbps[index], gbps[port->peer]));
 		if (port->avoid)
 			json_put_flag(cable, "avoided", true);
 		json_array_append_new(cables, cable);
@@ -134,10 +153,10 @@ static json_t *list_findings(const struct invocation *call, const struct source 
 	return list;
 }
 
-json_t *report_data(const struct invocation *call, const struct source *source)
+json_t *report_data(const struct invocation *call, const struct source *source, const double *gbps)
 {
 	const struct topology *topology = source->topology;
-	struct census census = { topology, json_array(),
+	struct census census = { topology, source->as_dumped, json_array(),
 				 xcalloc(topology->node_count, sizeof(uint32_t)) };
 	uint32_t *loads = source->tables ? analysis_link_loads(source->tables, 0) : NULL;
 	json_t *data = json_object();
@@ -155,7 +174,7 @@ json_t *report_data(const struct invocation *call, const struct source *source)
 	json_put_count(data, "hosts", topology_host_count(topology));
 	json_put(data, "findings", list_findings(call, source));
 	json_put(data, "nodes", census.nodes);
-	json_put(data, "cables", list_cables(&census, loads));
+	json_put(data, "cables", list_cables(&census, loads, gbps));
 	levels_clear(&levels);
 	free(census.places);
 	free(loads);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "cli/ibsmctl/source.h"
 
-json_t *report_data(const struct invocation *call, const struct source *source);
+/* gbps is that of measured_traffic(), or NULL. */
+json_t *report_data(const struct invocation *call, const struct source *source, const double *gbps);
 
 #endif

@@ -8,13 +8,14 @@ const LABEL_PITCH = 11; // the room that an upright name needs
 const LETTER_WIDTH = 6.6;
 const MAX_LETTERS = 21;
 
-// Names mostly differ at their ends, so a long one loses its middle.
+// Names mostly differ at their ends, so a long one loses its middle. A suffix stays whole.
 function labelOf(node) {
-  const letters = [...shortName(node)];
-  const excess = letters.length - MAX_LETTERS;
+  const letters = [...hostName(node)];
+  const room = MAX_LETTERS - node.suffix.length;
+  const excess = letters.length - room;
 
-  if (excess > 0) letters.splice(MAX_LETTERS / 2, excess + 1, "…");
-  return letters.join("");
+  if (excess > 0) letters.splice(node.suffix ? room - 1 : room / 2, excess + 1, "…");
+  return letters.join("") + node.suffix;
 }
 
 const labelLength = (node) => labelOf(node).length * LETTER_WIDTH;
@@ -65,7 +66,7 @@ function layOutCircle(switches, viewWidth, viewHeight, zoom) {
   const side = Math.min(viewWidth, viewHeight) * zoom;
   const width = Math.max(viewWidth, side);
   const height = Math.max(viewHeight, side);
-  const radius = side / 2 - Math.min(side / 4, roomOutside(switches));
+  const radius = side / 2 - Math.min(side / 3, roomOutside(switches));
 
   switches.forEach((node, index) => {
     node.angle = (2 * Math.PI * index) / switches.length - Math.PI / 2;
