@@ -115,7 +115,8 @@ class Browser:
         """Whether there is such an element, and a click on the middle of each would hit it."""
         return all(self.each(selector, "{ const r = e.getBoundingClientRect();"
                              "const hit = document.elementFromPoint(r.x + r.width / 2,"
-                             "r.y + r.height / 2); return e.parentNode.contains(hit); }") or [False])
+                             "r.y + r.height / 2); return e.parentNode.contains(hit); }")
+                   or [False])
 
     def type(self, selector, text):
         self.each(selector, "(e.focus(), e.select())")

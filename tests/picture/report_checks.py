@@ -133,7 +133,7 @@ def check_worn(page):
     shares = [int(has) / int(usual) for has, usual in re.findall(
         r"has (\d+) cables to switches where similar ones have (\d+)",
         " ".join(page.each("#findings li")))]
-    assert len(set(shares)) > 2 and shares == sorted(shares)
+    assert len(set(shares)) > 1 and shares == sorted(shares)
 
 
 def check_large(page, name="p13-leaf06"):

@@ -80,6 +80,11 @@ function captionText(fabric) {
   ].join(" ");
 }
 
+function remarkOn({ acknowledged, reason, planned }) {
+  if (acknowledged) return ` (acknowledged${reason ? `: ${reason}` : ""})`;
+  return planned ? " (planned)" : "";
+}
+
 function showLink({ node, end, kind }) {
   return node ? linkTo(node, "Show", kind === "split_fabric" ? "part" : end?.port) : "";
 }
@@ -92,7 +97,9 @@ function findingGroup(findings) {
   const fill = () => {
     for (const [advice, alike] of groupBy(findings, (finding) => finding.advice)) {
       const list = html("ul", {});
-      for (const finding of alike) list.append(html("li", {}, finding.text, " ", showLink(finding)));
+      for (const finding of alike) {
+        list.append(html("li", {}, finding.text, remarkOn(finding), " ", showLink(finding)));
+      }
       group.append(quiet(advice), list);
     }
   };
