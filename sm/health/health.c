@@ -72,8 +72,10 @@ static void tell_one(const struct health *health, const struct finding *finding,
 		     size_t more)
 {
 	struct events *events = manager_events(health->setup.manager);
-	struct event event = { finding->kind, severity_priority(finding->severity),
-			       finding->at.place, finding->peer.place, NULL };
+	/* An event's kind must be static, and a finding's is its own copy. */
+	struct event event = { event_kind_find(finding->kind)->name,
+			       severity_priority(finding->severity), finding->at.place,
+			       finding->peer.place, NULL };
 	struct error others = { "" };
 
 	if (more)

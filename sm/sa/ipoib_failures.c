@@ -41,6 +41,7 @@ void ipoib_failures_note_refusal(struct ipoib_failures *failures,
 static void forget(struct ipoib_failures *failures, struct failing_port *port)
 {
 	failures->changes += port->has_retried;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow the removal of a head */
 	HASH_DEL(failures->ports, port);
 	free(port);
 }

@@ -63,10 +63,6 @@ transit_entries() {
 			END { print entries ? count + 0 : "no tables" }'
 }
 
-free_port() {
-	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
-}
-
 # has_problems KIND...: exactly these, in any order.
 has_problems() {
 	[[ $(ibsmctl status --json | jq -r '[.problems[].kind] | sort | join(" ")') == \

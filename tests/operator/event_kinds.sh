@@ -6,6 +6,7 @@ need jq
 
 # manual_column N: the kinds in that column of the manual's table.
 manual_column() {
+	# shellcheck disable=SC2016 # Markdown's backquotes
 	sed -n '/^| About | /,/^$/p' "$IBSM_SOURCE/docs/monitoring.md" | cut -d '|' -f "$1" |
 		sed 's/([^)]*)//g' | grep -o '`[a-z_]*`' | tr -d '`' | sort
 }
