@@ -17,13 +17,13 @@ await_alert() {
 }
 
 assert_no_alert_so_far() {
-	sleep 0.5
-	assert_equal "$(query 'last_over_time(ALERTS[1h])' | jq -c .data.result)" '[]' alerts
+	sleep 1.5
+	assert_equal "$(query 'last_over_time(ALERTS{alertstate="firing"}[1h])' | jq -c .data.result)" '[]' alerts
 }
 
 start_prometheus() {
-	# The rules as they are shipped, but without their patience.
-	sed '/^ *for: /d' "$IBSM_SOURCE/docs/alerts.yml" >rules.yml
+	# The rules as they are shipped, but waiting for a second instead of minutes.
+	sed 's/ for: .*/ for: 1s/' "$IBSM_SOURCE/docs/alerts.yml" >rules.yml
 	cat >prometheus.yml <<-END
 		global: {scrape_interval: 250ms, evaluation_interval: 250ms}
 		rule_files: [rules.yml]
