@@ -64,8 +64,9 @@ static void number_hosts(struct builder *builder)
 	struct attachment *list = builder->attachments;
 
 	builder->subtrees = xcalloc(builder->attachment_count, sizeof(*builder->subtrees));
-	if (list)
-		qsort(list, builder->attachment_count, sizeof(*list), compare_by_name);
+	if (!list)
+		return;
+	qsort(list, builder->attachment_count, sizeof(*list), compare_by_name);
 	for (size_t i = 0; i < builder->attachment_count; i++) {
 		if (!i || compare_by_name(&list[i - 1], &list[i]))
 			builder->subtrees[builder->subtree_count++] = list[i].name.text;

@@ -139,10 +139,10 @@ static int open_directory(const char *path, struct error *error)
 static int copy_document(struct file_store *store, const struct document *document, int directory,
 			 struct error *error)
 {
-	char *text;
+	char *text = NULL;
 	int code = read_all(document->fd, &text);
 
-	if (code)
+	if (code || !text)
 		return fail(store, "read", document->name, code, error);
 	int fd = write_document(directory, document->name, text);
 

@@ -116,7 +116,10 @@ static int expand_from(struct expansion *expansion, size_t length, const char *r
 	return code;
 }
 
-/* The length of its longest name, at most. A list itself may be far longer than that. */
+/*
+ * The length of its longest name, at most. A list itself may be far longer than that, but not
+ * through runs of blanks, which would be scanned again for every name.
+ */
 static size_t longest_name(const char *item)
 {
 	size_t length = 0;
@@ -129,6 +132,7 @@ static size_t longest_name(const char *item)
 			size_t digits = strspn(++item, DIGITS);
 
 			widest = digits > widest ? digits : widest;
+			length += item[0] == ' ' && item[1] == ' ';
 			item += digits;
 		}
 		length += widest;

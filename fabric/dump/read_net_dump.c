@@ -55,11 +55,11 @@ static void read_headings(struct net_reader *reader, const char *text)
 	split(text, fields);
 	for (size_t column = 0; column < COLUMNS; column++) {
 		reader->places[column] = MAX_FIELDS;
-		for (uint8_t place = 0; place < MAX_FIELDS; place++) {
+		for (size_t place = 0; place < MAX_FIELDS; place++) {
 			const char *at = fields[place];
 
 			if (scan_text(&at, columns[column].heading))
-				reader->places[column] = place;
+				reader->places[column] = (uint8_t)place;
 		}
 	}
 }
