@@ -61,7 +61,9 @@ static void follow_change(struct history *history)
 
 	topology_index_lids(seen);
 
-	struct routing_result result = route(history, seen, ROUTING_REPAIR, &history->state);
+	struct routing_result result =
+		route(history, seen, history->tables ? ROUTING_REPAIR : ROUTING_FRESH_FOR_BOOT,
+		      &history->state);
 
 	if (history->tables) {
 		history->repairs++;

@@ -89,6 +89,17 @@ struct tables *tables_under_plan(const struct tables *rows, const struct tables 
 	return merged;
 }
 
+void tables_swap_routes(struct tables *one, struct tables *other)
+{
+	uint8_t *ports = one->ports;
+	struct vl_plan *plan = one->plan;
+
+	one->ports = other->ports;
+	one->plan = other->plan;
+	other->ports = ports;
+	other->plan = plan;
+}
+
 const struct tables *tables_ref(const struct tables *tables)
 {
 	atomic_fetch_add(&UNCONST(struct tables, tables)->references, 1);
@@ -145,7 +156,7 @@ uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned in
 	if (!plan)
 		return qos_sl;
 	uint32_t entry = topology_delivery_port(tables->topology, source);
-	unsigned int sl = qos_sl % plan->qos_levels * plan->sls_per_level;
+	unsigned int sl = vl_plan_first_sl(plan, qos_sl);
 
 	if (plan->path_sls && entry != NO_INDEX && lid < tables->stride) {
 		size_t row = topology_node_of(tables->topology, entry)->switch_index;

@@ -30,11 +30,32 @@ struct vl_plan {
 	 */
 	uint8_t *path_sls;
 	uint8_t sls_per_level, qos_levels;
+	bool level_is_top_bit; /* SLs 0 to 7 ask for the first level, and 8 to 15 for the second */
 	bool sls_follow_shape; /* and not the routes: other routes would get the same */
 	/* Each switch port has a class; maps[input's class][output's class] applies between. */
 	uint8_t *port_classes; /* by port index; NULL if all are 0. Adapters use maps[0][0]. */
 	uint64_t maps[16][16];
 };
+
+/* The first SL of the level that QoS asks for with an SL. */
+static inline uint8_t vl_plan_first_sl(const struct vl_plan *plan, unsigned int qos_sl)
+{
+	unsigned int level = plan->level_is_top_bit ? qos_sl / 8 : qos_sl;
+
+	return (uint8_t)(level % plan->qos_levels * plan->sls_per_level);
+}
+
+/* The SL with which QoS asks for a level. */
+static inline uint8_t vl_plan_qos_sl(const struct vl_plan *plan, unsigned int level)
+{
+	return (uint8_t)(plan->level_is_top_bit ? level * 8 : level);
+}
+
+/* The same for the level of a path's SL. */
+static inline uint8_t vl_plan_qos_sl_of_path(const struct vl_plan *plan, unsigned int sl)
+{
+	return vl_plan_qos_sl(plan, plan->sls_per_level ? sl / plan->sls_per_level : sl);
+}
 
 struct tables {
 	const struct topology *topology;
@@ -65,6 +86,9 @@ struct tables *tables_copy(const struct tables *tables);
 /* Like tables_carry_over(), for the rows of one with the plan of another. */
 struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
 				 const struct topology *topology);
+
+/* Exchanges the rows and plans of two private tables for one topology. */
+void tables_swap_routes(struct tables *one, struct tables *other);
 
 const struct tables *tables_ref(const struct tables *tables);
 /* NULL is allowed. */

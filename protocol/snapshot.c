@@ -154,6 +154,7 @@ static struct vl_plan *read_plan(struct snapshot *snapshot, const json_t *summar
 	plan->vls = get_code(summary, "vls", 15);
 	plan->sls_per_level = get_code(summary, "sls_per_level", SL_COUNT);
 	plan->qos_levels = get_code(summary, "qos_levels", SL_COUNT);
+	plan->level_is_top_bit = json_get_flag(summary, "level_is_top_bit");
 	plan->path_sls = snapshot->path_sls;
 	snapshot->path_sls = NULL;
 	for (size_t input = 0; input < ARRAY_SIZE(plan->maps); input++)

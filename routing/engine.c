@@ -22,6 +22,12 @@ bool routing_options_name_engine(const struct routing_options *options, const ch
 	return false;
 }
 
+bool routing_options_level_is_top_bit(const struct routing_options *options)
+{
+	return options->qos_levels > SL_COUNT / 2 &&
+	       routing_options_name_engine(options, "torus-2QoS");
+}
+
 int routing_threads(const struct routing_input *in)
 {
 	cpu_set_t usable;

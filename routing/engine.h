@@ -46,6 +46,9 @@ static inline bool routing_is_cancelled(const struct routing_input *in)
 
 bool routing_options_name_engine(const struct routing_options *options, const char *name);
 
+/* Whether QoS levels are told apart by the top bit of the SL alone, as in OpenSM's torus-2QoS. */
+bool routing_options_level_is_top_bit(const struct routing_options *options);
+
 /* How many threads a parallel loop may use; at least one. */
 int routing_threads(const struct routing_input *in);
 

@@ -22,6 +22,7 @@ librouting_a_SOURCES = \
 	routing/engines/minhop.c \
 	routing/engines/nue.c \
 	routing/engines/registry.c routing/engines/registry.h \
+	routing/engines/rivals.c routing/engines/rivals.h \
 	routing/engines/sssp.c \
 	routing/engines/torus.c \
 	routing/engines/tree/allowed.c routing/engines/tree/allowed.h \
@@ -30,6 +31,7 @@ librouting_a_SOURCES = \
 	routing/engines/tree/hierarchy.c routing/engines/tree/hierarchy.h \
 	routing/engines/tree/host_order.c routing/engines/tree/host_order.h \
 	routing/engines/tree/hosts.c routing/engines/tree/hosts.h \
+	routing/engines/tree/leaves.c routing/engines/tree/leaves.h \
 	routing/engines/tree/loads.c routing/engines/tree/loads.h \
 	routing/engines/tree/lookup.c routing/engines/tree/lookup.h \
 	routing/engines/tree/mover.c routing/engines/tree/mover.h \
@@ -46,7 +48,6 @@ librouting_a_SOURCES = \
 	routing/graph/patch.c routing/graph/patch.h \
 	routing/graph/usable.c routing/graph/usable.h \
 	routing/graph/wiring.c routing/graph/wiring.h \
-	routing/heal/balance.c routing/heal/balance.h \
 	routing/heal/heal.c routing/heal/heal.h \
 	routing/heal/matching.c routing/heal/matching.h \
 	routing/heal/mover.c routing/heal/mover.h \
@@ -56,17 +57,19 @@ librouting_a_SOURCES = \
 	routing/multicast/spanning.c routing/multicast/spanning.h \
 	routing/multicast/tree.c \
 	routing/quality/analysis.c routing/quality/analysis.h \
+	routing/quality/balance.c routing/quality/balance.h \
 	routing/repair/broken_routes.c routing/repair/broken_routes.h \
 	routing/repair/change_proof.c routing/repair/change_proof.h \
 	routing/repair/delta.c routing/repair/delta.h \
 	routing/repair/delta_repair.c routing/repair/delta_repair.h \
-	routing/repair/full_tree.c routing/repair/full_tree.h \
+	routing/repair/full_fabric.c routing/repair/full_fabric.h \
 	routing/repair/lid_repair.c routing/repair/lid_repair.h \
 	routing/repair/local.c \
 	routing/repair/repair.h \
 	routing/repair/salvage.c \
 	routing/repair/state.c routing/repair/state.h \
 	routing/repair/surviving_routes.c routing/repair/surviving_routes.h \
+	routing/repair/tree_turns.c routing/repair/tree_turns.h \
 	routing/repair/weighted_load.c routing/repair/weighted_load.h \
 	routing/routing.c routing/routing.h \
 	routing/transition/advance.c routing/transition/advance.h \

@@ -8,6 +8,7 @@
 #include "routing/engines/registry.h"
 #include "routing/graph/usable.h"
 #include "routing/heal/heal.h"
+#include "routing/multicast/multicast.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/state.h"
 #include "routing/verify/verify.h"
@@ -94,6 +95,20 @@ static bool may_loop(const struct run *run, size_t place)
 	       !run->engines[place]->delegate;
 }
 
+/* Routes that go up and then down always do, by a tree from the top. */
+static bool leaves_room_for_multicast(struct run *run, const struct routing_engine *engine,
+				      const struct tables *tables)
+{
+	if (engine == &ftree_engine || engine == &updn_engine || engine == &dnup_engine)
+		return true;
+
+	double start = clock_seconds();
+	bool has_room = multicast_reserve_turns(NULL, tables);
+
+	run->result->verify_seconds += clock_seconds() - start;
+	return has_room;
+}
+
 static bool try_engine(struct run *run, size_t place)
 {
 	struct routing_result *result = run->result;
@@ -105,6 +120,11 @@ static bool try_engine(struct run *run, size_t place)
 		add_reason(result, chosen->name, " declined: ", why.text);
 	} else if (!accept_tables(run, tables, may_loop(run, place), &faults)) {
 		add_reason(result, chosen->name, " was refused for ", faults.text);
+	} else if (!may_loop(run, place) && !leaves_room_for_multicast(run, chosen, tables)) {
+		add_reason(result, chosen->name, " was refused for ",
+			   "leaving no safe multicast tree");
+		tables_unref(result->tables);
+		result->tables = NULL;
 	} else {
 		result->engine = chosen->name;
 		result->fell_back = place > 0;
@@ -217,6 +237,20 @@ static struct tables *extend_plan(const struct tables *previous, const struct ta
 	return tables;
 }
 
+/* Routes that are safe on one VL are safe under any plan, so paths can keep their SLs. */
+static struct tables *repair_beside_fresh(const struct routing_input *input,
+					  const struct tables *fresh, struct error *why)
+{
+	const struct tables *spare =
+		!fresh->plan && input->previous->plan ?
+			tables_under_plan(fresh, input->previous, input->topology) :
+			tables_ref(fresh);
+	struct tables *tables = repair_beside(input, spare, why);
+
+	tables_unref(spare);
+	return tables;
+}
+
 /* If that fails it says why, and the result may hold fresh tables already. */
 static bool repair(struct run *run, struct error *why)
 {
@@ -234,13 +268,18 @@ static bool repair(struct run *run, struct error *why)
 	}
 
 	struct tables *tables = repair_locally(&input, may_loop(run, 0));
+	if (tables && !may_loop(run, 0) && !leaves_room_for_multicast(run, NULL, tables)) {
+		tables_unref(tables);
+		tables = NULL;
+	}
+
 	bool is_local = tables;
 
 	if (!tables && !fresh->tables)
 		route_afresh(run);
 	error_set(why, 0, "no repair was found that is free of credit loops");
 	if (!tables && fresh->tables && fresh->deadlock_free && !fresh->missing_routes)
-		tables = repair_beside(&input, fresh->tables, why);
+		tables = repair_beside_fresh(&input, fresh->tables, why);
 	bool repaired = tables && !routing_is_cancelled(&input) && accept_repair(run, tables, why);
 
 	run->result->displaced = repaired && !is_local;
@@ -252,7 +291,8 @@ static bool repair(struct run *run, struct error *why)
 static void reach_goal(struct run *run)
 {
 	struct routing_result *result = run->result;
-	bool has_previous = run->request->goal != ROUTING_FRESH && run->input.previous;
+	bool has_previous = run->request->goal != ROUTING_FRESH &&
+			    run->request->goal != ROUTING_FRESH_FOR_BOOT && run->input.previous;
 	struct error why;
 
 	if (has_previous && repair(run, &why))
@@ -281,15 +321,16 @@ static void adopt(struct run *run)
 }
 
 /* Tables from elsewhere may be unsound, or use cables that their topology says to avoid. */
-static struct routing_state *state_if_sound(const struct tables *tables, unsigned int threads)
+static struct routing_state *state_if_sound(const struct tables *tables,
+					    const struct routing_options *options)
 {
 	struct tables on_usable = { .topology = usable_topology(tables->topology),
 				    .stride = tables->stride,
 				    .ports = tables->ports };
-	bool is_sound = !tables->plan && verify_is_sound(&on_usable, threads);
+	bool is_sound = !tables->plan && verify_is_sound(&on_usable, options->threads);
 
 	topology_unref(on_usable.topology);
-	return is_sound ? routing_state_create(tables, threads) : NULL;
+	return is_sound ? routing_state_create(tables, options) : NULL;
 }
 
 /* The usual repair, whose cost follows the change. The state is left NULL if it fails. */
@@ -305,7 +346,7 @@ static bool repair_changes(struct run *run, struct routing_state **state)
 		*state = NULL;
 	}
 	if (!*state && applies && asked->previous->topology != asked->topology)
-		*state = state_if_sound(asked->previous, asked->options->threads);
+		*state = state_if_sound(asked->previous, asked->options);
 	if (!*state || !routing_state_repair(*state, &run->input, asked->topology, &report)) {
 		routing_state_destroy(*state);
 		*state = NULL;
@@ -321,10 +362,61 @@ static bool repair_changes(struct run *run, struct routing_state **state)
 	return true;
 }
 
+static uint8_t lmc_of_hosts(const struct topology *topology)
+{
+	for (uint32_t i = 0; i < topology->end_port_count; i++)
+		if (topology_is_host(topology, topology->end_ports[i]))
+			return topology->ports[topology->end_ports[i]].lmc;
+	return 0;
+}
+
+/* Leaves the result without tables if that fails. */
+static void route_for_full_fabric(struct run *run, struct full_fabric *full,
+				  const struct wiring *wiring)
+{
+	struct routing_request request = { run->input, ROUTING_FRESH, NULL };
+	struct routing_result *result = run->result;
+	struct error faults;
+
+	request.input.topology = full->topology;
+	request.input.previous = NULL;
+	if (routing_run(&request, result, NULL))
+		return;
+	full_fabric_set_tables(full, result->tables);
+	result->tables = NULL;
+
+	struct tables *tables = result->fell_back ? NULL : full_fabric_restrict(full, wiring);
+
+	if (!tables || !accept_tables(run, tables, may_loop(run, 0), &faults))
+		*result = (struct routing_result){ 0 };
+	else
+		result->expects_hosts = true;
+	tables_unref(tables);
+}
+
+/* Hint files and tables from a file speak of the real hosts. */
+static struct full_fabric *route_for_boot(struct run *run)
+{
+	const struct routing_options *options = run->input.options;
+	struct wiring *wiring = wiring_create(run->input.topology, 1);
+	struct full_fabric *full = NULL;
+
+	if (!options->compute_nodes.count && !options->io_nodes.count && !options->order.count &&
+	    !routing_options_name_engine(options, "file") && full_fabric_is_far_off(wiring))
+		full = full_fabric_create(wiring, lmc_of_hosts(wiring->topology));
+	if (full && full->topology)
+		route_for_full_fabric(run, full, wiring);
+	wiring_destroy(wiring);
+	return full;
+}
+
 static void work_on_whole_tables(struct run *run)
 {
 	const struct routing_request *request = run->request;
 	struct routing_result *result = run->result;
+
+	struct full_fabric *full =
+		request->goal == ROUTING_FRESH_FOR_BOOT ? route_for_boot(run) : NULL;
 
 	if (request->goal == ROUTING_ADOPT)
 		adopt(run);
@@ -333,7 +425,11 @@ static void work_on_whole_tables(struct run *run)
 	if (result->tables && request->input.previous)
 		result->entries_moved = tables_count_moved(request->input.previous, result->tables);
 	if (request->state && result->tables && result->deadlock_free && !result->missing_routes)
-		*request->state = routing_state_create(result->tables, run->input.options->threads);
+		*request->state = routing_state_create(result->tables, run->input.options);
+	if (result->expects_hosts && request->state && *request->state)
+		(*request->state)->full_fabric = full;
+	else
+		full_fabric_destroy(full);
 }
 
 static void heal(const struct routing_request *request, struct routing_result *result)

@@ -9,6 +9,11 @@ struct routing_state;
 enum routing_goal {
 	/* The best tables for this topology, whatever the previous ones were. */
 	ROUTING_FRESH,
+	/*
+	 * The same for a fabric that is being powered on. If most leaves have no hosts yet, the
+	 * engine and the routes are those that will suit it once they have.
+	 */
+	ROUTING_FRESH_FOR_BOOT,
 	/* Keep every previous route that is sound; move or add only the rest. */
 	ROUTING_REPAIR,
 	/* Repair, and then heal, as the daemon does once the fabric is quiet. */
@@ -34,6 +39,7 @@ struct routing_result {
 	struct error reason;	     /* why this engine, and why not those before it */
 	bool fell_back;		     /* the first engine asked for declined, or was refused */
 	bool displaced; /* a repair had to move sound routes too, to stay free of credit loops */
+	bool expects_hosts; /* the routes are those of the fabric once its hosts have booted */
 	bool deadlock_free;
 	unsigned int vls_used;
 	uint64_t missing_routes; /* entries that do not deliver, though cables connect */

@@ -3,6 +3,7 @@
 
 #include "routing/engines/irregular.h"
 #include "routing/engines/registry.h"
+#include "routing/engines/rivals.h"
 #include "routing/engines/tree/polish.h"
 
 static int choose(const struct routing_input *in, struct tables *out,
@@ -29,6 +30,7 @@ static int delegate(const struct routing_input *in, struct tables *out,
 	/* The other engines' routes are chosen for their regular shape. */
 	if (*chosen == &ftree_engine || *chosen == &nue_engine)
 		polish_tables(in, out);
+	rivals_try(in, out, chosen, why);
 	return routing_is_cancelled(in) ? -ECANCELED : 0;
 }
 

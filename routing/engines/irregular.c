@@ -46,17 +46,6 @@ static float highest_weighted_load(const struct routing_input *in, const struct 
 	return highest;
 }
 
-static void exchange_routes(struct tables *one, struct tables *other)
-{
-	uint8_t *ports = one->ports;
-	struct vl_plan *plan = one->plan;
-
-	one->ports = other->ports;
-	one->plan = other->plan;
-	other->ports = ports;
-	other->plan = plan;
-}
-
 /* On several VLs, nue's SLs would be wrong for replies. */
 static int route_on_one_vl(const struct routing_input *in, struct tables *out,
 			   const struct routing_engine **chosen, struct error *why)
@@ -80,7 +69,7 @@ int irregular_route(const struct routing_input *in, struct tables *out,
 	if (!status && rival) {
 		if (highest_weighted_load(in, rival) <=
 		    SPECIALIST_ALLOWANCE * highest_weighted_load(in, out)) {
-			exchange_routes(out, rival);
+			tables_swap_routes(out, rival);
 			*chosen = specialist;
 			*why = remark;
 		} else {

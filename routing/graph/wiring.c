@@ -33,6 +33,7 @@ static void read_switch(struct wiring *wiring, uint32_t at)
 			wiring->switches[at].hosts++;
 		}
 	}
+	wiring->host_count += wiring->switches[at].hosts;
 	if (wiring->switches[at].hosts)
 		wiring->leaves[wiring->leaf_count++] = at;
 }

@@ -23,7 +23,7 @@ struct wiring {
 	uint32_t *deliveries; /* by LID, in whole blocks: the slot that delivers it, or NO_INDEX */
 	uint32_t lid_count;
 	uint32_t *leaves; /* the switches that have hosts */
-	uint32_t leaf_count;
+	uint32_t leaf_count, host_count;
 	int threads; /* for a loop over all LIDs or switches; 1 where more would not pay */
 };
 

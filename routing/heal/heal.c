@@ -11,11 +11,12 @@
 #include "base/rng.h"
 #include "routing/engines/tree/host_order.h"
 #include "routing/graph/usable.h"
-#include "routing/heal/balance.h"
 #include "routing/heal/matching.h"
 #include "routing/heal/single_moves.h"
 #include "routing/multicast/multicast.h"
 #include "routing/quality/analysis.h"
+#include "routing/quality/balance.h"
+#include "routing/repair/tree_turns.h"
 #include "routing/transition/transition.h"
 #include "routing/verify/verify.h"
 
@@ -39,6 +40,7 @@ static const double PROGRESS = 0.97;
 struct candidate {
 	struct tables *tables;
 	struct balance balance;
+	bool is_waypoint; /* the balance may be that of tables beyond these */
 };
 
 struct healer {
@@ -50,7 +52,7 @@ struct healer {
 	bool can_copy;		     /* fresh routes have the same SLs */
 	bool has_multicast;	     /* the tables to heal leave room for a safe tree */
 	uint32_t *hosts, host_count; /* first LIDs, shuffled */
-	uint16_t *matches;
+	uint16_t *matches, *depths;
 };
 
 static bool is_cancelled(const struct healer *healer)
@@ -134,12 +136,40 @@ static struct move_rules rules_for(const struct healer *healer, const struct bal
 	};
 }
 
+/*
+ * Single moves cannot gather a host's flows on one way down, as fresh routes do. Hosts that swap
+ * their ways share a link in between, so loads have no price here.
+ */
+static void gather_flows(const struct healer *healer, struct route_mover *mover,
+			 struct candidate *candidate)
+{
+	uint32_t count = healer->host_count;
+
+	mover->cost.overload_price = 0;
+	for (uint32_t batch = 0; batch < 2 * COPY_BATCHES &&
+				 !balance_bandwidth_is_near(&candidate->balance, &healer->fresh);
+	     batch++) {
+		uint32_t part = batch % COPY_BATCHES;
+		uint64_t moves = mover->moves;
+
+		if (!part)
+			route_mover_reset_turns(mover, healer->has_multicast, NULL);
+		copy_hosts(healer, mover, count * part / COPY_BATCHES,
+			   count * (part + 1) / COPY_BATCHES, COPY_IF_CHEAPER);
+		if (moves != mover->moves)
+			measure(healer, candidate);
+	}
+	mover->cost.overload_price = FIRST_OVERLOAD_PRICE;
+}
+
 static void lower_cost(const struct healer *healer, struct candidate *candidate)
 {
 	struct route_mover *mover = mover_for(healer, candidate->tables);
 	double least = shortfall_of(healer, candidate);
 	uint64_t work = 0;
 
+	if (healer->can_copy)
+		gather_flows(healer, mover, candidate);
 	for (unsigned int pass = 0, idle = 0;
 	     pass < MOST_PASSES && idle < IDLE_PASSES && work < MOST_WORK && !is_cancelled(healer);
 	     pass++) {
@@ -149,8 +179,9 @@ static void lower_cost(const struct healer *healer, struct candidate *candidate)
 
 		if (only_fills && !rules.fill_underused)
 			break;
-		route_mover_reset_turns(mover, healer->has_multicast);
-		if (healer->can_copy && !only_fills && pass % 2)
+		route_mover_reset_turns(mover, healer->has_multicast,
+					idle < 2 ? healer->depths : NULL);
+		if (healer->can_copy && (rules.any || (!only_fills && pass % 2)))
 			copy_hosts(healer, mover, 0, healer->host_count, COPY_IF_CHEAPER);
 		work = move_singly(healer, mover, &rules, work);
 		if (moves != mover->moves)
@@ -177,7 +208,7 @@ static void copy_fresh_routes(const struct healer *healer, struct candidate *can
 	for (unsigned int round = 0; round < COPY_ROUNDS && goes_on; round++) {
 		uint64_t moves = mover->moves;
 
-		route_mover_reset_turns(mover, false);
+		route_mover_reset_turns(mover, false, NULL);
 		for (uint32_t batch = 0; batch < batches && goes_on; batch++) {
 			uint64_t before = mover->moves;
 
@@ -197,11 +228,12 @@ static bool has_same_rows(const struct tables *one, const struct tables *other)
 	return !memcmp(one->ports, other->ports, (size_t)one->topology->switch_count * one->stride);
 }
 
-static bool can_be_written(const struct healer *healer, const struct tables *tables)
+static bool can_be_written(const struct healer *healer, const struct tables *from,
+			   const struct tables *tables)
 {
 	struct transition transition;
 
-	transition_plan(&transition, healer->start, tables, healer->request->frozen, 1);
+	transition_plan(&transition, from, tables, healer->request->frozen, 1);
 
 	bool is_lossless = !transition.invalidated && !transition.partial;
 
@@ -209,49 +241,68 @@ static bool can_be_written(const struct healer *healer, const struct tables *tab
 	return is_lossless;
 }
 
+static bool delivers(const struct tables *tables)
+{
+	struct verdict verdict;
+
+	verify_tables(tables, &(struct verify_options){ .threads = 1 }, &verdict);
+
+	bool all_arrive = !verdict.missing_routes;
+
+	verdict_clear(&verdict);
+	return all_arrive;
+}
+
 /* Nothing that healing did is trusted here. */
 static bool is_safe(const struct healer *healer, const struct tables *tables)
 {
-	struct verify_options options = { .threads = 1 };
-	struct verdict verdict;
+	bool is_sound = verify_is_sound(tables, 1) ||
+			(delivers(tables) && !verify_is_sound(healer->start, 1));
 
-	verify_tables(tables, &options, &verdict);
-
-	bool is_sound = !verdict.missing_routes &&
-			(!verdict.loop_all.length || !verify_is_sound(healer->start, 1));
-
-	verdict_clear(&verdict);
 	return is_sound && (!healer->has_multicast || multicast_reserve_turns(NULL, tables));
 }
 
-/* Cuts a candidate back to what can be written without loss, or clears it. */
-static void make_safe(const struct healer *healer, struct candidate *candidate)
+static bool can_offer(const struct healer *healer, const struct tables *tables)
 {
-	bool can_write = can_be_written(healer, candidate->tables);
-
-	if (!can_write) {
-		struct tables *part =
-			transition_reach_without_loss(healer->start, candidate->tables, 1);
-
-		candidate_clear(candidate);
-		*candidate = candidate_create(healer, part);
-		can_write = can_be_written(healer, part);
-	}
-	if (!can_write || has_same_rows(healer->start, candidate->tables) ||
-	    !is_safe(healer, candidate->tables)) {
-		candidate_clear(candidate);
-	}
+	return !has_same_rows(healer->start, tables) &&
+	       can_be_written(healer, healer->start, tables) && is_safe(healer, tables);
 }
 
-static void keep_better(const struct healer *healer, struct candidate *best,
-			struct candidate *other)
+static bool is_better(const struct healer *healer, const struct candidate *one,
+		      const struct candidate *best)
 {
-	double to_beat = balance_shortfall(best->tables ? &best->balance : &healer->at_start,
-					   &healer->fresh);
+	return !is_cancelled(healer) &&
+	       shortfall_of(healer, one) <=
+		       PROGRESS *
+			       balance_shortfall(best->tables ? &best->balance : &healer->at_start,
+						 &healer->fresh);
+}
 
-	if (shortfall_of(healer, other) <= to_beat * PROGRESS && !is_cancelled(healer))
-		make_safe(healer, other);
-	if (other->tables && shortfall_of(healer, other) <= to_beat * PROGRESS) {
+/*
+ * Tables that cannot be written at once may be within reach from a waypoint: the one that they were
+ * made from, or else as far as the writes get. The next round of healing goes on from there.
+ */
+static void keep_better(const struct healer *healer, struct candidate *best,
+			struct candidate *other, const struct tables *waypoint)
+{
+	bool is_kept = is_better(healer, other, best);
+
+	if (is_kept && !can_offer(healer, other->tables)) {
+		struct tables *goal = other->tables;
+
+		is_kept = is_safe(healer, goal);
+		other->is_waypoint = true;
+		if (is_kept && waypoint && can_be_written(healer, waypoint, goal)) {
+			other->tables = tables_copy(waypoint);
+		} else {
+			other->tables = transition_reach_without_loss(healer->start, goal, 1);
+			measure(healer, other);
+		}
+		is_kept = is_kept && is_better(healer, other, best) &&
+			  can_offer(healer, other->tables);
+		tables_unref(goal);
+	}
+	if (is_kept) {
 		candidate_clear(best);
 		*best = *other;
 	} else {
@@ -268,49 +319,90 @@ static bool is_done(const struct healer *healer, const struct candidate *best)
 
 static struct candidate copy_of_start(const struct healer *healer)
 {
-	struct candidate candidate = { tables_copy(healer->start), healer->at_start };
+	struct candidate candidate = { tables_copy(healer->start), healer->at_start, false };
 
 	candidate.balance.loads =
 		xmemdup(healer->at_start.loads, healer->wiring->slot_count * sizeof(uint32_t));
 	return candidate;
 }
 
-/* The fresh rows under the plan of the tables to heal, whose frozen rows stay. */
-static struct candidate all_fresh_routes(const struct healer *healer)
+/* As far toward the fresh rows, for all LIDs or for all but the hosts', as is free of loss. */
+static struct candidate toward_fresh(const struct healer *healer, bool with_hosts)
 {
 	const struct tables *start = healer->start;
-	struct tables *tables = tables_under_plan(healer->request->fresh, start, start->topology);
+	const bool *frozen = healer->request->frozen;
+	struct tables *target = tables_under_plan(healer->request->fresh, start, start->topology);
 
-	for (uint32_t at = 0; healer->request->frozen && at < start->topology->switch_count; at++)
-		if (healer->request->frozen[at])
-			memcpy(tables_row(tables, at), tables_row(start, at), start->stride);
-	return candidate_create(healer, tables);
+	for (uint32_t at = 0; at < start->topology->switch_count; at++)
+		for (unsigned int lid = 1; lid < start->stride; lid++)
+			if ((frozen && frozen[at]) ||
+			    (!with_hosts && wiring_is_host_lid(healer->wiring, lid)))
+				tables_row(target, at)[lid] = tables_row(start, at)[lid];
+
+	struct candidate candidate =
+		candidate_create(healer, transition_reach_without_loss(start, target, 1));
+
+	tables_unref(target);
+	return candidate;
 }
 
-static struct candidate search(struct healer *healer, bool wants_fresh_order)
-{
-	struct candidate best = { 0 }, next;
+/* A way to better tables: where it starts, which fresh routes it then copies, and last, single
+ * moves. */
+struct method {
+	enum { AS_THEY_ARE, FRESH_TO_SWITCHES, FRESH_TO_ALL } start;
+	bool copies;
+	enum copy_rule rule;
+};
 
-	if (wants_fresh_order) {
-		next = copy_of_start(healer);
-		copy_fresh_routes(healer, &next, COPY_ALL_ENTRIES);
-		keep_better(healer, &best, &next);
-		if (best.tables && is_done(healer, &best))
-			return best;
+/*
+ * Repairs leave detours behind on the routes to switches, and their turns can keep better routes to
+ * hosts out. So where copying gets stuck, those go first.
+ */
+static const struct method methods[] = {
+	{ AS_THEY_ARE, true, COPY_ALL_ENTRIES },
+	{ FRESH_TO_SWITCHES, true, COPY_ALL_ENTRIES },
+	{ AS_THEY_ARE, false, 0 },
+	{ AS_THEY_ARE, true, COPY_USED_ENTRIES },
+	{ FRESH_TO_SWITCHES, true, COPY_USED_ENTRIES },
+	{ FRESH_TO_ALL, false, 0 },
+};
+
+static void try_method(const struct healer *healer, const struct method *method,
+		       struct candidate *best)
+{
+	struct candidate next = method->start == AS_THEY_ARE ?
+					copy_of_start(healer) :
+					toward_fresh(healer, method->start == FRESH_TO_ALL);
+
+	/* With frozen rows, a mixture of two sound tables need not be sound. */
+	if (method->start != AS_THEY_ARE && !delivers(next.tables)) {
+		candidate_clear(&next);
+		return;
 	}
-	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
-	next = copy_of_start(healer);
-	lower_cost(healer, &next);
-	keep_better(healer, &best, &next);
-	if (!is_done(healer, &best) && healer->can_copy) {
-		next = copy_of_start(healer);
-		copy_fresh_routes(healer, &next, COPY_USED_ENTRIES);
+	struct tables *waypoint = method->start == AS_THEY_ARE ? NULL : tables_copy(next.tables);
+
+	if (method->copies)
+		copy_fresh_routes(healer, &next, method->rule);
+	if (method->rule != COPY_ALL_ENTRIES)
 		lower_cost(healer, &next);
-		keep_better(healer, &best, &next);
-	}
-	if (!is_done(healer, &best) && healer->can_copy) {
-		next = all_fresh_routes(healer);
-		keep_better(healer, &best, &next);
+	keep_better(healer, best, &next, waypoint);
+	tables_unref(waypoint);
+}
+
+static struct candidate search(const struct healer *healer, bool wants_fresh_order)
+{
+	struct candidate best = { 0 };
+
+	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods);
+	     method++) {
+		bool is_exact = method->rule == COPY_ALL_ENTRIES;
+
+		if ((is_exact && !wants_fresh_order) ||
+		    (!healer->can_copy && (method->copies || method->start != AS_THEY_ARE)))
+			continue;
+		try_method(healer, method, &best);
+		if (is_done(healer, &best) && (best.tables || !is_exact))
+			break;
 	}
 	return best;
 }
@@ -363,7 +455,8 @@ static void list_hosts(struct healer *healer)
 
 static struct candidate heal(struct healer *healer)
 {
-	healer->can_copy = !tables_sls_differ(healer->start, healer->request->fresh);
+	healer->can_copy = !healer->request->fresh->plan ||
+			   !tables_sls_differ(healer->start, healer->request->fresh);
 
 	/* A file's tables are the operator's own, so a cable that is back gets exactly its routes.
 	 */
@@ -378,6 +471,8 @@ static struct candidate heal(struct healer *healer)
 	    !balance_has_underused_link(&healer->at_start, &healer->fresh, healer->wiring))
 		return (struct candidate){ 0 };
 	healer->has_multicast = multicast_reserve_turns(NULL, healer->start);
+	healer->depths = healer->start->plan ? NULL : tree_depths_find(&healer->request->input);
+	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
 	list_hosts(healer);
 	return search(healer, wants_fresh_order);
 }
@@ -400,7 +495,8 @@ void heal_routes(const struct heal_request *request, struct heal_result *result)
 	*result = (struct heal_result){
 		.load = healer.at_start.max_load,
 		.fresh_load = healer.fresh.max_load,
-		.is_balanced = is_done(&healer, &best) && !is_cancelled(&healer),
+		.is_balanced =
+			is_done(&healer, &best) && !best.is_waypoint && !is_cancelled(&healer),
 	};
 	if (best.tables && !is_cancelled(&healer)) {
 		result->tables = best.tables;
@@ -410,6 +506,7 @@ void heal_routes(const struct heal_request *request, struct heal_result *result)
 	balance_clear(&healer.fresh);
 	balance_clear(&healer.at_start);
 	free(healer.matches);
+	free(healer.depths);
 	free(healer.hosts);
 	free(healer.link_costs);
 	wiring_destroy(healer.wiring);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "routing/multicast/multicast.h"
+#include "routing/repair/tree_turns.h"
 #include "routing/turns/scan.h"
 
 /* Copying a column moves many routes, so it must save this share of what they cost. */
@@ -53,7 +54,8 @@ void route_mover_destroy(struct route_mover *mover)
 	free(mover);
 }
 
-void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast)
+void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast,
+			     const uint16_t *depths)
 {
 	struct turns *turns = scan_by_plan(mover->wiring, mover->tables);
 
@@ -62,6 +64,7 @@ void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast)
 	mover->turn_set->lenient = turns_find_cycle(turns) != NO_INDEX;
 	if (keeps_multicast)
 		multicast_reserve_turns(turns, mover->tables);
+	tree_turns_reserve(turns, depths);
 	mover->tracer = tracer_create(turns, mover->tables, acyclic_admitter(mover->turn_set));
 }
 

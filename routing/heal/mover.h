@@ -25,9 +25,10 @@ void route_mover_destroy(struct route_mover *mover);
 
 /*
  * Comes before any move, and again to free the turns that moves have given up. With
- * keeps_multicast, it reserves those of a multicast tree.
+ * keeps_multicast it reserves those of a multicast tree, and with depths those of a fat tree.
  */
-void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast);
+void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast,
+			     const uint16_t *depths);
 
 /* Between these two, the first LID of a host is in hand, and its flows are not counted. */
 void route_mover_take(struct route_mover *mover, unsigned int lid);

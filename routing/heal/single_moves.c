@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "routing/heal/balance.h"
+#include "routing/quality/balance.h"
 
 /* In hops, for a route that leaves an overloaded link. */
 enum { LONGEST_DETOUR = 2 };

@@ -40,7 +40,7 @@ static bool flood(struct grower *grower, uint32_t slot, const struct multicast_b
 	for (uint8_t level = 0; level < grower->tracer->plan->qos_levels; level++)
 		if (!tracer_flood(grower->tracer, &grower->branches[wiring_switch_of(wiring, slot)],
 				  wiring_port_of(wiring, slot), far_branch,
-				  multicast_sl(grower->tables, level)))
+				  level * grower->tracer->plan->sls_per_level))
 			return false;
 	return true;
 }

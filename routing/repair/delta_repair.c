@@ -98,40 +98,41 @@ static bool repair_staying_lid(struct work *work, unsigned int lid)
 	return lid_repair_force_rest(work->repair);
 }
 
-/* The LID of the full tree that stands for a host's, or 0. */
-static unsigned int find_in_full_tree(const struct work *work, unsigned int lid)
+/* The LID of the full fabric that stands for a host's, or 0. */
+static unsigned int find_in_full_fabric(const struct work *work, unsigned int lid)
 {
 	const struct topology *topology = work->wiring->topology;
 	const struct port *host = &topology->ports[topology->lid_ports[lid]];
-	struct full_tree **tree = work->job->full_tree;
+	struct full_fabric **full = work->job->full_fabric;
 	uint32_t slot = work->wiring->deliveries[lid];
 
-	if (!*tree || !(*tree)->lids[slot]) {
-		full_tree_destroy(*tree);
-		*tree = full_tree_create(work->wiring, work->job->input, host->lmc);
+	if (!*full || !(*full)->lids[slot]) {
+		full_fabric_destroy(*full);
+		*full = full_fabric_create(work->wiring, host->lmc);
+		full_fabric_route_as_tree(*full, work->job->input);
 	}
-	return (*tree)->tables && (*tree)->lmc == host->lmc ?
-		       (*tree)->lids[slot] + lid - host->lid :
+	return (*full)->tables && (*full)->lmc == host->lmc ?
+		       (*full)->lids[slot] + lid - host->lid :
 		       0;
 }
 
-/* The other hosts may have routes that are not the full tree's, and be in this one's way. */
-static void take_routes_of_full_tree(struct work *work, unsigned int stand_in)
+/* The other hosts may have routes that are not the full fabric's, and be in this one's way. */
+static void take_routes_of_full_fabric(struct work *work, unsigned int stand_in)
 {
-	const struct full_tree *tree = *work->job->full_tree;
+	const struct full_fabric *full = *work->job->full_fabric;
 	struct lid_repair *repair = work->repair;
 	const struct weighted_load *links = repair->weighted_load;
 	struct column *column = repair->column;
 
 	for (uint32_t at = 0; at < work->wiring->switch_count; at++)
-		repair->wishes[at] = tables_row(tree->tables, at)[stand_in];
+		repair->wishes[at] = tables_row(full->tables, at)[stand_in];
 	lid_repair_grant_wishes(repair);
 	column_count_flows(column);
 	for (uint32_t i = 1; i < column->count; i++) {
 		uint32_t at = column->order[i], slot = column_slot(column, at);
 		float load = (float)(links->loads[slot] + column->flows[at]) * links->costs[slot];
 
-		if (column->flows[at] && load > MAX(tree->peak, links->ceiling)) {
+		if (column->flows[at] && load > MAX(full->peak, links->ceiling)) {
 			lid_repair_detach_all(repair);
 			memset(repair->wishes, NO_ROUTE, work->wiring->switch_count);
 			return;
@@ -151,13 +152,13 @@ static bool route_arriving_lid(struct work *work, unsigned int lid)
 {
 	const struct wiring *wiring = work->wiring;
 	bool is_new_host = wiring_is_host_lid(wiring, lid) && !has_entries(work->job->tables, lid);
-	unsigned int stand_in = is_new_host ? find_in_full_tree(work, lid) : 0;
+	unsigned int stand_in = is_new_host ? find_in_full_fabric(work, lid) : 0;
 
 	set_entry(work->job, wiring_switch_of(wiring, wiring->deliveries[lid]), lid,
 		  wiring_port_of(wiring, wiring->deliveries[lid]));
 	lid_repair_begin_uncounted(work->repair, lid);
 	if (stand_in)
-		take_routes_of_full_tree(work, stand_in);
+		take_routes_of_full_fabric(work, stand_in);
 	return lid_repair_force_rest(work->repair);
 }
 
@@ -179,16 +180,11 @@ static bool repair_lids(struct work *work, bool hosts, bool staying)
 	return true;
 }
 
-static void drop_full_tree_once_filled(const struct delta_repair *job)
+static void drop_full_fabric_once_filled(const struct delta_repair *job)
 {
-	const struct wiring *wiring = job->delta->after;
-	uint32_t hosts = 0;
-
-	for (uint32_t i = 0; i < wiring->leaf_count; i++)
-		hosts += wiring->switches[wiring->leaves[i]].hosts;
-	if (*job->full_tree && hosts >= (*job->full_tree)->places) {
-		full_tree_destroy(*job->full_tree);
-		*job->full_tree = NULL;
+	if (*job->full_fabric && job->delta->after->host_count >= (*job->full_fabric)->places) {
+		full_fabric_destroy(*job->full_fabric);
+		*job->full_fabric = NULL;
 	}
 }
 
@@ -217,7 +213,7 @@ bool delta_repair(const struct delta_repair *job)
 			repair_lids(&work, false, true) && repair_lids(&work, false, false);
 
 	work.repair->weighted_load->loads = NULL;
-	drop_full_tree_once_filled(job);
+	drop_full_fabric_once_filled(job);
 	lid_repair_destroy(work.repair);
 	acyclic_destroy(turn_set);
 	free(work.models);

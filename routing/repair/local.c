@@ -5,6 +5,7 @@
 #include "routing/repair/lid_repair.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/surviving_routes.h"
+#include "routing/repair/tree_turns.h"
 #include "routing/turns/scan.h"
 
 static bool is_mostly_empty(const struct routing_input *in)
@@ -51,7 +52,9 @@ static int check_plan(const struct routing_input *in, const struct vl_plan *plan
 	const struct topology *topology = in->topology;
 	unsigned int needed[ARRAY_SIZE(plan->maps[0])];
 
-	if (plan->vls > MAX(1, in->options->vls) || plan->qos_levels < in->options->qos_levels)
+	if (plan->vls > MAX(1, in->options->vls) ||
+	    (plan->level_is_top_bit ? !routing_options_level_is_top_bit(in->options) :
+				      plan->qos_levels < in->options->qos_levels))
 		return error_set(why, -ENOTSUP, "their use of VLs does not suit the options");
 	for (size_t class = 0; class < ARRAY_SIZE(needed); class ++)
 		needed[class] = vls_needed(plan, class);
@@ -82,10 +85,25 @@ bool repair_is_apt(const struct routing_input *in, struct error *why)
 	return !status;
 }
 
+/* A VL plan suits routes of one shape, so a new host first tries those of its switch. */
+static void follow_own_switch(struct lid_repair *repair)
+{
+	const struct topology *topology = repair->wiring->topology;
+	uint32_t port0 = topology_switch(topology, repair->column->target)->first_port;
+
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		if (repair->wishes[at] == NO_ROUTE)
+			repair->wishes[at] =
+				tables_port(repair->tables, at, topology->ports[port0].lid);
+	lid_repair_grant_wishes(repair);
+}
+
 static bool mend(struct lid_repair *repair, const struct surviving_routes *surviving,
 		 unsigned int lid)
 {
 	lid_repair_begin(repair, lid);
+	if (repair->tables->plan && repair->column->count == 1)
+		follow_own_switch(repair);
 	bool mended = lid_repair_force_rest(repair);
 	unsigned int sibling = mended ? 0 : surviving_routes_sibling(surviving, lid);
 
@@ -96,7 +114,7 @@ static bool mend(struct lid_repair *repair, const struct surviving_routes *survi
 }
 
 static bool mend_all(const struct routing_input *in, const struct surviving_routes *surviving,
-		     bool may_loop)
+		     const uint16_t *depths, bool may_loop)
 {
 	struct tables *tables = surviving->tables;
 	struct turns *turns = turns_create(surviving->wiring, NULL);
@@ -105,6 +123,8 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 	if (tables->plan) {
 		turns_destroy(turns);
 		turns = scan_by_plan(surviving->wiring, tables);
+	} else {
+		tree_turns_reserve(turns, depths);
 	}
 	struct acyclic_turn_set *turn_set = acyclic_create(turns);
 	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
@@ -124,22 +144,25 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 
 /*
  * The first attempt respects the turns of broken routes too, so that old and new mix safely. The
- * second has the room that those take, and is rid of forwarding loops.
+ * second has the room that those take, and is rid of forwarding loops. Only the last, on a tree,
+ * may rule out turns that go up and then down.
  */
 struct tables *repair_locally(const struct routing_input *in, bool may_loop)
 {
+	uint16_t *depths = in->previous->plan ? NULL : tree_depths_find(in);
 	struct tables *repaired = NULL;
 
-	for (int attempt = 0; attempt < 2 && !repaired; attempt++) {
+	for (int attempt = 0; attempt < (depths ? 3 : 2) && !repaired; attempt++) {
 		struct surviving_routes surviving = surviving_routes_create(in);
 
 		if (attempt)
 			surviving_routes_keep_sound(&surviving);
-		if (mend_all(in, &surviving, attempt && may_loop)) {
+		if (mend_all(in, &surviving, attempt < 2 ? depths : NULL, attempt && may_loop)) {
 			repaired = surviving.tables;
 			surviving.tables = NULL;
 		}
 		surviving_routes_clear(&surviving);
 	}
+	free(depths);
 	return repaired;
 }

@@ -3,6 +3,7 @@
  * fresh tables are reserved, so that every switch has some way; other routes stay if they fit.
  */
 #include "base/alloc.h"
+#include "routing/multicast/multicast.h"
 #include "routing/quality/analysis.h"
 #include "routing/repair/lid_repair.h"
 #include "routing/repair/repair.h"
@@ -74,6 +75,7 @@ static struct tables *rebuild(const struct routing_input *in,
 	}
 	lid_repair_destroy(repair);
 	acyclic_destroy(turn_set);
+	mended = mended && multicast_reserve_turns(NULL, tables);
 	if (!mended)
 		tables_unref(tables);
 	return mended ? tables : NULL;
@@ -99,6 +101,7 @@ struct tables *repair_beside(const struct routing_input *in, const struct tables
 	struct turns *spare = scan_by_plan(surviving.wiring, fresh);
 	struct tables *tables = NULL;
 
+	multicast_reserve_turns(spare, fresh);
 	if (turns_find_cycle(of_hosts) == NO_INDEX)
 		tables = rebuild(in, &surviving, sound, fresh, admit_both(of_hosts, spare));
 	if (!tables)

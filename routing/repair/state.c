@@ -5,8 +5,10 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "routing/graph/usable.h"
+#include "routing/multicast/multicast.h"
 #include "routing/repair/change_proof.h"
 #include "routing/repair/delta_repair.h"
+#include "routing/repair/tree_turns.h"
 #include "routing/turns/column.h"
 
 /* One switch with very many ports makes room for as many on all the others. */
@@ -24,12 +26,22 @@ static bool can_follow(const struct wiring *wiring)
 	       (size_t)wiring->slot_count * wiring->width <= MOST_TURN_COUNTS;
 }
 
-struct routing_state *routing_state_create(const struct tables *tables, unsigned int threads)
+static void find_depths(struct routing_state *state, const struct wiring *wiring,
+			const struct routing_options *options)
+{
+	free(state->depths);
+	state->depths =
+		tree_depths_find(&(struct routing_input){ wiring->topology, options, NULL, NULL });
+	state->hosts_at_depths = wiring->host_count;
+}
+
+struct routing_state *routing_state_create(const struct tables *tables,
+					   const struct routing_options *options)
 {
 	if (tables->plan)
 		return NULL;
 
-	struct wiring *wiring = wiring_create(usable_topology(tables->topology), threads);
+	struct wiring *wiring = wiring_create(usable_topology(tables->topology), options->threads);
 
 	if (!can_follow(wiring)) {
 		release_wiring(wiring);
@@ -42,6 +54,7 @@ struct routing_state *routing_state_create(const struct tables *tables, unsigned
 	state->wiring = wiring;
 	state->turns = counted_turns_create(wiring, tables);
 	state->loads = columns_count_loads(wiring, tables, EVERY_LID);
+	find_depths(state, wiring, options);
 	return state;
 }
 
@@ -54,8 +67,9 @@ void routing_state_destroy(struct routing_state *state)
 	patch_clear(&state->undo);
 	release_wiring(state->wiring);
 	counted_turns_clear(&state->turns);
-	full_tree_destroy(state->full_tree);
+	full_fabric_destroy(state->full_fabric);
 	free(state->loads);
+	free(state->depths);
 	free(state);
 }
 
@@ -127,9 +141,25 @@ static void carry_counts_over(struct routing_state *state, const struct delta *d
 		counted_turns_recount(&state->turns, delta->after, carried,
 				      delta->changed_slots[i]);
 	if (!delta_keeps_cables(delta)) {
-		full_tree_destroy(state->full_tree);
-		state->full_tree = NULL;
+		full_fabric_destroy(state->full_fabric);
+		state->full_fabric = NULL;
 	}
+}
+
+/* Finding depths reads the whole graph, so a loss keeps them. Many new hosts may change them. */
+static struct turns *turns_to_keep(struct routing_state *state, const struct delta *delta,
+				   const struct routing_options *options)
+{
+	const struct wiring *wiring = delta->after;
+	struct turns *turns = counted_turns_in_use(&state->turns, wiring);
+
+	if (delta->new_switch_count || wiring->host_count > 2 * state->hosts_at_depths)
+		find_depths(state, wiring, options);
+	else if (state->depths && !delta->same_switches)
+		for (uint32_t at = 0; at < wiring->switch_count; at++)
+			state->depths[at] = state->depths[delta->old_indices[at]];
+	tree_turns_reserve(turns, state->depths);
+	return turns;
 }
 
 static bool prove(struct routing_state *state, const struct delta *delta, struct tables *tables)
@@ -142,7 +172,9 @@ static bool prove(struct routing_state *state, const struct delta *delta, struct
 	tables->turn_bits = turns->bits;
 	turns->bits = NULL;
 	turns_destroy(turns);
-	return is_sound;
+	/* On a tree, the turns that go up and then down make room for multicast. */
+	return is_sound &&
+	       (state->depths || !state->undo.count || multicast_reserve_turns(NULL, tables));
 }
 
 static uint64_t count_moved(const struct patch *undo)
@@ -173,9 +205,9 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 		.broken = &broken,
 		.tables = tables,
 		.undo = &state->undo,
-		.turns = counted_turns_in_use(&state->turns, delta->after),
+		.turns = turns_to_keep(state, delta, in->options),
 		.loads = state->loads,
-		.full_tree = &state->full_tree,
+		.full_fabric = &state->full_fabric,
 	});
 	double start = clock_seconds();
 

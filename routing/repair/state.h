@@ -6,15 +6,17 @@
 #ifndef ROUTING_REPAIR_STATE_H
 #define ROUTING_REPAIR_STATE_H
 
-#include "routing/repair/full_tree.h"
+#include "routing/repair/full_fabric.h"
 #include "routing/turns/counted_turns.h"
 
 struct routing_state {
 	const struct tables *tables;
 	struct wiring *wiring; /* of their usable topology, to which it holds a reference */
 	struct counted_turns turns;
-	uint32_t *loads;	     /* by slot: routes from hosts to every LID of a host */
-	struct full_tree *full_tree; /* from the first new host until the cables change */
+	uint32_t *loads;		 /* by slot: routes from hosts to every LID of a host */
+	struct full_fabric *full_fabric; /* from the first new host until the cables change */
+	uint16_t *depths;		 /* by switch, if the fabric is a tree */
+	uint32_t hosts_at_depths;	 /* how many there were when those were found */
 
 	/* The last repair: the tables before it, if any, and their entries over the present ones.
 	 */
@@ -27,7 +29,8 @@ struct routing_state {
  * For tables that are sound without the cables to avoid. NULL if they have a VL plan, or if the
  * fabric is split or has switches with too many ports.
  */
-struct routing_state *routing_state_create(const struct tables *tables, unsigned int threads);
+struct routing_state *routing_state_create(const struct tables *tables,
+					   const struct routing_options *options);
 /* NULL is allowed. */
 void routing_state_destroy(struct routing_state *state);
 

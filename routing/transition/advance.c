@@ -52,15 +52,23 @@ static void propose(struct update *update, const struct backlog *backlog, enum p
 	}
 }
 
+static bool has_proposal(const struct update *update, const struct backlog *backlog)
+{
+	for (uint32_t i = 0; i < backlog->count; i++)
+		if (*patch_entry(&update->next, backlog->switches[i], backlog->lid) !=
+		    *patch_entry(&update->now, backlog->switches[i], backlog->lid))
+			return true;
+	return false;
+}
+
 static void propose_fewer(struct update *update, const struct backlog *backlog)
 {
 	unsigned int lid = backlog->lid;
 
 	if (update->goal->plan) {
 		propose(update, backlog, FRONT);
-		if (!update_admit(update, backlog))
-			propose(update, backlog, NOTHING);
-		return;
+		if (update_admit(update, backlog) && has_proposal(update, backlog))
+			return;
 	}
 	propose(update, backlog, NOTHING);
 	/* The front goes first, or an entry behind it could hold it up. */

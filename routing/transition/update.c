@@ -154,12 +154,14 @@ bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, 
 			uint8_t port)
 {
 	uint8_t before = *patch_entry(side, at, lid);
+	struct turn_visitor admitter = acyclic_admitter(update->turn_set);
 
 	*patch_entry(side, at, lid) = port;
 	acyclic_begin_trial(update->turn_set);
 	if (acyclic_end_trial(update->turn_set,
-			      mixture_visit_port(&update->mixture, at, port, lid,
-						 acyclic_admitter(update->turn_set))))
+			      update->goal->plan ? mixture_visit(&update->mixture, lid, admitter) :
+						   mixture_visit_port(&update->mixture, at, port,
+								      lid, admitter)))
 		return true;
 	*patch_entry(side, at, lid) = before;
 	return false;

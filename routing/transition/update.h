@@ -60,7 +60,7 @@ bool update_reset_turns_to_now(struct update *update);
 bool update_visit(const struct update *update, const struct backlog *backlog,
 		  struct turn_visitor visitor);
 bool update_admit(struct update *update, const struct backlog *backlog);
-/* Sets an entry of now or of next, if that closes no cycle. Only for tables without a plan. */
+/* Sets an entry of now or of next, if that closes no cycle. */
 bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, unsigned int lid,
 			uint8_t port);
 

@@ -97,6 +97,7 @@ static json_t *plan_summary(const struct vl_plan *plan)
 	json_put_count(summary, "vls", plan->vls);
 	json_put_count(summary, "sls_per_level", plan->sls_per_level);
 	json_put_count(summary, "qos_levels", plan->qos_levels);
+	json_put_flag(summary, "level_is_top_bit", plan->level_is_top_bit);
 	json_put_flag(summary, "has_classes", plan->port_classes);
 	json_put(summary, "maps", maps);
 	return summary;

@@ -62,7 +62,7 @@ static void compare_with(struct route_check *check, const struct routing_input *
 	}
 	heal_routes(&request, &check->healed);
 	if (check->healed.tables && verify_is_sound(check->healed.tables, 1))
-		check->healed_state = routing_state_create(check->healed.tables, 1);
+		check->healed_state = routing_state_create(check->healed.tables, input->options);
 }
 
 void route_check_run(struct route_check *check)

@@ -122,8 +122,10 @@ static void route(struct routes *routes, const struct routing_input *input)
 
 	request.input.previous = routes_to_keep(routes);
 	/* The fabric does not tell which SLs its routes need, nor whether they are a file's. */
-	if (routes->plan.request.afresh || !request.input.previous ||
-	    (!routes->goal && routing_options_read_file(input->options)))
+	if (!request.input.previous)
+		request.goal = ROUTING_FRESH_FOR_BOOT;
+	else if (routes->plan.request.afresh ||
+		 (!routes->goal && routing_options_read_file(input->options)))
 		request.goal = ROUTING_FRESH;
 	else if (!routes->goal && input->options->vls > 1)
 		request.goal = ROUTING_ADOPT;
@@ -332,7 +334,7 @@ static enum routes_origin origin_of(const struct routes *routes)
 {
 	const struct plan *plan = &routes->plan;
 
-	if (plan->result.engine)
+	if (plan->result.engine && !plan->result.expects_hosts)
 		return ROUTES_FRESH;
 	if (routes->goal && !plan->change.links && !plan->change.new_host &&
 	    !plan->result.entries_moved)

@@ -69,7 +69,8 @@ static struct vlarb_table table_for_plan(const struct options *options,
 	}
 
 	for (unsigned int vl = 0; vl < table.count; vl++) {
-		unsigned int configured = sl2vl_lookup(qos->sl2vl, vl / per_level);
+		unsigned int configured =
+			sl2vl_lookup(qos->sl2vl, vl_plan_qos_sl(plan, vl / per_level));
 
 		weights[vl] = options->qos ? weight_in(&qos->vlarb_high, configured) +
 						     weight_in(&qos->vlarb_low, configured) :

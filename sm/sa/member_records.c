@@ -253,8 +253,9 @@ static enum sa_status choose_parameters(const struct query *query, uint32_t port
 	/* Where the routes use SLs to stay free of deadlock, the trees are safe on only some. */
 	if (tables->plan)
 		sa_put(record, MCMEMBER_SL,
-		       multicast_sl(tables, (uint8_t)(sa_get(record, MCMEMBER_SL) /
-						      MAX(tables->plan->sls_per_level, 1))));
+		       multicast_sl(tables, vl_plan_qos_sl_of_path(
+						    tables->plan,
+						    (unsigned int)sa_get(record, MCMEMBER_SL))));
 	status = choose_value(query, record, MCMEMBER_MTU, MIN(sa->common_mtu, mtu), mtu);
 	if (!status)
 		status = choose_value(

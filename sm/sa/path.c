@@ -150,7 +150,7 @@ static uint8_t choose_sl(const struct view *view, const struct path_request *req
 	if (path->qos.has_sl)
 		level = path->qos.sl;
 	else if (request->has_sl)
-		level = plan ? request->sl / MAX(plan->sls_per_level, 1) : request->sl;
+		level = plan ? vl_plan_qos_sl_of_path(plan, request->sl) : request->sl;
 	return tables_path_sl(view->tables, request->source, path->dlid, level);
 }
 

@@ -158,8 +158,7 @@ static void members_get_one_copy_and_no_loop_forms_before_or_after_a_mishap(void
 		topology_unref(after);
 		topology_unref(whole);
 	}
-	print_message("%u of %d routings leave no room for a tree\n", unsafe, 2 * SEEDS);
-	assert_true(unsafe < SEEDS / 10);
+	assert_int_equal(unsafe, 0);
 }
 
 int main(void)

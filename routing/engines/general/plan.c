@@ -10,7 +10,9 @@ enum { MAX_DATA_VLS = 15, CLASS_COUNT = 16 };
 
 static unsigned int qos_levels(const struct forest *forest)
 {
-	return MAX(1, forest->in->options->qos_levels);
+	const struct routing_options *options = forest->in->options;
+
+	return routing_options_level_is_top_bit(options) ? 2 : MAX(1, options->qos_levels);
 }
 
 /* Lowers vls to that of the narrowest cable between switches, and gives its port or NO_INDEX. */
@@ -73,13 +75,14 @@ static unsigned int fewest_end_port_vls(const struct topology *topology)
 }
 
 /* No credit loop runs through an end port, so its cable needs only keep the QoS levels apart. */
-static uint64_t make_map(const struct vl_scheme *scheme, unsigned int levels,
+static uint64_t make_map(const struct vl_scheme *scheme, const struct vl_plan *plan,
 			 unsigned int end_port_vls, unsigned int input, unsigned int output)
 {
 	uint64_t map = 0;
 
 	for (unsigned int sl = 0; sl < SL_COUNT; sl++) {
-		unsigned int level = sl / scheme->sls % levels, own_sl = sl % scheme->sls;
+		unsigned int level = sl / plan->sls_per_level % plan->qos_levels;
+		unsigned int own_sl = sl % plan->sls_per_level % scheme->sls;
 		unsigned int vl = level * scheme->vls;
 
 		if (output == CLASS_END_PORT)
@@ -119,7 +122,8 @@ void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, st
 	unsigned int levels = qos_levels(forest), end_port_vls = fewest_end_port_vls(out->topology);
 
 	plan->vls = (uint8_t)(scheme->vls * levels);
-	plan->sls_per_level = (uint8_t)scheme->sls;
+	plan->level_is_top_bit = routing_options_level_is_top_bit(forest->in->options);
+	plan->sls_per_level = (uint8_t)(plan->level_is_top_bit ? SL_COUNT / 2 : scheme->sls);
 	plan->qos_levels = (uint8_t)levels;
 	plan->port_classes = classify_ports(forest, scheme);
 	if (scheme->sls > 1)
@@ -127,7 +131,7 @@ void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, st
 	for (unsigned int input = 0; input < CLASS_COUNT; input++)
 		for (unsigned int output = 0; output < CLASS_COUNT; output++)
 			plan->maps[input][output] =
-				make_map(scheme, levels, end_port_vls, input, output);
+				make_map(scheme, plan, end_port_vls, input, output);
 }
 
 void plan_remark_one_way(struct error *remark)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "routing/engines/tree/hosts.h"
+#include "routing/engines/tree/leaves.h"
 #include "routing/graph/distances.h"
 
 /*
@@ -15,6 +16,8 @@
 static const double LEAF_DISTANCE_WEIGHT = 0.6;
 /* A smaller difference in height comes from missing cables or hosts, not from a level. */
 static const double UPLINK_RISE = 0.25;
+/* In a tree, at most this share of the host pairs has no switch above them both. */
+static const double MOST_APART = 0.25;
 /* Makes centrality small enough only to break ties. */
 static const double TIE_BREAK = 0.0005;
 
@@ -99,15 +102,36 @@ static void add_distance(const struct graph *graph, uint32_t *sources, uint32_t 
 	free(hops);
 }
 
+/* The full leaves, and the switches that are cabled as those are. Allocated. */
+static bool *find_leaves_by_cables(const struct hierarchy *hierarchy)
+{
+	const struct graph *graph = hierarchy->graph;
+	uint8_t *hosts = count_compute_nodes(hierarchy);
+	bool *is_leaf = xcalloc(graph->switch_count, sizeof(*is_leaf));
+	unsigned int least_hosts = full_leaf_hosts(graph, hosts);
+
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		is_leaf[at] = hosts[at] >= least_hosts;
+	leaves_add_siblings(graph, is_leaf);
+	leaves_add_other_pods(graph, is_leaf);
+	free(hosts);
+	return is_leaf;
+}
+
+/* With is_leaf, the levels are the distances from those switches. */
 static double *measure_heights(struct hierarchy *hierarchy, const struct routing_input *in,
-			       enum ranking ranking)
+			       enum ranking ranking, const bool *is_leaf)
 {
 	const struct graph *graph = hierarchy->graph;
 	uint8_t *hosts = count_compute_nodes(hierarchy);
 	double *heights = measure_centrality(graph, hosts, routing_threads(in));
 	uint32_t *sources = xcalloc(graph->switch_count, sizeof(*sources));
 
-	if (ranking == RANK_AS_TREE) {
+	if (is_leaf) {
+		uint32_t count = list_leaves(graph, (const uint8_t *)is_leaf, 1, sources);
+
+		add_distance(graph, sources, count, TIE_BREAK, 1, heights);
+	} else if (ranking == RANK_AS_TREE) {
 		uint32_t count = list_leaves(graph, hosts, full_leaf_hosts(graph, hosts), sources);
 
 		add_distance(graph, sources, count, 1, LEAF_DISTANCE_WEIGHT, heights);
@@ -229,8 +253,8 @@ static void find_cones(struct hierarchy *hierarchy)
 	}
 }
 
-struct hierarchy *hierarchy_create(const struct graph *graph, const struct routing_input *in,
-				   enum ranking ranking)
+static struct hierarchy *build(const struct graph *graph, const struct routing_input *in,
+			       enum ranking ranking, const bool *is_leaf)
 {
 	struct hierarchy *hierarchy = xcalloc(1, sizeof(*hierarchy));
 
@@ -240,7 +264,7 @@ struct hierarchy *hierarchy_create(const struct graph *graph, const struct routi
 	hierarchy->is_uplink = xcalloc(graph->link_count, sizeof(*hierarchy->is_uplink));
 	hierarchy->uplink_counts = xcalloc(graph->switch_count, sizeof(*hierarchy->uplink_counts));
 
-	double *heights = measure_heights(hierarchy, in, ranking);
+	double *heights = measure_heights(hierarchy, in, ranking, is_leaf);
 
 	for (uint32_t at = 0; at < graph->switch_count; at++) {
 		hierarchy->rising[at] = at;
@@ -285,7 +309,8 @@ static bool share_a_top(const struct hierarchy *hierarchy, uint32_t one, uint32_
 	return false;
 }
 
-int hierarchy_check_tree(const struct hierarchy *hierarchy, struct error *why)
+/* Of the host pairs, those that have no switch above them both. */
+static double share_apart(const struct hierarchy *hierarchy)
 {
 	const struct graph *graph = hierarchy->graph;
 	const struct graph_switch *switches = graph->switches;
@@ -301,12 +326,54 @@ int hierarchy_check_tree(const struct hierarchy *hierarchy, struct error *why)
 			apart += share_a_top(hierarchy, one, other) ? 0 : count;
 		}
 	}
+	return pairs ? (double)apart / (double)pairs : 0;
+}
+
+int hierarchy_check_tree(const struct hierarchy *hierarchy, struct error *why)
+{
+	double apart = share_apart(hierarchy);
+
 	/* Of two switches, either will do as the top. */
-	if (4 * apart <= pairs || graph->switch_count == 2)
+	if (apart <= MOST_APART || hierarchy->graph->switch_count == 2)
 		return 0;
 	return error_set(why, -ENOTSUP,
 			 "not a tree: %.0f%% of the host pairs have no switch above them both",
-			 100.0 * (double)apart / (double)pairs);
+			 100 * apart);
+}
+
+/* Whether each leaf is below all its neighbours, but for other leaves. */
+static bool has_leaves_lowest(const struct hierarchy *hierarchy, const bool *is_leaf)
+{
+	const struct graph *graph = hierarchy->graph;
+
+	for (uint32_t link = 0; link < graph->link_count; link++)
+		if (is_leaf[graph->links[link].from] && !is_leaf[graph->links[link].to] &&
+		    !hierarchy->is_uplink[link])
+			return false;
+	return true;
+}
+
+/* With few leaves, or very uneven ones, the hosts mislead. Then the cables alone may do better. */
+struct hierarchy *hierarchy_create(const struct graph *graph, const struct routing_input *in,
+				   enum ranking ranking)
+{
+	struct hierarchy *by_hosts = build(graph, in, ranking, NULL), *by_cables = NULL;
+
+	if (ranking != RANK_AS_TREE || by_hosts->root_count)
+		return by_hosts;
+
+	bool *is_leaf = find_leaves_by_cables(by_hosts);
+
+	if (!has_leaves_lowest(by_hosts, is_leaf))
+		by_cables = build(graph, in, ranking, is_leaf);
+	free(is_leaf);
+	if (!by_cables)
+		return by_hosts;
+
+	bool is_better = share_apart(by_cables) <= MIN(share_apart(by_hosts), MOST_APART);
+
+	hierarchy_destroy(is_better ? by_hosts : by_cables);
+	return is_better ? by_cables : by_hosts;
 }
 
 unsigned int hierarchy_levels(const struct hierarchy *hierarchy)

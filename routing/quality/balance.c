@@ -1,4 +1,4 @@
-#include "routing/heal/balance.h"
+#include "routing/quality/balance.h"
 
 #include "base/alloc.h"
 #include "routing/quality/analysis.h"

@@ -1,6 +1,6 @@
-/* The figures by which healing compares tables with fresh ones. */
-#ifndef ROUTING_HEAL_BALANCE_H
-#define ROUTING_HEAL_BALANCE_H
+/* The figures by which tables for one topology are compared, above all with fresh ones. */
+#ifndef ROUTING_QUALITY_BALANCE_H
+#define ROUTING_QUALITY_BALANCE_H
 
 #include "routing/graph/wiring.h"
 

@@ -1,0 +1,58 @@
+#include "routing/repair/tree_turns.h"
+
+#include "base/alloc.h"
+#include "routing/engines/tree/hierarchy.h"
+
+uint16_t *tree_depths_find(const struct routing_input *in)
+{
+	struct graph *graph = graph_create(in->topology);
+	struct hierarchy *hierarchy = hierarchy_create(graph, in, RANK_AS_TREE);
+	uint16_t *depths =
+		hierarchy_check_tree(hierarchy, NULL) ?
+			NULL :
+			xmemdup(hierarchy->depths, graph->switch_count * sizeof(*depths));
+
+	hierarchy_destroy(hierarchy);
+	graph_destroy(graph);
+	return depths;
+}
+
+static void add_turns_at(struct turns *turns, const uint16_t *depths, uint32_t at)
+{
+	const struct wiring *wiring = turns->wiring;
+	uint64_t up[4] = { 0 }, down[4] = { 0 };
+	uint32_t first = wiring_slot(wiring, at, 0);
+
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint16_t depth = depths[wiring->neighbours[slot]];
+		uint32_t port = slot - first;
+
+		up[port / 64] |= (uint64_t)(depth < depths[at]) << port % 64;
+		down[port / 64] |= (uint64_t)(depth > depths[at]) << port % 64;
+	}
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint16_t depth = depths[wiring->neighbours[slot]];
+		uint64_t *bits = turns_from(turns, wiring->reverses[slot]);
+		uint32_t port = slot - first;
+
+		for (uint32_t word = 0; depth != depths[at] && word < turns->words; word++) {
+			uint64_t back = word == port / 64 ? (uint64_t)1 << port % 64 : 0;
+
+			bits[word] |= (down[word] | (depth > depths[at] ? up[word] : 0)) & ~back;
+		}
+	}
+}
+
+void tree_turns_reserve(struct turns *turns, const uint16_t *depths)
+{
+	if (!depths)
+		return;
+
+	struct turns *all = turns_copy(turns);
+
+	for (uint32_t at = 0; at < turns->wiring->switch_count; at++)
+		add_turns_at(all, depths, at);
+	if (turns_find_cycle(all) == NO_INDEX)
+		turns_merge(turns, all);
+	turns_destroy(all);
+}

@@ -1,0 +1,17 @@
+/*
+ * The turns of routes that go up a tree and then down. Hosts need only some of them at a time, but
+ * each may be needed later. So a detour must not take a turn that would rule one out.
+ */
+#ifndef ROUTING_REPAIR_TREE_TURNS_H
+#define ROUTING_REPAIR_TREE_TURNS_H
+
+#include "routing/engine.h"
+#include "routing/turns/turns.h"
+
+/* By switch, its distance from the top. Allocated; NULL if the fabric is no tree. */
+uint16_t *tree_depths_find(const struct routing_input *in);
+
+/* Adds them all to a set for one VL, unless that closes a cycle. depths may be NULL. */
+void tree_turns_reserve(struct turns *turns, const uint16_t *depths);
+
+#endif
