@@ -60,7 +60,9 @@ void mastership_answer(struct mastership *mastership, const uint8_t *request,
 
 	mastership->had_predecessor = true;
 	mastership_start_over(mastership, state, why);
-	if (header.modifier == SM_HANDOVER)
+	if (header.modifier == SM_HANDOVER) {
 		mastership->unacknowledged = sender.guid;
+		mastership->handover_us = loop_now_us(mastership->setup.loop);
+	}
 	free(why);
 }

@@ -46,10 +46,30 @@ static void hear_hidden_master(struct mastership *mastership, const uint8_t *dat
 		mastership_start_over(mastership, SM_DISCOVERING, "the master cannot be reached");
 }
 
+/*
+ * OpenSM stands by without an ACKNOWLEDGE, and logs an error for one that comes before it has. A
+ * manager that is still master after a poll's time may be waiting for it.
+ */
+static bool acknowledge_handover(struct mastership *mastership, struct mad_request *request)
+{
+	const struct peer *peer = peers_find(&mastership->peers, mastership->unacknowledged);
+	struct device_port *port = peer ? mastership_port_of(mastership, peer) : NULL;
+
+	if (!port || (peer->info.state != SM_STANDBY &&
+		      loop_now_us(mastership->setup.loop) < mastership->handover_us + POLL_US))
+		return false;
+	mastership->unacknowledged = 0;
+	address_sm_info(mastership, port, UMAD_METHOD_SET, SM_ACKNOWLEDGE, request);
+	request->detail = peer->info.guid;
+	return true;
+}
+
 static bool next(void *context, struct mad_request *request)
 {
 	struct mastership *mastership = context;
 
+	if (mastership->unacknowledged && acknowledge_handover(mastership, request))
+		return true;
 	for (size_t i = 0; i < mastership->peers.count; i++) {
 		struct peer *peer = &mastership->peers.list[i];
 		struct device_port *port =
@@ -59,12 +79,6 @@ static bool next(void *context, struct mad_request *request)
 		if (!port)
 			continue;
 		request->detail = peer->info.guid;
-		/* The peer stays stale: it is asked for its state once it has had this. */
-		if (peer->info.guid == mastership->unacknowledged) {
-			mastership->unacknowledged = 0;
-			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_ACKNOWLEDGE, request);
-			return true;
-		}
 		peer->stale = false;
 		if (awaited && mastership->handing_over)
 			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_HANDOVER, request);
