@@ -214,14 +214,14 @@ static bool handle(struct arguments *arguments, int code)
 }
 
 /* In place of getopt's own messages, which would quote a key that follows a mistyped flag. */
-static void complain_of_flag(int code, const char *argument)
+static void complain_of_flag(int code, const char *argument, const char *letters)
 {
 	if (code == ':')
 		log_error("%s needs a value", secrets_excerpt(argument).text);
 	else if (optopt >= FIRST_CODE)
 		log_error("--%s takes no value", flags[optopt - FIRST_CODE].name);
-	else if (optopt)
-		log_error("unknown option -%c", optopt);
+	else if (optopt || (argument[1] != '-' && !strchr(letters, argument[1])))
+		log_error("unknown option -%c", optopt ? optopt : argument[1]);
 	else
 		log_error("unknown or ambiguous option %s", secrets_excerpt(argument).text);
 }
@@ -271,7 +271,7 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 		if (code == '?' && !strcmp(argv[optind - 1], "-?"))
 			code = 'h';
 		if (code == ':' || code == '?')
-			complain_of_flag(code, argv[optind - 1]);
+			complain_of_flag(code, argv[optind - 1], letters);
 		valid = handle(arguments, code);
 	}
 	if (valid && optind < argc) {
