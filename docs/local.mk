@@ -1,6 +1,6 @@
 dist_doc_DATA = docs/migration.md
 dist_doc_DATA += docs/lab.md docs/repair.md
-dist_doc_DATA += docs/install.md docs/testing.md
+dist_doc_DATA += docs/install.md docs/kernel.md docs/testing.md
 dist_doc_DATA += CHANGELOG.md README.md docs/architecture.md docs/hardware.md
 dist_doc_DATA += docs/alerts.yml docs/control.md docs/grafana.json docs/guide.md docs/monitoring.md
 dist_doc_DATA += docs/routing.md docs/performance.md

@@ -13,4 +13,4 @@ uninstall-local:
 	rm -f $(DESTDIR)$(bashcompletiondir)/ibsmctl $(DESTDIR)$(bashcompletiondir)/ibsm-lab \
 		$(DESTDIR)$(bashcompletiondir)/ibsmd
 EXTRA_DIST += scripts/demo scripts/fuzz scripts/lint scripts/package scripts/prepare.sh scripts/test
-EXTRA_DIST += scripts/traffic-plots
+EXTRA_DIST += scripts/kernel scripts/traffic-plots

@@ -12,6 +12,9 @@ build_packages=(autoconf automake gcc libc6-dev make pkgconf libcmocka-dev libcs
 # The stock tools are the tests' outside witnesses.
 witness_packages=(chromium curl git graphviz ibsim-utils ibutils infiniband-diags jq opensm procps
 	prometheus python3 systemd time tshark)
+# For the guest with a real kernel, which sees this machine's /usr.
+kernel_packages=(build-essential cpio dbus debhelper e2fsprogs git infiniband-diags iproute2 jq kmod
+	libelf1 opensm procps qemu-system-x86 systemd xz-utils)
 
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -7,5 +7,6 @@ include sim/kernel/local.mk
 include sim/hosts/local.mk
 include sim/faults/local.mk
 include sim/inspect/local.mk
+include sim/bridge/local.mk
 include sim/server/local.mk
 include sim/shim/local.mk

@@ -35,3 +35,4 @@ include tests/ibsim/local.mk
 include tests/daemon/local.mk
 include tests/traffic/local.mk
 include tests/sa/local.mk
+include tests/kernel/local.mk

@@ -15,6 +15,7 @@
 #include "base/loop_event.h"
 #include "cli/ibsm-lab/commands.h"
 #include "fabric/dump/dump.h"
+#include "sim/bridge/bridge.h"
 #include "sim/core/record.h"
 #include "sim/faults/script.h"
 #include "sim/server/client.h"
@@ -235,8 +236,13 @@ static int run(const struct invocation *call)
 
 	topology_unref(topology);
 
-	int status = serve(lab, loop, call);
+	const char *real_hosts = option_text(call, "vhca", NULL);
+	struct bridge *bridge = NULL;
+	int status = real_hosts && bridge_create(lab, real_hosts, &bridge, &error) ?
+			     command_fail(EXIT_TROUBLE, "%s", error.text) :
+			     serve(lab, loop, call);
 
+	bridge_destroy(bridge);
 	lab_destroy(lab);
 	loop_event_destroy(loop);
 	return status;
@@ -254,6 +260,7 @@ static const struct command_option run_options[] = {
 	{ "seed", "N", "for chances, picks and the mixed profile (default 1)",
 	  .kind = VALUE_NUMBER },
 	{ "pcap", "FILE", .help = "write every MAD to a trace for Wireshark" },
+	{ "vhca", "NODE,...", .help = "make these hosts adapters of the running kernel" },
 	{ "strict", .help = "list the rules that were broken, and fail if there are any" },
 	{ 0 },
 };

@@ -1,0 +1,3 @@
+libsim_a_SOURCES += \
+	sim/bridge/bridge.c sim/bridge/bridge.h \
+	sim/bridge/vhca.h

@@ -1,0 +1,26 @@
+# scripts/kernel builds and runs these, since they need a guest.
+EXTRA_DIST += tests/kernel/build.sh
+EXTRA_DIST += tests/kernel/guest/group
+EXTRA_DIST += tests/kernel/guest/init
+EXTRA_DIST += tests/kernel/guest/passwd
+EXTRA_DIST += tests/kernel/guest/scenario.service
+EXTRA_DIST += tests/kernel/guest/scenario.sh
+EXTRA_DIST += tests/kernel/guest/start
+EXTRA_DIST += tests/kernel/module/Kbuild
+EXTRA_DIST += tests/kernel/module/adapter.c
+EXTRA_DIST += tests/kernel/module/adapter.h
+EXTRA_DIST += tests/kernel/module/queues.c
+EXTRA_DIST += tests/kernel/module/wire.c
+EXTRA_DIST += tests/kernel/probes/cm_probe.c
+EXTRA_DIST += tests/kernel/probes/sa_probe.c
+EXTRA_DIST += tests/kernel/scenarios/basic.sh
+EXTRA_DIST += tests/kernel/scenarios/long/crowd.sh
+EXTRA_DIST += tests/kernel/scenarios/long/faults.sh
+EXTRA_DIST += tests/kernel/scenarios/long/handover.sh
+EXTRA_DIST += tests/kernel/scenarios/long/managers.sh
+EXTRA_DIST += tests/kernel/scenarios/long/rmpp.sh
+EXTRA_DIST += tests/kernel/scenarios/long/source.sh
+EXTRA_DIST += tests/kernel/scenarios/long/systemd.sh
+EXTRA_DIST += tests/kernel/scenarios/long/upgrade.sh
+EXTRA_DIST += tests/kernel/scenarios/package.sh
+EXTRA_DIST += tests/kernel/scenarios/pkeys.sh
