@@ -132,22 +132,27 @@ static bool needs_drain(struct update *update, struct turns *lingering)
 	return true;
 }
 
-/* A drain takes long. Dropping entries that do not work costs nothing, and needs only one. */
+/*
+ * A drain takes long, and dropping entries needs only one. That costs nothing if none of them
+ * works, and is the lesser harm while a host is out of reach: an order without loss may take many.
+ */
 static bool is_better_dropped(const struct update *update)
 {
-	bool is_last = true;
+	bool is_last = true, any_works = false, host_is_cut_off = false;
 
 	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
 		for (uint32_t i = 0; i < backlog->count; i++) {
 			uint32_t at = backlog->switches[i];
+			uint8_t goal = update_goal(update, at, backlog->lid);
+			bool works = update_arrives(update, at, backlog->lid);
 
-			if (update_arrives(update, at, backlog->lid))
-				return false;
-			is_last &= *patch_entry(&update->next, at, backlog->lid) ==
-				   update_goal(update, at, backlog->lid);
+			any_works |= works;
+			is_last &= *patch_entry(&update->next, at, backlog->lid) == goal;
+			host_is_cut_off |= !works && goal != NO_ROUTE &&
+					   wiring_is_host_lid(update->wiring, backlog->lid);
 		}
 	}
-	return !is_last && !update->transition->partial;
+	return !is_last && (!any_works || host_is_cut_off) && !update->transition->partial;
 }
 
 void advance_without_loss(struct update *update)
