@@ -26,13 +26,13 @@ struct contest {
 	struct balance best;
 };
 
-/* In one figure, and by more than it is worse in the other. */
+/* The busiest link comes first, and the bandwidth decides between equals. */
 static bool is_clearly_better(const struct balance *one, const struct balance *other)
 {
 	double load = other->peak / MAX(one->peak, 1) - 1;
 	double bandwidth = one->permutation_bandwidth / other->permutation_bandwidth - 1;
 
-	return MAX(load, bandwidth) > CLEAR && load + bandwidth > 0;
+	return load > CLEAR || (load >= 0 && bandwidth > CLEAR);
 }
 
 static struct tables *beat_with(struct contest *contest, const struct routing_engine *rival)

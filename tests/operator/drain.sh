@@ -10,7 +10,7 @@ drains_are_saved() {
 }
 
 story() {
-	local spine engine
+	local spine spine_name engine
 	spine=$(ibsmctl nodes spine01 --dump "$IBSM_STORY_DUMP" --json | jq -r '.[0].guid')
 	start_daemon
 	for engine in ftree updn dnup minhop nue; do
@@ -39,6 +39,17 @@ story() {
 	ibsmctl events --json >after.json
 	jq -es '.[1][:(.[0] | length)] == .[0]' before.json after.json >/dev/null ||
 		fail "the journal did not survive"
+
+	# The entries for a host that is off lead to no one.
+	ibsmctl undrain spine01
+	ibsm-lab fault remove node00009
+	ibsmctl sweep
+	for spine_name in spine00 spine02; do
+		assert_status 0 ibsmctl drain "$spine_name"
+		ibsmctl undrain "$spine_name"
+	done
+	ibsm-lab fault restore node00009
+	ibsmctl drain spine01
 
 	# What has been unplugged is undrained by its GUID.
 	ibsm-lab fault remove spine01

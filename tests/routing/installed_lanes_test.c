@@ -360,6 +360,31 @@ static void qos_levels_get_their_own_vls_and_shares(void **state)
 	rig_destroy(rig);
 }
 
+static void sl_8_is_the_second_level_of_a_torus(void **state)
+{
+	const struct rig_files files = {
+		.options = "routing_engine torus-2QoS\nrouting_vls 8\n"
+			   "qos_sl2vl 0,0,0,0,0,0,0,0,4,4,4,4,4,4,4,4\n"
+			   "qos_vlarb_high 0:0\nqos_vlarb_low 0:192,4:64\n",
+		.qos_policy = "qos-levels\nqos-level\nname: Bulk\nsl: 8\nend-qos-level\n"
+			      "end-qos-levels\nqos-match-rules\nqos-match-rule\nqos-class: 1\n"
+			      "qos-level-name: Bulk\nend-qos-match-rule\nend-qos-match-rules\n",
+	};
+	struct rig *rig = subnet_up(TORUS, &files);
+	struct survey survey = survey_take(rig);
+	uint32_t link = rig_port(rig, "sw-2-1", 2);
+	unsigned int lid = lab_port_info(rig->lab, rig_host(rig, 3))->lid;
+
+	assert_string_equal(status_of(rig).engine, "torus-2QoS");
+	assert_int_equal(survey.vls[0], 0x3);
+	assert_int_equal(survey.vls[1], 0xc);
+	assert_int_equal(*sl_of(&survey, 1, lid, 1), 8 + *sl_of(&survey, 0, lid, 1));
+	assert_int_equal(weight_of(rig->lab, link, 0x3), 3 * weight_of(rig->lab, link, 0xc));
+	assert_false(survey.loops_both_ways);
+	survey_clear(&survey);
+	rig_destroy(rig);
+}
+
 static void assert_falls_back(const struct rig_files *files, const char *reason)
 {
 	struct rig *rig = subnet_up(TORUS, files);
@@ -427,6 +452,7 @@ int main(void)
 		cmocka_unit_test(a_change_of_sls_is_told),
 		cmocka_unit_test(ports_reach_the_manager_on_the_sl_of_that_path),
 		cmocka_unit_test(qos_levels_get_their_own_vls_and_shares),
+		cmocka_unit_test(sl_8_is_the_second_level_of_a_torus),
 		cmocka_unit_test(what_cannot_be_safe_is_refused_with_the_reason),
 		cmocka_unit_test(a_file_with_a_loop_is_refused_with_the_cycle),
 	};

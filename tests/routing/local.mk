@@ -10,3 +10,7 @@ unit_tests += tests/routing/multicast_test
 unit_tests += tests/routing/verify_test
 scenario_tests += tests/routing/dry_runs.sh
 unit_tests += tests/routing/installed_lanes_test
+libtestsupport_a_SOURCES += tests/support/balance_judge.c tests/support/balance_judge.h
+unit_tests += tests/routing/healing_test
+unit_tests += tests/routing/small_fabrics_test
+unit_tests += tests/routing/state_test

@@ -106,6 +106,13 @@ bool loops_refresh(struct loops *loops, uint32_t node)
 	return changed;
 }
 
+void loops_refresh_all(struct loops *loops)
+{
+	for (uint32_t i = 1; i < loops->topology->switch_count; i++)
+		refresh_tables(loops, loops->topology->switches[i]);
+	loops_refresh(loops, loops->topology->switches[0]);
+}
+
 uint8_t loops_route(const struct loops *loops, uint32_t node, unsigned int lid)
 {
 	return lid <= loops->tables[node].lft_top ? loops->tables[node].lft[lid] : NO_ROUTE;

@@ -17,6 +17,7 @@ void loops_destroy(struct loops *loops);
 
 /* Reads a node's tables and all links again, and says whether anything has changed. */
 bool loops_refresh(struct loops *loops, uint32_t node);
+void loops_refresh_all(struct loops *loops);
 
 /* A switch's entry for a LID below LOOPS_LIDS, as it was last read. */
 uint8_t loops_route(const struct loops *loops, uint32_t node, unsigned int lid);

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "tests/soak/balance.h"
 #include "tests/soak/storm.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -25,6 +26,7 @@ enum { FIRST_EXCUSE_STATUS = 40 };
 static const char *const excuse_texts[EXCUSES] = {
 	[EXCUSE_TWO_MASTERS] = "two masters made a loop",
 	[EXCUSE_NEW_SLS] = "outdated SLs made a loop",
+	[EXCUSE_NO_LOSSLESS_WAY] = "only a pause could have balanced the routes",
 };
 
 struct tally {
@@ -93,6 +95,8 @@ static void check_recovery(struct world *world)
 	if (!manager_status(rig->managers[master]).subnet_up)
 		world_fail(world, "status says up", "manager %u does not", master);
 
+	balance_check(world, master);
+
 	world_tell(world, "the next round");
 	lab_record_reset(rig->lab);
 	if (rig_sets_of_next_round(rig))
@@ -122,11 +126,14 @@ static enum excuse soak(uint64_t seed)
 	world_create(&world, seed);
 
 	struct vigil *vigil = vigil_create(&world);
+	bool hosts_are_off = storm_keep_hosts_off(&world, vigil);
 
 	for (unsigned int which = 0; which < world.manager_count; which++) {
 		rig_run(world.rig, world_pick_time(&world, 1, MILLISECONDS(50)));
 		world_start_manager(&world, which);
 	}
+	if (hosts_are_off)
+		storm_boot_hosts(&world);
 	if (!world_one_in(&world, 3))
 		bring_up(&world, vigil);
 	for (uint32_t left = 1 + rng_below(&world.rng, MOST_STORMS); left; left--) {
@@ -138,6 +145,9 @@ static enum excuse soak(uint64_t seed)
 	}
 
 	enum excuse excuse = vigil_excuse(vigil);
+
+	if (excuse == NO_EXCUSE_NEEDED && world.misses_balance)
+		excuse = EXCUSE_NO_LOSSLESS_WAY;
 
 	vigil_destroy(vigil);
 	world_destroy(&world);

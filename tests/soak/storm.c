@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16 };
+enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16, LIFE_ODDS = 10 };
 
 #define LONGEST_PAUSE_US SECONDS(20)
 #define CABLE_MOVE_US SECONDS(15)
@@ -360,6 +360,70 @@ static void return_stale_trunk(struct storm *storm)
 	start_manager(storm);
 }
 
+/* The hosts that run no manager, in random order. Allocated. */
+static uint32_t *list_hosts(struct world *world, uint32_t *count)
+{
+	const struct topology *topology = world->rig->topology;
+	uint32_t *nodes = xcalloc(topology->node_count, sizeof(*nodes));
+
+	*count = 0;
+	for (uint32_t node = 0; node < topology->node_count; node++)
+		if (topology->nodes[node].type != NODE_SWITCH &&
+		    !topology->nodes[node].is_aggregation && !world_runs_manager(world, node))
+			nodes[(*count)++] = node;
+	rng_shuffle(&world->life, nodes, *count);
+	return nodes;
+}
+
+static void switch_hosts_off(struct world *world, struct vigil *vigil, uint32_t one_in_so_many)
+{
+	uint32_t count, *nodes = list_hosts(world, &count);
+
+	world_tell(world, "switch off %u hosts", howmany(count, one_in_so_many));
+	for (uint32_t i = 0; i < howmany(count, one_in_so_many); i++)
+		lab_remove_node(world->rig->lab, nodes[i]);
+	vigil_note_power_loss(vigil);
+	free(nodes);
+}
+
+bool storm_keep_hosts_off(struct world *world, struct vigil *vigil)
+{
+	if (rng_below(&world->life, LIFE_ODDS))
+		return false;
+	switch_hosts_off(world, vigil, 1);
+	return true;
+}
+
+void storm_boot_hosts(struct world *world)
+{
+	uint32_t count, *nodes = list_hosts(world, &count);
+	uint32_t longest_gap_us =
+		(uint32_t)SECONDS(20) / MAX(count, 1) >> rng_below(&world->life, 12);
+
+	world_tell(world, "boot %u hosts", count);
+	rig_run(world->rig, rng_below(&world->life, (uint32_t)SECONDS(20)));
+	for (uint32_t i = 0; i < count; i++) {
+		rig_run(world->rig, rng_below(&world->life, longest_gap_us + 1));
+		lab_restore_node(world->rig->lab, nodes[i]);
+	}
+	free(nodes);
+}
+
+static void slow_some_links(struct storm *storm)
+{
+	struct rng *life = &storm->world->life;
+
+	for (uint32_t left = 1 + rng_below(life, 3), tries = 0; left && tries < 100; tries++) {
+		uint32_t port = rng_below(life, storm->topology->port_count);
+
+		if (!topology_joins_switches(storm->topology, port))
+			continue;
+		TELL(storm, "degrade %s for good", LABEL(storm, port));
+		lab_degrade(storm->lab, port, 1, 0);
+		left--;
+	}
+}
+
 static const struct {
 	void (*strike)(struct storm *storm);
 	unsigned int weight;
@@ -496,6 +560,10 @@ void storm_rage(struct world *world, struct vigil *vigil)
 	}
 	if (!rng_below(&world->rare, RARE_ODDS))
 		return_stale_trunk(&storm);
+	if (!rng_below(&world->life, LIFE_ODDS))
+		slow_some_links(&storm);
+	if (storm_keep_hosts_off(world, vigil))
+		storm_boot_hosts(world);
 	for (uint32_t left = 1 + below(&storm, MOST_FAULTS); left; left--) {
 		pause_a_while(&storm);
 		strike(&storm);
@@ -509,5 +577,7 @@ void storm_rage(struct world *world, struct vigil *vigil)
 		mend(&storm);
 	if (!are_managers_connected(&storm))
 		recable(&storm);
+	if (!rng_below(&world->life, LIFE_ODDS))
+		switch_hosts_off(world, vigil, 4);
 	free(storm.is_twin);
 }

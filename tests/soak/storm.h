@@ -11,4 +11,9 @@
  */
 void storm_rage(struct world *world, struct vigil *vigil);
 
+/* For a power-on, in some seeds: switches off all hosts but the managers', and says if it has. */
+bool storm_keep_hosts_off(struct world *world, struct vigil *vigil);
+/* Switches them on one by one, in random order. */
+void storm_boot_hosts(struct world *world);
+
 #endif

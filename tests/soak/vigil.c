@@ -20,6 +20,7 @@ struct vigil {
 	const struct topology *topology;
 	struct kept_port *ports;
 	struct loops *loops;
+	uint64_t sets;
 	bool has_loop, trusts_stores;
 	/* The last reading of the fabric after which another wrote to it; they count from 1. */
 	unsigned int contested_reading[RIG_MANAGERS];
@@ -249,12 +250,24 @@ static _Noreturn void blame(const struct vigil *vigil, const struct lab_set *set
 		   WORLD_LABEL(vigil->world, vigil->topology->nodes[set->node].first_port), loop);
 }
 
+/* On hundreds of switches, a search after every Set would take minutes. */
+static bool refresh_now_and_then(struct vigil *vigil)
+{
+	enum { SETS_PER_SEARCH = 400 };
+
+	if (++vigil->sets % SETS_PER_SEARCH)
+		return false;
+	loops_refresh_all(vigil->loops);
+	return true;
+}
+
 static void check_loops(struct vigil *vigil, const struct lab_set *set)
 {
 	bool had_loop = vigil->has_loop;
 	struct error loop;
 
-	if (!loops_refresh(vigil->loops, set->node))
+	if (!(vigil->world->is_large ? refresh_now_and_then(vigil) :
+				       loops_refresh(vigil->loops, set->node)))
 		return;
 	vigil->has_loop = loops_find(vigil->loops, &loop);
 	if (vigil->has_loop && !had_loop && !is_contested(vigil, set, loop.text))

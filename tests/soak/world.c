@@ -6,9 +6,13 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "fabric/generate/generate.h"
 #include "tests/support/random_fabric.h"
 
 enum { USUAL_MOST_SWITCHES = 10, LEAST_HOSTS = 4, HIGHEST_OLD_LID = 200, AUDIT_SECONDS = 40 };
+
+/* A large fabric costs as much as a hundred others. */
+enum { SEEDS_PER_LARGE_FABRIC = 499, FIRST_LARGE_SEED = 150 };
 
 uint64_t world_pick_time(struct world *world, uint64_t least_us, uint64_t most_us)
 {
@@ -86,6 +90,23 @@ static bool is_in_one_piece(const struct topology *topology)
 	return reached == topology->end_port_count;
 }
 
+/* Each has fewer end ports than the search for loops has LIDs. */
+static struct topology *pick_large_shape(struct world *world)
+{
+	static const struct recipe recipes[] = {
+		{ .shape = "fattree3", .sizes = { 12 }, .hosts_off = 144 },
+		{ .shape = "torus", .sizes = { 6, 6, 6, 1 } },
+		{ .shape = "dragonfly", .sizes = { 7, 4, 1 } },
+	};
+	struct recipe recipe = recipes[world->seed / SEEDS_PER_LARGE_FABRIC % ARRAY_SIZE(recipes)];
+	struct topology *topology = NULL;
+
+	recipe.seed = world->seed;
+	recipe.cut = rng_below(&world->rng, 4);
+	generate_fabric(&recipe, &topology, NULL);
+	return topology;
+}
+
 static struct topology *pick_shape(struct world *world)
 {
 	uint32_t most_switches = world_one_in(world, 10) ? UINT32_MAX : USUAL_MOST_SWITCHES;
@@ -137,7 +158,8 @@ static struct topology *vary_nodes(struct world *world, const struct topology *s
 static struct topology *pick_fabric(struct world *world)
 {
 	static const enum link_speed speeds[] = { SPEED_FDR10, SPEED_EDR, SPEED_HDR, SPEED_NDR };
-	struct topology *shape = pick_shape(world), *topology = vary_nodes(world, shape);
+	struct topology *shape = world->is_large ? pick_large_shape(world) : pick_shape(world);
+	struct topology *topology = vary_nodes(world, shape);
 	enum link_speed speed = speeds[rng_below(&world->rng, ARRAY_SIZE(speeds))];
 	uint32_t lids[HIGHEST_OLD_LID];
 
@@ -149,14 +171,14 @@ static struct topology *pick_fabric(struct world *world)
 	for (uint32_t i = 0; i < HIGHEST_OLD_LID; i++)
 		lids[i] = i + 1;
 	rng_shuffle(&world->rng, lids, HIGHEST_OLD_LID);
-	for (uint32_t i = 0; i < topology->end_port_count; i++)
+	for (uint32_t i = 0; i < MIN(topology->end_port_count, HIGHEST_OLD_LID); i++)
 		topology->ports[topology->end_ports[i]].lid = (uint16_t)lids[i];
 	topology_index_lids(topology);
 	topology_unref(shape);
 	return topology;
 }
 
-static bool runs_manager(const struct world *world, uint32_t node)
+bool world_runs_manager(const struct world *world, uint32_t node)
 {
 	for (unsigned int which = 0; which < world->manager_count; which++)
 		if (world->rig->topology->ports[world->manager_ports[which]].node == node)
@@ -176,7 +198,7 @@ static void place_managers(struct world *world)
 		bool fits = node->type == NODE_CA ? !node->is_aggregation :
 						    node->enhanced_port0 && world_one_in(world, 2);
 
-		if (!fits || runs_manager(world, topology->ports[port].node))
+		if (!fits || world_runs_manager(world, topology->ports[port].node))
 			continue;
 		world->priorities[world->manager_count] = rng_below(&world->rng, 3);
 		world->manager_ports[world->manager_count++] = port;
@@ -193,7 +215,7 @@ static void divide_hosts(struct world *world)
 	fprintf(file, "Default=0x7fff : ALL=limited, SELF=full ;\n");
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		if (!topology_is_host(topology, port) ||
-		    runs_manager(world, topology->ports[port].node))
+		    world_runs_manager(world, topology->ports[port].node))
 			continue;
 		world->tenants[port] = (uint16_t)(FIRST_TENANT + rng_below(&world->rng, TENANTS));
 		fprintf(file, "Tenant%x=%#x%s : %#" PRIx64 "=full ;\n", world->tenants[port],
@@ -213,16 +235,16 @@ void world_pick_engine(struct world *world)
 				"auto";
 }
 
-static void pick_options(struct world *world, bool keeps_lids)
+static void pick_options(struct world *world, bool needs_single_lids)
 {
 	unsigned int lmc =
-		!keeps_lids && world_one_in(world, 4) ? 1 + rng_below(&world->rng, 2) : 0;
+		!needs_single_lids && world_one_in(world, 4) ? 1 + rng_below(&world->rng, 2) : 0;
 	unsigned int protection = rng_below(&world->rng, 4);
 	bool key_per_port = protection < 2 && world_one_in(world, 2);
 	bool qos = world_one_in(world, 8);
 
 	world->audits = world_one_in(world, 3);
-	world->routing_vls = world_one_in(world, 10) ? 4 : 1;
+	world->routing_vls = world_one_in(world, 10) && !world->is_large ? 4 : 1;
 	world->m_key = world_one_in(world, 4) ? rng_next(&world->rng) : 0;
 	world->has_port_keys = world->m_key && key_per_port;
 	world_pick_engine(world);
@@ -235,7 +257,11 @@ static void pick_options(struct world *world, bool keeps_lids)
 
 void world_create(struct world *world, uint64_t seed)
 {
-	*world = (struct world){ .seed = seed, .rng = { seed }, .rare = { ~seed } };
+	*world = (struct world){ .seed = seed,
+				 .rng = { seed },
+				 .rare = { ~seed },
+				 .life = { seed << 32 },
+				 .is_large = seed % SEEDS_PER_LARGE_FABRIC == FIRST_LARGE_SEED };
 
 	struct lab_options options = { .timing = true, .seed = seed };
 
@@ -254,7 +280,7 @@ void world_create(struct world *world, uint64_t seed)
 	world->tenants = xcalloc(world->rig->topology->port_count, sizeof(*world->tenants));
 	if (!world_one_in(world, 4))
 		divide_hosts(world);
-	pick_options(world, options.keep_lids);
+	pick_options(world, options.keep_lids || world->is_large);
 	world_tell(world, "%u %s switches, %u hosts; options and partitions:\n%s%s",
 		   world->rig->topology->switch_count, lab_profile_name(options.profile),
 		   topology_host_count(world->rig->topology), world->fixed_options,

@@ -13,9 +13,12 @@ struct world {
 	uint64_t seed;
 	struct rng rng;
 	struct rng rare; /* for faults that few seeds have, so that the others stay as they are */
+	struct rng life; /* likewise, for hosts that boot or stay off and links that slow down */
 	struct rig *rig;
-	bool has_hosts; /* that join their broadcast groups */
-	bool audits;	/* often. Otherwise never, so that an audit hides no mistake */
+	bool is_large;	     /* hundreds of switches */
+	bool misses_balance; /* for want of an order of writes that pauses no route */
+	bool has_hosts;	     /* that join their broadcast groups */
+	bool audits;	     /* often. Otherwise never, so that an audit hides no mistake */
 
 	unsigned int manager_count;
 	uint32_t manager_ports[RIG_MANAGERS];
@@ -38,6 +41,8 @@ void world_destroy(struct world *world);
 void world_start_manager(struct world *world, unsigned int which);
 void world_reload_manager(struct world *world, unsigned int which);
 void world_pick_engine(struct world *world);
+
+bool world_runs_manager(const struct world *world, uint32_t node);
 
 /* By port, and for the caller to free: whether links that are up join it to from. */
 bool *world_connected_to(const struct world *world, uint32_t from);

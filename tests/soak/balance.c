@@ -1,0 +1,30 @@
+#include "tests/soak/balance.h"
+
+#include "tests/support/balance_judge.h"
+
+static bool is_healed(struct rig *rig, void *master)
+{
+	struct manager_status status = manager_status(rig->managers[*(unsigned int *)master]);
+
+	return status.healing_due_us == UINT64_MAX && status.settled;
+}
+
+void balance_check(struct world *world, unsigned int master)
+{
+	/* The damping of a cable may have ended a moment ago. */
+	if (!rig_run_until(world->rig, is_healed, &master, SECONDS(30)))
+		world_fail(world, "healing ends", "it goes on");
+
+	struct balance_verdict verdict = balance_judge(world->rig, master);
+
+	if (balance_keeps_promise(&verdict) || verdict.needs_other_sls)
+		return;
+	if (!verdict.needs_pause)
+		world_fail(
+			world, "routes heal",
+			"the busiest link has %.1f routes for %.1f, and permutations %.3f for %.3f",
+			verdict.installed.peak, verdict.fresh.peak,
+			verdict.installed.permutation_bandwidth,
+			verdict.fresh.permutation_bandwidth);
+	world->misses_balance = true;
+}
