@@ -19,6 +19,9 @@ static void address_sm_info(struct mastership *mastership, struct device_port *p
 	if (method != UMAD_METHOD_SET)
 		return;
 	self.sm_key = mastership->options->sm_key;
+	/* It is the standby that acknowledges a handover, and OpenSM takes it from no other. */
+	if (control == SM_ACKNOWLEDGE)
+		self.state = SM_STANDBY;
 	sm_info_encode(&self, request->mad + SMP_DATA_AT);
 }
 
