@@ -3,6 +3,8 @@
 # tests/support/scenario.sh. Adapters are known by number: N is vhcaN, and its interface is ibN.
 # shellcheck source=tests/support/scenario.sh
 . "${IBSM_SOURCE:?}/tests/support/scenario.sh"
+# A command that fails inside a function is named too.
+set -o errtrace
 export OSM_TMP_DIR=$scratch
 # shellcheck disable=SC2034 # for the scenario
 manager=${MANAGER:-ibsmd}

@@ -121,8 +121,11 @@ assert_equal "$(property Result)" success
 assert_equal $(($(port 0 cap_mask) & 2)) 0 IsSM
 
 step 'a host without a link'
-ibsm-lab unlink node00000 1
+for node in node00000 node00003 node00007; do
+	ibsm-lab unlink $node 1
+done
 started=$SECONDS
-systemctl start ibsmd
+systemctl start ibsmd "ibsmd@$(guid 0)"
 ((SECONDS - started < 20)) || fail 'the start waited for a link'
-has_status 'waiting for a link'
+has_status 'waiting for the port: no port has a link'
+has_status 'waiting for a link' "ibsmd@$(guid 0)"
