@@ -5,6 +5,7 @@
 #include <event2/bufferevent.h>
 #include <event2/listener.h>
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
@@ -188,6 +189,18 @@ static struct control_peer identify(const struct control_socket *server, int fd)
 	return (struct control_peer){ credentials.uid, is_owner || is_member };
 }
 
+/* Nothing is read from or written to a client that waits, so its end would go unnoticed. */
+static void drop_departed_clients(const struct control_socket *server)
+{
+	for (struct client *client = LIST_FIRST(&server->clients), *next; client; client = next) {
+		struct pollfd watched = { .fd = bufferevent_getfd(client->stream) };
+
+		next = LIST_NEXT(client, link);
+		if (client->slot.state == SLOT_AWAITED && poll(&watched, 1, 0) > 0)
+			drop_client(client);
+	}
+}
+
 static bool has_room_for(const struct control_socket *server, struct control_peer peer)
 {
 	unsigned int alike = 0, of_user = 0;
@@ -206,6 +219,7 @@ static void accept_client(struct evconnlistener *listener, int fd, struct sockad
 	struct control_socket *server = context;
 	struct control_peer peer = identify(server, fd);
 
+	drop_departed_clients(server);
 	if (!has_room_for(server, peer)) {
 		turn_away(fd, "busy", "the daemon has too many clients; try again");
 		close(fd);

@@ -61,12 +61,12 @@ json_t *membership_partitions(const struct view *view)
 	return rows;
 }
 
-json_t *membership_members(const struct view *view, uint16_t pkey)
+json_t *membership_members(const struct view *view, uint16_t pkey, uint32_t first, uint32_t end)
 {
 	uint16_t *room = make_room_for_keys(view);
 	json_t *rows = json_array();
 
-	for (uint32_t i = 0; i < view->topology->end_port_count; i++) {
+	for (uint32_t i = first; i < MIN(end, view->topology->end_port_count); i++) {
 		uint32_t port = view->topology->end_ports[i];
 		size_t count;
 		const uint16_t *keys = keys_of(view, port, room, &count);

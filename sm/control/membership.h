@@ -7,8 +7,11 @@
 
 /* These give new arrays. For each partition: name, pkey, sl, ipoib, full and limited. */
 json_t *membership_partitions(const struct view *view);
-/* For each end port that holds the key: describe_end_port()'s object with membership. */
-json_t *membership_members(const struct view *view, uint16_t pkey);
+/*
+ * For each end port that holds the key: describe_end_port()'s object with membership. It looks at
+ * the positions in end_ports from first up to end, which may lie past the last.
+ */
+json_t *membership_members(const struct view *view, uint16_t pkey, uint32_t first, uint32_t end);
 /* For each key of an end port: name, pkey and membership. */
 json_t *membership_of_port(const struct view *view, uint32_t port);
 

@@ -1,4 +1,5 @@
 /* The requests that read the view, the journal and the options. */
+#include "base/alloc.h"
 #include "conf/settings.h"
 #include "protocol/describe.h"
 #include "sm/control/journal.h"
@@ -61,21 +62,48 @@ const struct control_request managers_request = {
 	.run = run_managers,
 };
 
+/* A partition may have every port as a member, so its members are listed a few ports at a time. */
+struct member_listing {
+	uint16_t pkey; /* 0 to list the partitions instead */
+	uint32_t next_port;
+};
+
 static void run_partitions(struct control_call *call)
 {
 	uint64_t pkey = 0;
 
 	if (!control_number(call, "pkey", UINT16_MAX, &pkey))
 		return;
+	struct member_listing listing = { (uint16_t)(pkey & PKEY_BASE_MASK), 0 };
+
+	call->state = xmemdup(&listing, sizeof(listing));
+	if (listing.pkey)
+		return;
 	json_decref(call->items);
-	call->items = pkey & PKEY_BASE_MASK ? membership_members(call->view, (uint16_t)pkey) :
-					      membership_partitions(call->view);
+	call->items = membership_partitions(call->view);
+}
+
+static json_t *next_partitions_item(struct control_call *call)
+{
+	enum { PORTS_AT_ONCE = 256 };
+	struct member_listing *listing = call->state;
+
+	while (listing->pkey && call->cursor == json_array_size(call->items) &&
+	       listing->next_port < call->view->topology->end_port_count) {
+		json_decref(call->items);
+		call->items = membership_members(call->view, listing->pkey, listing->next_port,
+						 listing->next_port + PORTS_AT_ONCE);
+		call->cursor = 0;
+		listing->next_port += PORTS_AT_ONCE;
+	}
+	return json_incref(json_array_get(call->items, call->cursor++));
 }
 
 const struct control_request partitions_request = {
 	.name = "partitions",
 	.needs_view = true,
 	.run = run_partitions,
+	.next_item = next_partitions_item,
 };
 
 static bool take_end_port(struct control_call *call, const char *name, uint32_t *port)

@@ -8,6 +8,7 @@ import sys
 
 SLOTS = 4
 FABRIC = b'{"version":1,"command":"fabric","arguments":{"routes":true}}\n'
+MEMBERS = b'{"version":1,"command":"partitions","arguments":{"pkey":32767}}\n'
 SCRAPE = b"GET /metrics HTTP/1.0\r\n\r\n"
 
 
@@ -51,6 +52,8 @@ def control_socket():
     assert read_all(ask_socket(FABRIC)) == whole
     for client in stalled:
         client.close()
+    members = read_all(ask_socket(MEMBERS)).splitlines()[:-1]
+    assert len(members) == len(set(members)) == 648 + 54
     # More than there are slots, but each reads as soon as it is sent anything.
     replies = {ask_socket(FABRIC): b"" for _ in range(2 * SLOTS)}
     while replies:

@@ -45,7 +45,8 @@ static json_t *partition_rows(const struct invocation *call, const struct source
 	if (dump->topology) {
 		struct view view = source_view(dump);
 
-		return pkey ? membership_members(&view, pkey) : membership_partitions(&view);
+		return pkey ? membership_members(&view, pkey, 0, UINT32_MAX) :
+			      membership_partitions(&view);
 	}
 	client_call(call, "partitions", json_pack("{si}", "pkey", pkey), &reply);
 	json_decref(reply.result);
