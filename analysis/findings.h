@@ -52,16 +52,6 @@ void findings_filter(struct findings *findings,
 void findings_sort(struct findings *findings);
 void findings_clear(struct findings *findings);
 
-struct findings_input {
-	const struct topology *topology;
-	/* Optional, for a live fabric: what its ports support, and history_known_topology(). */
-	const struct snapshot_port *ports;
-	const struct topology *known;
-};
-
-/* Adds what the cabling and the names show. Safe on any thread. */
-void findings_check(struct findings *findings, const struct findings_input *input);
-
 /* The same for as long as a thing stays wrong: it stands for kind and place. */
 uint64_t finding_identity(const struct finding *finding);
 /* topology, which may be NULL, gives the name. */

@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libanalysis.a
 libanalysis_a_SOURCES = \
+	analysis/checks/all.c analysis/checks/all.h \
 	analysis/checks/checks.h \
 	analysis/checks/link_rates.c \
 	analysis/checks/missing.c \

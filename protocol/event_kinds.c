@@ -64,6 +64,9 @@ const struct event_kind event_kinds[] = {
 		"duplicate_guid", LOG_ERR,
 		"Unplug one of the two, or give it another GUID with the vendor's firmware tool.") },
 	{ PROBLEM("switch_too_small", LOG_ERR, "Lower lmc, or replace that switch.") },
+	{ PROBLEM(
+		"node_too_far", LOG_ERR,
+		"Run the manager nearer the middle of the fabric, or add cables that shorten the way.") },
 	{ PROBLEM("out_of_lids", LOG_ERR,
 		  "Lower lmc, or replace the switches with the smallest tables.") },
 	{ PROBLEM(
@@ -91,6 +94,14 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("routes_pending", LOG_WARNING,
 		  "If this lasts, look for a switch that fails or refuses in this list.") },
 	{ REMARK("unsound_routes", LOG_ERR, "\"ibsmctl verify\" has the details.") },
+	{ MOMENT("adaptive_routing_ended", LOG_NOTICE) },
+	{ PROBLEM(
+		"adaptive_routing", LOG_ERR,
+		"Have NVIDIA's manager sweep with routing_engine updn, ar_mode 0 and shield_mode 0, or reboot the switch.") },
+	{ PROBLEM(
+		"private_lfts", LOG_ERR,
+		"Have NVIDIA's manager sweep with routing_engine updn, ar_mode 0 and shield_mode 0, or reboot the switch.") },
+	{ PROBLEM("multi_plane", LOG_ERR, "Keep NVIDIA's manager on this fabric.") },
 
 	/* Maintenance. */
 	{ MOMENT("drained", LOG_NOTICE),
@@ -135,8 +146,9 @@ const struct event_kind event_kinds[] = {
 	{ MOMENT("join_refused", LOG_NOTICE), .any_host_can_cause = true },
 	{ MOMENT("group_changed", LOG_WARNING) },
 	{ MOMENT("group_failed", LOG_ERR) },
-	{ MOMENT("multicast_unsafe", LOG_WARNING) },
-	{ MOMENT("multicast_table_failed", LOG_WARNING) },
+	{ PROBLEM("multicast_unsafe", LOG_WARNING,
+		  "Run ibsmctl rebalance, or let routing_engine be auto.") },
+	{ PROBLEM("multicast_table_failed", LOG_WARNING, "Drain the switch, and restart it.") },
 	{ MOMENT("multicast_table_changed", LOG_WARNING) },
 	{ PROBLEM("ipoib_failing", LOG_WARNING, "See \"ibsmctl groups\"."),
 	  .is_intermittent = true },

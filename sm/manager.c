@@ -5,11 +5,12 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "conf/settings.h"
+#include "sm/discovery/traps.h"
+#include "sm/plan/round.h"
 #include "sm/policy/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
 #include "sm/store/damage.h"
-#include "sm/traps.h"
 
 enum { MAX_WINDOW = 256, GMP_WINDOW = 64, GMPS_PER_TARGET = 2 };
 
@@ -25,14 +26,16 @@ struct manager {
 	struct memo memo;
 	struct mastership *mastership;
 	struct sa *sa;
+	struct intent intent;
+	struct sessions *sessions;
 	struct round *round;
-	struct watch_setup watched;
-	struct watch *watch;
+	struct sweep *sweep;
+	struct traps *traps;
 	struct error no_port, refused_reload; /* empty unless they apply */
 	const struct event *host_problems;
 	size_t host_problem_count;
 	bool losses_dismissed;
-	uint64_t traps, malformed_mads;
+	uint64_t trap_count, malformed_mads;
 };
 
 static void request_round(void *context)
@@ -54,7 +57,7 @@ static void on_round_ended(void *context)
 {
 	struct manager *manager = context;
 
-	watch_note_round_ended(manager->watch);
+	sweep_note_round_ended(manager->sweep);
 	if (manager->setup.round_ended)
 		manager->setup.round_ended(manager->setup.context);
 }
@@ -82,8 +85,9 @@ static void use_config(struct manager *manager, const struct config *config, boo
 	limits.is_hard = false;
 	transactions_set_limits(manager->gmps, &limits);
 	manager->config = config_ref(config);
+	sessions_set_patience(manager->sessions, MILLISECONDS(options->transaction_timeout));
 	mastership_use(manager->mastership, options);
-	watch_use(manager->watch, options);
+	sweep_use(manager->sweep, options);
 	sa_expect_config(manager->sa, config);
 	round_use(manager->round, config, confirmed);
 	config_unref(before);
@@ -110,9 +114,6 @@ static int open_state(struct manager *manager, struct error *error)
 {
 	struct loop *loop = manager->setup.loop;
 	struct store *store = manager->setup.store;
-	struct sa_setup sa = { loop,	      store,	     manager->setup.events,
-			       manager->smps, manager->gmps, request_round,
-			       manager };
 	int result = memo_open(&manager->memo, loop, store, error);
 
 	if (!result)
@@ -123,7 +124,14 @@ static int open_state(struct manager *manager, struct error *error)
 		result = lid_store_create(loop, store, on_saved, manager, &manager->lids, error);
 	if (!result)
 		result = drains_open(&manager->drains, loop, store, error);
-	return result ? result : sa_create(&sa, &manager->sa, error);
+	if (result)
+		return result;
+	manager->sessions = sessions_create(&(struct sessions_setup){
+		&manager->subnet, manager->smps, manager->keyring, &manager->intent });
+	return sa_create(&(struct sa_setup){ loop, store, manager->setup.events, &manager->subnet,
+					     manager->sessions, manager->gmps, request_round,
+					     manager },
+			 &manager->sa, error);
 }
 
 enum { OWN_FILES = 4, STATE_FILES = OWN_FILES + SA_STATE_FILES };
@@ -143,7 +151,7 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	struct loop *loop = setup->loop;
 
 	manager->setup = *setup;
-	manager->subnet.events = setup->events;
+	subnet_init(&manager->subnet, loop, setup->events, attribute_classes);
 	manager->smps = transactions_create(loop, &(struct transaction_limits){ 0 });
 	manager->gmps = transactions_create(loop, &(struct transaction_limits){ 0 });
 	manager->mastership = mastership_create(&(struct mastership_setup){
@@ -156,18 +164,18 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	}
 	for (size_t i = 0; i < STATE_FILES; i++)
 		damage_tell(setup->events, state_file_of(manager, i));
+	manager->intent = (struct intent){ .keyring = manager->keyring,
+					   .drains = &manager->drains,
+					   .sa = manager->sa };
 	manager->round = round_create(
-		&(struct round_setup){ loop, &manager->subnet, manager->smps, manager->mastership,
-				       manager->sa, manager->lids, manager->keyring,
-				       &manager->drains, &manager->memo, on_round_ended, manager });
-	manager->watched = (struct watch_setup){ loop,
-						 &manager->subnet,
-						 manager->smps,
-						 manager->keyring,
-						 manager->mastership,
-						 manager->round,
-						 manager->sa };
-	manager->watch = watch_create(&manager->watched);
+		&(struct round_setup){ &manager->subnet, manager->smps, manager->sessions,
+				       &manager->intent, manager->mastership, manager->lids,
+				       manager->keyring, &manager->memo, on_round_ended, manager });
+	manager->sweep = sweep_create(&(struct sweep_setup){
+		&manager->subnet, manager->sessions, manager->mastership, request_round, manager });
+	manager->traps = traps_create(&(struct traps_setup){ &manager->subnet, manager->smps,
+							     &manager->intent, manager->mastership,
+							     manager->sweep });
 	use_config(manager, setup->config, false);
 	*created = manager;
 	return 0;
@@ -183,11 +191,13 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
-	watch_destroy(manager->watch);
+	traps_destroy(manager->traps);
+	sweep_destroy(manager->sweep);
 	round_destroy(manager->round);
 	sa_destroy(manager->sa);
 	mastership_destroy(manager->mastership);
 	subnet_clear(&manager->subnet);
+	sessions_destroy(manager->sessions);
 	lid_store_destroy(manager->lids);
 	keyring_destroy(manager->keyring);
 	drains_close(&manager->drains);
@@ -206,9 +216,8 @@ static void receive_smp(struct manager *manager, const struct mad_header *header
 	uint8_t refusal[MAD_BYTES];
 
 	if (header->method == UMAD_METHOD_TRAP && header->attribute == UMAD_ATTR_NOTICE) {
-		manager->traps++;
-		traps_receive(&manager->watched, manager->watch, &manager->config->options, mad,
-			      from);
+		manager->trap_count++;
+		traps_receive(manager->traps, mad, from);
 	} else if (header->method != UMAD_METHOD_GET && header->method != UMAD_METHOD_SET) {
 		/* A repress answers a standby's announcement. */
 		manager->malformed_mads += header->method != UMAD_METHOD_TRAP_REPRESS;
@@ -334,7 +343,8 @@ const struct config *manager_config(const struct manager *manager)
 
 void manager_sweep(struct manager *manager)
 {
-	watch_audit_all(manager->watch);
+	sweep_audit_all(manager->sweep);
+	round_request_for_operator(manager->round, true);
 }
 
 int manager_rebalance(struct manager *manager, struct error *error)
@@ -357,9 +367,12 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 {
 	struct device_port *port = switched ? subnet_find_port(&manager->subnet, *switched) : NULL;
 
-	if (port)
+	if (port) {
 		port_read_again(port);
-	request_round(manager);
+		port->device->is_awaited = true;
+		device_list(port->device);
+	}
+	round_request_for_operator(manager->round, false);
 }
 
 struct events *manager_events(const struct manager *manager)
@@ -393,18 +406,44 @@ static uint64_t master_guid(const struct mastership *mastership)
 	return self.state == SM_MASTER ? self.guid : 0;
 }
 
+static void describe_rounds(const struct manager *manager, struct manager_status *status)
+{
+	struct round_status round = round_status(manager->round);
+	const struct route_facts *facts = round.routes;
+
+	status->port_guid = manager->port ? manager->port->guid : 0;
+	status->subnet_up = round.subnet_up;
+	status->settled = round.settled;
+	status->ports_not_active = round.ports_not_active;
+	status->serves_all = round.subnet_up && !manager->subnet.failing_devices;
+	status->engine = facts->engine;
+	status->engine_reason = facts->engine ? facts->reason.text : NULL;
+	status->deadlock_free = facts->deadlock_free && round.proven_routes_forward;
+	status->route_seconds = facts->route_seconds;
+	status->verify_seconds = facts->verify_seconds;
+	status->max_link_load = facts->max_link_load;
+	status->best_link_load = facts->best_link_load;
+	status->has_max_link_load = facts->has_max_link_load;
+	status->has_best_link_load = facts->has_best_link_load;
+	status->healing_due_us = round.healing_due_us;
+	status->rounds = round.count;
+	status->reroutes = facts->reroutes;
+	status->last_round_wall_us = round.ended_wall_us;
+	status->last_round_duration_us = round.duration_us;
+}
+
 struct manager_status manager_status(const struct manager *manager)
 {
 	struct manager_status status = {
 		.state = mastership_self(manager->mastership).state,
 		.master_guid = master_guid(manager->mastership),
-		.traps = manager->traps,
+		.traps = manager->trap_count,
 		.malformed_mads = manager->malformed_mads + sa_counts(manager->sa).malformed,
-		.last_sweep_wall_us = watch_last_sweep_wall_us(manager->watch),
+		.last_sweep_wall_us = sweep_last_wall_us(manager->sweep),
 		.smps = *transactions_counts(manager->smps),
 	};
 
-	round_describe(manager->round, &status);
+	describe_rounds(manager, &status);
 	if (!status.last_sweep_wall_us)
 		status.last_sweep_wall_us = status.last_round_wall_us;
 	return status;
@@ -439,5 +478,5 @@ void manager_problems(const struct manager *manager,
 
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count)
 {
-	return round_withheld_sets(manager->round, count);
+	return sessions_withheld(manager->sessions, count);
 }

@@ -6,6 +6,7 @@
 #define SM_MANAGER_H
 
 #include "base/state_file.h"
+#include "sm/access/sessions.h"
 #include "sm/model/events.h"
 #include "sm/model/view.h"
 #include "sm/store/drains.h"
@@ -70,6 +71,7 @@ struct manager_status {
 	enum sm_state state;
 	uint64_t port_guid, master_guid; /* 0 if unknown */
 	bool subnet_up;			 /* master, and every port is Active on verified routes */
+	bool serves_all;		 /* that, and every node that is known answers */
 	bool settled;			 /* no round is running or due at once */
 	unsigned int ports_not_active;
 
@@ -100,11 +102,6 @@ void manager_problems(const struct manager *manager,
 		      void (*visit)(void *context, const struct event *problem), void *context);
 
 /* With read_only: how many Sets of each attribute the last round would have sent. */
-struct withheld_sets {
-	uint16_t attribute;
-	uint64_t count;
-};
-
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count);
 
 #endif

@@ -60,6 +60,7 @@ struct lab_port {
 
 	/* These excuse a manager that asks for a state that the port cannot take. */
 	bool state_changed_unaided;
+	bool fell_unseen; /* its link has fallen since its PortInfo was last read or set */
 	uint64_t last_state_tid;
 
 	/* Tables are NULL until they differ from their contents at power-on. */

@@ -38,6 +38,8 @@ enum lab_quirk {
 	QUIRK_PLANES = 1 << 8,
 	QUIRK_FIXED_LFT = 1 << 9, /* refuses every Set of it */
 	QUIRK_FIXED_MFT = 1 << 10,
+	QUIRK_IGNORES_VENDOR_GETS = 1
+				    << 11, /* does not answer GeneralInfo, instead of refusing it */
 	/* What a manager turns on, and a loss of power off. */
 	QUIRKS_OF_SETTINGS = QUIRK_ADAPTIVE_ROUTING | QUIRK_LASTING_HASHING | QUIRK_PRIVATE_LFTS,
 	/* With any of these, the LFT is not what forwards. */

@@ -32,7 +32,7 @@ static void take_down(struct lab_port *port, bool commanded)
 	lab_cancel(&port->training);
 	if (port->info.state == PORT_DOWN)
 		return;
-	port->state_changed_unaided = true;
+	port->state_changed_unaided = port->fell_unseen = true;
 	change_state(port, PORT_DOWN, commanded);
 }
 

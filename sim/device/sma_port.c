@@ -164,6 +164,26 @@ static const char *state_name(unsigned int state)
 	return state < ARRAY_SIZE(names) ? names[state] : "an unknown state";
 }
 
+/* A link may retrain when these change, so they are set at both ends before either is armed. */
+static void check_arming(const struct port_set *set)
+{
+	const struct lab_port *port = set->port, *peer = port->cable;
+	const struct port_info *next = &set->next;
+
+	if (!peer || port->fell_unseen || peer->fell_unseen)
+		return;
+	if (next->neighbor_mtu != port->info.neighbor_mtu ||
+	    next->operational_vls != port->info.operational_vls)
+		record_breach(port, RULE_LINK_MISMATCH,
+			      "was given another MTU or VL count by the Set that armed it");
+	else if (next->neighbor_mtu != peer->info.neighbor_mtu ||
+		 next->operational_vls != peer->info.operational_vls)
+		record_breach(port, RULE_LINK_MISMATCH,
+			      "was armed with MTU code %u and VL code %u; its peer has %u and %u",
+			      next->neighbor_mtu, next->operational_vls, peer->info.neighbor_mtu,
+			      peer->info.operational_vls);
+}
+
 static void check_activation(const struct port_set *set)
 {
 	const struct lab_port *port = set->port, *peer = port->cable;
@@ -233,6 +253,8 @@ static void store(struct port_set *set)
 	unsigned int events = PORT_EVENT_OTHER;
 
 	if (next->state != port->info.state) {
+		if (next->state == PORT_ARMED)
+			check_arming(set);
 		if (next->state == PORT_ACTIVE)
 			check_activation(set);
 		port->state_changed_unaided = false;
@@ -313,6 +335,7 @@ void sma_port_info(struct sma_request *request)
 					 set_port_info(request, port) :
 					 port->info;
 
+	port->fell_unseen = false;
 	shown.local_port = request->arrival->number;
 	if (!request->knows_m_key && owner->info.m_key_protection)
 		shown.m_key = 0;

@@ -19,6 +19,7 @@ void sma_general_info(struct sma_request *request)
 	uint32_t of_switch = BIT(0) | BIT(2) | BIT(9) | BIT(12) | BIT(13);
 	uint32_t of_adapter = BIT(9) | BIT(13) | BIT(30);
 
+	request->stays_silent = request->node->quirks & QUIRK_IGNORES_VENDOR_GETS;
 	if (!has_general_info(request->node)) {
 		sma_lack(request);
 		return;

@@ -48,7 +48,7 @@ static void put_health(json_t *report, const struct control *control,
 	manager_problems(control->manager, note_error, &has_error);
 
 	bool stands_by = status->state == SM_STANDBY && status->master_guid && !has_error;
-	json_put_flag(report, "healthy", status->subnet_up || stands_by);
+	json_put_flag(report, "healthy", status->serves_all || stands_by);
 	json_put_flag(report, "subnet_up", status->subnet_up);
 	json_put_flag(report, "settled", status->settled);
 	json_put_count(report, "ports_not_active", status->ports_not_active);

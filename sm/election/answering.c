@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "sm/access/paths.h"
 #include "sm/election/mastership_state.h"
-#include "sm/subnet/paths.h"
 
 /*
  * Another manager may know of this one without being known: its port was read just too early, or
@@ -14,11 +14,13 @@ static void notice_asker(struct mastership *mastership, const uint8_t *request)
 	struct device_port *port = paths_trace_back(mastership->setup.subnet, request);
 	bool is_master = mastership->self.state == SM_MASTER;
 
-	if (!port || port->mute || (!port_is_external(port) && port_can(port, PORT_CAP_IS_SM)) ||
+	if (!port || port->neighbour == NEIGHBOUR_MUTE ||
+	    (!port_is_external(port) && port_can(port, PORT_CAP_IS_SM)) ||
 	    (is_master ? mastership->looked_this_poll : mastership->self.state != SM_DISCOVERING))
 		return;
-	port->needs_probe = port_is_external(port);
 	port_read_again(port);
+	if (port_is_external(port))
+		port_probe_again(port);
 	mastership->has_stranger = true;
 	mastership->looked_this_poll = is_master;
 	if (is_master)

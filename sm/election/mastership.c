@@ -1,8 +1,9 @@
 /* The states of a manager, and the survey and election that lead from one to the next. */
 #include "base/alloc.h"
 #include "mad/notice.h"
+#include "sm/access/paths.h"
+#include "sm/access/sessions.h"
 #include "sm/election/mastership_state.h"
-#include "sm/subnet/paths.h"
 
 static const char *const state_names[] = { "not active", "discovering", "standby", "master" };
 
@@ -18,7 +19,7 @@ struct device_port *mastership_port_of(const struct mastership *mastership, cons
 {
 	struct device_port *port = subnet_find_port(mastership->setup.subnet, peer->place);
 
-	return port && paths_reach(mastership->setup.subnet, port) ? port : NULL;
+	return port && paths_reach(port) ? port : NULL;
 }
 
 static void enter(struct mastership *mastership, enum sm_state state, const char *why)
@@ -162,7 +163,12 @@ static uint16_t hidden_lid(const struct subnet *subnet)
 		DEVICE_FOR_EACH_PORT(port, device) {
 			if (!port_is_external(port) && port->info.lid == lid)
 				return 0;
-			is_blind = is_blind || (port->mute && port->info.state == PORT_ACTIVE);
+			is_blind = is_blind ||
+				   (port->number && port->info.state == PORT_ACTIVE &&
+				    port_is_exit(port) &&
+				    (!port->peer || session_has_work(port->peer->device,
+								     STAGE_BIT(STAGE_OBSERVE))) &&
+				    !port_is_quarantined(port));
 		}
 	return is_blind ? lid : 0;
 }
@@ -181,7 +187,7 @@ void mastership_survey(struct mastership *mastership, void (*done)(void *context
 
 			if (port_can(port, PORT_CAP_IS_SM) && mastership->peers.count < MAX_PEERS &&
 			    (port != subnet->local || mastership->options->read_only) &&
-			    paths_reach(subnet, port))
+			    paths_reach(port))
 				list_peer(mastership, &before, port);
 		}
 	mastership->hidden.lid = mastership->self.state == SM_MASTER ? 0 : hidden_lid(subnet);
@@ -224,6 +230,18 @@ static void follow(struct mastership *mastership, const struct peer *peer)
 	mastership->awaited = peer->info.guid;
 	mastership->had_predecessor = mastership->had_predecessor || peer->info.state == SM_MASTER;
 	mastership_announce(mastership);
+}
+
+void mastership_abstain(struct mastership *mastership, bool abstains)
+{
+	bool ends = mastership->abstains && !abstains;
+
+	mastership->abstains = abstains;
+	if (abstains)
+		enter(mastership, SM_NOT_ACTIVE, "it could not manage this fabric");
+	else if (ends && mastership->self.state == SM_NOT_ACTIVE &&
+		 !mastership->options->sm_inactive)
+		mastership_start_over(mastership, SM_DISCOVERING, "it can manage this fabric now");
 }
 
 bool mastership_elect(struct mastership *mastership)
@@ -269,11 +287,12 @@ bool mastership_elect(struct mastership *mastership)
 	return false;
 }
 
-void mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid)
+bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid)
 {
 	for (size_t i = 0; i < mastership->peers.count; i++)
 		if (!port_guid || mastership->peers.list[i].info.guid == port_guid)
 			mastership->peers.list[i].stale = true;
+	return peers_find(&mastership->peers, port_guid);
 }
 
 bool mastership_take_company(struct mastership *mastership)

@@ -6,7 +6,7 @@
 #include "conf/options.h"
 #include "mad/transactions.h"
 #include "sm/election/election.h"
-#include "sm/subnet/subnet.h"
+#include "sm/model/subnet.h"
 
 struct mastership;
 
@@ -44,10 +44,12 @@ void mastership_cancel_survey(struct mastership *mastership);
 bool mastership_take_stranger(struct mastership *mastership);
 /* Whether there has been any peer since this was last asked. */
 bool mastership_take_company(struct mastership *mastership);
+/* While it abstains it is not active, so that no master hands over to it and none waits for it. */
+void mastership_abstain(struct mastership *mastership, bool abstains);
 /* After the survey. True if this manager may write to the fabric. */
 bool mastership_elect(struct mastership *mastership);
-/* Something about that port has changed, or with 0 about any. */
-void mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid);
+/* Something about that port has changed, or with 0 about any. False if it is no peer. */
+bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid);
 
 /* A Get or Set of SMInfo. */
 void mastership_answer(struct mastership *mastership, const uint8_t *mad,

@@ -1,6 +1,6 @@
 /* What a manager asks of its peers, and what it makes of their answers and their silence. */
+#include "sm/access/paths.h"
 #include "sm/election/mastership_state.h"
-#include "sm/subnet/paths.h"
 
 enum {
 	/* Polls between a master's looks at its peers, and between a standby's announcements. */
@@ -14,8 +14,7 @@ static void address_sm_info(struct mastership *mastership, struct device_port *p
 {
 	struct sm_info self = mastership->self;
 
-	paths_address(mastership->setup.subnet, port, method, UMAD_SM_ATTR_SM_INFO, control,
-		      request);
+	paths_address(port, method, UMAD_SM_ATTR_SM_INFO, control, request);
 	if (method != UMAD_METHOD_SET)
 		return;
 	self.sm_key = mastership->options->sm_key;
@@ -86,8 +85,8 @@ static bool next(void *context, struct mad_request *request)
 		if (awaited && mastership->handing_over)
 			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_HANDOVER, request);
 		else if (awaited && mastership->checking_port)
-			paths_address_port_info(mastership->setup.subnet, port, UMAD_METHOD_GET,
-						request);
+			paths_address(port, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO,
+				      port_info_modifier(port), request);
 		else
 			address_sm_info(mastership, port, UMAD_METHOD_GET, 0, request);
 		return true;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/checks/all.h"
 #include "base/alloc.h"
 #include "sm/health/faulty_links.h"
 #include "sm/health/port_ability.h"

@@ -15,17 +15,15 @@ struct view_node {
 	struct node_info info; /* port_guid and local_port are those of first contact */
 	struct switch_info switch_info;
 	uint8_t description[NODE_DESCRIPTION_BYTES]; /* as on the wire */
-	/* Changes whenever the node may have lost, or been given, tables by anyone but us. */
-	uint32_t epoch;
 	bool failing; /* it does not answer, and is being retried with backoff */
 };
 
 struct view_port {
 	struct port_info
 		info;	     /* state 0 if never read; m_key is the key in force: keep it secret */
-	uint32_t via;	     /* end ports: where the directed route leaves the node before */
 	uint32_t first_pkey; /* in the view's pkeys */
 	uint16_t pkey_count; /* slots, without the empty ones at the end */
+	bool is_hidden_exit;
 };
 
 struct view_manager {
@@ -59,8 +57,10 @@ static inline const uint16_t *view_pkeys(const struct view *view, uint32_t port,
 	return view->pkeys + view->ports[port].first_pkey;
 }
 
-/* Makes request a directed SMP to an end port, with its route and M_Key, and no data yet. */
-void view_address_smp(const struct view *view, uint32_t end_port, uint8_t method,
-		      uint16_t attribute, uint32_t modifier, struct mad_request *request);
+/* Whether a switch port is Active, and what it leads to is unknown. NO_INDEX is not. */
+static inline bool view_is_hidden_exit(const struct view *view, uint32_t port)
+{
+	return port != NO_INDEX && view->ports[port].is_hidden_exit;
+}
 
 #endif

@@ -7,14 +7,17 @@ struct mft *mft_create(const struct mft_setup *setup)
 	struct mft *mft = xcalloc(1, sizeof(*mft));
 
 	mft->setup = *setup;
-	mft->stream = mad_stream_create(setup->smps, &mft_pass_handlers, mft);
+	memset(mft->all_ports, 0xff, sizeof(mft->all_ports));
+	mft->timer = loop_timer_create(setup->subnet->loop, mft_advance, mft);
+	sessions_watch(setup->sessions, STAGE_BIT(STAGE_MULTICAST), mft->timer);
 	return mft;
 }
 
 void mft_destroy(struct mft *mft)
 {
 	mft_set_view(mft, NULL);
-	mad_stream_destroy(mft->stream);
+	sessions_unwatch(mft->setup.sessions, mft->timer);
+	loop_timer_destroy(mft->timer);
 	free(mft->work);
 	free(mft);
 }
@@ -27,7 +30,7 @@ static void free_switch(struct mft_switch *owner)
 	free(owner);
 }
 
-static struct mft_switch *find_switch(const struct mft *mft, uint64_t guid)
+struct mft_switch *mft_find_switch(const struct mft *mft, uint64_t guid)
 {
 	struct mft_switch *found;
 
@@ -35,7 +38,7 @@ static struct mft_switch *find_switch(const struct mft *mft, uint64_t guid)
 	return found;
 }
 
-static void list_block(struct mft *mft, struct mft_block *block)
+void mft_list_block(struct mft *mft, struct mft_block *block)
 {
 	if (!block->listed)
 		*ARRAY_PUSH(mft->work, mft->work_count, mft->work_capacity) = block;
@@ -51,15 +54,49 @@ static void for_each_block(struct mft *mft, const struct mft_switch *owner,
 		for (unsigned int position = 0; blocks && position < owner->positions; position++) {
 			if (change)
 				change(&blocks[position]);
-			list_block(mft, &blocks[position]);
+			mft_list_block(mft, &blocks[position]);
 		}
 	}
 }
 
-static void distrust_block(struct mft_block *block)
+/* Its port is NULL if the switch has left the subnet, or nothing was ever cached for that block. */
+static struct block_ref cached_block(const struct mft *mft, const struct mft_block *block)
 {
-	block->known = false;
-	memset(block->installed, 0xff, sizeof(block->installed));
+	struct device *device = subnet_find(mft->setup.subnet, block->owner->guid);
+	uint32_t number = block->number * block->owner->positions + block->position;
+
+	return (struct block_ref){
+		device && number < blocks_reserved(&device->ports[0], ATTRIBUTE_MFT) ?
+			&device->ports[0] :
+			NULL,
+		number,
+	};
+}
+
+const uint8_t *mft_possible_ports(const struct mft *mft, const struct mft_block *block)
+{
+	struct block_ref cached = cached_block(mft, block);
+
+	return cached.port ? block_contents(cached, ATTRIBUTE_MFT) : mft->all_ports;
+}
+
+static const uint8_t *known_ports(const struct mft *mft, const struct mft_block *block)
+{
+	struct block_ref cached = cached_block(mft, block);
+
+	return cached.port && block_is_known(cached.port, ATTRIBUTE_MFT, cached.number) ?
+		       block_contents(cached, ATTRIBUTE_MFT) :
+		       NULL;
+}
+
+bool mft_block_is_in_place(const struct mft *mft, const struct mft_block *block)
+{
+	const uint8_t *held = known_ports(mft, block);
+
+	for (unsigned int i = 0; held && i < MFT_BLOCK_MLIDS; i++)
+		if (mft_mask(held, i) != mft_block_goal(block, i))
+			return false;
+	return held;
 }
 
 struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, unsigned int number)
@@ -81,8 +118,7 @@ struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, uns
 		blocks[position].owner = owner;
 		blocks[position].number = (uint16_t)number;
 		blocks[position].position = (uint8_t)position;
-		distrust_block(&blocks[position]);
-		list_block(mft, &blocks[position]);
+		mft_list_block(mft, &blocks[position]);
 	}
 	owner->blocks[number] = blocks;
 	return blocks;
@@ -109,7 +145,8 @@ static void drop_absent_switches(struct mft *mft)
 		known->node = topology_find_node(topology, known->guid);
 		if (known->node != NO_INDEX &&
 		    (topology->nodes[known->node].type != NODE_SWITCH ||
-		     mft_position_count(&topology->nodes[known->node]) != known->positions))
+		     mft_position_count(topology->nodes[known->node].port_count) !=
+			     known->positions))
 			known->node = NO_INDEX;
 	}
 	for (size_t i = 0; i < mft->work_count; i++)
@@ -127,43 +164,54 @@ static void drop_absent_switches(struct mft *mft)
 static struct mft_switch *adopt_switch(struct mft *mft, uint32_t node_index)
 {
 	const struct node *node = &mft->view->topology->nodes[node_index];
-	struct mft_switch *owner = find_switch(mft, node->guid);
-	uint32_t epoch = mft->view->nodes[node_index].epoch;
+	struct mft_switch *owner = mft_find_switch(mft, node->guid);
+	struct device *device = subnet_find(mft->setup.subnet, node->guid);
 
-	if (owner && owner->epoch == epoch)
+	if (owner && !(device && device->sw.multicast_unknown))
 		return owner;
 	if (!owner) {
 		owner = xcalloc(1, sizeof(*owner));
 		owner->guid = node->guid;
 		owner->node = node_index;
-		owner->positions = mft_position_count(node);
+		owner->positions = mft_position_count(node->port_count);
 		HASH_ADD_GUID(mft->switches, guid, owner);
 	}
-	owner->epoch = epoch;
-	owner->retry_at_us = 0;
-	for_each_block(mft, owner, distrust_block);
+	if (device)
+		device->sw.multicast_unknown = false;
+	for_each_block(mft, owner, NULL);
 	watch_up_to_top(mft, owner);
 	return owner;
 }
 
-static void note_idle_trunks(struct mft *mft, struct mft_switch *owner)
+static void note_links(struct mft *mft, struct mft_switch *owner)
 {
 	const struct view *view = mft->view;
 	const struct node *node = &view->topology->nodes[owner->node];
-	uint16_t idle[ARRAY_SIZE(owner->idle_trunks)] = { 0 };
+	uint16_t idle[MFT_MAX_POSITIONS] = { 0 };
 
+	memset(owner->switch_links, 0, sizeof(owner->switch_links));
 	for (unsigned int number = 1; number <= node->port_count; number++) {
-		uint32_t port = node->first_port + number;
+		uint32_t port = node->first_port + number, peer = view->topology->ports[port].peer;
+		bool leads_to_switch = topology_peer_switch(view->topology, port) != NO_INDEX;
+		uint16_t bit = (uint16_t)(1U << number % MFT_POSITION_PORTS);
 
-		if (topology_peer_switch(view->topology, port) != NO_INDEX &&
-		    view->ports[port].info.state != PORT_ACTIVE &&
-		    view->ports[view->topology->ports[port].peer].info.state != PORT_ACTIVE)
-			idle[number / MFT_POSITION_PORTS] |=
-				(uint16_t)(1U << number % MFT_POSITION_PORTS);
+		if (leads_to_switch || peer == NO_INDEX)
+			owner->switch_links[number / MFT_POSITION_PORTS] |= bit;
+		if (!leads_to_switch || view->ports[port].info.state == PORT_ACTIVE ||
+		    view->ports[peer].info.state == PORT_ACTIVE)
+			continue;
+		idle[number / MFT_POSITION_PORTS] |= bit;
+
+		/* Its activation may have been waiting for this view. */
+		struct device_port *waiting =
+			subnet_find_port(mft->setup.subnet, topology_place(view->topology, port));
+
+		if (waiting)
+			port_wake_link(waiting);
 	}
-	if (!memcmp(idle, owner->idle_trunks, sizeof(idle)))
+	if (!memcmp(idle, owner->idle_links, sizeof(idle)))
 		return;
-	memcpy(owner->idle_trunks, idle, sizeof(idle));
+	memcpy(owner->idle_links, idle, sizeof(idle));
 	for_each_block(mft, owner, NULL);
 }
 
@@ -171,13 +219,12 @@ void mft_set_view(struct mft *mft, const struct view *view)
 {
 	if (view == mft->view)
 		return;
+	mft_interrupt(mft);
 	view_unref(mft->view);
 	mft->view = view ? view_ref(view) : NULL;
 	free(mft->by_index);
 	mft->by_index = NULL;
 	if (!view) {
-		mad_stream_cancel(mft->stream);
-		mft->phase = MFT_IDLE;
 		mft->work_count = 0;
 		HASH_FREE_ALL(mft->switches, free_switch);
 		return;
@@ -186,7 +233,7 @@ void mft_set_view(struct mft *mft, const struct view *view)
 	mft->by_index = xcalloc(view->topology->switch_count, sizeof(*mft->by_index));
 	for (uint32_t i = 0; i < view->topology->switch_count; i++) {
 		mft->by_index[i] = adopt_switch(mft, view->topology->switches[i]);
-		note_idle_trunks(mft, mft->by_index[i]);
+		note_links(mft, mft->by_index[i]);
 	}
 }
 
@@ -199,6 +246,7 @@ void mft_want_tree(struct mft *mft, const struct multicast_tree *tree, bool want
 {
 	unsigned int offset = tree->mlid - (unsigned int)LID_MULTICAST_BASE;
 
+	mft_interrupt(mft);
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct multicast_branch *branch = &tree->branches[i];
 		struct mft_switch *owner = mft->by_index[branch->switch_index];
@@ -207,7 +255,7 @@ void mft_want_tree(struct mft *mft, const struct multicast_tree *tree, bool want
 		for (unsigned int position = 0; blocks && position < owner->positions; position++) {
 			blocks[position].wanted[offset % MFT_BLOCK_MLIDS] =
 				wanted ? multicast_branch_mask(branch, position) : 0;
-			list_block(mft, &blocks[position]);
+			mft_list_block(mft, &blocks[position]);
 		}
 	}
 }
@@ -219,55 +267,58 @@ static void want_nothing_of_block(struct mft_block *block)
 
 void mft_want_nothing(struct mft *mft)
 {
+	mft_interrupt(mft);
 	HASH_FOR_EACH(owner, mft->switches)
 		for_each_block(mft, owner, want_nothing_of_block);
 }
 
-static void audit_block(struct mft_block *block)
-{
-	block->audited = block->known;
-}
-
-void mft_audit(struct mft *mft, uint64_t node_guid)
-{
-	struct mft_switch *owner = find_switch(mft, node_guid);
-
-	if (!owner)
-		return;
-	for_each_block(mft, owner, audit_block);
-	watch_up_to_top(mft, owner);
-}
-
 bool mft_is_port_unused(const struct mft *mft, uint64_t node_guid, unsigned int port)
 {
-	const struct mft_switch *owner = find_switch(mft, node_guid);
+	const struct mft_switch *owner = mft_find_switch(mft, node_guid);
+	const struct device *device = subnet_find(mft->setup.subnet, node_guid);
 	unsigned int ports = 0;
 
 	/* One that will not have its table changed is better used for unicast than not at all. */
-	if (!owner || (owner->failures && owner->refuses))
+	if (!owner || !device || device->refused_attribute == UMAD_SM_ATTR_MCAST_FT)
 		return true;
-	for (unsigned int number = 0; number < owner->block_count; number++)
-		for (unsigned int i = 0; owner->blocks[number] && i < MFT_BLOCK_MLIDS; i++)
-			ports |= owner->blocks[number][port / MFT_POSITION_PORTS].installed[i];
+	for (unsigned int number = 0; number < owner->block_count; number++) {
+		if (!owner->blocks[number])
+			continue;
+
+		const uint8_t *held =
+			mft_possible_ports(mft, &owner->blocks[number][port / MFT_POSITION_PORTS]);
+
+		for (size_t i = 0; i < MFT_BLOCK_MLIDS; i++)
+			ports |= mft_mask(held, i);
+	}
 	return !(ports >> port % MFT_POSITION_PORTS & 1);
+}
+
+bool mft_is_in_place(const struct mft *mft, uint64_t node_guid)
+{
+	for (size_t i = 0; i < mft->work_count; i++)
+		if (mft->work[i]->owner->guid == node_guid &&
+		    !mft_block_is_in_place(mft, mft->work[i]))
+			return false;
+	return true;
 }
 
 unsigned int mft_block_count(const struct mft *mft, uint64_t node_guid)
 {
-	const struct mft_switch *owner = find_switch(mft, node_guid);
+	const struct mft_switch *owner = mft_find_switch(mft, node_guid);
 
 	return owner ? owner->block_count : 0;
 }
 
-const uint16_t *mft_installed(const struct mft *mft, uint64_t node_guid, unsigned int number,
-			      unsigned int position)
+const uint8_t *mft_installed(const struct mft *mft, uint64_t node_guid, unsigned int number,
+			     unsigned int position)
 {
-	const struct mft_switch *owner = find_switch(mft, node_guid);
+	const struct mft_switch *owner = mft_find_switch(mft, node_guid);
 
 	if (!owner || number >= owner->block_count || position >= owner->positions ||
-	    !owner->blocks[number] || !owner->blocks[number][position].known)
+	    !owner->blocks[number])
 		return NULL;
-	return owner->blocks[number][position].installed;
+	return known_ports(mft, &owner->blocks[number][position]);
 }
 
 struct mft_counts mft_counts(const struct mft *mft)

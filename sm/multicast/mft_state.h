@@ -1,42 +1,35 @@
-/* What mft.c, which keeps the tables, shares with mft_pass.c, which sends them. */
+/* What mft.c, which keeps the wanted tables, shares with mft_pass.c, which has them written. */
 #ifndef SM_MULTICAST_MFT_STATE_H
 #define SM_MULTICAST_MFT_STATE_H
 
-#include "base/hash.h"
 #include "sm/multicast/mft.h"
 
 struct mft_block {
 	struct mft_switch *owner;
 	uint16_t number;
 	uint8_t position;
-	bool known;   /* otherwise installed has every port that may be set */
-	bool audited; /* to be read, though it is known */
 	bool listed;
-	uint16_t installed[MFT_BLOCK_MLIDS], wanted[MFT_BLOCK_MLIDS];
+	uint16_t wanted[MFT_BLOCK_MLIDS];
 };
+
+enum { MFT_MAX_POSITIONS = NODE_MAX_PORTS / MFT_POSITION_PORTS + 1 };
 
 /* All positions of a block exist together, once the switch was surveyed or a tree came by. */
 struct mft_switch {
 	uint64_t guid;
-	uint32_t node, epoch;
+	uint32_t node;
 	unsigned int positions, block_count;
 	struct mft_block **blocks; /* by number, and within that by position */
-	uint16_t idle_trunks[NODE_MAX_PORTS / MFT_POSITION_PORTS + 1]; /* by position */
-	unsigned int failures;
-	bool refuses; /* it answers, again and again, and does not take its table */
-	uint64_t retry_at_us;
-	uint64_t identified_until_us; /* passes that begin earlier trust the route to it */
-	uint64_t asked_in_pass;
+	/* By position: the ports that may lead to a switch, and those of idle links between two. */
+	uint16_t switch_links[MFT_MAX_POSITIONS], idle_links[MFT_MAX_POSITIONS];
 	UT_hash_handle hh;
 };
 
 /* A tree gets a link only once that is Active: see mft_is_port_unused(). */
 static inline uint16_t mft_block_goal(const struct mft_block *block, unsigned int index)
 {
-	return block->wanted[index] & (uint16_t)~block->owner->idle_trunks[block->position];
+	return block->wanted[index] & (uint16_t)~block->owner->idle_links[block->position];
 }
-
-enum mft_phase { MFT_IDLE, MFT_IDENTIFY, MFT_READ, MFT_REMOVE, MFT_ADD };
 
 struct mft {
 	struct mft_setup setup;
@@ -45,19 +38,26 @@ struct mft {
 	struct mft_block **work; /* blocks that may need an SMP */
 	size_t work_count, work_capacity;
 	struct mft_counts counts;
+	uint8_t all_ports[SMP_DATA_BYTES]; /* stands for a block that was never read */
 
-	struct mad_stream *stream;
-	enum mft_phase phase;
-	uint64_t pass, pass_began_us;
-	size_t cursor;
-	bool may_write, interrupted;
-	/* A bit for each MLID that gets no new link, since a switch on its tree kept an old one. */
+	struct loop_timer *timer;
+	/* What sessions may do. The last of a pass holds on until what is wanted changes. */
+	enum { MFT_READ, MFT_REMOVE, MFT_ADD } permit;
+	bool is_busy, has_news;
+	/* A bit for each MLID that gets no new link, since a switch on its tree may have an old
+	 * one. */
 	uint32_t held[MFT_MAX_BLOCKS];
 };
 
-extern const struct mad_stream_handlers mft_pass_handlers;
-
-/* The first of the block's positions, made unknown if new. NULL beyond the switch's capacity. */
+struct mft_switch *mft_find_switch(const struct mft *mft, uint64_t guid);
+/* The first of the block's positions. NULL beyond the switch's capacity. */
 struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, unsigned int number);
+void mft_list_block(struct mft *mft, struct mft_block *block);
+/* Every port that the block may have in the switch, as on the wire. */
+const uint8_t *mft_possible_ports(const struct mft *mft, const struct mft_block *block);
+bool mft_block_is_in_place(const struct mft *mft, const struct mft_block *block);
+
+/* The timer's callback. */
+void mft_advance(void *mft);
 
 #endif

@@ -20,6 +20,13 @@ struct mlid {
 	uint16_t pkey; /* of those groups */
 	bool inherited, outdated;
 	struct mlid_port *ports;
+	/* Switch ports by which the inherited tree left for nodes that do not answer but forward.
+	 */
+	struct event_place *hidden_exits;
+	size_t hidden_exit_count, hidden_exit_capacity;
+	/* During a survey: twice the parts of the tree, as two for a switch less one for a link's
+	 * end. */
+	int inherited_parts;
 	struct multicast_tree tree;
 	STAILQ_ENTRY(mlid) next_outdated;
 };
@@ -42,6 +49,11 @@ struct mlids {
 	bool router_fits; /* it was made for tree_tables */
 	struct router_job *job;
 };
+
+static inline bool mlid_has_members(const struct mlid *entry)
+{
+	return entry->ports || entry->hidden_exit_count;
+}
 
 struct mlid *mlids_entry(struct mlids *mlids, uint16_t mlid);
 void mlids_outdate(struct mlids *mlids, struct mlid *entry);

@@ -62,7 +62,7 @@ void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, e
 		port->memberships[from]--;
 	if (to)
 		port->memberships[to]++;
-	/* A leave ends no grace: hosts leave before they rejoin, and the join may be lost. */
+	/* A leave ends no grace: some hosts leave before they rejoin, and the join may be lost. */
 	drop_port_if_unused(entry, port);
 	mlids_outdate(mlids, entry);
 }
@@ -78,14 +78,18 @@ static void inherit_port(struct mlids *mlids, struct mlid *entry, uint64_t guid,
 	mlids_outdate(mlids, entry);
 }
 
-static void inherit_mask(struct mlids *mlids, const struct topology *topology,
-			 const struct node *node, uint16_t mlid, unsigned int position,
-			 uint16_t mask)
+static void inherit_mask(struct mlids *mlids, const struct view *view, const struct node *node,
+			 uint16_t mlid, unsigned int position, uint16_t mask)
 {
+	const struct topology *topology = view->topology;
 	struct mlid *entry = mlids_entry(mlids, mlid);
+	uint64_t switch_guid = topology->ports[node->first_port].guid;
+	struct mlid_port *known;
 
+	HASH_FIND_GUID(entry->ports, &switch_guid, known);
+	entry->inherited_parts += known && known->inherited ? 0 : 2;
 	/* Ports that only send leave no trace but the branch to their switch. */
-	inherit_port(mlids, entry, topology->ports[node->first_port].guid, ROLE_SENDER);
+	inherit_port(mlids, entry, switch_guid, ROLE_SENDER);
 	for (unsigned int bit = 0; bit < MFT_POSITION_PORTS; bit++) {
 		unsigned int number = position * MFT_POSITION_PORTS + bit;
 
@@ -94,37 +98,69 @@ static void inherit_mask(struct mlids *mlids, const struct topology *topology,
 		uint32_t end =
 			number ? topology->ports[node->first_port + number].peer : node->first_port;
 
-		if (end != NO_INDEX &&
-		    (!number || topology_node_of(topology, end)->type != NODE_SWITCH))
+		if (end == NO_INDEX) {
+			if (view_is_hidden_exit(view, node->first_port + number))
+				*ARRAY_PUSH(entry->hidden_exits, entry->hidden_exit_count,
+					    entry->hidden_exit_capacity) =
+					(struct event_place){ node->guid, (uint8_t)number };
+		} else if (number && topology_node_of(topology, end)->type == NODE_SWITCH) {
+			entry->inherited_parts--;
+		} else {
 			inherit_port(mlids, entry, topology->ports[end].guid, ROLE_RECEIVER);
+		}
 	}
 }
 
-static void inherit_from_switch(struct mlids *mlids, const struct topology *topology,
+static void inherit_from_switch(struct mlids *mlids, const struct view *view,
 				const struct node *node)
 {
-	unsigned int positions = mft_position_count(node);
+	unsigned int positions = mft_position_count(node->port_count);
 	unsigned int slots = mft_block_count(mlids->mft, node->guid) * positions;
 
 	for (unsigned int slot = 0; slot < slots; slot++) {
 		unsigned int number = slot / positions, position = slot % positions;
-		const uint16_t *masks = mft_installed(mlids->mft, node->guid, number, position);
+		const uint8_t *masks = mft_installed(mlids->mft, node->guid, number, position);
 
 		for (unsigned int i = 0; masks && i < MFT_BLOCK_MLIDS; i++) {
 			unsigned int offset = number * MFT_BLOCK_MLIDS + i;
 
-			if (masks[i] && offset < MLID_COUNT)
-				inherit_mask(mlids, topology, node,
+			if (mft_mask(masks, i) && offset < MLID_COUNT)
+				inherit_mask(mlids, view, node,
 					     (uint16_t)(LID_MULTICAST_BASE + offset), position,
-					     masks[i]);
+					     mft_mask(masks, i));
 		}
 	}
+}
+
+/* view is NULL when mastership ends. */
+static void prune_hidden_exits(struct mlids *mlids, struct mlid *entry, const struct view *view)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; view && i < entry->hidden_exit_count; i++) {
+		struct event_place exit = entry->hidden_exits[i];
+
+		if (view_is_hidden_exit(
+			    view, topology_find_port(view->topology, exit.node_guid, exit.port)))
+			entry->hidden_exits[kept++] = exit;
+	}
+	if (kept != entry->hidden_exit_count)
+		mlids_outdate(mlids, entry);
+	entry->hidden_exit_count = kept;
 }
 
 void mlids_inherit(struct mlids *mlids, const struct view *view)
 {
 	for (uint32_t i = 0; i < view->topology->switch_count; i++)
-		inherit_from_switch(mlids, view->topology, topology_switch(view->topology, i));
+		inherit_from_switch(mlids, view, topology_switch(view->topology, i));
+	/* A tree that is in several parts may be joined through the unknown, and then could loop.
+	 */
+	for (unsigned int offset = 0; offset < mlids->span; offset++) {
+		struct mlid *entry = mlids->by_offset[offset];
+
+		prune_hidden_exits(mlids, entry, entry->inherited_parts == 2 ? mlids->view : NULL);
+		entry->inherited_parts = 0;
+	}
 	if (mlids->inherited_count)
 		loop_timer_start(mlids->grace_timer, MLID_GRACE_US);
 }
@@ -170,6 +206,7 @@ void mlids_destroy(struct mlids *mlids)
 	mlids_publish(mlids, NULL);
 	for (unsigned int offset = 0; offset < mlids->span; offset++) {
 		HASH_FREE_ALL(mlids->by_offset[offset]->ports, free);
+		free(mlids->by_offset[offset]->hidden_exits);
 		free(mlids->by_offset[offset]);
 	}
 	free(mlids->by_offset);
@@ -212,6 +249,8 @@ void mlids_publish(struct mlids *mlids, const struct view *view)
 
 	mlids->view = view ? view_ref(view) : NULL;
 	mlids->paused = false;
+	for (unsigned int offset = 0; offset < mlids->span; offset++)
+		prune_hidden_exits(mlids, mlids->by_offset[offset], view);
 	mlids->surveying = view && (mlids->surveying || !previous);
 	if (view) {
 		mlids->capacity = smallest_table(view);
@@ -294,7 +333,7 @@ void mlids_take(struct mlids *mlids, uint16_t mlid, uint16_t pkey, uint8_t sl)
 	while (mlid > mlids_top(mlids))
 		mlids->top_span *= 2;
 	if (top_is_too_low && mlids->view)
-		mlids->setup.top_changed(mlids->setup.context);
+		mlids->setup.wants_round(mlids->setup.context);
 }
 
 void mlids_release(struct mlids *mlids, uint16_t mlid)
@@ -305,14 +344,6 @@ void mlids_release(struct mlids *mlids, uint16_t mlid)
 		return;
 	mlids->taken_count--;
 	mlids->taken_by_partition[entry->pkey & PKEY_BASE_MASK]--;
-}
-
-void mlids_audit_switch(struct mlids *mlids, uint64_t node_guid)
-{
-	if (!mlids->view)
-		return;
-	mft_audit(mlids->mft, node_guid);
-	loop_timer_start(mlids->step_timer, 0);
 }
 
 uint16_t mlids_top(const struct mlids *mlids)
@@ -330,7 +361,7 @@ size_t mlids_inherited_count(const struct mlids *mlids)
 	return mlids->inherited_count;
 }
 
-const struct mft *mlids_tables(const struct mlids *mlids)
+struct mft *mlids_tables(const struct mlids *mlids)
 {
 	return mlids->mft;
 }

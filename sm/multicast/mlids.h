@@ -17,9 +17,11 @@ struct mlids;
 struct mlids_setup {
 	struct loop *loop;
 	struct events *events;
-	struct transactions *smps;
+	struct subnet *subnet;
+	struct sessions *sessions;
 	void (*surveyed)(void *context);
-	void (*top_changed)(void *context);
+	/* mlids_top() or mlids_are_safe() has changed. */
+	void (*wants_round)(void *context);
 	void *context;
 };
 
@@ -56,8 +58,6 @@ enum mlid_role { ROLE_NONE, ROLE_SENDER, ROLE_RECEIVER, ROLE_COUNT };
 void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, enum mlid_role from,
 		       enum mlid_role to);
 
-void mlids_audit_switch(struct mlids *mlids, uint64_t node_guid);
-
 /* mft_is_port_unused(), once the last view has been taken up. */
 bool mlids_may_activate(const struct mlids *mlids, uint64_t node_guid, unsigned int port);
 
@@ -65,7 +65,8 @@ uint16_t mlids_top(const struct mlids *mlids);
 size_t mlids_taken_count(const struct mlids *mlids);
 /* Those that the survey found in use, until the grace period ends. */
 size_t mlids_inherited_count(const struct mlids *mlids);
+bool mlids_are_safe(const struct mlids *mlids);
 bool mlids_is_pending(const struct mlids *mlids);
-const struct mft *mlids_tables(const struct mlids *mlids);
+struct mft *mlids_tables(const struct mlids *mlids);
 
 #endif

@@ -36,12 +36,8 @@ static void on_router_made(void *context)
 	struct router_job *job = context;
 	struct mlids *mlids = job->mlids;
 
-	if (!multicast_router_is_deadlock_free(job->router) &&
-	    (!job->previous || multicast_router_is_deadlock_free(job->previous)))
-		events_emit(mlids->setup.events,
-			    (struct event){ .kind = "multicast_unsafe", .priority = LOG_WARNING },
-			    "the unicast routes leave no room for a multicast tree that is proven "
-			    "deadlock-free; groups are served all the same");
+	if (multicast_router_is_deadlock_free(job->router) != mlids_are_safe(mlids))
+		mlids->setup.wants_round(mlids->setup.context);
 	multicast_router_destroy(mlids->router);
 	mlids->router = job->router;
 	mlids->router_fits = true;
@@ -58,18 +54,19 @@ static struct multicast_branch *installed_trees(const struct mlids *mlids)
 
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
 		const struct node *node = topology_switch(topology, at);
-		unsigned int positions = mft_position_count(node);
+		unsigned int positions = mft_position_count(node->port_count);
 
 		for (unsigned int slot = 0;
 		     slot < mft_block_count(mlids->mft, node->guid) * positions; slot++) {
 			unsigned int position = slot % positions;
-			const uint16_t *masks =
+			const uint8_t *masks =
 				mft_installed(mlids->mft, node->guid, slot / positions, position);
 
 			for (size_t i = 0; masks && i < MFT_BLOCK_MLIDS; i++)
 				branches[i % MULTICAST_ROOTS * topology->switch_count + at]
 					.ports[position / 4] |=
-					(uint64_t)masks[i] << position % 4 * MFT_POSITION_PORTS;
+					(uint64_t)mft_mask(masks, i)
+					<< position % 4 * MFT_POSITION_PORTS;
 		}
 	}
 	return branches;
@@ -124,8 +121,9 @@ static void stop_delivery(struct multicast_tree *tree, const struct topology *to
 static void build_tree(const struct mlids *mlids, struct mlid *entry)
 {
 	const struct topology *topology = mlids->view->topology;
-	uint32_t *members = xcalloc(HASH_COUNT(entry->ports), sizeof(*members));
-	bool *only_sends = xcalloc(HASH_COUNT(entry->ports), sizeof(*only_sends));
+	size_t most = HASH_COUNT(entry->ports) + entry->hidden_exit_count;
+	uint32_t *members = xcalloc(most, sizeof(*members));
+	bool *only_sends = xcalloc(most, sizeof(*only_sends));
 	size_t count = 0;
 
 	HASH_FOR_EACH(port, entry->ports) {
@@ -136,6 +134,9 @@ static void build_tree(const struct mlids *mlids, struct mlid *entry)
 		only_sends[count] = !receives(mlids->view, entry, port, index);
 		members[count++] = index;
 	}
+	for (size_t i = 0; i < entry->hidden_exit_count; i++)
+		members[count++] = topology_find_port(topology, entry->hidden_exits[i].node_guid,
+						      entry->hidden_exits[i].port);
 	multicast_tree_build(&entry->tree, mlids->router, members, count);
 	for (size_t i = 0; i < count; i++)
 		if (only_sends[i])
@@ -148,7 +149,7 @@ static void forget_trees(struct mlids *mlids, const struct tables *tables)
 {
 	for (unsigned int offset = 0; offset < mlids->span; offset++) {
 		multicast_tree_clear(&mlids->by_offset[offset]->tree);
-		if (mlids->by_offset[offset]->ports)
+		if (mlid_has_members(mlids->by_offset[offset]))
 			mlids_outdate(mlids, mlids->by_offset[offset]);
 	}
 	mft_want_nothing(mlids->mft);
@@ -163,7 +164,7 @@ static bool rebuild_trees(struct mlids *mlids)
 	for (size_t work = 0; !STAILQ_EMPTY(&mlids->outdated);) {
 		struct mlid *entry = STAILQ_FIRST(&mlids->outdated);
 
-		if (entry->ports && !mlids->router_fits) {
+		if (mlid_has_members(entry) && !mlids->router_fits) {
 			order_router(mlids);
 			return false;
 		}
@@ -175,7 +176,7 @@ static bool rebuild_trees(struct mlids *mlids)
 		entry->outdated = false;
 		mft_want_tree(mlids->mft, &entry->tree, false);
 		work += entry->tree.count + HASH_COUNT(entry->ports);
-		if (entry->ports)
+		if (mlid_has_members(entry))
 			build_tree(mlids, entry);
 		else
 			multicast_tree_clear(&entry->tree);
@@ -199,29 +200,25 @@ static void step(void *context)
 		return;
 	mft_set_view(mlids->mft, mlids->view);
 	if (mlids->surveying) {
-		mft_start_pass(mlids->mft, false);
+		mft_start_survey(mlids->mft);
 		return;
 	}
 	if (mlids->tree_tables != mlids->view->tables)
 		forget_trees(mlids, mlids->view->tables);
-	if (rebuild_trees(mlids) && may_write(mlids) && mft_has_work(mlids->mft))
-		mft_start_pass(mlids->mft, true);
+	if (rebuild_trees(mlids) && may_write(mlids) && mft_has_news(mlids->mft))
+		mft_start_pass(mlids->mft);
 }
 
-static void on_pass_ended(void *context, uint64_t delay_us)
+static void on_progress(void *context)
 {
 	struct mlids *mlids = context;
 
 	if (mlids->surveying) {
-		mlids_inherit(mlids, mlids->view);
+		mlids_inherit(mlids, mft_view(mlids->mft));
 		mlids->surveying = false;
 		mlids->setup.surveyed(mlids->setup.context);
-		delay_us = 0;
 	}
-	if (!STAILQ_EMPTY(&mlids->outdated) || mft_view(mlids->mft) != mlids->view)
-		delay_us = 0;
-	if (delay_us != MFT_NO_RETRY)
-		loop_timer_start_within(mlids->step_timer, delay_us);
+	loop_timer_start_within(mlids->step_timer, 0);
 }
 
 void trees_start(struct mlids *mlids)
@@ -229,8 +226,8 @@ void trees_start(struct mlids *mlids)
 	const struct mlids_setup *setup = &mlids->setup;
 
 	mlids->step_timer = loop_timer_create(setup->loop, step, mlids);
-	mlids->mft = mft_create(&(struct mft_setup){ setup->loop, setup->events, setup->smps,
-						     on_pass_ended, mlids });
+	mlids->mft = mft_create(
+		&(struct mft_setup){ setup->subnet, setup->sessions, on_progress, mlids });
 }
 
 void trees_reset(struct mlids *mlids)
@@ -253,6 +250,11 @@ bool mlids_may_activate(const struct mlids *mlids, uint64_t node_guid, unsigned 
 		return true;
 	return mft_view(mlids->mft) == mlids->view &&
 	       mft_is_port_unused(mlids->mft, node_guid, port);
+}
+
+bool mlids_are_safe(const struct mlids *mlids)
+{
+	return !mlids->router || multicast_router_is_deadlock_free(mlids->router);
 }
 
 bool mlids_is_pending(const struct mlids *mlids)

@@ -207,7 +207,7 @@ static bool changes_sls(const struct routes *routes)
 {
 	const struct routing_result *result = &routes->plan.result;
 
-	if (!routes->plan.routed || !result->tables->plan || !routes->plan.request.held)
+	if (!routes->plan.routed || !result->tables->plan || !routes->plan.request.any_live)
 		return false;
 	return routes->goal ?
 		       tables_sls_differ(routes->goal, result->tables) :

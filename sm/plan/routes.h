@@ -31,12 +31,14 @@ struct routes_request {
 	const struct topology *topology; /* with the cables to avoid marked */
 	const struct config *config;
 	/*
-	 * What the switches hold, for this topology; NULL if all are idle. It is read only for the
-	 * first plan, and for the rows of live switches that the last goal's topology lacks.
+	 * What the switches hold, for this topology; NULL if all are idle or hold the last goal. It
+	 * is read only for the first plan, and for the rows of live switches that the last goal's
+	 * topology lacks.
 	 */
 	const struct tables *held;
-	const bool *live;	      /* by switch index: it may carry traffic; needed with held */
-	const bool *frozen;	      /* by switch index: it cannot be written; optional */
+	const bool *live;   /* by switch index: it may carry traffic; needed with held */
+	const bool *frozen; /* by switch index: it cannot be written; optional */
+	bool any_live;
 	bool afresh;		      /* a rebalance, or other routing options */
 	const char *installed_engine; /* the one behind the switches' tables, if that is known */
 	uint64_t hold_down_end_us;    /* from link_damping_hold_down_end_us() */

@@ -1,7 +1,6 @@
 #include "sm/policy/pkey_policy.h"
 
 #include "base/alloc.h"
-#include "sm/subnet/observe.h"
 
 struct inherited_keys {
 	uint64_t port_guid;
@@ -113,8 +112,7 @@ static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *
 static bool is_evidence(const struct pkey_policy *policy, const struct device_port *port)
 {
 	return port->number && !port_is_external(port) && port != policy->subnet->local &&
-	       port->info.state == PORT_ACTIVE && port->pkeys &&
-	       port->pkey_blocks_read == port_pkey_blocks(port);
+	       port->info.state == PORT_ACTIVE && port->peer && port_pkeys_are_known(port);
 }
 
 /* A key in keys that others do not cover, or 0. */
@@ -256,5 +254,7 @@ bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_por
 {
 	bool enforcing = port->info.enforce_inbound || port->info.enforce_outbound;
 
-	return (port->pkeys_safe || enforcing) && pkey_policy_fits(policy, port);
+	/* A table that is too small stays in force: it must cost the host access, not give it more.
+	 */
+	return port->pkeys_in_place || enforcing;
 }

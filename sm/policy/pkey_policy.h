@@ -9,7 +9,7 @@
 #define SM_POLICY_PKEY_POLICY_H
 
 #include "conf/config.h"
-#include "sm/subnet/subnet.h"
+#include "sm/model/subnet.h"
 
 struct pkey_policy;
 

@@ -3,10 +3,9 @@
 #include "sm/store/stored.h"
 
 #define SAVE_DELAY_US SECONDS(1)
-#define FIRST_RETRY_US SECONDS(1)
 #define ASSIGNED_GUID_BASE ((uint64_t)UMAD_OPENIB_OUI << 40)
 
-enum { BLOCK_GUIDS = 8, RETRY_DOUBLINGS = 6 };
+enum { BLOCK_GUIDS = 8 };
 
 struct alias {
 	uint64_t guid; /* 0 for an empty slot */
@@ -18,16 +17,9 @@ struct block_place {
 	uint64_t port_guid, number;
 };
 
-enum block_state { BLOCK_WAITING, BLOCK_QUEUED, BLOCK_SENT, BLOCK_WRITTEN };
-
 struct alias_block {
 	struct block_place place;
 	struct alias slots[BLOCK_GUIDS];
-	enum block_state state;
-	bool changed; /* since it was sent */
-	uint32_t epoch;
-	unsigned int failures;
-	TAILQ_ENTRY(alias_block) link;
 	UT_hash_handle hh;
 };
 
@@ -95,8 +87,6 @@ void aliases_prune(struct aliases *aliases, bool (*is_gone)(void *context, uint6
 			continue;
 		for (unsigned int slot = 0; slot < BLOCK_GUIDS; slot++)
 			fill_slot(aliases, block, slot, 0);
-		if (block->state == BLOCK_QUEUED)
-			TAILQ_REMOVE(&aliases->unwritten, block, link);
 		HASH_DEL(aliases->blocks, block);
 		free(block);
 		state_file_touch(aliases->file, SAVE_DELAY_US);
@@ -114,91 +104,41 @@ static void encode_block(const struct aliases *aliases, struct block_place place
 		wire_put64(data, place.port_guid);
 }
 
-static void queue_block(struct aliases *aliases, struct alias_block *block)
+uint32_t sa_alias_block_count(const struct sa *sa, uint64_t port_guid, unsigned int guid_cap)
 {
-	block->changed = true;
-	if (block->state == BLOCK_QUEUED || block->state == BLOCK_SENT)
-		return;
-	block->state = BLOCK_QUEUED;
-	TAILQ_INSERT_TAIL(&aliases->unwritten, block, link);
-	mad_stream_wake(aliases->stream);
+	uint32_t count =
+		sa->view && sa->aliases.blocks ? (guid_cap + BLOCK_GUIDS - 1) / BLOCK_GUIDS : 0;
+
+	while (count && !find_block(&sa->aliases, (struct block_place){ port_guid, count - 1 }))
+		count--;
+	return count;
 }
 
-void aliases_write(struct aliases *aliases)
+bool sa_alias_block(const struct sa *sa, uint64_t port_guid, uint32_t number, uint8_t *data)
 {
-	const struct view *view = aliases->sa->view;
+	struct block_place place = { port_guid, number };
 
-	HASH_FOR_EACH(block, aliases->blocks) {
-		uint32_t port =
-			view ? topology_find_end_port(view->topology, block->place.port_guid) :
-			       NO_INDEX;
-
-		if (port != NO_INDEX &&
-		    (block->state == BLOCK_WAITING ||
-		     block->epoch != view->nodes[view->topology->ports[port].node].epoch))
-			queue_block(aliases, block);
-	}
+	encode_block(&sa->aliases, place, data);
+	return find_block(&sa->aliases, place);
 }
 
-void aliases_cancel_writes(struct aliases *aliases)
+static void write_block(const struct aliases *aliases, const struct alias_block *block)
 {
-	mad_stream_cancel(aliases->stream);
-	TAILQ_INIT(&aliases->unwritten);
+	const struct topology *topology = aliases->sa->view->topology;
+	uint32_t port = topology_find_end_port(topology, block->place.port_guid);
+	struct device *device = port == NO_INDEX ?
+					NULL :
+					subnet_find(aliases->sa->setup.subnet,
+						    topology_node_of(topology, port)->guid);
+
+	if (device)
+		device_schedule(device, STAGE_SETTINGS, ATTRIBUTE_BIT(ATTRIBUTE_GUID_INFO));
+}
+
+void aliases_write(const struct aliases *aliases)
+{
 	HASH_FOR_EACH(block, aliases->blocks)
-		block->state = BLOCK_WAITING;
-}
-
-static void retry(void *context)
-{
-	aliases_write(context);
-}
-
-static bool next_write(void *context, struct mad_request *request)
-{
-	struct aliases *aliases = context;
-	const struct view *view = aliases->sa->view;
-	struct alias_block *block;
-
-	while ((block = TAILQ_FIRST(&aliases->unwritten))) {
-		uint32_t port = topology_find_end_port(view->topology, block->place.port_guid);
-		const struct view_node *node = &view->nodes[view->topology->ports[port].node];
-
-		TAILQ_REMOVE(&aliases->unwritten, block, link);
-		block->state = node->failing || view->config->options.read_only ? BLOCK_WAITING :
-										  BLOCK_SENT;
-		if (block->state == BLOCK_WAITING)
-			continue;
-		block->changed = false;
-		block->epoch = node->epoch;
-		/* By LID: after a cable was moved, a directed route ends at someone else's port. */
-		smp_init_lid_routed(request->mad, UMAD_METHOD_SET, UMAD_SM_ATTR_GUID_INFO,
-				    (uint32_t)block->place.number, view->ports[port].info.m_key);
-		request->address.lid = view->ports[port].info.lid;
-		request->target = topology_node_of(view->topology, port)->guid;
-		encode_block(aliases, block->place, request->mad + SMP_DATA_AT);
-		request->detail = block->place.port_guid;
-		return true;
-	}
-	return false;
-}
-
-static void on_written(void *context, const struct mad_request *request, int result,
-		       const uint8_t *mad)
-{
-	struct aliases *aliases = context;
-	struct block_place place = { request->detail, mad_header_decode(request->mad).modifier };
-	struct alias_block *block = find_block(aliases, place);
-
-	if (!block || block->state != BLOCK_SENT)
-		return;
-	block->state = result ? BLOCK_WAITING : BLOCK_WRITTEN;
-	block->failures = result ? block->failures + 1 : 0;
-	if (block->changed)
-		queue_block(aliases, block);
-	else if (result)
-		loop_timer_start_within(aliases->retry_timer,
-					FIRST_RETRY_US
-						<< MIN(block->failures - 1, RETRY_DOUBLINGS));
+		write_block(aliases, block);
 }
 
 static struct sa_record record_of(const struct query *query, uint32_t port, unsigned int number)
@@ -301,7 +241,7 @@ static enum sa_status change_block(struct query *query, bool deleting)
 			end_memberships(&query->sa->groups, held);
 		fill_slot(aliases, block, slot, guid);
 	}
-	queue_block(aliases, block);
+	write_block(aliases, block);
 	state_file_touch(aliases->file, SAVE_DELAY_US);
 	query_add(query, &record);
 	return SA_OK;
@@ -367,21 +307,14 @@ void aliases_init(struct aliases *aliases, struct sa *sa)
 	static const struct state_format format = {
 		.name = "aliases.json", .version = 1, .snapshot = snapshot, .restore = restore
 	};
-	static const struct mad_stream_handlers handlers = { .next = next_write,
-							     .reply = on_written };
 
 	aliases->sa = sa;
-	TAILQ_INIT(&aliases->unwritten);
-	aliases->stream = mad_stream_create(sa->setup.smps, &handlers, aliases);
-	aliases->retry_timer = loop_timer_create(sa->setup.loop, retry, aliases);
 	aliases->file = state_file_create(sa->setup.loop, sa->setup.store, &format, aliases);
 }
 
 void aliases_release(struct aliases *aliases)
 {
 	state_file_destroy(aliases->file);
-	loop_timer_destroy(aliases->retry_timer);
-	mad_stream_destroy(aliases->stream);
 	HASH_CLEAR(hh, aliases->by_guid);
 	HASH_FREE_ALL(aliases->blocks, free);
 }

@@ -11,9 +11,6 @@ struct aliases {
 	struct alias *by_guid;
 	uint32_t assigned;
 	struct state_file *file;
-	TAILQ_HEAD(, alias_block) unwritten;
-	struct mad_stream *stream;
-	struct loop_timer *retry_timer;
 };
 
 void aliases_init(struct aliases *aliases, struct sa *sa);
@@ -21,10 +18,8 @@ void aliases_release(struct aliases *aliases);
 /* Drops those of the ports that are gone. */
 void aliases_prune(struct aliases *aliases, bool (*is_gone)(void *context, uint64_t port_guid),
 		   void *context);
-/* Writes the blocks that ports of the SA's view may lack. */
-void aliases_write(struct aliases *aliases);
-/* After this, every port may lack all of its blocks. */
-void aliases_cancel_writes(struct aliases *aliases);
+/* Has the sessions compare the ports of the SA's view with their aliases. */
+void aliases_write(const struct aliases *aliases);
 
 /* The end port that has guid, as its own or as an alias; or NO_INDEX. */
 uint32_t aliases_find_port(const struct aliases *aliases, const struct topology *topology,

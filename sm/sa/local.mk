@@ -18,4 +18,3 @@ libsm_a_SOURCES += \
 	sm/sa/table_records.c \
 	sm/sa/visibility.c sm/sa/visibility.h
 
-include sm/multicast/local.mk

@@ -75,12 +75,12 @@ static void review_held(void *context)
 	sa_review_held(context);
 }
 
-static void on_top_changed(void *context)
+static void request_round(void *context)
 {
 	const struct sa *sa = context;
 
-	if (sa->setup.mft_top_changed)
-		sa->setup.mft_top_changed(sa->setup.context);
+	if (sa->setup.wants_round)
+		sa->setup.wants_round(sa->setup.context);
 }
 
 struct state_file *sa_state_file(const struct sa *sa, size_t index)
@@ -100,8 +100,9 @@ int sa_create(const struct sa_setup *setup, struct sa **result, struct error *er
 	sa->setup = *setup;
 	sa->hold_timer = loop_timer_create(setup->loop, review_held, sa);
 	sa->complaints = (struct complaints){ .loop = setup->loop, .events = setup->events };
-	sa->mlids = mlids_create(&(struct mlids_setup){ setup->loop, setup->events, setup->smps,
-							review_held, on_top_changed, sa });
+	sa->mlids = mlids_create(&(struct mlids_setup){ setup->loop, setup->events, setup->subnet,
+							setup->sessions, review_held, request_round,
+							sa });
 	groups_init(&sa->groups,
 		    &(struct groups_setup){ setup->loop, setup->store, setup->events, sa->mlids,
 					    &sa->quotas, on_group_changed, sa });
@@ -245,7 +246,8 @@ static void take_view(struct sa *sa, const struct visibility *before)
 		prune_registrations(sa, is_gone, &change);
 	if (change.ports_left || change.keys_changed)
 		groups_prune(&sa->groups, may_stay, &change);
-	aliases_write(&sa->aliases);
+	if (!before)
+		aliases_write(&sa->aliases);
 	sa_review_held(sa);
 }
 
@@ -253,7 +255,6 @@ static void stand_down(struct sa *sa)
 {
 	query_queue_clear(&sa->queue);
 	subscriptions_cancel_reports(&sa->subscriptions);
-	aliases_cancel_writes(&sa->aliases);
 }
 
 void sa_publish(struct sa *sa, const struct view *view)
@@ -300,9 +301,14 @@ bool sa_may_activate(const struct sa *sa, uint64_t node_guid, unsigned int port)
 	return mlids_may_activate(sa->mlids, node_guid, port);
 }
 
-void sa_audit_switch(struct sa *sa, uint64_t node_guid)
+bool sa_multicast_is_safe(const struct sa *sa)
 {
-	mlids_audit_switch(sa->mlids, node_guid);
+	return mlids_are_safe(sa->mlids);
+}
+
+struct mft *sa_multicast_tables(const struct sa *sa)
+{
+	return mlids_tables(sa->mlids);
 }
 
 uint16_t sa_multicast_top(const struct sa *sa)

@@ -7,16 +7,21 @@
 #include "sm/model/events.h"
 #include "sm/model/view.h"
 
+struct mft;
 struct sa;
+struct sessions;
+struct subnet;
 
 struct sa_setup {
 	struct loop *loop;
 	struct store *store;
 	struct events *events;
-	struct transactions *smps; /* for multicast tables and alias GUIDs */
+	/* These hold and write the multicast tables and alias GUIDs. */
+	struct subnet *subnet;
+	struct sessions *sessions;
 	struct transactions *gmps; /* for responses and Reports */
-	/* Optional: sa_multicast_top() has grown. */
-	void (*mft_top_changed)(void *context);
+	/* Optional: sa_multicast_top() has grown, or sa_multicast_is_safe() has changed. */
+	void (*wants_round)(void *context);
 	void *context;
 };
 
@@ -49,11 +54,18 @@ void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_g
 
 /* Writes no multicast table until the next view: another master may be writing too. */
 void sa_pause_multicast(struct sa *sa);
-/* Whether multicast has let go of a switch port that the last view shows as an idle trunk. */
+/* Whether multicast has let go of a switch port that the last view shows as an idle link to a
+ * switch. */
 bool sa_may_activate(const struct sa *sa, uint64_t node_guid, unsigned int port);
 
-/* Rereads one switch's multicast table, and repairs what differs. */
-void sa_audit_switch(struct sa *sa, uint64_t node_guid);
+/* Whether the multicast trees are proven to be free of deadlock beside the unicast routes. */
+bool sa_multicast_is_safe(const struct sa *sa);
+struct mft *sa_multicast_tables(const struct sa *sa);
+
+/* One more than the highest block of a port's GUIDInfo that has had an alias. */
+uint32_t sa_alias_block_count(const struct sa *sa, uint64_t port_guid, unsigned int guid_cap);
+/* Fills in what a block is to hold. False if it is to be left alone. */
+bool sa_alias_block(const struct sa *sa, uint64_t port_guid, uint32_t number, uint8_t *data);
 
 /*
  * The least MulticastFDBTop that lets every group through. It doubles as groups appear and never

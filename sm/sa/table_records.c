@@ -4,8 +4,6 @@
 #include "sm/sa/records.h"
 #include "sm/sa/state.h"
 
-enum { PKEY_BLOCK_KEYS = 32 };
-
 static void list_lft(struct query *query, uint32_t port)
 {
 	const struct tables *tables = query->view->tables;
@@ -35,15 +33,15 @@ static void list_mft(struct query *query, uint32_t port)
 	uint8_t *table = sa_place(&record, MFT_RECORD_TABLE);
 
 	for (unsigned int block = 0; block < mft_block_count(mft, node->guid); block++) {
-		for (unsigned int position = 0; position < mft_position_count(node); position++) {
-			const uint16_t *masks = mft_installed(mft, node->guid, block, position);
+		for (unsigned int position = 0; position < mft_position_count(node->port_count);
+		     position++) {
+			const uint8_t *masks = mft_installed(mft, node->guid, block, position);
 
 			if (!masks)
 				continue;
 			sa_put(&record, MFT_RECORD_BLOCK, block);
 			sa_put(&record, MFT_RECORD_POSITION, position);
-			for (size_t i = 0; i < MFT_BLOCK_MLIDS; i++)
-				wire_put16(table + 2 * i, masks[i]);
+			memcpy(table, masks, SMP_DATA_BYTES);
 			query_offer(query, &record);
 		}
 	}

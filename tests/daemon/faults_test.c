@@ -302,10 +302,11 @@ static void a_restart_beside_a_mute_leaf_is_not_up(void **state)
 	lab_mute(rig->lab, leaf, true);
 	rig_restart(rig, 0);
 	rig_run(rig, SECONDS(30));
-	assert_false(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 25), PKEY_DEFAULT));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 25), PKEY_DEFAULT));
 	assert_false(manager_status(rig->managers[0]).subnet_up);
 	lab_mute(rig->lab, leaf, false);
-	rig_settle(rig, SECONDS(60));
+	rig_run(rig, SECONDS(17));
+	rig_settle(rig, SECONDS(1));
 	assert_true(manager_status(rig->managers[0]).subnet_up);
 	rig_destroy(rig);
 }
@@ -337,7 +338,7 @@ static void the_audit_undoes_tampering(void **state)
 	rig_settle(rig, SECONDS(1));
 	assert_int_equal(lab_sl2vl(rig->lab, port, 1), map);
 	assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT), 1);
-	assert_int_equal(rig_events(rig, 0, "drift"), 3);
+	assert_int_equal(rig_events(rig, 0, "drift"), 4);
 	assert_int_equal(rig_events(rig, 0, "lid_changed"), 1);
 	rig_destroy(rig);
 }

@@ -1,5 +1,6 @@
 /* history.json, as a damaged disk or an editor may leave it. */
 #include "analysis/history.h"
+#include "analysis/checks/all.h"
 
 #include "analysis/findings.h"
 

@@ -21,6 +21,7 @@ enum command { PUBLISH, PASS_TIME, RESTART, TRAP, COMMANDS = 16 };
 struct session {
 	const uint8_t *input, *end;
 	struct mad_port port;
+	struct subnet subnet;
 	struct sa_setup setup;
 	struct sa *sa;
 };
@@ -221,8 +222,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	setup->loop = loop_virtual_create();
 	setup->store = store_memory_create();
 	setup->events = events_create(setup->loop, NULL, NULL);
-	setup->smps = setup->gmps = transactions_create(setup->loop, &limits);
-	transactions_set_port(setup->smps, &session.port);
+	setup->gmps = transactions_create(setup->loop, &limits);
+	/* No device is known, so no multicast table or alias is written. */
+	setup->subnet = &session.subnet;
+	subnet_init(setup->subnet, setup->loop, setup->events, NULL);
+	setup->sessions = sessions_create(
+		&(struct sessions_setup){ .subnet = setup->subnet, .smps = setup->gmps });
+	transactions_set_port(setup->gmps, &session.port);
 	start(&session);
 	while (session.input < session.end)
 		take_step(&session);
@@ -235,7 +241,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(!left.groups && !left.mlids && !left.memberships && !left.services &&
 	       !left.subscriptions && !left.alias_guids);
 	sa_destroy(session.sa);
-	transactions_destroy(setup->smps);
+	sessions_destroy(setup->sessions);
+	transactions_destroy(setup->gmps);
 	events_destroy(setup->events);
 	setup->store->destroy(setup->store);
 	loop_virtual_destroy(setup->loop);

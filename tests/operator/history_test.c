@@ -1,6 +1,7 @@
 /* The topology's history, and the routes through a cable, against plain answers. */
 #include <string.h>
 
+#include "analysis/checks/all.h"
 #include "analysis/crossings.h"
 #include "analysis/findings.h"
 #include "analysis/history.h"

@@ -35,3 +35,18 @@ done
 includes '<(event2|systemd)/' fabric routing protocol analysis conf sm >seams
 includes '<infiniband/(opensm|complib|vendor|iba)/' "${!may_use[@]}" >>seams
 assert_lacks seams include
+
+# Within a folder, subfolders and loose files depend one way too. A loose file and its header count
+# as one, and two files are compared at the level where their paths part.
+includes '"' "${!may_use[@]}" | awk -F '[:"]' '{
+	from = split($1, f, "/"); to = split($3, t, "/")
+	for (level = 1; level < from && level < to && f[level] == t[level]; level++)
+		prefix = prefix f[level] "/"
+	if (level > 1 && (level < from || level < to)) {
+		sub(/\.[ch]$/, "", f[level]); sub(/\.[ch]$/, "", t[level])
+		print prefix f[level], prefix t[level]
+	}
+	prefix = ""
+}' | sort -u >uses
+assert_contains uses '^sm/plan sm/model$'
+tsort uses >/dev/null || fail "subfolders include each other in a cycle"

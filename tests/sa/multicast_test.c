@@ -347,6 +347,15 @@ static void a_late_copy_of_a_leave_does_not_undo_the_next_join(void **state)
 	rig_destroy(rig);
 }
 
+/* The manager clears the bit as it finds out where the moved cables lead. */
+static void assert_no_block_crosses_moved_cable(void *context, const struct lab_set *set)
+{
+	const struct rig *rig = context;
+
+	if (set->attribute == UMAD_SM_ATTR_MCAST_FT && set->node != rig_node(rig, "leaf00"))
+		assert_false(lab_switch_info(rig->lab, rig_node(rig, "leaf00"))->port_state_change);
+}
+
 static void a_moved_cable_takes_no_block_to_the_wrong_switch(void **state)
 {
 	struct rig *rig =
@@ -360,13 +369,14 @@ static void a_moved_cable_takes_no_block_to_the_wrong_switch(void **state)
 	lab_set_noise(rig->lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
 	lab_connect(rig->lab, one, others_peer);
 	lab_connect(rig->lab, other, ones_peer);
+	lab_observe_sets(rig->lab, assert_no_block_crosses_moved_cable, rig);
 	client_join(near, DEFAULT, 5, FULL);
 	rig_run(rig, SECONDS(2));
-	for (unsigned int number = 1; number <= 4; number++) {
-		assert_false(lab_mft(rig->lab, rig->topology->ports[ones_peer].node, mlid, number));
-		assert_false(
-			lab_mft(rig->lab, rig->topology->ports[others_peer].node, mlid, number));
-	}
+	lab_observe_sets(rig->lab, NULL, NULL);
+	/* Its leaf was cut off for a moment, so it has been told to join again. */
+	client_join(far, DEFAULT, 5, FULL);
+	rig_run(rig, TREES_FOLLOW_US);
+	assert_int_equal(receivers_of(rig, near->port, mlid), 1 << 6);
 	client_close(far);
 	client_close(near);
 	rig_destroy(rig);

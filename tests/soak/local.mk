@@ -7,6 +7,9 @@ tests_soak_soak_test_SOURCES = \
 	tests/soak/vigil.c tests/soak/vigil.h \
 	tests/soak/world.c tests/soak/world.h
 
+unit_tests += tests/soak/repair_soak_test
+tests_soak_repair_soak_test_SOURCES = tests/soak/repair_soak_test.c tests/soak/world.c
+
 EXTRA_DIST += tests/soak/plant_bugs.py
 
 unit_tests += tests/soak/witness_test
@@ -14,3 +17,5 @@ tests_soak_witness_test_SOURCES = tests/soak/loops.c tests/soak/witness_test.c
 
 unit_tests += tests/soak/races_test
 tests_soak_races_test_SOURCES = tests/soak/loops.c tests/soak/races_test.c
+
+unit_tests += tests/soak/stale_plans_test

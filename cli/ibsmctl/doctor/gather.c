@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/checks/all.h"
 #include "base/alloc.h"
 #include "cli/ibsmctl/client.h"
 #include "mad/attributes.h"

@@ -1,0 +1,257 @@
+#include "sm/attributes/lft.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "routing/transition/transition.h"
+#include "sm/attributes/restart.h"
+#include "sm/attributes/vendor_forwarding.h"
+
+static uint16_t within_capacity(const struct device *device, uint16_t top)
+{
+	uint16_t capacity = device->sw.info.lft_cap;
+
+	return capacity ? (uint16_t)MIN(MIN(top, LID_UNICAST_TOP), capacity - 1) : 0;
+}
+
+static uint32_t blocks_up_to(uint16_t top)
+{
+	return top ? top / LFT_BLOCK_LIDS + 1U : 0;
+}
+
+static const uint8_t *cached_row(const struct device *device)
+{
+	return block_contents(
+		(struct block_ref){ UNCONST(struct device_port, &device->ports[0]), 0 },
+		ATTRIBUTE_LFT);
+}
+
+static const uint8_t *row_of(const struct device *device, const struct tables *tables)
+{
+	return tables_row(tables, tables->topology->nodes[device->node].switch_index);
+}
+
+/* Nothing crosses an idle switch, so writing its table costs no more than reading it. */
+uint32_t lft_blocks_in_use(const struct device *device)
+{
+	return device->admission >= DEVICE_WRITABLE &&
+			       (restart_is_ruled_out(device) || device_is_live(device)) ?
+		       blocks_up_to(within_capacity(device, device->sw.info.lft_top)) :
+		       0;
+}
+
+static size_t cached_lids(const struct device *device)
+{
+	return MIN(device->sw.info.lft_top + 1U,
+		   (size_t)blocks_reserved(&device->ports[0], ATTRIBUTE_LFT) * LFT_BLOCK_LIDS);
+}
+
+uint8_t lft_cached_port(const struct device *device, unsigned int lid)
+{
+	return lid && lid < cached_lids(device) ? cached_row(device)[lid] : NO_ROUTE;
+}
+
+void lft_copy_cached(const struct device *device, const struct tables *tables, uint8_t *row)
+{
+	size_t end = MIN(cached_lids(device), tables->topology->top_lid + 1U);
+
+	if (end)
+		memcpy(row, cached_row(device), end);
+	memset(row + end, NO_ROUTE, tables->stride - end);
+	row[0] = NO_ROUTE;
+}
+
+static bool holds_from(const struct device *device, const struct tables *tables, unsigned int first)
+{
+	uint16_t top = within_capacity(device, tables->topology->top_lid);
+
+	for (uint32_t block = first / LFT_BLOCK_LIDS; block < blocks_up_to(top); block++)
+		if (!block_is_known(&device->ports[0], ATTRIBUTE_LFT, block))
+			return false;
+	return first > top || !memcmp(cached_row(device) + first, row_of(device, tables) + first,
+				      top + 1U - first);
+}
+
+bool lft_matches(const struct device *device, const struct tables *tables)
+{
+	return block_is_known(&device->ports[0], ATTRIBUTE_SWITCH_INFO, 0) &&
+	       device->sw.forwarding.adaptive != ADAPTIVE_REWRITING &&
+	       device->sw.info.lft_top == within_capacity(device, tables->topology->top_lid) &&
+	       holds_from(device, tables, 1);
+}
+
+/*
+ * A switch may refuse blocks above its top, so the top goes up first. But where traffic flows, that
+ * would put stale entries to use, so there the blocks go first unless the switch has refused one.
+ */
+uint16_t lft_next_top(const struct intent *intent, const struct device *device)
+{
+	uint16_t present = device->sw.info.lft_top;
+	uint16_t top = within_capacity(device, intent->topology->top_lid);
+
+	if (top <= present)
+		return top;
+	if (device->sw.order.kind != ROUTES_ALL)
+		return present;
+	return device->sw.needs_top_first || intent_is_rehearsal(intent) ||
+			       !device_is_live(device) ||
+			       holds_from(device, intent->target, present + 1U) ?
+		       top :
+		       present;
+}
+
+static uint32_t blocks(const struct intent *intent, const struct device_port *port)
+{
+	const struct device *device = port->device;
+
+	if (port->number)
+		return 0;
+	if (device->sw.order.kind == ROUTES_NONE)
+		return lft_blocks_in_use(device);
+	return MAX(lft_blocks_in_use(device),
+		   blocks_up_to(within_capacity(device, intent->topology->top_lid)));
+}
+
+static bool is_observed(const struct intent *intent, struct block_ref block)
+{
+	return block.number < lft_blocks_in_use(block.port->device);
+}
+
+static int compare_with_block(const void *number, const void *write)
+{
+	return COMPARE(*(const uint32_t *)number,
+		       ((const struct transition_write *)write)->lid / (uint32_t)LFT_BLOCK_LIDS);
+}
+
+/* Entries above the top forward nothing yet, so they can wait for the last step. */
+static enum want want_listed(struct block_ref block, const uint8_t *held, uint8_t *data)
+{
+	const struct switch_state *sw = &block.port->device->sw;
+	const struct transition_write *first = sw->order.writes, *end = first + sw->order.count;
+	const struct transition_write *write =
+		bsearch(&block.number, first, sw->order.count, sizeof(*first), compare_with_block);
+	bool is_rewritten = lft_block_awaits_rewriting(block.port->device, block.number);
+
+	if (!held || (!write && !is_rewritten))
+		return WANT_NOTHING;
+	memcpy(data, held, LFT_BLOCK_LIDS);
+	while (write && write > first && !compare_with_block(&block.number, write - 1))
+		write--;
+	for (; write && write < end && !compare_with_block(&block.number, write); write++)
+		if (write->lid <= sw->info.lft_top)
+			data[write->lid % LFT_BLOCK_LIDS] = write->port;
+	return is_rewritten ? WANT_SET : WANT_CONTENTS;
+}
+
+static bool lacks_routes(const struct intent *intent, struct block_ref block, bool of_hosts_only)
+{
+	const struct device *device = block.port->device;
+	const struct topology *topology = intent->topology;
+	const uint8_t *row = row_of(device, intent->target), *cached = cached_row(device);
+	unsigned int first = MAX(1, block.number * LFT_BLOCK_LIDS);
+	unsigned int end = MIN((block.number + 1) * LFT_BLOCK_LIDS,
+			       within_capacity(device, topology->top_lid) + 1U);
+
+	if (!memcmp(cached + first, row + first, end - first))
+		return false;
+	for (unsigned int lid = first; of_hosts_only && lid < end; lid++)
+		if (cached[lid] != row[lid] && topology->lid_ports[lid] != NO_INDEX &&
+		    topology_is_host(topology, topology->lid_ports[lid]))
+			return true;
+	return !of_hosts_only;
+}
+
+static enum want want_routes(const struct intent *intent, struct block_ref block,
+			     const uint8_t *held, struct mad_request *set)
+{
+	const struct device *device = block.port->device;
+	const struct route_order *order = &device->sw.order;
+
+	if (order->kind == ROUTES_NONE ||
+	    block.number >= blocks_up_to(within_capacity(device, intent->topology->top_lid)))
+		return WANT_NOTHING;
+	if (order->kind == ROUTES_LISTED)
+		return want_listed(block, held, request_data(set));
+	if (order->kind == ROUTES_TO_HOSTS && block.number >= blocks_up_to(device->sw.info.lft_top))
+		return WANT_NOTHING;
+	if (held && !lft_block_awaits_rewriting(device, block.number) &&
+	    !lacks_routes(intent, block, order->kind == ROUTES_TO_HOSTS))
+		return WANT_NOTHING;
+	memcpy(request_data(set),
+	       row_of(device, intent->target) + (size_t)block.number * LFT_BLOCK_LIDS,
+	       LFT_BLOCK_LIDS);
+	return WANT_SET;
+}
+
+bool lft_has_followed_order(const struct intent *intent, const struct device *device)
+{
+	const struct route_order *order = &device->sw.order;
+
+	if (order->kind != ROUTES_LISTED)
+		return order->kind != ROUTES_NONE && lft_matches(device, intent->target);
+	if (device->sw.info.lft_top > lft_next_top(intent, device))
+		return false;
+	for (const struct transition_write *write = order->writes;
+	     write < order->writes + order->count; write++)
+		if (write->lid <= device->sw.info.lft_top &&
+		    (!block_is_known(&device->ports[0], ATTRIBUTE_LFT,
+				     write->lid / LFT_BLOCK_LIDS) ||
+		     lft_cached_port(device, write->lid) != write->port))
+			return false;
+	return true;
+}
+
+/* Entry 0 is not used, and a switch may show anything there. */
+static bool took_effect(const struct block_reply *reply)
+{
+	size_t skip = !reply->block.number;
+
+	return !memcmp(reply->data + skip, reply->request->mad + SMP_DATA_AT + skip,
+		       LFT_BLOCK_LIDS - skip);
+}
+
+static void observe(const struct intent *intent, const struct block_reply *reply)
+{
+	struct device *device = reply->block.port->device;
+	struct switch_state *sw = &device->sw;
+
+	if (reply->was_audit && reply->differs) {
+		sw->routes = ROUTES_UNSETTLED;
+		sw->order = (struct route_order){ ROUTES_NONE };
+		reply->block.port->progress = LINK_NEW;
+		port_note_broken_routes(reply->block.port);
+		observe_drift(reply, "forwarding table");
+	}
+	if (reply->is_set && reply->data && took_effect(reply))
+		vendor_forwarding_note_block(
+			device, reply->block.number,
+			blocks_up_to(within_capacity(device, intent->topology->top_lid)));
+	if (!reply->is_set || sw->order.kind != ROUTES_ALL ||
+	    reply->block.number < sw->info.lft_top / LFT_BLOCK_LIDS ||
+	    sw->info.lft_top >= within_capacity(device, intent->topology->top_lid))
+		return;
+	sw->needs_top_first |= reply->result == -EREMOTEIO || (reply->data && !took_effect(reply));
+	device_schedule(device, STAGE_ROUTES, ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO));
+}
+
+static void note_invalid(struct device_port *port)
+{
+	if (port->number)
+		return;
+	port->device->sw.routes = ROUTES_UNSETTLED;
+	device_note_change(port->device);
+}
+
+const struct attribute_class lft_class = {
+	.id = UMAD_SM_ATTR_LINEAR_FT,
+	.cached_bytes = LFT_BLOCK_LIDS,
+	.empty_byte = NO_ROUTE,
+	.invalidated_by = CAUSE_RESTART | CAUSE_POSSIBLE_RESTART,
+	.blocks = blocks,
+	.modifier = modifier_is_block_number,
+	.is_observed = is_observed,
+	.want = { [STAGE_ROUTES] = want_routes },
+	.took_effect = took_effect,
+	.observe = observe,
+	.note_invalid = note_invalid,
+};

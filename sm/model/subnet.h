@@ -1,0 +1,326 @@
+/*
+ * The fabric as it is observed: devices, their cables, and the work that is due on each. It changes
+ * with every reply and trap. Plans are made from frozen copies of it, and a device is freed only
+ * when such a copy is taken.
+ */
+#ifndef SM_MODEL_SUBNET_H
+#define SM_MODEL_SUBNET_H
+
+#include <sys/queue.h>
+
+#include "base/hash.h"
+#include "fabric/tables.h"
+#include "mad/attributes.h"
+#include "sm/model/blocks.h"
+#include "sm/model/events.h"
+#include "sm/model/forwarding_mode.h"
+#include "sm/model/machines.h"
+
+struct session;
+struct transition_write;
+
+enum { PKEY_BLOCK_KEYS = 32 };
+
+/* Retries that become ever rarer. */
+struct backoff {
+	struct loop_timer *timer; /* made on first use */
+	unsigned int attempts;
+};
+
+/* How far plans have brought a link. It starts again whenever the link trains anew. */
+enum link_progress {
+	LINK_NEW,
+	LINK_CAPTURED, /* it is part of the plan that is being computed */
+	LINK_PLANNED,  /* its settings may be written */
+	LINK_ROUTED,   /* its routes are in place: it may be armed, and activated at a switch */
+	LINK_RELEASED, /* the links between switches have had their turn: a host may be activated */
+};
+
+struct device_port {
+	struct device *device;
+	struct device_port *peer;
+	uint64_t guid;	       /* end ports */
+	struct port_info info; /* its state is 0 until it has been read */
+	uint8_t number;
+	uint8_t neighbour; /* enum neighbour */
+	uint8_t progress;  /* enum link_progress */
+	uint32_t read_at;  /* the subnet's clock when the last Get of its PortInfo was sent */
+
+	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */
+
+	/* Of the probes through it. */
+	uint8_t silent_probes, disputes;
+	struct event_place rival; /* the port that the node behind it claimed to be */
+	struct backoff backoff;
+
+	/* End ports: the M_Key in force, as far as is known, and the search for it. */
+	uint64_t m_key;
+	bool key_unsure;     /* it has to be found among the keys that this manager knows */
+	bool key_guess_lost; /* one of those went unanswered, so it is not ruled out */
+	uint8_t key_guess;
+
+	bool read_extended;  /* its PortInfo was read with the extended speeds */
+	bool set_unanswered; /* so the next Get may show what that Set did */
+	bool needs_rejoin;   /* ClientReregister has to be sent */
+	bool retrained;	     /* since the last topology */
+	/* It has been Armed or Active ever since its switch's tables were last seen to be intact.
+	 */
+	bool rules_out_restart;
+	uint8_t idle_rounds; /* rounds in a row that failed to activate it */
+	struct {
+		bool supported, enabled, active;
+	} fdr10;
+	/* A digest of the settings last written and of what the device made of them. */
+	uint64_t accepted_settings;
+
+	uint16_t *pkeys;
+	bool pkeys_in_place; /* it holds what the policy gives it, as far as that fits */
+	bool pkeys_overflow;
+};
+
+enum admission {
+	DEVICE_FOUND,
+	DEVICE_WRITABLE, /* an election has been won since it appeared */
+	DEVICE_ADMITTED, /* all that a plan needs has been read, so topologies include it */
+};
+
+/* Which entries of its forwarding table a switch may write in this step of a plan. */
+struct route_order {
+	enum { ROUTES_NONE, ROUTES_LISTED, ROUTES_TO_HOSTS, ROUTES_ALL } kind;
+	const struct transition_write *writes; /* for ROUTES_LISTED; sorted by LID */
+	size_t count;
+};
+
+/* How a switch's forwarding table compares with the last plan. */
+enum route_state {
+	ROUTES_UNSETTLED,
+	ROUTES_SAFE, /* it holds what the plan could reach, so its links may be activated */
+	ROUTES_AT_GOAL,
+};
+
+struct switch_state {
+	struct switch_info info;
+	struct device_port *via; /* where its directed route leaves the node before */
+	uint8_t hops;
+	bool reachable;
+	uint8_t unanswered_losses; /* of cables, reported by its neighbours since its last reply */
+	uint8_t evictions;	   /* by nodes with the same GUID, since the last topology */
+	uint64_t links_checked_us; /* when its PortStateChange bit was last found or made clear */
+	enum { LINKS_UNCHANGED, LINKS_BEING_READ, TABLES_UNVERIFIED } restart_check;
+	uint16_t sent_top;   /* the LinearFDBTop of the last Set, which may have gone unanswered */
+	bool is_first_clear; /* PortStateChange is to be cleared for the first time */
+
+	struct forwarding_mode forwarding;
+	struct route_order order;
+	enum route_state routes;
+	bool bypassed; /* it cannot take its table, so the routes of others are led around it */
+	bool multicast_unknown; /* since the multicast trees last took a view */
+	bool needs_remap;	/* an SL-to-VL map that is in use was found wrong, and left so */
+	/* What it has refused or ignored. */
+	bool needs_top_first, refuses_mft_top, keeps_life_time;
+};
+
+struct device {
+	struct subnet *subnet;
+	uint64_t guid;
+	UT_hash_handle hh;
+	struct node_info info;
+	uint8_t description[NODE_DESCRIPTION_BYTES];
+	struct block_cache *caches[ATTRIBUTE_COUNT];
+	uint16_t due[STAGE_COUNT]; /* a bit for each attribute that may have work */
+	struct session *session;
+
+	enum responsiveness response;
+	enum admission admission;
+	uint16_t refused_attribute, refused_status; /* what its session last gave up on */
+	/* Its directed route is to be read from the near end on, if older than this on the clock.
+	 */
+	uint32_t route_doubted_at;
+	uint64_t traps_paid_until_us; /* ahead of the time while its traps come too fast */
+	bool storm_told;
+	uint8_t pooled_traps; /* a bit for each kind that is still to be acted on */
+
+	/* Its index in the topology that is in force, and in the last captured. Or NO_INDEX. */
+	uint32_t node, captured_node;
+	/* Rounds look only at the listed devices: those that have changed or are not as wanted. */
+	TAILQ_ENTRY(device) listing;
+	bool is_listed;
+	bool is_in_round; /* it was listed when the last topology was captured */
+	bool wants_round; /* as soon as its session has caught up */
+	bool is_awaited;  /* an operator's request is complete only when its session is idle */
+
+	struct switch_state sw; /* switches only */
+	struct device_port ports[];
+};
+
+/* How the layers above hear of changes. */
+struct subnet_hooks {
+	void (*work_due)(void *sessions, struct device *device, enum stage stage);
+	void (*device_freed)(void *sessions, struct device *device);
+	void *sessions;
+	void (*wants_round)(void *round);
+	void *round;
+};
+
+struct subnet {
+	struct loop *loop;
+	struct events *events;
+	const struct attribute_class *const *classes; /* by enum attribute */
+	struct subnet_hooks hooks;
+
+	struct device *devices; /* by GUID */
+	TAILQ_HEAD(, device) listed;
+	struct device_port *local;
+	const struct topology *topology; /* the one in force, borrowed; see device.node */
+	uint32_t switch_count, port_count;
+	uint32_t clock; /* orders events that may fall into one microsecond */
+	uint32_t cables_lost, failing_devices;
+	uint32_t late_switches; /* slow or failing */
+	uint32_t paths_version; /* counts the times that the directed routes were chosen anew */
+	uint32_t paths_version_when_pruned;
+
+	bool paths_stale;
+	bool overwritten; /* a switch has been given another master since it was read */
+	/* Since the last topology: */
+	bool routes_broken; /* a cable that carried routes was lost, or a table in use was changed
+			     */
+	struct event_place broken_at; /* the last such place */
+	bool nodes_changed; /* something changed besides the links between switches, and rates */
+};
+
+#define DEVICE_FOR_EACH_PORT(port, device)                                                         \
+	for (__typeof__ (&(device)->ports[0])(port) = &(device)->ports[!device_is_switch(device)]; \
+	     (port) <= &(device)->ports[(device)->info.port_count]; (port)++)
+
+#define SUBNET_FOR_EACH_LISTED(name, subnet)                                  \
+	for (struct device * (name) = TAILQ_FIRST(&(subnet)->listed); (name); \
+	     (name) = TAILQ_NEXT(name, listing))
+
+static inline bool device_is_switch(const struct device *device)
+{
+	return device->info.type == NODE_SWITCH;
+}
+
+static inline bool device_is_failing(const struct device *device)
+{
+	return device->response == RESPONSE_FAILING;
+}
+
+static inline bool port_is_external(const struct device_port *port)
+{
+	return device_is_switch(port->device) && port->number;
+}
+
+static inline bool port_joins_switches(const struct device_port *port)
+{
+	return port_is_external(port) && port->peer && port_is_external(port->peer);
+}
+
+/* The port whose GUID, LID, key and capabilities stand for this one. */
+static inline struct device_port *port_end(struct device_port *port)
+{
+	return device_is_switch(port->device) ? &port->device->ports[0] : port;
+}
+
+static inline bool port_can(const struct device_port *port, enum port_capability capability)
+{
+	const struct device_port *end = port_is_external(port) ? &port->device->ports[0] : port;
+
+	return end->info.capabilities & (uint32_t)capability;
+}
+
+/* Whether it has a state to manage: it ends a cable, or is an enhanced port 0. */
+static inline bool port_has_link(const struct device_port *port)
+{
+	return port->number ? port->peer != NULL : port->device->sw.info.enhanced_port0;
+}
+
+/* Only the switches' ports and the manager's own can be probed through. */
+static inline bool port_is_exit(const struct device_port *port)
+{
+	return port_is_external(port) || (port->number && port == port->device->subnet->local);
+}
+
+static inline bool port_is_quarantined(const struct device_port *port)
+{
+	return port->neighbour == NEIGHBOUR_DUPLICATE || port->neighbour == NEIGHBOUR_INVALID;
+}
+
+static inline enum stage port_probe_stage(const struct device_port *port)
+{
+	return port->silent_probes || port->neighbour >= NEIGHBOUR_MUTE ? STAGE_REPROBE :
+									  STAGE_PROBE;
+}
+
+/* A cable seen from one side only may lead to another switch with the same GUID. */
+static inline bool port_is_confirmed_at_both_ends(const struct device_port *port)
+{
+	return port->peer && port->neighbour == NEIGHBOUR_CONFIRMED &&
+	       port->peer->neighbour == NEIGHBOUR_CONFIRMED;
+}
+
+static inline struct event_place port_place(const struct device_port *port)
+{
+	return (struct event_place){ port->device->guid, port->number };
+}
+
+enum link_speed port_speed(const struct device_port *port);
+/* Whether traffic may be crossing the device. */
+bool device_is_live(const struct device *device);
+/* Of an end port. */
+bool port_is_live(const struct device_port *port);
+struct port_label device_port_label(const struct device_port *port);
+
+/* The size of a port's P_Key table; 0 if it has none. */
+unsigned int port_pkey_capacity(const struct device_port *port);
+/* End ports have their P_Key tables managed, and so do the switch ports that face them. */
+unsigned int port_managed_pkey_blocks(const struct device_port *port);
+bool port_pkeys_are_known(const struct device_port *port);
+
+void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events,
+		 const struct attribute_class *const *classes);
+void subnet_clear(struct subnet *subnet);
+struct device *subnet_find(const struct subnet *subnet, uint64_t guid);
+struct device_port *subnet_find_port(const struct subnet *subnet, struct event_place place);
+/* A port of the topology that was captured last. */
+struct device_port *subnet_port_at(const struct subnet *subnet, const struct topology *topology,
+				   uint32_t port);
+/* NULL past the limits of a topology. */
+struct device *subnet_add(struct subnet *subnet, const struct node_info *info);
+/* No cable may lead to it. */
+void subnet_remove(struct device *device);
+
+void port_link(struct device_port *near, struct device_port *far);
+/* The other end is read and probed again. */
+void port_unlink(struct device_port *port);
+void port_note_neighbour(struct device_port *port, enum neighbour_event event);
+/* The link has trained anew, and a host behind it may have restarted. */
+void port_note_training(struct device_port *port);
+/* It has restarted, or someone else has written to it. */
+void device_note_restart(struct device *device);
+
+void device_schedule(struct device *device, enum stage stage, unsigned int attributes);
+/* Has the next round look at the device, and asks for that round. */
+void device_note_change(struct device *device);
+/* The first half of that alone. */
+void device_list(struct device *device);
+void device_unlist(struct device *device);
+/* Has a switch say whether its links have changed, and all of them read if so. */
+void switch_check_links(struct device *device);
+/* Has all links of a switch read, whatever it says. */
+void switch_read_links(struct device *device);
+void port_read_again(struct device_port *port);
+void port_probe_again(struct device_port *port);
+/* Has each hop of its directed route read before the route is used, the nearest first. */
+void device_doubt_route(struct device *device);
+/* Lets both ends of a link that waits for activation look again at whether they may go on. */
+void port_wake_link(struct device_port *port);
+void port_note_broken_routes(const struct device_port *port);
+void port_report_drift(const struct device_port *port, const char *what);
+
+/* Calls fire after a delay that doubles with each attempt. */
+void backoff_start(struct backoff *backoff, struct loop *loop, void (*fire)(void *context),
+		   void *context);
+void backoff_reset(struct backoff *backoff);
+
+#endif

@@ -1,0 +1,71 @@
+#include "sm/plan/addresses.h"
+
+#include "base/alloc.h"
+#include "fabric/lids.h"
+#include "sm/plan/hidden_routes.h"
+
+enum { CLAIM_OURS, CLAIM_IN_USE, CLAIM_KEPT, CLAIM_STORED, CLAIM_FOUND };
+
+struct judge {
+	const struct address_claims *claims;
+	uint16_t common_top; /* the highest LID that every switch can forward */
+	bool *hidden;	     /* by LID: its routes lead to a node that does not answer; or NULL */
+};
+
+static uint16_t claim(void *context, const struct topology *topology, uint32_t index,
+		      unsigned int rank)
+{
+	const struct judge *judge = context;
+	const struct address_claims *claims = judge->claims;
+	const struct port *port = &topology->ports[index];
+	uint16_t stored = lid_store_find(claims->store, port->guid);
+	uint16_t lid = rank == CLAIM_OURS || rank == CLAIM_STORED ? stored : port->lid;
+
+	if (claims->disregarded)
+		return 0;
+	/* A port that we know and that holds another LID has had it from a later master. */
+	if (rank == CLAIM_KEPT && !stored)
+		return 0;
+	if (rank >= CLAIM_KEPT)
+		return lid <= judge->common_top ? lid : 0;
+	if (rank == CLAIM_OURS && claims->previous &&
+	    topology_find_end_port(claims->previous, port->guid) != NO_INDEX)
+		return lid;
+	return lid == port->lid && port_is_live(subnet_port_at(claims->subnet, topology, index)) ?
+		       lid :
+		       0;
+}
+
+static bool is_reserved(void *context, uint16_t lid)
+{
+	const struct judge *judge = context;
+
+	return lid > judge->common_top || (judge->hidden && judge->hidden[lid]) ||
+	       lid_store_is_taken(judge->claims->store, lid);
+}
+
+void addresses_assign(struct topology *topology, const struct options *options,
+		      const struct address_claims *claims)
+{
+	struct judge judge = { claims, LID_UNICAST_TOP, hidden_lids_find(claims->subnet) };
+	struct lid_rules rules = {
+		.lmc = (uint8_t)options->lmc,
+		.lmc_on_enhanced_port0 = options->lmc_esp0,
+		.claim = claim,
+		.is_reserved = is_reserved,
+		.context = &judge,
+	};
+
+	/* One small switch must not keep the rest of the fabric from growing. */
+	HASH_FOR_EACH(device, claims->subnet->devices) {
+		uint16_t capacity = device->captured_node == NO_INDEX ? 0 : device->sw.info.lft_cap;
+
+		if (!capacity)
+			continue;
+		judge.common_top = (uint16_t)MIN(judge.common_top, capacity - 1);
+		rules.top_lid = (uint16_t)MAX(rules.top_lid, capacity - 1);
+	}
+	lids_assign(topology, &rules);
+	hidden_lids_make_room(judge.hidden, topology);
+	free(judge.hidden);
+}

@@ -1,0 +1,337 @@
+/* The phases of a round that find out what is there, and decide what should be. */
+#include "base/alloc.h"
+#include "sm/discovery/discovery.h"
+#include "sm/plan/addresses.h"
+#include "sm/plan/capture.h"
+#include "sm/plan/changes.h"
+#include "sm/plan/foreign_forwarding.h"
+#include "sm/plan/link_progress.h"
+#include "sm/plan/round_state.h"
+#include "sm/plan/troubled.h"
+#include "sm/sa/sa.h"
+
+enum {
+	/* A fabric that keeps changing is served as it was last seen. */
+	MAX_PASSES = 12,
+	/* One to find the switches that are late, and two to lead routes around them. */
+	URGENT_PLANS = 3,
+	/* Before its first plan, a manager gives slow nodes this many whole transactions. */
+	TRANSACTIONS_AWAITED_AT_START = 6,
+};
+
+#define POLL_US MILLISECONDS(100)
+
+enum phase round_contact(struct round *round)
+{
+	if (round->is_waiting)
+		return PHASE_CONTACT;
+	return round->setup.subnet->local ? PHASE_GATHER : PHASE_END_WITHOUT_LINK;
+}
+
+/* Nothing can be planned without the manager's own link. */
+static bool local_link_is_being_read(const struct subnet *subnet)
+{
+	const struct device_port *local = subnet->local;
+
+	return !capture_would_include(local) &&
+	       (session_has_work(local->device, STAGE_BIT(STAGE_OBSERVE)) ||
+		(local->number && device_awaits_probes(local->device)) ||
+		(local->peer && session_has_work(local->peer->device, STAGE_BIT(STAGE_OBSERVE))));
+}
+
+/* A manager that has no routes to repair yet can afford to hear everyone: one may be a master. */
+static bool awaits_first_reading(struct round *round)
+{
+	const struct sessions *sessions = round->setup.sessions;
+	const struct options *options = &round->setup.intent->config->options;
+	unsigned int stages = READING_STAGES | STAGE_BIT(STAGE_AUDIT);
+	uint64_t patience_us =
+		round_timeout_us(round) * (options->transaction_retries + 1) *
+		(TRANSACTIONS_AWAITED_AT_START + keyring_guess_count(round->setup.keyring));
+
+	if (sessions_are_busy(sessions, stages)) {
+		round->last_busy_us = round_now_us(round);
+		return round_waits_until(round, round->last_busy_us + POLL_US);
+	}
+	if (round->is_impatient || !sessions_have_work(sessions, stages | STAGE_BIT(STAGE_REPROBE)))
+		return false;
+	round->is_impatient = round_now_us(round) >= round->last_busy_us + patience_us;
+	return !round->is_impatient && round_waits_until(round, round_now_us(round) + POLL_US);
+}
+
+static bool has_retrained_switch_link(const struct subnet *subnet)
+{
+	SUBNET_FOR_EACH_LISTED(device, subnet)
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port->neighbour == NEIGHBOUR_RETRAINED && port_joins_switches(port))
+			return true;
+	return false;
+}
+
+/* Several reports of one fault arrive close together, and one plan should answer them all. */
+static bool awaits_switches(struct round *round)
+{
+	const struct subnet *subnet = round->setup.subnet;
+	unsigned int stages = STAGE_BIT(STAGE_OBSERVE) | STAGE_BIT(STAGE_ROUTES);
+	uint64_t timeout_us = round_timeout_us(round);
+
+	/* A silent switch is found out after one timeout. */
+	return (sessions_of_switches_are_busy(round->setup.sessions, stages) ||
+		(sessions_are_busy(round->setup.sessions, STAGE_BIT(STAGE_PROBE)) &&
+		 has_retrained_switch_link(subnet))) &&
+	       round_waits_until(round, subnet->routes_broken ?
+						round->broken_since_us + timeout_us * 5 / 4 :
+						round->began_us + timeout_us / 4);
+}
+
+static bool awaits_quiet(struct round *round)
+{
+	unsigned int stages = ROUND_STAGES | (round->operator_request ? STAGE_BIT(STAGE_AUDIT) : 0);
+
+	if (round->setup.subnet->routes_broken || round->urgent_plans_left)
+		return awaits_switches(round);
+	return sessions_are_busy(round->setup.sessions, stages) &&
+	       round_waits_until(round, round->began_us + ROUND_PATIENCE_US);
+}
+
+enum phase round_gather(struct round *round)
+{
+	struct subnet *subnet = round->setup.subnet;
+
+	do {
+		if (local_link_is_being_read(subnet) &&
+		    round_waits_until(round, round_now_us(round) + POLL_US))
+			return PHASE_GATHER;
+		if (round->was_master ? awaits_quiet(round) : awaits_first_reading(round))
+			return PHASE_GATHER;
+	} while (discovery_conclude(subnet) && ++round->passes < MAX_PASSES);
+	if (!subnet->local->peer && !device_is_switch(subnet->local->device))
+		return PHASE_END_WITHOUT_LINK;
+	round->is_waiting = true;
+	mastership_survey(round->setup.mastership, round_note_survey, round);
+	return PHASE_ELECT;
+}
+
+void round_note_survey(void *context)
+{
+	struct round *round = context;
+
+	if (round->phase == PHASE_ELECT)
+		round_end_wait(round);
+	else
+		round_request(round, 0);
+}
+
+/* A standby keeps track of LIDs and partitions, so that taking over changes neither. */
+static void watch_as_standby(struct round *round)
+{
+	struct subnet *subnet = round->setup.subnet;
+	struct memo_notes notes;
+
+	topology_unref(round->topology);
+	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL);
+	sa_forget(round->setup.intent->sa);
+	lid_store_record(round->setup.lids, round->topology);
+	partition_hold_stand_by(&round->hold);
+	notes = round->setup.memo->notes;
+	notes.routing_digest = 0;
+	notes.engine = NULL;
+	memo_update(round->setup.memo, notes);
+}
+
+/* A host that restarted since its port was read has lost its keys, which must not cause a hold. */
+static bool rechecks_hosts(struct round *round)
+{
+	if (round->has_rechecked_hosts || !pkey_policy_compare(round->hold.policy).widened)
+		return false;
+	round->has_rechecked_hosts = true;
+	HASH_FOR_EACH(device, round->setup.subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (!device_is_switch(device) && port->peer)
+				port_read_again(port);
+	return true;
+}
+
+static struct topology *capture_and_address(struct round *round, const struct topology *previous)
+{
+	const struct round_setup *setup = &round->setup;
+	const struct config *config = setup->intent->config;
+	struct topology *topology = capture_topology(setup->subnet, config, CAPTURE_ADMITTED);
+	struct address_claims claims = { setup->subnet, setup->lids, previous,
+					 config->options.reassign_lids && !round->has_numbered };
+
+	if (claims.disregarded)
+		lid_store_forget(setup->lids);
+	addresses_assign(topology, &config->options, &claims);
+	round->has_new_addresses = true;
+	if (!round->has_checked_members)
+		config_check_members(config, topology, NULL);
+	round->has_checked_members = true;
+	link_progress_readdress(setup->subnet, topology);
+	return topology;
+}
+
+static void take_topology(struct round *round)
+{
+	struct subnet *subnet = round->setup.subnet;
+	const struct intent *intent = round->setup.intent;
+	const struct options *options = &intent->config->options;
+	const struct topology *previous = round->was_master ? round->topology : NULL;
+
+	discovery_drop_unreachable(subnet);
+
+	struct topology *topology = previous && !round->has_new_addresses ?
+					    capture_links(subnet, options, previous) :
+					    NULL;
+
+	if (!topology)
+		topology = capture_and_address(round, previous);
+	if (changes_report(subnet, round->damping, previous, topology))
+		round->subnet_up = false;
+	drains_mark_avoided(intent->drains, topology);
+	avoid_troubled(topology, subnet, routes_goal(round->routes), round->is_urgent);
+	link_damping_apply(round->damping, options->link_hold_down, topology);
+	if (!round->leads || round->revisits_all ||
+	    topology->ports[captured_index(topology, subnet->local)].lid != intent->sm_lid ||
+	    sa_multicast_top(intent->sa) != intent->mft_top)
+		round_list_all(round);
+	round->revisits_all = false;
+	link_progress_capture(subnet, topology, !round->leads);
+	SUBNET_FOR_EACH_LISTED(device, subnet)
+	device->sw.evictions = 0;
+	topology_unref(round->topology);
+	round->topology = topology;
+	round->was_master = round->has_numbered = round->leads;
+	round->setup.intent->mft_top = sa_multicast_top(intent->sa);
+}
+
+static void begin_plan(struct round *round)
+{
+	struct subnet *subnet = round->setup.subnet;
+	const struct memo_notes *notes = &round->setup.memo->notes;
+
+	executor_clear(&round->executor);
+	round->setup.intent->may_activate_switch_links = false;
+	if (subnet->routes_broken && round->was_master)
+		round->urgent_plans_left = URGENT_PLANS;
+	round->is_urgent = round->urgent_plans_left;
+	/* A rehearsal always starts from what the master has installed. */
+	if (!round->leads)
+		routes_forget(round->routes);
+	take_topology(round);
+	subnet->routes_broken = false;
+	round->broken_since_us = UINT64_MAX;
+	round->due_us = UINT64_MAX;
+	if (!routes_goal(round->routes) && notes->routing_digest &&
+	    notes->routing_digest != round_routing_digest(round))
+		round->fresh_routes = REQUEST_WAITING;
+
+	/* Fresh routes take long to compute and to write, so a repair goes first. */
+	bool is_afresh = round->fresh_routes == REQUEST_WAITING && !round->is_urgent;
+
+	if (is_afresh)
+		round->fresh_routes = REQUEST_PLANNED;
+	if (round->operator_request && round->fresh_routes != REQUEST_WAITING)
+		round->operator_request = REQUEST_PLANNED;
+	round->is_afresh = is_afresh;
+	round->is_waiting = true;
+	planner_start(round->planner,
+		      &(struct plan_request){
+			      .routes = { .topology = round->topology,
+					  .config = round->setup.intent->config,
+					  .afresh = is_afresh,
+					  .installed_engine = round->leads ? notes->engine : NULL,
+					  .hold_down_end_us =
+						  link_damping_hold_down_end_us(round->damping) },
+			      .is_urgent = round->is_urgent,
+			      .changes_maps = round->wants_new_maps,
+			      .switches_hold_goal =
+				      round->switches_hold_goal && routes_goal(round->routes),
+		      });
+}
+
+/* After an election that was won, or for a rehearsal. */
+static enum phase admit_and_plan(struct round *round)
+{
+	struct subnet *subnet = round->setup.subnet;
+	struct mastership *mastership = round->setup.mastership;
+
+	if (discovery_admit(subnet,
+			    round->is_impatient ||
+				    (round->was_master && !capture_would_include(subnet->local))) &&
+	    (round->passes++ < MAX_PASSES || !capture_would_include(subnet->local)))
+		return PHASE_GATHER;
+	if (!capture_would_include(subnet->local))
+		return round->passes++ < 2 * MAX_PASSES ? PHASE_GATHER : PHASE_END_WITHOUT_LINK;
+	if (!round->leads) {
+		round->hold.difference = pkey_policy_compare(round->hold.policy);
+	} else if (!round->was_master) {
+		if (rechecks_hosts(round))
+			return PHASE_GATHER;
+		partition_hold_take_over(&round->hold, round->setup.intent->config,
+					 mastership_take_predecessor(mastership));
+	}
+	/* Sets to a locked port take long to fail, so this is told before them. */
+	if (!round->was_master)
+		review_locks(subnet, false, &round->problems);
+	begin_plan(round);
+	return PHASE_COMPUTE;
+}
+
+/* Another master may have come, written and gone: unseen, if this one was cut off meanwhile. */
+static bool may_have_been_replaced(const struct round *round)
+{
+	return round->was_master && round->setup.subnet->local->retrained;
+}
+
+enum phase round_elect(struct round *round)
+{
+	struct mastership *mastership = round->setup.mastership;
+	bool is_master = mastership_self(mastership).state == SM_MASTER;
+
+	if (round->is_waiting) {
+		/* A repair does not wait for a standby that is slow to say that it still is one. */
+		if (!round->leads || !round->setup.subnet->routes_broken ||
+		    may_have_been_replaced(round) ||
+		    !capture_would_include(round->setup.subnet->local) ||
+		    round_waits_until(round, round->phase_began_us + round_timeout_us(round)))
+			return PHASE_ELECT;
+		begin_plan(round);
+		return PHASE_COMPUTE;
+	}
+	if (mastership_take_stranger(mastership) && round->passes++ < MAX_PASSES)
+		return PHASE_GATHER;
+	if (is_master && may_have_been_replaced(round) && mastership_take_company(mastership)) {
+		round_start_over(round);
+		return PHASE_IDLE;
+	}
+	mastership_abstain(mastership,
+			   !round->was_master && !round->setup.intent->config->options.read_only &&
+				   foreign_forwarding_bars_mastership(round->setup.subnet));
+	if (round->wants_clean_slate)
+		return PHASE_IDLE;
+	round->leads = mastership_elect(mastership);
+	if (round->wants_clean_slate)
+		return PHASE_IDLE;
+	sessions_set_write_mode(round->setup.sessions, round->leads ? WRITES_ON : WRITES_OFF);
+	if (round->leads || round->setup.intent->config->options.read_only)
+		return admit_and_plan(round);
+	round->due_us = UINT64_MAX;
+	if (mastership_self(mastership).state == SM_MASTER)
+		return PHASE_END_BESIDE_RIVAL;
+	watch_as_standby(round);
+	return PHASE_END_AS_STANDBY;
+}
+
+enum phase round_compute(struct round *round)
+{
+	if (!round->is_waiting)
+		return PHASE_CHECK_PLAN;
+	if (!round->is_afresh || !round->setup.subnet->routes_broken ||
+	    !routes_goal(round->routes) || !round->leads)
+		return PHASE_COMPUTE;
+	planner_cancel(round->planner);
+	round_reopen_requests(round);
+	round->is_waiting = false;
+	return PHASE_GATHER;
+}

@@ -1,0 +1,258 @@
+#include "sm/plan/executor.h"
+
+#include "base/alloc.h"
+#include "sm/attributes/lft.h"
+
+enum {
+	/* Lifetimes above this code, about 4 s, mean that packets never expire. */
+	MAX_LIFETIME_CODE = 20,
+	LIFETIME_UNIT_NS = 4096,
+};
+
+static const struct topology *topology_of(const struct executor *executor)
+{
+	return executor->plan->goal->topology;
+}
+
+static struct device *switch_at(const struct executor *executor, uint32_t at)
+{
+	return subnet_find(executor->subnet, topology_switch(topology_of(executor), at)->guid);
+}
+
+static uint32_t index_of(const struct executor *executor, const struct device *device)
+{
+	return topology_of(executor)->nodes[device->node].switch_index;
+}
+
+static bool is_about_maps(enum step_kind kind)
+{
+	return kind == STEP_CHECK_MAPS || kind == STEP_CHANGE_MAPS;
+}
+
+static void await(struct executor *executor, struct device *device)
+{
+	*ARRAY_PUSH(executor->pending, executor->pending_count, executor->pending_capacity) =
+		device;
+}
+
+/* One that has restarted since the plan was made does not hold what the steps start from. */
+static void give_order(struct executor *executor, struct device *device, struct route_order order)
+{
+	await(executor, device);
+	if (device->ports[0].progress == LINK_NEW)
+		return;
+	device->sw.order = order;
+	device_schedule(device, STAGE_ROUTES, ALL_ATTRIBUTES);
+}
+
+static void begin_writes(struct executor *executor, const struct plan_step *step)
+{
+	const struct plan *plan = executor->plan;
+	size_t next = 0;
+
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
+		struct route_order order = { ROUTES_LISTED, step->writes + next, 0 };
+
+		for (; next < step->count && step->writes[next].switch_index == at; next++)
+			order.count++;
+		/* Nothing crosses an idle switch, so it gets its whole table in the last step. */
+		if (!plan->differs[at] || !plan->live[at] || plan->frozen[at])
+			continue;
+
+		struct device *device = switch_at(executor, at);
+
+		if (order.count || device->sw.info.lft_top > topology_of(executor)->top_lid)
+			give_order(executor, device, order);
+	}
+}
+
+static void begin_last_steps(struct executor *executor, bool hosts_only)
+{
+	const struct plan *plan = executor->plan;
+
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++)
+		if (plan->differs[at] && !plan->frozen[at] && (plan->live[at] || !hosts_only))
+			give_order(executor, switch_at(executor, at),
+				   (struct route_order){ .kind = hosts_only ? ROUTES_TO_HOSTS :
+									      ROUTES_ALL });
+}
+
+static void begin_maps(struct executor *executor, bool may_remap)
+{
+	const struct plan *plan = executor->plan;
+
+	executor->intent->may_remap = may_remap;
+	SUBNET_FOR_EACH_LISTED(device, executor->subnet)
+	{
+		if (!device_is_switch(device) || device->node == NO_INDEX ||
+		    !plan->live[index_of(executor, device)] ||
+		    plan->frozen[index_of(executor, device)])
+			continue;
+		await(executor, device);
+		device->sw.needs_remap = false;
+		device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
+	}
+}
+
+static uint64_t packet_lifetime_us(const struct options *options)
+{
+	unsigned int code = MAX(options->head_of_queue_lifetime, options->packet_life_time);
+
+	return ((uint64_t)LIFETIME_UNIT_NS << MIN(code, MAX_LIFETIME_CODE)) / 1000;
+}
+
+static void begin_step(struct executor *executor)
+{
+	const struct plan_step *step = &executor->plan->steps[executor->step];
+
+	executor->pending_count = 0;
+	if (step->kind == STEP_WRITES)
+		begin_writes(executor, step);
+	else if (step->kind == STEP_PAUSE)
+		executor->pause_ends_us = loop_now_us(executor->subnet->loop) +
+					  packet_lifetime_us(&executor->intent->config->options);
+	else if (is_about_maps(step->kind))
+		begin_maps(executor, step->kind == STEP_CHANGE_MAPS);
+	else
+		begin_last_steps(executor, step->kind == STEP_HOST_ROUTES);
+}
+
+void executor_start(struct executor *executor, struct plan *plan, bool is_urgent)
+{
+	executor->plan = plan;
+	executor->step = SIZE_MAX;
+	executor->pending_count = 0;
+	if (is_urgent)
+		executor->pause_ends_us = 0;
+	executor->intent->target = plan->target;
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
+		if (!plan->differs[at])
+			continue;
+
+		struct device *device = switch_at(executor, at);
+
+		device->sw.routes = MIN(device->sw.routes, ROUTES_SAFE);
+		device_list(device);
+	}
+}
+
+static bool has_taken_step(const struct executor *executor, const struct device *device,
+			   enum step_kind kind)
+{
+	if (is_about_maps(kind))
+		return !device_is_failing(device) && !device->sw.needs_remap &&
+		       (device->sw.bypassed ||
+			device->refused_attribute != UMAD_SM_ATTR_SLVL_TABLE);
+	return kind != STEP_WRITES || lft_has_followed_order(executor->intent, device);
+}
+
+/* EXECUTION_OVER with nothing pending means that the step is done. */
+static enum execution check_step(struct executor *executor, enum step_kind kind)
+{
+	unsigned int stages =
+		is_about_maps(kind) ? STAGE_BIT(STAGE_SETTINGS) : STAGE_BIT(STAGE_ROUTES);
+	enum execution state = EXECUTION_OVER;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < executor->pending_count; i++) {
+		struct device *device = executor->pending[i];
+
+		if (!session_has_work(device, stages)) {
+			if (has_taken_step(executor, device, kind))
+				continue;
+			if (device->sw.needs_remap && kind == STEP_CHECK_MAPS)
+				state = MIN(state, EXECUTION_NEEDS_NEW_MAPS);
+		} else if (device->response == RESPONSE_PROMPT) {
+			state = EXECUTION_WRITING;
+		} else if (kind == STEP_HOST_ROUTES) {
+			/* This step is only a matter of who is served first. */
+			continue;
+		} else {
+			state = MIN(state, executor->plan->live[index_of(executor, device)] ?
+						   EXECUTION_AWAITS_SLOW :
+						   EXECUTION_AWAITS_IDLE);
+		}
+		executor->pending[kept++] = device;
+	}
+	executor->pending_count = kept;
+	return state;
+}
+
+enum execution executor_advance(struct executor *executor)
+{
+	const struct plan *plan = executor->plan;
+
+	for (;; executor->step++, begin_step(executor)) {
+		enum execution state =
+			executor->step == SIZE_MAX ?
+				EXECUTION_OVER :
+				check_step(executor, plan->steps[executor->step].kind);
+
+		if (executor->pending_count || executor->step + 1 == plan->step_count)
+			return state;
+		if (loop_now_us(executor->subnet->loop) < executor->pause_ends_us)
+			return EXECUTION_PAUSING;
+		if (executor->step != SIZE_MAX && is_about_maps(plan->steps[executor->step].kind))
+			executor->intent->may_remap = false;
+	}
+}
+
+static const struct tables *cached_tables(const struct executor *executor)
+{
+	/* The copy brings the VL plan along. */
+	struct tables *tables = tables_carry_over(executor->plan->wanted, topology_of(executor));
+
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++)
+		if (executor->plan->differs[at] && executor->plan->live[at])
+			lft_copy_cached(switch_at(executor, at), tables, tables_row(tables, at));
+	return tables;
+}
+
+struct execution_result executor_conclude(struct executor *executor)
+{
+	const struct plan *plan = executor->plan;
+	struct execution_result result = { .is_complete = true, .only_frozen_differ = true };
+	bool is_at_last_step = plan->step_count && executor->step + 1 == plan->step_count;
+	bool live_are_at_target = true, live_are_at_wanted = true;
+
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
+		if (!plan->differs[at] || intent_is_rehearsal(executor->intent))
+			continue;
+
+		struct device *device = switch_at(executor, at);
+		bool is_whole = device->ports[0].progress != LINK_NEW;
+
+		if (!is_at_last_step)
+			device->sw.order = (struct route_order){ ROUTES_NONE };
+		if (is_whole && lft_matches(device, plan->wanted)) {
+			device->sw.routes = ROUTES_AT_GOAL;
+			continue;
+		}
+		bool is_at_target =
+			is_whole && !plan->frozen[at] && lft_matches(device, plan->target);
+
+		device->sw.routes = is_at_target ? ROUTES_SAFE : ROUTES_UNSETTLED;
+		result.is_complete = false;
+		result.only_frozen_differ &= plan->frozen[at];
+		live_are_at_wanted &= !plan->live[at];
+		live_are_at_target &= is_at_target || plan->frozen[at] || !plan->live[at];
+	}
+	/* With steps left out, or a partial plan not wholly written, a new link could close a loop.
+	 */
+	result.is_safe = is_at_last_step && (!plan->is_partial || live_are_at_target);
+	result.installed = live_are_at_wanted ? tables_ref(plan->wanted) : cached_tables(executor);
+	if (plan->goal->plan && !intent_is_rehearsal(executor->intent))
+		executor->intent->may_remap = false;
+	return result;
+}
+
+void executor_clear(struct executor *executor)
+{
+	SUBNET_FOR_EACH_LISTED(device, executor->subnet)
+	device->sw.order = (struct route_order){ ROUTES_NONE };
+	executor->intent->target = NULL;
+	plan_destroy(executor->plan);
+	free(executor->pending);
+	*executor = (struct executor){ executor->subnet, executor->intent,
+				       .pause_ends_us = executor->pause_ends_us };
+}

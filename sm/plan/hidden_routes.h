@@ -1,0 +1,24 @@
+/*
+ * A node whose agent is mute goes on forwarding. A new master cannot see it, nor the hosts behind
+ * it, but finds entries that lead there: for LIDs that no known port has, out of an Active port
+ * with no known peer. Those routes are left as they are, so that the hosts keep working.
+ */
+#ifndef SM_PLAN_HIDDEN_ROUTES_H
+#define SM_PLAN_HIDDEN_ROUTES_H
+
+#include "sm/model/subnet.h"
+
+/* By LID: whether a captured switch sends it out of a hidden exit. NULL for none. To be freed. */
+bool *hidden_lids_find(const struct subnet *subnet);
+/* Raises the top LID of a topology, so that its tables have columns for those. NULL is allowed. */
+void hidden_lids_make_room(const bool *hidden, struct topology *topology);
+
+/*
+ * The goal, with what the switches hold for the hidden LIDs that no port has. NULL if there are
+ * none, or if they would close a credit loop with new routes, or over a link that is to be
+ * activated. Clears the other LIDs in hidden.
+ */
+struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
+				  const struct tables *goal, bool adds_link);
+
+#endif

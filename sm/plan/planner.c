@@ -1,0 +1,356 @@
+#include "sm/plan/planner.h"
+
+#include "base/alloc.h"
+#include "sm/attributes/lft.h"
+#include "sm/plan/capture.h"
+#include "sm/plan/hidden_routes.h"
+#include "sm/plan/troubled.h"
+#include "sm/plan/unconfirmed_blocks.h"
+
+struct planner {
+	struct subnet *subnet;
+	struct routes *routes;
+	void (*done)(void *context, struct plan *plan);
+	void *context;
+
+	/* The worker's, while job is set. */
+	struct loop_job *job;
+	atomic_bool cancelled;
+	struct plan_request request;
+	struct plan *plan;
+	bool lowers_top, has_idle_link;
+	struct tables *held; /* NULL if no switch is live, or all are known to hold the last goal */
+	bool *hidden_lids;
+	/* Ports of live switches whose packets go to a node that the topology does not have. */
+	uint32_t *open_exits;
+	size_t open_exit_count, open_exit_capacity;
+	struct unconfirmed_blocks *unconfirmed;
+};
+
+void plan_destroy(struct plan *plan)
+{
+	if (!plan)
+		return;
+	tables_unref(plan->goal);
+	tables_unref(plan->wanted);
+	tables_unref(plan->target);
+	for (size_t i = 0; i < plan->step_count; i++)
+		free(plan->steps[i].writes);
+	free(plan->steps);
+	free(plan->live);
+	free(plan->frozen);
+	free(plan->differs);
+	free(plan);
+}
+
+struct planner *planner_create(struct subnet *subnet, struct routes *routes,
+			       void (*done)(void *context, struct plan *plan), void *context)
+{
+	struct planner *planner = xmalloc(sizeof(*planner));
+
+	*planner = (struct planner){
+		.subnet = subnet, .routes = routes, .done = done, .context = context
+	};
+	return planner;
+}
+
+static void drop_inputs(struct planner *planner)
+{
+	tables_unref(planner->held);
+	config_unref(planner->request.routes.config);
+	free(planner->hidden_lids);
+	free(planner->open_exits);
+	free(planner->unconfirmed);
+	*planner = (struct planner){ .subnet = planner->subnet,
+				     .routes = planner->routes,
+				     .done = planner->done,
+				     .context = planner->context };
+}
+
+void planner_cancel(struct planner *planner)
+{
+	planner->cancelled = true;
+	loop_job_abandon(planner->job);
+	plan_destroy(planner->plan);
+	drop_inputs(planner);
+}
+
+void planner_destroy(struct planner *planner)
+{
+	planner_cancel(planner);
+	free(planner);
+}
+
+static struct plan_step *add_step(struct plan *plan, enum step_kind kind)
+{
+	struct plan_step *step = ARRAY_PUSH(plan->steps, plan->step_count, plan->step_capacity);
+
+	step->kind = kind;
+	return step;
+}
+
+static unsigned int thread_count(const struct planner *planner)
+{
+	return planner->request.routes.config->options.routing_threads;
+}
+
+/* The transition cannot see what becomes of a packet that leaves by an open exit. */
+static void withdraw_from_open_exits(const struct planner *planner, struct tables *safe)
+{
+	const struct topology *topology = safe->topology;
+	const bool *kept =
+		planner->plan->wanted != planner->plan->goal ? planner->hidden_lids : NULL;
+
+	for (size_t i = 0; i < planner->open_exit_count; i++) {
+		uint32_t exit = planner->open_exits[i];
+		uint8_t *row = tables_row(safe, topology_node_of(topology, exit)->switch_index);
+
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
+			if (row[lid] == topology->ports[exit].number && !(kept && kept[lid]))
+				row[lid] = NO_ROUTE;
+	}
+}
+
+/* Empties entries until no route relies on a map. False, with no change, if that cannot be done. */
+static bool free_from_maps(const struct planner *planner, struct tables *safe)
+{
+	struct tables *freed = tables_carry_over(safe, safe->topology);
+	uint64_t paused =
+		transition_break_credit_loops(freed, planner->plan->frozen, thread_count(planner));
+	bool *none = xcalloc(safe->topology->switch_count, sizeof(bool));
+	/* The frozen switches may keep a loop among themselves. */
+	bool is_free = !planner->unconfirmed &&
+		       !transition_break_credit_loops(freed, none, thread_count(planner));
+
+	if (is_free) {
+		memcpy(safe->ports, freed->ports,
+		       (size_t)safe->stride * safe->topology->switch_count);
+		planner->plan->paused_for_maps = paused;
+	}
+	tables_unref(freed);
+	free(none);
+	return is_free;
+}
+
+static void add_difference(struct plan *plan, const struct tables *before,
+			   const struct tables *after)
+{
+	struct plan_step step = { STEP_WRITES };
+	size_t capacity = 0;
+
+	for (uint32_t at = 0; before && at < before->topology->switch_count; at++) {
+		const uint8_t *was = tables_row(before, at), *is = tables_row(after, at);
+
+		if (!memcmp(was, is, before->stride))
+			continue;
+		plan->differs[at] = true;
+		for (uint16_t lid = 1; lid <= before->topology->top_lid; lid++)
+			if (was[lid] != is[lid])
+				*ARRAY_PUSH(step.writes, step.count, capacity) =
+					(struct transition_write){ at, lid, is[lid] };
+	}
+	*add_step(plan, STEP_WRITES) = step;
+}
+
+static int compare_writes(const void *left, const void *right)
+{
+	const struct transition_write *a = left, *b = right;
+
+	return a->switch_index != b->switch_index ? COMPARE(a->switch_index, b->switch_index) :
+						    COMPARE(a->lid, b->lid);
+}
+
+/* A partial transition lists all of its writes, and the tables that they end in are the target. */
+static void settle_for_partial(struct plan *plan, const struct transition *transition,
+			       const struct tables *from)
+{
+	struct tables *reached = tables_under_plan(from, plan->goal, plan->goal->topology);
+
+	for (const struct transition_step *step = transition->steps;
+	     step < transition->steps + transition->step_count; step++)
+		for (size_t i = 0; i < step->count; i++)
+			tables_row(reached, step->writes[i].switch_index)[step->writes[i].lid] =
+				step->writes[i].port;
+	tables_unref(plan->target);
+	plan->target = reached;
+	plan->is_partial = true;
+}
+
+static void add_transition(const struct planner *planner, const struct tables *from)
+{
+	struct plan *plan = planner->plan;
+	struct transition transition;
+
+	routes_order_writes(planner->routes, &transition, from, plan->target, plan->frozen);
+	if (transition.partial)
+		settle_for_partial(plan, &transition, from);
+	for (size_t i = 0; i < transition.block_count; i++)
+		plan->differs[transition.blocks[i].switch_index] = true;
+	for (size_t i = 0; i < transition.step_count; i++) {
+		struct transition_step *step = &transition.steps[i];
+
+		if (step->drain_first)
+			add_step(plan, STEP_PAUSE);
+		if (i + 1 == transition.step_count || !step->count)
+			continue;
+		qsort(step->writes, step->count, sizeof(*step->writes), compare_writes);
+		for (size_t k = 0; k < step->count; k++)
+			plan->differs[step->writes[k].switch_index] = true;
+		*add_step(plan, STEP_WRITES) = (struct plan_step){
+			STEP_WRITES, xmemdup(step->writes, step->count * sizeof(*step->writes)),
+			step->count
+		};
+	}
+	plan->paused_for_order = transition.invalidated;
+	transition_clear(&transition);
+	add_step(plan, STEP_HOST_ROUTES);
+}
+
+static void mark_short_of_wanted(struct plan *plan)
+{
+	for (uint32_t at = 0; at < plan->wanted->topology->switch_count; at++)
+		plan->differs[at] |=
+			memcmp(tables_row(plan->wanted, at), tables_row(plan->target, at),
+			       plan->wanted->stride) != 0;
+}
+
+/* False if no routes can be written before a frozen switch lets its maps be changed. */
+static bool add_steps_for_live_switches(const struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	const struct tables *held = planner->held;
+	bool changes_maps = planner->request.changes_maps && plan->goal->plan;
+	struct tables *safe = NULL;
+
+	if (planner->open_exit_count || planner->unconfirmed || changes_maps) {
+		safe = tables_carry_over(held, held->topology);
+		withdraw_from_open_exits(planner, safe);
+	}
+	if (planner->unconfirmed) {
+		struct tables *target = tables_carry_over(plan->target, held->topology);
+
+		unconfirmed_blocks_keep_out(planner->unconfirmed, plan->frozen, safe, target);
+		tables_unref(plan->target);
+		plan->target = target;
+		mark_short_of_wanted(plan);
+	}
+	if (changes_maps && !free_from_maps(planner, safe)) {
+		tables_unref(safe);
+		return false;
+	}
+	if (plan->goal->plan && !changes_maps)
+		add_step(plan, STEP_CHECK_MAPS);
+	if (safe || planner->lowers_top)
+		add_difference(plan, safe ? held : NULL, safe);
+	if (plan->paused_for_maps)
+		add_step(plan, STEP_PAUSE);
+	if (changes_maps)
+		add_step(plan, STEP_CHANGE_MAPS);
+	add_transition(planner, safe ? safe : held ? held : routes_goal(planner->routes));
+	tables_unref(safe);
+	return true;
+}
+
+static void work(void *context)
+{
+	struct planner *planner = context;
+	struct plan *plan = planner->plan;
+	const struct tables *goal = routes_compute(planner->routes, &planner->cancelled);
+
+	if (!goal)
+		return;
+	plan->goal = tables_ref(goal);
+	if (planner->hidden_lids)
+		plan->wanted = hidden_routes_keep(planner->hidden_lids, planner->held, goal,
+						  planner->has_idle_link);
+	if (!plan->wanted)
+		plan->wanted = tables_ref(goal);
+	plan->target = tables_ref(plan->wanted);
+	if (!planner->request.routes.any_live || add_steps_for_live_switches(planner))
+		add_step(plan, STEP_ALL_ROUTES);
+	/* A rehearsal counts the blocks that differ, whatever the steps would be. */
+	if (planner->request.routes.config->options.read_only) {
+		for (; plan->step_count; plan->step_count--)
+			free(plan->steps[plan->step_count - 1].writes);
+		add_step(plan, STEP_ALL_ROUTES);
+	}
+}
+
+static void on_worked(void *context)
+{
+	struct planner *planner = context;
+	struct plan *plan = planner->plan;
+
+	routes_commit(planner->routes);
+	drop_inputs(planner);
+	planner->done(planner->context, plan);
+}
+
+static void note_switch(struct planner *planner, const struct device *device, uint32_t at)
+{
+	const struct topology *topology = planner->request.routes.topology;
+	struct plan *plan = planner->plan;
+	uint16_t top = (uint16_t)MIN(topology->top_lid, MAX(device->sw.info.lft_cap, 1) - 1);
+
+	plan->live[at] = device_is_live(device);
+	plan->frozen[at] = switch_is_frozen(device, planner->request.is_urgent);
+	/* SwitchInfo is compared along with the routes, so any listed switch takes part. */
+	plan->differs[at] = device->is_listed || device->sw.routes != ROUTES_AT_GOAL ||
+			    device->sw.info.lft_top != top;
+	planner->request.routes.any_live |= plan->live[at];
+	DEVICE_FOR_EACH_PORT(port, device)
+		planner->has_idle_link |= device->is_listed && port_joins_switches(port) &&
+					  port->info.state != PORT_ACTIVE;
+	if (!plan->live[at] || plan->frozen[at])
+		return;
+	planner->lowers_top |= device->sw.info.lft_top > top;
+	if (!device->is_listed)
+		return;
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port->number && port->info.state >= PORT_ARMED &&
+		    topology->ports[captured_index(topology, port)].peer == NO_INDEX)
+			*ARRAY_PUSH(planner->open_exits, planner->open_exit_count,
+				    planner->open_exit_capacity) = captured_index(topology, port);
+}
+
+static void copy_held_tables(struct planner *planner, struct device *const *switches)
+{
+	const struct topology *topology = planner->request.routes.topology;
+
+	planner->held = tables_create_unfilled(topology);
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		lft_copy_cached(switches[at], planner->held, tables_row(planner->held, at));
+	planner->hidden_lids = hidden_lids_find(planner->subnet);
+	planner->unconfirmed =
+		unconfirmed_blocks_capture(planner->subnet, planner->held, planner->plan->frozen);
+}
+
+void planner_start(struct planner *planner, const struct plan_request *request)
+{
+	const struct topology *topology = request->routes.topology;
+	struct device **switches = xcalloc(topology->switch_count, sizeof(*switches));
+	struct plan *plan = planner->plan = xcalloc(1, sizeof(*plan));
+	bool all_hold_goal = request->switches_hold_goal && !request->changes_maps;
+
+	planner->request = *request;
+	config_ref(request->routes.config);
+	plan->live = xcalloc(topology->switch_count, sizeof(bool));
+	plan->frozen = xcalloc(topology->switch_count, sizeof(bool));
+	plan->differs = xcalloc(topology->switch_count, sizeof(bool));
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		switches[at] = subnet_find(planner->subnet, topology_switch(topology, at)->guid);
+		note_switch(planner, switches[at], at);
+		all_hold_goal = all_hold_goal && switches[at]->sw.routes == ROUTES_AT_GOAL;
+	}
+	if (planner->request.routes.any_live && (!all_hold_goal || planner->open_exit_count))
+		copy_held_tables(planner, switches);
+	if (!planner->request.routes.any_live)
+		memset(plan->differs, true, topology->switch_count);
+	free(switches);
+	planner->request.routes.held = planner->held;
+	planner->request.routes.live = plan->live;
+	planner->request.routes.frozen = plan->frozen;
+	routes_begin(planner->routes, &planner->request.routes);
+	planner->job =
+		loop_job_submit(planner->subnet->loop, LOOP_COMPUTE, work, on_worked, planner);
+}

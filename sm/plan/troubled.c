@@ -1,0 +1,64 @@
+#include "sm/plan/troubled.h"
+
+#include "sm/attributes/lft.h"
+#include "sm/plan/avoid.h"
+#include "sm/plan/capture.h"
+
+static bool refuses_routes(const struct device *device)
+{
+	return device->refused_attribute == UMAD_SM_ATTR_LINEAR_FT ||
+	       device->refused_attribute == UMAD_SM_ATTR_SWITCH_INFO;
+}
+
+static bool is_too_late(const struct device *device, bool is_urgent)
+{
+	return device_is_failing(device) ||
+	       (is_urgent && device->response == RESPONSE_SLOW && device_is_live(device));
+}
+
+bool switch_is_frozen(const struct device *device, bool is_urgent)
+{
+	if (is_too_late(device, is_urgent) || refuses_routes(device))
+		return true;
+	/* No order of writes is safe for a table that is in use and not wholly known. */
+	return device->sw.routes != ROUTES_AT_GOAL && device_is_live(device) &&
+	       !blocks_are_known(&device->ports[0], ATTRIBUTE_LFT, lft_blocks_in_use(device));
+}
+
+/*
+ * A mute switch goes on forwarding, so it is left alone for as long as its table is right. Leading
+ * routes around one that nobody passes through would only move those of its own hosts.
+ */
+static bool is_to_be_bypassed(const struct device *device, const struct tables *routes,
+			      bool is_urgent)
+{
+	if (routes && routes->plan && device->refused_attribute == UMAD_SM_ATTR_SLVL_TABLE)
+		return true;
+	if (device->sw.routes == ROUTES_AT_GOAL)
+		return false;
+	return device->sw.bypassed || refuses_routes(device) ||
+	       (is_too_late(device, is_urgent) &&
+		(!routes || switch_carries_transit(routes, device->guid)));
+}
+
+void avoid_troubled(struct topology *topology, struct subnet *subnet, const struct tables *routes,
+		    bool is_urgent)
+{
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		if (subnet_find(subnet, topology_switch(topology, at)->guid)->sw.info.lft_cap <=
+		    topology->top_lid)
+			avoid_node(topology, topology->switches[at]);
+	SUBNET_FOR_EACH_LISTED(device, subnet)
+	{
+		if (!device_is_switch(device) || device->captured_node == NO_INDEX)
+			continue;
+		device->sw.bypassed = is_to_be_bypassed(device, routes, is_urgent);
+		if (device->sw.bypassed)
+			avoid_node(topology, device->captured_node);
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (port->info.state != PORT_ACTIVE &&
+			    (device_is_failing(device) ||
+			     port->idle_rounds >= IDLE_ROUNDS_UNTIL_AVOIDED))
+				avoid_cable(topology, captured_index(topology, port));
+	}
+}

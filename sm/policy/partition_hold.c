@@ -1,0 +1,50 @@
+#include "sm/policy/partition_hold.h"
+
+void partition_hold_use(struct partition_hold *hold, const struct config *config,
+			enum config_origin origin, bool is_master)
+{
+	struct memo_notes notes = hold->memo->notes;
+	bool has_file = config->partitions->from_file;
+
+	pkey_policy_use(hold->policy, config);
+	if (origin == CONFIG_BY_COMMAND ||
+	    (origin == CONFIG_AT_START && has_file && !notes.had_partition_file))
+		notes.partitions_held = false;
+	if (notes.partitions_held && is_master) {
+		hold->difference = pkey_policy_compare(hold->policy);
+		notes.partitions_held = hold->difference.widened;
+	}
+	if (!notes.partitions_held) {
+		hold->difference = (struct pkey_difference){ 0 };
+		pkey_policy_release(hold->policy);
+	}
+	notes.had_partition_file |= has_file;
+	memo_update(hold->memo, notes);
+}
+
+void partition_hold_stand_by(struct partition_hold *hold)
+{
+	struct memo_notes notes = hold->memo->notes;
+
+	hold->difference = pkey_policy_compare(hold->policy);
+	/* If it restarts just as the master dies, nothing else tells that it had followed one. */
+	notes.partitions_held = hold->difference.widened;
+	memo_update(hold->memo, notes);
+}
+
+void partition_hold_take_over(struct partition_hold *hold, const struct config *config,
+			      bool follows_another)
+{
+	struct memo_notes notes = hold->memo->notes;
+
+	hold->difference = (struct pkey_difference){ 0 };
+	/* Having no file at all is more likely an oversight than a wish to open the fabric. */
+	if (follows_another || notes.partitions_held || !config->partitions->from_file)
+		hold->difference = pkey_policy_compare(hold->policy);
+	notes.partitions_held = hold->difference.widened;
+	if (notes.partitions_held)
+		pkey_policy_hold(hold->policy);
+	else
+		pkey_policy_release(hold->policy);
+	memo_update(hold->memo, notes);
+}

@@ -1,0 +1,30 @@
+/*
+ * When the partition policy is held (see pkey_policy.h), and when that ends. The decision is
+ * stored, so that a restart does not end it.
+ */
+#ifndef SM_POLICY_PARTITION_HOLD_H
+#define SM_POLICY_PARTITION_HOLD_H
+
+#include "sm/policy/pkey_policy.h"
+#include "sm/store/memo.h"
+
+struct partition_hold {
+	struct pkey_policy *policy;
+	struct memo *memo;
+	struct pkey_difference difference; /* to be reported */
+};
+
+enum config_origin {
+	CONFIG_AT_START,
+	CONFIG_BY_SIGNAL, /* it ends a hold only if its policy gives nobody more than they have */
+	CONFIG_BY_COMMAND,
+};
+
+void partition_hold_use(struct partition_hold *hold, const struct config *config,
+			enum config_origin origin, bool is_master);
+/* These two need the P_Key tables to have been read. */
+void partition_hold_stand_by(struct partition_hold *hold);
+void partition_hold_take_over(struct partition_hold *hold, const struct config *config,
+			      bool follows_another);
+
+#endif

@@ -1,0 +1,207 @@
+/* The fabric changes between a manager's reading and its writing. Failing seeds have shown these.
+ */
+#include "base/alloc.h"
+#include "tests/support/lanes.h"
+#include "tests/support/outside.h"
+#include "tests/support/test.h"
+
+static bool has_written(struct rig *rig, void *sets)
+{
+	return lab_record(rig->lab)->sets >= *(uint64_t *)sets;
+}
+
+struct lid_watch {
+	struct rig *rig;
+	uint16_t *lids_in_use; /* by port: the LID with which it was Active, or 0 */
+};
+
+static void assert_no_lid_in_use_changes(void *context, const struct lab_set *set)
+{
+	struct lid_watch *watch = context;
+	const struct topology *topology = watch->rig->topology;
+
+	rig_assert_lids_kept(watch->rig, watch->lids_in_use);
+	for (uint32_t port = 0; port < topology->port_count; port++) {
+		const struct node *node = topology_node_of(topology, port);
+		uint32_t end = node->type == NODE_SWITCH ? node->first_port : port;
+
+		if (link_carries_data(watch->rig->lab, port))
+			watch->lids_in_use[end] = lab_port_info(watch->rig->lab, end)->lid;
+	}
+}
+
+static struct rig *watched(const char *recipe, struct lid_watch *watch)
+{
+	watch->rig = rig_create(rig_fabric(recipe), NULL);
+	watch->lids_in_use = rig_lids(watch->rig);
+	lab_observe_sets(watch->rig->lab, assert_no_lid_in_use_changes, watch);
+	return watch->rig;
+}
+
+static void finish(struct lid_watch *watch)
+{
+	rig_run(watch->rig, SECONDS(30));
+	rig_settle(watch->rig, SECONDS(30));
+	free(watch->lids_in_use);
+	rig_destroy(watch->rig);
+}
+
+/* The second starts while its leaf is cut off for a moment, and plans for that leaf alone. */
+static void a_plan_does_not_renumber_what_another_master_has_brought_up_since(void **state)
+{
+	for (uint64_t sets = 1; sets < 40; sets += 3) {
+		struct lid_watch watch;
+		struct rig *rig = watched("fattree2 4", &watch);
+
+		loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(400));
+		rig_start(rig, 0, rig_host(rig, 0), NULL);
+		rig_run_until(rig, has_written, &sets, SECONDS(5));
+		lab_flap(rig->lab, rig_port(rig, "leaf03", 3), 1, MILLISECONDS(2));
+		lab_flap(rig->lab, rig_port(rig, "leaf03", 4), 1, MILLISECONDS(2));
+		rig_start(rig, 1, rig_host(rig, 7), NULL);
+		finish(&watch);
+	}
+}
+
+/* A leaf poses as the first manager's switch, so that neither manager finds the other. */
+static void masters_that_a_duplicate_guid_hides_leave_each_other_their_lids(void **state)
+{
+	for (uint64_t delay_us = 0; delay_us <= MILLISECONDS(90); delay_us += MILLISECONDS(15)) {
+		struct lid_watch watch;
+		struct rig *rig = watched("fattree2 4", &watch);
+		uint32_t twin = rig_node(rig, "leaf03");
+
+		loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(100));
+		/* So that the two would number the other nodes differently. */
+		lab_unlink(rig->lab, rig_host(rig, 6));
+		lab_duplicate_guid(rig->lab, twin, rig_node(rig, "leaf00"));
+		rig_start(rig, 0, rig_host(rig, 0), NULL);
+		rig_run(rig, delay_us + MILLISECONDS(5));
+		rig_start(rig, 1, rig_host(rig, 7), NULL);
+		rig_run(rig, SECONDS(1));
+		/* Each has numbered its own leaf from 1, so some of those LIDs have to change now.
+		 */
+		lab_observe_sets(rig->lab, NULL, NULL);
+		lab_duplicate_guid(rig->lab, twin, twin);
+		finish(&watch);
+	}
+}
+
+/*
+ * The first master gives a few LIDs and dies. The second does not see those ports, stores the same
+ * LIDs for others, and dies too. A stored LID cannot be told from one that was in use before a
+ * power cut, so it wins; the port that holds it has never been Active, and loses nothing.
+ */
+static void a_lid_that_was_never_in_use_yields_to_a_stored_one(void **state)
+{
+	struct lid_watch watch;
+	struct rig *rig = watched("fattree2 4", &watch);
+	uint32_t hidden = rig_host(rig, 0);
+
+	lab_tamper_port_info(rig->lab, hidden)->lid = 1;
+	lab_unlink(rig->lab, hidden);
+	rig_start(rig, 0, rig_host(rig, 7), NULL);
+	rig_settle(rig, SECONDS(5));
+	rig_kill(rig, 0);
+	for (unsigned int i = 1; i < 8; i++)
+		lab_reboot_node(rig->lab, rig->topology->ports[rig_host(rig, i)].node, 1);
+	lab_relink(rig->lab, hidden);
+	rig_run(rig, 2);
+	rig_restart(rig, 0);
+	rig_settle(rig, SECONDS(5));
+	assert_int_not_equal(lab_port_info(rig->lab, hidden)->lid, 1);
+	assert_int_equal(lab_find_lid(rig->lab, 1), rig_host(rig, 1));
+	finish(&watch);
+}
+
+/* No trap tells of it, and the link is back before the manager looks. */
+static void a_host_that_changes_its_guid_while_it_is_set_up_is_served_under_the_new(void **state)
+{
+	for (uint64_t later_us = 0; later_us < 600; later_us += 15) {
+		struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+		uint32_t twin = rig_node(rig, "node00003"), absent = rig_node(rig, "node00006");
+
+		lab_set_hosts(rig->lab, LAB_HOSTS_BROADCAST);
+		lab_set_noise(rig->lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
+		lab_remove_node(rig->lab, absent);
+		rig_start(rig, 0, rig_host(rig, 0),
+			  &(struct rig_files){ .options = "audit_interval 0\n" });
+		rig_settle(rig, SECONDS(5));
+		lab_duplicate_guid(rig->lab, twin, absent);
+
+		uint64_t sets = lab_record(rig->lab)->sets + 2;
+
+		assert_true(rig_run_until(rig, has_written, &sets, SECONDS(15)));
+		rig_run(rig, later_us);
+		lab_duplicate_guid(rig->lab, twin, twin);
+		rig_run(rig, SECONDS(60));
+		assert_int_not_equal(
+			lab_host_broadcast_mlid(rig->lab, rig_host(rig, 3), PKEY_DEFAULT), 0);
+		rig_destroy(rig);
+	}
+}
+
+struct lane_watch {
+	const struct lab *lab;
+	const struct tables *old_sls;
+	bool has_loop;
+};
+
+/* New routes may not suit the SLs of open connections, and the manager warns of that. */
+static void assert_no_map_makes_a_loop(void *context, const struct lab_set *set)
+{
+	struct lane_watch *watch = context;
+	bool had_loop = watch->has_loop;
+
+	watch->has_loop = lanes_have_loop(watch->lab, watch->old_sls);
+	assert_false(set->attribute == UMAD_SM_ATTR_SLVL_TABLE && watch->has_loop && !had_loop);
+}
+
+/* Maps may change only once the routes that rely on them are paused, which a mute switch hinders.
+ */
+static void maps_that_routes_rely_on_wait_beside_a_mute_switch(void **state)
+{
+	for (unsigned int pause_ms = 0; pause_ms <= 2000; pause_ms += 2000) {
+		struct rig *rig = rig_create(rig_fabric("torus 5 5 1"), NULL);
+		struct rig_files files = { .options = "routing_vls 4\nrouting_engine dfsssp\n" };
+		uint32_t mute = rig->topology->switches[4],
+			 cable = rig->topology->nodes[mute].first_port;
+		struct error error;
+
+		rig_start(rig, 0, rig_host(rig, 0), &files);
+		rig_settle(rig, SECONDS(5));
+
+		struct lane_watch watch = { rig->lab,
+					    tables_ref(manager_view(rig->managers[0])->tables),
+					    false };
+
+		while (topology_peer_switch(rig->topology, cable) == NO_INDEX)
+			cable++;
+		lab_observe_sets(rig->lab, assert_no_map_makes_a_loop, &watch);
+		lab_mute(rig->lab, mute, true);
+		lab_unlink(rig->lab, cable);
+		rig_run(rig, MILLISECONDS(pause_ms));
+		files.options = "routing_vls 4\nrouting_engine torus-2QoS\n";
+		assert_int_equal(rig_reload(rig, 0, &files, &error), 0);
+		rig_run(rig, SECONDS(20));
+		lab_mute(rig->lab, mute, false);
+		rig_settle(rig, SECONDS(60));
+		assert_string_equal(manager_status(rig->managers[0]).engine, "torus-2QoS");
+		tables_unref(watch.old_sls);
+		rig_destroy(rig);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_plan_does_not_renumber_what_another_master_has_brought_up_since),
+		cmocka_unit_test(masters_that_a_duplicate_guid_hides_leave_each_other_their_lids),
+		cmocka_unit_test(a_lid_that_was_never_in_use_yields_to_a_stored_one),
+		cmocka_unit_test(
+			a_host_that_changes_its_guid_while_it_is_set_up_is_served_under_the_new),
+		cmocka_unit_test(maps_that_routes_rely_on_wait_beside_a_mute_switch),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
