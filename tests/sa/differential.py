@@ -20,7 +20,8 @@ from sa_client import DELETE, GET, GET_MULTI, GET_TABLE, SET, Answer, Client, Re
 SEED = int(os.environ.get("IBSM_TEST_SEED", 1))
 MASKS_PER_RECORD = int(os.environ.get("IBSM_TEST_MASKS", 150))
 MFT = 0x17
-SA_KEY = 1
+# The same as in differential.sh. A well-known key would reveal no ServiceKey.
+SA_KEY = 0x5A5A5A5A5A5A5A5A
 BROADCAST = "ff12401bffff000000000000ffffffff"
 NODE, SERVICE, PATH, MEMBER, MULTIPATH, GUID_INFO, INFORM = 0x11, 0x31, 0x35, 0x38, 0x3a, 0x30, 0x03
 

@@ -17,7 +17,9 @@ any, service-id 7: 3
 end-qos-ulps
 END
 ibsm-lab fault degrade node00003 1 1x
-options=(--Pconfig "$scratch/partitions.conf" --qos --qos_policy_file "$scratch/qos-policy.conf")
+echo 'sa_key 0x5a5a5a5a5a5a5a5a' >keys.conf
+options=(--config "$scratch/keys.conf" --Pconfig "$scratch/partitions.conf"
+	--qos --qos_policy_file "$scratch/qos-policy.conf")
 
 differential() {
 	PYTHONPATH=$IBSM_SOURCE/bench at "$1" python3 -B "$IBSM_SOURCE/tests/sa/differential.py" "$2" answers
