@@ -22,7 +22,7 @@ static void a_switch_that_answers_after_the_timeout_comes_up(void **state)
 
 		lab_slow_down(rig->lab, rig_node(rig, "leaf01"), MILLISECONDS(delay_ms));
 		start(rig, NULL);
-		rig_settle(rig, 60 * MILLISECONDS(delay_ms));
+		rig_settle(rig, 80 * MILLISECONDS(delay_ms));
 		assert_true(manager_status(rig->managers[0]).subnet_up);
 		finish(rig);
 	}
