@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""plant_bugs.py [NAME...]: plants each bug in a copy of the sources, and has the soak find it."""
+"""plant_bugs.py [NAME...]: plants each bug in a copy of the sources, and has the soak find it.
+
+With --check, it only makes sure that every bug can still be planted.
+"""
 import os
 import re
 import shutil
@@ -8,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-MOST_SEEDS = 10000
+SOURCES = Path(__file__).resolve().parents[2]
+MOST_SEEDS = int(os.environ.get("IBSM_SOAK_SEEDS", 10000))
 SEEDS_AT_ONCE = 20
 
 # name: file, the code as it is, the code with the bug
@@ -17,28 +21,33 @@ BUGS = {
         "routing/transition/transition.c", "if (!wiring || only_fills_gaps(wiring, old)) {",
         "if (!wiring || only_fills_gaps(wiring, old) || wiring) {"),
     "maps-under-traffic": (
-        "sm/round/reading_stages.c", "round->intent.may_remap = !round->intent.may_write;",
-        "round->intent.may_remap = true;"),
+        "sm/attributes/vl_tables.c", "if (!intent->may_remap && is_map_in_use(block)) {",
+        "if (false && is_map_in_use(block)) {"),
     "sl-change-untold": (
         "sm/plan/routes.c", "\tif (plan->changes_sls)\n", "\tif (false)\n"),
     "multicast-adds-first": (
-        "sm/multicast/mft_pass.c", "start_phase(mft, MFT_REMOVE);", "start_phase(mft, MFT_ADD);"),
+        "sm/multicast/mft_pass.c", "if (held_mlids >> i & 1)", "if (held_mlids >> i & 0)"),
     "trunk-not-freed": (
-        "sm/phases/activate.c", " || port->awaits_multicast ||", " ||"),
+        "sm/attributes/link_state.c",
+        "sa_may_activate(intent->sa, port->device->guid, port->number)", "true"),
     "active-before-keys": (
-        "sm/phases/activate.c", "(port->pkeys_safe || !pkeys_are_managed(port));", "true;"),
+        "sm/attributes/link_state.c",
+        "(port->pkeys_in_place || !port_managed_pkey_blocks(port)) &&", ""),
     "active-before-routes": (
-        "sm/phases/activate.c", "(!device_is_switch(device) || device->lft_complete) &&", ""),
+        "sm/attributes/link_state.c",
+        "(!device_is_switch(device) || device->sw.routes != ROUTES_UNSETTLED) &&", ""),
     "no-enforcement": (
-        "sm/phases/settings.c", "enforce && can->enforces_inbound &&",
+        "sm/attributes/port_settings.c", "enforce && can->enforces_inbound &&",
         "false && enforce && can->enforces_inbound &&"),
     "change-bit-echoed": (
-        "sm/phases/settings.c", "info.port_state_change = clear_change;",
-        "info.port_state_change |= clear_change;"),
+        "sm/attributes/switch_info.c", "info.port_state_change = clears_change;",
+        "info.port_state_change |= clears_change;"),
     "restart-unnoticed": (
-        "sm/subnet/subnet.c", "\tdevice->lft_blocks = 0;\n", ""),
+        "sm/model/subnet.c", "void device_note_restart(struct device *device)\n{\n",
+        "void device_note_restart(struct device *device)\n{\n"
+        "\tif (device_is_switch(device))\n\t\treturn;\n"),
     "stored-lids-ignored": (
-        "sm/round/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
+        "sm/plan/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
         "uint16_t stored = 0;"),
     "key-before-store": (
         "sm/store/keyring.c", "if (state_file_is_saved(keyring->file))\n\t\treturn key",
@@ -50,10 +59,10 @@ BUGS = {
     "rival-ignored": (
         "sm/election/election.c", "*peer = best_in(peers, SM_MASTER, false);", "*peer = NULL;"),
     "no-reregister": (
-        "sm/phases/settings.c", "info.client_reregister = is_to_rejoin(run->intent, port);",
+        "sm/attributes/port_settings.c", "info.client_reregister = is_to_rejoin(intent, port);",
         "info.client_reregister = false;"),
     "mute-not-retried": (
-        "sm/watch.c", "\tend->device->failing = false;\n", ""),
+        "sm/access/session.c", "\tnote_response(session, RESPONSE_ON_RECOGNITION);\n", ""),
 }
 
 
@@ -76,8 +85,6 @@ def first_failure(tree):
 def try_bug(tree, name):
     file, sound, planted = BUGS[name]
     source = (tree / file).read_text()
-    if source.count(sound) != 1:
-        sys.exit(f"{name}: {file} has changed; plant this bug anew")
     (tree / file).write_text(source.replace(sound, planted))
     build(tree)
     failure = first_failure(tree)
@@ -86,13 +93,23 @@ def try_bug(tree, name):
     return failure is not None
 
 
+def check_places(names):
+    stale = [f"{name}: {BUGS[name][0]} has changed; plant this bug anew" for name in names
+             if (SOURCES / BUGS[name][0]).read_text().count(BUGS[name][1]) != 1]
+    if stale:
+        sys.exit("\n".join(stale))
+
+
 def main():
+    if sys.argv[1:] == ["--check"]:
+        return check_places(BUGS)
     names = sys.argv[1:] or list(BUGS)
     if not set(names) <= set(BUGS):
         sys.exit(f"{__doc__}\nThe names are: {', '.join(BUGS)}")
+    check_places(names)
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "ibsm"
-        shutil.copytree(Path(__file__).resolve().parents[2], tree,
+        shutil.copytree(SOURCES, tree,
                         ignore=shutil.ignore_patterns(".git", "build", "build-[!a]*"))
         subprocess.run("autoreconf -i && ./configure -q", shell=True, cwd=tree, check=True,
                        capture_output=True)
