@@ -69,7 +69,7 @@ const struct option_spec option_specs[] = {
 	{ NUMBER(audit_interval, 3600, 0, 30 * DAY_SECONDS) },
 	{ NUMBER(link_hold_down, 10, 0, DAY_SECONDS) },
 	{ FLAG(heal_routes, TRUE) },
-	{ NUMBER(max_wire_smps, 16, 0, INT32_MAX) },
+	{ NUMBER(max_wire_smps, 32, 0, INT32_MAX) },
 	{ NUMBER(transaction_timeout, 200, 1, HOUR_MS) },
 	{ NUMBER(long_transaction_timeout, 500, 1, HOUR_MS) },
 	{ NUMBER(transaction_retries, 3, 0, 100) },

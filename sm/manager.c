@@ -78,7 +78,7 @@ static void use_config(struct manager *manager, const struct config *config, boo
 	};
 
 	/* Probes through many ports may all end at one switch. */
-	limits.unknown_targets = MAX(3, (limits.window - 1) / 4);
+	limits.unknown_targets = MAX(4, limits.window / 8);
 	transactions_set_limits(manager->smps, &limits);
 	limits.window = limits.unknown_targets = GMP_WINDOW;
 	limits.per_target = GMPS_PER_TARGET;
