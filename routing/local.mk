@@ -82,4 +82,7 @@ librouting_a_SOURCES = \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \
-	routing/verify/verify.c routing/verify/verify.h
+	routing/verify/layout.c routing/verify/layout.h \
+	routing/verify/packets.c routing/verify/packets.h \
+	routing/verify/verify.c routing/verify/verify.h \
+	routing/verify/waits.c routing/verify/waits.h

@@ -8,23 +8,27 @@ struct patch patch_create(const struct tables *base)
 {
 	size_t blocks = (size_t)base->topology->switch_count * base->stride / LFT_BLOCK_LIDS;
 
-	return (struct patch){ .base = base, .numbers = xcalloc(blocks, sizeof(uint32_t)) };
+	return (struct patch){ .base = base,
+			       .kept = xcalloc(howmany(blocks, 64), sizeof(uint64_t)),
+			       .places = xreallocarray(NULL, blocks, sizeof(uint32_t)) };
 }
 
-static uint32_t *number_of(const struct patch *patch, uint32_t at, unsigned int lid)
+static size_t number_of(const struct patch *patch, uint32_t at, unsigned int lid)
 {
-	return &patch->numbers[((size_t)at * patch->base->stride + lid) / LFT_BLOCK_LIDS];
+	return ((size_t)at * patch->base->stride + lid) / LFT_BLOCK_LIDS;
 }
 
 static void add_block(struct patch *patch, uint32_t at, unsigned int first_lid,
 		      const uint8_t *ports)
 {
 	struct patch_block *block = ARRAY_PUSH(patch->blocks, patch->count, patch->capacity);
+	size_t number = number_of(patch, at, first_lid);
 
 	block->switch_index = at;
 	block->first_lid = first_lid;
 	memcpy(block->ports, ports, sizeof(block->ports));
-	*number_of(patch, at, first_lid) = (uint32_t)patch->count;
+	patch->kept[number / 64] |= (uint64_t)1 << number % 64;
+	patch->places[number] = (uint32_t)patch->count - 1;
 }
 
 struct patch patch_copy(const struct patch *patch, const struct tables *base)
@@ -54,7 +58,8 @@ struct patch patch_compare(const struct tables *tables, const struct tables *bas
 
 void patch_clear(struct patch *patch)
 {
-	free(patch->numbers);
+	free(patch->kept);
+	free(patch->places);
 	free(patch->blocks);
 	*patch = (struct patch){ 0 };
 }
@@ -62,8 +67,9 @@ void patch_clear(struct patch *patch)
 void patch_keep(struct patch *patch, uint32_t at, unsigned int lid)
 {
 	unsigned int first_lid = lid - lid % LFT_BLOCK_LIDS;
+	size_t number = number_of(patch, at, lid);
 
-	if (!*number_of(patch, at, lid))
+	if (!(patch->kept[number / 64] >> number % 64 & 1))
 		add_block(patch, at, first_lid, tables_row(patch->base, at) + first_lid);
 }
 

@@ -11,7 +11,9 @@ struct patch_block {
 
 struct patch {
 	const struct tables *base; /* borrowed */
-	uint32_t *numbers;	   /* by block of the base: 1 + its place in blocks, or 0 */
+	/* By block of the base: a bit for whether it is kept, and if so its place in blocks. */
+	uint64_t *kept;
+	uint32_t *places;
 	struct patch_block *blocks;
 	size_t count, capacity;
 };
@@ -31,10 +33,11 @@ void patch_keep(struct patch *patch, uint32_t at, unsigned int lid);
 static inline uint8_t *patch_entry(const struct patch *patch, uint32_t at, unsigned int lid)
 {
 	size_t entry = (size_t)at * patch->base->stride + lid;
-	uint32_t number = patch->numbers[entry / LFT_BLOCK_LIDS];
+	size_t block = entry / LFT_BLOCK_LIDS;
 
-	return number ? &patch->blocks[number - 1].ports[lid % LFT_BLOCK_LIDS] :
-			&patch->base->ports[entry];
+	return patch->kept[block / 64] >> block % 64 & 1 ?
+		       &patch->blocks[patch->places[block]].ports[lid % LFT_BLOCK_LIDS] :
+		       &patch->base->ports[entry];
 }
 
 /* The base's entries for a block. */

@@ -61,7 +61,7 @@ void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast,
 
 	drop_turns(mover);
 	mover->turn_set = acyclic_create(turns);
-	mover->turn_set->lenient = turns_find_cycle(turns) != NO_INDEX;
+	mover->turn_set->lenient = turns_have_cycle(turns);
 	if (keeps_multicast)
 		multicast_reserve_turns(turns, mover->tables);
 	tree_turns_reserve(turns, depths);

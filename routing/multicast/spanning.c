@@ -356,7 +356,7 @@ static void grow_trees(struct multicast_router *router, const struct tables *tab
 		.preferred = xcalloc(wiring->switch_count, sizeof(*grower.preferred)),
 	};
 
-	router->deadlock_free = turns_find_cycle(unicast) == NO_INDEX;
+	router->deadlock_free = !turns_have_cycle(unicast);
 	if (wiring->switch_count)
 		grow_all(&grower, router, previous, installed);
 	acyclic_destroy(grower.turn_set);
@@ -379,7 +379,7 @@ static bool keep_trees(struct multicast_router *router, const struct turns *unic
 
 	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++)
 		turns_merge(all, previous->turns[tree]);
-	router->deadlock_free = turns_find_cycle(all) == NO_INDEX;
+	router->deadlock_free = !turns_have_cycle(all);
 	for (size_t tree = 0; router->deadlock_free && tree < MULTICAST_ROOTS; tree++) {
 		turns_merge(router->turns[tree], previous->turns[tree]);
 		memcpy(router->trees[tree], previous->trees[tree],

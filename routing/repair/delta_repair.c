@@ -4,11 +4,13 @@
 
 #include "base/alloc.h"
 #include "routing/repair/lid_repair.h"
+#include "routing/repair/tree_turns.h"
 
 struct work {
 	const struct delta_repair *job;
 	const struct wiring *wiring;
 	struct lid_repair *repair;
+	bool has_tree_turns;
 	uint32_t *loose;
 	uint32_t *models; /* for each new switch: an old one with like neighbours, or NO_INDEX */
 };
@@ -81,6 +83,15 @@ static uint8_t port_like_model(const struct work *work, uint32_t at, uint32_t mo
 	return NO_ROUTE;
 }
 
+/* Only once some route needs a way, which that of a host that is back does not. */
+static void reserve_tree_turns(struct work *work)
+{
+	if (work->has_tree_turns || !work->repair->loose_count)
+		return;
+	tree_turns_reserve(work->repair->turn_set->known, work->job->depths);
+	work->has_tree_turns = true;
+}
+
 static bool repair_staying_lid(struct work *work, unsigned int lid)
 {
 	const struct delta *delta = work->job->delta;
@@ -91,6 +102,7 @@ static bool repair_staying_lid(struct work *work, unsigned int lid)
 	memcpy(work->loose + count, delta->new_switches,
 	       delta->new_switch_count * sizeof(uint32_t));
 	lid_repair_begin_broken(work->repair, lid, work->loose, count + delta->new_switch_count);
+	reserve_tree_turns(work);
 	for (uint32_t i = 0; i < delta->new_switch_count; i++)
 		if (work->models[i] != NO_INDEX && wiring_is_host_lid(work->wiring, lid))
 			work->repair->wishes[delta->new_switches[i]] =
@@ -157,6 +169,7 @@ static bool route_arriving_lid(struct work *work, unsigned int lid)
 	set_entry(work->job, wiring_switch_of(wiring, wiring->deliveries[lid]), lid,
 		  wiring_port_of(wiring, wiring->deliveries[lid]));
 	lid_repair_begin_uncounted(work->repair, lid);
+	reserve_tree_turns(work);
 	if (stand_in)
 		take_routes_of_full_fabric(work, stand_in);
 	return lid_repair_force_rest(work->repair);
@@ -191,7 +204,8 @@ static void drop_full_fabric_once_filled(const struct delta_repair *job)
 bool delta_repair(const struct delta_repair *job)
 {
 	const struct delta *delta = job->delta;
-	struct acyclic_turn_set *turn_set = acyclic_create(job->turns);
+	struct acyclic_turn_set *turn_set =
+		acyclic_create(counted_turns_in_use(job->turns, delta->after));
 	bool *is_new = xcalloc(delta->after->switch_count, sizeof(*is_new));
 	struct work work = {
 		.job = job,

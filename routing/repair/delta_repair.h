@@ -5,17 +5,18 @@
 #include "routing/graph/patch.h"
 #include "routing/repair/broken_routes.h"
 #include "routing/repair/full_fabric.h"
-#include "routing/turns/turns.h"
+#include "routing/turns/counted_turns.h"
 
 struct delta_repair {
 	const struct routing_input *input;
 	const struct delta *delta;
 	const struct broken_routes *broken;
-	struct tables *tables; /* carried over to the new topology */
-	struct patch *undo;    /* over those; it keeps what is changed */
-	struct turns *turns;   /* those of the carried tables, and any to reserve; taken over */
-	uint32_t *loads;       /* of the routes that still arrive; gains the others */
-	struct full_fabric **full_fabric; /* made, replaced or dropped as new hosts need it */
+	struct tables *tables;		   /* carried over to the new topology */
+	struct patch *undo;		   /* over those; it keeps what is changed */
+	const struct counted_turns *turns; /* of the carried tables */
+	const uint16_t *depths;		   /* by switch, if the fabric is a tree */
+	uint32_t *loads;		   /* of the routes that still arrive; gains the others */
+	struct full_fabric **full_fabric;  /* made, replaced or dropped as new hosts need it */
 };
 
 /* False if some route found no way, or when cancelled. */

@@ -129,7 +129,7 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 	struct acyclic_turn_set *turn_set = acyclic_create(turns);
 	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
 
-	turn_set->lenient = turns_find_cycle(turns) != NO_INDEX;
+	turn_set->lenient = turns_have_cycle(turns);
 	bool mended = may_loop || !turn_set->lenient;
 
 	for (uint32_t i = 0; mended && i < surviving->lid_count; i++)

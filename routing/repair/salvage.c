@@ -102,7 +102,7 @@ struct tables *repair_beside(const struct routing_input *in, const struct tables
 	struct tables *tables = NULL;
 
 	multicast_reserve_turns(spare, fresh);
-	if (turns_find_cycle(of_hosts) == NO_INDEX)
+	if (!turns_have_cycle(of_hosts))
 		tables = rebuild(in, &surviving, sound, fresh, admit_both(of_hosts, spare));
 	if (!tables)
 		tables = rebuild(in, &surviving, sound, fresh, admit_both(spare, of_hosts));

@@ -147,19 +147,16 @@ static void carry_counts_over(struct routing_state *state, const struct delta *d
 }
 
 /* Finding depths reads the whole graph, so a loss keeps them. Many new hosts may change them. */
-static struct turns *turns_to_keep(struct routing_state *state, const struct delta *delta,
-				   const struct routing_options *options)
+static void update_depths(struct routing_state *state, const struct delta *delta,
+			  const struct routing_options *options)
 {
 	const struct wiring *wiring = delta->after;
-	struct turns *turns = counted_turns_in_use(&state->turns, wiring);
 
 	if (delta->new_switch_count || wiring->host_count > 2 * state->hosts_at_depths)
 		find_depths(state, wiring, options);
 	else if (state->depths && !delta->same_switches)
 		for (uint32_t at = 0; at < wiring->switch_count; at++)
 			state->depths[at] = state->depths[delta->old_indices[at]];
-	tree_turns_reserve(turns, state->depths);
-	return turns;
 }
 
 static bool prove(struct routing_state *state, const struct delta *delta, struct tables *tables)
@@ -167,14 +164,19 @@ static bool prove(struct routing_state *state, const struct delta *delta, struct
 	counted_turns_follow(&state->turns, delta->after, &state->undo, PATCH_TO_BASE);
 
 	struct turns *turns = counted_turns_in_use(&state->turns, delta->after);
-	bool is_sound = change_delivers(delta, &state->undo) && turns_find_cycle(turns) == NO_INDEX;
+	bool has_same_turns =
+		delta_keeps_cables(delta) && state->before->turn_bits &&
+		!memcmp(state->before->turn_bits, turns->bits,
+			(size_t)turns->lane_count * turns->words * sizeof(*turns->bits));
+	bool is_sound = change_delivers(delta, &state->undo) &&
+			(has_same_turns || !turns_have_cycle(turns));
 
 	tables->turn_bits = turns->bits;
 	turns->bits = NULL;
 	turns_destroy(turns);
 	/* On a tree, the turns that go up and then down make room for multicast. */
-	return is_sound &&
-	       (state->depths || !state->undo.count || multicast_reserve_turns(NULL, tables));
+	return is_sound && (state->depths || has_same_turns || !state->undo.count ||
+			    multicast_reserve_turns(NULL, tables));
 }
 
 static uint64_t count_moved(const struct patch *undo)
@@ -194,6 +196,7 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 	struct tables *tables = copy_tables(state, delta, topology);
 
 	carry_counts_over(state, delta, tables);
+	update_depths(state, delta, in->options);
 	patch_clear(&state->undo);
 	state->undo = patch_create(tables);
 	state->before = state->tables;
@@ -205,7 +208,8 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 		.broken = &broken,
 		.tables = tables,
 		.undo = &state->undo,
-		.turns = turns_to_keep(state, delta, in->options),
+		.turns = &state->turns,
+		.depths = state->depths,
 		.loads = state->loads,
 		.full_fabric = &state->full_fabric,
 	});

@@ -52,7 +52,7 @@ void tree_turns_reserve(struct turns *turns, const uint16_t *depths)
 
 	for (uint32_t at = 0; at < turns->wiring->switch_count; at++)
 		add_turns_at(all, depths, at);
-	if (turns_find_cycle(all) == NO_INDEX)
+	if (!turns_have_cycle(all))
 		turns_merge(turns, all);
 	turns_destroy(all);
 }

@@ -8,6 +8,7 @@ enum {
 	LEAST_PROGRESS = 8,
 	/* So few are admitted one by one sooner than all turns are searched for a cycle. */
 	FEW_ENTRIES = 64,
+	SLOTS_PER_ENTRY = 8,
 };
 
 enum proposal { NOTHING, FRONT, ALL_DUE };
@@ -89,7 +90,7 @@ static bool admit_all_at_once(struct update *update)
 
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
 		update_visit(update, backlog, turns_collector(all));
-	if (turns_find_cycle(all) != NO_INDEX) {
+	if (turns_have_cycle(all)) {
 		turns_destroy(all);
 		return false;
 	}
@@ -103,7 +104,8 @@ static void choose_step(struct update *update)
 {
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
 		propose(update, backlog, ALL_DUE);
-	if (update->left > FEW_ENTRIES && admit_all_at_once(update))
+	if (update->left > FEW_ENTRIES + update->wiring->slot_count / SLOTS_PER_ENTRY &&
+	    admit_all_at_once(update))
 		return;
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
 		if (!update_admit(update, backlog))
@@ -125,7 +127,7 @@ static bool needs_drain(struct update *update, struct turns *lingering)
 		mixture_visit_onward(&update->mixture, earlier->switch_index, earlier->port,
 				     earlier->lid, turns_collector(lingering));
 	}
-	if (turns_find_cycle(lingering) == NO_INDEX)
+	if (!turns_have_cycle(lingering))
 		return false;
 	turns_clear(lingering);
 	turns_merge(lingering, update->turn_set->known);

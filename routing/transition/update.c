@@ -89,7 +89,7 @@ static bool start_over_with(struct update *update, struct turns *turns)
 {
 	acyclic_destroy(update->turn_set);
 	update->turn_set = acyclic_create(turns);
-	return turns_find_cycle(turns) == NO_INDEX;
+	return !turns_have_cycle(turns);
 }
 
 bool update_reset_turns(struct update *update, const struct tables *tables)

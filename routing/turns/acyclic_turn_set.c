@@ -90,7 +90,7 @@ static bool admit_batch(struct acyclic_turn_set *turn_set, const struct turn *li
 	struct turns *all = turns_copy(turn_set->known);
 	for (size_t i = 0; i < count; i++)
 		turns_add(all, list[i]);
-	bool fitting = turns_find_cycle(all) == NO_INDEX;
+	bool fitting = !turns_have_cycle(all);
 
 	if (fitting) {
 		turns_merge(turn_set->known, all);

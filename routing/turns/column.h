@@ -58,14 +58,6 @@ static inline struct turn column_turn(const struct column *column, uint32_t at)
 			      column_slot(column, column_next(column, at)) };
 }
 
-/* How many hosts on a switch have the column's LID to send to. */
-static inline uint32_t column_senders(const struct column *column, uint32_t at)
-{
-	if (!wiring_is_host_lid(column->wiring, column->lid))
-		return 0;
-	return column->wiring->switches[at].hosts - (at == column->target);
-}
-
 /* Adds to the slots of one route, which must arrive. routes wraps round to take some away. */
 static inline void route_add_load(const struct wiring *wiring, const struct tables *tables,
 				  uint32_t at, unsigned int lid, uint32_t routes, uint32_t *loads)

@@ -115,7 +115,6 @@ static bool forward(struct tracer *tracer, uint32_t at, uint32_t from, unsigned 
 			continue;
 		uint32_t lane = turns_lane(tracer->turns, slot, vl);
 
-		tracer->vls_used |= (uint16_t)(1U << vl);
 		if (from != NO_INDEX &&
 		    !tracer->visitor.visit(tracer->visitor.context, (struct turn){ from, lane }))
 			return false;

@@ -20,8 +20,7 @@ struct tracer {
 	const uint8_t *choices[TRACER_CHOICES];
 	size_t step;
 	unsigned int lid;
-	uint16_t vls_used; /* a bit for each */
-	bool dropped;	   /* a map sent a packet to VL 15; for the caller to reset */
+	bool dropped; /* a map sent a packet to VL 15; for the caller to reset */
 
 	uint8_t *classes;	       /* by slot */
 	uint16_t (*source_classes)[2]; /* by switch and enum sources: a bit for each class */

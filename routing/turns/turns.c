@@ -71,7 +71,7 @@ void turns_merge(struct turns *turns, const struct turns *more)
 
 static uint32_t far_switch(const struct turns *turns, uint32_t lane)
 {
-	return turns->wiring->neighbours[lane / turns->vls];
+	return turns->wiring->neighbours[turns->vls == 1 ? lane : lane / turns->vls];
 }
 
 /* The lane of a switch that the lowest bit of one of its words stands for. */
@@ -117,18 +117,24 @@ static uint64_t *lane_set_create(const struct turns *turns)
 	return xcalloc((size_t)turns->wiring->switch_count * turns->words, sizeof(uint64_t));
 }
 
-static void lane_set_add(const struct turns *turns, uint64_t *set, uint32_t lane)
+static void lane_set_add(const struct turns *turns, uint64_t *set, uint32_t at, uint32_t lane)
 {
-	uint32_t bit = lane % turns->switch_lanes;
+	uint32_t bit = lane - at * turns->switch_lanes;
 
-	set[lane / turns->switch_lanes * turns->words + bit / 64] |= (uint64_t)1 << bit % 64;
+	set[at * turns->words + bit / 64] |= (uint64_t)1 << bit % 64;
 }
 
-/* A lane that is one turn away and not in the set, or NO_INDEX. */
-static uint32_t successor_outside(const struct turns *turns, uint32_t lane, const uint64_t *set)
+static bool lane_set_has(const struct turns *turns, const uint64_t *set, uint32_t at, uint32_t lane)
 {
-	uint32_t next = far_switch(turns, lane);
+	uint32_t bit = lane - at * turns->switch_lanes;
 
+	return set[at * turns->words + bit / 64] >> bit % 64 & 1;
+}
+
+/* A lane of the next switch that is one turn away and not in the set, or NO_INDEX. */
+static uint32_t successor_outside(const struct turns *turns, uint32_t lane, uint32_t next,
+				  const uint64_t *set)
+{
 	for (uint32_t word = 0; next != NO_INDEX && word < turns->words; word++) {
 		uint64_t bits = turns_from(turns, lane)[word] & ~set[next * turns->words + word];
 
@@ -138,78 +144,158 @@ static uint32_t successor_outside(const struct turns *turns, uint32_t lane, cons
 	return NO_INDEX;
 }
 
+struct descent {
+	uint64_t *finished;
+	bool *entered;
+	struct step {
+		uint32_t at, lane;
+	} * path;
+};
+
 /* Depth first: a lane that was entered but is not finished lies on the present path. */
-uint32_t turns_find_cycle(const struct turns *turns)
+static bool finds_cycle_from(const struct turns *turns, const struct descent *descent,
+			     struct step step)
 {
-	uint64_t *finished = lane_set_create(turns);
-	bool *entered = xcalloc(turns->lane_count, sizeof(*entered));
-	uint32_t *path = xreallocarray(NULL, turns->lane_count, sizeof(*path));
-	uint32_t found = NO_INDEX;
+	descent->entered[step.lane] = true;
+	for (uint32_t depth = 0;;) {
+		uint32_t next = far_switch(turns, step.lane);
+		uint32_t lane = successor_outside(turns, step.lane, next, descent->finished);
 
-	for (uint32_t start = 0; start < turns->lane_count && found == NO_INDEX; start++) {
-		uint32_t depth = !entered[start];
-
-		entered[start] = true;
-		path[0] = start;
-		while (depth && found == NO_INDEX) {
-			uint32_t next = successor_outside(turns, path[depth - 1], finished);
-
-			if (next == NO_INDEX) {
-				lane_set_add(turns, finished, path[--depth]);
-			} else if (entered[next]) {
-				found = next;
-			} else {
-				entered[next] = true;
-				path[depth++] = next;
-			}
+		if (lane == NO_INDEX) {
+			lane_set_add(turns, descent->finished, step.at, step.lane);
+			if (!depth)
+				return false;
+			step = descent->path[--depth];
+		} else if (descent->entered[lane]) {
+			return true;
+		} else {
+			descent->entered[lane] = true;
+			descent->path[depth++] = step;
+			step = (struct step){ next, lane };
 		}
 	}
-	free(finished);
-	free(entered);
-	free(path);
+}
+
+bool turns_have_cycle(const struct turns *turns)
+{
+	const struct descent descent = {
+		lane_set_create(turns),
+		xcalloc(turns->lane_count, sizeof(bool)),
+		xreallocarray(NULL, turns->lane_count, sizeof(struct step)),
+	};
+	bool found = false;
+
+	for (uint32_t at = 0, lane = 0; at < turns->wiring->switch_count && !found; at++)
+		for (uint32_t end = lane + turns->switch_lanes; lane < end && !found; lane++)
+			found = !descent.entered[lane] && far_switch(turns, lane) != NO_INDEX &&
+				finds_cycle_from(turns, &descent, (struct step){ at, lane });
+	free(descent.finished);
+	free(descent.entered);
+	free(descent.path);
 	return found;
 }
 
-struct turn_search turn_search_create(const struct turns *turns)
+static struct turn_frontier frontier_create(const struct turns *turns)
 {
-	return (struct turn_search){
-		.parents = xreallocarray(NULL, turns->lane_count, sizeof(uint32_t)),
-		.queue = xreallocarray(NULL, turns->lane_count + 1, sizeof(uint32_t)),
+	return (struct turn_frontier){
+		.lanes = xreallocarray(NULL, turns->lane_count, sizeof(uint32_t)),
 		.reached = lane_set_create(turns),
 	};
 }
 
-void turn_search_clear(struct turn_search *search)
+struct turn_search turn_search_create(const struct turns *turns)
 {
-	free(search->parents);
-	free(search->queue);
-	free(search->reached);
+	return (struct turn_search){ frontier_create(turns), frontier_create(turns), 0 };
 }
 
-bool turns_lead_to(const struct turns *turns, uint32_t start, uint32_t goal,
-		   struct turn_search *search)
+void turn_search_clear(struct turn_search *search)
 {
-	uint32_t count = 1;
+	free(search->forward.lanes);
+	free(search->forward.reached);
+	free(search->backward.lanes);
+	free(search->backward.reached);
+}
 
-	memset(search->reached, 0,
-	       (size_t)turns->wiring->switch_count * turns->words * sizeof(uint64_t));
-	search->queue[0] = start;
-	for (uint32_t head = 0; head < count; head++, search->effort++) {
-		uint32_t lane = search->queue[head], next = far_switch(turns, lane);
+static void reach(const struct turns *turns, struct turn_frontier *frontier, uint32_t at,
+		  uint32_t lane)
+{
+	lane_set_add(turns, frontier->reached, at, lane);
+	frontier->lanes[frontier->count++] = lane;
+}
 
-		for (uint32_t word = 0; next != NO_INDEX && word < turns->words; word++) {
-			uint64_t *reached = &search->reached[next * turns->words + word];
-			uint64_t bits = turns_from(turns, lane)[word] & ~*reached;
+/* Both return whether the searches have met. */
+static bool expand_forward(const struct turns *turns, struct turn_search *search)
+{
+	struct turn_frontier *own = &search->forward;
+	uint32_t lane = own->lanes[own->expanded++], next = far_switch(turns, lane);
 
-			for (*reached |= bits; bits; bits &= bits - 1) {
-				uint32_t found = lowest_lane(turns, next, word, bits);
+	for (uint32_t word = 0; next != NO_INDEX && word < turns->words; word++) {
+		size_t place = (size_t)next * turns->words + word;
+		uint64_t bits = turns_from(turns, lane)[word] & ~own->reached[place];
 
-				search->parents[found] = lane;
-				if (found == goal)
-					return true;
-				search->queue[count++] = found;
-			}
+		if (bits & search->backward.reached[place])
+			return true;
+		for (own->reached[place] |= bits; bits; bits &= bits - 1)
+			own->lanes[own->count++] = lowest_lane(turns, next, word, bits);
+	}
+	return false;
+}
+
+static bool expand_backward(const struct turns *turns, struct turn_search *search)
+{
+	const struct wiring *wiring = turns->wiring;
+	struct turn_frontier *own = &search->backward;
+	uint32_t lane = own->lanes[own->expanded++];
+	uint32_t at = lane / turns->switch_lanes, bit = lane % turns->switch_lanes;
+
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint32_t sender = wiring->neighbours[slot];
+
+		for (unsigned int vl = 0; vl < turns->vls; vl++) {
+			uint32_t input = turns_lane(turns, wiring->reverses[slot], vl);
+
+			if (!(turns_from(turns, input)[bit / 64] >> bit % 64 & 1) ||
+			    lane_set_has(turns, own->reached, sender, input))
+				continue;
+			if (lane_set_has(turns, search->forward.reached, sender, input))
+				return true;
+			reach(turns, own, sender, input);
 		}
 	}
 	return false;
+}
+
+static void start_frontier(const struct turns *turns, struct turn_frontier *frontier, uint32_t lane)
+{
+	size_t words = (size_t)turns->wiring->switch_count * turns->words;
+
+	if (frontier->count > words / 16)
+		memset(frontier->reached, 0, words * sizeof(uint64_t));
+	else
+		for (uint32_t i = 0; i < frontier->count; i++)
+			memset(frontier->reached +
+				       (size_t)(frontier->lanes[i] / turns->switch_lanes) *
+					       turns->words,
+			       0, turns->words * sizeof(uint64_t));
+	frontier->count = frontier->expanded = 0;
+	reach(turns, frontier, lane / turns->switch_lanes, lane);
+}
+
+/* Most cycles are short, and in a tree one of the two sides usually ends at once. */
+bool turns_lead_to(const struct turns *turns, uint32_t start, uint32_t goal,
+		   struct turn_search *search)
+{
+	struct turn_frontier *forward = &search->forward, *backward = &search->backward;
+	/* A step back looks at each input of a switch, and one forward at a word or so. */
+	uint32_t back_cost = turns->switch_lanes / 4 + 1;
+	bool met = false;
+
+	start_frontier(turns, forward, start);
+	start_frontier(turns, backward, goal);
+	while (!met && forward->expanded < forward->count && backward->expanded < backward->count)
+		met = forward->expanded <= backward->expanded * back_cost ?
+			      expand_forward(turns, search) :
+			      expand_backward(turns, search);
+	search->effort += forward->expanded + backward->expanded * back_cost;
+	return met;
 }

@@ -71,19 +71,21 @@ bool turns_visit(const struct turns *turns, struct turn_visitor visitor);
 /* A visitor that adds turns. */
 struct turn_visitor turns_collector(struct turns *turns);
 
-/* Some lane on a cycle, or NO_INDEX if there is none. */
-uint32_t turns_find_cycle(const struct turns *turns);
+bool turns_have_cycle(const struct turns *turns);
 
+/* Room for searches from both ends. */
 struct turn_search {
-	uint32_t *parents; /* by lane: the one before it on the shortest way from the start */
-	uint32_t *queue;
-	uint64_t *reached;
-	uint64_t effort; /* lanes expanded by all searches so far */
+	struct turn_frontier {
+		uint32_t *lanes; /* those found, of which the first few have been expanded */
+		uint32_t count, expanded;
+		uint64_t *reached;
+	} forward, backward;
+	uint64_t effort; /* of all searches so far, in lanes */
 };
 
 struct turn_search turn_search_create(const struct turns *turns);
 void turn_search_clear(struct turn_search *search);
-/* Whether one or more turns lead from the lane start to the lane goal. */
+/* Whether turns lead from the lane start to another lane, goal. */
 bool turns_lead_to(const struct turns *turns, uint32_t start, uint32_t goal,
 		   struct turn_search *search);
 

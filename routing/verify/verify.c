@@ -8,216 +8,99 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "routing/engine.h"
 #include "routing/multicast/multicast.h"
-#include "routing/turns/scan.h"
-#include "routing/turns/tracer.h"
+#include "routing/verify/packets.h"
 
-/* What one thread has found, or all of them. */
-struct findings {
-	struct turns *turns[2]; /* by enum sources */
-	struct verdict counts;
-	unsigned int vls_used; /* a bit for each */
-};
+enum { PORT_VALUES = 256 };
 
-static struct findings findings_create(const struct wiring *wiring, const struct tables *tables)
+/* Adds the waits of a row's entries. False if one that should deliver names no cable that it may.
+ */
+static bool scan_row(struct waits *waits, const struct tables *tables, uint32_t at,
+		     uint8_t (*follows)[PORT_VALUES])
 {
-	return (struct findings){
-		.turns = { turns_create(wiring, tables->plan), turns_create(wiring, tables->plan) },
-		.vls_used = 1,
-	};
-}
+	const struct layout *layout = waits->layout;
+	const uint8_t *row = tables_row(tables, at), *rows_beyond[PORT_VALUES] = { 0 };
+	bool is_whole = true;
 
-static void findings_clear(struct findings *findings)
-{
-	turns_destroy(findings->turns[FROM_HOSTS]);
-	turns_destroy(findings->turns[FROM_ALL]);
-}
+	for (unsigned int port = 1; port < layout->width; port++)
+		if (layout_next(layout, at, port) != NO_INDEX)
+			rows_beyond[port] = tables_row(tables, layout_next(layout, at, port));
+#pragma GCC unroll 8
+	for (size_t lid = 1, top = layout->topology->top_lid; lid <= top; lid++) {
+		unsigned int port = row[lid];
 
-/* The example is a route between hosts if there is one, and then that with the lowest LID. */
-static void add_counts(struct verdict *total, const struct verdict *more)
-{
-	int order = COMPARE(!more->unreachable_host_pairs, !total->unreachable_host_pairs);
-
-	if (more->missing_routes && (!total->missing_routes || order < 0 ||
-				     (!order && more->missing_lid < total->missing_lid))) {
-		total->missing_switch = more->missing_switch;
-		total->missing_lid = more->missing_lid;
+		if (__builtin_expect(rows_beyond[port] != NULL, 1))
+			follows[port][rows_beyond[port][lid]] = true;
+		else if (layout_must_reach(layout, at, (unsigned int)lid))
+			is_whole &= layout_delivers(layout, at, port, (unsigned int)lid);
 	}
-	total->unreachable_host_pairs += more->unreachable_host_pairs;
-	total->unreachable_management += more->unreachable_management;
-	total->missing_routes += more->missing_routes;
-	total->looping_routes += more->looping_routes;
-}
+	for (unsigned int port = 1; port < layout->width; port++) {
+		uint32_t next = layout_next(layout, at, port);
 
-static void count_missing(struct verdict *counts, const struct column *column, uint32_t at)
-{
-	uint32_t senders = column_senders(column, at);
-	struct verdict one = {
-		.unreachable_host_pairs = senders,
-		.unreachable_management = !senders,
-		.missing_routes = 1,
-		.looping_routes = column->hops[at] == HOPS_LOOPING,
-		.missing_switch = at,
-		.missing_lid = (uint16_t)column->lid,
-	};
-
-	add_counts(counts, &one);
-}
-
-static void add_turns_on_one_vl(struct findings *findings, struct column *column)
-{
-	column_count_flows(column);
-	for (uint32_t i = 0; i < column->count; i++) {
-		uint32_t at = column->order[i];
-
-		if (column->hops[at] > 1)
-			turns_add(findings->turns[column->flows[at] ? FROM_HOSTS : FROM_ALL],
-				  column_turn(column, at));
+		for (unsigned int then = 1; next != NO_INDEX && then < layout->width; then++)
+			if (follows[port][then] && layout_next(layout, next, then) != NO_INDEX)
+				waits_add(waits, waits_channel(waits, at, port, 0), then, 0);
+		memset(follows[port], 0, layout->width);
 	}
+	return is_whole;
 }
 
-static void add_turns_by_plan(struct findings *findings, const struct column *column,
-			      struct tracer *tracer)
+static void flood_trees(struct waits *waits, const struct tables *tables,
+			const struct verify_options *options)
 {
-	bool to_host = wiring_is_host_lid(column->wiring, column->lid);
-
-	tracer_start(tracer, column->lid);
-	tracer->dropped = false;
-	for (enum sources sources = to_host ? FROM_HOSTS : FROM_ALL; sources <= FROM_ALL;
-	     sources++) {
-		tracer->visitor = turns_collector(findings->turns[sources]);
-		for (uint32_t i = 0; i < column->count; i++)
-			tracer_send(tracer, column->order[i], sources);
-	}
-	if (!tracer->dropped)
-		return;
-	/* Only a packet that is traced alone shows whose route a map drops. */
-	for (uint32_t i = 0; i < column->count; i++) {
-		tracer_start(tracer, column->lid);
-		tracer->dropped = false;
-		tracer_send(tracer, column->order[i], FROM_ALL);
-		if (tracer->dropped)
-			count_missing(&findings->counts, column, column->order[i]);
-	}
+	for (size_t i = 0; i < options->tree_count; i++)
+		packets_flood(waits, tables, &options->trees[i]);
 }
 
-static void follow_columns(struct findings *total, const struct tables *tables)
+/* A forwarding loop is a loop of waits too, so with whole rows and no loop every route arrives. */
+static bool is_proven_by_scan(const struct layout *layout, const struct tables *tables,
+			      const struct verify_options *options, int threads)
 {
-	const struct wiring *wiring = total->turns[FROM_ALL]->wiring;
+	struct waits waits = waits_create(layout, NULL);
+	bool is_whole = true;
 
-#pragma omp parallel num_threads(wiring->threads)
+#pragma omp parallel num_threads(threads) reduction(& : is_whole)
 	{
-		struct findings own = findings_create(wiring, tables);
-		struct column *column = column_create(wiring);
-		struct turns *all = own.turns[FROM_ALL];
-		struct tracer *tracer = tracer_create(all, tables, turns_collector(all));
+		uint8_t(*follows)[PORT_VALUES] = xcalloc(layout->width, sizeof(*follows));
 
-#pragma omp for schedule(dynamic, LFT_BLOCK_LIDS) nowait
-		for (unsigned int lid = 0; lid < wiring->lid_count; lid++) {
-			if (wiring->deliveries[lid] == NO_INDEX)
-				continue;
-			column_follow(column, tables, lid, FROM_ALL);
-			for (uint32_t at = 0; at < wiring->switch_count; at++)
-				if (!column_arrives(column, at) && wiring_connects(wiring, at, lid))
-					count_missing(&own.counts, column, at);
-			if (tables->plan)
-				add_turns_by_plan(&own, column, tracer);
-			else
-				add_turns_on_one_vl(&own, column);
-		}
-		turns_merge(all, own.turns[FROM_HOSTS]);
+#pragma omp for schedule(dynamic, 16) nowait
+		for (uint32_t at = 0; at < layout->switch_count; at++)
+			is_whole &= scan_row(&waits, tables, at, follows);
+		free(follows);
+	}
+	flood_trees(&waits, tables, options);
+
+	struct credit_loop loop = waits_find_loop(&waits);
+
+	free(loop.channels);
+	waits_clear(&waits);
+	return is_whole && !loop.length;
+}
+
+static void examine(const struct layout *layout, const struct tables *tables,
+		    const struct verify_options *options, int threads, struct verdict *verdict)
+{
+	struct findings total = findings_create(layout, tables);
+	unsigned int lids = layout->topology->top_lid + 1U, parts = (unsigned int)threads;
+
+#pragma omp parallel for num_threads(threads)
+	for (unsigned int part = 0; part < parts; part++) {
+		struct findings own = findings_create(layout, tables);
+
+		packets_follow(&own, tables, lids * part / parts, lids * (part + 1) / parts);
 #pragma omp critical
-		{
-			turns_merge(total->turns[FROM_HOSTS], own.turns[FROM_HOSTS]);
-			turns_merge(total->turns[FROM_ALL], all);
-			add_counts(&total->counts, &own.counts);
-			total->vls_used |= tracer->vls_used;
-		}
-		tracer_destroy(tracer);
-		column_destroy(column);
+		findings_include(&total, &own);
 		findings_clear(&own);
 	}
-}
-
-/* The shortest cycle through the first lane that is found on one. */
-static struct credit_loop find_loop(const struct turns *turns)
-{
-	uint32_t start = turns_find_cycle(turns);
-	struct credit_loop loop = { 0 };
-
-	if (start == NO_INDEX)
-		return loop;
-	struct turn_search search = turn_search_create(turns);
-	uint32_t lane = start;
-
-	turns_lead_to(turns, start, start, &search);
-	do {
-		loop.length++;
-		lane = search.parents[lane];
-	} while (lane != start);
-	loop.channels = xcalloc(loop.length, sizeof(*loop.channels));
-	for (uint32_t i = loop.length; i--;) {
-		lane = search.parents[lane];
-		loop.channels[i].port = wiring_port_index(turns->wiring, lane / turns->vls);
-		loop.channels[i].vl = (uint8_t)(lane % turns->vls);
-	}
-	turn_search_clear(&search);
-	return loop;
-}
-
-static void add_tree_turns(struct turns *turns, const struct tables *tables,
-			   const struct verify_options *options)
-{
-	const struct wiring *wiring = turns->wiring;
-	struct tracer *tracer = tracer_create(turns, tables, turns_collector(turns));
-
-	for (size_t group = 0; group < options->tree_count; group++) {
-		const struct multicast_tree *tree = &options->trees[group];
-
-		for (size_t i = 0; i < tree->count; i++) {
-			const struct multicast_branch *branch = &tree->branches[i], *far_branch;
-
-			BRANCH_FOR_EACH_PORT(port, branch) {
-				far_branch = multicast_tree_find(
-					tree, wiring_next(wiring, branch->switch_index, port));
-				if (far_branch)
-					tracer_flood(tracer, branch, port, far_branch, tree->sl);
-			}
-		}
-	}
-	tracer_destroy(tracer);
-}
-
-/* True if that proved the tables sound. */
-static bool prove_by_scan(const struct wiring *wiring, const struct tables *tables,
-			  const struct verify_options *options)
-{
-	struct turns *turns = turns_create(wiring, NULL);
-	bool *suspects = scan_tables(turns, tables);
-
-	if (options->tree_count)
-		add_tree_turns(turns, tables, options);
-	bool proven =
-		!memchr(suspects, true, wiring->lid_count) && turns_find_cycle(turns) == NO_INDEX;
-
-	free(suspects);
-	turns_destroy(turns);
-	return proven;
-}
-
-static void examine(const struct wiring *wiring, const struct tables *tables,
-		    const struct verify_options *options, struct verdict *verdict)
-{
-	struct findings findings = findings_create(wiring, tables);
-
-	follow_columns(&findings, tables);
-	add_counts(verdict, &findings.counts);
-	verdict->vls_used = (unsigned int)__builtin_popcount(findings.vls_used);
-	verdict->loop_hosts = find_loop(findings.turns[FROM_HOSTS]);
-	verdict->loop_all = find_loop(findings.turns[FROM_ALL]);
-	add_tree_turns(findings.turns[FROM_ALL], tables, options);
-	verdict->loop_multicast = find_loop(findings.turns[FROM_ALL]);
-	findings_clear(&findings);
+	*verdict = total.counts;
+	verdict->vls_used = (unsigned int)__builtin_popcount(total.vls_used);
+	verdict->loop_hosts = waits_find_loop(&total.of_hosts);
+	waits_include(&total.of_hosts, &total.of_others);
+	verdict->loop_all = waits_find_loop(&total.of_hosts);
+	flood_trees(&total.of_hosts, tables, options);
+	verdict->loop_multicast = waits_find_loop(&total.of_hosts);
+	findings_clear(&total);
 }
 
 void verify_tables(const struct tables *tables, const struct verify_options *options,
@@ -227,12 +110,17 @@ void verify_tables(const struct tables *tables, const struct verify_options *opt
 
 	if (!options)
 		options = &defaults;
-	struct wiring *wiring = wiring_create(tables->topology, options->threads);
 
-	*verdict = (struct verdict){ .components = wiring->component_count, .vls_used = 1 };
-	if (tables->plan || !prove_by_scan(wiring, tables, options))
-		examine(wiring, tables, options, verdict);
-	wiring_destroy(wiring);
+	struct layout layout = layout_create(tables->topology);
+	int threads = routing_threads(&(struct routing_input){
+		.topology = tables->topology,
+		.options = &(struct routing_options){ .threads = options->threads } });
+
+	*verdict = (struct verdict){ .vls_used = 1 };
+	if (tables->plan || !is_proven_by_scan(&layout, tables, options, threads))
+		examine(&layout, tables, options, threads, verdict);
+	verdict->components = layout.part_count;
+	layout_clear(&layout);
 }
 
 void verdict_clear(struct verdict *verdict)

@@ -1,25 +1,14 @@
 /*
  * Judges forwarding tables, whoever made them: does every LID reach every LID that cables connect
- * it to, and can the routes deadlock? It shares no code with the engines.
+ * it to, and can the routes deadlock? It shares no code with the engines, with repair or with
+ * healing, so that no one mistake can pass both.
  */
 #ifndef ROUTING_VERIFY_VERIFY_H
 #define ROUTING_VERIFY_VERIFY_H
 
-#include "fabric/tables.h"
+#include "routing/verify/waits.h"
 
 struct multicast_tree;
-
-/* One direction of a cable, on one VL. */
-struct channel {
-	uint32_t port; /* the one that sends */
-	uint8_t vl;
-};
-
-/* Each channel can wait for credits from the next, and the last from the first. */
-struct credit_loop {
-	struct channel *channels;
-	uint32_t length; /* 0 if there is no loop */
-};
 
 struct verify_options {
 	unsigned int threads;		    /* 0 for one on each processor */

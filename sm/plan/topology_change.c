@@ -1,5 +1,7 @@
 #include "sm/plan/topology_change.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 
 /* What a switch port leads to. All zero without a cable. */
@@ -57,10 +59,29 @@ static void compare_ends(const struct far_end *was, const struct far_end *is,
 	}
 }
 
+/* Then a port index means the same node, port and LID in both. */
+static bool have_same_nodes(const struct topology *one, const struct topology *other)
+{
+	if (one->node_count != other->node_count || one->top_lid != other->top_lid)
+		return false;
+	for (uint32_t node = 0; node < one->node_count; node++)
+		if (one->nodes[node].guid != other->nodes[node].guid ||
+		    one->nodes[node].first_port != other->nodes[node].first_port)
+			return false;
+	return !memcmp(one->lid_ports, other->lid_ports, (one->top_lid + 1U) * sizeof(uint32_t));
+}
+
+static bool looks_the_same(const struct port *one, const struct port *other)
+{
+	return one->peer == other->peer && one->avoid == other->avoid &&
+	       one->lanes == other->lanes && one->speed == other->speed;
+}
+
 static struct topology_change compare(const struct topology *before, const struct topology *after,
 				      const struct tables *tables)
 {
 	struct topology_change change = { .links = before->switch_count != after->switch_count };
+	bool has_same_nodes = have_same_nodes(before, after);
 
 	for (uint32_t at = 0; at < after->switch_count && before != after; at++) {
 		const struct node *node = topology_switch(after, at);
@@ -69,6 +90,12 @@ static struct topology_change compare(const struct topology *before, const struc
 		change.links |= old == NO_INDEX;
 		for (unsigned int number = 1; old != NO_INDEX && number <= node->port_count;
 		     number++) {
+			uint32_t port = node->first_port + number;
+
+			if (has_same_nodes && port < before->port_count &&
+			    looks_the_same(&before->ports[port], &after->ports[port]))
+				continue;
+
 			struct far_end was =
 				far_end_of(before, topology_switch(before, old), number);
 			struct far_end is = far_end_of(after, node, number);

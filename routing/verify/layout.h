@@ -1,0 +1,50 @@
+/* The verifier's own reading of a topology: who delivers each LID, and what each port leads to. */
+#ifndef ROUTING_VERIFY_LAYOUT_H
+#define ROUTING_VERIFY_LAYOUT_H
+
+#include "fabric/tables.h"
+
+struct layout_switch {
+	uint32_t first_port;
+	uint32_t part;	/* switches that cables connect have the same */
+	uint32_t hosts; /* that have a LID */
+	uint8_t port_count;
+};
+
+struct layout_lid {
+	uint32_t switch_index; /* NO_INDEX if no switch delivers it */
+	uint8_t port;
+	bool is_host;
+};
+
+struct layout {
+	const struct topology *topology;
+	uint32_t switch_count, part_count;
+	uint32_t width; /* above the highest port number of any switch */
+	struct layout_switch *switches;
+	struct layout_lid *lids; /* up to the top LID */
+	uint32_t *next_switches; /* by switch and port number; NO_INDEX for any other node */
+};
+
+struct layout layout_create(const struct topology *topology);
+void layout_clear(struct layout *layout);
+
+static inline uint32_t layout_next(const struct layout *layout, uint32_t at, unsigned int port)
+{
+	return port < layout->width ? layout->next_switches[at * layout->width + port] : NO_INDEX;
+}
+
+static inline bool layout_must_reach(const struct layout *layout, uint32_t at, unsigned int lid)
+{
+	uint32_t target = layout->lids[lid].switch_index;
+
+	return target != NO_INDEX && layout->switches[target].part == layout->switches[at].part;
+}
+
+static inline bool layout_delivers(const struct layout *layout, uint32_t at, unsigned int port,
+				   unsigned int lid)
+{
+	return layout->lids[lid].switch_index == at && layout->lids[lid].port == port;
+}
+
+#endif
