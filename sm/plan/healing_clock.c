@@ -27,7 +27,11 @@ void healing_clock_note(struct healing_clock *clock, const struct topology_chang
 	clock->hold_down_us = hold_down_us;
 	clock->hold_down_end_us = hold_down_end_us;
 	/* A cable that was drained or damped has done its waiting. */
-	clock->quiet_at_us = now_us + (change->released ? 0 : quiet_time_us(clock));
+	if (change->released)
+		clock->quiet_at_us = now_us;
+	else
+		clock->quiet_at_us =
+			now_us + (change->gained ? hold_down_us : quiet_time_us(clock));
 }
 
 void healing_clock_ask(struct healing_clock *clock, uint64_t at_us)

@@ -51,6 +51,7 @@ static void compare_ends(const struct far_end *was, const struct far_end *is,
 	if (is_usable_link(was) || is_usable_link(is))
 		change->links |= !is_same || was->is_avoided != is->is_avoided ||
 				 was->lanes != is->lanes || was->speed != is->speed;
+	change->gained |= !is_same && is_usable_link(is);
 	change->released |= is_same && was->is_avoided && is_usable_link(is);
 	if ((was->lid || is->lid) && (!is_same || was->lid != is->lid)) {
 		change->end_ports++;

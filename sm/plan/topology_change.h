@@ -7,6 +7,7 @@
 struct topology_change {
 	/* Switches, or the cables between them that routes may use, or their rates. */
 	bool links;
+	bool gained;	    /* a cable is new or back */
 	bool released;	    /* a cable that was avoided may be used */
 	uint32_t end_ports; /* how many came, went or got other LIDs */
 	bool new_host;	    /* one came that had no routes */
