@@ -48,6 +48,7 @@ static char *find_shim(void)
 	char *candidates[] = {
 		xasprintf("%s/" SHIM_NAME, folder),
 		xasprintf("%s/../lib/" PACKAGE "/" SHIM_NAME, folder),
+		xasprintf("%s/../lib64/" PACKAGE "/" SHIM_NAME, folder),
 		xstrdup(PKGLIBDIR "/" SHIM_NAME),
 	};
 
