@@ -33,7 +33,7 @@ struct findings findings_create(const struct layout *layout, const struct tables
 				  .vls_used = 1 };
 }
 
-void findings_clear(struct findings *findings)
+void packet_findings_clear(struct findings *findings)
 {
 	waits_clear(&findings->of_hosts);
 	waits_clear(&findings->of_others);

@@ -13,7 +13,7 @@ struct findings {
 
 struct findings findings_create(const struct layout *layout, const struct tables *tables);
 void findings_include(struct findings *total, const struct findings *more);
-void findings_clear(struct findings *findings);
+void packet_findings_clear(struct findings *findings);
 
 void packets_follow(struct findings *findings, const struct tables *tables, unsigned int first_lid,
 		    unsigned int end_lid);

@@ -91,7 +91,7 @@ static void examine(const struct layout *layout, const struct tables *tables,
 		packets_follow(&own, tables, lids * part / parts, lids * (part + 1) / parts);
 #pragma omp critical
 		findings_include(&total, &own);
-		findings_clear(&own);
+		packet_findings_clear(&own);
 	}
 	*verdict = total.counts;
 	verdict->vls_used = (unsigned int)__builtin_popcount(total.vls_used);
@@ -100,7 +100,7 @@ static void examine(const struct layout *layout, const struct tables *tables,
 	verdict->loop_all = waits_find_loop(&total.of_hosts);
 	flood_trees(&total.of_hosts, tables, options);
 	verdict->loop_multicast = waits_find_loop(&total.of_hosts);
-	findings_clear(&total);
+	packet_findings_clear(&total);
 }
 
 void verify_tables(const struct tables *tables, const struct verify_options *options,
