@@ -181,6 +181,8 @@ static void give_up(void *context)
 	if (status.state == SM_MASTER)
 		log_error("giving up: the subnet does not come up, with %u ports not Active",
 			  status.ports_not_active);
+	else if (status.state == SM_NOT_ACTIVE)
+		log_error("giving up: this manager is not active");
 	else
 		log_error("giving up: another manager stays master");
 	stop(daemon, EXIT_UNSOUND);

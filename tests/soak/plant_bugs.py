@@ -34,18 +34,18 @@ BUGS = {
         "sm/attributes/link_state.c",
         "(port->pkeys_in_place || !port_managed_pkey_blocks(port)) &&", ""),
     "active-before-routes": (
-        "sm/attributes/link_state.c",
-        "(!device_is_switch(device) || device->sw.routes != ROUTES_UNSETTLED) &&", ""),
+        "sm/plan/executor.c", "if (is_whole && lft_matches(device, plan->wanted)) {",
+        "if (is_whole) {"),
     "no-enforcement": (
         "sm/attributes/port_settings.c", "enforce && can->enforces_inbound &&",
         "false && enforce && can->enforces_inbound &&"),
-    "change-bit-echoed": (
+    "change-bit-erased": (
         "sm/attributes/switch_info.c", "info.port_state_change = clears_change;",
-        "info.port_state_change |= clears_change;"),
+        "info.port_state_change = 1;"),
     "restart-unnoticed": (
-        "sm/model/subnet.c", "void device_note_restart(struct device *device)\n{\n",
-        "void device_note_restart(struct device *device)\n{\n"
-        "\tif (device_is_switch(device))\n\t\treturn;\n"),
+        "sm/attributes/restart.c", '#include "sm/attributes/restart.h"\n',
+        '#include "sm/attributes/restart.h"\n#define device_note_restart(device) (void)0\n'
+        "#define device_invalidate(device, cause) (void)0\n"),
     "stored-lids-ignored": (
         "sm/plan/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
         "uint16_t stored = 0;"),
