@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/digest.h"
 #include "base/lines.h"
 #include "conf/partition_rules.h"
 
@@ -121,6 +122,22 @@ void partitions_destroy(struct partitions *partitions)
 	free(partitions->positions);
 	free(partitions->path);
 	free(partitions);
+}
+
+uint64_t partitions_digest(const struct partitions *partitions)
+{
+	uint64_t digest = digest_add(0, partitions->count);
+
+	for (size_t i = 0; i < partitions->rule_count; i++) {
+		const struct partition_rule *rule = &partitions->rules[i];
+		const struct partition *partition = &partitions->list[rule->partition];
+		uint64_t words[] = { rule->selector,   rule->guid,	rule->order,
+				     rule->membership, partition->pkey, partition->index0 };
+
+		for (size_t j = 0; j < ARRAY_SIZE(words); j++)
+			digest = digest_add(digest, words[j]);
+	}
+	return digest;
 }
 
 /* The first rule that does not sort before key. */

@@ -46,6 +46,14 @@ struct partitions *partitions_create_open(void);
 /* NULL is allowed. */
 void partitions_destroy(struct partitions *partitions);
 
+/* Equal for policies that give every port the same keys by the same rules. It is stored. */
+uint64_t partitions_digest(const struct partitions *partitions);
+/* Whether anyone has said who may talk to whom. */
+static inline bool partitions_are_set(const struct partitions *partitions)
+{
+	return partitions->from_file || partitions->count > 1;
+}
+
 /* An end port, as far as the policy can tell ports apart. */
 struct partition_subject {
 	uint64_t port_guid;

@@ -24,6 +24,7 @@ struct event_kind {
 	const char *advice;	 /* for problems and remarks; a finding may bring its own */
 	bool any_host_can_cause; /* over and over, so the journal drops it first */
 	bool is_intermittent;	 /* its acknowledgement outlasts the pauses */
+	bool names_tenants;	 /* so only privileged users see its text and places */
 };
 
 extern const struct event_kind event_kinds[];

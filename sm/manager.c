@@ -476,6 +476,21 @@ void manager_problems(const struct manager *manager,
 			visit(context, &manager->host_problems[i]);
 }
 
+void manager_visit_lagging_ports(const struct manager *manager, uint16_t pkey,
+				 void (*visit)(void *context, struct event_place place,
+					       enum pkey_lag lag),
+				 void *context)
+{
+	HASH_FOR_EACH(device, manager->subnet.devices)
+		DEVICE_FOR_EACH_PORT(port, device) {
+			enum pkey_lag lag =
+				pkey_policy_lag(manager->intent.pkey_policy, port, pkey);
+
+			if (lag)
+				visit(context, port_place(port), lag);
+		}
+}
+
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count)
 {
 	return sessions_withheld(manager->sessions, count);

@@ -9,6 +9,7 @@
 #include "sm/access/sessions.h"
 #include "sm/model/events.h"
 #include "sm/model/view.h"
+#include "sm/policy/pkey_policy.h"
 #include "sm/store/drains.h"
 
 struct manager;
@@ -100,6 +101,12 @@ void manager_set_host_problems(struct manager *manager, const struct event *prob
 /* Tells what is wrong at present, most serious first. */
 void manager_problems(const struct manager *manager,
 		      void (*visit)(void *context, const struct event *problem), void *context);
+
+/* Visits the ports that do not hold their P_Keys: those of one partition, or with 0 of all. */
+void manager_visit_lagging_ports(const struct manager *manager, uint16_t pkey,
+				 void (*visit)(void *context, struct event_place place,
+					       enum pkey_lag lag),
+				 void *context);
 
 /* With read_only: how many Sets of each attribute the last round would have sent. */
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count);

@@ -8,6 +8,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/change/drain.c \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \
 	cli/ibsmctl/change/requests.c \
+	cli/ibsmctl/change/unapplied.c cli/ibsmctl/change/unapplied.h \
 	cli/ibsmctl/client.c cli/ibsmctl/client.h \
 	cli/ibsmctl/doctor/acknowledge.c \
 	cli/ibsmctl/doctor/bugreport.c \

@@ -93,7 +93,7 @@ void link_note_armed(const struct intent *intent, struct device_port *port)
 	if (device_is_switch(device))
 		return;
 	device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
-	if (!intent->config->partitions->from_file || !port->peer)
+	if (!partitions_are_set(intent->config->partitions) || !port->peer)
 		return;
 	block_invalidate(port, ATTRIBUTE_PKEYS, 0);
 	port_probe_again(port->peer);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "protocol/event_kinds.h"
 #include "sm/control/request.h"
 
 #define LIST_REQUEST(name) &name##_request,
@@ -74,6 +75,38 @@ static const struct control_request *find_request(const char *name)
 	return NULL;
 }
 
+static bool hides_tenants(const struct control_call *call)
+{
+	return !call->peer.may_change &&
+	       manager_config(call->control->manager)->partitions->count > 1;
+}
+
+/* Takes over an event or a finding. That there is one is no secret, but whom it concerns is. */
+static json_t *without_tenants(json_t *entry)
+{
+	const struct event_kind *kind = event_kind_find(json_get_text(entry, "kind"));
+
+	if (!kind || !kind->names_tenants)
+		return entry;
+
+	json_t *copy = json_copy(entry);
+
+	json_put_text(copy, "text", "the details are shown only to root and control_group");
+	json_put(copy, "at", json_null());
+	json_put(copy, "peer", json_null());
+	json_decref(entry);
+	return copy;
+}
+
+static void hide_tenants_in_problems(json_t *result)
+{
+	json_t *problems = json_object_get(result, "problems");
+
+	for (size_t i = 0; i < json_array_size(problems); i++)
+		json_array_set_new(problems, i,
+				   without_tenants(json_incref(json_array_get(problems, i))));
+}
+
 static void carry_out(struct control_call *call, const json_t *line)
 {
 	const char *name = json_get_text(line, "command");
@@ -88,7 +121,8 @@ static void carry_out(struct control_call *call, const json_t *line)
 		control_fail(call, "bad_version", "this daemon speaks version %d", CONTROL_VERSION);
 	else if (!request)
 		control_fail(call, "unknown_command", "this daemon has no command \"%.64s\"", name);
-	else if (request->is_privileged && !call->peer.may_change)
+	else if ((request->is_privileged && !call->peer.may_change) ||
+		 (request->shows_tenants && hides_tenants(call)))
 		control_fail(call, "not_permitted",
 			     "%s needs root, the daemon's user, or a member of control_group",
 			     name);
@@ -136,7 +170,10 @@ json_t *control_call_next(struct control_call *call)
 
 	json_t *item = call->failure ? NULL : next_item(call);
 	if (item)
-		return json_pack("{so}", "item", item);
+		return json_pack("{so}", "item",
+				 hides_tenants(call) ? without_tenants(item) : item);
+	if (!call->failure && hides_tenants(call))
+		hide_tenants_in_problems(call->result);
 
 	json_t *last = call->failure ? json_incref(call->failure) :
 				       json_pack("{sO}", "result", call->result);

@@ -164,8 +164,26 @@ const struct control_request counters_request = {
 	.next_item = next_port,
 };
 
+/* Between two limited members a packet is dropped, and counted as an error of the receiver. */
+static bool reaches_every_port(const struct view *view)
+{
+	size_t count;
+	const uint16_t *keys = view_pkeys(view, view->local_port, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (keys[i] == (PKEY_FULL | PKEY_DEFAULT))
+			return true;
+	return !count;
+}
+
 static void run_read_counters(struct control_call *call)
 {
+	if (!reaches_every_port(call->view)) {
+		control_fail(call, "not_permitted",
+			     "only a full member of the default partition can read counters; "
+			     "ask the master");
+		return;
+	}
 	json_put_count(call->result, "sweep", perf_sweep(call->control->perf));
 }
 

@@ -83,6 +83,7 @@ static void run_groups(struct control_call *call)
 
 const struct control_request groups_request = {
 	.name = "groups",
+	.shows_tenants = true,
 	.needs_view = true,
 	.run = run_groups,
 };

@@ -8,6 +8,7 @@ libsm_a_SOURCES += \
 	sm/control/findings.c sm/control/findings.h \
 	sm/control/groups.c \
 	sm/control/history.c \
+	sm/control/isolation.c \
 	sm/control/journal.c sm/control/journal.h \
 	sm/control/maintenance.c sm/control/maintenance.h \
 	sm/control/membership.c sm/control/membership.h \

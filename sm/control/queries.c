@@ -101,6 +101,7 @@ static json_t *next_partitions_item(struct control_call *call)
 
 const struct control_request partitions_request = {
 	.name = "partitions",
+	.shows_tenants = true,
 	.needs_view = true,
 	.run = run_partitions,
 	.next_item = next_partitions_item,
@@ -144,7 +145,12 @@ static void run_path(struct control_call *call)
 		json_object_update_new(call->result, path_report(call->view, &request));
 }
 
-const struct control_request path_request = { .name = "path", .needs_view = true, .run = run_path };
+const struct control_request path_request = {
+	.name = "path",
+	.shows_tenants = true,
+	.needs_view = true,
+	.run = run_path,
+};
 
 static void run_events(struct control_call *call)
 {

@@ -23,6 +23,7 @@ struct control_call {
 struct control_request {
 	const char *name;
 	bool is_privileged, needs_view;
+	bool shows_tenants; /* privileged once there is a partition besides the default one */
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);
 	/* Optional, if run only starts the work: false until it has ended, then the same as run. */
@@ -41,6 +42,7 @@ struct control_request {
 	REQUEST(managers) \
 	REQUEST(groups) \
 	REQUEST(partitions) \
+	REQUEST(unapplied_ports) \
 	REQUEST(path) \
 	REQUEST(events) \
 	REQUEST(counters) \

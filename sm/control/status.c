@@ -1,5 +1,7 @@
 #include "sm/control/status.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/findings.h"
@@ -38,17 +40,23 @@ static void note_error(void *has_error, const struct event *problem)
 	*(bool *)has_error |= problem->priority <= LOG_ERR;
 }
 
+static void note_hold(void *is_held, const struct event *problem)
+{
+	*(bool *)is_held |= !strcmp(problem->kind, "partitions_held");
+}
+
 static void put_health(json_t *report, const struct control *control,
 		       const struct manager_status *status)
 {
 	struct problem_list problems = { .listed = json_array() };
-	bool has_error = false;
+	bool has_error = false, is_held = false;
 
 	control_visit_findings(control, list_problem, &problems);
 	manager_problems(control->manager, note_error, &has_error);
+	manager_problems(control->manager, note_hold, &is_held);
 
 	bool stands_by = status->state == SM_STANDBY && status->master_guid && !has_error;
-	json_put_flag(report, "healthy", status->serves_all || stands_by);
+	json_put_flag(report, "healthy", (status->serves_all && !is_held) || stands_by);
 	json_put_flag(report, "subnet_up", status->subnet_up);
 	json_put_flag(report, "settled", status->settled);
 	json_put_count(report, "ports_not_active", status->ports_not_active);

@@ -27,6 +27,16 @@ static void notice_asker(struct mastership *mastership, const uint8_t *request)
 		mastership->setup.wants_round(mastership->setup.context);
 }
 
+/* A master that is not allowed, but was there first, may still give the subnet up. */
+static bool may_command(const struct mastership *mastership, const struct sm_info *sender,
+			uint32_t control)
+{
+	return sender->sm_key == mastership->options->sm_key &&
+	       (mastership_allows(mastership, sender->guid) ||
+		(control == SM_HANDOVER && mastership->awaited &&
+		 sender->guid == mastership->awaited));
+}
+
 void mastership_answer(struct mastership *mastership, const uint8_t *request,
 		       const struct mad_address *from)
 {
@@ -46,7 +56,7 @@ void mastership_answer(struct mastership *mastership, const uint8_t *request,
 	if (header.class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		notice_asker(mastership, request);
 	sm_info_decode(&sender, request + SMP_DATA_AT);
-	if (is_set && sender.sm_key == mastership->options->sm_key)
+	if (is_set && may_command(mastership, &sender, header.modifier))
 		obeyed = election_obey(&state, header.modifier, sender.state);
 	answer.state = (uint8_t)state;
 	answer.activity = ++mastership->self.activity;

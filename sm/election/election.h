@@ -12,7 +12,7 @@ struct peer {
 	struct event_place place;
 	struct sm_info info; /* only its GUID until it has answered */
 	bool stale;	     /* has to be asked */
-	bool foreign;	     /* it presents another SM_Key */
+	bool foreign;	     /* it presents another SM_Key, or is not in allowed_sm_guids */
 	bool given_up;	     /* silent for longer than our patience */
 	bool refused;	     /* it would not take a handover */
 	uint64_t heard_us;

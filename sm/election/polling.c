@@ -142,7 +142,8 @@ static bool record_answer(struct mastership *mastership, struct peer *peer, cons
 	}
 	sm_info_decode(&peer->info, data);
 	/* A manager may hide its key from those who ask. */
-	peer->foreign = peer->info.sm_key && peer->info.sm_key != options->sm_key;
+	peer->foreign = (peer->info.sm_key && peer->info.sm_key != options->sm_key) ||
+			!mastership_allows(mastership, before.info.guid);
 	peer->info.sm_key = 0;
 	peer->info.guid = before.info.guid;
 	/* What it has written stays, even if it is gone by the next election. */

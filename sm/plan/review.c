@@ -427,9 +427,10 @@ void review_peers(struct subnet *subnet, const struct mastership *mastership,
 	}
 }
 
-void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool held,
+void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool is_master,
 		   struct problems *problems)
 {
+	bool held = is_master && difference->widened;
 	struct event event = {
 		.kind = held ? "partitions_held" : "partitions_differ",
 		.priority = difference->widened ? LOG_ERR : LOG_WARNING,
@@ -440,7 +441,7 @@ void review_policy(struct subnet *subnet, const struct pkey_difference *differen
 			problems, event,
 			"the partitions here differ from the %s: %u ports would gain access and %u "
 			"lose it, such as %s with P_Key 0x%04x%s",
-			held ? "last master's" : "master's", difference->widened,
+			is_master ? "last master's" : "master's", difference->widened,
 			difference->narrowed, place_label(subnet, difference->place).text,
 			difference->key,
 			held ? "; nobody gains any until `ibsmctl reload` confirms this policy" :

@@ -30,7 +30,7 @@ void review_routes(const struct route_facts *facts, const struct cable_list *dam
 void review_peers(struct subnet *subnet, const struct mastership *mastership,
 		  struct problems *problems);
 /* held: this master keeps to its predecessor's limits. Otherwise it is a standby. */
-void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool held,
+void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool is_master,
 		   struct problems *problems);
 
 #endif

@@ -261,6 +261,8 @@ static enum phase end_after_plan(struct round *round)
 				       round->was_cut_short, &round->problems);
 	review_routes(facts, link_damping_damped(round->damping), round->topology,
 		      &round->problems);
+	if (round->leads)
+		pkey_policy_note_round(round->hold.policy);
 	round_publish(round);
 	round->subnet_up = round->leads && round->review.in_service && round->result.is_complete &&
 			   !facts->missing_routes;

@@ -18,6 +18,8 @@ void partition_hold_use(struct partition_hold *hold, const struct config *config
 		hold->difference = (struct pkey_difference){ 0 };
 		pkey_policy_release(hold->policy);
 	}
+	if (!notes.partitions_held && is_master)
+		notes.partitions_digest = partitions_digest(config->partitions);
 	notes.had_partition_file |= has_file;
 	memo_update(hold->memo, notes);
 }
@@ -36,15 +38,21 @@ void partition_hold_take_over(struct partition_hold *hold, const struct config *
 			      bool follows_another)
 {
 	struct memo_notes notes = hold->memo->notes;
+	uint64_t digest = partitions_digest(config->partitions);
 
 	hold->difference = (struct pkey_difference){ 0 };
 	/* Having no file at all is more likely an oversight than a wish to open the fabric. */
 	if (follows_another || notes.partitions_held || !config->partitions->from_file)
 		hold->difference = pkey_policy_compare(hold->policy);
+	/* Going back to its own policy from a fabric that was open to all is no new decision. */
+	if (hold->difference.was_opened && notes.partitions_digest == digest)
+		hold->difference = (struct pkey_difference){ 0 };
 	notes.partitions_held = hold->difference.widened;
-	if (notes.partitions_held)
+	if (notes.partitions_held) {
 		pkey_policy_hold(hold->policy);
-	else
+	} else {
 		pkey_policy_release(hold->policy);
+		notes.partitions_digest = digest;
+	}
 	memo_update(hold->memo, notes);
 }

@@ -12,6 +12,8 @@ struct inherited_keys {
 struct pkey_policy {
 	const struct subnet *subnet;
 	const struct config *config;
+	uint64_t digest,
+		applied_digest; /* of the policy, and of the last that reached every port */
 	bool held;
 	struct inherited_keys *inherited;
 	uint16_t *keys, *table; /* scratch */
@@ -42,6 +44,7 @@ void pkey_policy_release(struct pkey_policy *policy)
 void pkey_policy_use(struct pkey_policy *policy, const struct config *config)
 {
 	policy->config = config;
+	policy->digest = partitions_digest(config->partitions);
 	policy->keys = xreallocarray(policy->keys, 2 * config->partitions->count, sizeof(uint16_t));
 }
 
@@ -125,35 +128,6 @@ static uint16_t first_beyond(const uint16_t *keys, size_t count, const uint16_t 
 	return 0;
 }
 
-static void compare_port(struct pkey_policy *policy, const struct device_port *port,
-			 struct pkey_difference *difference)
-{
-	size_t count = configured_keys(policy, port), capacity = port_pkey_capacity(port);
-	uint16_t gained =
-		count > capacity ? 0 : first_beyond(policy->keys, count, port->pkeys, capacity);
-	uint16_t lost = first_beyond(port->pkeys, capacity, policy->keys, count);
-
-	if (port_can(port, PORT_CAP_IS_SM))
-		lost = 0;
-	if (!difference->widened && (gained || lost)) {
-		difference->place = port_place(port);
-		difference->key = gained ? gained : lost;
-	}
-	difference->widened += gained != 0;
-	difference->narrowed += lost != 0;
-}
-
-struct pkey_difference pkey_policy_compare(struct pkey_policy *policy)
-{
-	struct pkey_difference difference = { 0 };
-
-	HASH_FOR_EACH(device, policy->subnet->devices)
-		DEVICE_FOR_EACH_PORT(port, device)
-			if (is_evidence(policy, port))
-				compare_port(policy, port, &difference);
-	return difference;
-}
-
 static void inherit(struct pkey_policy *policy, const struct device_port *port)
 {
 	size_t count = port_pkey_capacity(port);
@@ -213,10 +187,12 @@ static size_t key_for_index0(const struct pkey_policy *policy, size_t count, uin
 											      0;
 }
 
-const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port)
+/* Makes a table of the first count scratch keys, and uses them up. */
+static const uint16_t *place_keys(struct pkey_policy *policy, const struct device_port *port,
+				  size_t count)
 {
 	static const unsigned int masks[] = { UINT16_MAX, PKEY_BASE_MASK };
-	size_t capacity = port_pkey_capacity(port), count = wanted_keys(policy, port);
+	size_t capacity = port_pkey_capacity(port);
 	uint16_t *keys = policy->keys;
 	uint16_t *table = policy->table = xreallocarray(policy->table, capacity, sizeof(*table));
 
@@ -245,6 +221,63 @@ const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct devic
 	return table;
 }
 
+const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port)
+{
+	return place_keys(policy, port, wanted_keys(policy, port));
+}
+
+static bool holds_only_full_default(const struct device_port *port)
+{
+	static const uint16_t open = PKEY_FULL | PKEY_DEFAULT;
+	size_t capacity = port_pkey_capacity(port);
+
+	return within(port->pkeys, capacity, open) == open &&
+	       !first_beyond(port->pkeys, capacity, &open, 1);
+}
+
+struct comparison {
+	struct pkey_difference difference;
+	uint32_t restricted; /* ports that are not open to all */
+	uint32_t reclosed; /* those that are, and would gain a key as they lose the full default */
+};
+
+static void compare_port(struct pkey_policy *policy, const struct device_port *port,
+			 struct comparison *comparison)
+{
+	struct pkey_difference *difference = &comparison->difference;
+	size_t count = configured_keys(policy, port), capacity = port_pkey_capacity(port);
+	uint16_t lost = first_beyond(port->pkeys, capacity, policy->keys, count);
+	/* A key that finds no room in the table is no gain. */
+	uint16_t gained =
+		first_beyond(place_keys(policy, port, count), capacity, port->pkeys, capacity);
+	bool is_open = holds_only_full_default(port);
+
+	comparison->restricted += !is_open;
+	comparison->reclosed += is_open && gained && lost;
+	/* The master's port, or the last master's, has the keys of SELF. */
+	if (port_can(port, PORT_CAP_IS_SM) || port->info.lid == port->info.sm_lid)
+		lost = 0;
+	if (!difference->widened && (gained || lost)) {
+		difference->place = port_place(port);
+		difference->key = gained ? gained : lost;
+	}
+	difference->widened += gained != 0;
+	difference->narrowed += lost != 0;
+}
+
+struct pkey_difference pkey_policy_compare(struct pkey_policy *policy)
+{
+	struct comparison comparison = { 0 };
+
+	HASH_FOR_EACH(device, policy->subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (is_evidence(policy, port))
+				compare_port(policy, port, &comparison);
+	comparison.difference.was_opened =
+		!comparison.restricted || comparison.reclosed == comparison.difference.widened;
+	return comparison.difference;
+}
+
 bool pkey_policy_fits(struct pkey_policy *policy, const struct device_port *port)
 {
 	return wanted_keys(policy, port) <= port_pkey_capacity(port);
@@ -257,4 +290,63 @@ bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_por
 	/* A table that is too small stays in force: it must cost the host access, not give it more.
 	 */
 	return port->pkeys_in_place || enforcing;
+}
+
+static bool leads_out_of_sight(const struct device_port *port)
+{
+	return port->number && port_is_exit(port) && port->info.state == PORT_ACTIVE &&
+	       (!port->peer || port->peer->device->admission != DEVICE_ADMITTED);
+}
+
+static bool concerns(uint16_t key, uint16_t pkey)
+{
+	return key & PKEY_BASE_MASK && (!pkey || (key & PKEY_BASE_MASK) == pkey);
+}
+
+/* Whether the port lacks a key of the partition, or has one too many or in the wrong slot. */
+static bool awaits_keys(struct pkey_policy *policy, const struct device_port *port, uint16_t pkey)
+{
+	const uint16_t *wanted = pkey_policy_table(policy, port);
+	bool is_known = port_pkeys_are_known(port);
+
+	for (size_t slot = 0; slot < port_pkey_capacity(port); slot++)
+		if ((concerns(wanted[slot], pkey) || concerns(port->pkeys[slot], pkey)) &&
+		    (!is_known || wanted[slot] != port->pkeys[slot]))
+			return true;
+	return false;
+}
+
+enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_port *port,
+			      uint16_t pkey)
+{
+	if (leads_out_of_sight(port))
+		return policy->digest == policy->applied_digest ? PKEYS_APPLIED :
+								  PKEYS_OUT_OF_SIGHT;
+	/* A link is not activated before it has its keys. */
+	if (!port_managed_pkey_blocks(port) || (port->number && port->info.state != PORT_ACTIVE))
+		return PKEYS_APPLIED;
+	if (!port->pkeys || awaits_keys(policy, port, pkey))
+		return port->device->response == RESPONSE_PROMPT ? PKEYS_PENDING :
+								   PKEYS_NOT_ANSWERING;
+
+	size_t count = configured_keys(policy, port_is_external(port) ? port->peer : port);
+
+	for (size_t i = 0; i < count; i++)
+		if (concerns(policy->keys[i], pkey) && within(port->pkeys, port_pkey_capacity(port),
+							      policy->keys[i]) != policy->keys[i])
+			return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
+	return PKEYS_APPLIED;
+}
+
+void pkey_policy_note_round(struct pkey_policy *policy)
+{
+	if (policy->applied_digest == policy->digest)
+		return;
+	SUBNET_FOR_EACH_LISTED(device, policy->subnet)
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (leads_out_of_sight(port) ||
+		    (port->info.state == PORT_ACTIVE && port_managed_pkey_blocks(port) &&
+		     !port->pkeys_in_place))
+			return;
+	policy->applied_digest = policy->digest;
 }

@@ -16,7 +16,9 @@ struct pkey_policy;
 /* How the policy compares with the tables of the Active end ports. */
 struct pkey_difference {
 	uint32_t widened, narrowed; /* ports */
-	struct event_place place;   /* an example, a widened one if there is any */
+	/* Each port that would gain is as a manager without partitions leaves it: open to all. */
+	bool was_opened;
+	struct event_place place; /* an example, a widened one if there is any */
 	uint16_t key;
 };
 
@@ -38,5 +40,21 @@ void pkey_policy_release(struct pkey_policy *policy);
 const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_fits(struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_port *port);
+
+/* Why a port that carries traffic is not known to hold what is configured. */
+enum pkey_lag {
+	PKEYS_APPLIED,
+	PKEYS_PENDING,
+	PKEYS_NOT_ANSWERING,
+	PKEYS_TABLE_FULL,
+	PKEYS_HELD,
+	PKEYS_OUT_OF_SIGHT, /* it leads to unknown ports, which may have missed a change */
+};
+
+/* With a pkey other than 0, only that partition counts. */
+enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_port *port,
+			      uint16_t pkey);
+/* A round has ended, and the devices that are not as wanted are still listed. */
+void pkey_policy_note_round(struct pkey_policy *policy);
 
 #endif

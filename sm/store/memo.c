@@ -9,8 +9,9 @@ static json_t *snapshot(void *context)
 {
 	const struct memo_notes *notes = context;
 
-	return json_pack("{sb sb so ss?}", "had_partition_file", notes->had_partition_file,
-			 "partitions_held", notes->partitions_held, "routing_digest",
+	return json_pack("{sb sb so so ss?}", "had_partition_file", notes->had_partition_file,
+			 "partitions_held", notes->partitions_held, "partitions_digest",
+			 json_guid(notes->partitions_digest), "routing_digest",
 			 json_guid(notes->routing_digest), "engine", notes->engine);
 }
 
@@ -23,6 +24,7 @@ static bool restore(void *context, json_t *document)
 	notes->engine = engine ? engine->name : NULL;
 	notes->had_partition_file = json_get_flag(document, "had_partition_file");
 	notes->partitions_held = json_get_flag(document, "partitions_held");
+	notes->partitions_digest = json_get_guid(document, "partitions_digest");
 	notes->routing_digest = json_get_guid(document, "routing_digest");
 	return true;
 }
@@ -52,6 +54,7 @@ void memo_update(struct memo *memo, struct memo_notes notes)
 {
 	if (notes.had_partition_file != memo->notes.had_partition_file ||
 	    notes.partitions_held != memo->notes.partitions_held ||
+	    notes.partitions_digest != memo->notes.partitions_digest ||
 	    notes.routing_digest != memo->notes.routing_digest ||
 	    notes.engine != memo->notes.engine)
 		state_file_touch(memo->file, 0);

@@ -15,3 +15,4 @@ scenario_tests += tests/daemon/opensm_flags.sh tests/daemon/process.sh
 if !SANITIZERS
 scenario_tests += tests/daemon/beside_opensm.sh
 endif
+unit_tests += tests/daemon/partition_hold_test

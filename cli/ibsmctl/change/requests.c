@@ -1,7 +1,7 @@
 /* reload, sweep and rebalance: each asks the daemon for one thing, and tells how it went. */
 #include "base/log.h"
 #include "cli/common/output.h"
-#include "cli/ibsmctl/client.h"
+#include "cli/ibsmctl/change/unapplied.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
 
@@ -23,16 +23,17 @@ static int run_reload(const struct invocation *call)
 	json_t *warnings = json_incref(json_object_get(reply.result, "warnings"));
 	for (size_t i = 0; !call->json && i < json_array_size(warnings); i++)
 		log_warning("%s", json_string_value(json_array_get(warnings, i)));
-	/* Exit status 1 is for refused files, and these were taken even if the wait fails. */
-	if (!option_given(call, "no-wait"))
-		client_wait_for_round(call, "applying the configuration", &reply);
+
+	json_t *report = json_pack("{sbso}", "reloaded", true, "warnings", warnings);
+
+	status = unapplied_await(call, 0, &reply, report);
 	if (call->json)
-		output_json(json_pack("{sbsO}", "reloaded", true, "warnings", warnings));
-	else
+		output_json(json_incref(report));
+	else if (!status)
 		output_line("Reloaded.");
-	json_decref(warnings);
+	json_decref(report);
 	reply_clear(&reply);
-	return EXIT_SOUND;
+	return status;
 }
 
 static int run_round(const struct invocation *call, const char *activity,
@@ -82,7 +83,8 @@ static int run_rebalance(const struct invocation *call)
 const struct command reload_command = {
 	.name = "reload",
 	.summary = "Have the daemon read its configuration again, and apply it",
-	.details = "It takes all of the files or none. Exits with 1 if it refused them.\n"
+	.details = "It takes all of the files or none. Exits with 1 if it refused them, or if\n"
+		   "some ports do not hold their partitions; it names those.\n"
 		   "It also confirms a partition policy that is held, which SIGHUP does not.\n",
 	.examples = "ibsmctl reload\n",
 	.options = wait_options,

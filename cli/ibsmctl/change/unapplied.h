@@ -1,0 +1,14 @@
+/* How commands that change partitions find out, and tell, which ports lack the result. */
+#ifndef CLI_IBSMCTL_CHANGE_UNAPPLIED_H
+#define CLI_IBSMCTL_CHANGE_UNAPPLIED_H
+
+#include "cli/ibsmctl/client.h"
+
+/*
+ * Waits for the change that reply acknowledged, unless --no-wait is given. Names the ports that do
+ * not hold the partition pkey, or with 0 any, and puts them into report. Gives the exit status.
+ */
+int unapplied_await(const struct invocation *call, uint16_t pkey, struct reply *reply,
+		    json_t *report);
+
+#endif
