@@ -201,6 +201,14 @@ bool lft_has_followed_order(const struct intent *intent, const struct device *de
 	return true;
 }
 
+static void note_set(struct block_ref block, const uint8_t *data)
+{
+	struct switch_state *sw = &block.port->device->sw;
+
+	sw->sent_block = block.number;
+	memcpy(sw->sent_entries, data, LFT_BLOCK_LIDS);
+}
+
 /* Entry 0 is not used, and a switch may show anything there. */
 static bool took_effect(const struct block_reply *reply)
 {
@@ -215,6 +223,8 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 	struct device *device = reply->block.port->device;
 	struct switch_state *sw = &device->sw;
 
+	if (reply->data && reply->block.number == sw->sent_block)
+		sw->sent_block = NO_INDEX;
 	if (reply->was_audit && reply->differs) {
 		sw->routes = ROUTES_UNSETTLED;
 		sw->order = (struct route_order){ ROUTES_NONE };
@@ -252,6 +262,7 @@ const struct attribute_class lft_class = {
 	.is_observed = is_observed,
 	.want = { [STAGE_ROUTES] = want_routes },
 	.took_effect = took_effect,
+	.note_set = note_set,
 	.observe = observe,
 	.note_invalid = note_invalid,
 };

@@ -127,7 +127,7 @@ static void observe_state(struct device_port *port, uint8_t was)
 	if (state <= PORT_DOWN) {
 		port_unlink(port);
 		port_note_neighbour(port, NEIGHBOUR_ON_LINK_DOWN);
-		port->silent_probes = port->disputes = 0;
+		port->silent_probes = port->disputes = port->cables_found = 0;
 		backoff_reset(&port->backoff);
 	} else if (was == PORT_DOWN || (state == PORT_INIT && was > PORT_INIT)) {
 		observe_training(port, was != PORT_DOWN);

@@ -11,6 +11,7 @@ enum {
 	PATIENT_PROBES = 2,
 	DISPUTES_UNTIL_QUARANTINE = 3,
 	EVICTIONS_PER_ROUND = 2,
+	CABLES_FOUND_PER_ROUND = 4,
 };
 
 bool node_info_is_plausible(const struct node_info *info, bool is_local)
@@ -142,6 +143,7 @@ static void join(struct device_port *near, struct device_port *far, const struct
 	/* Probing back from where we came can only lead here, and adapters do not forward. */
 	bool is_confirmed = !port_is_external(far) || !paths_reach(far);
 
+	near->cables_found++;
 	port_link(near, far);
 	port_note_neighbour(far, is_confirmed ? NEIGHBOUR_ON_CONFIRMATION : NEIGHBOUR_ON_CLAIM);
 	/* Whoever is only looking for a master has no need to see each cable from both ends. */
@@ -217,7 +219,9 @@ static void meet(struct device_port *near, const uint8_t *data, uint64_t m_key)
 		evict(far);
 		takes_over = false;
 	}
-	if (!fits || takes_over || contradicts(near, far)) {
+	/* Nor may their probes keep replacing each other's cables. */
+	if (!fits || takes_over || contradicts(near, far) ||
+	    (!near->peer && near->cables_found >= CABLES_FOUND_PER_ROUND)) {
 		dispute(near, far);
 		return;
 	}

@@ -330,6 +330,7 @@ void device_note_restart(struct device *device)
 		port_note_broken_routes(&device->ports[0]);
 	device->subnet->nodes_changed |= device->captured_node != NO_INDEX;
 	device->sw.restart_check = LINKS_BEING_READ;
+	device->sw.sent_block = NO_INDEX;
 	device->sw.order = (struct route_order){ ROUTES_NONE };
 	free(device->caches[ATTRIBUTE_LFT]);
 	device->caches[ATTRIBUTE_LFT] = NULL;

@@ -50,6 +50,7 @@ struct device_port {
 
 	/* Of the probes through it. */
 	uint8_t silent_probes, disputes;
+	uint8_t cables_found;	  /* since the last topology */
 	struct event_place rival; /* the port that the node behind it claimed to be */
 	struct backoff backoff;
 
@@ -112,6 +113,8 @@ struct switch_state {
 
 	struct forwarding_mode forwarding;
 	struct route_order order;
+	uint32_t sent_block; /* that of a Set which is not confirmed yet, or NO_INDEX */
+	uint8_t sent_entries[LFT_BLOCK_LIDS];
 	enum route_state routes;
 	bool bypassed; /* it cannot take its table, so the routes of others are led around it */
 	bool multicast_unknown; /* since the multicast trees last took a view */

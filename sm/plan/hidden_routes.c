@@ -1,7 +1,6 @@
 #include "sm/plan/hidden_routes.h"
 
 #include "base/alloc.h"
-#include "routing/graph/cdg.h"
 #include "sm/attributes/lft.h"
 #include "sm/plan/capture.h"
 
@@ -37,43 +36,157 @@ void hidden_lids_make_room(const bool *hidden, struct topology *topology)
 		topology->lid_ports[++topology->top_lid] = NO_INDEX;
 }
 
-/* Loads the turns that follow one link, named by the port that sends on it. */
-static void load_turns(struct cdg *turns, const struct tables *tables, uint32_t link)
-{
-	const struct topology *topology = tables->topology;
-	uint32_t far = topology_peer_switch(topology, link);
-	const struct node *next = topology_switch(topology, far);
-	const uint8_t *row = tables_row(tables, topology_node_of(topology, link)->switch_index);
-	bool is_taken[UINT8_MAX + 1] = { false };
+/* The ports of one switch. */
+struct port_set {
+	uint64_t words[4];
+};
 
-	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
-		if (row[lid] == topology->ports[link].number)
-			is_taken[tables_row(tables, far)[lid]] = true;
-	for (unsigned int number = 1; number <= next->port_count; number++)
-		if (is_taken[number] &&
-		    topology_peer_switch(topology, next->first_port + number) != NO_INDEX)
-			cdg_load(turns, link, next->first_port + number, 1);
+static void port_set_add(struct port_set *set, uint8_t number)
+{
+	set->words[number / 64] |= UINT64_C(1) << number % 64;
 }
 
-/* The verifier counts only the routes that arrive, and it cannot see that hidden ones do. */
-static bool has_cycle_of_turns(const struct tables *tables)
+static bool port_set_has(const struct port_set *set, unsigned int number)
+{
+	return set->words[number / 64] >> number % 64 & 1;
+}
+
+/*
+ * For each port that sends to a switch: the ports by which that switch sends such packets on. For a
+ * hidden exit: all that its own switch uses, since packets for any LID may come in by it. Unlike
+ * the verifier, this counts routes that are not seen to arrive. Idle links are left out if
+ * skips_idle.
+ */
+static struct port_set *find_turns(const struct tables *tables, const uint8_t *kinds,
+				   bool skips_idle)
 {
 	const struct topology *topology = tables->topology;
-	struct cdg *turns = cdg_create(topology->port_count);
+	struct port_set *turns = xcalloc(topology->port_count, sizeof(*turns));
 
-	for (uint32_t link = 0; link < topology->port_count; link++)
-		if (topology_node_of(topology, link)->type == NODE_SWITCH &&
-		    topology_peer_switch(topology, link) != NO_INDEX)
-			load_turns(turns, tables, link);
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		const struct node *node = topology_switch(topology, at);
+		struct port_set used = { 0 };
 
-	bool has_cycle = !cdg_sort(turns);
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++) {
+			uint8_t number = tables_row(tables, at)[lid];
+			uint32_t link = node->first_port + number;
 
-	cdg_destroy(turns);
-	return has_cycle;
+			if (number > node->port_count || (skips_idle && kinds[link] == EXIT_IDLE))
+				continue;
+			port_set_add(&used, number);
+
+			uint32_t far = topology_peer_switch(topology, link);
+			uint8_t next = far == NO_INDEX ? NO_ROUTE : tables_row(tables, far)[lid];
+
+			if (far != NO_INDEX && next <= topology_switch(topology, far)->port_count &&
+			    !(skips_idle &&
+			      kinds[topology_switch(topology, far)->first_port + next] ==
+				      EXIT_IDLE))
+				port_set_add(&turns[link], next);
+		}
+		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+		     port++)
+			if (kinds[port] == EXIT_OPEN)
+				turns[port] = used;
+	}
+	return turns;
+}
+
+struct search {
+	const struct topology *topology;
+	const uint8_t *kinds;
+	const struct port_set *turns;
+	uint32_t *queue;
+	bool *is_reached;
+	size_t count;
+};
+
+/* The switch whose ports a port's turns name, or NULL. */
+static const struct node *switch_after(const struct search *search, uint32_t port)
+{
+	uint32_t far = topology_peer_switch(search->topology, port);
+
+	if (search->kinds[port] == EXIT_OPEN)
+		return topology_node_of(search->topology, port);
+	return far == NO_INDEX ? NULL : topology_switch(search->topology, far);
+}
+
+static void reach(struct search *search, uint32_t port)
+{
+	if (!search->is_reached[port])
+		search->queue[search->count++] = port;
+	search->is_reached[port] = true;
+}
+
+static void follow_turns(struct search *search, uint32_t port)
+{
+	const struct node *next = switch_after(search, port);
+
+	for (unsigned int number = 1; next && number <= next->port_count; number++)
+		if (port_set_has(&search->turns[port], number))
+			reach(search, next->first_port + number);
+}
+
+/* Whether packets on one link may wait for those that come in by another, or by a hidden exit. */
+static bool may_wait_for(struct search *search, uint32_t from, uint32_t to)
+{
+	uint32_t port_count = search->topology->port_count;
+	unsigned int exits_reached = 0;
+
+	memset(search->is_reached, 0, port_count * sizeof(bool));
+	search->count = 0;
+	reach(search, from);
+	for (size_t i = 0; i < search->count; i++) {
+		uint32_t port = search->queue[i];
+
+		if (search->kinds[port] != EXIT_OPEN) {
+			follow_turns(search, port);
+			continue;
+		}
+		if (search->kinds[to] == EXIT_OPEN && to != port)
+			return true;
+		/* What leaves by one hidden exit may come back by any other. Two cover them all. */
+		for (uint32_t other = 0; exits_reached < 2 && other < port_count; other++)
+			if (search->kinds[other] == EXIT_OPEN && other != port)
+				follow_turns(search, other);
+		exits_reached++;
+	}
+	return search->kinds[to] != EXIT_OPEN && search->is_reached[to];
+}
+
+/* Turns that are in use already make no loop that was not there. */
+static bool adds_turn_to_cycle(const struct tables *held, const struct tables *kept,
+			       const uint8_t *kinds)
+{
+	const struct topology *topology = kept->topology;
+	struct port_set *old = find_turns(held, kinds, true), *new = find_turns(kept, kinds, false);
+	struct search search = { topology,
+				 kinds,
+				 new,
+				 xcalloc(topology->port_count, sizeof(uint32_t)),
+				 xcalloc(topology->port_count, sizeof(bool)),
+				 0 };
+	bool adds = false;
+
+	for (uint32_t port = 0; port < topology->port_count && !adds; port++) {
+		const struct node *next = memcmp(&old[port], &new[port], sizeof(*new)) ?
+						  switch_after(&search, port) :
+						  NULL;
+
+		for (unsigned int number = 1; next && number <= next->port_count && !adds; number++)
+			adds = port_set_has(&new[port], number) &&
+			       !port_set_has(&old[port], number) &&
+			       may_wait_for(&search, next->first_port + number, port);
+	}
+	free(search.queue);
+	free(search.is_reached);
+	free(old);
+	free(new);
+	return adds;
 }
 
 struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
-				  const struct tables *goal, bool adds_link)
+				  const struct tables *goal, const uint8_t *exit_kinds)
 {
 	const struct topology *topology = goal->topology;
 	struct tables *kept = NULL;
@@ -85,12 +198,7 @@ struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 		for (uint32_t at = 0; hidden[lid] && at < topology->switch_count; at++)
 			tables_row(kept, at)[lid] = tables_row(held, at)[lid];
 	}
-	if (!kept)
-		return NULL;
-	/* What changes nothing needs no proof, which routes over several VLs would fail. */
-	if ((!adds_link &&
-	     !memcmp(kept->ports, held->ports, (size_t)held->stride * topology->switch_count)) ||
-	    !has_cycle_of_turns(kept))
+	if (!kept || !adds_turn_to_cycle(held, kept, exit_kinds))
 		return kept;
 	tables_unref(kept);
 	return NULL;

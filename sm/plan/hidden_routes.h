@@ -13,12 +13,18 @@ bool *hidden_lids_find(const struct subnet *subnet);
 /* Raises the top LID of a topology, so that its tables have columns for those. NULL is allowed. */
 void hidden_lids_make_room(const bool *hidden, struct topology *topology);
 
+enum exit_kind {
+	EXIT_ORDINARY,
+	EXIT_IDLE, /* its link to a switch is still to be activated */
+	EXIT_OPEN, /* it may carry packets to a node that the topology does not have */
+};
+
 /*
  * The goal, with what the switches hold for the hidden LIDs that no port has. NULL if there are
- * none, or if they would close a credit loop with new routes, or over a link that is to be
- * activated. Clears the other LIDs in hidden.
+ * none, or if new routes might close a credit loop with them, whatever the hidden nodes forward.
+ * exit_kinds is by port index. Clears the other LIDs in hidden.
  */
 struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
-				  const struct tables *goal, bool adds_link);
+				  const struct tables *goal, const uint8_t *exit_kinds);
 
 #endif

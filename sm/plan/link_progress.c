@@ -13,6 +13,7 @@ void link_progress_capture(struct subnet *subnet, const struct topology *topolog
 		/* One that is still being read has its round to come. */
 		device->wants_round &= !device->is_in_round && session_owes_work(device);
 		DEVICE_FOR_EACH_PORT(port, device) {
+			port->cables_found = 0;
 			if (!device->is_in_round ||
 			    (port->number &&
 			     topology->ports[captured_index(topology, port)].peer == NO_INDEX))

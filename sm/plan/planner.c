@@ -18,12 +18,10 @@ struct planner {
 	atomic_bool cancelled;
 	struct plan_request request;
 	struct plan *plan;
-	bool lowers_top, has_idle_link;
+	bool lowers_top, has_open_exit;
 	struct tables *held; /* NULL if no switch is live, or all are known to hold the last goal */
 	bool *hidden_lids;
-	/* Ports of live switches whose packets go to a node that the topology does not have. */
-	uint32_t *open_exits;
-	size_t open_exit_count, open_exit_capacity;
+	uint8_t *exit_kinds; /* enum exit_kind, by port index */
 	struct unconfirmed_blocks *unconfirmed;
 };
 
@@ -59,7 +57,7 @@ static void drop_inputs(struct planner *planner)
 	tables_unref(planner->held);
 	config_unref(planner->request.routes.config);
 	free(planner->hidden_lids);
-	free(planner->open_exits);
+	free(planner->exit_kinds);
 	free(planner->unconfirmed);
 	*planner = (struct planner){ .subnet = planner->subnet,
 				     .routes = planner->routes,
@@ -101,9 +99,13 @@ static void withdraw_from_open_exits(const struct planner *planner, struct table
 	const bool *kept =
 		planner->plan->wanted != planner->plan->goal ? planner->hidden_lids : NULL;
 
-	for (size_t i = 0; i < planner->open_exit_count; i++) {
-		uint32_t exit = planner->open_exits[i];
-		uint8_t *row = tables_row(safe, topology_node_of(topology, exit)->switch_index);
+	for (uint32_t exit = 0; exit < topology->port_count; exit++) {
+		uint32_t at = topology_node_of(topology, exit)->switch_index;
+
+		if (planner->exit_kinds[exit] != EXIT_OPEN || planner->plan->frozen[at])
+			continue;
+
+		uint8_t *row = tables_row(safe, at);
 
 		for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
 			if (row[lid] == topology->ports[exit].number && !(kept && kept[lid]))
@@ -222,7 +224,7 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 	bool changes_maps = planner->request.changes_maps && plan->goal->plan;
 	struct tables *safe = NULL;
 
-	if (planner->open_exit_count || planner->unconfirmed || changes_maps) {
+	if (planner->has_open_exit || planner->unconfirmed || changes_maps) {
 		safe = tables_carry_over(held, held->topology);
 		withdraw_from_open_exits(planner, safe);
 	}
@@ -262,7 +264,7 @@ static void work(void *context)
 	plan->goal = tables_ref(goal);
 	if (planner->hidden_lids)
 		plan->wanted = hidden_routes_keep(planner->hidden_lids, planner->held, goal,
-						  planner->has_idle_link);
+						  planner->exit_kinds);
 	if (!plan->wanted)
 		plan->wanted = tables_ref(goal);
 	plan->target = tables_ref(plan->wanted);
@@ -298,19 +300,20 @@ static void note_switch(struct planner *planner, const struct device *device, ui
 	plan->differs[at] = device->is_listed || device->sw.routes != ROUTES_AT_GOAL ||
 			    device->sw.info.lft_top != top;
 	planner->request.routes.any_live |= plan->live[at];
-	DEVICE_FOR_EACH_PORT(port, device)
-		planner->has_idle_link |= device->is_listed && port_joins_switches(port) &&
-					  port->info.state != PORT_ACTIVE;
-	if (!plan->live[at] || plan->frozen[at])
-		return;
-	planner->lowers_top |= device->sw.info.lft_top > top;
-	if (!device->is_listed)
-		return;
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (port->number && port->info.state >= PORT_ARMED &&
-		    topology->ports[captured_index(topology, port)].peer == NO_INDEX)
-			*ARRAY_PUSH(planner->open_exits, planner->open_exit_count,
-				    planner->open_exit_capacity) = captured_index(topology, port);
+	planner->lowers_top |= plan->live[at] && !plan->frozen[at] && device->sw.info.lft_top > top;
+	for (unsigned int number = 1; device->is_listed && number <= device->info.port_count;
+	     number++) {
+		const struct device_port *port = &device->ports[number];
+		uint32_t index = captured_index(topology, port);
+
+		if (topology->ports[index].peer == NO_INDEX && port->info.state >= PORT_ARMED &&
+		    plan->live[at]) {
+			planner->exit_kinds[index] = EXIT_OPEN;
+			planner->has_open_exit = true;
+		} else if (port_joins_switches(port) && port->info.state != PORT_ACTIVE) {
+			planner->exit_kinds[index] = EXIT_IDLE;
+		}
+	}
 }
 
 static void copy_held_tables(struct planner *planner, struct device *const *switches)
@@ -334,6 +337,7 @@ void planner_start(struct planner *planner, const struct plan_request *request)
 
 	planner->request = *request;
 	config_ref(request->routes.config);
+	planner->exit_kinds = xcalloc(topology->port_count, sizeof(*planner->exit_kinds));
 	plan->live = xcalloc(topology->switch_count, sizeof(bool));
 	plan->frozen = xcalloc(topology->switch_count, sizeof(bool));
 	plan->differs = xcalloc(topology->switch_count, sizeof(bool));
@@ -342,7 +346,7 @@ void planner_start(struct planner *planner, const struct plan_request *request)
 		note_switch(planner, switches[at], at);
 		all_hold_goal = all_hold_goal && switches[at]->sw.routes == ROUTES_AT_GOAL;
 	}
-	if (planner->request.routes.any_live && (!all_hold_goal || planner->open_exit_count))
+	if (planner->request.routes.any_live && (!all_hold_goal || planner->has_open_exit))
 		copy_held_tables(planner, switches);
 	if (!planner->request.routes.any_live)
 		memset(plan->differs, true, topology->switch_count);

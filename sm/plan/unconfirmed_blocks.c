@@ -8,8 +8,38 @@ struct unconfirmed_blocks {
 	bool blocks[]; /* a row for each switch */
 };
 
+static uint32_t switch_behind(const struct topology *topology, uint32_t at, uint8_t number)
+{
+	const struct node *node = topology_switch(topology, at);
+
+	return number <= node->port_count ?
+		       topology_peer_switch(topology, node->first_port + number) :
+		       NO_INDEX;
+}
+
+/*
+ * An entry that led to no switch is part of no loop, so it is safe to take the Set as applied
+ * there. Returns whether that leaves no entry in doubt, as is usual for a repair.
+ */
+static bool assume_set_applied(const struct device *device, struct tables *held, uint32_t at)
+{
+	unsigned int first = device->sw.sent_block * LFT_BLOCK_LIDS;
+	unsigned int top = MIN(held->topology->top_lid, device->sw.info.lft_top);
+	uint8_t *row = tables_row(held, at);
+	bool is_settled = true;
+
+	for (unsigned int lid = MAX(first, 1); lid < first + LFT_BLOCK_LIDS && lid <= top; lid++) {
+		uint8_t sent = device->sw.sent_entries[lid - first];
+
+		if (switch_behind(held->topology, at, row[lid]) == NO_INDEX)
+			row[lid] = sent;
+		is_settled = is_settled && row[lid] == sent;
+	}
+	return is_settled;
+}
+
 struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subnet,
-						      const struct tables *held, const bool *frozen)
+						      struct tables *held, const bool *frozen)
 {
 	const struct topology *topology = held->topology;
 	uint32_t row_length = held->stride / LFT_BLOCK_LIDS;
@@ -24,7 +54,9 @@ struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subne
 		if (at == NO_INDEX || !frozen[at] || !device_is_live(device))
 			continue;
 		for (uint32_t block = MIN(row_length, lft_blocks_in_use(device)); block--;) {
-			if (block_is_known(&device->ports[0], ATTRIBUTE_LFT, block))
+			if (block_is_known(&device->ports[0], ATTRIBUTE_LFT, block) ||
+			    (block == device->sw.sent_block &&
+			     assume_set_applied(device, held, at)))
 				continue;
 			if (!unconfirmed)
 				unconfirmed = xcalloc(1, sizeof(*unconfirmed) +
@@ -35,15 +67,6 @@ struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subne
 		}
 	}
 	return unconfirmed;
-}
-
-static uint32_t switch_behind(const struct topology *topology, uint32_t at, uint8_t number)
-{
-	const struct node *node = topology_switch(topology, at);
-
-	return number <= node->port_count ?
-		       topology_peer_switch(topology, node->first_port + number) :
-		       NO_INDEX;
 }
 
 static bool delivers(const struct topology *topology, uint32_t at, unsigned int lid)

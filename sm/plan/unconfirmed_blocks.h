@@ -9,10 +9,12 @@
 
 struct unconfirmed_blocks;
 
-/* Those of the frozen switches that carry traffic, or NULL if there are none. To be freed. */
+/*
+ * Those of the frozen switches that carry traffic, or NULL if there are none. To be freed. Where
+ * one of an entry's two values covers the risks of the other, held is given that one.
+ */
 struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subnet,
-						      const struct tables *held,
-						      const bool *frozen);
+						      struct tables *held, const bool *frozen);
 
 /*
  * Of the entries that are to change, empties those that lead into an unconfirmed block, in either
