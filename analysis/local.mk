@@ -15,6 +15,7 @@ libanalysis_a_SOURCES = \
 	analysis/findings.c analysis/findings.h \
 	analysis/grouping.c analysis/grouping.h \
 	analysis/history.c analysis/history.h \
+	analysis/job_report.c analysis/job_report.h \
 	analysis/levels.c analysis/levels.h \
 	analysis/node_matching.c analysis/node_matching.h \
 	analysis/node_order.c analysis/node_order.h \

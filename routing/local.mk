@@ -53,6 +53,13 @@ librouting_a_SOURCES = \
 	routing/heal/mover.c routing/heal/mover.h \
 	routing/heal/single_moves.c routing/heal/single_moves.h \
 	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
+	routing/jobs/entry_mover.c routing/jobs/entry_mover.h \
+	routing/jobs/flow_search.c routing/jobs/flow_search.h \
+	routing/jobs/job.c routing/jobs/job.h \
+	routing/jobs/job_routes.c routing/jobs/job_routes.h \
+	routing/jobs/job_shares.c routing/jobs/job_shares.h \
+	routing/jobs/job_traffic.c routing/jobs/job_traffic.h \
+	routing/jobs/placement.c routing/jobs/placement.h \
 	routing/multicast/multicast.h \
 	routing/multicast/spanning.c routing/multicast/spanning.h \
 	routing/multicast/tree.c \

@@ -240,3 +240,60 @@ bool routing_state_repair(struct routing_state *state, const struct routing_inpu
 	state->wiring = after;
 	return repaired;
 }
+
+struct tables *routing_state_begin_moves(struct routing_state *state)
+{
+	struct tables *tables = copy_tables(state, &(struct delta){ .same_switches = true },
+					    state->tables->topology);
+
+	patch_clear(&state->undo);
+	state->undo = patch_create(tables);
+	state->before = state->tables;
+	state->tables = tables;
+	return tables;
+}
+
+/* sign wraps round to take the routes away. */
+static void count_column(struct routing_state *state, struct column *column,
+			 const struct tables *tables, unsigned int lid, uint32_t sign)
+{
+	column_follow(column, tables, lid, FROM_HOSTS);
+	column_count_flows(column);
+	for (uint32_t i = 1; i < column->count; i++)
+		state->loads[column_slot(column, column->order[i])] +=
+			sign * column->flows[column->order[i]];
+}
+
+static void recount_moved_lids(struct routing_state *state)
+{
+	bool *is_moved = xcalloc(state->tables->stride, sizeof(*is_moved));
+	struct column *column = column_create(state->wiring);
+
+	PATCH_FOR_EACH_BLOCK(block, &state->undo) {
+		const uint8_t *ports = patch_base_ports(&state->undo, block);
+
+		for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
+			is_moved[block->first_lid + i] |= ports[i] != block->ports[i];
+	}
+	for (unsigned int lid = 1; lid < state->wiring->lid_count; lid++) {
+		if (!is_moved[lid] || !wiring_is_host_lid(state->wiring, lid))
+			continue;
+		count_column(state, column, state->before, lid, UINT32_MAX);
+		count_column(state, column, state->tables, lid, 1);
+	}
+	column_destroy(column);
+	free(is_moved);
+}
+
+bool routing_state_prove_moves(struct routing_state *state, struct tables *tables,
+			       struct repair_report *report)
+{
+	struct delta delta = delta_create(state->wiring, state->wiring);
+	double start = clock_seconds();
+	bool is_sound = prove(state, &delta, tables);
+
+	*report = (struct repair_report){ count_moved(&state->undo), clock_seconds() - start };
+	recount_moved_lids(state);
+	delta_clear(&delta);
+	return is_sound;
+}

@@ -49,4 +49,12 @@ struct repair_report {
 bool routing_state_repair(struct routing_state *state, const struct routing_input *in,
 			  const struct topology *topology, struct repair_report *report);
 
+/*
+ * For moves of routes while the topology stays. The first gives the state a copy of its tables to
+ * change, after patch_keep() on its undo. The second proves them; a failure spoils the state.
+ */
+struct tables *routing_state_begin_moves(struct routing_state *state);
+bool routing_state_prove_moves(struct routing_state *state, struct tables *tables,
+			       struct repair_report *report);
+
 #endif

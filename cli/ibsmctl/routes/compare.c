@@ -4,12 +4,14 @@
 #include "base/clock.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
+#include "cli/ibsmctl/routes/job_judgement.h"
 #include "cli/ibsmctl/routes/judgement.h"
 #include "conf/values.h"
 #include "routing/engines/registry.h"
 
 /* The engine's own tables, with no fallback, whatever the verifier makes of them. */
-static json_t *try_engine(const struct routing_engine *engine, const struct routing_input *input)
+static json_t *try_engine(const struct routing_engine *engine, const struct routing_input *input,
+			  const struct job_list *jobs)
 {
 	struct tables *tables = tables_create_unfilled(input->topology);
 	json_t *row = json_pack("{s:s}", "name", engine->name);
@@ -24,25 +26,47 @@ static json_t *try_engine(const struct routing_engine *engine, const struct rout
 	json_put_text(row, "engine", chosen->name);
 	json_put_flag(row, "declined", declined);
 	json_put_text(row, "reason", why.text);
-	if (!declined)
+	if (!declined) {
 		judgement_add(row, tables, input->options);
+		job_judgement_add(row, tables, jobs);
+	}
 	tables_unref(tables);
 	return row;
 }
 
+/* What the daemon would install while the jobs run. */
+static json_t *route_for_jobs(const struct routing_input *input, const struct job_list *jobs)
+{
+	struct routing_result result;
+
+	if (dry_run_route(&(struct routing_request){ .input = *input }, &result))
+		return NULL;
+	job_judgement_route(jobs, input, &result);
+
+	json_t *row = json_pack("{s:s, s:f, s:s, s:b, s:s}", "name", "for jobs", "route_seconds",
+				result.route_seconds, "engine", result.engine, "declined", false,
+				"reason", "");
+
+	judgement_add(row, result.tables, input->options);
+	job_judgement_add(row, result.tables, jobs);
+	tables_unref(result.tables);
+	return row;
+}
+
 static void try_engines(const struct invocation *call, const struct routing_input *input,
-			json_t *rows)
+			const struct job_list *jobs, json_t *rows)
 {
 	if (!option_given(call, "engine")) {
 		for (size_t i = 0; routing_engines[i]; i++)
 			if (routing_engines[i] != &file_engine || input->options->tables_file)
-				json_array_append_new(rows, try_engine(routing_engines[i], input));
+				json_array_append_new(rows,
+						      try_engine(routing_engines[i], input, jobs));
 		return;
 	}
 	char *names = xstrdup(input->options->engines), *rest = names;
 
 	for (const char *name; (name = value_next_item(&rest, ", \t"));)
-		json_array_append_new(rows, try_engine(routing_engine_find(name), input));
+		json_array_append_new(rows, try_engine(routing_engine_find(name), input, jobs));
 	free(names);
 }
 
@@ -77,12 +101,17 @@ static void add_row(struct table *table, const json_t *row)
 		table_cell(table, "%.1f", 1e3 * json_get_number(row, "route_seconds"));
 	else
 		table_cell(table, "-");
+	if (json_object_get(row, "jobs")) {
+		table_cell(table, "%.1f%%", 100 * json_get_number(row, "ring_bandwidth"));
+		table_cell(table, "%.1f%%", 100 * json_get_number(row, "all_to_all_bandwidth"));
+	}
 }
 
-static void print_comparison(const json_t *rows)
+#define HEADINGS "ROUTES|VERDICT|>VLS|>LOAD|>PERMUTATIONS|>SHIFTS|>HOPS|>MS"
+
+static void print_comparison(const json_t *rows, bool has_jobs)
 {
-	struct table *table =
-		table_create("ROUTES|VERDICT|>VLS|>LOAD|>PERMUTATIONS|>SHIFTS|>HOPS|>MS");
+	struct table *table = table_create(has_jobs ? HEADINGS "|>RINGS|>ALL-TO-ALLS" : HEADINGS);
 	const json_t *row, *judged = NULL;
 	size_t index;
 
@@ -110,9 +139,12 @@ static void print_comparison(const json_t *rows)
 static int run_compare(const struct invocation *call)
 {
 	const struct tables *installed = NULL;
+	struct job_list jobs = { 0 };
 	struct dry_run run;
 	int status = dry_run_open(call, call->arguments[0], &run);
 
+	if (!status)
+		status = job_judgement_read(call, run.topology, &jobs);
 	if (!status && call->argument_count > 1)
 		status = dry_run_read_tables(&run, (const char *const *)call->arguments + 1,
 					     call->argument_count - 1, &installed);
@@ -124,19 +156,25 @@ static int run_compare(const struct invocation *call)
 			json_array_append_new(rows, json_pack("{s:s, s:b}", "name", "installed",
 							      "declined", false));
 			judgement_add(json_array_get(rows, 0), installed, &run.options);
+			job_judgement_add(json_array_get(rows, 0), installed, &jobs);
 		}
-		try_engines(call, &input, rows);
+		try_engines(call, &input, &jobs, rows);
+		if (jobs.count)
+			json_array_append_new(rows, route_for_jobs(&input, &jobs));
 		progress_clear();
 		if (call->json)
 			output_json(json_incref(rows));
 		else
-			print_comparison(rows);
+			print_comparison(rows, jobs.count);
 		json_decref(rows);
 	}
+	job_list_clear(&jobs);
 	tables_unref(installed);
 	dry_run_close(&run);
 	return status;
 }
+
+static const struct command_option options[] = { JOBS_OPTION, { 0 } };
 
 const struct command compare_command = {
 	.name = "compare",
@@ -150,6 +188,7 @@ const struct command compare_command = {
 		    "# What would we gain over today's routes?\n"
 		    "dump_fts >installed.txt\n"
 		    "ibsmctl compare fabric.topo installed.txt --engine auto\n",
+	.options = options,
 	.shared_options = dry_run_options,
 	.run = run_compare,
 };

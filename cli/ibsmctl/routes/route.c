@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
+#include "cli/ibsmctl/routes/job_judgement.h"
 #include "cli/ibsmctl/routes/judgement.h"
 #include "fabric/dump/dump.h"
 #include "fabric/names.h"
@@ -95,10 +96,11 @@ static void print_report(const json_t *report)
 		   1e3 * json_get_number(report, "route_seconds"),
 		   1e3 * json_get_number(report, "verify_seconds"));
 	judgement_print(report, summary);
+	job_judgement_print(report);
 }
 
 static int report_result(const struct invocation *call, const struct routing_input *input,
-			 const struct routing_result *result)
+			 const struct routing_result *result, const struct job_list *jobs)
 {
 	json_t *report = json_pack("{s:s, s:o, s:b, s:b, s:f, s:f}", "engine",
 				   result->engine ? result->engine : "repair", "reason",
@@ -109,6 +111,7 @@ static int report_result(const struct invocation *call, const struct routing_inp
 	if (input->previous)
 		json_put_count(report, "entries_moved", result->entries_moved);
 	judgement_add(report, result->tables, input->options);
+	job_judgement_add(report, result->tables, jobs);
 	bool sound = json_get_flag(report, "sound");
 
 	if (call->json)
@@ -124,9 +127,12 @@ static int run_route(const struct invocation *call)
 	const char *from = option_text(call, "from", NULL);
 	struct routing_result result = { 0 };
 	const struct tables *earlier = NULL;
+	struct job_list jobs = { 0 };
 	struct dry_run run;
 	int status = dry_run_open(call, call->arguments[0], &run);
 
+	if (!status)
+		status = job_judgement_read(call, run.topology, &jobs);
 	if (!status && from)
 		status = dry_run_read_tables(&run, &from, 1, &earlier);
 	struct routing_request request = {
@@ -137,9 +143,12 @@ static int run_route(const struct invocation *call)
 	if (!status)
 		status = dry_run_route(&request, &result);
 	if (!status)
+		job_judgement_route(&jobs, &request.input, &result);
+	if (!status)
 		status = write_files(call, &request.input, result.tables);
 	if (!status)
-		status = report_result(call, &request.input, &result);
+		status = report_result(call, &request.input, &result, &jobs);
+	job_list_clear(&jobs);
 	tables_unref(result.tables);
 	tables_unref(earlier);
 	dry_run_close(&run);
@@ -154,6 +163,7 @@ static const struct command_option options[] = {
 	{ .name = "host-order",
 	  .value = "FILE",
 	  .help = "write the hosts in the order that suits the routes, for MPI ranks" },
+	JOBS_OPTION,
 	{ 0 },
 };
 

@@ -10,8 +10,11 @@
 #include "cli/ibsmctl/routes/additions.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/forecast.h"
+#include "cli/ibsmctl/routes/job_judgement.h"
 #include "cli/ibsmctl/source.h"
 #include "fabric/lids.h"
+#include "routing/jobs/job_routes.h"
+#include "routing/verify/verify.h"
 #include "sm/policy/routing_options.h"
 
 static int remove_cable(const struct source *source, const char *node, const char *number,
@@ -132,7 +135,8 @@ static bool apply_lmc(const struct options *options, struct topology *topology)
 }
 
 static int rehearse(const struct invocation *call, const struct source *source,
-		    struct topology *reachable, const struct config *config)
+		    struct topology *reachable, const struct config *config,
+		    const struct job_list *jobs)
 {
 	struct routing_options options = config ? routing_options_from(config) : source->routing;
 	struct routing_request request = { .input = { reachable, &options, source->tables },
@@ -148,25 +152,47 @@ static int rehearse(const struct invocation *call, const struct source *source,
 
 	if (dry_run_route(&request, &result))
 		return EXIT_TROUBLE;
+	job_judgement_route(jobs, &request.input, &result);
 
 	json_t *forecast = forecast_create(source->tables, &result, options.threads,
 					   option_given(call, "entries"));
 	bool is_harmless = json_get_flag(forecast, "sound") &&
 			   !json_array_size(json_object_get(forecast, "hosts_lost"));
 
-	if (call->json)
+	job_judgement_add(forecast, result.tables, jobs);
+	job_judgement_add(json_object_get(forecast, "before"), source->tables, jobs);
+	if (call->json) {
 		output_json(json_incref(forecast));
-	else
+	} else {
 		forecast_print(forecast);
+		job_judgement_print(forecast);
+	}
 	json_decref(forecast);
 	tables_unref(result.tables);
 	return is_harmless ? EXIT_SOUND : EXIT_UNSOUND;
+}
+
+/* A dump that is routed here stands for a daemon that runs the jobs already. */
+static int take_jobs(const struct invocation *call, struct source *source, struct job_list *jobs)
+{
+	int status = job_judgement_read(call, source->topology, jobs);
+	const struct tables *tables = NULL;
+
+	if (jobs->count && source->dump && source->engine &&
+	    verify_is_sound(source->tables, source->routing.threads))
+		tables = job_routes_add(source->tables, &source->routing, jobs);
+	if (tables) {
+		tables_unref(source->tables);
+		source->tables = tables;
+	}
+	return status;
 }
 
 static int run_whatif(const struct invocation *call)
 {
 	const char *config_path = option_text(call, "new-config", NULL);
 	const struct config *config = NULL;
+	struct job_list jobs;
 	struct source source;
 
 	if (!call->argument_count && !config_path && !option_given(call, "node") &&
@@ -177,8 +203,10 @@ static int run_whatif(const struct invocation *call)
 	if (source_open(call, SOURCE_ROUTES, &source))
 		return EXIT_TROUBLE;
 	struct topology *changed = topology_copy(source.topology);
-	int status = take_away(call, &source, changed);
+	int status = take_jobs(call, &source, &jobs);
 
+	if (!status)
+		status = take_away(call, &source, changed);
 	if (!status && additions_are_given(call))
 		status = additions_apply(call, &changed);
 	if (!status && config_path)
@@ -186,9 +214,10 @@ static int run_whatif(const struct invocation *call)
 	if (!status) {
 		struct topology *reachable = keep_reachable(&source, changed);
 
-		status = rehearse(call, &source, reachable, config);
+		status = rehearse(call, &source, reachable, config, &jobs);
 		topology_unref(reachable);
 	}
+	job_list_clear(&jobs);
 	config_unref(config);
 	topology_unref(changed);
 	source_close(&source);
@@ -208,6 +237,7 @@ static const struct command_option options[] = {
 	  .help = "add a cable, and its nodes if they are new" },
 	{ .name = "new-config", .value = "FILE", .help = "route as this configuration asks" },
 	{ .name = "entries", .help = "list every table entry that would change" },
+	JOBS_OPTION,
 	{ 0 },
 };
 

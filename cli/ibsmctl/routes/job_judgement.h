@@ -1,0 +1,29 @@
+/* What the dry runs do with --jobs, and say about them. The text is made from the JSON. */
+#ifndef CLI_IBSMCTL_ROUTES_JOB_JUDGEMENT_H
+#define CLI_IBSMCTL_ROUTES_JOB_JUDGEMENT_H
+
+#include "base/json.h"
+#include "cli/common/command.h"
+#include "cli/common/output.h"
+#include "routing/jobs/job.h"
+#include "routing/routing.h"
+
+#define JOBS_OPTION                                                                     \
+	{                                                                               \
+		.name = "jobs", .value = "FILE",                                        \
+		.help = "route for these jobs, one on each line: NAME SERVER,SERVER..." \
+	}
+
+/* Empty without --jobs. On failure it says why, and returns the exit status. */
+int job_judgement_read(const struct invocation *call, const struct topology *topology,
+		       struct job_list *jobs);
+/* Moves the result's routes for the jobs, if there are any, or warns that it cannot. */
+void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,
+			 struct routing_result *result);
+
+/* Adds jobs, and the means ring_bandwidth and all_to_all_bandwidth, unless there is no job. */
+void job_judgement_add(json_t *report, const struct tables *tables, const struct job_list *jobs);
+/* Prints the jobs of a report, if it has any. */
+void job_judgement_print(const json_t *report);
+
+#endif

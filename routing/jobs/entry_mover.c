@@ -1,0 +1,75 @@
+#include "routing/jobs/entry_mover.h"
+
+#include "routing/multicast/multicast.h"
+#include "routing/repair/tree_turns.h"
+
+/* Jobs must leave room for multicast, and on a tree for the ways that repairs will need. */
+static struct acyclic_turn_set *turn_set_create(const struct routing_state *state)
+{
+	struct turns *turns = counted_turns_in_use(&state->turns, state->wiring);
+
+	if (state->depths)
+		tree_turns_reserve(turns, state->depths);
+	else
+		multicast_reserve_turns(turns, state->before);
+	return acyclic_create(turns);
+}
+
+static bool admit_onward(struct entry_mover *mover, uint32_t exit, unsigned int then)
+{
+	const struct wiring *wiring = mover->state->wiring;
+	uint32_t next = wiring->neighbours[exit];
+
+	return wiring_next(wiring, next, then) == NO_INDEX ||
+	       acyclic_admit(mover->turn_set,
+			     (struct turn){ exit, wiring_slot(wiring, next, then) });
+}
+
+/* A forwarding loop is a cycle of turns too, so routes whose turns are admitted still arrive. */
+static bool admit(struct entry_mover *mover, unsigned int lid, struct entry_move move)
+{
+	const struct wiring *wiring = mover->state->wiring;
+	const struct tables *now = mover->tables, *before = mover->state->before;
+	uint32_t exit = wiring_slot(wiring, move.at, move.port);
+	uint32_t next = wiring_next(wiring, move.at, move.port);
+
+	if (next == NO_INDEX || (mover->frozen && mover->frozen[move.at]) ||
+	    wiring_next(wiring, move.at, tables_row(now, move.at)[lid]) == NO_INDEX)
+		return false;
+	WIRING_FOR_EACH_CABLE(slot, wiring, move.at) {
+		uint32_t sender = wiring->neighbours[slot], input = wiring->reverses[slot];
+		uint32_t port = input - wiring_slot(wiring, sender, 0);
+
+		if ((tables_row(now, sender)[lid] == port ||
+		     tables_row(before, sender)[lid] == port) &&
+		    !acyclic_admit(mover->turn_set, (struct turn){ input, exit }))
+			return false;
+	}
+	return admit_onward(mover, exit, tables_row(now, next)[lid]) &&
+	       admit_onward(mover, exit, tables_row(before, next)[lid]);
+}
+
+static void exchange(struct entry_mover *mover, unsigned int lid, struct entry_move *move)
+{
+	uint8_t *entry = &tables_row(mover->tables, move->at)[lid], port = *entry;
+
+	patch_keep(&mover->state->undo, move->at, lid);
+	*entry = move->port;
+	move->port = port;
+}
+
+size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
+			 size_t count)
+{
+	size_t made = 0;
+
+	if (!mover->turn_set)
+		mover->turn_set = turn_set_create(mover->state);
+	acyclic_begin_trial(mover->turn_set);
+	for (; made < count && admit(mover, lid, moves[made]); made++)
+		exchange(mover, lid, &moves[made]);
+	if (!acyclic_end_trial(mover->turn_set, made == count))
+		for (size_t i = made; i--;)
+			exchange(mover, lid, &moves[i]);
+	return made;
+}

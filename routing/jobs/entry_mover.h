@@ -1,0 +1,30 @@
+/*
+ * Changes entries of a routing state's tables. Every mixture of the entries as they were and as
+ * they become stays free of forwarding and credit loops, so switches may be written in any order.
+ */
+#ifndef ROUTING_JOBS_ENTRY_MOVER_H
+#define ROUTING_JOBS_ENTRY_MOVER_H
+
+#include "routing/repair/state.h"
+#include "routing/turns/acyclic_turn_set.h"
+
+struct entry_mover {
+	struct routing_state *state;
+	struct tables *tables;		   /* from routing_state_begin_moves() */
+	const bool *frozen;		   /* by switch; optional */
+	struct acyclic_turn_set *turn_set; /* starts as NULL; the owner destroys it */
+};
+
+struct entry_move {
+	uint32_t at;
+	uint8_t port;
+};
+
+/*
+ * Makes all of some moves for one LID, in their order, or none. Returns the place of the one that
+ * was refused, or count. Each is left with the port that its entry had, if all were made.
+ */
+size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
+			 size_t count);
+
+#endif

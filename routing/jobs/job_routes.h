@@ -1,0 +1,68 @@
+/*
+ * Routes for the jobs that are running, as moves within sound tables on one VL. Only entries for
+ * the LIDs of jobs change, so traffic to all other hosts keeps its ways. Each entry's general port,
+ * the one that it had without jobs, is remembered and put back when its job has ended.
+ */
+#ifndef ROUTING_JOBS_JOB_ROUTES_H
+#define ROUTING_JOBS_JOB_ROUTES_H
+
+#include "routing/jobs/job.h"
+#include "routing/repair/state.h"
+
+struct moved_entry {
+	uint64_t switch_guid;
+	uint16_t lid;
+	uint8_t general_port;
+};
+
+/* Sorted by switch and LID. Immutable and counted; NULL stands for none. */
+struct moved_entries {
+	struct moved_entry *list;
+	size_t count;
+	atomic_uint references;
+};
+
+const struct moved_entries *moved_entries_ref(const struct moved_entries *moved);
+void moved_entries_unref(const struct moved_entries *moved);
+
+struct job_routes_request {
+	const struct job_list *jobs;
+	size_t first_new; /* the jobs before it have their routes, and keep them where they can */
+	const struct moved_entries *moved; /* by earlier calls */
+	/*
+	 * Optional: the tables that those calls made, if the state has others by now, without jobs.
+	 * The running jobs then get their routes from here.
+	 */
+	const struct tables *replaced;
+	const bool *frozen; /* by switch index; optional */
+	const atomic_bool *cancelled;
+};
+
+struct job_routes_result {
+	const struct moved_entries *moved; /* the caller's reference */
+	uint64_t entries_moved;
+	size_t entries_left; /* of jobs that have ended, whose general port is no longer safe */
+};
+
+/*
+ * Gives the state new tables, which are proven, and can be written over its present ones in any
+ * order. False if the proof fails, which spoils the state.
+ */
+bool job_routes_update(struct routing_state *state, const struct job_routes_request *request,
+		       struct job_routes_result *result);
+
+/*
+ * For sound tables that have no state yet. These return a reference: to the same tables with routes
+ * for some jobs, or without those that were moved for jobs. NULL if the tables can have no state.
+ */
+const struct tables *job_routes_add(const struct tables *tables,
+				    const struct routing_options *options,
+				    const struct job_list *jobs);
+const struct tables *job_routes_take_out(const struct tables *tables,
+					 const struct routing_options *options,
+					 const struct moved_entries *moved);
+
+#define JOB_ROUTES_NEED \
+	"jobs get routes only in one connected fabric, whose routes are sound on one VL"
+
+#endif
