@@ -228,16 +228,20 @@ static bool has_same_rows(const struct tables *one, const struct tables *other)
 	return !memcmp(one->ports, other->ports, (size_t)one->topology->switch_count * one->stride);
 }
 
+static struct tables *reach(const struct healer *healer, const struct tables *from,
+			    const struct tables *to)
+{
+	return transition_reach_without_loss(from, to, healer->request->input.cancelled);
+}
+
+/* No frozen row differs, since nothing here changes one. */
 static bool can_be_written(const struct healer *healer, const struct tables *from,
 			   const struct tables *tables)
 {
-	struct transition transition;
+	struct tables *reached = reach(healer, from, tables);
+	bool is_lossless = has_same_rows(reached, tables);
 
-	transition_plan(&transition, from, tables, healer->request->frozen, 1);
-
-	bool is_lossless = !transition.invalidated && !transition.partial;
-
-	transition_clear(&transition);
+	tables_unref(reached);
 	return is_lossless;
 }
 
@@ -295,7 +299,7 @@ static void keep_better(const struct healer *healer, struct candidate *best,
 		if (is_kept && waypoint && can_be_written(healer, waypoint, goal)) {
 			other->tables = tables_copy(waypoint);
 		} else {
-			other->tables = transition_reach_without_loss(healer->start, goal, 1);
+			other->tables = reach(healer, healer->start, goal);
 			measure(healer, other);
 		}
 		is_kept = is_kept && is_better(healer, other, best) &&
@@ -339,8 +343,7 @@ static struct candidate toward_fresh(const struct healer *healer, bool with_host
 			    (!with_hosts && wiring_is_host_lid(healer->wiring, lid)))
 				tables_row(target, at)[lid] = tables_row(start, at)[lid];
 
-	struct candidate candidate =
-		candidate_create(healer, transition_reach_without_loss(start, target, 1));
+	struct candidate candidate = candidate_create(healer, reach(healer, start, target));
 
 	tables_unref(target);
 	return candidate;
@@ -401,7 +404,7 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 		    (!healer->can_copy && (method->copies || method->start != AS_THEY_ARE)))
 			continue;
 		try_method(healer, method, &best);
-		if (is_done(healer, &best) && (best.tables || !is_exact))
+		if (is_cancelled(healer) || (is_done(healer, &best) && (best.tables || !is_exact)))
 			break;
 	}
 	return best;

@@ -12,21 +12,48 @@
 /* With fewer free ports than one in so many, a host finds its place in the gap that it fills. */
 enum { PLACES_PER_FREE_PORT = 32 };
 
-/* Where the fullest switch has no sibling, the fabric is no tree, and any switch may get hosts. */
+enum { LEAVES_TO_TRY = 4 };
+
+/* Of the switches that are not yet tried: one with the most hosts, and then the most free ports. */
+static uint32_t likeliest_leaf(const struct wiring *wiring, const bool *is_tried)
+{
+	uint32_t best = NO_INDEX, highest = 0;
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		uint32_t score = wiring->switches[at].hosts << 8 |
+				 (topology_switch(wiring->topology, at)->port_count -
+				  wiring->switches[at].cables);
+
+		if (!is_tried[at] && score > highest) {
+			highest = score;
+			best = at;
+		}
+	}
+	return best;
+}
+
+/*
+ * The manager's own switch may hang off the tree, so a few others are tried. If none has a sibling,
+ * the fabric is no tree, and any switch may get hosts.
+ */
 static bool *find_leaves(const struct wiring *wiring)
 {
 	struct graph *graph = graph_create(wiring->topology);
 	bool *is_leaf = xcalloc(wiring->switch_count, sizeof(*is_leaf));
-	uint32_t fullest = 0;
+	bool *is_tried = xcalloc(wiring->switch_count, sizeof(*is_tried)), is_tree = false;
 
-	for (uint32_t at = 0; at < wiring->switch_count; at++)
-		if (wiring->switches[at].hosts > wiring->switches[fullest].hosts)
-			fullest = at;
-	is_leaf[fullest] = true;
-	if (leaves_add_siblings(graph, is_leaf))
+	for (uint32_t tries = 0, at; tries < LEAVES_TO_TRY && !is_tree &&
+				     (at = likeliest_leaf(wiring, is_tried)) != NO_INDEX;
+	     tries++) {
+		memset(is_leaf, false, wiring->switch_count);
+		is_leaf[at] = is_tried[at] = true;
+		is_tree = leaves_add_siblings(graph, is_leaf);
+	}
+	if (is_tree)
 		leaves_add_other_pods(graph, is_leaf);
 	else
 		memset(is_leaf, true, wiring->switch_count);
+	free(is_tried);
 	graph_destroy(graph);
 	return is_leaf;
 }

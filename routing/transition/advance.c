@@ -99,6 +99,11 @@ static bool admit_all_at_once(struct update *update)
 	return true;
 }
 
+static bool is_cancelled(const struct update *update)
+{
+	return update->cancelled && *update->cancelled;
+}
+
 /* Leaves the step's entries in next, and their turns in the turn set. */
 static void choose_step(struct update *update)
 {
@@ -108,7 +113,9 @@ static void choose_step(struct update *update)
 	    admit_all_at_once(update))
 		return;
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
-		if (!update_admit(update, backlog))
+		if (is_cancelled(update))
+			propose(update, backlog, NOTHING);
+		else if (!update_admit(update, backlog))
 			propose_fewer(update, backlog);
 }
 
@@ -162,7 +169,7 @@ void advance_without_loss(struct update *update)
 	struct turns *lingering = turns_create_like(update->turn_set->known);
 	bool is_exact = true, drains = false;
 
-	while (update->left) {
+	while (update->left && !is_cancelled(update)) {
 		choose_step(update);
 		drains = needs_drain(update, lingering) || drains;
 		if (drains && is_better_dropped(update))

@@ -164,12 +164,16 @@ void transition_plan(struct transition *transition, const struct tables *old,
 }
 
 struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,
-					     unsigned int threads)
+					     const atomic_bool *cancelled)
 {
-	struct wiring *wiring = wiring_create(new->topology, threads);
+	struct wiring *wiring = wiring_create(new->topology, 1);
 	struct transition steps = { 0 };
 	struct update update = {
-		.wiring = wiring, .transition = &steps, .goal = new, .now = patch_compare(old, new)
+		.wiring = wiring,
+		.transition = &steps,
+		.goal = new,
+		.now = patch_compare(old, new),
+		.cancelled = cancelled,
 	};
 
 	update_start(&update);

@@ -59,9 +59,12 @@ void transition_plan_patch(struct transition *transition, struct patch *old,
 			   struct counted_turns *counted, const bool *frozen, unsigned int threads);
 void transition_clear(struct transition *transition);
 
-/* From sound tables, as far toward others as writes can go that invalidate no entry. */
+/*
+ * From sound tables, as far toward others as writes can go that invalidate no entry.
+ * Once cancelled, which is optional, is set, it goes no further.
+ */
 struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,
-					     unsigned int threads);
+					     const atomic_bool *cancelled);
 
 /*
  * Invalidates entries until the tables have no credit loop on one VL, and so none under any mixture
