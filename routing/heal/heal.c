@@ -24,7 +24,9 @@ enum {
 	MOST_PASSES = 24,
 	MOST_WORK = 400000000, /* links looked at in single moves: a few seconds */
 	IDLE_PASSES = 4,
-	COPY_BATCHES = 4, /* after each, copying may be able to stop */
+	LAST_FILL_SHARE = 8, /* a pass that only fills links, with so small a part of the moves, is
+				the last */
+	COPY_BATCHES = 4,    /* after each, copying may be able to stop */
 	COPY_ROUNDS = 4,
 };
 
@@ -186,7 +188,7 @@ static void lower_cost(const struct healer *healer, struct candidate *candidate)
 		work = move_singly(healer, mover, &rules, work);
 		if (moves != mover->moves)
 			measure(healer, candidate);
-		else if (only_fills)
+		if (only_fills && (mover->moves - moves) * LAST_FILL_SHARE <= mover->moves)
 			break;
 		if (!balance_peak_is_near(&candidate->balance, &healer->fresh))
 			mover->cost.overload_price =

@@ -12,7 +12,7 @@
 /* With fewer free ports than one in so many, a host finds its place in the gap that it fills. */
 enum { PLACES_PER_FREE_PORT = 32 };
 
-enum { LEAVES_TO_TRY = 4 };
+enum { LEAVES_TO_TRY = 32, MOST_SWITCHES_PER_LEAF = 6 };
 
 /* Of the switches that are not yet tried: one with the most hosts, and then the most free ports. */
 static uint32_t likeliest_leaf(const struct wiring *wiring, const bool *is_tried)
@@ -32,9 +32,22 @@ static uint32_t likeliest_leaf(const struct wiring *wiring, const bool *is_tried
 	return best;
 }
 
+/* From one leaf to all. False if they are too few for a fat tree. */
+static bool spread_leaves(const struct graph *graph, bool *is_leaf)
+{
+	uint32_t count = 0;
+
+	if (!leaves_add_siblings(graph, is_leaf))
+		return false;
+	leaves_add_other_pods(graph, is_leaf);
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		count += is_leaf[at];
+	return count * MOST_SWITCHES_PER_LEAF >= graph->switch_count;
+}
+
 /*
- * The manager's own switch may hang off the tree, so a few others are tried. If none has a sibling,
- * the fabric is no tree, and any switch may get hosts.
+ * The manager's own switch may hang off the tree, so others are tried too. If none will do as a
+ * leaf, the fabric is no tree, and any switch may get hosts.
  */
 static bool *find_leaves(const struct wiring *wiring)
 {
@@ -47,11 +60,9 @@ static bool *find_leaves(const struct wiring *wiring)
 	     tries++) {
 		memset(is_leaf, false, wiring->switch_count);
 		is_leaf[at] = is_tried[at] = true;
-		is_tree = leaves_add_siblings(graph, is_leaf);
+		is_tree = spread_leaves(graph, is_leaf);
 	}
-	if (is_tree)
-		leaves_add_other_pods(graph, is_leaf);
-	else
+	if (!is_tree)
 		memset(is_leaf, true, wiring->switch_count);
 	free(is_tried);
 	graph_destroy(graph);
