@@ -275,9 +275,22 @@ int config_load(const struct config_source *source, const struct warnings *warni
 void config_check_members(const struct config *config, const struct topology *topology,
 			  const struct warnings *warnings)
 {
-	partitions_check_guids(config->partitions, topology, warnings);
+	partitions_check_guids(config_of_files(config)->partitions, topology, warnings);
 	if (config->qos_policy)
 		qos_policy_check_members(config->qos_policy, topology, warnings);
+}
+
+const struct config *config_with_partitions(const struct config *files,
+					    struct partitions *partitions)
+{
+	struct config *config = xmalloc(sizeof(*config));
+
+	/* Another thread may be changing the count of references. */
+	memcpy(config, files, offsetof(struct config, references));
+	atomic_init(&config->references, 1);
+	config->files = config_ref(files);
+	config->partitions = partitions;
+	return config;
 }
 
 const struct config *config_ref(const struct config *config)
@@ -286,12 +299,8 @@ const struct config *config_ref(const struct config *config)
 	return config;
 }
 
-void config_unref(const struct config *shared)
+static void destroy(struct config *config)
 {
-	struct config *config = UNCONST(struct config, shared);
-
-	if (!config || atomic_fetch_sub(&config->references, 1) > 1)
-		return;
 	free(config->path);
 	options_release(&config->options);
 	settings_free(config->settings);
@@ -304,4 +313,21 @@ void config_unref(const struct config *shared)
 	free(config->routing_order.guids);
 	free(config->inherited_lids);
 	free(config);
+}
+
+void config_unref(const struct config *shared)
+{
+	struct config *config = UNCONST(struct config, shared);
+
+	while (config && atomic_fetch_sub(&config->references, 1) == 1) {
+		struct config *files = UNCONST(struct config, config->files);
+
+		if (files) {
+			partitions_destroy(config->partitions);
+			free(config);
+		} else {
+			destroy(config);
+		}
+		config = files;
+	}
 }

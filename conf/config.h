@@ -42,8 +42,9 @@ struct config {
 	struct guid_list roots, compute_nodes, io_nodes, routing_order;
 	struct inherited_lid *inherited_lids;
 	size_t inherited_lid_count;
-	struct name_map *names;	  /* NULL if there is none */
-	struct setting *settings; /* how each option was given: see conf/settings.h */
+	struct name_map *names;	    /* NULL if there is none */
+	struct setting *settings;   /* how each option was given: see conf/settings.h */
+	const struct config *files; /* if set, it owns all of the above but partitions */
 	atomic_uint references;
 };
 
@@ -55,6 +56,16 @@ int config_load_blaming(const struct config_source *source, const struct warning
 /* Warns of members of partitions and of the QoS policy that are not ports of topology. */
 void config_check_members(const struct config *config, const struct topology *topology,
 			  const struct warnings *warnings);
+/* Like files, which came from config_load(), but for the partitions, which it takes over. */
+const struct config *config_with_partitions(const struct config *files,
+					    struct partitions *partitions);
+
+/* The configuration as it was read. */
+static inline const struct config *config_of_files(const struct config *config)
+{
+	return config->files ? config->files : config;
+}
+
 const struct config *config_ref(const struct config *config);
 /* NULL is allowed. */
 void config_unref(const struct config *config);

@@ -4,7 +4,7 @@
 
 #include "conf/partitions.h"
 
-enum { IPOIB_QKEY = 0x0b1b, DEFAULT_GROUP_MTU = 4, DEFAULT_GROUP_RATE = 3, LINK_LOCAL_SCOPE = 2 };
+enum { IPOIB_QKEY = 0x0b1b, LINK_LOCAL_SCOPE = 2 };
 
 /* Between the first and the last stand the node types. */
 enum selector { SELECT_GUID, SELECT_SELF = NODE_ROUTER + 1 };
@@ -15,6 +15,7 @@ struct partition_rule {
 	uint32_t order, line;
 	uint16_t partition;
 	uint8_t selector, membership;
+	bool index0; /* for this member, whatever the partition says */
 };
 
 /* With the default partition, and nothing in it. */

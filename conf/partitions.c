@@ -37,19 +37,26 @@ struct partitions *partitions_create(void)
 	return partitions;
 }
 
-struct partitions *partitions_create_open(void)
+static void give_ipoib(struct partition *partition, uint8_t mtu, uint8_t rate)
 {
-	struct partitions *partitions = partitions_create();
 	struct partition_group broadcast = { .qkey = IPOIB_QKEY,
-					     .mtu = DEFAULT_GROUP_MTU,
-					     .rate = DEFAULT_GROUP_RATE,
+					     .mtu = mtu,
+					     .rate = rate,
+					     .sl = partition->sl,
 					     .scope = LINK_LOCAL_SCOPE };
 
 	memcpy(broadcast.mgid, broadcast_mgid, sizeof(broadcast.mgid));
 	broadcast.mgid[1] |= LINK_LOCAL_SCOPE;
-	partitions->list[0].ipoib = true;
-	partitions->list[0].groups = xmemdup(&broadcast, sizeof(broadcast));
-	partitions->list[0].group_count = 1;
+	partition->ipoib = true;
+	partition->groups = xmemdup(&broadcast, sizeof(broadcast));
+	partition->group_count = 1;
+}
+
+struct partitions *partitions_create_open(void)
+{
+	struct partitions *partitions = partitions_create();
+
+	give_ipoib(partitions->list, DEFAULT_GROUP_MTU, DEFAULT_GROUP_RATE);
 	partitions->rules = xcalloc(NODE_ROUTER, sizeof(*partitions->rules));
 	for (unsigned int type = NODE_CA; type <= NODE_ROUTER; type++)
 		partitions->rules[partitions->rule_count++] =
@@ -109,6 +116,57 @@ void partitions_finish(struct partitions *partitions)
 	partitions->rule_count = kept;
 }
 
+static struct partitions *copy_with_room(const struct partitions *original, size_t more_partitions,
+					 size_t more_rules)
+{
+	struct partitions *copy = xmemdup(original, sizeof(*original));
+
+	copy->path = original->path ? xstrdup(original->path) : NULL;
+	copy->positions = xmemdup(original->positions, (PKEY_BASE_MASK + 1) * sizeof(uint16_t));
+	copy->list = xcalloc(original->count + more_partitions, sizeof(*copy->list));
+	for (size_t i = 0; i < original->count; i++) {
+		struct partition partition = original->list[i];
+
+		partition.name = xstrdup(partition.name);
+		if (partition.groups)
+			partition.groups =
+				xmemdup(partition.groups,
+					partition.group_count * sizeof(*partition.groups));
+		copy->list[i] = partition;
+	}
+	copy->rules = xcalloc(original->rule_count + more_rules + 1, sizeof(*copy->rules));
+	for (size_t i = 0; i < original->rule_count; i++)
+		copy->rules[i] = original->rules[i];
+	return copy;
+}
+
+struct partitions *partitions_extend(const struct partitions *partitions,
+				     const struct live_partition *added, size_t added_count,
+				     const struct live_member *members, size_t member_count)
+{
+	struct partitions *all = copy_with_room(partitions, added_count, member_count);
+
+	for (const struct live_partition *live = added; live < added + added_count; live++) {
+		struct partition *partition = &all->list[all->count++];
+
+		*partition = (struct partition){ xstrdup(live->name), live->pkey, .sl = live->sl };
+		if (live->ipoib)
+			give_ipoib(partition, live->mtu, live->rate);
+		all->positions[live->pkey] = (uint16_t)all->count;
+	}
+	for (const struct live_member *member = members; member < members + member_count; member++)
+		if (all->positions[member->pkey] > partitions->count)
+			all->rules[all->rule_count++] = (struct partition_rule){
+				.guid = member->port_guid,
+				.partition = (uint16_t)(all->positions[member->pkey] - 1),
+				.selector = SELECT_GUID,
+				.membership = member->is_full ? MEMBER_FULL : MEMBER_LIMITED,
+				.index0 = member->index0,
+			};
+	partitions_finish(all);
+	return all;
+}
+
 void partitions_destroy(struct partitions *partitions)
 {
 	if (!partitions)
@@ -131,8 +189,9 @@ uint64_t partitions_digest(const struct partitions *partitions)
 	for (size_t i = 0; i < partitions->rule_count; i++) {
 		const struct partition_rule *rule = &partitions->rules[i];
 		const struct partition *partition = &partitions->list[rule->partition];
-		uint64_t words[] = { rule->selector,   rule->guid,	rule->order,
-				     rule->membership, partition->pkey, partition->index0 };
+		uint64_t words[] = { rule->selector,  rule->guid,
+				     rule->order,     rule->membership,
+				     partition->pkey, partition->index0 || rule->index0 };
 
 		for (size_t j = 0; j < ARRAY_SIZE(words); j++)
 			digest = digest_add(digest, words[j]);
@@ -228,7 +287,7 @@ size_t partitions_keys_of(const struct partitions *partitions,
 		size_t position = count;
 
 		count += put_keys(keys + position, partition->pkey, rule->membership, allow_both);
-		if (partition->index0 && !index0_is_taken) {
+		if ((partition->index0 || rule->index0) && !index0_is_taken) {
 			uint16_t key = keys[position];
 
 			memmove(keys + 1, keys, position * sizeof(*keys));

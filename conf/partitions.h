@@ -5,6 +5,7 @@
 #include "fabric/topology.h"
 
 enum { PKEY_FULL = 0x8000, PKEY_BASE_MASK = 0x7fff, PKEY_DEFAULT = 0x7fff };
+enum { DEFAULT_GROUP_MTU = 4, DEFAULT_GROUP_RATE = 3 }; /* 2048 bytes and 10 Gb/s */
 
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
 
@@ -45,6 +46,25 @@ int partitions_read(const char *path, const struct warnings *warnings,
 struct partitions *partitions_create_open(void);
 /* NULL is allowed. */
 void partitions_destroy(struct partitions *partitions);
+
+/* A partition that was made at run time, and a member of one. */
+struct live_partition {
+	const char *name;
+	uint16_t pkey;
+	bool ipoib;
+	uint8_t mtu, rate, sl; /* the SA's codes */
+};
+
+struct live_member {
+	uint64_t port_guid;
+	uint16_t pkey;
+	bool is_full, index0;
+};
+
+/* A copy with more partitions, whose P_Keys must be new. Members of any other are left out. */
+struct partitions *partitions_extend(const struct partitions *partitions,
+				     const struct live_partition *added, size_t added_count,
+				     const struct live_member *members, size_t member_count);
 
 /* Equal for policies that give every port the same keys by the same rules. It is stored. */
 uint64_t partitions_digest(const struct partitions *partitions);

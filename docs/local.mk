@@ -8,3 +8,4 @@ dist_doc_DATA += docs/sa.md
 dist_doc_DATA += docs/traffic.md
 plotsdir = $(docdir)/plots
 dist_plots_DATA = docs/plots/load.svg docs/plots/size-bandwidth.svg docs/plots/size-latency.svg
+dist_doc_DATA += docs/tenants.md

@@ -13,7 +13,7 @@ libfabric_a_SOURCES = \
 	fabric/generate/generate.c fabric/generate/generate.h \
 	fabric/generate/shapes.c \
 	fabric/generate/sketch.c fabric/generate/sketch.h \
-	fabric/guid_list.h \
+	fabric/guid_list.c fabric/guid_list.h \
 	fabric/host_list.c fabric/host_list.h \
 	fabric/lids.c fabric/lids.h \
 	fabric/link.c fabric/link.h \

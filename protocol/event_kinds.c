@@ -172,6 +172,7 @@ const struct event_kind event_kinds[] = {
 	{ REMARK("unhealthy", LOG_ERR, "See \"ibsmctl status\".") },
 	{ REMARK("unchecked", LOG_WARNING, "Try again.") },
 	{ MOMENT("reloaded", LOG_NOTICE) },
+	{ MOMENT("store_changed", LOG_NOTICE), .names_tenants = true },
 	{ MOMENT("state_recovered", LOG_WARNING) },
 	{ PROBLEM("service_failed", LOG_WARNING,
 		  "Remove the cause, and it is tried again; or correct that option, and reload.") },

@@ -7,6 +7,7 @@
 #include "conf/settings.h"
 #include "sm/discovery/traps.h"
 #include "sm/plan/round.h"
+#include "sm/policy/live_partitions.h"
 #include "sm/policy/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
@@ -24,6 +25,7 @@ struct manager {
 	struct keyring *keyring;
 	struct drains drains;
 	struct memo memo;
+	struct table_store *tables;
 	struct mastership *mastership;
 	struct sa *sa;
 	struct intent intent;
@@ -62,10 +64,34 @@ static void on_round_ended(void *context)
 		manager->setup.round_ended(manager->setup.context);
 }
 
-static void use_config(struct manager *manager, const struct config *config, bool confirmed)
+static void on_tables_changed(void *context, const json_t *changes)
+{
+	struct manager *manager = context;
+	const struct config *before = manager->config;
+	struct guid_list ports = live_partitions_changed_ports(changes);
+
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const json_t *change = json_array_get(changes, i);
+
+		events_emit(manager->setup.events,
+			    (struct event){ .kind = "store_changed", .priority = LOG_NOTICE },
+			    "change %lld, by %s: %s", json_get_integer(change, "sequence"),
+			    json_get_text(change, "by"), json_get_text(change, "summary"));
+	}
+	manager->config = live_partitions_join(before, table_store_saved(manager->tables));
+	sa_expect_config(manager->sa, manager->config);
+	round_use_partitions(manager->round, manager->config, &ports);
+	config_unref(before);
+	free(ports.guids);
+}
+
+static void use_config(struct manager *manager, const struct config *files, bool confirmed)
 {
 	const struct config *before = manager->config;
-	const struct options *options = &config->options;
+	const struct config *config =
+		live_partitions_join(files, table_store_saved(manager->tables));
+	/* These outlast the changes of partitions. */
+	const struct options *options = &config_of_files(files)->options;
 	unsigned int window = options->max_wire_smps ? options->max_wire_smps : MAX_WINDOW;
 	/* One request for each agent: its VL15 buffer may hold no more. */
 	struct transaction_limits limits = {
@@ -84,7 +110,7 @@ static void use_config(struct manager *manager, const struct config *config, boo
 	limits.per_target = GMPS_PER_TARGET;
 	limits.is_hard = false;
 	transactions_set_limits(manager->gmps, &limits);
-	manager->config = config_ref(config);
+	manager->config = config;
 	sessions_set_patience(manager->sessions, MILLISECONDS(options->transaction_timeout));
 	mastership_use(manager->mastership, options);
 	sweep_use(manager->sweep, options);
@@ -107,15 +133,24 @@ static int check_config(const struct manager *manager, const struct config *conf
 			"open the fabric, name one that says \"Default=0x7fff, ipoib: ALL=full;\"");
 	if (manager->config && manager->config->options.read_only != config->options.read_only)
 		return error_set(error, -EINVAL, "read_only can be changed only by a restart");
+	if (live_partitions_check(config, table_store_saved(manager->tables), error) ||
+	    live_partitions_check(config, table_store_latest(manager->tables), error))
+		return -EEXIST;
 	return routing_options_check(config, error);
 }
 
 static int open_state(struct manager *manager, struct error *error)
 {
+	static const struct table_type *const types[] = { &partitions_table,
+							  &partition_members_table, NULL };
 	struct loop *loop = manager->setup.loop;
 	struct store *store = manager->setup.store;
 	int result = memo_open(&manager->memo, loop, store, error);
 
+	if (!result)
+		result = table_store_open(&(struct table_store_setup){ loop, store, types,
+								       on_tables_changed, manager },
+					  &manager->tables, error);
 	if (!result)
 		result = check_config(manager, manager->setup.config, error);
 	if (!result)
@@ -134,11 +169,12 @@ static int open_state(struct manager *manager, struct error *error)
 			 &manager->sa, error);
 }
 
-enum { OWN_FILES = 4, STATE_FILES = OWN_FILES + SA_STATE_FILES };
+enum { OWN_FILES = 5, STATE_FILES = OWN_FILES + SA_STATE_FILES };
 
 static struct state_file *state_file_of(const struct manager *manager, size_t index)
 {
 	struct state_file *files[OWN_FILES] = { lid_store_file(manager->lids),
+						table_store_file(manager->tables),
 						keyring_file(manager->keyring),
 						manager->drains.file, manager->memo.file };
 
@@ -201,6 +237,7 @@ void manager_destroy(struct manager *manager)
 	lid_store_destroy(manager->lids);
 	keyring_destroy(manager->keyring);
 	drains_close(&manager->drains);
+	table_store_close(manager->tables);
 	memo_close(&manager->memo);
 	transactions_destroy(manager->smps);
 	transactions_destroy(manager->gmps);
@@ -373,6 +410,11 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 		device_list(port->device);
 	}
 	round_request_for_operator(manager->round, false);
+}
+
+struct table_store *manager_tables(const struct manager *manager)
+{
+	return manager->tables;
 }
 
 struct events *manager_events(const struct manager *manager)

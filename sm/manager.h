@@ -11,6 +11,7 @@
 #include "sm/model/view.h"
 #include "sm/policy/pkey_policy.h"
 #include "sm/store/drains.h"
+#include "sm/store/table_store.h"
 
 struct manager;
 struct sa;
@@ -46,6 +47,7 @@ void manager_wait_for_port(struct manager *manager, const char *why);
  */
 int manager_reload(struct manager *manager, const struct config *config, bool by_command,
 		   struct error *error);
+/* With the partitions that were made at run time. */
 const struct config *manager_config(const struct manager *manager);
 
 /* Asks for a round that reads the whole fabric again. */
@@ -60,6 +62,8 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 /* maintenance_drain() or maintenance_undrain(), without a reason. */
 int manager_drain(struct manager *manager, struct event_place place, bool drained,
 		  struct error *error);
+/* The partitions that are made at run time. The manager follows each change that is saved. */
+struct table_store *manager_tables(const struct manager *manager);
 struct events *manager_events(const struct manager *manager);
 
 /* NULL until the fabric has been discovered. Take a reference to keep it past this callback. */

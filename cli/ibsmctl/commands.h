@@ -27,6 +27,12 @@
 	COMMAND(undrain) \
 	COMMAND(disable) \
 	COMMAND(enable) \
+	COMMAND(partition_create) \
+	COMMAND(partition_add) \
+	COMMAND(partition_remove) \
+	COMMAND(partition_delete) \
+	COMMAND(partition_log) \
+	COMMAND(partition_check) \
 	COMMAND(acknowledge) \
 	COMMAND(unacknowledge) \
 	COMMAND(bugreport) \

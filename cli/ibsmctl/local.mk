@@ -6,6 +6,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/config.c cli/ibsmctl/config_import.c \
 	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
+	cli/ibsmctl/change/partition.c \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \
 	cli/ibsmctl/change/requests.c \
 	cli/ibsmctl/change/unapplied.c cli/ibsmctl/change/unapplied.h \

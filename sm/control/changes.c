@@ -1,4 +1,6 @@
 /* The requests that make the manager do something. */
+#include <errno.h>
+
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/request.h"
@@ -6,6 +8,51 @@
 void control_put_rounds(struct control_call *call)
 {
 	json_put_count(call->result, "rounds", manager_status(call->control->manager).rounds);
+}
+
+bool control_needs_master(struct control_call *call)
+{
+	struct manager_status status = manager_status(call->control->manager);
+	uint32_t master = call->view && status.master_guid ?
+				  topology_find_end_port(call->view->topology, status.master_guid) :
+				  NO_INDEX;
+
+	if (status.state != SM_MASTER)
+		control_fail(call, "refused", "only the master can do this%s%s",
+			     master == NO_INDEX ? "" : "; it runs at ",
+			     master == NO_INDEX ?
+				     "" :
+				     topology_label(call->view->topology, master).text);
+	return status.state == SM_MASTER;
+}
+
+static void drop_ticket(void *ticket)
+{
+	change_ticket_drop(ticket);
+}
+
+void control_commit(struct control_call *call, json_t *edits, const char *summary)
+{
+	char *by = xasprintf("uid %u", call->peer.uid);
+
+	call->state = xcalloc(1, sizeof(struct change_ticket));
+	call->clear_state = drop_ticket;
+	table_store_commit(manager_tables(call->control->manager), edits, by, summary, call->state);
+	free(by);
+}
+
+bool control_finish_commit(struct control_call *call)
+{
+	const struct change_ticket *ticket = call->state;
+
+	if (!ticket)
+		return true;
+	if (ticket->result == -EINPROGRESS)
+		return false;
+	json_put_count(call->result, "sequence", ticket->sequence);
+	if (ticket->result)
+		control_fail(call, "refused", "%s", ticket->error.text);
+	return true;
 }
 
 static void run_reload(struct control_call *call)

@@ -1,6 +1,10 @@
-/* Whether the ports hold the partitions that are wanted. */
+/* Whether the ports hold the partitions that are wanted, and whether those keep tenants apart. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/request.h"
+#include "sm/policy/live_partitions.h"
 
 enum { MAX_PORTS_LISTED = 256 };
 
@@ -11,7 +15,7 @@ static const struct {
 	[PKEYS_NOT_ANSWERING] = { "not_answering",
 				  "does not answer, and keeps the P_Keys that it had" },
 	[PKEYS_TABLE_FULL] = { "table_full", "has no room for all its P_Keys" },
-	[PKEYS_HELD] = { "held", "gains no P_Key until \"ibsmctl reload\" confirms the policy" },
+	[PKEYS_HELD] = { "held", "keeps its P_Keys until \"ibsmctl reload\" confirms the policy" },
 	[PKEYS_OUT_OF_SIGHT] = { "out_of_sight",
 				 "leads to nodes that do not answer, and keep the P_Keys that they had" },
 };
@@ -53,4 +57,88 @@ const struct control_request unapplied_ports_request = {
 	.name = "unapplied_ports",
 	.is_privileged = true,
 	.run = run_unapplied_ports,
+};
+
+static bool is_open_tenant(const struct view *view, uint32_t port)
+{
+	size_t count;
+	const uint16_t *keys = view_pkeys(view, port, &count);
+	bool is_open = false, is_tenant = false;
+
+	for (size_t i = 0; i < count; i++) {
+		uint16_t pkey = keys[i] & PKEY_BASE_MASK;
+
+		is_open |= keys[i] == (PKEY_FULL | PKEY_DEFAULT);
+		is_tenant |= pkey && pkey != PKEY_DEFAULT;
+	}
+	return is_open && is_tenant && port != view->local_port;
+}
+
+static void check_host(struct control_call *call, uint32_t port)
+{
+	const struct topology *topology = call->view->topology;
+	uint32_t facing = topology->ports[port].peer;
+
+	if (facing == NO_INDEX || call->view->ports[port].info.state != PORT_ACTIVE)
+		return;
+	if (is_open_tenant(call->view, port))
+		list_port(call, topology_place(topology, port), "full_default_member",
+			  "is a full member of the default partition, so it and every host reach "
+			  "each other");
+	if (!call->view->ports[facing].info.enforce_inbound)
+		list_port(call, topology_place(topology, facing), "not_filtering",
+			  "does not filter, so the host behind it can send with any P_Key");
+}
+
+static void add_note(void *notes, const char *text)
+{
+	json_array_append_new(notes, json_text(text));
+}
+
+static void note_absent_members(const struct control_call *call, const struct warnings *notes)
+{
+	json_t *tables = table_store_saved(manager_tables(call->control->manager)), *row;
+	struct live_member member, example = { 0 };
+	size_t count = 0;
+	const char *key;
+
+	partitions_check_guids(config_of_files(call->view->config)->partitions,
+			       call->view->topology, notes);
+	json_object_foreach(table_rows(tables, &partition_members_table), key, row) {
+		if (member_key_read(key, &member) &&
+		    topology_find_end_port(call->view->topology, member.port_guid) == NO_INDEX &&
+		    !count++)
+			example = member;
+	}
+	if (count)
+		warnings_add(notes,
+			     "%zu members, such as 0x%016" PRIx64
+			     " of the partition 0x%04x, are no ports of the fabric",
+			     count, example.port_guid, example.pkey);
+}
+
+static void run_isolation(struct control_call *call)
+{
+	const struct topology *topology = call->view->topology;
+	struct warnings notes = { add_note, json_array() };
+
+	json_put(call->result, "notes", notes.context);
+	json_put_count(call->result, "count", 0);
+	if (!control_needs_master(call))
+		return;
+	manager_visit_lagging_ports(call->control->manager, 0, list_lagging_port, call);
+	for (uint32_t i = 0; i < topology->end_port_count; i++)
+		if (topology_is_host(topology, topology->end_ports[i]))
+			check_host(call, topology->end_ports[i]);
+	note_absent_members(call, &notes);
+	if (!call->view->config->options.m_key)
+		warnings_add(&notes,
+			     "no m_key is set, so root on any host can rewrite P_Key tables");
+}
+
+const struct control_request isolation_request = {
+	.name = "isolation",
+	.is_privileged = true,
+	.needs_view = true,
+	.run = run_isolation,
 };

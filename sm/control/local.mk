@@ -1,4 +1,5 @@
 libsm_a_SOURCES += \
+	sm/control/access_change.c sm/control/access_change.h \
 	sm/control/acknowledging.c \
 	sm/control/changes.c \
 	sm/control/control.c sm/control/control.h sm/control/request.h \
@@ -13,6 +14,7 @@ libsm_a_SOURCES += \
 	sm/control/maintenance.c sm/control/maintenance.h \
 	sm/control/membership.c sm/control/membership.h \
 	sm/control/metrics.c sm/control/metrics.h \
+	sm/control/partition_requests.c \
 	sm/control/path_report.c sm/control/path_report.h \
 	sm/control/port_metrics.c sm/control/port_metrics.h \
 	sm/control/queries.c \

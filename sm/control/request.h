@@ -42,6 +42,12 @@ struct control_request {
 	REQUEST(managers) \
 	REQUEST(groups) \
 	REQUEST(partitions) \
+	REQUEST(partition_create) \
+	REQUEST(partition_add) \
+	REQUEST(partition_remove) \
+	REQUEST(partition_delete) \
+	REQUEST(partition_log) \
+	REQUEST(isolation) \
 	REQUEST(unapplied_ports) \
 	REQUEST(path) \
 	REQUEST(events) \
@@ -71,6 +77,12 @@ void control_fail(struct control_call *call, const char *code, const char *forma
 
 /* For a change: its work is done once status counts more rounds than this, and is settled. */
 void control_put_rounds(struct control_call *call);
+
+/* Fails the call, and gives false, unless this manager is master. */
+bool control_needs_master(struct control_call *call);
+/* Starts a change of the store, in the peer's name. The request's finish has to be the next. */
+void control_commit(struct control_call *call, json_t *edits, const char *summary);
+bool control_finish_commit(struct control_call *call);
 
 /*
  * Arguments. One that is absent leaves value alone; one of the wrong form fails the call, and

@@ -410,6 +410,35 @@ void round_use(struct round *round, const struct config *config, bool confirmed)
 		round_request_for_operator(round, true);
 }
 
+static void revisit_pkeys(const struct round *round, struct device_port *port)
+{
+	port->pkeys_in_place = false;
+	port->device->is_awaited = true;
+	device_list(port->device);
+	/* Keys depend on no route, so they need not wait for the plan. */
+	if (round->leads)
+		device_schedule(port->device, STAGE_SETTINGS, ATTRIBUTE_BIT(ATTRIBUTE_PKEYS));
+}
+
+void round_use_partitions(struct round *round, const struct config *config, struct guid_list *ports)
+{
+	const struct config *before = round->setup.intent->config;
+
+	round->setup.intent->config = config_ref(config);
+	pkey_policy_use(round->hold.policy, config);
+	config_unref(before);
+	guid_list_sort(ports);
+	HASH_FOR_EACH(device, round->setup.subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device) {
+			if (port_is_external(port) || !guid_list_has(ports, port->guid))
+				continue;
+			revisit_pkeys(round, port);
+			if (port->peer)
+				revisit_pkeys(round, port->peer);
+		}
+	round_request_for_operator(round, false);
+}
+
 void round_use_port(struct round *round, const struct mad_port *port)
 {
 	round->port_guid = port ? port->guid : 0;

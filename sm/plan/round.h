@@ -34,6 +34,9 @@ void round_destroy(struct round *round);
 
 /* confirmed: the operator asked for it by command, which ends a hold on partitions. */
 void round_use(struct round *round, const struct config *config, bool confirmed);
+/* config differs from the last only in partitions, and for these end ports. Sorts the list. */
+void round_use_partitions(struct round *round, const struct config *config,
+			  struct guid_list *ports);
 /* NULL stops all rounds. */
 void round_use_port(struct round *round, const struct mad_port *port);
 

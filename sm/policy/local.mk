@@ -1,4 +1,5 @@
 libsm_a_SOURCES += \
+	sm/policy/live_partitions.c sm/policy/live_partitions.h \
 	sm/policy/partition_hold.c sm/policy/partition_hold.h \
 	sm/policy/pkey_policy.c sm/policy/pkey_policy.h \
 	sm/policy/quota.c sm/policy/quota.h \

@@ -19,7 +19,7 @@ void partition_hold_use(struct partition_hold *hold, const struct config *config
 		pkey_policy_release(hold->policy);
 	}
 	if (!notes.partitions_held && is_master)
-		notes.partitions_digest = partitions_digest(config->partitions);
+		notes.partitions_digest = partitions_digest(config_of_files(config)->partitions);
 	notes.had_partition_file |= has_file;
 	memo_update(hold->memo, notes);
 }
@@ -38,7 +38,7 @@ void partition_hold_take_over(struct partition_hold *hold, const struct config *
 			      bool follows_another)
 {
 	struct memo_notes notes = hold->memo->notes;
-	uint64_t digest = partitions_digest(config->partitions);
+	uint64_t digest = partitions_digest(config_of_files(config)->partitions);
 
 	hold->difference = (struct pkey_difference){ 0 };
 	/* Having no file at all is more likely an oversight than a wish to open the fabric. */

@@ -335,6 +335,10 @@ enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_po
 		if (concerns(policy->keys[i], pkey) && within(port->pkeys, port_pkey_capacity(port),
 							      policy->keys[i]) != policy->keys[i])
 			return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
+	for (size_t slot = 0; policy->held && slot < port_pkey_capacity(port); slot++)
+		if (concerns(port->pkeys[slot], pkey) &&
+		    within(policy->keys, count, port->pkeys[slot]) != port->pkeys[slot])
+			return PKEYS_HELD;
 	return PKEYS_APPLIED;
 }
 

@@ -5,4 +5,6 @@ libsm_a_SOURCES += \
 	sm/store/keyring.c sm/store/keyring.h \
 	sm/store/lid_store.c sm/store/lid_store.h \
 	sm/store/memo.c sm/store/memo.h \
-	sm/store/stored.c sm/store/stored.h
+	sm/store/partition_tables.c sm/store/partition_tables.h \
+	sm/store/stored.c sm/store/stored.h \
+	sm/store/table_store.c sm/store/table_store.h

@@ -16,3 +16,6 @@ if !SANITIZERS
 scenario_tests += tests/daemon/beside_opensm.sh
 endif
 unit_tests += tests/daemon/partition_hold_test
+unit_tests += tests/daemon/live_partitions_test
+EXTRA_DIST += tests/daemon/state-0.1.0
+scenario_tests += tests/daemon/released_state.sh

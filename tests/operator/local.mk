@@ -26,3 +26,4 @@ EXTRA_DIST += tests/operator/slow_clients.py
 scenario_tests += tests/operator/optional_services.sh tests/operator/second_rail.sh
 scenario_tests += tests/operator/slow_clients.sh
 scenario_tests += tests/operator/tenants.sh
+scenario_tests += tests/operator/live_partitions.sh
