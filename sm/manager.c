@@ -395,6 +395,16 @@ int manager_rebalance(struct manager *manager, struct error *error)
 	return 0;
 }
 
+void manager_route_for_jobs(struct manager *manager, const struct job_list *jobs)
+{
+	round_request_for_jobs(manager->round, jobs);
+}
+
+const struct job_progress *manager_job_progress(const struct manager *manager)
+{
+	return round_status(manager->round).jobs;
+}
+
 struct drains *manager_drains(struct manager *manager)
 {
 	return &manager->drains;

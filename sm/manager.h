@@ -9,6 +9,7 @@
 #include "sm/access/sessions.h"
 #include "sm/model/events.h"
 #include "sm/model/view.h"
+#include "sm/plan/job_planning.h"
 #include "sm/policy/pkey_policy.h"
 #include "sm/store/drains.h"
 #include "sm/store/table_store.h"
@@ -54,6 +55,10 @@ const struct config *manager_config(const struct manager *manager);
 void manager_sweep(struct manager *manager);
 /* Asks for the best routes, whatever has to move. Fails unless master. */
 int manager_rebalance(struct manager *manager, struct error *error);
+
+/* Asks for a round that routes for these jobs, and for no others. The list is copied. */
+void manager_route_for_jobs(struct manager *manager, const struct job_list *jobs);
+const struct job_progress *manager_job_progress(const struct manager *manager);
 
 /* What is out of use. sm/control/maintenance.c changes it, and then calls the next function. */
 struct drains *manager_drains(struct manager *manager);

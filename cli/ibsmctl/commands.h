@@ -35,6 +35,10 @@
 	COMMAND(partition_check) \
 	COMMAND(acknowledge) \
 	COMMAND(unacknowledge) \
+	COMMAND(job_add) \
+	COMMAND(job_remove) \
+	COMMAND(job_list) \
+	COMMAND(job_show) \
 	COMMAND(bugreport) \
 	COMMAND(report) \
 	COMMAND(export_dot) \

@@ -7,6 +7,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
 	cli/ibsmctl/change/partition.c \
+	cli/ibsmctl/change/job.c \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \
 	cli/ibsmctl/change/requests.c \
 	cli/ibsmctl/change/unapplied.c cli/ibsmctl/change/unapplied.h \

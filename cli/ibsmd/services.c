@@ -10,6 +10,7 @@
 #include "cli/ibsmd/metrics_server.h"
 #include "cli/ibsmd/port_choice.h"
 #include "sm/control/findings.h"
+#include "sm/control/job_events.h"
 #include "sm/control/journal.h"
 #include "sm/control/maintenance.h"
 #include "sm/health/health.h"
@@ -197,6 +198,11 @@ int services_create(const struct services_setup *setup, struct services **create
 	if (!result)
 		result = acknowledgements_open(setup->loop, setup->store,
 					       &services->control.acknowledgements, error);
+	if (!result)
+		result = job_store_open(setup->loop, setup->store, &services->control.jobs, error);
+	if (!result)
+		services->control.job_events =
+			job_events_create(setup->loop, services->control.jobs);
 	/* A second daemon on one socket was started by mistake, and nobody could reach it. */
 	if (!result && check_socket(services, error) == -EADDRINUSE)
 		result = -EADDRINUSE;
@@ -221,6 +227,8 @@ void services_attach(struct services *services, struct manager *manager, struct 
 		.checked = control_end_mended_acknowledgements,
 		.context = &services->control,
 	});
+	if (job_store_running(services->control.jobs)->count)
+		manager_route_for_jobs(manager, job_store_running(services->control.jobs));
 	manager_set_host_problems(manager, services->problems, PROBLEMS);
 	services_reopen(services);
 }
@@ -234,6 +242,8 @@ void services_destroy(struct services *services)
 	control_group_destroy(services->group);
 	health_destroy(services->control.health);
 	perf_destroy(services->control.perf);
+	job_events_destroy(services->control.job_events);
+	job_store_close(services->control.jobs);
 	acknowledgements_close(services->control.acknowledgements);
 	journal_close(services->control.journal);
 	loop_timer_destroy(services->timer);
@@ -256,6 +266,7 @@ void services_record(void *context, const struct event *event)
 	    topology_find_node(topology, event->at.node_guid) == NO_INDEX)
 		topology = known;
 	journal_record(control->journal, topology, event);
+	job_events_note(control->job_events, view, event);
 }
 
 void services_update(struct services *services)

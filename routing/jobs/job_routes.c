@@ -178,7 +178,8 @@ bool job_routes_update(struct routing_state *state, const struct job_routes_requ
 		if (!refused || refused == before)
 			break;
 	}
-	placement_run(&mover, request->jobs, request->first_new, request->cancelled);
+	placement_run(&mover, request->jobs, request->first_new, request->some_ended,
+		      request->cancelled);
 	acyclic_destroy(mover.turn_set);
 
 	bool is_sound = routing_state_prove_moves(state, mover.tables, &report);

@@ -28,6 +28,7 @@ void moved_entries_unref(const struct moved_entries *moved);
 struct job_routes_request {
 	const struct job_list *jobs;
 	size_t first_new; /* the jobs before it have their routes, and keep them where they can */
+	bool some_ended;  /* so that rings which had to share links may have room now */
 	const struct moved_entries *moved; /* by earlier calls */
 	/*
 	 * Optional: the tables that those calls made, if the state has others by now, without jobs.

@@ -15,8 +15,23 @@ struct job_share {
 /* One for each job, allocated. */
 struct job_share *job_shares_measure(const struct tables *tables, const struct job_list *jobs);
 
-/* By port index, allocated: both ends of every cable that a job's flows cross. */
-bool *job_crossed_ports(const struct wiring *wiring, const struct tables *tables,
-			const struct job *job);
+/* The same for one job of the list. */
+struct job_share job_share_measure(const struct tables *tables, const struct job_list *jobs,
+				   const struct job *job);
+
+/* Port indices, from first up to but without end. */
+struct port_range {
+	uint32_t first, end;
+};
+
+/* One port, or for number 0 all of the node's. Empty if the topology lacks it. */
+struct port_range port_range_of(const struct topology *topology, uint64_t node_guid,
+				unsigned int number);
+
+/* Visits once each pair of a job and a range, if the job's flows cross a cable of that range. */
+void job_visit_crossings(const struct tables *tables, const struct job_list *jobs,
+			 const struct port_range *ranges, size_t range_count,
+			 void (*visit)(void *context, const struct job *job, size_t range),
+			 void *context);
 
 #endif

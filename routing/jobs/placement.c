@@ -116,7 +116,8 @@ static void relieve_all_to_all(struct placement *placement, const struct job_tar
 static void make_pass(struct placement *placement, unsigned int pass)
 {
 	struct job_traffic *traffic = placement->traffic;
-	size_t first_job = pass < PASSES_FOR_NEW_JOBS ? placement->first_new : 0;
+	bool is_for_new = pass < PASSES_FOR_NEW_JOBS && placement->first_new < placement->job_count;
+	size_t first_job = is_for_new ? placement->first_new : 0;
 
 	/* The newest first, so that those that were running are the last to be disturbed. */
 	for (uint32_t i = traffic->target_count;
@@ -140,6 +141,16 @@ static void begin_pattern(struct placement *placement, enum job_pattern pattern)
 					  NULL);
 }
 
+/* Makes only moves that gain. Where links must be shared, surcharges would keep that uneven. */
+static void settle_rings(struct placement *placement)
+{
+	memset(placement->search.surcharges, 0,
+	       placement->traffic->wiring->slot_count * sizeof(float));
+	for (unsigned int pass = 0; pass < SETTLING_PASSES && review_links(placement, 0) > 0;
+	     pass++)
+		make_pass(placement, PASSES_FOR_NEW_JOBS);
+}
+
 static void place_rings(struct placement *placement)
 {
 	struct flow_search *search = &placement->search;
@@ -157,10 +168,7 @@ static void place_rings(struct placement *placement)
 		least = MIN(least, overload);
 		make_pass(placement, pass);
 	}
-	/* Some links have to be shared, and surcharges would keep them from being shared evenly. */
-	memset(search->surcharges, 0, placement->traffic->wiring->slot_count * sizeof(float));
-	for (unsigned int pass = 0; pass < SETTLING_PASSES; pass++)
-		make_pass(placement, PASSES_FOR_NEW_JOBS);
+	settle_rings(placement);
 }
 
 static void place_all_to_alls(struct placement *placement)
@@ -182,9 +190,9 @@ static void place_all_to_alls(struct placement *placement)
 }
 
 void placement_run(struct entry_mover *mover, const struct job_list *jobs, size_t first_new,
-		   const atomic_bool *cancelled)
+		   bool some_ended, const atomic_bool *cancelled)
 {
-	if (first_new >= jobs->count)
+	if (!jobs->count || (first_new == jobs->count && !some_ended))
 		return;
 
 	struct job_traffic *traffic = job_traffic_create(mover->state->wiring, mover->tables, jobs);
@@ -199,7 +207,12 @@ void placement_run(struct entry_mover *mover, const struct job_list *jobs, size_
 	};
 
 	place_rings(&placement);
-	place_all_to_alls(&placement);
+	if (some_ended) {
+		memset(placement.search.touched, true, traffic->wiring->slot_count);
+		settle_rings(&placement);
+	}
+	if (first_new < jobs->count || memchr(placement.disturbed, true, jobs->count))
+		place_all_to_alls(&placement);
 	flow_search_clear(&placement.search);
 	job_traffic_destroy(traffic);
 	free(placement.disturbed);

@@ -7,9 +7,10 @@
 
 /*
  * The jobs from first_new on get their routes. A flow of an earlier one moves only off a link that
- * these, or the moves made for them, overload. cancelled is optional.
+ * these, or the moves made for them, overload; or, if some jobs have ended, off a link that
+ * rings share. cancelled is optional.
  */
 void placement_run(struct entry_mover *mover, const struct job_list *jobs, size_t first_new,
-		   const atomic_bool *cancelled);
+		   bool some_ended, const atomic_bool *cancelled);
 
 #endif

@@ -26,6 +26,8 @@ struct control {
 	struct perf *perf;
 	struct health *health;
 	struct acknowledgements *acknowledgements;
+	struct job_store *jobs;
+	struct job_events *job_events;
 	uint64_t started_us;
 	/* Has the files read in the background, and gives that reload a number. */
 	uint64_t (*start_reload)(void *context);

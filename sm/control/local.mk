@@ -10,6 +10,8 @@ libsm_a_SOURCES += \
 	sm/control/groups.c \
 	sm/control/history.c \
 	sm/control/isolation.c \
+	sm/control/job_events.c sm/control/job_events.h \
+	sm/control/job_requests.c \
 	sm/control/journal.c sm/control/journal.h \
 	sm/control/maintenance.c sm/control/maintenance.h \
 	sm/control/membership.c sm/control/membership.h \

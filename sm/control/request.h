@@ -53,6 +53,10 @@ struct control_request {
 	REQUEST(events) \
 	REQUEST(counters) \
 	REQUEST(drains) \
+	REQUEST(jobs) \
+	REQUEST(job_show) \
+	REQUEST(job_add) \
+	REQUEST(job_remove) \
 	REQUEST(options) \
 	REQUEST(reload) \
 	REQUEST(sweep) \

@@ -89,6 +89,7 @@ static void start_check(void *context)
 	const struct route_check *next = healing->next;
 	struct route_check *check = check_create(next->tables, next->config, next->frozen);
 
+	check->moved_for_jobs = moved_entries_ref(next->moved_for_jobs);
 	check->are_adopted = next->are_adopted;
 	check->misses_routes = next->misses_routes;
 	check->max_link_load = next->max_link_load;
@@ -186,6 +187,7 @@ void healing_note_goal(struct healing *healing, const struct healing_goal *goal)
 		healing->clock.is_pending = false;
 	route_check_destroy(healing->next);
 	healing->next = check_create(goal->tables, goal->config, goal->frozen);
+	healing->next->moved_for_jobs = moved_entries_ref(goal->moved_for_jobs);
 	healing->next->are_adopted = goal->are_adopted;
 	healing->next->misses_routes = goal->misses_routes;
 	healing->next->max_link_load = goal->max_link_load;

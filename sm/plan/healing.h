@@ -32,6 +32,7 @@ struct healing_goal {
 	uint64_t hold_down_end_us;
 	uint32_t max_link_load; /* 0 if unknown */
 	bool are_adopted, misses_routes;
+	const struct moved_entries *moved_for_jobs;
 };
 
 /* After each plan. No check starts until its goal is installed. */

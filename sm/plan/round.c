@@ -84,6 +84,12 @@ void round_request_rebalance(struct round *round)
 	round_request_for_operator(round, false);
 }
 
+void round_request_for_jobs(struct round *round, const struct job_list *jobs)
+{
+	routes_want_jobs(round->routes, jobs);
+	round_request(round, 0);
+}
+
 void round_reopen_requests(struct round *round)
 {
 	if (round->fresh_routes)
@@ -520,6 +526,7 @@ struct round_status round_status(const struct round *round)
 		.proven_routes_forward = round->proven_routes_forward,
 		.ports_not_active = round->review.ports_not_active,
 		.routes = routes_facts(round->routes),
+		.jobs = routes_job_progress(round->routes),
 		.healing_due_us = routes_healing_due_us(round->routes),
 		.count = round->count,
 		.ended_wall_us = round->ended_wall_us,

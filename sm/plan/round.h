@@ -47,6 +47,7 @@ void round_request(struct round *round, uint64_t delay_us);
  */
 void round_request_for_operator(struct round *round, bool is_about_all);
 void round_request_rebalance(struct round *round);
+void round_request_for_jobs(struct round *round, const struct job_list *jobs);
 /* Cancels everything and forgets the fabric, which someone else may have written to. */
 void round_start_over(struct round *round);
 /* A save of LIDs or keys has ended. */
@@ -60,6 +61,7 @@ struct round_status {
 	bool proven_routes_forward; /* no switch uses adaptive routing instead */
 	unsigned int ports_not_active;
 	const struct route_facts *routes;
+	const struct job_progress *jobs;
 	uint64_t healing_due_us, count, ended_wall_us, duration_us;
 };
 

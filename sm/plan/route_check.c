@@ -56,7 +56,7 @@ static void compare_with(struct route_check *check, const struct routing_input *
 
 	if (!options->heal_routes || options->read_only || fresh->missing_routes ||
 	    check->misses_routes) {
-		check->healed.load = analysis_max_load(check->tables, 1);
+		check->healed.load = analysis_max_load(input->previous, 1);
 		check->healed.fresh_load = analysis_max_load(fresh->tables, 1);
 		return;
 	}
@@ -85,7 +85,15 @@ void route_check_run(struct route_check *check)
 	}
 	if (routing_run(&request, &fresh, NULL))
 		return;
+
+	const struct tables *general =
+		check->moved_for_jobs && !check->misses_routes ?
+			job_routes_take_out(check->tables, &options, check->moved_for_jobs) :
+			NULL;
+
+	request.input.previous = general ? general : check->tables;
 	compare_with(check, &request.input, &fresh);
+	tables_unref(general);
 	tables_unref(fresh.tables);
 	check->outcome = CHECK_MEASURED;
 	check->seconds = clock_seconds() - start;
@@ -97,6 +105,7 @@ void route_check_destroy(struct route_check *check)
 		return;
 	tables_unref(check->tables);
 	config_unref(check->config);
+	moved_entries_unref(check->moved_for_jobs);
 	topology_unref(check->balanced_for);
 	tables_unref(check->healed.tables);
 	routing_state_destroy(check->healed_state);

@@ -7,11 +7,14 @@
 
 #include "conf/config.h"
 #include "routing/heal/heal.h"
+#include "routing/jobs/job_routes.h"
 
 struct route_check {
 	/* All owned. */
 	const struct tables *tables;
 	const struct config *config;
+	/* Optional. The balance is judged and healed as it would be without these moves. */
+	const struct moved_entries *moved_for_jobs;
 	bool *frozen; /* by switch index; optional */
 	bool are_adopted, misses_routes, needs_audit;
 	/* Optional: the topology for which the same routes were last found to be balanced. */

@@ -29,6 +29,7 @@ struct routes {
 	struct route_facts facts;
 	struct routing_state *state; /* the worker's; NULL where repairs read the whole tables */
 	struct plan plan;
+	struct job_planning jobs;
 	bool is_read_only;
 };
 
@@ -72,6 +73,7 @@ static void clear_plan(struct plan *plan)
 void routes_forget(struct routes *routes)
 {
 	healing_forget(routes->healing);
+	job_planning_forget(&routes->jobs);
 	clear_plan(&routes->plan);
 	routing_state_destroy(routes->state);
 	tables_unref(routes->goal);
@@ -84,7 +86,18 @@ void routes_destroy(struct routes *routes)
 {
 	routes_forget(routes);
 	healing_destroy(routes->healing);
+	job_planning_clear(&routes->jobs);
 	free(routes);
+}
+
+void routes_want_jobs(struct routes *routes, const struct job_list *jobs)
+{
+	job_planning_want(&routes->jobs, jobs);
+}
+
+const struct job_progress *routes_job_progress(const struct routes *routes)
+{
+	return &routes->jobs.progress;
 }
 
 void routes_begin(struct routes *routes, const struct routes_request *request)
@@ -92,6 +105,7 @@ void routes_begin(struct routes *routes, const struct routes_request *request)
 	if (routes->plan.offer)
 		healing_try_again(routes->healing);
 	clear_plan(&routes->plan);
+	job_planning_begin(&routes->jobs);
 	routes->plan.request = *request;
 	routes->plan.offer = healing_take_offer(routes->healing);
 }
@@ -133,6 +147,31 @@ static void route(struct routes *routes, const struct routing_input *input)
 	tables_unref(request.input.previous);
 }
 
+static void route_for_jobs(struct routes *routes, const struct routing_input *input,
+			   struct routing_state **state, bool is_healed)
+{
+	struct plan *plan = &routes->plan;
+	const struct routing_result *result = &plan->result;
+	struct job_plan_input jobs = {
+		.answers_fault = !is_healed && (plan->change.links || !routes->goal ||
+						(result->entries_moved && !result->engine)),
+		.is_sound = plan->routed || is_healed ?
+				    result->deadlock_free && !result->missing_routes :
+				    routes->facts.deadlock_free && !routes->facts.missing_routes,
+		.last_goal = routes->goal,
+		.routing = input,
+		.frozen = plan->request.frozen,
+	};
+
+	if (result->engine)
+		jobs.base = JOB_BASE_FRESH;
+	else if (is_healed)
+		jobs.base = JOB_BASE_HEALED;
+	else if (jobs.answers_fault || plan->change.new_host)
+		jobs.base = JOB_BASE_REPAIRED;
+	job_planning_compute(&routes->jobs, &jobs, state, &plan->result.tables);
+}
+
 static bool can_be_written_without_loss(const struct routes *routes, const struct tables *tables)
 {
 	struct tables *before = tables_carry_over(routes->goal, tables->topology);
@@ -153,7 +192,8 @@ static bool offer_is_current(const struct routes *routes)
 	const struct routes_request *request = &routes->plan.request;
 	const struct route_check *offer = routes->plan.offer;
 
-	if (offer->tables != routes->goal || routes->plan.change.end_ports)
+	if (offer->tables != routes->goal || routes->plan.change.end_ports ||
+	    offer->moved_for_jobs || routes->jobs.plan.jobs.count)
 		return false;
 	for (uint32_t at = 0; request->frozen && at < request->topology->switch_count; at++)
 		if (request->frozen[at] && !(offer->frozen && offer->frozen[at]))
@@ -171,6 +211,7 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 	request.input.previous = offer->healed.tables;
 	if (routing_run(&request, &plan->result, NULL))
 		return false;
+	route_for_jobs(routes, input, &offer->healed_state, true);
 	if (plan->result.engine || tables_sls_differ(routes->goal, plan->result.tables) ||
 	    !(offer_is_current(routes) ||
 	      can_be_written_without_loss(routes, plan->result.tables))) {
@@ -253,6 +294,8 @@ const struct tables *routes_compute(struct routes *routes, const atomic_bool *ca
 		plan->proved_change_only = routes->state && routes->state->before;
 		measure_load(routes);
 	}
+	if (plan->result.tables && plan->offer_fate != OFFER_TAKEN)
+		route_for_jobs(routes, &input, &routes->state, false);
 	return plan->result.tables;
 }
 
@@ -355,8 +398,10 @@ static void tell_healing(struct routes *routes)
 		.max_link_load = plan->has_load ? plan->max_link_load : 0,
 		.are_adopted = !strcmp(routes->facts.engine, "adopted"),
 		.misses_routes = routes->facts.missing_routes,
+		.moved_for_jobs = routes->jobs.moved,
 	};
 
+	goal.change.links |= routes->jobs.needs_healing;
 	if (plan->offer && plan->offer_fate == OFFER_WAITS) {
 		healing_return_offer(routes->healing, plan->offer);
 		plan->offer = NULL;
@@ -377,6 +422,8 @@ void routes_commit(struct routes *routes)
 		take_facts(routes);
 		announce(routes);
 	}
+	if (job_planning_commit(&routes->jobs))
+		routes->setup.wants_plan(routes->setup.context);
 	tell_healing(routes);
 	tables_unref(routes->goal);
 	routes->goal = tables_ref(plan->result.tables);
@@ -389,6 +436,7 @@ void routes_commit(struct routes *routes)
 
 void routes_note_installed(struct routes *routes)
 {
+	routes->jobs.progress.installed = routes->jobs.progress.planned;
 	if (healing_note_installed(routes->healing))
 		routes->setup.wants_plan(routes->setup.context);
 }

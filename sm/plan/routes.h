@@ -16,6 +16,7 @@
 #include "conf/config.h"
 #include "routing/transition/transition.h"
 #include "sm/model/events.h"
+#include "sm/plan/job_planning.h"
 
 struct routes;
 
@@ -67,6 +68,10 @@ struct routes *routes_create(const struct routes_setup *setup);
 void routes_destroy(struct routes *routes);
 /* The next plan starts from what the switches hold. */
 void routes_forget(struct routes *routes);
+
+/* For the plans that begin from now on. The list is copied. */
+void routes_want_jobs(struct routes *routes, const struct job_list *jobs);
+const struct job_progress *routes_job_progress(const struct routes *routes);
 
 void routes_begin(struct routes *routes, const struct routes_request *request);
 /* The goal, for the request's topology; borrowed until the next plan. NULL if cancelled. */

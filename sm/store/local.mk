@@ -2,6 +2,7 @@ libsm_a_SOURCES += \
 	sm/store/acknowledgements.c sm/store/acknowledgements.h \
 	sm/store/damage.c sm/store/damage.h \
 	sm/store/drains.c sm/store/drains.h \
+	sm/store/job_store.c sm/store/job_store.h \
 	sm/store/keyring.c sm/store/keyring.h \
 	sm/store/lid_store.c sm/store/lid_store.h \
 	sm/store/memo.c sm/store/memo.h \

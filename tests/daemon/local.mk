@@ -19,3 +19,4 @@ unit_tests += tests/daemon/partition_hold_test
 unit_tests += tests/daemon/live_partitions_test
 EXTRA_DIST += tests/daemon/state-0.1.0
 scenario_tests += tests/daemon/released_state.sh
+unit_tests += tests/daemon/jobs_test

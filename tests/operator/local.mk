@@ -27,3 +27,4 @@ scenario_tests += tests/operator/optional_services.sh tests/operator/second_rail
 scenario_tests += tests/operator/slow_clients.sh
 scenario_tests += tests/operator/tenants.sh
 scenario_tests += tests/operator/live_partitions.sh
+scenario_tests += tests/operator/jobs.sh

@@ -14,3 +14,5 @@ libtestsupport_a_SOURCES += tests/support/balance_judge.c tests/support/balance_
 unit_tests += tests/routing/healing_test
 unit_tests += tests/routing/small_fabrics_test
 unit_tests += tests/routing/state_test
+libtestsupport_a_SOURCES += tests/support/job_mix.c tests/support/job_mix.h
+unit_tests += tests/routing/jobs_test

@@ -1,0 +1,234 @@
+/* job add, job remove, job list and job show. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "cli/common/output.h"
+#include "cli/ibsmctl/client.h"
+#include "cli/ibsmctl/commands.h"
+#include "cli/ibsmctl/phrases.h"
+#include "protocol/limits.h"
+
+/* For what a request has besides its arguments. */
+enum { ENVELOPE_BYTES = 128 };
+
+static json_t *name_argument(const struct invocation *call)
+{
+	return json_pack("{so}", "name", json_text(call->arguments[0]));
+}
+
+/* On success, the caller has the reply to print and clear. */
+static int change(const struct invocation *call, const char *command, json_t *arguments,
+		  struct reply *reply)
+{
+	int status = client_call(call, command, arguments, reply);
+
+	if (*json_get_text(reply->result, "save_error"))
+		log_warning("%s; until that works, this will not survive a restart",
+			    json_get_text(reply->result, "save_error"));
+	if (!status && call->json)
+		output_json(json_incref(reply->result));
+	return status;
+}
+
+static int run_add(const struct invocation *call)
+{
+	json_t *arguments = name_argument(call), *nodes = json_array();
+	struct reply reply = { 0 };
+
+	for (unsigned int i = 1; i < call->argument_count; i++)
+		json_array_append_new(nodes, json_text(call->arguments[i]));
+	json_put(arguments, "nodes", nodes);
+	if (json_dumpb(arguments, NULL, 0, JSON_COMPACT) >
+	    CONTROL_MAX_REQUEST_BYTES - ENVELOPE_BYTES) {
+		json_decref(arguments);
+		return command_fail(
+			EXIT_UNSOUND,
+			"the list of nodes is longer than %d KiB; shorten it with ranges, as in node[001-900]",
+			CONTROL_MAX_REQUEST_BYTES >> 10);
+	}
+
+	int status = change(call, "job_add", arguments, &reply);
+
+	if (!status && !json_get_flag(reply.result, "routed"))
+		status = command_fail(EXIT_UNSOUND, "job %s is noted, but has no routes: %s",
+				      call->arguments[0], json_get_text(reply.result, "reason"));
+	else if (!status && !call->json)
+		output_line(
+			"Job %s has its routes, for %s.", call->arguments[0],
+			phrase_count(json_get_integer(reply.result, "servers"), "server", "servers")
+				.text);
+	reply_clear(&reply);
+	return status;
+}
+
+static int run_remove(const struct invocation *call)
+{
+	struct reply reply = { 0 };
+	int status = change(call, "job_remove", name_argument(call), &reply);
+
+	if (!status && !call->json)
+		output_line("Job %s has ended.", call->arguments[0]);
+	reply_clear(&reply);
+	return status;
+}
+
+static struct phrase phrase_share(const json_t *job, const char *key)
+{
+	struct phrase phrase = { "-" };
+
+	if (json_is_number(json_object_get(job, key)))
+		snprintf(phrase.text, sizeof(phrase.text), "%.0f%%",
+			 100 * json_get_number(job, key));
+	return phrase;
+}
+
+static void print_jobs(const json_t *jobs)
+{
+	struct table *table = table_create("JOB|>SERVERS|STARTED|>RING|>ALL-TO-ALL|>EVENTS");
+	const json_t *job;
+	size_t index;
+
+	json_array_foreach(jobs, index, job) {
+		table_cell(table, "%s", json_get_text(job, "name"));
+		table_cell_json(table, json_object_get(job, "servers"));
+		table_cell(table, "%s", phrase_time(json_get_number(job, "started")).text);
+		table_cell(table, "%s", phrase_share(job, "ring_bandwidth").text);
+		table_cell(table, "%s", phrase_share(job, "all_to_all_bandwidth").text);
+		table_cell_json(table, json_object_get(job, "event_count"));
+	}
+	table_print(table);
+}
+
+static int run_list(const struct invocation *call)
+{
+	bool ended = option_given(call, "ended");
+	struct reply reply = { 0 };
+	int status = client_call(call, "jobs", json_pack("{sb}", "ended", ended), &reply);
+
+	if (!status && call->json)
+		output_json(json_incref(reply.items));
+	else if (!status && !json_array_size(reply.items))
+		output_line(ended ? "No job has ended." : "No job is running.");
+	else if (!status)
+		print_jobs(reply.items);
+	reply_clear(&reply);
+	return status;
+}
+
+static void add_share(struct table *summary, const char *title, const json_t *job,
+		      const char *share_key, const char *limit_key)
+{
+	const json_t *limit = json_object_get(job, limit_key);
+
+	table_cell(summary, "%s", title);
+	if (!json_is_number(json_object_get(job, share_key)))
+		table_cell(summary, "unknown: this manager has no routes");
+	else
+		table_cell(summary, "%s of line rate%s%s", phrase_share(job, share_key).text,
+			   json_is_object(limit) ? ", limited by the link from " : "",
+			   json_is_object(limit) ? phrase_place(limit).text : "");
+}
+
+static void print_summary(const json_t *job)
+{
+	struct table *summary = table_create("|");
+
+	table_cell(summary, "Job");
+	table_cell(summary, "%s, on %s", json_get_text(job, "name"), json_get_text(job, "nodes"));
+	table_cell(summary, "Size");
+	table_cell(summary, "%s with %s, of which %lld missing",
+		   phrase_count(json_get_integer(job, "servers"), "server", "servers").text,
+		   phrase_count(json_get_integer(job, "ports"), "port", "ports").text,
+		   json_get_integer(job, "ports_missing"));
+	table_cell(summary, "Started");
+	table_cell(summary, "%s", phrase_time(json_get_number(job, "started")).text);
+	if (json_is_number(json_object_get(job, "ended"))) {
+		table_cell(summary, "Ended");
+		table_cell(summary, "%s; shares and findings are of that moment",
+			   phrase_time(json_get_number(job, "ended")).text);
+	}
+	add_share(summary, "Ring", job, "ring_bandwidth", "ring_limit");
+	add_share(summary, "All-to-all", job, "all_to_all_bandwidth", "all_to_all_limit");
+	table_print(summary);
+}
+
+static void print_job(const json_t *job)
+{
+	const json_t *findings = json_object_get(job, "findings"), *item;
+	const json_t *events = json_object_get(job, "events");
+	json_int_t unlisted =
+		json_get_integer(job, "event_count") - (json_int_t)json_array_size(events);
+	size_t index;
+
+	print_summary(job);
+	putchar('\n');
+	output_line(json_array_size(findings) ? "Findings on its routes:" :
+						"No findings on its routes.");
+	json_array_foreach(findings, index, item)
+		output_line("  %s: %s", json_get_text(item, "kind"), json_get_text(item, "text"));
+	output_line(json_array_size(events) ? "Events on its routes:" : "No events on its routes.");
+	json_array_foreach(events, index, item)
+		output_line("  %s  %s: %s", phrase_time(json_get_number(item, "time")).text,
+			    json_get_text(item, "kind"), json_get_text(item, "text"));
+	if (unlisted > 0)
+		output_line("  and %lld more; see \"ibsmctl events\"", unlisted);
+}
+
+static int run_show(const struct invocation *call)
+{
+	struct reply reply = { 0 };
+	int status = client_call(call, "job_show", name_argument(call), &reply);
+
+	if (!status && call->json)
+		output_json(json_incref(reply.result));
+	else if (!status)
+		print_job(reply.result);
+	reply_clear(&reply);
+	return status;
+}
+
+const struct command job_add_command = {
+	.name = "job add",
+	.arguments = "NAME NODES...",
+	.min_arguments = 2,
+	.max_arguments = ANY_NUMBER,
+	.summary = "Route for a job, given its servers in rank order",
+	.details = "It returns once the switches hold the routes, for a ring along each rail and\n"
+		   "for an all-to-all.\n",
+	.examples = "ibsmctl job add 4711 'node[01-16]'\n",
+	.run = run_add,
+};
+
+const struct command job_remove_command = {
+	.name = "job remove",
+	.arguments = "NAME",
+	.min_arguments = 1,
+	.max_arguments = 1,
+	.summary = "End a job, and give its hosts their general routes back",
+	.examples = "ibsmctl job remove 4711\n",
+	.run = run_remove,
+};
+
+static const struct command_option list_options[] = {
+	{ .name = "ended", .help = "the jobs that ended last, in place of those that are running" },
+	{ 0 },
+};
+
+const struct command job_list_command = {
+	.name = "job list",
+	.summary = "List the jobs, with the share of line rate that the routes allow each",
+	.examples = "ibsmctl job list\n",
+	.options = list_options,
+	.run = run_list,
+};
+
+const struct command job_show_command = {
+	.name = "job show",
+	.arguments = "NAME",
+	.min_arguments = 1,
+	.max_arguments = 1,
+	.summary = "Tell what limits a job and what happened on its routes, also after its end",
+	.examples = "ibsmctl job show 4711\n",
+	.run = run_show,
+};

@@ -1,0 +1,203 @@
+#include "sm/store/job_store.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "protocol/describe.h"
+#include "sm/store/stored.h"
+
+/* Losing the last few records in a crash costs little, and their file is large. */
+#define RECORDS_DELAY_US SECONDS(30)
+
+struct job_store {
+	struct state_file *file, *ended_file;
+	struct job_list running;
+	json_t *entries; /* by name, oldest first: a running job's name, servers and record */
+	json_t *ended;
+};
+
+static json_t *snapshot(void *context)
+{
+	json_t *list = json_array(), *entry;
+	const char *name;
+
+	json_object_foreach(((struct job_store *)context)->entries, name, entry)
+		json_array_append(list, entry);
+	return json_pack("{so}", "jobs", list);
+}
+
+/* An array for each server, with the GUID of its port on each rail, or null. */
+static json_t *servers_to_json(const struct job *job)
+{
+	json_t *servers = json_array(), *rails = NULL;
+
+	for (size_t place = 0; place < job_place_count(job); place++) {
+		if (place % job->rail_count == 0) {
+			rails = json_array();
+			json_array_append_new(servers, rails);
+		}
+		json_array_append_new(rails, describe_guid(job->ports[place]));
+	}
+	return servers;
+}
+
+static bool read_ports(const json_t *servers, struct job *job)
+{
+	for (size_t place = 0; place < job_place_count(job); place++) {
+		const json_t *port = json_array_get(
+			json_array_get(servers, place / job->rail_count), place % job->rail_count);
+
+		if (!json_is_null(port) && !json_to_guid(port, &job->ports[place]))
+			return false;
+	}
+	return true;
+}
+
+static bool restore_job(void *context, json_t *entry)
+{
+	struct job_store *jobs = context;
+	const char *name = json_get_text(entry, "name");
+	const json_t *servers = json_object_get(entry, "servers");
+	size_t rails = json_array_size(json_array_get(servers, 0));
+
+	if (job_check_name(name, NULL) || json_object_get(jobs->entries, name) || !rails ||
+	    rails > JOB_MAX_RAILS || json_array_size(servers) > TOPOLOGY_MAX_NODES ||
+	    !json_is_array(json_object_get(json_object_get(entry, "record"), "events")))
+		return false;
+
+	struct job *job = job_create(name, (uint32_t)json_array_size(servers), (uint32_t)rails);
+	bool is_whole = read_ports(servers, job);
+
+	job_list_append(&jobs->running, job);
+	json_object_set(jobs->entries, name, entry);
+	job_unref(job);
+	return is_whole;
+}
+
+static bool restore(void *context, json_t *document)
+{
+	struct job_store *jobs = context;
+
+	if (stored_read_list(document, "jobs", restore_job, jobs))
+		return true;
+	job_list_clear(&jobs->running);
+	json_object_clear(jobs->entries);
+	return false;
+}
+
+static json_t *snapshot_ended(void *context)
+{
+	return json_pack("{so}", "jobs", json_copy(((struct job_store *)context)->ended));
+}
+
+static bool restore_ended(void *context, json_t *document)
+{
+	json_t *list = json_object_get(document, "jobs"), *record;
+	size_t index;
+
+	json_array_foreach(list, index, record)
+		if (job_check_name(json_get_text(record, "name"), NULL))
+			return false;
+	return !json_array_extend(((struct job_store *)context)->ended, list);
+}
+
+int job_store_open(struct loop *loop, struct store *store, struct job_store **opened,
+		   struct error *error)
+{
+	static const struct state_format running = {
+		.name = "jobs.json", .version = 1, .snapshot = snapshot, .restore = restore
+	};
+	static const struct state_format ended = { .name = "ended_jobs.json",
+						   .version = 1,
+						   .snapshot = snapshot_ended,
+						   .restore = restore_ended };
+	struct job_store *jobs = xmalloc(sizeof(*jobs));
+
+	*jobs = (struct job_store){
+		.file = state_file_create(loop, store, &running, jobs),
+		.ended_file = state_file_create(loop, store, &ended, jobs),
+		.entries = json_object(),
+		.ended = json_array(),
+	};
+
+	int result = state_file_load_or_set_aside(jobs->file, error);
+
+	if (!result)
+		result = state_file_load_or_set_aside(jobs->ended_file, error);
+	if (result)
+		job_store_close(jobs);
+	else
+		*opened = jobs;
+	return result;
+}
+
+void job_store_close(struct job_store *jobs)
+{
+	if (!jobs)
+		return;
+	state_file_flush(jobs->file);
+	state_file_flush(jobs->ended_file);
+	state_file_destroy(jobs->file);
+	state_file_destroy(jobs->ended_file);
+	job_list_clear(&jobs->running);
+	json_decref(jobs->entries);
+	json_decref(jobs->ended);
+	free(jobs);
+}
+
+const struct state_file *job_store_file(const struct job_store *jobs)
+{
+	return jobs->file;
+}
+
+const struct job_list *job_store_running(const struct job_store *jobs)
+{
+	return &jobs->running;
+}
+
+void job_store_add(struct job_store *jobs, const struct job *job, const char *nodes,
+		   uint64_t wall_clock_us)
+{
+	job_list_append(&jobs->running, job);
+	json_put(jobs->entries, job->name,
+		 json_pack("{ss so s{so so s[] si}}", "name", job->name, "servers",
+			   servers_to_json(job), "record", "nodes", json_text(nodes), "started",
+			   describe_time(wall_clock_us), "events", "event_count", 0));
+	state_file_touch(jobs->file, 0);
+}
+
+json_t *job_store_record(const struct job_store *jobs, const struct job *job)
+{
+	return json_copy(json_object_get(json_object_get(jobs->entries, job->name), "record"));
+}
+
+void job_store_note_event(struct job_store *jobs, const struct job *job, json_t *event)
+{
+	json_t *entry = json_copy(json_object_get(jobs->entries, job->name));
+	json_t *record = job_store_record(jobs, job);
+	json_t *events = json_copy(json_object_get(record, "events"));
+
+	if (json_array_size(events) < JOB_EVENTS_KEPT)
+		json_array_append(events, event);
+	json_put(record, "events", events);
+	json_put_count(record, "event_count",
+		       (uint64_t)json_get_integer(record, "event_count") + 1);
+	json_put(entry, "record", record);
+	json_put(jobs->entries, job->name, entry);
+	state_file_touch(jobs->file, RECORDS_DELAY_US);
+}
+
+void job_store_end(struct job_store *jobs, const struct job *job, json_t *record)
+{
+	json_object_del(jobs->entries, job->name);
+	job_list_remove(&jobs->running, job);
+	json_array_append_new(jobs->ended, record);
+	while (json_array_size(jobs->ended) > ENDED_JOBS_KEPT)
+		json_array_remove(jobs->ended, 0);
+	state_file_touch(jobs->file, 0);
+	state_file_touch(jobs->ended_file, RECORDS_DELAY_US);
+}
+
+const json_t *job_store_ended(const struct job_store *jobs)
+{
+	return jobs->ended;
+}

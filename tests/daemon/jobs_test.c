@@ -1,0 +1,210 @@
+/*
+ * Jobs that come and go under a manager, judged by the tables that the switches hold. With the
+ * arguments FABRIC JOBS SEED, where FABRIC is a recipe or a dump below IBSM_TEST_DATA and an odd
+ * seed scatters the jobs, it only prints the figures for that run.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "tests/support/balance_judge.h"
+#include "tests/support/job_mix.h"
+#include "tests/support/test.h"
+
+static struct rig *start(struct topology *fabric)
+{
+	struct rig *rig = rig_create(fabric, NULL);
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(60));
+	return rig;
+}
+
+static bool has_routes_for_jobs(struct rig *rig, void *unused)
+{
+	const struct job_progress *progress = manager_job_progress(rig->managers[0]);
+
+	return progress->installed == progress->wanted;
+}
+
+static bool has_healed(struct rig *rig, void *unused)
+{
+	return manager_status(rig->managers[0]).healing_due_us == UINT64_MAX;
+}
+
+static void tell(struct rig *rig, const struct job_list *jobs)
+{
+	manager_route_for_jobs(rig->managers[0], jobs);
+	assert_true(rig_run_until(rig, has_routes_for_jobs, NULL, SECONDS(2)));
+}
+
+static void heal(struct rig *rig)
+{
+	rig_settle(rig, SECONDS(30));
+	assert_true(rig_run_until(rig, has_healed, NULL, SECONDS(1000)));
+	rig_settle(rig, SECONDS(30));
+}
+
+static struct job_figures judge(const struct rig *rig, const struct job_list *jobs)
+{
+	struct tables *tables = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	struct job_figures figures = job_mix_judge(jobs, tables);
+
+	tables_unref(tables);
+	return figures;
+}
+
+/* The mean of about twenty moments at which a job has just got its routes. */
+static struct job_figures churn(struct rig *rig, struct job_mix *mix, unsigned int count)
+{
+	struct job_figures sum = { 0 };
+	unsigned int samples = 0;
+
+	for (unsigned int left = count; left--;) {
+		job_mix_step(mix, rig->topology);
+		tell(rig, &mix->jobs);
+		if (left % howmany(count, 20))
+			continue;
+
+		struct job_figures now = judge(rig, &mix->jobs);
+
+		sum.ring += now.ring;
+		sum.all_to_all += now.all_to_all;
+		samples++;
+	}
+	return (struct job_figures){ sum.ring / samples, sum.all_to_all / samples };
+}
+
+static bool holds(const struct rig *rig, const struct tables *tables)
+{
+	struct tables *now = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	bool is_same = !tables_count_moved(tables, now);
+
+	tables_unref(now);
+	return is_same;
+}
+
+/* A cable above the leaves, whose loss leaves room for every flow. */
+static uint32_t upper_cable(const struct rig *rig)
+{
+	const struct topology *topology = rig->topology;
+	bool *has_hosts = xcalloc(topology->switch_count, sizeof(*has_hosts));
+	uint32_t found = NO_INDEX;
+
+	for (uint32_t port = 0; port < topology->port_count; port++)
+		if (topology_is_host(topology, port))
+			has_hosts[topology_peer_switch(topology, port)] = true;
+	for (uint32_t port = 0; port < topology->port_count; port++)
+		if (topology_joins_switches(topology, port) &&
+		    (found == NO_INDEX ||
+		     (!has_hosts[topology_peer_switch(topology, port)] &&
+		      !has_hosts[topology_node_of(topology, port)->switch_index])))
+			found = port;
+	free(has_hosts);
+	return found;
+}
+
+static void jobs_come_and_go_and_leave_no_trace(void **unused)
+{
+	struct rig *rig = start(rig_fabric("fattree3 8"));
+	struct tables *general = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	struct job_mix mix = { .rng = { 1 }, .is_scattered = true };
+	struct job_figures figures = churn(rig, &mix, 1000);
+
+	assert_true(figures.ring >= 0.95 && figures.all_to_all >= 0.85);
+	assert_true(job_mix_judge(&mix.jobs, general).ring < 0.7);
+	rig_settle(rig, SECONDS(5));
+	assert_int_equal(rig_sets_of_next_round(rig), 0);
+	job_list_clear(&mix.jobs);
+	tell(rig, &mix.jobs);
+	assert_true(holds(rig, general));
+	assert_int_equal(rig_events(rig, 0, "routes_paused"), 0);
+	assert_int_equal(rig_events(rig, 0, "subnet_up"), 1);
+	rig_assert_no_rule_broken(rig);
+	tables_unref(general);
+	rig_destroy(rig);
+}
+
+static void gains_outlast_faults_healing_and_restarts(void **unused)
+{
+	struct rig *rig = start(rig_fabric("fattree3 8"));
+	struct job_mix mix = { .rng = { 2 }, .is_scattered = true };
+	uint32_t cable = upper_cable(rig);
+	struct error error;
+
+	churn(rig, &mix, 40);
+	lab_unlink(rig->lab, cable);
+	rig_settle(rig, SECONDS(5));
+	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	heal(rig);
+	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	lab_relink(rig->lab, cable);
+	heal(rig);
+	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	assert_true(judge(rig, &mix.jobs).all_to_all >= 0.85);
+	assert_int_equal(manager_rebalance(rig->managers[0], &error), 0);
+	rig_settle(rig, SECONDS(5));
+	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+
+	rig_restart(rig, 0);
+	manager_route_for_jobs(rig->managers[0], &mix.jobs);
+	heal(rig);
+	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	job_list_clear(&mix.jobs);
+	tell(rig, &mix.jobs);
+	heal(rig);
+
+	struct balance_verdict verdict = balance_judge(rig, 0);
+
+	assert_true(balance_keeps_promise(&verdict));
+	assert_int_equal(rig_events(rig, 0, "routes_paused"), 0);
+	rig_destroy(rig);
+}
+
+static void a_torus_stays_sound_and_returns_to_its_balance(void **unused)
+{
+	struct rig *rig = start(rig_fabric("torus 4 4 2"));
+	struct job_mix mix = { .rng = { 3 }, .is_scattered = true };
+
+	churn(rig, &mix, 60);
+	rig_settle(rig, SECONDS(5));
+	job_list_clear(&mix.jobs);
+	tell(rig, &mix.jobs);
+	heal(rig);
+
+	struct balance_verdict verdict = balance_judge(rig, 0);
+
+	assert_true(balance_keeps_promise(&verdict));
+	assert_int_equal(rig_events(rig, 0, "routes_paused"), 0);
+	rig_destroy(rig);
+}
+
+static void print_figures(const char *fabric, unsigned int count, unsigned int seed)
+{
+	struct rig *rig = start(strchr(fabric, '.') ? rig_real_fabric(fabric) : rig_fabric(fabric));
+	struct job_mix mix = { .rng = { seed }, .is_scattered = seed % 2 };
+	struct job_figures figures = churn(rig, &mix, count);
+
+	printf("ring %.3f, all-to-all %.3f", figures.ring, figures.all_to_all);
+	lab_unlink(rig->lab, upper_cable(rig));
+	rig_settle(rig, SECONDS(30));
+	figures = judge(rig, &mix.jobs);
+	printf("; after a cut %.3f, %.3f\n", figures.ring, figures.all_to_all);
+	job_list_clear(&mix.jobs);
+	rig_destroy(rig);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(jobs_come_and_go_and_leave_no_trace),
+		cmocka_unit_test(gains_outlast_faults_healing_and_restarts),
+		cmocka_unit_test(a_torus_stays_sound_and_returns_to_its_balance),
+	};
+
+	if (argc != 4)
+		return cmocka_run_group_tests(tests, NULL, NULL);
+	print_figures(argv[1], (unsigned int)strtoul(argv[2], NULL, 10),
+		      (unsigned int)strtoul(argv[3], NULL, 10));
+	return 0;
+}
