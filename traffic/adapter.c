@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/lines.h"
 #include "fabric/names.h"
+#include "traffic/jobs.h"
 #include "traffic/link.h"
 #include "traffic/transport.h"
 #include "traffic/workload.h"
@@ -13,7 +14,7 @@
 /* One on the cable, one ready and one on the bus keep both busy. */
 enum { FETCH_AHEAD_PACKETS = 3 };
 
-static bool can_take_part(const struct topology *topology, uint32_t port)
+bool adapter_can_take_part(const struct topology *topology, uint32_t port)
 {
 	return topology_is_host(topology, port) && topology->ports[port].lid &&
 	       topology_find_lid(topology, topology->ports[port].lid) == port;
@@ -54,7 +55,7 @@ static int add_listed_host(void *context, struct line *line)
 		return 0;
 	if (port == NO_INDEX && names_find_end_port(traffic->topology, name, &port, &why))
 		return line_fail(line, "%s", why.text);
-	if (!can_take_part(traffic->topology, port))
+	if (!adapter_can_take_part(traffic->topology, port))
 		return line_fail(line, "'%s' is not a host with a cable and a LID", name);
 	if (traffic->links[port].from_rank != NO_INDEX)
 		return line_fail(line, "'%s' is listed twice", name);
@@ -80,8 +81,17 @@ static void add_hosts_by_name(struct traffic *traffic)
 
 	qsort_r(ports, topology->end_port_count, sizeof(*ports), compare_names, traffic);
 	for (uint32_t i = 0; i < topology->end_port_count; i++)
-		if (can_take_part(topology, ports[i]))
+		if (adapter_can_take_part(topology, ports[i]))
 			add_host(traffic, ports[i]);
+	free(ports);
+}
+
+static void add_hosts_of_jobs(struct traffic *traffic)
+{
+	uint32_t count, *ports = jobs_rank_ports(traffic, &count);
+
+	for (uint32_t rank = 0; rank < count; rank++)
+		add_host(traffic, ports[rank]);
 	free(ports);
 }
 
@@ -92,7 +102,11 @@ int adapters_create(struct traffic *traffic, struct error *error)
 	int status = 0;
 
 	traffic->hosts = xcalloc_huge(topology_host_count(topology), sizeof(*traffic->hosts));
-	if (*hosts_file)
+	if (*hosts_file && traffic->path.job_count)
+		status = error_set(error, -EINVAL, "give either hosts or jobs");
+	else if (traffic->path.job_count)
+		add_hosts_of_jobs(traffic);
+	else if (*hosts_file)
 		status = lines_read(hosts_file, MEBIBYTES(16), add_listed_host, traffic, error);
 	else
 		add_hosts_by_name(traffic);
@@ -107,6 +121,7 @@ void adapters_destroy(struct traffic *traffic)
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
 		free(traffic->hosts[rank].lines);
 	free(traffic->hosts);
+	free(traffic->members);
 }
 
 int adapter_find(const struct traffic *traffic, const char *name, uint32_t *rank,

@@ -31,7 +31,10 @@ struct host {
 	struct host_cost cost;
 } __attribute__((aligned(64)));
 
-/* Ranks the hosts: as setup's hosts_file lists them, or all that have a LID, by name. */
+/* Whether a port is a host with a cable and a LID. */
+bool adapter_can_take_part(const struct topology *topology, uint32_t port);
+/* Ranks the hosts: as the jobs or setup's hosts_file list them, or all that can take part, by name.
+ */
 int adapters_create(struct traffic *traffic, struct error *error);
 void adapters_destroy(struct traffic *traffic);
 /* The host that a NODE names, which must be one of those. */

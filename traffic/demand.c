@@ -1,6 +1,7 @@
 #include "traffic/demand.h"
 
 #include "base/alloc.h"
+#include "traffic/jobs.h"
 #include "traffic/switch.h"
 #include "traffic/workload.h"
 
@@ -109,12 +110,25 @@ static void add_row(const struct tally *tally, const struct source *source)
 	}
 }
 
+static void add_all_to_all_of_job(const struct tally *tally, const struct source *source)
+{
+	const struct job_member *member = &tally->traffic->members[source->host->rank];
+	uint32_t others =
+		member->job_end - member->job_first - (member->server_end - member->server_first);
+
+	for (uint32_t i = 0, rank = source->host->rank; i < others; i++) {
+		rank = jobs_next_partner(member, rank);
+		add_pair(tally, source, rank, 1.0 / others);
+	}
+}
+
 static void add_workload(const struct tally *tally)
 {
 	const struct workload *workload = tally->workload;
 	unsigned int pattern = workload->class->pattern;
 
-	if (pattern == PATTERN_UNIFORM || pattern == PATTERN_HOTSPOT || pattern == PATTERN_ALLTOALL)
+	if (pattern == PATTERN_UNIFORM || pattern == PATTERN_HOTSPOT ||
+	    (pattern == PATTERN_ALLTOALL && !tally->traffic->members))
 		add_spread(tally);
 	for (uint32_t rank = 0; rank < tally->traffic->host_count; rank++) {
 		const struct source *source = &workload->sources[rank];
@@ -129,6 +143,8 @@ static void add_workload(const struct tally *tally)
 			add_pair(tally, source, workload->target, hot_share_of(source));
 		else if (pattern == PATTERN_MATRIX)
 			add_row(tally, source);
+		else if (pattern == PATTERN_ALLTOALL && tally->traffic->members)
+			add_all_to_all_of_job(tally, source);
 	}
 }
 

@@ -7,6 +7,7 @@ libtraffic_a_SOURCES = \
 	traffic/deadlock.c traffic/deadlock.h \
 	traffic/demand.c traffic/demand.h \
 	traffic/host_cost.c traffic/host_cost.h \
+	traffic/jobs.c traffic/jobs.h \
 	traffic/link.c traffic/link.h \
 	traffic/matching.c traffic/matching.h \
 	traffic/matrix.c \

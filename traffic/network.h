@@ -105,6 +105,7 @@ struct traffic {
 
 	struct host *hosts; /* by rank */
 	uint32_t host_count;
+	struct job_member *members; /* by rank; NULL without jobs */
 	struct workload *workloads; /* one for each class */
 	struct queue_pair *pairs;   /* a hash of the connections that are in use */
 	uint64_t open_messages;

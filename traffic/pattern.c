@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "traffic/jobs.h"
 
 /* Those that "from" lists, or else all. */
 static int choose_senders(const struct traffic *traffic, struct workload *workload,
@@ -119,6 +120,8 @@ static int prepare_multicast(const struct traffic *traffic, struct workload *wor
 static int prepare_partners(const struct traffic *traffic, struct workload *workload,
 			    struct rng *rng, struct error *error)
 {
+	if (traffic->members)
+		return jobs_prepare(traffic, workload, error);
 	switch (workload->class->pattern) {
 	case PATTERN_INCAST:
 		workload->sources[workload->target].rate = 0;
@@ -175,6 +178,10 @@ static uint32_t pick_in_turn(const struct traffic *traffic, struct source *sourc
 {
 	uint32_t rank = source->partner;
 
+	if (traffic->members) {
+		source->partner = jobs_next_partner(&traffic->members[source->host->rank], rank);
+		return rank;
+	}
 	do
 		source->partner = (source->partner + 1) % traffic->host_count;
 	while (source->partner == source->host->rank);

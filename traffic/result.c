@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "traffic/demand.h"
+#include "traffic/jobs.h"
 #include "traffic/link.h"
 #include "traffic/workload.h"
 
@@ -61,7 +62,8 @@ static struct class_result read_class(const struct traffic *traffic,
 				       workload->mean_bytes, NAN };
 
 	/* Round the ring once to reduce and once to gather, a chunk from each host at each step. */
-	if (workload->class->pattern == PATTERN_ALLREDUCE && result.flow.messages) {
+	if (workload->class->pattern == PATTERN_ALLREDUCE && result.flow.messages &&
+	    !traffic->members) {
 		double steps = (double)result.flow.messages / traffic->host_count;
 
 		result.allreduce_ns = 2.0 * (traffic->host_count - 1) *
@@ -98,6 +100,8 @@ void traffic_result_collect(const struct traffic *traffic, struct traffic_result
 		.classes = xcalloc(traffic->setup.class_count, sizeof(*result->classes)),
 		.host_count = traffic->host_count,
 		.hosts = xcalloc(traffic->host_count, sizeof(*result->hosts)),
+		.job_count = traffic->path.job_count,
+		.jobs = jobs_read_results(traffic),
 		.deadlock_length = traffic->deadlock_length,
 		.deadlock = xcalloc(traffic->deadlock_length, sizeof(*result->deadlock)),
 		.deadlock_seen_ps = traffic->deadlock_seen_ps,
@@ -127,6 +131,7 @@ void traffic_result_clear(struct traffic_result *result)
 	free(result->classes);
 	free(result->hosts);
 	free(result->lanes);
+	free(result->jobs);
 	free(result->deadlock);
 	*result = (struct traffic_result){ 0 };
 }

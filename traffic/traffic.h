@@ -7,6 +7,13 @@
 
 #include "traffic/setup.h"
 
+/* Servers in rank order. Jobs share no port. */
+struct traffic_job {
+	const char *name;
+	uint32_t server_count, rail_count;
+	const uint64_t *ports; /* GUIDs, server by server; 0 where a server lacks that rail */
+};
+
 /* What the subnet manager programmed. */
 struct data_path {
 	const struct tables *tables;
@@ -15,6 +22,9 @@ struct data_path {
 	/* Without a lab, for the pattern multicast: which switch ports, by index, are on the tree.
 	 */
 	const bool *multicast_ports;
+	/* Optional: only their ports take part, each job among itself. */
+	const struct traffic_job *jobs;
+	size_t job_count;
 };
 
 enum drop_reason {
@@ -63,6 +73,15 @@ struct host_result {
 	double cpu_load;
 };
 
+/* The figures are NAN for a job without senders. */
+struct job_result {
+	const char *name; /* the data path's */
+	uint32_t senders;
+	double throughput_gbps;
+	double slowest_share; /* the payload of its slowest port, as a share of that port's rate */
+	double allreduce_ns;
+};
+
 struct bottleneck {
 	uint32_t port; /* the one that sends; NO_INDEX if no demand is known */
 	double demand; /* as a share of its rate */
@@ -77,7 +96,8 @@ struct traffic_result {
 	struct class_result *classes;
 	struct host_result *hosts; /* by rank */
 	struct lane_result *lanes; /* those that had anything to send */
-	size_t class_count, host_count, lane_count;
+	struct job_result *jobs;
+	size_t class_count, host_count, lane_count, job_count;
 	uint64_t drops[DROP_REASONS];
 
 	/* Each waits for credits that the next one holds, and the last for the first. */

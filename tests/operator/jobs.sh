@@ -85,6 +85,15 @@ dry_runs() {
 	ibsmctl whatif 'spine0[1-3]' --dump fabric.topo --jobs jobs.txt --json >out.json
 	assert_json out.json '[.before.ring_bandwidth, .ring_bandwidth] == [1, 0.5] and
 		(.jobs[0].ring_limit.name | IN("leaf00", "spine00"))'
+	ibsmctl route fabric.topo --out general >/dev/null
+	ibsm-lab traffic fabric.topo --tables general --engine auto --jobs jobs.txt --payload 256K \
+		--duration 1ms --json >out.json
+	assert_json out.json '[.runs[].jobs[].slowest_share] | (.[:2] | max) < 0.55 and
+		(.[2:] | min) > 0.85'
+	ibsm-lab traffic fabric.topo --tables general --jobs jobs.txt --pattern alltoall --load 1 \
+		--duration 100us --json >out.json
+	assert_json out.json '(.bottleneck.demand * 100 | round) == 200 and .host_count == 4'
+	assert_status 2 ibsm-lab traffic fabric.topo --jobs jobs.txt --pattern incast
 	echo 'c node00002,node00008' >>jobs.txt
 	assert_status 2 ibsmctl route fabric.topo --jobs jobs.txt
 	assert_contains stderr 'jobs.txt:5: .*node00008.* is in job a already'

@@ -12,6 +12,8 @@ static const char *find_misuse(const struct invocation *call)
 		return "give either --csv or --json";
 	if (option_given(call, "csv") && option_nth(call, "detail", 1))
 		return "--csv prints one table, so it takes one --detail";
+	if (option_given(call, "csv") && option_given(call, "jobs"))
+		return "--csv has no table of jobs; use --json";
 	if (option_given(call, "svg") && !option_given(call, "sweep"))
 		return "--svg plots a --sweep";
 	if (option_given(call, "plot") && !option_given(call, "svg"))
@@ -94,6 +96,7 @@ static const struct command_option options[] = {
 	SETTING("sl", "N", "the service level (default 0)"),
 	SETTING("depth", "N", "messages that a sender may have posted (default 128)"),
 	SETTING("hosts", "FILE", "the hosts that take part, by rank (default: all, by name)"),
+	SETTING("jobs", "FILE", "lines of NAME SERVER,SERVER...: each job has its own traffic"),
 	SETTING("from", "NODE[,NODE...]", "only these send"),
 	SETTING("to", "NODE", "the target of hotspot, incast or pingpong"),
 	SETTING("hot-share", "SHARE", "of messages that go to the hot spot (default 0.1)"),

@@ -61,6 +61,24 @@ static json_t *describe_classes(const struct traffic_result *result)
 	return list;
 }
 
+static json_t *describe_jobs(const struct traffic_result *result)
+{
+	json_t *list = json_array();
+
+	for (const struct job_result *job = result->jobs; job < result->jobs + result->job_count;
+	     job++) {
+		json_t *entry = json_object();
+
+		json_put_text(entry, "name", job->name);
+		json_put_count(entry, "senders", job->senders);
+		put_figure(entry, "throughput_gbps", job->throughput_gbps);
+		put_figure(entry, "slowest_share", job->slowest_share);
+		put_figure(entry, "allreduce_ns", job->allreduce_ns);
+		json_array_append_new(list, entry);
+	}
+	return list;
+}
+
 static json_t *describe_port(const struct topology *topology, uint32_t port)
 {
 	const struct node *node = topology_node_of(topology, port);
@@ -191,6 +209,8 @@ void report_run(json_t *run, const struct invocation *call, const struct topolog
 			 describe_lanes(topology, result->deadlock, result->deadlock_length));
 	}
 	json_put(run, "classes", describe_classes(result));
+	if (result->job_count)
+		json_put(run, "jobs", describe_jobs(result));
 	json_put(run, "busiest_links",
 		 describe_top_lanes(topology, result, offsetof(struct lane_result, use)));
 	json_put(run, "most_stalled_links",

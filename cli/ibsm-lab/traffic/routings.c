@@ -9,6 +9,7 @@
 #include "base/loop_virtual.h"
 #include "cli/common/output.h"
 #include "fabric/dump/dump.h"
+#include "routing/jobs/job_routes.h"
 #include "routing/multicast/multicast.h"
 #include "routing/routing.h"
 #include "sim/server/client.h"
@@ -36,6 +37,48 @@ static int add_files(struct routings *routings, const char *text, struct error *
 	return status;
 }
 
+static int read_jobs(const struct invocation *call, struct routings *routings,
+		     const struct topology *topology, struct error *error)
+{
+	const char *path = option_text(call, "jobs", NULL);
+	int status = path ? job_list_read(path, topology, &routings->jobs, error) : 0;
+
+	if (!status && path && !routings->jobs.count)
+		return error_set(error, -EINVAL, "%s has no jobs", path);
+	return status;
+}
+
+static void give_jobs_to_all(struct routings *routings)
+{
+	routings->traffic_jobs = xcalloc(routings->jobs.count, sizeof(struct traffic_job));
+	for (size_t i = 0; i < routings->jobs.count; i++) {
+		const struct job *job = routings->jobs.jobs[i];
+
+		routings->traffic_jobs[i] = (struct traffic_job){ job->name, job->server_count,
+								  job->rail_count, job->ports };
+	}
+	for (size_t i = 0; i < routings->count; i++) {
+		routings->list[i].path.jobs = routings->traffic_jobs;
+		routings->list[i].path.job_count = routings->jobs.count;
+	}
+}
+
+static void route_for_jobs(const struct job_list *jobs, const struct routing_options *options,
+			   struct routing_result *result)
+{
+	const struct tables *tables = result->deadlock_free && !result->missing_routes ?
+					      job_routes_add(result->tables, options, jobs) :
+					      NULL;
+
+	if (!tables) {
+		log_warning("%s: no route was moved for the jobs: " JOB_ROUTES_NEED,
+			    result->engine);
+		return;
+	}
+	tables_unref(result->tables);
+	result->tables = tables;
+}
+
 static int add_engine(const struct invocation *call, struct routings *routings, const char *name,
 		      struct error *error)
 {
@@ -55,6 +98,8 @@ static int add_engine(const struct invocation *call, struct routings *routings, 
 	progress_clear();
 	if (status)
 		return status;
+	if (routings->jobs.count)
+		route_for_jobs(&routings->jobs, &options, &result);
 	if (result.fell_back)
 		log_warning("%s routed instead of %s: %s", result.engine, name, result.reason.text);
 	add(routings,
@@ -173,10 +218,15 @@ int routings_open(const struct invocation *call, struct routings *routings, stru
 		progress_show("reading %s", call->arguments[0]);
 		status = dump_read_routable(call->arguments[0], NULL, NULL, &routings->dump, error);
 	}
+	if (!status && routings->dump)
+		status = read_jobs(call, routings, routings->dump, error);
 	for (size_t i = 0; !status && i < call->given_count; i++)
 		status = add_named(call, routings, &call->given[i], error);
 	if (!status && !routings->count)
 		status = add_default(call, routings, error);
+	if (!status && !routings->dump && routings->list)
+		status = read_jobs(call, routings, routings->list->path.tables->topology, error);
+	give_jobs_to_all(routings);
 	return status;
 }
 
@@ -188,6 +238,8 @@ void routings_close(struct routings *routings)
 		tables_unref(routings->list[i].path.tables);
 	}
 	free(routings->list);
+	free(routings->traffic_jobs);
+	job_list_clear(&routings->jobs);
 	topology_unref(routings->dump);
 	if (routings->lab)
 		lab_destroy(routings->lab);

@@ -3,6 +3,7 @@
 #define CLI_IBSM_LAB_TRAFFIC_ROUTINGS_H
 
 #include "cli/common/command.h"
+#include "routing/jobs/job.h"
 #include "traffic/traffic.h"
 
 struct routing {
@@ -14,6 +15,8 @@ struct routings {
 	struct routing *list; /* in the order of the command line; never empty */
 	size_t count, capacity;
 	struct topology *dump;
+	struct job_list jobs;
+	struct traffic_job *traffic_jobs; /* the same, for the simulator */
 	struct loop *loop;
 	struct lab *lab; /* a copy of the running one */
 };

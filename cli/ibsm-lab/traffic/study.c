@@ -117,6 +117,8 @@ static int make_setup(const struct study *study, const struct point *point,
 	int status = 0;
 
 	traffic_setup_init(setup);
+	if (option_given(call, "jobs"))
+		status = traffic_setup_set(setup, "pattern", "allreduce", error);
 	for (size_t i = 0; i < call->given_count && !status; i++) {
 		const char *name = call->given[i].option->name, *value = call->given[i].value;
 

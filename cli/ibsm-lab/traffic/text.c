@@ -202,6 +202,23 @@ static void print_lanes(const json_t *lanes, const char *title)
 	table_print(table);
 }
 
+static void print_jobs(const json_t *jobs)
+{
+	struct table *table = table_create("JOB|>PORTS|>Gb/s|>SLOWEST PORT|>ONE ALL-REDUCE");
+	const json_t *job;
+	size_t index;
+
+	json_array_foreach(jobs, index, job) {
+		table_cell(table, "%s", json_get_text(job, "name"));
+		table_cell_json(table, json_object_get(job, "senders"));
+		table_cell(table, "%s", say_number(job, "throughput_gbps", 2).text);
+		table_cell(table, "%s", say_percent(job, "slowest_share").text);
+		table_cell(table, "%s", say_time(job, "allreduce_ns").text);
+	}
+	puts("\nJobs:");
+	table_print(table);
+}
+
 /* The lists that are there only if they were asked for, or if there is a deadlock. */
 static void print_details(const json_t *run)
 {
@@ -212,6 +229,8 @@ static void print_details(const json_t *run)
 		 say_time(run, "deadlock_seen_ns").text);
 	print_lanes(json_object_get(run, "deadlock_cycle"), title);
 	print_lanes(json_object_get(run, "links"), "Links");
+	if (json_object_get(run, "jobs"))
+		print_jobs(json_object_get(run, "jobs"));
 	if (json_object_get(run, "hosts")) {
 		puts("\nHosts:");
 		output_rows(json_object_get(run, "hosts"),
@@ -265,7 +284,7 @@ static void print_lines(const json_t *runs, const char *swept)
 	table_print(table);
 	json_array_foreach(runs, run_index, run) {
 		if (!json_get_flag(run, "deadlock") && !json_object_get(run, "links") &&
-		    !json_object_get(run, "hosts"))
+		    !json_object_get(run, "hosts") && !json_object_get(run, "jobs"))
 			continue;
 		putchar('\n');
 		table = table_create(swept ? "|" : "");
