@@ -59,6 +59,27 @@ static void isolate_entry(struct update *update, struct patch *goal, const bool 
 	}
 }
 
+/* No write can take away a turn from one frozen switch through another. */
+static bool admit_turns_among_frozen(struct update *update, const bool *frozen)
+{
+	const struct wiring *wiring = update->wiring;
+	bool fits = true;
+
+	acyclic_begin_trial(update->turn_set);
+	for (uint32_t at = 0; !update->goal->plan && at < wiring->switch_count; at++) {
+		for (unsigned int lid = 0; fits && frozen[at] && lid < update->goal->stride;
+		     lid++) {
+			uint8_t port = update_goal(update, at, lid);
+			uint32_t next = wiring_next(wiring, at, port);
+
+			fits = next == NO_INDEX || !frozen[next] ||
+			       mixture_visit_onward(&update->mixture, at, port, lid,
+						    acyclic_admitter(update->turn_set));
+		}
+	}
+	return acyclic_end_trial(update->turn_set, fits);
+}
+
 /* The turn set holds the turns of the new tables, and then those of the goal too. */
 static void isolate_frozen(struct update *update, struct tables *partial_goal, const bool *frozen)
 {
@@ -96,7 +117,7 @@ static void take_steps(struct update *update, struct tables *partial_goal, const
 		advance_by_dropping(update);
 	} else if (!partial_goal || !update_reset_turns(update, update->now.base)) {
 		advance_by_fronts(update);
-	} else if (!started_safe) {
+	} else if (!started_safe && admit_turns_among_frozen(update, frozen)) {
 		/* Safe tables can wait for the frozen switches. Unsafe ones cannot. */
 		isolate_frozen(update, partial_goal, frozen);
 		advance_by_dropping(update);
