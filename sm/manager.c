@@ -458,6 +458,22 @@ static uint64_t master_guid(const struct mastership *mastership)
 	return self.state == SM_MASTER ? self.guid : 0;
 }
 
+/* A drained switch is expected to fall silent, as it does while its firmware is updated. */
+static bool all_in_use_answer(const struct manager *manager)
+{
+	const struct drains *drains = &manager->drains;
+	size_t excused = 0;
+
+	for (size_t i = 0; manager->subnet.failing_devices && i < drains->count; i++) {
+		const struct drain *drain = &drains->list[i];
+		const struct device *device = subnet_find(&manager->subnet, drain->at.node_guid);
+
+		excused += drain->action == DRAIN_ROUTES && !drain->at.port && device &&
+			   device_is_failing(device);
+	}
+	return excused == manager->subnet.failing_devices;
+}
+
 static void describe_rounds(const struct manager *manager, struct manager_status *status)
 {
 	struct round_status round = round_status(manager->round);
@@ -467,7 +483,7 @@ static void describe_rounds(const struct manager *manager, struct manager_status
 	status->subnet_up = round.subnet_up;
 	status->settled = round.settled;
 	status->ports_not_active = round.ports_not_active;
-	status->serves_all = round.subnet_up && !manager->subnet.failing_devices;
+	status->serves_all = round.subnet_up && all_in_use_answer(manager);
 	status->engine = facts->engine;
 	status->engine_reason = facts->engine ? facts->reason.text : NULL;
 	status->deadlock_free = facts->deadlock_free && round.proven_routes_forward;

@@ -81,7 +81,7 @@ struct manager_status {
 	enum sm_state state;
 	uint64_t port_guid, master_guid; /* 0 if unknown */
 	bool subnet_up;			 /* master, and every port is Active on verified routes */
-	bool serves_all;		 /* that, and every node that is known answers */
+	bool serves_all;		 /* that, and every node that is not drained answers */
 	bool settled;			 /* no round is running or due at once */
 	unsigned int ports_not_active;
 

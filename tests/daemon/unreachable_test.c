@@ -44,6 +44,24 @@ static void a_host_that_boots_and_stays_silent_is_named_by_its_place(void **stat
 	rig_destroy(rig);
 }
 
+static void a_drained_spine_may_fall_silent(void **state)
+{
+	struct rig *rig = running("fattree2 8");
+	uint32_t spine = rig_node(rig, "spine01");
+	struct event_place place = { .node_guid = rig->topology->nodes[spine].guid };
+
+	assert_int_equal(manager_drain(rig->managers[0], place, true, NULL), 0);
+	rig_run(rig, SECONDS(5));
+	lab_mute(rig->lab, spine, true);
+	rig_run(rig, SECONDS(40));
+	assert_true(outside_problems(rig, 0, "node_failing", "spine01"));
+	assert_true(manager_status(rig->managers[0]).serves_all);
+	lab_mute(rig->lab, rig_node(rig, "spine02"), true);
+	rig_run(rig, SECONDS(40));
+	assert_unhealthy_for(rig, 0, "spine02");
+	rig_destroy(rig);
+}
+
 static void a_host_that_falls_silent_is_named_within_three_sweeps(void **state)
 {
 	struct rig *rig = running("fattree2 8");
@@ -164,6 +182,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_host_that_boots_and_stays_silent_is_named_by_its_place),
 		cmocka_unit_test(a_host_that_falls_silent_is_named_within_three_sweeps),
+		cmocka_unit_test(a_drained_spine_may_fall_silent),
 		cmocka_unit_test(status_is_not_healthy_while_a_repair_is_computed),
 		cmocka_unit_test(a_mute_leaf_whose_routes_are_broken_is_named),
 		cmocka_unit_test(what_lies_beyond_a_directed_route_is_a_problem),
