@@ -138,7 +138,7 @@ bool reconcile_next(struct turn *turn, enum stage stage, struct exchange *exchan
 						   !device_is_switch(device), 0 };
 		if (next_of_attribute(turn, exchange))
 			return true;
-		device->due[stage] &= (uint16_t)~ATTRIBUTE_BIT(exchange->attribute);
+		device->due[stage] &= ~ATTRIBUTE_BIT(exchange->attribute);
 		cursor->attribute = ATTRIBUTE_COUNT;
 	}
 	return false;
@@ -184,7 +184,7 @@ static unsigned int weigh_setback(const struct exchange *exchange, const struct 
 	if (reply->result == -EREMOTEIO)
 		return WEIGHT_OF_REFUSAL;
 	/* The silence of any other request counts against the whole device. */
-	if (reply->result)
+	if (!reply->data)
 		return reply->result == -ETIMEDOUT && exchange->request.once ? WEIGHT_OF_LOSS : 0;
 	if (!reply->is_set)
 		return 0;

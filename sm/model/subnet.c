@@ -164,7 +164,7 @@ void device_schedule(struct device *device, enum stage stage, unsigned int attri
 {
 	const struct subnet_hooks *hooks = &device->subnet->hooks;
 
-	device->due[stage] |= (uint16_t)attributes;
+	device->due[stage] |= attributes;
 	hooks->work_due(hooks->sessions, device, stage);
 }
 

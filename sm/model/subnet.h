@@ -130,7 +130,7 @@ struct device {
 	struct node_info info;
 	uint8_t description[NODE_DESCRIPTION_BYTES];
 	struct block_cache *caches[ATTRIBUTE_COUNT];
-	uint16_t due[STAGE_COUNT]; /* a bit for each attribute that may have work */
+	uint32_t due[STAGE_COUNT]; /* a bit for each attribute that may have work */
 	struct session *session;
 
 	enum responsiveness response;
