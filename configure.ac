@@ -9,7 +9,8 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_OPENMP
 
-PKG_CHECK_MODULES([DEPS], [libibumad libibmad libevent libevent_pthreads libsystemd jansson libsodium])
+PKG_CHECK_MODULES([DEPS], [libibumad libibmad libevent libevent_openssl libevent_pthreads libsystemd
+	jansson libsodium openssl >= 3])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing: "make check" will not build])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([csv.h is missing (Debian: libcsv-dev)])])

@@ -53,3 +53,11 @@ bool text_to_unsigned(const char *text, uint64_t max, uint64_t *value)
 	*value = number;
 	return true;
 }
+
+bool text_is_plain_name(const char *text, size_t max_bytes)
+{
+	size_t length =
+		strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+
+	return length && length <= max_bytes && !text[length];
+}

@@ -3,6 +3,7 @@
 #define BASE_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -13,6 +14,9 @@ void text_make_printable(char *text);
 
 /* Either may be NULL, which equals only NULL. */
 bool text_is_same(const char *a, const char *b);
+
+/* Whether it has from 1 to max_bytes ASCII letters, digits and "_.-". */
+bool text_is_plain_name(const char *text, size_t max_bytes);
 
 /* Cuts trailing white space in place, and returns the first character that is not white. */
 char *text_trim(char *text);

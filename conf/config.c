@@ -90,6 +90,33 @@ static int check_metrics_address(const struct loader *loader)
 	return 0;
 }
 
+static int check_api(const struct loader *loader)
+{
+	const struct options *options = &loader->config->options;
+	union listen_address address;
+
+	if (options->api_certificate_file && !options->api_key_file)
+		return blame(loader, "api_certificate_file", "needs an api_key_file");
+	if (options->api_key_file && !options->api_certificate_file)
+		return blame(loader, "api_key_file", "needs an api_certificate_file");
+	if (!options->api_address) {
+		if (options->api_key_file)
+			warn(loader, "api_certificate_file",
+			     "has no effect without an api_address");
+		return 0;
+	}
+	if (!listen_address_parse(options->api_address, &address))
+		return blame(
+			loader, "api_address",
+			"expected a port such as 8443, or a numeric address and a port such as "
+			"10.0.0.5:8443");
+	if (!listen_address_is_loopback(&address) && !options->api_key_file)
+		return blame(loader, "api_address",
+			     "beyond loopback, tokens need HTTPS: set api_certificate_file and "
+			     "api_key_file");
+	return 0;
+}
+
 static int drop_no_fallback(const struct loader *loader)
 {
 	char *engines = loader->config->options.routing_engine;
@@ -243,8 +270,8 @@ int config_load_blaming(const struct config_source *source, const struct warning
 			const struct config **result, const char **culprit, struct error *error)
 {
 	static int (*const steps[])(const struct loader *loader) = {
-		check_keys, check_metrics_address, drop_no_fallback, load_partitions,
-		load_qos,   load_routing_files,	   load_names,	     load_inherited_lids,
+		check_keys, check_metrics_address, check_api,  drop_no_fallback,    load_partitions,
+		load_qos,   load_routing_files,	   load_names, load_inherited_lids,
 	};
 	struct config *config = xcalloc(1, sizeof(*config));
 	struct loader loader = { config, source->path, warnings, error, culprit };

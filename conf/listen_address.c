@@ -28,3 +28,10 @@ bool listen_address_parse(const char *text, union listen_address *address)
 	return inet_pton(AF_INET, strcasecmp(host, "localhost") != 0 ? host : "127.0.0.1",
 			 &address->v4.sin_addr) == 1;
 }
+
+bool listen_address_is_loopback(const union listen_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}

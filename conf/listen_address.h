@@ -13,5 +13,6 @@ union listen_address {
 
 /* "9315" and "localhost:9315" are on 127.0.0.1; otherwise "10.0.0.5:9315" or "[::1]:9315". */
 bool listen_address_parse(const char *text, union listen_address *address);
+bool listen_address_is_loopback(const union listen_address *address);
 
 #endif

@@ -120,6 +120,9 @@ const struct option_spec option_specs[] = {
 
 	{ TEXT(control_group) },
 	{ TEXT(metrics_address) },
+	{ TEXT(api_address) },
+	{ TEXT(api_certificate_file) },
+	{ TEXT(api_key_file) },
 	{ TEXT(node_name_map_name) },
 	{ NUMBER(journal_size, 10000, 100, 100000) },
 	{ FLAG(perfmgr, TRUE) },

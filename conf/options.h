@@ -82,6 +82,7 @@ struct options {
 	struct qos_options qos_ports[QOS_PORT_KINDS];
 
 	/* Watching and control. */
+	char *api_address, *api_certificate_file, *api_key_file;
 	char *control_group, *metrics_address, *node_name_map_name;
 	unsigned int journal_size;
 	bool perfmgr, perfmgr_clear, perfmgr_avoid_links, perfmgr_ignore_cas, perfmgr_xmit_wait_log;

@@ -182,6 +182,21 @@ void partitions_destroy(struct partitions *partitions)
 	free(partitions);
 }
 
+void partitions_visit_listed_ports(const struct partitions *partitions,
+				   void (*visit)(void *context, const struct live_member *member),
+				   void *context)
+{
+	for (size_t i = 0; i < partitions->rule_count; i++) {
+		const struct partition_rule *rule = &partitions->rules[i];
+		const struct partition *partition = &partitions->list[rule->partition];
+
+		if (rule->selector == SELECT_GUID)
+			visit(context, &(struct live_member){ rule->guid, partition->pkey,
+							      rule->membership >= MEMBER_FULL,
+							      partition->index0 || rule->index0 });
+	}
+}
+
 uint64_t partitions_digest(const struct partitions *partitions)
 {
 	uint64_t digest = digest_add(0, partitions->count);

@@ -66,6 +66,11 @@ struct partitions *partitions_extend(const struct partitions *partitions,
 				     const struct live_partition *added, size_t added_count,
 				     const struct live_member *members, size_t member_count);
 
+/* Visits each membership that is given by a port's GUID. */
+void partitions_visit_listed_ports(const struct partitions *partitions,
+				   void (*visit)(void *context, const struct live_member *member),
+				   void *context);
+
 /* Equal for policies that give every port the same keys by the same rules. It is stored. */
 uint64_t partitions_digest(const struct partitions *partitions);
 /* Whether anyone has said who may talk to whom. */

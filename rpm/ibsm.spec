@@ -16,6 +16,7 @@ BuildRequires:  pkgconfig(libibmad)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(openssl) >= 3
 # The service reloads with kill(1).
 Requires:       /usr/bin/kill
 Recommends:     infiniband-diags

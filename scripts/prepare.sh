@@ -8,10 +8,10 @@ PATH=$PATH:/usr/sbin:/sbin
 
 build_packages=(autoconf automake gcc libc6-dev make pkgconf libcmocka-dev libcsv-dev libevent-dev
 	libibmad-dev libibumad-dev libjansson-dev libsodium-dev libsystemd-dev libunistring-dev
-	uthash-dev)
+	libssl-dev uthash-dev)
 # The stock tools are the tests' outside witnesses.
 witness_packages=(chromium curl git graphviz ibsim-utils ibutils infiniband-diags jq opensm procps
-	prometheus python3 systemd time tshark)
+	openssl prometheus python3 systemd time tshark)
 # For the guest with a real kernel, which sees this machine's /usr.
 kernel_packages=(build-essential cpio dbus debhelper e2fsprogs git infiniband-diags iproute2 jq kmod
 	libelf1 opensm procps qemu-system-x86 systemd xz-utils)

@@ -11,6 +11,7 @@
 #include "sm/policy/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
+#include "sm/store/api_tokens.h"
 #include "sm/store/damage.h"
 
 enum { MAX_WINDOW = 256, GMP_WINDOW = 64, GMPS_PER_TARGET = 2 };
@@ -142,7 +143,8 @@ static int check_config(const struct manager *manager, const struct config *conf
 static int open_state(struct manager *manager, struct error *error)
 {
 	static const struct table_type *const types[] = { &partitions_table,
-							  &partition_members_table, NULL };
+							  &partition_members_table,
+							  &api_tokens_table, NULL };
 	struct loop *loop = manager->setup.loop;
 	struct store *store = manager->setup.store;
 	int result = memo_open(&manager->memo, loop, store, error);

@@ -67,7 +67,7 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 /* maintenance_drain() or maintenance_undrain(), without a reason. */
 int manager_drain(struct manager *manager, struct event_place place, bool drained,
 		  struct error *error);
-/* The partitions that are made at run time. The manager follows each change that is saved. */
+/* Live partitions and API tokens. The manager follows each change that is saved. */
 struct table_store *manager_tables(const struct manager *manager);
 struct events *manager_events(const struct manager *manager);
 

@@ -33,6 +33,9 @@
 	COMMAND(partition_delete) \
 	COMMAND(partition_log) \
 	COMMAND(partition_check) \
+	COMMAND(api_token_create) \
+	COMMAND(api_token_delete) \
+	COMMAND(api_token_list) \
 	COMMAND(acknowledge) \
 	COMMAND(unacknowledge) \
 	COMMAND(job_add) \

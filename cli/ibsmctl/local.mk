@@ -4,6 +4,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/commands.h \
 	cli/ibsmctl/completion.c cli/ibsmctl/completion.h \
 	cli/ibsmctl/config.c cli/ibsmctl/config_import.c \
+	cli/ibsmctl/change/api_token.c \
 	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
 	cli/ibsmctl/change/partition.c \

@@ -1,33 +1,17 @@
 #include "cli/ibsmd/metrics_server.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
-#include <event2/http.h>
-#include <event2/listener.h>
-#include <string.h>
 
 #include "base/alloc.h"
-#include "base/loop_event.h"
+#include "cli/ibsmd/http_listener.h"
 #include "cli/ibsmd/reply_slots.h"
-#include "conf/listen_address.h"
 #include "sm/control/metrics.h"
 
-enum {
-	MAX_HEADER_BYTES = 8192,
-	SILENCE_SECONDS = 10,
-	/*
-	 * evhttp cannot limit its connections. With the timeout, a limit on their rate keeps silent
-	 * ones from using up the descriptors that saving state needs.
-	 */
-	CONNECTIONS_PER_SECOND = 20,
-};
+enum { MAX_HEADER_BYTES = 8192, CONNECTIONS_PER_SECOND = 20 };
 
 struct metrics_server {
 	const struct control *control;
-	struct evhttp *http;
-	struct evconnlistener *listener;
-	struct loop_timer *next_second;
-	unsigned int connections_this_second;
+	struct http_listener *listener;
 	struct reply_slots *slots;
 };
 
@@ -124,67 +108,24 @@ static void on_request(struct evhttp_request *request, void *context)
 		start_response(response);
 }
 
-static void on_next_second(void *context)
-{
-	struct metrics_server *server = context;
-
-	server->connections_this_second = 0;
-	evconnlistener_enable(server->listener);
-}
-
-/* NULL leaves the choice of a bufferevent to evhttp. */
-static struct bufferevent *on_connection(struct event_base *base, void *context)
-{
-	struct metrics_server *server = context;
-
-	loop_timer_start_within(server->next_second, SECONDS(1));
-	if (++server->connections_this_second >= CONNECTIONS_PER_SECOND)
-		evconnlistener_disable(server->listener);
-	return NULL;
-}
-
-static int listen_on(struct event_base *base, const char *text, struct evconnlistener **listener,
-		     struct error *error)
-{
-	union listen_address address;
-
-	errno = EINVAL;
-	if (listen_address_parse(text, &address))
-		*listener = evconnlistener_new_bind(base, NULL, NULL,
-						    LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC |
-							    LEV_OPT_REUSEABLE,
-						    -1, &address.any, sizeof(address));
-	if (!*listener)
-		return error_set(error, -errno, "metrics_address: cannot listen on %s: %s", text,
-				 strerror(errno));
-	return 0;
-}
-
 int metrics_server_open(const struct control *control, const char *address,
 			struct metrics_server **opened, struct error *error)
 {
-	struct event_base *base = loop_event_base(control->loop);
-	struct evconnlistener *listener = NULL;
-	int result = listen_on(base, address, &listener, error);
+	struct http_listener_setup setup = { .loop = control->loop,
+					     .option = "metrics_address",
+					     .address = address,
+					     .max_header_bytes = MAX_HEADER_BYTES,
+					     .connections_per_second = CONNECTIONS_PER_SECOND };
+	struct http_listener *listener;
+	int result = http_listener_open(&setup, &listener, error);
 
 	if (result)
 		return result;
 
 	struct metrics_server *server = xmalloc(sizeof(*server));
-	*server = (struct metrics_server){
-		.control = control,
-		.http = evhttp_new(base),
-		.listener = listener,
-		.next_second = loop_timer_create(control->loop, on_next_second, server),
-		.slots = reply_slots_create(control->loop),
-	};
-	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET);
-	evhttp_set_max_headers_size(server->http, MAX_HEADER_BYTES);
-	evhttp_set_max_body_size(server->http, 0);
-	evhttp_set_timeout(server->http, SILENCE_SECONDS);
-	evhttp_set_bevcb(server->http, on_connection, server);
-	evhttp_set_cb(server->http, "/metrics", on_request, server);
-	evhttp_bind_listener(server->http, listener);
+	*server = (struct metrics_server){ control, listener, reply_slots_create(control->loop) };
+	evhttp_set_allowed_methods(http_listener_http(listener), EVHTTP_REQ_GET);
+	evhttp_set_cb(http_listener_http(listener), "/metrics", on_request, server);
 	*opened = server;
 	return 0;
 }
@@ -193,8 +134,7 @@ void metrics_server_close(struct metrics_server *server)
 {
 	if (!server)
 		return;
-	evhttp_free(server->http);
+	http_listener_close(server->listener);
 	reply_slots_destroy(server->slots);
-	loop_timer_destroy(server->next_second);
 	free(server);
 }

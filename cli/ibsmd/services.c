@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cli/ibsmd/api_server.h"
 #include "cli/ibsmd/control_group.h"
 #include "cli/ibsmd/control_socket.h"
 #include "cli/ibsmd/metrics_server.h"
@@ -23,7 +24,7 @@
 #define PORTS_CHECK_US SECONDS(30)
 #define UNMANAGED_PORTS_CHECK_US SECONDS(5)
 
-enum problem { SOCKET, GROUP, METRICS, LOG, SERVICES, OTHER_PORTS = SERVICES, PROBLEMS };
+enum problem { SOCKET, GROUP, METRICS, API, LOG, SERVICES, OTHER_PORTS = SERVICES, PROBLEMS };
 
 struct services {
 	struct control control;
@@ -34,6 +35,7 @@ struct services {
 	struct control_socket *socket;
 	struct control_group *group;
 	struct metrics_server *metrics;
+	struct api_server *api;
 	struct loop_timer *timer, *ports_timer;
 	uint64_t check_delay_us;
 	struct event problems[PROBLEMS];
@@ -88,6 +90,16 @@ static int check_metrics(struct services *services, struct error *error)
 	return metrics_server_open(&services->control, address, &services->metrics, error);
 }
 
+static int check_api(struct services *services, struct error *error)
+{
+	const struct options *options = &services->config->options;
+
+	if (services->api || !options->api_address || !services->socket_path)
+		return 0;
+	return api_server_open(services->control.loop, services->control.manager, options,
+			       &services->api, error);
+}
+
 static int check_log(struct services *services, struct error *error)
 {
 	return logging_check(services->logging, error);
@@ -97,10 +109,8 @@ bool services_are_settled(struct services *services)
 {
 	/* Each tries again what has failed, and gives -EINPROGRESS while it cannot tell yet. */
 	static int (*const checks[SERVICES])(struct services * services, struct error * error) = {
-		[SOCKET] = check_socket,
-		[GROUP] = check_group,
-		[METRICS] = check_metrics,
-		[LOG] = check_log,
+		[SOCKET] = check_socket, [GROUP] = check_group, [METRICS] = check_metrics,
+		[API] = check_api,	 [LOG] = check_log,
 	};
 	bool are_settled = true;
 
@@ -149,6 +159,12 @@ void services_reopen(struct services *services)
 	if (!text_is_same(options->metrics_address, services->config->options.metrics_address)) {
 		metrics_server_close(services->metrics);
 		services->metrics = NULL;
+	}
+	/* A certificate may have been renewed. */
+	if (!text_is_same(options->api_address, services->config->options.api_address) ||
+	    options->api_key_file || services->config->options.api_key_file) {
+		api_server_close(services->api);
+		services->api = NULL;
 	}
 	config_unref(services->config);
 	services->config = config;
@@ -238,6 +254,7 @@ void services_destroy(struct services *services)
 	if (services->control.manager)
 		manager_set_host_problems(services->control.manager, NULL, 0);
 	metrics_server_close(services->metrics);
+	api_server_close(services->api);
 	control_socket_close(services->socket);
 	control_group_destroy(services->group);
 	health_destroy(services->control.health);

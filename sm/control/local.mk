@@ -23,3 +23,4 @@ libsm_a_SOURCES += \
 	sm/control/storms.c sm/control/storms.h \
 	sm/control/snapshot_write.c sm/control/snapshot_write.h \
 	sm/control/status.c sm/control/status.h
+libsm_a_SOURCES += sm/control/token_requests.c

@@ -47,6 +47,9 @@ struct control_request {
 	REQUEST(partition_remove) \
 	REQUEST(partition_delete) \
 	REQUEST(partition_log) \
+	REQUEST(api_token_create) \
+	REQUEST(api_token_delete) \
+	REQUEST(api_tokens) \
 	REQUEST(isolation) \
 	REQUEST(unapplied_ports) \
 	REQUEST(path) \

@@ -1,5 +1,6 @@
 libsm_a_SOURCES += \
 	sm/store/acknowledgements.c sm/store/acknowledgements.h \
+	sm/store/api_tokens.c sm/store/api_tokens.h \
 	sm/store/damage.c sm/store/damage.h \
 	sm/store/drains.c sm/store/drains.h \
 	sm/store/job_store.c sm/store/job_store.h \

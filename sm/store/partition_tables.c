@@ -49,11 +49,9 @@ static bool read_pkey(const char *key, char followed_by, uint16_t *pkey)
 
 bool partition_name_is_valid(const char *name)
 {
-	static const char allowed[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
 	uint64_t number;
 
-	return *name && strlen(name) <= MAX_PARTITION_NAME_BYTES && !name[strspn(name, allowed)] &&
+	return text_is_plain_name(name, MAX_PARTITION_NAME_BYTES) &&
 	       !text_to_unsigned(name, UINT64_MAX, &number);
 }
 

@@ -7,3 +7,4 @@ EXTRA_DIST += tests/fuzz/mads.c tests/fuzz/replies.c tests/fuzz/sa.c
 EXTRA_DIST += tests/fuzz/node_sets.c
 EXTRA_DIST += tests/fuzz/history.c
 EXTRA_DIST += tests/fuzz/jobs.c
+EXTRA_DIST += tests/fuzz/rest.c

@@ -28,3 +28,4 @@ scenario_tests += tests/operator/slow_clients.sh
 scenario_tests += tests/operator/tenants.sh
 scenario_tests += tests/operator/live_partitions.sh
 scenario_tests += tests/operator/jobs.sh
+scenario_tests += tests/operator/rest.sh
