@@ -1,7 +1,6 @@
 #include "routing/jobs/job_routes.h"
 
 #include "base/alloc.h"
-#include "routing/jobs/placement.h"
 
 /* An entry may be safe to move only once another has moved. */
 enum { MOST_SWEEPS = 4 };
@@ -169,7 +168,7 @@ bool job_routes_update(struct routing_state *state, const struct job_routes_requ
 {
 	struct entry_mover mover = { state, routing_state_begin_moves(state), request->frozen,
 				     NULL };
-	bool *job_lids = find_lids_of_jobs(mover.tables->topology, request->jobs);
+	bool *job_lids = find_lids_of_jobs(mover.tables->topology, request->order.jobs);
 	size_t refused = 0, before = SIZE_MAX;
 	struct repair_report report;
 
@@ -178,8 +177,7 @@ bool job_routes_update(struct routing_state *state, const struct job_routes_requ
 		if (!refused || refused == before)
 			break;
 	}
-	placement_run(&mover, request->jobs, request->first_new, request->some_ended,
-		      request->cancelled);
+	placement_run(&mover, &request->order);
 	acyclic_destroy(mover.turn_set);
 
 	bool is_sound = routing_state_prove_moves(state, mover.tables, &report);
@@ -215,14 +213,14 @@ const struct tables *job_routes_add(const struct tables *tables,
 				    const struct routing_options *options,
 				    const struct job_list *jobs)
 {
-	return update_once(tables, options, &(struct job_routes_request){ .jobs = jobs });
+	return update_once(tables, options, &(struct job_routes_request){ .order.jobs = jobs });
 }
 
 const struct tables *job_routes_take_out(const struct tables *tables,
 					 const struct routing_options *options,
 					 const struct moved_entries *moved)
 {
-	return update_once(
-		tables, options,
-		&(struct job_routes_request){ .jobs = &(struct job_list){ 0 }, .moved = moved });
+	return update_once(tables, options,
+			   &(struct job_routes_request){ .order.jobs = &(struct job_list){ 0 },
+							 .moved = moved });
 }

@@ -6,8 +6,7 @@
 #ifndef ROUTING_JOBS_JOB_ROUTES_H
 #define ROUTING_JOBS_JOB_ROUTES_H
 
-#include "routing/jobs/job.h"
-#include "routing/repair/state.h"
+#include "routing/jobs/placement.h"
 
 struct moved_entry {
 	uint64_t switch_guid;
@@ -26,9 +25,7 @@ const struct moved_entries *moved_entries_ref(const struct moved_entries *moved)
 void moved_entries_unref(const struct moved_entries *moved);
 
 struct job_routes_request {
-	const struct job_list *jobs;
-	size_t first_new; /* the jobs before it have their routes, and keep them where they can */
-	bool some_ended;  /* so that rings which had to share links may have room now */
+	struct placement_order order;
 	const struct moved_entries *moved; /* by earlier calls */
 	/*
 	 * Optional: the tables that those calls made, if the state has others by now, without jobs.
@@ -36,7 +33,6 @@ struct job_routes_request {
 	 */
 	const struct tables *replaced;
 	const bool *frozen; /* by switch index; optional */
-	const atomic_bool *cancelled;
 };
 
 struct job_routes_result {

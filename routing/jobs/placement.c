@@ -31,10 +31,9 @@ static const float PROGRESS = 0.95F;
 struct placement {
 	struct job_traffic *traffic;
 	struct flow_search search;
-	size_t job_count, first_new;
+	const struct placement_order *order;
 	bool *disturbed; /* by job: one of its rings has moved */
 	bool *on_ring;	 /* by switch, for the target in hand */
-	const atomic_bool *cancelled;
 };
 
 static bool is_contested(const struct placement *placement, uint32_t slot)
@@ -72,8 +71,10 @@ static float review_links(struct placement *placement, float surcharge)
 
 static bool must_stop(const struct placement *placement)
 {
-	return placement->search.work > MOST_WORK ||
-	       (placement->cancelled && *placement->cancelled);
+	const struct placement_order *order = placement->order;
+
+	return placement->search.work > MOST_WORK || (order->cancelled && *order->cancelled) ||
+	       (order->hurried && *order->hurried);
 }
 
 static void relieve_ring(struct placement *placement, const struct job_target *target)
@@ -116,8 +117,9 @@ static void relieve_all_to_all(struct placement *placement, const struct job_tar
 static void make_pass(struct placement *placement, unsigned int pass)
 {
 	struct job_traffic *traffic = placement->traffic;
-	bool is_for_new = pass < PASSES_FOR_NEW_JOBS && placement->first_new < placement->job_count;
-	size_t first_job = is_for_new ? placement->first_new : 0;
+	bool is_for_new = pass < PASSES_FOR_NEW_JOBS &&
+			  placement->order->first_new < placement->order->jobs->count;
+	size_t first_job = is_for_new ? placement->order->first_new : 0;
 
 	/* The newest first, so that those that were running are the last to be disturbed. */
 	for (uint32_t i = traffic->target_count;
@@ -134,9 +136,9 @@ static void begin_pattern(struct placement *placement, enum job_pattern pattern)
 
 	search->pattern = pattern;
 	memset(search->touched, 0, placement->traffic->wiring->slot_count);
-	for (size_t job = 0; job < placement->job_count; job++)
+	for (size_t job = 0; job < placement->order->jobs->count; job++)
 		job_traffic_count(placement->traffic, job, pattern,
-				  job >= placement->first_new || placement->disturbed[job] ?
+				  job >= placement->order->first_new || placement->disturbed[job] ?
 					  search->touched :
 					  NULL);
 }
@@ -189,29 +191,28 @@ static void place_all_to_alls(struct placement *placement)
 	}
 }
 
-void placement_run(struct entry_mover *mover, const struct job_list *jobs, size_t first_new,
-		   bool some_ended, const atomic_bool *cancelled)
+void placement_run(struct entry_mover *mover, const struct placement_order *order)
 {
-	if (!jobs->count || (first_new == jobs->count && !some_ended))
+	const struct job_list *jobs = order->jobs;
+
+	if (!jobs->count || (order->first_new == jobs->count && !order->some_ended))
 		return;
 
 	struct job_traffic *traffic = job_traffic_create(mover->state->wiring, mover->tables, jobs);
 	struct placement placement = {
 		.traffic = traffic,
 		.search = flow_search_create(traffic, mover),
-		.job_count = jobs->count,
-		.first_new = first_new,
+		.order = order,
 		.disturbed = xcalloc(jobs->count, sizeof(bool)),
 		.on_ring = xcalloc(traffic->wiring->switch_count, sizeof(bool)),
-		.cancelled = cancelled,
 	};
 
 	place_rings(&placement);
-	if (some_ended) {
+	if (order->some_ended) {
 		memset(placement.search.touched, true, traffic->wiring->slot_count);
 		settle_rings(&placement);
 	}
-	if (first_new < jobs->count || memchr(placement.disturbed, true, jobs->count))
+	if (order->first_new < jobs->count || memchr(placement.disturbed, true, jobs->count))
 		place_all_to_alls(&placement);
 	flow_search_clear(&placement.search);
 	job_traffic_destroy(traffic);

@@ -5,12 +5,18 @@
 #include "routing/jobs/entry_mover.h"
 #include "routing/jobs/job.h"
 
-/*
- * The jobs from first_new on get their routes. A flow of an earlier one moves only off a link that
- * these, or the moves made for them, overload; or, if some jobs have ended, off a link that
- * rings share. cancelled is optional.
- */
-void placement_run(struct entry_mover *mover, const struct job_list *jobs, size_t first_new,
-		   bool some_ended, const atomic_bool *cancelled);
+struct placement_order {
+	const struct job_list *jobs;
+	/*
+	 * The jobs from here on get their routes. A flow of an earlier one moves only off a link
+	 * that these, or the moves made for them, overload.
+	 */
+	size_t first_new;
+	bool some_ended; /* so that rings which had to share links may have room now */
+	/* Optional. Either ends the search early, with the moves that it has found so far. */
+	const atomic_bool *cancelled, *hurried;
+};
+
+void placement_run(struct entry_mover *mover, const struct placement_order *order);
 
 #endif

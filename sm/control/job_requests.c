@@ -135,7 +135,8 @@ static void collect_finding(void *context, const struct finding *finding)
 	struct crossed_findings *findings = context;
 	struct event_place place = finding->at.place;
 
-	if (!place.node_guid)
+	/* A large job passes nearly every switch, so only findings about links tell anything. */
+	if (!place.port)
 		return;
 	*ARRAY_PUSH(findings->ranges, findings->count, findings->capacity) =
 		port_range_of(findings->topology, place.node_guid, place.port);

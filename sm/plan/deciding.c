@@ -327,6 +327,8 @@ enum phase round_compute(struct round *round)
 {
 	if (!round->is_waiting)
 		return PHASE_CHECK_PLAN;
+	if (round->setup.subnet->routes_broken)
+		routes_hurry(round->routes);
 	if (!round->is_afresh || !round->setup.subnet->routes_broken ||
 	    !routes_goal(round->routes) || !round->leads)
 		return PHASE_COMPUTE;

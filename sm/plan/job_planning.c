@@ -38,6 +38,7 @@ void job_planning_begin(struct job_planning *planning)
 {
 	clear_plan(&planning->plan);
 	planning->plan.jobs = job_list_copy(&planning->wanted);
+	planning->is_hurried = false;
 	planning->plan.version = planning->progress.wanted;
 }
 
@@ -77,18 +78,19 @@ void job_planning_compute(struct job_planning *planning, const struct job_plan_i
 	struct job_plan *plan = &planning->plan;
 	size_t placed = count_placed(&plan->jobs, &planning->placed);
 	struct job_routes_request request = {
-		.jobs = &plan->jobs,
-		.first_new = input->base == JOB_BASE_KEPT ? placed : 0,
-		.some_ended = placed < planning->placed.count,
+		.order = { .jobs = &plan->jobs,
+			   .first_new = input->base == JOB_BASE_KEPT ? placed : 0,
+			   .some_ended = placed < planning->placed.count,
+			   .cancelled = input->routing->cancelled,
+			   .hurried = &planning->is_hurried },
 		.moved = input->base == JOB_BASE_FRESH ? NULL : planning->moved,
 		.replaced = input->base == JOB_BASE_HEALED ? input->last_goal : NULL,
 		.frozen = input->frozen,
-		.cancelled = input->routing->cancelled,
 	};
 
 	drop_result(plan);
 	plan->drops_moved = input->base >= JOB_BASE_HEALED;
-	if (request.first_new == plan->jobs.count && !request.some_ended &&
+	if (request.order.first_new == plan->jobs.count && !request.order.some_ended &&
 	    (plan->jobs.count || !planning->moved))
 		plan->outcome = JOBS_UNCHANGED;
 	else if (input->answers_fault)
@@ -107,6 +109,8 @@ bool job_planning_commit(struct job_planning *planning)
 		moved_entries_unref(planning->moved);
 		planning->moved = moved_entries_ref(plan->result.moved);
 	}
+	if (plan->outcome == JOBS_PLACED && planning->is_hurried)
+		plan->outcome = JOBS_DEFERRED;
 	if (plan->outcome != JOBS_UNCHANGED)
 		job_list_clear(&planning->placed);
 	if (plan->outcome == JOBS_PLACED)

@@ -36,7 +36,8 @@ struct job_planning {
 	struct job_list wanted;
 	struct job_list placed; /* those that the goal has routes for */
 	const struct moved_entries *moved;
-	bool needs_healing; /* the last plan could not take all of an ended job's moves back */
+	atomic_bool is_hurried; /* a repair is waiting, so the next plan must finish the jobs */
+	bool needs_healing;	/* the last plan could not take all of an ended job's moves back */
 
 	/* The worker's, from begin to commit. */
 	struct job_plan {

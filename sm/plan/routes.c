@@ -95,6 +95,11 @@ void routes_want_jobs(struct routes *routes, const struct job_list *jobs)
 	job_planning_want(&routes->jobs, jobs);
 }
 
+void routes_hurry(struct routes *routes)
+{
+	routes->jobs.is_hurried = true;
+}
+
 const struct job_progress *routes_job_progress(const struct routes *routes)
 {
 	return &routes->jobs.progress;

@@ -71,6 +71,8 @@ void routes_forget(struct routes *routes);
 
 /* For the plans that begin from now on. The list is copied. */
 void routes_want_jobs(struct routes *routes, const struct job_list *jobs);
+/* Has the plan that is being computed stop moving routes for jobs, since a repair is waiting. */
+void routes_hurry(struct routes *routes);
 const struct job_progress *routes_job_progress(const struct routes *routes);
 
 void routes_begin(struct routes *routes, const struct routes_request *request);

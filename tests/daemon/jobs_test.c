@@ -161,6 +161,27 @@ static void gains_outlast_faults_healing_and_restarts(void **unused)
 	rig_destroy(rig);
 }
 
+/* The cut comes at one moment after another of the round for a new job. */
+static void a_cut_may_interrupt_a_job(void **unused)
+{
+	struct rig *rig = start(rig_fabric("fattree3 8"));
+	struct job_mix mix = { .rng = { 4 }, .is_scattered = true };
+
+	for (uint64_t delay_us = 0; delay_us < 2000; delay_us += 100) {
+		job_mix_step(&mix, rig->topology);
+		manager_route_for_jobs(rig->managers[0], &mix.jobs);
+		rig_run(rig, delay_us);
+		lab_unlink(rig->lab, upper_cable(rig));
+		rig_settle(rig, SECONDS(5));
+		assert_true(has_routes_for_jobs(rig, NULL));
+		assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+		lab_relink(rig->lab, upper_cable(rig));
+		heal(rig);
+	}
+	job_list_clear(&mix.jobs);
+	rig_destroy(rig);
+}
+
 static void a_torus_stays_sound_and_returns_to_its_balance(void **unused)
 {
 	struct rig *rig = start(rig_fabric("torus 4 4 2"));
@@ -199,6 +220,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jobs_come_and_go_and_leave_no_trace),
 		cmocka_unit_test(gains_outlast_faults_healing_and_restarts),
+		cmocka_unit_test(a_cut_may_interrupt_a_job),
 		cmocka_unit_test(a_torus_stays_sound_and_returns_to_its_balance),
 	};
 

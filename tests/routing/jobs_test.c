@@ -69,10 +69,11 @@ static uint64_t run_jobs(unsigned int seed, struct routing_state *state)
 
 	for (int step = 0; step < STEPS; step++) {
 		struct job_list before = job_list_copy(&mix.jobs);
-		struct job_routes_request request = { .jobs = &mix.jobs, .moved = result.moved };
+		struct job_routes_request request = { .order.jobs = &mix.jobs,
+						      .moved = result.moved };
 
-		request.some_ended = job_mix_step(&mix, state->tables->topology);
-		request.first_new = mix.jobs.count - 1;
+		request.order.some_ended = job_mix_step(&mix, state->tables->topology);
+		request.order.first_new = mix.jobs.count - 1;
 		REQUIRE(seed, job_routes_update(state, &request, &result));
 		check_step(seed, state, &before, &mix.jobs, &mix.rng);
 		moves += result.entries_moved;
