@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
 
@@ -106,6 +107,20 @@ const struct tables *tables_ref(const struct tables *tables)
 	return tables;
 }
 
+/*
+ * Several threads make tables, and malloc would keep the freed ones in each one's own heap. Large
+ * rows are aligned to huge pages, so those can be given back whole.
+ */
+static void free_rows(struct tables *tables)
+{
+	enum { HUGE_PAGE_BYTES = 2 << 20, LEAST_BYTES = 4 * HUGE_PAGE_BYTES };
+	size_t size = (size_t)tables->topology->switch_count * tables->stride;
+
+	if (size >= LEAST_BYTES)
+		madvise(tables->ports, size - size % HUGE_PAGE_BYTES, MADV_DONTNEED);
+	free(tables->ports);
+}
+
 void tables_unref(const struct tables *shared)
 {
 	struct tables *tables = UNCONST(struct tables, shared);
@@ -116,9 +131,9 @@ void tables_unref(const struct tables *shared)
 		free(tables->plan->path_sls);
 		free(tables->plan->port_classes);
 	}
+	free_rows(tables);
 	topology_unref(tables->topology);
 	free(tables->plan);
-	free(tables->ports);
 	free(tables->turn_bits);
 	free(tables);
 }

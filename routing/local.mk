@@ -49,6 +49,7 @@ librouting_a_SOURCES = \
 	routing/graph/usable.c routing/graph/usable.h \
 	routing/graph/wiring.c routing/graph/wiring.h \
 	routing/heal/heal.c routing/heal/heal.h \
+	routing/heal/make_room.c routing/heal/make_room.h \
 	routing/heal/matching.c routing/heal/matching.h \
 	routing/heal/mover.c routing/heal/mover.h \
 	routing/heal/single_moves.c routing/heal/single_moves.h \

@@ -22,8 +22,35 @@ static bool join_sets(uint32_t *parents, uint32_t one, uint32_t other)
 	return one != other;
 }
 
-/* Marks in port_links both ends of each cable to use, among the avoided ones or the others. */
-static void choose_cables(struct graph *graph, uint32_t *sets, bool avoided)
+static bool has_hosts(const struct topology *topology, uint32_t at)
+{
+	const struct node *node = topology_switch(topology, at);
+
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++)
+		if (topology->ports[port].peer != NO_INDEX &&
+		    topology_is_host(topology, topology->ports[port].peer))
+			return true;
+	return false;
+}
+
+/*
+ * In the order in which cables are chosen. A drained switch that hangs below a core is reached by
+ * going up and then down. One that hangs on a leaf needs detours, which can outlast the drain.
+ */
+enum cable_kind { USABLE, AVOIDED_AWAY_FROM_HOSTS, AVOIDED_AT_LEAF };
+
+static enum cable_kind kind_of(const struct topology *topology, uint32_t port, uint32_t at,
+			       uint32_t neighbour)
+{
+	if (!topology->ports[port].avoid && !topology->ports[topology->ports[port].peer].avoid)
+		return USABLE;
+	return has_hosts(topology, at) || has_hosts(topology, neighbour) ? AVOIDED_AT_LEAF :
+									   AVOIDED_AWAY_FROM_HOSTS;
+}
+
+/* Marks in port_links both ends of each cable of one kind that is to be used. */
+static void choose_cables(struct graph *graph, uint32_t *sets, enum cable_kind kind)
 {
 	const struct topology *topology = graph->topology;
 
@@ -38,10 +65,9 @@ static void choose_cables(struct graph *graph, uint32_t *sets, bool avoided)
 				continue;
 			uint32_t neighbour = topology_peer_switch(topology, port);
 
-			if (neighbour == NO_INDEX ||
-			    (topology->ports[port].avoid || topology->ports[peer].avoid) != avoided)
+			if (neighbour == NO_INDEX || kind_of(topology, port, at, neighbour) != kind)
 				continue;
-			if (!join_sets(sets, at, neighbour) && avoided)
+			if (!join_sets(sets, at, neighbour) && kind != USABLE)
 				continue;
 			graph->port_links[port] = graph->port_links[peer] = 0;
 			graph->switches[at].link_count++;
@@ -57,8 +83,8 @@ static void find_components(struct graph *graph)
 
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		sets[at] = at;
-	choose_cables(graph, sets, false);
-	choose_cables(graph, sets, true);
+	for (enum cable_kind kind = USABLE; kind <= AVOIDED_AT_LEAF; kind++)
+		choose_cables(graph, sets, kind);
 	for (uint32_t at = 0; at < graph->switch_count; at++) {
 		uint32_t first = find_set(sets, at);
 

@@ -11,6 +11,7 @@
 #include "base/rng.h"
 #include "routing/engines/tree/host_order.h"
 #include "routing/graph/usable.h"
+#include "routing/heal/make_room.h"
 #include "routing/heal/matching.h"
 #include "routing/heal/single_moves.h"
 #include "routing/multicast/multicast.h"
@@ -18,6 +19,7 @@
 #include "routing/quality/balance.h"
 #include "routing/repair/tree_turns.h"
 #include "routing/transition/transition.h"
+#include "routing/turns/scan.h"
 #include "routing/verify/verify.h"
 
 enum {
@@ -332,17 +334,26 @@ static struct candidate copy_of_start(const struct healer *healer)
 	return candidate;
 }
 
-/* As far toward the fresh rows, for all LIDs or for all but the hosts', as is free of loss. */
-static struct candidate toward_fresh(const struct healer *healer, bool with_hosts)
+enum start { AS_THEY_ARE, WITH_ROOM, FRESH_TO_SWITCHES, FRESH_TO_ALL };
+
+/* As far toward such tables as is free of loss. */
+static struct candidate start_from(const struct healer *healer, enum start kind)
 {
-	const struct tables *start = healer->start;
+	const struct tables *start = healer->start, *fresh = healer->request->fresh;
 	const bool *frozen = healer->request->frozen;
-	struct tables *target = tables_under_plan(healer->request->fresh, start, start->topology);
+
+	if (kind == AS_THEY_ARE)
+		return copy_of_start(healer);
+
+	struct tables *target =
+		kind == WITH_ROOM ?
+			make_room_for_fresh(healer->wiring, start, fresh, healer->depths) :
+			tables_under_plan(fresh, start, start->topology);
 
 	for (uint32_t at = 0; at < start->topology->switch_count; at++)
 		for (unsigned int lid = 1; lid < start->stride; lid++)
 			if ((frozen && frozen[at]) ||
-			    (!with_hosts && wiring_is_host_lid(healer->wiring, lid)))
+			    (kind == FRESH_TO_SWITCHES && wiring_is_host_lid(healer->wiring, lid)))
 				tables_row(target, at)[lid] = tables_row(start, at)[lid];
 
 	struct candidate candidate = candidate_create(healer, reach(healer, start, target));
@@ -354,20 +365,19 @@ static struct candidate toward_fresh(const struct healer *healer, bool with_host
 /* A way to better tables: where it starts, which fresh routes it then copies, and last, single
  * moves. */
 struct method {
-	enum { AS_THEY_ARE, FRESH_TO_SWITCHES, FRESH_TO_ALL } start;
+	enum start start;
 	bool copies;
 	enum copy_rule rule;
 };
 
-/*
- * Repairs leave detours behind on the routes to switches, and their turns can keep better routes to
- * hosts out. So where copying gets stuck, those go first.
- */
 static const struct method methods[] = {
 	{ AS_THEY_ARE, true, COPY_ALL_ENTRIES },
+	{ WITH_ROOM, true, COPY_ALL_ENTRIES },
 	{ FRESH_TO_SWITCHES, true, COPY_ALL_ENTRIES },
 	{ AS_THEY_ARE, false, 0 },
+	{ WITH_ROOM, false, 0 },
 	{ AS_THEY_ARE, true, COPY_USED_ENTRIES },
+	{ WITH_ROOM, true, COPY_USED_ENTRIES },
 	{ FRESH_TO_SWITCHES, true, COPY_USED_ENTRIES },
 	{ FRESH_TO_ALL, false, 0 },
 };
@@ -375,9 +385,7 @@ static const struct method methods[] = {
 static void try_method(const struct healer *healer, const struct method *method,
 		       struct candidate *best)
 {
-	struct candidate next = method->start == AS_THEY_ARE ?
-					copy_of_start(healer) :
-					toward_fresh(healer, method->start == FRESH_TO_ALL);
+	struct candidate next = start_from(healer, method->start);
 
 	/* With frozen rows, a mixture of two sound tables need not be sound. */
 	if (method->start != AS_THEY_ARE && !delivers(next.tables)) {
@@ -394,8 +402,22 @@ static void try_method(const struct healer *healer, const struct method *method,
 	tables_unref(waypoint);
 }
 
+static bool fits_tree_turns(const struct healer *healer, const struct tables *tables)
+{
+	struct turns *turns = scan_by_plan(healer->wiring, tables);
+	bool fits = tree_turns_reserve(turns, healer->depths);
+
+	turns_destroy(turns);
+	return fits;
+}
+
 static struct candidate search(const struct healer *healer, bool wants_fresh_order)
 {
+	/* On a tree, detours can leave without a pause only before hosts use the cables that are
+	 * back. */
+	bool detours_go_first = healer->depths && !healer->request->fresh->plan &&
+				!fits_tree_turns(healer, healer->start) &&
+				fits_tree_turns(healer, healer->request->fresh);
 	struct candidate best = { 0 };
 
 	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods);
@@ -403,6 +425,9 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 		bool is_exact = method->rule == COPY_ALL_ENTRIES;
 
 		if ((is_exact && !wants_fresh_order) ||
+		    (detours_go_first && method->start == AS_THEY_ARE) ||
+		    (method->start == WITH_ROOM &&
+		     (healer->start->plan || healer->request->fresh->plan)) ||
 		    (!healer->can_copy && (method->copies || method->start != AS_THEY_ARE)))
 			continue;
 		try_method(healer, method, &best);

@@ -1,5 +1,7 @@
 #include "routing/repair/tree_turns.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "routing/engines/tree/hierarchy.h"
 
@@ -43,16 +45,42 @@ static void add_turns_at(struct turns *turns, const uint16_t *depths, uint32_t a
 	}
 }
 
-void tree_turns_reserve(struct turns *turns, const uint16_t *depths)
+/* Takes out the turns into and out of each cable past which no route goes on. */
+static void drop_idle_cables(struct turns *all, const struct turns *in_use)
+{
+	const struct wiring *wiring = all->wiring;
+
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++) {
+		uint32_t at = wiring_switch_of(wiring, slot), uses = 0;
+
+		for (uint32_t word = 0; word < all->words; word++)
+			uses += (uint32_t)__builtin_popcountll(turns_from(in_use, slot)[word]);
+		if (wiring->neighbours[slot] == NO_INDEX || uses)
+			continue;
+		WIRING_FOR_EACH_CABLE(other, wiring, at)
+			turns_remove(all, (struct turn){ wiring->reverses[other], slot });
+		memset(turns_from(all, slot), 0, all->words * sizeof(uint64_t));
+	}
+	turns_merge(all, in_use);
+}
+
+/* A cable that is back can close a cycle with the detours that were made while it was away. */
+bool tree_turns_reserve(struct turns *turns, const uint16_t *depths)
 {
 	if (!depths)
-		return;
+		return false;
 
 	struct turns *all = turns_copy(turns);
 
 	for (uint32_t at = 0; at < turns->wiring->switch_count; at++)
 		add_turns_at(all, depths, at);
-	if (!turns_have_cycle(all))
+
+	bool all_fit = !turns_have_cycle(all);
+
+	if (!all_fit)
+		drop_idle_cables(all, turns);
+	if (all_fit || !turns_have_cycle(all))
 		turns_merge(turns, all);
 	turns_destroy(all);
+	return all_fit;
 }

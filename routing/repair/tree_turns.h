@@ -11,7 +11,10 @@
 /* By switch, its distance from the top. Allocated; NULL if the fabric is no tree. */
 uint16_t *tree_depths_find(const struct routing_input *in);
 
-/* Adds them all to a set for one VL, unless that closes a cycle. depths may be NULL. */
-void tree_turns_reserve(struct turns *turns, const uint16_t *depths);
+/*
+ * Adds them to a set for one VL, as far as that closes no cycle, and returns whether all fit.
+ * depths may be NULL.
+ */
+bool tree_turns_reserve(struct turns *turns, const uint16_t *depths);
 
 #endif

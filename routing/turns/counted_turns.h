@@ -33,6 +33,11 @@ enum patch_direction { BASE_TO_PATCH = 1, PATCH_TO_BASE = -1 };
 void counted_turns_follow(struct counted_turns *counted, const struct wiring *wiring,
 			  const struct patch *patch, enum patch_direction direction);
 
+static inline unsigned int counted_turns_uses(const struct counted_turns *counted, struct turn turn)
+{
+	return counted->counts[(size_t)turn.from * counted->width + turn.to % counted->width];
+}
+
 /* Those that are in use, as a new set. */
 struct turns *counted_turns_in_use(const struct counted_turns *counted,
 				   const struct wiring *wiring);

@@ -14,7 +14,10 @@ struct cable {
 	uint8_t key[sizeof(uint64_t) + 1]; /* node GUID and port number of the lower end */
 	UT_hash_handle hh;
 	uint64_t changed_us;
-	unsigned int flap_count;
+	uint64_t guids[2]; /* of its switches */
+	/* The times that it went down: with one of those switches, and by itself. */
+	unsigned int losses[2], flap_count;
+	bool went_down; /* since the last topology */
 };
 
 struct link_damping {
@@ -52,7 +55,7 @@ void link_damping_destroy(struct link_damping *damping)
 }
 
 static void note_change(struct link_damping *damping, const struct topology *topology,
-			uint32_t port, unsigned int flaps)
+			uint32_t port, bool went_down)
 {
 	struct cable wanted = { 0 }, *cable;
 
@@ -66,20 +69,35 @@ static void note_change(struct link_damping *damping, const struct topology *top
 		cable = xmemdup(&wanted, sizeof(wanted));
 		HASH_ADD(hh, damping->known, key, sizeof(cable->key), cable);
 	}
-	cable->flap_count += flaps;
+	cable->guids[0] = topology_node_of(topology, port)->guid;
+	cable->guids[1] = topology_node_of(topology, topology->ports[port].peer)->guid;
+	cable->went_down |= went_down;
 	cable->changed_us = loop_now_us(damping->loop);
 }
 
 void link_damping_note_down(struct link_damping *damping, const struct topology *topology,
 			    uint32_t port)
 {
-	note_change(damping, topology, port, 1);
+	note_change(damping, topology, port, true);
 }
 
 void link_damping_note_up(struct link_damping *damping, const struct topology *topology,
 			  uint32_t port)
 {
-	note_change(damping, topology, port, 0);
+	note_change(damping, topology, port, false);
+}
+
+/* When the switches at its ends reboot in turn, as in a firmware update, a cable does not flap. */
+static unsigned int count_flaps(struct cable *cable, const struct topology *topology)
+{
+	if (cable->went_down && topology_find_node(topology, cable->guids[0]) == NO_INDEX)
+		cable->losses[0]++;
+	else if (cable->went_down && topology_find_node(topology, cable->guids[1]) == NO_INDEX)
+		cable->losses[1]++;
+	else
+		cable->flap_count += cable->went_down;
+	cable->went_down = false;
+	return cable->flap_count + MAX(cable->losses[0], cable->losses[1]);
 }
 
 void link_damping_apply(struct link_damping *damping, unsigned int hold_down_seconds,
@@ -95,7 +113,8 @@ void link_damping_apply(struct link_damping *damping, unsigned int hold_down_sec
 	HASH_ITER(hh, damping->known, cable, following) {
 		uint32_t port = topology_find_port(topology, wire_get64(cable->key),
 						   cable->key[sizeof(uint64_t)]);
-		unsigned int doublings = MIN(MAX(cable->flap_count, 1) - 1, MAX_DOUBLINGS);
+		unsigned int flaps = count_flaps(cable, topology);
+		unsigned int doublings = MIN(MAX(flaps, 1) - 1, MAX_DOUBLINGS);
 		uint64_t until_us = cable->changed_us + (SECONDS(hold_down_seconds) << doublings);
 
 		if (now_us >= until_us + FORGOTTEN_AFTER_US) {
@@ -104,7 +123,7 @@ void link_damping_apply(struct link_damping *damping, unsigned int hold_down_sec
 		} else if (now_us >= until_us || port == NO_INDEX ||
 			   !topology_joins_switches(topology, port)) {
 			continue;
-		} else if (cable->flap_count < FLAPS_UNTIL_DAMPED) {
+		} else if (flaps < FLAPS_UNTIL_DAMPED) {
 			damping->hold_down_end_us = MAX(damping->hold_down_end_us, until_us);
 		} else {
 			avoid_cable(topology, port);

@@ -135,6 +135,30 @@ static void rolling_reboots_heal_on_every_kind_of_engine(void **state)
 	}
 }
 
+/* As in a firmware update. Some reboot twice, so their cables are damped for 20 s. */
+static void the_upper_switches_of_a_large_tree_reboot_in_turn(void **state)
+{
+	struct rig *rig = start_on("fattree3 16", NULL);
+
+	for (unsigned int i = 0; i < 24; i++) {
+		char name[32];
+
+		if (i % 3)
+			snprintf(name, sizeof(name), "p%02u-spine%02u", i * 5 % 16, i * 3 % 8);
+		else
+			snprintf(name, sizeof(name), "core%02u-%02u", i / 3, i * 5 % 8);
+		lab_reboot_node(rig->lab, rig_node(rig, name), MILLISECONDS(500));
+		rig_run(rig, MILLISECONDS(1500));
+	}
+	rig_run(rig, PROMISED_US);
+
+	struct balance_verdict verdict = balance_judge(rig, 0);
+
+	assert_int_equal(verdict.fresh.max_load, 1016);
+	assert_true(balance_keeps_promise(&verdict));
+	rig_destroy(rig);
+}
+
 static unsigned int count_entries(const struct rig *rig, uint32_t port)
 {
 	const struct port *end = &rig->topology->ports[port];
@@ -313,6 +337,7 @@ static void a_reload_with_an_unused_lfts_file_moves_no_route(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_upper_switches_of_a_large_tree_reboot_in_turn),
 		cmocka_unit_test(hosts_that_boot_get_their_final_routes_at_once),
 		cmocka_unit_test(shifts_are_free_after_a_power_on_that_had_begun),
 		cmocka_unit_test(rolling_reboots_heal_on_every_kind_of_engine),
