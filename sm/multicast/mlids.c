@@ -132,7 +132,45 @@ static void inherit_from_switch(struct mlids *mlids, const struct view *view,
 	}
 }
 
-/* view is NULL when mastership ends. */
+/* Packets that leave by a kept exit might come back through one that no survey has seen. */
+static bool has_unseen_exit(const struct view *view, const struct view *seen)
+{
+	const struct topology *topology = view->topology;
+
+	for (uint32_t port = 0; port < topology->port_count; port++)
+		if (view_is_hidden_exit(view, port) &&
+		    !view_is_hidden_exit(seen,
+					 topology_find_port(seen->topology,
+							    topology_node_of(topology, port)->guid,
+							    topology->ports[port].number)))
+			return true;
+	return false;
+}
+
+static bool has_unread_table(const struct mlids *mlids, const struct topology *topology)
+{
+	for (uint32_t i = 0; i < topology->switch_count; i++) {
+		const struct node *node = topology_switch(topology, i);
+		unsigned int positions = mft_position_count(node->port_count);
+
+		for (unsigned int slot = mft_block_count(mlids->mft, node->guid) * positions;
+		     slot--;)
+			if (!mft_installed(mlids->mft, node->guid, slot / positions,
+					   slot % positions))
+				return true;
+	}
+	return false;
+}
+
+static bool keeps_hidden_exits(const struct mlids *mlids)
+{
+	for (unsigned int offset = 0; offset < mlids->span; offset++)
+		if (mlids->by_offset[offset]->hidden_exit_count)
+			return true;
+	return false;
+}
+
+/* With NULL for the view, none is kept. */
 static void prune_hidden_exits(struct mlids *mlids, struct mlid *entry, const struct view *view)
 {
 	size_t kept = 0;
@@ -153,12 +191,16 @@ void mlids_inherit(struct mlids *mlids, const struct view *view)
 {
 	for (uint32_t i = 0; i < view->topology->switch_count; i++)
 		inherit_from_switch(mlids, view, topology_switch(view->topology, i));
-	/* A tree that is in several parts may be joined through the unknown, and then could loop.
-	 */
+
+	bool is_whole = keeps_hidden_exits(mlids) && !has_unread_table(mlids, view->topology) &&
+			!has_unseen_exit(mlids->view, view);
+
+	/* A tree in several parts may be joined through the unknown, and then could loop. */
 	for (unsigned int offset = 0; offset < mlids->span; offset++) {
 		struct mlid *entry = mlids->by_offset[offset];
 
-		prune_hidden_exits(mlids, entry, entry->inherited_parts == 2 ? mlids->view : NULL);
+		prune_hidden_exits(mlids, entry,
+				   is_whole && entry->inherited_parts == 2 ? mlids->view : NULL);
 		entry->inherited_parts = 0;
 	}
 	if (mlids->inherited_count)
@@ -246,11 +288,12 @@ static void keep_trees_if_alike(struct mlids *mlids, const struct tables *tables
 void mlids_publish(struct mlids *mlids, const struct view *view)
 {
 	const struct view *previous = mlids->view;
+	bool keeps_exits = view && keeps_hidden_exits(mlids) && !has_unseen_exit(view, previous);
 
 	mlids->view = view ? view_ref(view) : NULL;
 	mlids->paused = false;
 	for (unsigned int offset = 0; offset < mlids->span; offset++)
-		prune_hidden_exits(mlids, mlids->by_offset[offset], view);
+		prune_hidden_exits(mlids, mlids->by_offset[offset], keeps_exits ? view : NULL);
 	mlids->surveying = view && (mlids->surveying || !previous);
 	if (view) {
 		mlids->capacity = smallest_table(view);
