@@ -14,3 +14,6 @@ uninstall-local:
 		$(DESTDIR)$(bashcompletiondir)/ibsmd
 EXTRA_DIST += scripts/demo scripts/fuzz scripts/lint scripts/package scripts/prepare.sh scripts/test
 EXTRA_DIST += scripts/kernel scripts/traffic-plots
+
+hookdir = $(pkglibdir)
+dist_hook_SCRIPTS = scripts/slurm-hook

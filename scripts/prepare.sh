@@ -11,7 +11,7 @@ build_packages=(autoconf automake gcc libc6-dev make pkgconf libcmocka-dev libcs
 	libssl-dev uthash-dev)
 # The stock tools are the tests' outside witnesses.
 witness_packages=(chromium curl git graphviz ibsim-utils ibutils infiniband-diags jq opensm procps
-	openssl prometheus python3 systemd time tshark)
+	openssl iproute2 prometheus python3 slurm-client slurmctld slurmd systemd time tshark)
 # For the guest with a real kernel, which sees this machine's /usr.
 kernel_packages=(build-essential cpio dbus debhelper e2fsprogs git infiniband-diags iproute2 jq kmod
 	libelf1 opensm procps qemu-system-x86 systemd xz-utils)
@@ -38,7 +38,7 @@ install_packages() {
 
 	# Debian starts what it installs, and OpenSM would then manage this host's real fabric.
 	for package in "${missing[@]}"; do
-		[[ ! $package =~ ^(opensm|prometheus)$ ]] || services+=("$package")
+		[[ ! $package =~ ^(opensm|prometheus|slurmctld|slurmd)$ ]] || services+=("$package")
 	done
 	[[ ! -d /run/systemd/system ]] || held=("${services[@]}")
 	echo "Installing ${missing[*]}"

@@ -29,3 +29,4 @@ scenario_tests += tests/operator/tenants.sh
 scenario_tests += tests/operator/live_partitions.sh
 scenario_tests += tests/operator/jobs.sh
 scenario_tests += tests/operator/rest.sh
+scenario_tests += tests/operator/slurm.sh
