@@ -76,9 +76,11 @@ static void find_rates(struct job_traffic *traffic, size_t job_count)
 		if (traffic->demands[i].line_rate <= 0)
 			traffic->demands[i].line_rate = fastest;
 	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		const struct port *ports =
+			wiring->topology->ports + topology_switch(wiring->topology, at)->first_port;
+
 		WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-			float rate =
-				rate_of(&wiring->topology->ports[wiring_port_index(wiring, slot)]);
+			float rate = rate_of(&ports[slot - wiring_slot(wiring, at, 0)]);
 
 			traffic->per_rate[slot] = 1 / (rate > 0 ? rate : fastest);
 		}

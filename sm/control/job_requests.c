@@ -275,6 +275,14 @@ const struct control_request job_remove_request = {
 	.finish = finish_change,
 };
 
-const struct control_request job_show_request = { .name = "job_show", .run = run_job_show };
+const struct control_request job_show_request = {
+	.name = "job_show",
+	.shows_tenants = true,
+	.run = run_job_show,
+};
 
-const struct control_request jobs_request = { .name = "jobs", .run = run_jobs };
+const struct control_request jobs_request = {
+	.name = "jobs",
+	.shows_tenants = true,
+	.run = run_jobs,
+};
