@@ -183,7 +183,8 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("no_link", LOG_ERR,
 		  "Check this host's cable and port (ibstat), and the m_key.") },
 	{ PROBLEM("reload_refused", LOG_ERR,
-		  "Correct the file, try it with \"ibsmctl config check\", and reload.") },
+		  "Correct the file, try it with \"ibsmctl config check\", and reload."),
+	  .names_tenants = true },
 	{ PROBLEM("state_unsaved", LOG_ERR,
 		  "Check the space and permissions of the daemon's state_dir.") },
 	{ PROBLEM(

@@ -17,8 +17,8 @@ creates_and_fills() {
 	reach 1 2 3
 	assert_status 0 ibsmctl partition add blue 'node[00002-00004]'
 	reach 0 2 4
-	ibsm-lab exec --at node00002 -- saquery -g >groups
-	assert_contains groups 'ff12:401b:8020'
+	ibsm-lab exec --at node00002 -- saquery -g >groups.txt
+	assert_contains groups.txt 'ff12:401b:8020'
 	reach 1 2 5
 	assert_status 0 ibsmctl partition add 0x20 node00005,node00006 0x1234567812345678 --limited
 	assert_contains stderr '0x1234567812345678'
@@ -88,8 +88,8 @@ story() {
 
 	assert_status 0 ibsmctl partition delete blue
 	reach 1 2 5
-	ibsmctl groups >groups
-	assert_lacks groups 'ff12:401b:8020'
+	ibsmctl groups >groups.txt
+	assert_lacks groups.txt 'ff12:401b:8020'
 }
 
 ibsm-lab generate fattree2 4 >tree.topo
