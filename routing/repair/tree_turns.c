@@ -45,23 +45,22 @@ static void add_turns_at(struct turns *turns, const uint16_t *depths, uint32_t a
 	}
 }
 
-/* Takes out the turns into and out of each cable past which no route goes on. */
-static void drop_idle_cables(struct turns *all, const struct turns *in_use)
+/* Takes out the turns into and out of each cable of a switch past which no route goes on. */
+static void drop_idle_cables(struct turns *all, const struct turns *in_use, uint32_t at)
 {
 	const struct wiring *wiring = all->wiring;
 
-	for (uint32_t slot = 0; slot < wiring->slot_count; slot++) {
-		uint32_t at = wiring_switch_of(wiring, slot), uses = 0;
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint64_t uses = 0;
 
 		for (uint32_t word = 0; word < all->words; word++)
-			uses += (uint32_t)__builtin_popcountll(turns_from(in_use, slot)[word]);
-		if (wiring->neighbours[slot] == NO_INDEX || uses)
+			uses |= turns_from(in_use, slot)[word];
+		if (uses)
 			continue;
 		WIRING_FOR_EACH_CABLE(other, wiring, at)
 			turns_remove(all, (struct turn){ wiring->reverses[other], slot });
 		memset(turns_from(all, slot), 0, all->words * sizeof(uint64_t));
 	}
-	turns_merge(all, in_use);
 }
 
 /* A cable that is back can close a cycle with the detours that were made while it was away. */
@@ -77,8 +76,9 @@ bool tree_turns_reserve(struct turns *turns, const uint16_t *depths)
 
 	bool all_fit = !turns_have_cycle(all);
 
-	if (!all_fit)
-		drop_idle_cables(all, turns);
+	for (uint32_t at = 0; !all_fit && at < turns->wiring->switch_count; at++)
+		drop_idle_cables(all, turns, at);
+	turns_merge(all, turns);
 	if (all_fit || !turns_have_cycle(all))
 		turns_merge(turns, all);
 	turns_destroy(all);

@@ -8,10 +8,10 @@
 /* How long a cable has to stay as it is, after its hold-down, for its flaps to be forgotten. */
 #define FORGOTTEN_AFTER_US SECONDS(60)
 
-enum { FLAPS_UNTIL_DAMPED = 2, MAX_DOUBLINGS = 5 };
+enum { FLAPS_UNTIL_DAMPED = 2, MAX_DOUBLINGS = 5, CABLE_KEY_BYTES = sizeof(uint64_t) + 1 };
 
 struct cable {
-	uint8_t key[sizeof(uint64_t) + 1]; /* node GUID and port number of the lower end */
+	uint8_t key[CABLE_KEY_BYTES]; /* node GUID and port number of the lower end */
 	UT_hash_handle hh;
 	uint64_t changed_us;
 	uint64_t guids[2]; /* of its switches */
@@ -54,6 +54,19 @@ void link_damping_destroy(struct link_damping *damping)
 	free(damping);
 }
 
+/* Takes either end. */
+static struct cable *find_cable(const struct link_damping *damping, const struct topology *topology,
+				uint32_t port, uint8_t key[CABLE_KEY_BYTES])
+{
+	struct cable *cable;
+
+	port = MIN(port, topology->ports[port].peer);
+	wire_put64(key, topology_node_of(topology, port)->guid);
+	key[sizeof(uint64_t)] = topology->ports[port].number;
+	HASH_FIND(hh, damping->known, key, CABLE_KEY_BYTES, cable);
+	return cable;
+}
+
 static void note_change(struct link_damping *damping, const struct topology *topology,
 			uint32_t port, bool went_down)
 {
@@ -62,9 +75,7 @@ static void note_change(struct link_damping *damping, const struct topology *top
 	if (!topology_joins_switches(topology, port))
 		return;
 	port = MIN(port, topology->ports[port].peer);
-	wire_put64(wanted.key, topology_node_of(topology, port)->guid);
-	wanted.key[sizeof(uint64_t)] = topology->ports[port].number;
-	HASH_FIND(hh, damping->known, wanted.key, sizeof(wanted.key), cable);
+	cable = find_cable(damping, topology, port, wanted.key);
 	if (!cable) {
 		cable = xmemdup(&wanted, sizeof(wanted));
 		HASH_ADD(hh, damping->known, key, sizeof(cable->key), cable);
@@ -87,17 +98,44 @@ void link_damping_note_up(struct link_damping *damping, const struct topology *t
 	note_change(damping, topology, port, false);
 }
 
-/* When the switches at its ends reboot in turn, as in a firmware update, a cable does not flap. */
-static unsigned int count_flaps(struct cable *cable, const struct topology *topology)
+/* A switch that is back before it was missed shows as several cables that all went down. */
+static bool was_lost(const struct link_damping *damping, const struct topology *topology,
+		     uint64_t guid)
 {
-	if (cable->went_down && topology_find_node(topology, cable->guids[0]) == NO_INDEX)
-		cable->losses[0]++;
-	else if (cable->went_down && topology_find_node(topology, cable->guids[1]) == NO_INDEX)
-		cable->losses[1]++;
-	else
-		cable->flap_count += cable->went_down;
-	cable->went_down = false;
-	return cable->flap_count + MAX(cable->losses[0], cable->losses[1]);
+	uint32_t node = topology_find_node(topology, guid), cables = 0;
+	uint8_t key[CABLE_KEY_BYTES];
+
+	for (unsigned int number = 1;
+	     node != NO_INDEX && number <= topology->nodes[node].port_count; number++) {
+		uint32_t port = topology->nodes[node].first_port + number;
+
+		if (!topology_joins_switches(topology, port))
+			continue;
+
+		const struct cable *cable = find_cable(damping, topology, port, key);
+
+		if (!cable || !cable->went_down)
+			return false;
+		cables++;
+	}
+	return node == NO_INDEX || cables > 2;
+}
+
+/* When the switches at its ends reboot in turn, as in a firmware update, a cable does not flap. */
+static void count_flaps(struct link_damping *damping, const struct topology *topology)
+{
+	HASH_FOR_EACH(cable, damping->known) {
+		if (!cable->went_down)
+			continue;
+		if (was_lost(damping, topology, cable->guids[0]))
+			cable->losses[0]++;
+		else if (was_lost(damping, topology, cable->guids[1]))
+			cable->losses[1]++;
+		else
+			cable->flap_count++;
+	}
+	HASH_FOR_EACH(cable, damping->known)
+		cable->went_down = false;
 }
 
 void link_damping_apply(struct link_damping *damping, unsigned int hold_down_seconds,
@@ -110,10 +148,11 @@ void link_damping_apply(struct link_damping *damping, unsigned int hold_down_sec
 	damped->count = 0;
 	damping->hold_down_end_us = 0;
 	loop_timer_stop(damping->timer);
+	count_flaps(damping, topology);
 	HASH_ITER(hh, damping->known, cable, following) {
 		uint32_t port = topology_find_port(topology, wire_get64(cable->key),
 						   cable->key[sizeof(uint64_t)]);
-		unsigned int flaps = count_flaps(cable, topology);
+		unsigned int flaps = cable->flap_count + MAX(cable->losses[0], cable->losses[1]);
 		unsigned int doublings = MIN(MAX(flaps, 1) - 1, MAX_DOUBLINGS);
 		uint64_t until_us = cable->changed_us + (SECONDS(hold_down_seconds) << doublings);
 
