@@ -20,10 +20,17 @@ enum {
 	SETTLING_PASSES = 2,
 	MOST_ALL_TO_ALL_PASSES = 16,
 	MOST_WORK = 300000000, /* links priced: a second or two */
+	/* For all-to-alls: at least, and for each pair of a new job's port and one of its switches.
+	 */
+	LEAST_WORK = 20000000,
+	WORK_PER_PAIR = 300,
 };
 
 /* The use of a link above which flows are moved off it. */
 static const float most_use[JOB_PATTERNS] = { [JOB_RING] = 1.001F, [JOB_ALL_TO_ALL] = 1.05F };
+/* What the running jobs could not relieve is left alone, unless it grows by more than this. */
+static const float TOLERATED_GROWTH = 1.005F;
+static const float MOST_TOLERATED_USE = 1.15F;
 static const float SURCHARGE_PER_PASS = 1;
 /* A pass counts as progress if it takes the overload down to this share. */
 static const float PROGRESS = 0.95F;
@@ -32,6 +39,8 @@ struct placement {
 	struct job_traffic *traffic;
 	struct flow_search search;
 	const struct placement_order *order;
+	uint64_t most_work;
+	float *limits;	 /* by slot: the use above which it is overloaded, in the pattern in hand */
 	bool *disturbed; /* by job: one of its rings has moved */
 	bool *on_ring;	 /* by switch, for the target in hand */
 };
@@ -40,8 +49,8 @@ static bool is_contested(const struct placement *placement, uint32_t slot)
 {
 	const struct flow_search *search = &placement->search;
 
-	return search->touched[slot] && job_traffic_use(placement->traffic, search->pattern, slot) >
-						most_use[search->pattern];
+	return search->touched[slot] &&
+	       job_traffic_use(placement->traffic, search->pattern, slot) > placement->limits[slot];
 }
 
 static bool route_is_contested(const struct placement *placement, uint32_t at)
@@ -63,7 +72,8 @@ static float review_links(struct placement *placement, float surcharge)
 	for (uint32_t slot = 0; slot < placement->traffic->wiring->slot_count; slot++) {
 		if (!is_contested(placement, slot))
 			continue;
-		overload += job_traffic_use(placement->traffic, pattern, slot) - most_use[pattern];
+		overload += job_traffic_use(placement->traffic, pattern, slot) -
+			    placement->limits[slot];
 		placement->search.surcharges[slot] += surcharge;
 	}
 	return overload;
@@ -73,8 +83,8 @@ static bool must_stop(const struct placement *placement)
 {
 	const struct placement_order *order = placement->order;
 
-	return placement->search.work > MOST_WORK || (order->cancelled && *order->cancelled) ||
-	       (order->hurried && *order->hurried);
+	return placement->search.work > placement->most_work ||
+	       (order->cancelled && *order->cancelled) || (order->hurried && *order->hurried);
 }
 
 static void relieve_ring(struct placement *placement, const struct job_target *target)
@@ -132,15 +142,37 @@ static void make_pass(struct placement *placement, unsigned int pass)
 
 static void begin_pattern(struct placement *placement, enum job_pattern pattern)
 {
+	const struct placement_order *order = placement->order;
 	struct flow_search *search = &placement->search;
+	struct job_traffic *traffic = placement->traffic;
 
 	search->pattern = pattern;
-	memset(search->touched, 0, placement->traffic->wiring->slot_count);
-	for (size_t job = 0; job < placement->order->jobs->count; job++)
-		job_traffic_count(placement->traffic, job, pattern,
-				  job >= placement->order->first_new || placement->disturbed[job] ?
-					  search->touched :
-					  NULL);
+	memset(search->touched, 0, traffic->wiring->slot_count);
+	for (size_t job = 0; job < order->first_new; job++)
+		job_traffic_count(traffic, job, pattern,
+				  placement->disturbed[job] ? search->touched : NULL);
+	for (uint32_t slot = 0; slot < traffic->wiring->slot_count; slot++) {
+		float tolerated = job_traffic_use(traffic, pattern, slot) * TOLERATED_GROWTH;
+
+		if (pattern == JOB_RING || tolerated > MOST_TOLERATED_USE)
+			tolerated = 0;
+		placement->limits[slot] = MAX(most_use[pattern], tolerated);
+	}
+	for (size_t job = order->first_new; job < order->jobs->count; job++)
+		job_traffic_count(traffic, job, pattern, search->touched);
+}
+
+static uint64_t work_for_new_jobs(const struct placement *placement)
+{
+	uint64_t work = LEAST_WORK;
+
+	for (size_t job = placement->order->first_new; job < placement->order->jobs->count; job++) {
+		const struct job_demand *demand = &placement->traffic->demands[job];
+
+		work += (uint64_t)WORK_PER_PAIR * (demand->end_target - demand->first_target) *
+			(demand->end_sender - demand->first_sender);
+	}
+	return placement->order->first_new ? MIN(work, MOST_WORK) : MOST_WORK;
 }
 
 /* Makes only moves that gain. Where links must be shared, surcharges would keep that uneven. */
@@ -178,6 +210,7 @@ static void place_all_to_alls(struct placement *placement)
 	float before = INFINITY;
 
 	begin_pattern(placement, JOB_ALL_TO_ALL);
+	placement->most_work = placement->search.work + work_for_new_jobs(placement);
 	for (unsigned int pass = 0; pass < MOST_ALL_TO_ALL_PASSES; pass++) {
 		float overload = review_links(placement, 0);
 
@@ -203,6 +236,8 @@ void placement_run(struct entry_mover *mover, const struct placement_order *orde
 		.traffic = traffic,
 		.search = flow_search_create(traffic, mover),
 		.order = order,
+		.most_work = MOST_WORK,
+		.limits = xcalloc(traffic->wiring->slot_count, sizeof(float)),
 		.disturbed = xcalloc(jobs->count, sizeof(bool)),
 		.on_ring = xcalloc(traffic->wiring->switch_count, sizeof(bool)),
 	};
@@ -216,6 +251,7 @@ void placement_run(struct entry_mover *mover, const struct placement_order *orde
 		place_all_to_alls(&placement);
 	flow_search_clear(&placement.search);
 	job_traffic_destroy(traffic);
+	free(placement.limits);
 	free(placement.disturbed);
 	free(placement.on_ring);
 }
