@@ -20,8 +20,9 @@ behind_device_filter() {
 	systemd-run -q --wait -p DevicePolicy=closed "$@" smpquery -C vhca0 -D nodeinfo 0
 }
 
+# Between two starts the main process is 0.
 is_replaced() {
-	has_status "$up" && [[ $(property MainPID) != "$pid" ]]
+	fails prints "^(0|$pid)\$" property MainPID && has_status "$up"
 }
 
 has_problem() {
@@ -112,7 +113,7 @@ pid=$(property MainPID)
 sleep 62
 assert_equal "$(property MainPID)" "$pid"
 kill -STOP "$pid"
-sleep 40
+sleep 55
 await is_replaced
 
 step stopping
