@@ -11,9 +11,16 @@ from typing import Any, Callable, Iterator, Sequence
 
 import harness
 
+# The folder of another build of ibsm, to compare with.
+RIVAL = os.environ.get("IBSM_BENCH_RIVAL")
+
 
 def ibsmd(*options: str) -> list[str]:
     return ["ibsmd", "--config", "/dev/null", "--state-dir", str(harness.new_folder()), *options]
+
+
+def rival(*options: str) -> list[str]:
+    return [f"{RIVAL}/ibsmd", *ibsmd(*options)[1:]]
 
 
 def opensm(*options: str) -> list[str]:
