@@ -127,9 +127,11 @@ static int compare_with_block(const void *number, const void *write)
 static enum want want_listed(struct block_ref block, const uint8_t *held, uint8_t *data)
 {
 	const struct switch_state *sw = &block.port->device->sw;
-	const struct transition_write *first = sw->order.writes, *end = first + sw->order.count;
+	const struct transition_write *first = sw->order.writes;
 	const struct transition_write *write =
-		bsearch(&block.number, first, sw->order.count, sizeof(*first), compare_with_block);
+		sw->order.count ? bsearch(&block.number, first, sw->order.count, sizeof(*first),
+					  compare_with_block) :
+				  NULL;
 	bool is_rewritten = lft_block_awaits_rewriting(block.port->device, block.number);
 
 	if (!held || (!write && !is_rewritten))
@@ -137,7 +139,9 @@ static enum want want_listed(struct block_ref block, const uint8_t *held, uint8_
 	memcpy(data, held, LFT_BLOCK_LIDS);
 	while (write && write > first && !compare_with_block(&block.number, write - 1))
 		write--;
-	for (; write && write < end && !compare_with_block(&block.number, write); write++)
+	for (;
+	     write && write < first + sw->order.count && !compare_with_block(&block.number, write);
+	     write++)
 		if (write->lid <= sw->info.lft_top)
 			data[write->lid % LFT_BLOCK_LIDS] = write->port;
 	return is_rewritten ? WANT_SET : WANT_CONTENTS;

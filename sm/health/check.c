@@ -141,8 +141,8 @@ static bool is_among(const struct identities *identities, const struct finding *
 {
 	uint64_t identity = finding_identity(finding);
 
-	return bsearch(&identity, identities->sorted, identities->count, sizeof(identity),
-		       compare_identities);
+	return identities->count && bsearch(&identity, identities->sorted, identities->count,
+					    sizeof(identity), compare_identities);
 }
 
 static bool is_cable_covered(const struct drains *drains, const struct topology *topology,
