@@ -265,7 +265,7 @@ static void keys_are_changed_and_removed_through_lost_replies_and_kills(void **s
 	lab_set_noise(rig->lab, NO_INDEX, &(struct lab_noise){ .reply_loss = 0.2 });
 	assert_int_equal(rig_reload(rig, 0, &second, &error), 0);
 	while (ports_with_key(rig, 0xc0ffee) < all / 3 && loop_now_us(rig->loop) < SECONDS(60))
-		rig_run(rig, MILLISECONDS(5));
+		rig_run(rig, 20);
 	assert_true(ports_with_key(rig, 0x5ec2e7) > 0);
 	rig_restart(rig, 0);
 	rig_run(rig, SECONDS(120));

@@ -284,7 +284,7 @@ static void maps_change_only_under_routes_that_do_not_need_them(void **state)
 	assert_int_equal(rig_reload(rig, 0, &files, NULL), 0);
 	rig_settle(rig, SECONDS(30));
 	assert_true(rig_sets(rig, UMAD_SM_ATTR_SLVL_TABLE));
-	assert_contains(rig_log(rig), "maps that are in use have to change");
+	assert_int_equal(rig_events(rig, 0, "routes_paused"), 1);
 	assert_int_equal(rig_events(rig, 0, "sls_changed"), 0);
 	tables_unref(open.promised);
 	rig_destroy(rig);
