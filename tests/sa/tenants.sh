@@ -92,7 +92,7 @@ hang_up() {
 	reloads=$(grep -c 'was reloaded' ibsmd.log || true)
 	kill -HUP $daemon
 	wait_until 30 has_reloaded "$reloads"
-	ibsmctl sweep
+	assert_status 1 ibsmctl sweep
 }
 
 # That policy is held. Log rotation does not confirm it, with or without a new file.
@@ -101,8 +101,8 @@ for options in '# none' 'partition_config_file open.conf'; do
 	echo "$options" >ibsmd.conf
 	hang_up
 	tenants_cannot_reach
-	ibsmctl status >status.out
-	assert_contains status.out 'until .ibsmctl reload. confirms'
+	assert_status 1 ibsmctl status
+	assert_contains stdout 'until .ibsmctl reload. confirms'
 done
 ibsmctl reload
 assert_status 0 ibsm-lab probe node00001 node00003 --pkey 0xffff
