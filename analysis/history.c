@@ -1,6 +1,8 @@
 #include "analysis/history.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -360,16 +362,35 @@ static json_t *stored_cable(const struct cable_record *record)
 			 json_guid(ends[1].guid), ends[1].port, stored_address(ends[1].address));
 }
 
-json_t *history_to_json(const struct history *history)
+static void print_record(FILE *stream, size_t index, json_t *record)
 {
-	json_t *nodes = json_array(), *cables = json_array();
+	if (index)
+		fputc(',', stream);
+	json_dumpf(record, stream, JSON_COMPACT);
+	json_decref(record);
+}
 
+/* Record by record, since the whole as JSON values would take eight times the memory. */
+char *history_to_text(const struct history *history, int version)
+{
+	char *text;
+	size_t length;
+	FILE *stream = open_memstream(&text, &length);
+
+	if (!stream)
+		abort();
+	fprintf(stream,
+		"{\"version\":%d,\"since_ms\":%" PRIu64 ",\"changed_ms\":%" PRIu64 ",\"nodes\":[",
+		version, history->since_ms, history->changed_ms);
 	for (size_t i = 0; i < history->node_count; i++)
-		json_array_append_new(nodes, stored_node(&history->nodes[i]));
+		print_record(stream, i, stored_node(&history->nodes[i]));
+	fputs("],\"cables\":[", stream);
 	for (size_t i = 0; i < history->cable_count; i++)
-		json_array_append_new(cables, stored_cable(&history->cables[i]));
-	return json_pack("{sIsIsoso}", "since_ms", (json_int_t)history->since_ms, "changed_ms",
-			 (json_int_t)history->changed_ms, "nodes", nodes, "cables", cables);
+		print_record(stream, i, stored_cable(&history->cables[i]));
+	fputs("]}", stream);
+	if (fclose(stream))
+		abort();
+	return text;
 }
 
 /* Takes the members of a stored array in turn, and remembers whether all were in range. */

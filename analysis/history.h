@@ -33,7 +33,8 @@ struct topology *history_topology_at(const struct history *history, uint64_t tim
 /* The present with all that has left: each node, and each cable whose ports have had no other. */
 struct topology *history_known_topology(const struct history *history);
 
-json_t *history_to_json(const struct history *history);
+/* A JSON document with that version, to be freed. */
+char *history_to_text(const struct history *history, int version);
 /* NULL if the document is damaged. */
 struct history *history_from_json(const json_t *document);
 

@@ -29,11 +29,12 @@ struct state_file {
 
 static void take_snapshot(struct state_file *file)
 {
-	file->document = json_pack("{si}", "version", file->format->version);
-	if (file->large)
+	if (file->large) {
 		file->frozen = file->large->freeze(file->context);
-	else
+	} else {
+		file->document = json_pack("{si}", "version", file->format->version);
 		json_object_update_new(file->document, file->format->snapshot(file->context));
+	}
 	file->changed = file->overdue = false;
 }
 
@@ -49,11 +50,8 @@ static void release_snapshot(struct state_file *file)
 static void write_snapshot(void *context)
 {
 	struct state_file *file = context;
-
-	if (file->frozen)
-		json_object_update_new(file->document, file->large->describe(file->frozen));
-
-	char *text = json_dumps(file->document, file->frozen ? JSON_COMPACT : JSON_INDENT(1));
+	char *text = file->frozen ? file->large->describe(file->frozen, file->format->version) :
+				    json_dumps(file->document, JSON_INDENT(1));
 
 	release_snapshot(file);
 	file->result = file->store->save(file->store, file->format->name, text, &file->error);

@@ -14,8 +14,8 @@ struct state_file;
 
 /* For state whose snapshot would hold up the loop, and whose saving would hold up other saves. */
 struct large_state {
-	const void *(*freeze)(void *context);	 /* on the loop: something that will not change */
-	json_t *(*describe)(const void *frozen); /* on a worker: its snapshot */
+	const void *(*freeze)(void *context); /* on the loop: something that will not change */
+	char *(*describe)(const void *frozen, int version); /* on a worker: the file's text */
 	void (*release)(const void *frozen);
 };
 

@@ -20,9 +20,9 @@ static const void *freeze(void *context)
 	return history_ref(((struct history_file *)context)->history);
 }
 
-static json_t *describe(const void *frozen)
+static char *describe(const void *frozen, int version)
 {
-	return history_to_json(frozen);
+	return history_to_text(frozen, version);
 }
 
 static void release(const void *frozen)

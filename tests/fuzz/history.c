@@ -1,6 +1,8 @@
 /* history.json, as a damaged disk or an editor may leave it. */
-#include "analysis/history.h"
+#include <stdlib.h>
+
 #include "analysis/checks/all.h"
+#include "analysis/history.h"
 
 #include "analysis/findings.h"
 
@@ -25,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (first)
 		findings_check(&findings, &(struct findings_input){ first, NULL, known });
 	findings_clear(&findings);
-	json_decref(history_to_json(next));
+	free(history_to_text(next, 1));
 	topology_unref(known);
 	topology_unref(first);
 	history_unref(next);

@@ -86,7 +86,8 @@ static void every_moment_is_recalled_or_refused(void **state)
 			advance(&history, steps[i] = damage(whole, &rng), START_MS + i * STEP_MS,
 				&limits);
 
-		json_t *document = history_to_json(history);
+		char *text = history_to_text(history, 1);
+		json_t *document = json_loads(text, 0, NULL);
 		struct history *restored = history_from_json(document);
 
 		assert_non_null(restored);
@@ -101,6 +102,7 @@ static void every_moment_is_recalled_or_refused(void **state)
 			topology_unref(steps[i]);
 		}
 		json_decref(document);
+		free(text);
 		history_unref(restored);
 		history_unref(history);
 		topology_unref(whole);
