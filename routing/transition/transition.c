@@ -115,12 +115,19 @@ static void take_steps(struct update *update, struct tables *partial_goal, const
 		return;
 	if (update_reset_turns(update, update->goal)) {
 		advance_by_dropping(update);
-	} else if (!partial_goal || !update_reset_turns(update, update->now.base)) {
+		return;
+	}
+
+	bool new_are_safe = partial_goal && update_reset_turns(update, update->now.base);
+
+	/* Safe tables can wait for the frozen switches. Unsafe ones do so only if they must. */
+	if (!new_are_safe && !update->in_doubt) {
 		advance_by_fronts(update);
-	} else if (!started_safe && admit_turns_among_frozen(update, frozen)) {
-		/* Safe tables can wait for the frozen switches. Unsafe ones cannot. */
+	} else if (!started_safe && new_are_safe && admit_turns_among_frozen(update, frozen)) {
 		isolate_frozen(update, partial_goal, frozen);
 		advance_by_dropping(update);
+	} else {
+		update->transition->keeps_loop = !started_safe;
 	}
 }
 
@@ -147,23 +154,32 @@ static struct tables *list_blocks(struct transition *transition, const struct pa
 }
 
 void transition_plan_patch(struct transition *transition, struct patch *old,
-			   struct counted_turns *counted, const bool *frozen, unsigned int threads)
+			   struct counted_turns *counted, const bool *frozen,
+			   const struct transition_step *in_doubt, unsigned int threads)
 {
 	*transition = (struct transition){ 0 };
 
 	struct tables *partial_goal = list_blocks(transition, old, frozen);
-	struct wiring *wiring =
-		transition->block_count ? wiring_create(old->base->topology, threads) : NULL;
+	/* Turns on several VLs cannot be told from one entry. */
+	bool has_doubt = in_doubt && in_doubt->count && !old->base->plan;
+
+	if (has_doubt && !partial_goal)
+		partial_goal = tables_copy(old->base);
+
+	struct wiring *wiring = transition->block_count || has_doubt ?
+					wiring_create(old->base->topology, threads) :
+					NULL;
 	struct update update = {
 		.wiring = wiring,
 		.transition = transition,
 		.goal = partial_goal ? partial_goal : old->base,
 		.now = *old,
 		.counted = counted,
+		.in_doubt = has_doubt ? in_doubt : NULL,
 	};
 
 	transition->partial = partial_goal;
-	if (!wiring || only_fills_gaps(wiring, old)) {
+	if (!wiring || (!has_doubt && only_fills_gaps(wiring, old))) {
 		write_all_at_once(&update);
 	} else {
 		update_start(&update);
@@ -181,7 +197,7 @@ void transition_plan(struct transition *transition, const struct tables *old,
 {
 	struct patch patch = patch_compare(old, new);
 
-	transition_plan_patch(transition, &patch, NULL, frozen, threads);
+	transition_plan_patch(transition, &patch, NULL, frozen, NULL, threads);
 }
 
 struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,

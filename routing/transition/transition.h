@@ -38,6 +38,7 @@ struct transition {
 	struct transition_step *steps;
 	size_t step_count; /* at least one */
 	bool partial; /* frozen switches keep the new tables out of reach; all writes are listed */
+	bool keeps_loop; /* for want of a safe way out; a cable that is activated may close it */
 	uint64_t invalidated; /* working entries dropped for a while, for want of an order */
 	struct transition_block *blocks; /* all in which the old and the new tables differ */
 	size_t block_count;
@@ -54,9 +55,11 @@ void transition_plan(struct transition *transition, const struct tables *old,
 /*
  * The same from a patch, which it takes over, that has the old entries over the new tables. Given
  * the turns of those, which it leaves as they were, it reads nothing far from the patch's blocks.
+ * in_doubt, if given, has writes that frozen switches may or may not have carried out.
  */
 void transition_plan_patch(struct transition *transition, struct patch *old,
-			   struct counted_turns *counted, const bool *frozen, unsigned int threads);
+			   struct counted_turns *counted, const bool *frozen,
+			   const struct transition_step *in_doubt, unsigned int threads);
 void transition_clear(struct transition *transition);
 
 /*

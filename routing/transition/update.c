@@ -85,8 +85,25 @@ bool update_arrives(const struct update *update, uint32_t at, unsigned int lid)
 	return false;
 }
 
+static void add_turns_in_doubt(const struct update *update, struct turns *turns)
+{
+	struct patch goal = patch_create(update->goal);
+	struct mixture both = mixture_create(update->wiring, &update->now, &goal);
+
+	for (size_t i = 0; i < update->in_doubt->count; i++) {
+		const struct transition_write *write = &update->in_doubt->writes[i];
+
+		mixture_visit_port(&both, write->switch_index, write->port, write->lid,
+				   turns_collector(turns));
+	}
+	mixture_clear(&both);
+	patch_clear(&goal);
+}
+
 static bool start_over_with(struct update *update, struct turns *turns)
 {
+	if (update->in_doubt)
+		add_turns_in_doubt(update, turns);
 	acyclic_destroy(update->turn_set);
 	update->turn_set = acyclic_create(turns);
 	return !turns_have_cycle(turns);

@@ -23,7 +23,8 @@ struct update {
 	struct mixture mixture;	       /* of those two */
 	struct counted_turns *counted; /* of the new tables; optional */
 	struct acyclic_turn_set *turn_set;
-	const atomic_bool *cancelled; /* optional; ends advance_without_loss() early */
+	const struct transition_step *in_doubt; /* NULL, or writes whose turns always count */
+	const atomic_bool *cancelled;		/* optional; ends advance_without_loss() early */
 
 	struct backlog *backlogs; /* those of hosts first */
 	size_t backlog_count;

@@ -261,7 +261,8 @@ enum phase round_store(struct round *round)
 	/* Hosts turn to the SA as soon as they are Active, and multicast has to let go of links. */
 	if (round->leads && has_port_to_wake(subnet))
 		round_publish(round);
-	intent->may_activate_switch_links = round->result.is_safe;
+	intent->may_activate_switch_links =
+		round->result.is_safe && !round->executor.plan->keeps_loop;
 	if (round->result.is_safe)
 		link_progress_raise(subnet, LINK_ROUTED);
 	link_progress_wake(subnet, LINK_ROUTED);

@@ -28,6 +28,7 @@ struct plan {
 	const struct tables *wanted; /* the goal, with the routes to hidden nodes kept */
 	const struct tables *target; /* as much of that as frozen switches let this plan reach */
 	bool is_partial;	     /* then the target is safe only once all of it is written */
+	bool keeps_loop; /* the target may have one that only an idle link leaves open */
 
 	/* By switch index. */
 	bool *live;    /* it may carry traffic */

@@ -23,6 +23,7 @@ struct planner {
 	bool *hidden_lids;
 	uint8_t *exit_kinds; /* enum exit_kind, by port index */
 	struct unconfirmed_blocks *unconfirmed;
+	struct transition_step in_doubt;
 };
 
 void plan_destroy(struct plan *plan)
@@ -59,6 +60,7 @@ static void drop_inputs(struct planner *planner)
 	free(planner->hidden_lids);
 	free(planner->exit_kinds);
 	free(planner->unconfirmed);
+	free(planner->in_doubt.writes);
 	*planner = (struct planner){ .subnet = planner->subnet,
 				     .routes = planner->routes,
 				     .done = planner->done,
@@ -183,7 +185,9 @@ static void add_transition(const struct planner *planner, const struct tables *f
 	struct plan *plan = planner->plan;
 	struct transition transition;
 
-	routes_order_writes(planner->routes, &transition, from, plan->target, plan->frozen);
+	routes_order_writes(planner->routes, &transition, from, plan->target, plan->frozen,
+			    &planner->in_doubt);
+	plan->keeps_loop = transition.keeps_loop;
 	if (transition.partial)
 		settle_for_partial(plan, &transition, from);
 	for (size_t i = 0; i < transition.block_count; i++)
@@ -324,8 +328,8 @@ static void copy_held_tables(struct planner *planner, struct device *const *swit
 	for (uint32_t at = 0; at < topology->switch_count; at++)
 		lft_copy_cached(switches[at], planner->held, tables_row(planner->held, at));
 	planner->hidden_lids = hidden_lids_find(planner->subnet);
-	planner->unconfirmed =
-		unconfirmed_blocks_capture(planner->subnet, planner->held, planner->plan->frozen);
+	planner->unconfirmed = unconfirmed_blocks_capture(
+		planner->subnet, planner->held, planner->plan->frozen, &planner->in_doubt);
 }
 
 void planner_start(struct planner *planner, const struct plan_request *request)

@@ -305,7 +305,8 @@ const struct tables *routes_compute(struct routes *routes, const atomic_bool *ca
 }
 
 void routes_order_writes(struct routes *routes, struct transition *transition,
-			 const struct tables *held, const struct tables *target, const bool *frozen)
+			 const struct tables *held, const struct tables *target, const bool *frozen,
+			 const struct transition_step *in_doubt)
 {
 	struct routing_state *state =
 		routes->state && routes->state->tables == target ? routes->state : NULL;
@@ -323,7 +324,7 @@ void routes_order_writes(struct routes *routes, struct transition *transition,
 		old = patch_compare(carried, target);
 		tables_unref(carried);
 	}
-	transition_plan_patch(transition, &old, state ? &state->turns : NULL, frozen,
+	transition_plan_patch(transition, &old, state ? &state->turns : NULL, frozen, in_doubt,
 			      routes->plan.request.config->options.routing_threads);
 }
 

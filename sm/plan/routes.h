@@ -84,8 +84,8 @@ const struct tables *routes_compute(struct routes *routes, const atomic_bool *ca
  * even that, pass routes_goal() itself when every switch of the topology is known to hold its row.
  */
 void routes_order_writes(struct routes *routes, struct transition *transition,
-			 const struct tables *held, const struct tables *target,
-			 const bool *frozen);
+			 const struct tables *held, const struct tables *target, const bool *frozen,
+			 const struct transition_step *in_doubt);
 /* Makes the computed tables the goal, and tells the events routed, rerouted and sls_changed. */
 void routes_commit(struct routes *routes);
 

@@ -21,25 +21,31 @@ static uint32_t switch_behind(const struct topology *topology, uint32_t at, uint
  * An entry that led to no switch is part of no loop, so it is safe to take the Set as applied
  * there. Returns whether that leaves no entry in doubt, as is usual for a repair.
  */
-static bool assume_set_applied(const struct device *device, struct tables *held, uint32_t at)
+static bool assume_set_applied(const struct device *device, struct tables *held, uint32_t at,
+			       struct transition_step *in_doubt)
 {
 	unsigned int first = device->sw.sent_block * LFT_BLOCK_LIDS;
 	unsigned int top = MIN(held->topology->top_lid, device->sw.info.lft_top);
 	uint8_t *row = tables_row(held, at);
-	bool is_settled = true;
+	size_t before = in_doubt->count;
 
+	in_doubt->writes =
+		xreallocarray(in_doubt->writes, before + LFT_BLOCK_LIDS, sizeof(*in_doubt->writes));
 	for (unsigned int lid = MAX(first, 1); lid < first + LFT_BLOCK_LIDS && lid <= top; lid++) {
 		uint8_t sent = device->sw.sent_entries[lid - first];
 
 		if (switch_behind(held->topology, at, row[lid]) == NO_INDEX)
 			row[lid] = sent;
-		is_settled = is_settled && row[lid] == sent;
+		if (row[lid] != sent)
+			in_doubt->writes[in_doubt->count++] =
+				(struct transition_write){ at, (uint16_t)lid, sent };
 	}
-	return is_settled;
+	return in_doubt->count == before;
 }
 
 struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subnet,
-						      struct tables *held, const bool *frozen)
+						      struct tables *held, const bool *frozen,
+						      struct transition_step *in_doubt)
 {
 	const struct topology *topology = held->topology;
 	uint32_t row_length = held->stride / LFT_BLOCK_LIDS;
@@ -56,7 +62,7 @@ struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subne
 		for (uint32_t block = MIN(row_length, lft_blocks_in_use(device)); block--;) {
 			if (block_is_known(&device->ports[0], ATTRIBUTE_LFT, block) ||
 			    (block == device->sw.sent_block &&
-			     assume_set_applied(device, held, at)))
+			     assume_set_applied(device, held, at, in_doubt)))
 				continue;
 			if (!unconfirmed)
 				unconfirmed = xcalloc(1, sizeof(*unconfirmed) +

@@ -5,16 +5,19 @@
 #ifndef SM_PLAN_UNCONFIRMED_BLOCKS_H
 #define SM_PLAN_UNCONFIRMED_BLOCKS_H
 
+#include "routing/transition/transition.h"
 #include "sm/model/subnet.h"
 
 struct unconfirmed_blocks;
 
 /*
  * Those of the frozen switches that carry traffic, or NULL if there are none. To be freed. Where
- * one of an entry's two values covers the risks of the other, held is given that one.
+ * one of an entry's two values covers the risks of the other, held is given that one. For the
+ * other entries, in_doubt is given the value that was sent.
  */
 struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subnet,
-						      struct tables *held, const bool *frozen);
+						      struct tables *held, const bool *frozen,
+						      struct transition_step *in_doubt);
 
 /*
  * Of the entries that are to change, empties those that lead into an unconfirmed block, in either

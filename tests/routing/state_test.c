@@ -54,7 +54,7 @@ static void check_order_of_writes(unsigned int seed, struct routing_state *state
 	struct transition scanned, counted;
 
 	transition_plan(&scanned, old, state->tables, NULL, 1);
-	transition_plan_patch(&counted, &patch, &state->turns, NULL, 1);
+	transition_plan_patch(&counted, &patch, &state->turns, NULL, NULL, 1);
 	REQUIRE(seed, scanned.block_count == counted.block_count);
 	for (size_t i = 0; i < counted.block_count; i++) {
 		const struct transition_block *block = &counted.blocks[i];
