@@ -10,6 +10,8 @@ enum {
 	SILENCES_UNTIL_FAILING = 2,
 	/* After the first, another route usually gets through at once. */
 	STALLED_HOPS_UNTIL_SLOW = 2,
+	/* The probes that the first sets off usually find the cable that has moved. */
+	STRANGERS_UNTIL_UNLINKED = 3,
 	/* A reply is late after this part of a session's patience. */
 	LATE_FRACTION = 8,
 };
@@ -350,8 +352,12 @@ static void note_stranger(struct session *session, struct device_port *end)
 
 	for (struct device_port *hop = last_hop; hop; hop = paths_via(hop))
 		port_probe_again(hop);
-	if (last_hop && device_is_failing(session->device))
+	/* The stranger answers other Gets too, so the device may never count as failing. */
+	if (last_hop && (device_is_failing(session->device) ||
+			 ++session->strangers >= STRANGERS_UNTIL_UNLINKED)) {
+		session->strangers = 0;
 		port_unlink(last_hop->peer);
+	}
 	note_silence(session, end);
 }
 
@@ -373,6 +379,7 @@ static void take_identity(struct session *session, const struct exchange *exchan
 		note_stranger(session, end);
 		return;
 	}
+	session->strangers = 0;
 	session->identified = end;
 	session->identified_us = now_us(session);
 	if (device_is_failing(session->device))

@@ -52,8 +52,8 @@ struct session {
 	unsigned int counted_stages;
 	enum responsiveness counted_as;
 
-	uint64_t delay_us;		     /* of the late replies since the last prompt one */
-	unsigned int silences, stalled_hops; /* in a row */
+	uint64_t delay_us; /* of the late replies since the last prompt one */
+	unsigned int silences, stalled_hops, strangers; /* in a row */
 	bool drops_sets; /* as a port with an unknown M_Key does, while it answers Gets */
 	bool has_news;	 /* for the links that wait for this device */
 	struct backoff backoff;

@@ -40,7 +40,7 @@ static const uint32_t revealing_seeds[] = { 274,   377,	  378,	 482,	522,   568,
 					    3410,  3656,  4873,	 5073,	5922,  7248,  7262,  8530,
 					    8705,  8963,  9075,	 9428,	9439,  10159, 10828, 13124,
 					    13476, 15801, 17202, 18794, 19474, 20039, 20667, 21384,
-					    32718, 33037, 1744,	 2575,	5567,  6327 };
+					    32718, 33037, 1744,	 2575,	5567,  6327,  5620 };
 
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)
