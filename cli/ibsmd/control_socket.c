@@ -207,6 +207,7 @@ static bool has_room_for(const struct control_socket *server, struct control_pee
 	const struct client *client;
 
 	LIST_FOREACH(client, &server->clients, link) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses the removal of a head */
 		alike += client->peer.may_change == peer.may_change;
 		of_user += client->peer.uid == peer.uid;
 	}
