@@ -83,8 +83,8 @@ static void add_row(struct matching *matching, unsigned int new_row, unsigned in
 	}
 }
 
-void matching_find(const uint32_t *weights, unsigned int rows, unsigned int columns,
-		   unsigned int *column_of_row)
+void crossbar_match(const uint32_t *weights, unsigned int rows, unsigned int columns,
+		    unsigned int *column_of_row)
 {
 	struct matching matching = { .weights = weights, .columns = columns };
 

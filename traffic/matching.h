@@ -10,7 +10,7 @@ enum { MATCHING_MAX_SIZE = 255 };
  * Gives each row a column of its own, so that the sum of weights[row * columns + column] is the
  * greatest. There may not be more rows than columns.
  */
-void matching_find(const uint32_t *weights, unsigned int rows, unsigned int columns,
-		   unsigned int *column_of_row);
+void crossbar_match(const uint32_t *weights, unsigned int rows, unsigned int columns,
+		    unsigned int *column_of_row);
 
 #endif

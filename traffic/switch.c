@@ -200,7 +200,7 @@ void switch_on_match(struct traffic *traffic, struct switch_state *state)
 		    weigh_inputs(outputs[rows], &weights[rows * inputs]))
 			rows++;
 	}
-	matching_find(weights, rows, inputs, chosen);
+	crossbar_match(weights, rows, inputs, chosen);
 	for (unsigned int row = 0; row < rows; row++) {
 		if (!weights[row * inputs + chosen[row]])
 			continue;

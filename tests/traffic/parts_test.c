@@ -82,7 +82,7 @@ static void matchings_have_the_greatest_weight(void **state)
 
 		for (size_t i = 0; i < ARRAY_SIZE(weights); i++)
 			weights[i] = rng_below(&rng, 2) ? rng_below(&rng, 20) : 0;
-		matching_find(weights, rows, columns, chosen);
+		crossbar_match(weights, rows, columns, chosen);
 		for (unsigned int row = 0; row < rows; row++) {
 			assert_false(taken >> chosen[row] & 1);
 			taken |= 1U << chosen[row];
