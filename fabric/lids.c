@@ -171,6 +171,14 @@ static void grant_the_rest(struct assignment *assignment)
 	free(order);
 }
 
+static bool lacks_any(const struct assignment *assignment)
+{
+	for (uint32_t i = 0; i < assignment->topology->end_port_count; i++)
+		if (!assignment->lids[assignment->topology->end_ports[i]])
+			return true;
+	return false;
+}
+
 uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules)
 {
 	struct assignment *assignment = xcalloc(1, sizeof(*assignment));
@@ -182,7 +190,7 @@ uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules)
 		rules->top_lid ? MIN(rules->top_lid, LID_UNICAST_TOP) : LID_UNICAST_TOP;
 	assignment->lids = xcalloc(topology->port_count, sizeof(uint16_t));
 	grant_claims(assignment);
-	if (topology->end_port_count)
+	if (lacks_any(assignment))
 		grant_the_rest(assignment);
 	for (uint32_t i = 0; i < topology->end_port_count; i++) {
 		uint32_t port = topology->end_ports[i];

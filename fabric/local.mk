@@ -21,4 +21,5 @@ libfabric_a_SOURCES = \
 	fabric/names.c fabric/names.h \
 	fabric/node_set.c fabric/node_set.h \
 	fabric/tables.c fabric/tables.h \
+	fabric/topology_merge.c fabric/topology_merge.h \
 	fabric/topology.c fabric/topology.h fabric/topology_builder.c

@@ -18,32 +18,55 @@ void topology_unref(const struct topology *shared)
 
 	if (!topology || atomic_fetch_sub(&topology->references, 1) > 1)
 		return;
-	free(topology->nodes);
+	if (!topology->owner) {
+		free(topology->nodes);
+		free(topology->switches);
+		free(topology->end_ports);
+		free(topology->lid_ports);
+	}
+	topology_unref(topology->owner);
 	free(topology->ports);
-	free(topology->switches);
-	free(topology->end_ports);
-	free(topology->lid_ports);
 	free(topology);
 }
 
-struct topology *topology_copy(const struct topology *from)
+/* With ports of its own, and the other arrays still those of from. */
+static struct topology *copy_ports(const struct topology *from)
 {
 	struct topology *copy = xmalloc(sizeof(*copy));
 
 	*copy = (struct topology){
-		.nodes = xmemdup(from->nodes, from->node_count * sizeof(struct node)),
+		.nodes = from->nodes,
 		.ports = xmemdup(from->ports, from->port_count * sizeof(struct port)),
-		.switches = xmemdup(from->switches, from->switch_count * sizeof(uint32_t)),
-		.end_ports = xmemdup(from->end_ports, from->end_port_count * sizeof(uint32_t)),
+		.switches = from->switches,
+		.end_ports = from->end_ports,
 		.node_count = from->node_count,
 		.port_count = from->port_count,
 		.switch_count = from->switch_count,
 		.end_port_count = from->end_port_count,
 		.origin = from->origin,
-		.lid_ports = xmemdup(from->lid_ports, (from->top_lid + 1U) * sizeof(uint32_t)),
+		.lid_ports = from->lid_ports,
 		.top_lid = from->top_lid,
 		.references = 1,
 	};
+	return copy;
+}
+
+struct topology *topology_copy(const struct topology *from)
+{
+	struct topology *copy = copy_ports(from);
+
+	copy->nodes = xmemdup(from->nodes, from->node_count * sizeof(struct node));
+	copy->switches = xmemdup(from->switches, from->switch_count * sizeof(uint32_t));
+	copy->end_ports = xmemdup(from->end_ports, from->end_port_count * sizeof(uint32_t));
+	copy->lid_ports = xmemdup(from->lid_ports, (from->top_lid + 1U) * sizeof(uint32_t));
+	return copy;
+}
+
+struct topology *topology_copy_cables(const struct topology *from)
+{
+	struct topology *copy = copy_ports(from);
+
+	copy->owner = topology_ref(from->owner ? from->owner : from);
 	return copy;
 }
 
@@ -58,7 +81,7 @@ bool topology_routes_alike(const struct topology *a, const struct topology *b)
 {
 	if (a->node_count != b->node_count || a->port_count != b->port_count)
 		return false;
-	for (uint32_t node = 0; node < a->node_count; node++)
+	for (uint32_t node = 0; a->nodes != b->nodes && node < a->node_count; node++)
 		if (a->nodes[node].guid != b->nodes[node].guid ||
 		    a->nodes[node].type != b->nodes[node].type)
 			return false;

@@ -78,6 +78,8 @@ struct topology {
 	uint32_t *lid_ports; /* the port for each LID up to top_lid, or NO_INDEX */
 	uint16_t top_lid;
 
+	/* Owns nodes, switches, end_ports and lid_ports, if they are shared. Otherwise NULL. */
+	const struct topology *owner;
 	atomic_uint references;
 };
 
@@ -102,12 +104,16 @@ int topology_builder_link(struct topology_builder *builder, int node, unsigned i
  * they were given, valid or not, until lids_assign().
  */
 struct topology *topology_builder_finish(struct topology_builder *builder);
+/* The same for a caller that adds the cables later: each port that has a GUID is an end port. */
+struct topology *topology_builder_finish_uncabled(struct topology_builder *builder);
 
 const struct topology *topology_ref(const struct topology *topology);
 /* NULL is allowed. */
 void topology_unref(const struct topology *topology);
 /* A private copy to change, with the same indices. */
 struct topology *topology_copy(const struct topology *topology);
+/* A cheaper copy, in which only cables, their rates and their marks may be changed. */
+struct topology *topology_copy_cables(const struct topology *topology);
 /* Whether both have the same indices, cables, rates, marks and LIDs. Descriptions may differ. */
 bool topology_routes_alike(const struct topology *a, const struct topology *b);
 

@@ -151,7 +151,7 @@ static void place_ports(struct topology *topology, const struct topology_builder
 	}
 }
 
-static void list_end_ports(struct topology *topology)
+static void list_end_ports(struct topology *topology, bool has_cables)
 {
 	struct sort_key *keys = xcalloc(topology->port_count, sizeof(*keys));
 	uint32_t count = 0;
@@ -159,8 +159,9 @@ static void list_end_ports(struct topology *topology)
 	for (uint32_t index = 0; index < topology->port_count; index++) {
 		struct port *port = &topology->ports[index];
 		const struct node *node = &topology->nodes[port->node];
+		bool is_in_use = has_cables ? port->peer != NO_INDEX : port->guid != 0;
 
-		if (node->type == NODE_SWITCH ? port->number != 0 : port->peer == NO_INDEX) {
+		if (node->type == NODE_SWITCH ? port->number != 0 : !is_in_use) {
 			port->guid = port->lid = port->lmc = 0;
 			continue;
 		}
@@ -176,7 +177,7 @@ static void list_end_ports(struct topology *topology)
 	free(keys);
 }
 
-struct topology *topology_builder_finish(struct topology_builder *builder)
+static struct topology *finish(struct topology_builder *builder, bool has_cables)
 {
 	struct topology *topology = xcalloc(1, sizeof(*topology));
 	uint32_t *position = xcalloc(builder->node_count, sizeof(*position));
@@ -188,9 +189,19 @@ struct topology *topology_builder_finish(struct topology_builder *builder)
 	place_nodes(topology, builder, position);
 	place_ports(topology, builder, position);
 	topology->origin = builder->node_count ? position[0] : NO_INDEX;
-	list_end_ports(topology);
+	list_end_ports(topology, has_cables);
 	topology_index_lids(topology);
 	free(position);
 	topology_builder_destroy(builder);
 	return topology;
+}
+
+struct topology *topology_builder_finish(struct topology_builder *builder)
+{
+	return finish(builder, true);
+}
+
+struct topology *topology_builder_finish_uncabled(struct topology_builder *builder)
+{
+	return finish(builder, false);
 }

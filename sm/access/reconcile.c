@@ -105,6 +105,7 @@ static bool next_of_attribute(struct turn *turn, struct exchange *exchange)
 	struct device *device = turn->session->device;
 	const struct attribute_class *class = device->subnet->classes[exchange->attribute];
 	struct cursor *cursor = &turn->cursor;
+	bool skips = class->next_to_write && class->want[exchange->stage];
 
 	if (!takes_part(class, exchange->attribute, exchange->stage))
 		return false;
@@ -117,6 +118,11 @@ static bool next_of_attribute(struct turn *turn, struct exchange *exchange)
 		blocks_reserve(port, exchange->attribute, count);
 		for (; cursor->block < count; cursor->block++) {
 			exchange->block = (struct block_ref){ port, cursor->block };
+			if (skips)
+				cursor->block = exchange->block.number =
+					class->next_to_write(all->setup.intent, exchange->block);
+			if (cursor->block >= count)
+				break;
 			if (needs_request(all, exchange))
 				return true;
 		}
@@ -230,6 +236,7 @@ bool reconcile_take_reply(const struct exchange *exchange, int result, const uin
 		status->state = BLOCK_AUDIT_DUE;
 	else /* A Set that failed may have been applied in part. */
 		block_invalidate(port, exchange->attribute, exchange->block.number);
+	device_outdate_view(port->device);
 	if (class->observe)
 		class->observe(exchange->turn->session->all->setup.intent, &reply);
 	return goes_on;

@@ -318,7 +318,7 @@ static void follow_routes(void *context)
 	all->cables_lost = subnet->cables_lost;
 	if (!have_changed) {
 		SUBNET_FOR_EACH_LISTED(device, subnet)
-		scheduler_update(device->session);
+			scheduler_update(device->session);
 		return;
 	}
 	HASH_FOR_EACH(device, subnet->devices) {

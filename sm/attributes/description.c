@@ -13,7 +13,7 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 	if (!reply->data || !memcmp(device->description, reply->data, NODE_DESCRIPTION_BYTES))
 		return;
 	memcpy(device->description, reply->data, NODE_DESCRIPTION_BYTES);
-	device->subnet->nodes_changed |= device->captured_node != NO_INDEX;
+	device->needs_capture = true;
 	device_note_change(device);
 }
 

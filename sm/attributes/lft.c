@@ -65,9 +65,9 @@ static bool holds_from(const struct device *device, const struct tables *tables,
 {
 	uint16_t top = within_capacity(device, tables->topology->top_lid);
 
-	for (uint32_t block = first / LFT_BLOCK_LIDS; block < blocks_up_to(top); block++)
-		if (!block_is_known(&device->ports[0], ATTRIBUTE_LFT, block))
-			return false;
+	if (blocks_first_unknown(&device->ports[0], ATTRIBUTE_LFT, first / LFT_BLOCK_LIDS) <
+	    blocks_up_to(top))
+		return false;
 	return first > top || !memcmp(cached_row(device) + first, row_of(device, tables) + first,
 				      top + 1U - first);
 }
@@ -117,30 +117,47 @@ static bool is_observed(const struct intent *intent, struct block_ref block)
 	return block.number < lft_blocks_in_use(block.port->device);
 }
 
-static int compare_with_block(const void *number, const void *write)
+/* The first listed write for this block or a later one; past the last if there is none. */
+static const struct transition_write *first_write_from(const struct route_order *order,
+						       uint32_t block)
 {
-	return COMPARE(*(const uint32_t *)number,
-		       ((const struct transition_write *)write)->lid / (uint32_t)LFT_BLOCK_LIDS);
+	size_t low = 0, high = order->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (order->writes[middle].lid < block * LFT_BLOCK_LIDS)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return order->writes + low;
+}
+
+static uint32_t next_listed_block(const struct route_order *order, uint32_t block)
+{
+	const struct transition_write *write = order->count ? first_write_from(order, block) : NULL;
+
+	return write && write < order->writes + order->count ?
+		       write->lid / (uint32_t)LFT_BLOCK_LIDS :
+		       UINT32_MAX;
 }
 
 /* Entries above the top forward nothing yet, so they can wait for the last step. */
 static enum want want_listed(struct block_ref block, const uint8_t *held, uint8_t *data)
 {
 	const struct switch_state *sw = &block.port->device->sw;
-	const struct transition_write *first = sw->order.writes;
-	const struct transition_write *write =
-		sw->order.count ? bsearch(&block.number, first, sw->order.count, sizeof(*first),
-					  compare_with_block) :
-				  NULL;
+	bool is_listed = next_listed_block(&sw->order, block.number) == block.number;
 	bool is_rewritten = lft_block_awaits_rewriting(block.port->device, block.number);
 
-	if (!held || (!write && !is_rewritten))
+	if (!held || (!is_listed && !is_rewritten))
 		return WANT_NOTHING;
 	memcpy(data, held, LFT_BLOCK_LIDS);
-	while (write && write > first && !compare_with_block(&block.number, write - 1))
-		write--;
-	for (;
-	     write && write < first + sw->order.count && !compare_with_block(&block.number, write);
+	if (!is_listed)
+		return WANT_SET;
+	for (const struct transition_write *write = first_write_from(&sw->order, block.number);
+	     write < sw->order.writes + sw->order.count &&
+	     write->lid < (block.number + 1) * LFT_BLOCK_LIDS;
 	     write++)
 		if (write->lid <= sw->info.lft_top)
 			data[write->lid % LFT_BLOCK_LIDS] = write->port;
@@ -185,6 +202,28 @@ static enum want want_routes(const struct intent *intent, struct block_ref block
 	       row_of(device, intent->target) + (size_t)block.number * LFT_BLOCK_LIDS,
 	       LFT_BLOCK_LIDS);
 	return WANT_SET;
+}
+
+static uint32_t next_to_write(const struct intent *intent, struct block_ref block)
+{
+	const struct device *device = block.port->device;
+	uint32_t number = block.number;
+
+	if (device->sw.order.kind == ROUTES_NONE)
+		return UINT32_MAX;
+	if (device->sw.forwarding.adaptive == ADAPTIVE_REWRITING)
+		return number;
+	if (device->sw.order.kind == ROUTES_LISTED)
+		return next_listed_block(&device->sw.order, number);
+
+	const uint8_t *row = row_of(device, intent->target), *cached = cached_row(device);
+	uint32_t end = MIN(blocks_first_unknown(block.port, ATTRIBUTE_LFT, number),
+			   blocks_up_to(intent->topology->top_lid));
+
+	while (number < end && !memcmp(cached + (size_t)number * LFT_BLOCK_LIDS,
+				       row + (size_t)number * LFT_BLOCK_LIDS, LFT_BLOCK_LIDS))
+		number++;
+	return number;
 }
 
 bool lft_has_followed_order(const struct intent *intent, const struct device *device)
@@ -265,6 +304,7 @@ const struct attribute_class lft_class = {
 	.modifier = modifier_is_block_number,
 	.is_observed = is_observed,
 	.want = { [STAGE_ROUTES] = want_routes },
+	.next_to_write = next_to_write,
 	.took_effect = took_effect,
 	.note_set = note_set,
 	.observe = observe,

@@ -154,6 +154,8 @@ static void observe_key(struct device_port *port, const struct mad_request *requ
 static void observe_end_port(struct device_port *port, const struct block_reply *reply)
 {
 	observe_key(port, reply->request);
+	if (port_can(port, PORT_CAP_IS_SM))
+		device_note_manager(port->device);
 	port->read_extended =
 		mad_header_decode(reply->request->mad).modifier & PORT_INFO_EXTENDED_SPEEDS;
 	if (port->key_unsure ||

@@ -46,7 +46,7 @@ static void add_sender(const struct view *view, uint32_t port, uint32_t drained_
 	if (switch_index == NO_INDEX || !view->tables)
 		return;
 	reliance->unmarked |= !sender->avoid && topology_peer_switch(topology, port) != NO_INDEX;
-	reliance->unconfirmed |= view->nodes[sender->node].failing;
+	reliance->unconfirmed |= view->nodes[sender->node]->failing;
 	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
 		if (tables_port(view->tables, switch_index, lid) == sender->number)
 			reliance->routes += is_present(topology, lid) &&
@@ -168,7 +168,7 @@ static const char *switching_state(const struct view *view, const struct drain *
 {
 	uint32_t port = topology_find_port(view->topology, drain->at.node_guid, drain->at.port);
 	bool is_disabled =
-		port != NO_INDEX && view->ports[port].info.physical_state == PHYSICAL_DISABLED;
+		port != NO_INDEX && view_port(view, port)->info.physical_state == PHYSICAL_DISABLED;
 
 	if (drain->action == DRAIN_ENABLE)
 		return is_disabled ? "enabling" : NULL;

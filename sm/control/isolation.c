@@ -79,13 +79,13 @@ static void check_host(struct control_call *call, uint32_t port)
 	const struct topology *topology = call->view->topology;
 	uint32_t facing = topology->ports[port].peer;
 
-	if (facing == NO_INDEX || call->view->ports[port].info.state != PORT_ACTIVE)
+	if (facing == NO_INDEX || view_port(call->view, port)->info.state != PORT_ACTIVE)
 		return;
 	if (is_open_tenant(call->view, port))
 		list_port(call, topology_place(topology, port), "full_default_member",
 			  "is a full member of the default partition, so it and every host reach "
 			  "each other");
-	if (!call->view->ports[facing].info.enforce_inbound)
+	if (!view_port(call->view, facing)->info.enforce_inbound)
 		list_port(call, topology_place(topology, facing), "not_filtering",
 			  "does not filter, so the host behind it can send with any P_Key");
 }

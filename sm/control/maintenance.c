@@ -239,8 +239,8 @@ void maintenance_forget_enabled(struct manager *manager, uint64_t time_us)
 
 		if (port == NO_INDEX ?
 			    is_late :
-			    view->ports[port].info.physical_state != PHYSICAL_DISABLED &&
-				    (is_late || view->ports[port].info.state == PORT_ACTIVE))
+			    view_port(view, port)->info.physical_state != PHYSICAL_DISABLED &&
+				    (is_late || view_port(view, port)->info.state == PORT_ACTIVE))
 			drains_remove(drains, DRAIN_ENABLE, drains->list[i].at);
 	}
 }

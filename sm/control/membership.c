@@ -18,7 +18,7 @@ static const uint16_t *keys_of(const struct view *view, uint32_t port, uint16_t 
 		.is_self = port == view->local_port,
 	};
 
-	if (view->ports)
+	if (view->nodes)
 		return view_pkeys(view, port, count);
 	*count = partitions_keys_of(view->config->partitions, &subject,
 				    view->config->options.allow_both_pkeys, room);

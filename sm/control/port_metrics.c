@@ -64,7 +64,7 @@ static void write_counter(const struct port_sample *sample, enum port_counter co
 
 static void write_state(const struct port_sample *sample)
 {
-	write_value(sample, sample->view->ports[sample->port].info.state);
+	write_value(sample, view_port(sample->view, sample->port)->info.state);
 }
 
 static void write_peer(const struct port_sample *sample)

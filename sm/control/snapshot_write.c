@@ -18,7 +18,7 @@ static json_t *port_item(const struct view *view, uint32_t index)
 	const struct topology *topology = view->topology;
 	const struct port *port = &topology->ports[index];
 	struct snapshot_port ability =
-		view->ports ? port_ability(view, index) : (struct snapshot_port){ 0 };
+		view->nodes ? port_ability(view, index) : (struct snapshot_port){ 0 };
 	const struct vl_plan *plan = view->tables ? view->tables->plan : NULL;
 	json_t *item = json_object();
 

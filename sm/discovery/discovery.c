@@ -97,18 +97,18 @@ bool discovery_conclude(struct subnet *subnet)
 	bool has_more = false;
 
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	if (device_is_failing(device) && device != subnet->local->device)
-		give_up_unread(device);
+		if (device_is_failing(device) && device != subnet->local->device)
+			give_up_unread(device);
 	discovery_drop_unreachable(subnet);
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device) {
-		if ((port->neighbour != NEIGHBOUR_DUPLICATE &&
-		     port->neighbour != NEIGHBOUR_DISPUTED) ||
-		    !reconsider_rival(port))
-			continue;
-		port_probe_again(port);
-		has_more = true;
-	}
+		DEVICE_FOR_EACH_PORT(port, device) {
+			if ((port->neighbour != NEIGHBOUR_DUPLICATE &&
+			     port->neighbour != NEIGHBOUR_DISPUTED) ||
+			    !reconsider_rival(port))
+				continue;
+			port_probe_again(port);
+			has_more = true;
+		}
 	return has_more || subnet->cables_lost != cables_lost;
 }
 
@@ -131,8 +131,7 @@ static bool is_read(const struct device *device)
 
 static bool new_live_nodes_are_read(const struct subnet *subnet)
 {
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (device->admission == DEVICE_ADMITTED)
 			continue;
 		DEVICE_FOR_EACH_PORT(port, device) {
@@ -163,8 +162,7 @@ bool discovery_admit(struct subnet *subnet, bool is_impatient)
 {
 	bool admits_live = is_impatient || new_live_nodes_are_read(subnet), has_more = false;
 
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (device->admission == DEVICE_ADMITTED || !is_read(device) ||
 		    forwarding_forbids_writes(&device->sw.forwarding) ||
 		    (!admits_live && device_is_switch(device) && device_is_live(device)))

@@ -153,8 +153,7 @@ static void join(struct device_port *near, struct device_port *far, const struct
 		cancel_probe(far);
 	if (!end->guid)
 		end->m_key = m_key;
-	far->device->subnet->nodes_changed |=
-		end->guid != info->port_guid && far->device->captured_node != NO_INDEX;
+	far->device->needs_capture |= end->guid != info->port_guid;
 	end->guid = info->port_guid;
 	if (!port_is_external(far)) {
 		forget_port_info(far);
@@ -180,7 +179,7 @@ static void confirm(struct device_port *near, const struct node_info *info)
 	}
 	if (device->info.system_guid != info->system_guid) {
 		device->info.system_guid = info->system_guid;
-		device->subnet->nodes_changed = true;
+		device->needs_capture = true;
 		device_note_change(device);
 	}
 	if (device_is_failing(device))

@@ -179,7 +179,8 @@ void mastership_survey(struct mastership *mastership, void (*done)(void *context
 	struct peers before = mastership->peers;
 
 	mastership->peers.count = 0;
-	HASH_FOR_EACH(device, subnet->devices)
+	for (struct device *device = TAILQ_FIRST(&subnet->possible_managers); device;
+	     device = TAILQ_NEXT(device, manager_listing))
 		for (unsigned int number = 0;
 		     number <= (device_is_switch(device) ? 0U : device->info.port_count);
 		     number++) {

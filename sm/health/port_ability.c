@@ -15,9 +15,9 @@ static unsigned int most_lanes(uint8_t widths)
 static enum link_speed top_speed(const struct view *view, uint32_t port)
 {
 	const struct node *node = topology_node_of(view->topology, port);
-	const struct port_info *info = &view->ports[port].info;
+	const struct port_info *info = &view_port(view, port)->info;
 	const struct port_info *able =
-		node->type == NODE_SWITCH ? &view->ports[node->first_port].info : info;
+		node->type == NODE_SWITCH ? &view_port(view, node->first_port)->info : info;
 
 	return link_speed_from_codes(
 		info->speed_supported,
@@ -27,7 +27,7 @@ static enum link_speed top_speed(const struct view *view, uint32_t port)
 
 struct snapshot_port port_ability(const struct view *view, uint32_t port)
 {
-	const struct port_info *info = &view->ports[port].info;
+	const struct port_info *info = &view_port(view, port)->info;
 
 	return (struct snapshot_port){
 		.state = info->state,

@@ -117,6 +117,11 @@ struct attribute_class {
 	 */
 	enum want (*want[STAGE_COUNT])(const struct intent *intent, struct block_ref block,
 				       const uint8_t *held, struct mad_request *set);
+	/*
+	 * Optional, for a large table: the first block, from this one on, that want() has to be
+	 * asked about. Any number past the last block means none.
+	 */
+	uint32_t (*next_to_write)(const struct intent *intent, struct block_ref block);
 	/* Optional: whether a Set had its effect. Otherwise the reply has to repeat its contents.
 	 */
 	bool (*took_effect)(const struct block_reply *reply);

@@ -82,12 +82,16 @@ enum block_state block_state(const struct device_port *port, enum attribute attr
 		       BLOCK_UNKNOWN;
 }
 
-bool blocks_are_known(const struct device_port *port, enum attribute attribute, uint32_t count)
+uint32_t blocks_first_unknown(const struct device_port *port, enum attribute attribute,
+			      uint32_t first)
 {
-	while (count--)
-		if (!block_is_known(port, attribute, count))
-			return false;
-	return true;
+	const struct block_cache *cache = port->device->caches[attribute];
+	uint32_t number = first, count = blocks_reserved(port, attribute);
+
+	while (number < count &&
+	       cache->statuses[slot_of(cache, port, number)].state >= BLOCK_AUDIT_DUE)
+		number++;
+	return number;
 }
 
 static void schedule_reading(struct device_port *port, enum attribute attribute)

@@ -38,8 +38,16 @@ uint32_t blocks_reserved(const struct device_port *port, enum attribute attribut
 
 enum block_state block_state(const struct device_port *port, enum attribute attribute,
 			     uint32_t number);
+/* The first block, from first on, that is not known. */
+uint32_t blocks_first_unknown(const struct device_port *port, enum attribute attribute,
+			      uint32_t first);
+
 /* Whether a port's first count blocks are all known. */
-bool blocks_are_known(const struct device_port *port, enum attribute attribute, uint32_t count);
+static inline bool blocks_are_known(const struct device_port *port, enum attribute attribute,
+				    uint32_t count)
+{
+	return blocks_first_unknown(port, attribute, 0) >= count;
+}
 
 static inline bool block_is_known(const struct device_port *port, enum attribute attribute,
 				  uint32_t number)

@@ -1,6 +1,7 @@
 #include "sm/model/subnet.h"
 
 #include "base/alloc.h"
+#include "sm/model/view.h"
 
 /* Far above any device, and low enough that a wrong PartitionCap costs little. */
 enum { MAX_PKEYS = 4096 };
@@ -76,6 +77,19 @@ void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events
 {
 	*subnet = (struct subnet){ .loop = loop, .events = events, .classes = classes };
 	TAILQ_INIT(&subnet->listed);
+	TAILQ_INIT(&subnet->possible_managers);
+}
+
+void device_leave_capture(struct device *device)
+{
+	if (device->captured_node == NO_INDEX)
+		return;
+
+	struct captured_node *node = &device->subnet->captured[device->captured_node];
+
+	view_node_unref(node->published);
+	*node = (struct captured_node){ 0 };
+	device->captured_node = NO_INDEX;
 }
 
 static void free_device(struct device *device)
@@ -84,6 +98,9 @@ static void free_device(struct device *device)
 
 	subnet->hooks.device_freed(subnet->hooks.sessions, device);
 	device_unlist(device);
+	if (device->may_run_manager)
+		TAILQ_REMOVE(&subnet->possible_managers, device, manager_listing);
+	device_leave_capture(device);
 	subnet->switch_count -= device_is_switch(device);
 	subnet->port_count -= device->info.port_count + 1U;
 	subnet->late_switches -= device_is_switch(device) && device->response != RESPONSE_PROMPT;
@@ -102,6 +119,8 @@ void subnet_clear(struct subnet *subnet)
 	subnet->local = NULL;
 	subnet->topology = NULL;
 	HASH_FREE_ALL(subnet->devices, free_device);
+	free(subnet->captured);
+	subnet->captured = NULL;
 	subnet->overwritten = subnet->routes_broken = false;
 }
 
@@ -118,13 +137,6 @@ struct device_port *subnet_find_port(const struct subnet *subnet, struct event_p
 	struct device *device = subnet_find(subnet, place.node_guid);
 
 	return device && place.port <= device->info.port_count ? &device->ports[place.port] : NULL;
-}
-
-struct device_port *subnet_port_at(const struct subnet *subnet, const struct topology *topology,
-				   uint32_t port)
-{
-	return &subnet_find(subnet, topology_node_of(topology, port)->guid)
-			->ports[topology->ports[port].number];
 }
 
 struct device *subnet_add(struct subnet *subnet, const struct node_info *info)
@@ -155,7 +167,6 @@ struct device *subnet_add(struct subnet *subnet, const struct node_info *info)
 
 void subnet_remove(struct device *device)
 {
-	device->subnet->nodes_changed |= device->captured_node != NO_INDEX;
 	HASH_DEL(device->subnet->devices, device);
 	free_device(device);
 }
@@ -180,6 +191,20 @@ void device_unlist(struct device *device)
 	if (device->is_listed)
 		TAILQ_REMOVE(&device->subnet->listed, device, listing);
 	device->is_listed = device->is_in_round = false;
+	device_outdate_view(device);
+}
+
+void device_outdate_view(const struct device *device)
+{
+	if (device->captured_node != NO_INDEX)
+		device->subnet->captured[device->captured_node].has_changed = true;
+}
+
+void device_note_manager(struct device *device)
+{
+	if (!device->may_run_manager)
+		TAILQ_INSERT_TAIL(&device->subnet->possible_managers, device, manager_listing);
+	device->may_run_manager = true;
 }
 
 void device_note_change(struct device *device)
@@ -328,7 +353,7 @@ void device_note_restart(struct device *device)
 {
 	if (device->sw.routes != ROUTES_UNSETTLED)
 		port_note_broken_routes(&device->ports[0]);
-	device->subnet->nodes_changed |= device->captured_node != NO_INDEX;
+	device->needs_capture = true;
 	device->sw.restart_check = LINKS_BEING_READ;
 	device->sw.sent_block = NO_INDEX;
 	device->sw.order = (struct route_order){ ROUTES_NONE };

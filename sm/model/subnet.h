@@ -18,6 +18,7 @@
 
 struct session;
 struct transition_write;
+struct view_node;
 
 enum { PKEY_BLOCK_KEYS = 32 };
 
@@ -145,6 +146,11 @@ struct device {
 
 	/* Its index in the topology that is in force, and in the last captured. Or NO_INDEX. */
 	uint32_t node, captured_node;
+	bool needs_capture;   /* what topologies say of the node itself has changed, not only its
+				 links */
+	bool is_recaptured;   /* the last topology has it as found, not as the one before had it */
+	bool may_run_manager; /* one of its ports has said so, and it is in the subnet's list */
+	TAILQ_ENTRY(device) manager_listing;
 	/* Rounds look only at the listed devices: those that have changed or are not as wanted. */
 	TAILQ_ENTRY(device) listing;
 	bool is_listed;
@@ -154,6 +160,13 @@ struct device {
 
 	struct switch_state sw; /* switches only */
 	struct device_port ports[];
+};
+
+/* A node of the topology that was captured last. */
+struct captured_node {
+	struct device *device;		   /* NULL once it has left the subnet */
+	const struct view_node *published; /* in the last view, or NULL */
+	bool has_changed;		   /* possibly, since that view */
 };
 
 /* How the layers above hear of changes. */
@@ -172,7 +185,8 @@ struct subnet {
 	struct subnet_hooks hooks;
 
 	struct device *devices; /* by GUID */
-	TAILQ_HEAD(, device) listed;
+	TAILQ_HEAD(, device) listed, possible_managers;
+	struct captured_node *captured; /* by node index */
 	struct device_port *local;
 	const struct topology *topology; /* the one in force, borrowed; see device.node */
 	uint32_t switch_count, port_count;
@@ -188,7 +202,7 @@ struct subnet {
 	bool routes_broken; /* a cable that carried routes was lost, or a table in use was changed
 			     */
 	struct event_place broken_at; /* the last such place */
-	bool nodes_changed; /* something changed besides the links between switches, and rates */
+	bool config_changed;	      /* so any node may have to be described or addressed anew */
 };
 
 #define DEVICE_FOR_EACH_PORT(port, device)                                                         \
@@ -285,9 +299,22 @@ void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events
 void subnet_clear(struct subnet *subnet);
 struct device *subnet_find(const struct subnet *subnet, uint64_t guid);
 struct device_port *subnet_find_port(const struct subnet *subnet, struct event_place place);
-/* A port of the topology that was captured last. */
-struct device_port *subnet_port_at(const struct subnet *subnet, const struct topology *topology,
-				   uint32_t port);
+
+/* These two are for the topology that was captured last. */
+static inline struct device_port *subnet_port_at(const struct subnet *subnet,
+						 const struct topology *topology, uint32_t port)
+{
+	return &subnet->captured[topology->ports[port].node]
+			.device->ports[topology->ports[port].number];
+}
+
+static inline struct device *subnet_switch_at(const struct subnet *subnet,
+					      const struct topology *topology,
+					      uint32_t switch_index)
+{
+	return subnet->captured[topology->switches[switch_index]].device;
+}
+
 /* NULL past the limits of a topology. */
 struct device *subnet_add(struct subnet *subnet, const struct node_info *info);
 /* No cable may lead to it. */
@@ -308,6 +335,12 @@ void device_note_change(struct device *device);
 /* The first half of that alone. */
 void device_list(struct device *device);
 void device_unlist(struct device *device);
+/* The next topology will not take its node over from the last. */
+void device_leave_capture(struct device *device);
+/* Has the next view copy the device anew. Listed devices are copied anyway. */
+void device_outdate_view(const struct device *device);
+/* Has elections look at the device's ports from now on. */
+void device_note_manager(struct device *device);
 /* Has a switch say whether its links have changed, and all of them read if so. */
 void switch_check_links(struct device *device);
 /* Has all links of a switch read, whatever it says. */

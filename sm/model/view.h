@@ -11,19 +11,23 @@
 #include "mad/attributes.h"
 #include "mad/transactions.h"
 
+struct view_port {
+	/* Its state is 0 if it was never read. Its m_key is the key in force: keep that secret. */
+	struct port_info info;
+	uint32_t first_pkey; /* among those of its node */
+	uint16_t pkey_count; /* slots, without the empty ones at the end */
+	bool is_hidden_exit;
+};
+
+/* Views share it for as long as the node is unchanged, so equal pointers mean equal contents. */
 struct view_node {
+	unsigned int references;
+	uint32_t bytes;	       /* of the whole allocation, which ends with the ports' P_Keys */
 	struct node_info info; /* port_guid and local_port are those of first contact */
 	struct switch_info switch_info;
 	uint8_t description[NODE_DESCRIPTION_BYTES]; /* as on the wire */
-	bool failing; /* it does not answer, and is being retried with backoff */
-};
-
-struct view_port {
-	struct port_info
-		info;	     /* state 0 if never read; m_key is the key in force: keep it secret */
-	uint32_t first_pkey; /* in the view's pkeys */
-	uint16_t pkey_count; /* slots, without the empty ones at the end */
-	bool is_hidden_exit;
+	bool failing;		  /* it does not answer, and is being retried with backoff */
+	struct view_port ports[]; /* by number */
 };
 
 struct view_manager {
@@ -37,10 +41,8 @@ struct view {
 	const struct tables *tables; /* NULL unless this manager is, or rehearses being, master */
 	bool routes_complete; /* the verifier found that tables deliver every LID from everywhere */
 	const struct config *config;
-	struct view_node *nodes; /* by node index */
-	struct view_port *ports; /* by port index */
-	uint16_t *pkeys;
-	struct view_manager *managers; /* this one included */
+	const struct view_node **nodes; /* by node index; NULL in the view of a dump */
+	struct view_manager *managers;	/* this one included */
 	size_t manager_count;
 	uint32_t local_port;
 	unsigned int references;
@@ -50,17 +52,31 @@ const struct view *view_ref(const struct view *view);
 /* NULL is allowed. */
 void view_unref(const struct view *view);
 
+const struct view_node *view_node_ref(const struct view_node *node);
+/* NULL is allowed. */
+void view_node_unref(const struct view_node *node);
+
+static inline const struct view_port *view_port(const struct view *view, uint32_t port)
+{
+	const struct port *place = &view->topology->ports[port];
+
+	return &view->nodes[place->node]->ports[place->number];
+}
+
 /* The P_Key table that the port was last seen to hold. */
 static inline const uint16_t *view_pkeys(const struct view *view, uint32_t port, size_t *count)
 {
-	*count = view->ports[port].pkey_count;
-	return view->pkeys + view->ports[port].first_pkey;
+	const struct view_node *node = view->nodes[view->topology->ports[port].node];
+
+	*count = view_port(view, port)->pkey_count;
+	return (const uint16_t *)&node->ports[node->info.port_count + 1] +
+	       view_port(view, port)->first_pkey;
 }
 
 /* Whether a switch port is Active, and what it leads to is unknown. NO_INDEX is not. */
 static inline bool view_is_hidden_exit(const struct view *view, uint32_t port)
 {
-	return port != NO_INDEX && view->ports[port].is_hidden_exit;
+	return port != NO_INDEX && view_port(view, port)->is_hidden_exit;
 }
 
 #endif

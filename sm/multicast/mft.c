@@ -102,7 +102,7 @@ bool mft_block_is_in_place(const struct mft *mft, const struct mft_block *block)
 struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, unsigned int number)
 {
 	if (number >= MFT_MAX_BLOCKS ||
-	    number * MFT_BLOCK_MLIDS >= mft->view->nodes[owner->node].switch_info.mft_cap)
+	    number * MFT_BLOCK_MLIDS >= mft->view->nodes[owner->node]->switch_info.mft_cap)
 		return NULL;
 	if (number >= owner->block_count) {
 		owner->blocks = xreallocarray(owner->blocks, number + 1, sizeof(*owner->blocks));
@@ -127,7 +127,7 @@ struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, uns
 /* Whatever lies below MulticastFDBTop is in use, whoever wrote it. */
 static void watch_up_to_top(struct mft *mft, struct mft_switch *owner)
 {
-	unsigned int top = MAX(mft->view->nodes[owner->node].switch_info.mft_top,
+	unsigned int top = MAX(mft->view->nodes[owner->node]->switch_info.mft_top,
 			       (unsigned int)LID_MULTICAST_BASE);
 
 	for (unsigned int number = 0; number <= (top - LID_MULTICAST_BASE) / MFT_BLOCK_MLIDS;
@@ -197,8 +197,8 @@ static void note_links(struct mft *mft, struct mft_switch *owner)
 
 		if (leads_to_switch || peer == NO_INDEX)
 			owner->switch_links[number / MFT_POSITION_PORTS] |= bit;
-		if (!leads_to_switch || view->ports[port].info.state == PORT_ACTIVE ||
-		    view->ports[peer].info.state == PORT_ACTIVE)
+		if (!leads_to_switch || view_port(view, port)->info.state == PORT_ACTIVE ||
+		    view_port(view, peer)->info.state == PORT_ACTIVE)
 			continue;
 		idle[number / MFT_POSITION_PORTS] |= bit;
 

@@ -263,7 +263,7 @@ static unsigned int smallest_table(const struct view *view)
 	unsigned int capacity = MLID_COUNT;
 
 	for (uint32_t i = 0; i < view->topology->switch_count; i++) {
-		unsigned int room = view->nodes[view->topology->switches[i]].switch_info.mft_cap;
+		unsigned int room = view->nodes[view->topology->switches[i]]->switch_info.mft_cap;
 
 		if (room)
 			capacity = MIN(capacity, room);

@@ -84,7 +84,7 @@ static bool is_watched(const struct perf *perf, uint32_t port)
 		return false;
 	if (node->type != NODE_SWITCH && perf->config->options.perfmgr_ignore_cas)
 		return false;
-	return perf->view->ports[port].info.state == PORT_ACTIVE && agent_lid(topology, port);
+	return view_port(perf->view, port)->info.state == PORT_ACTIVE && agent_lid(topology, port);
 }
 
 /* By port number and then by node, so that no agent gets a run of requests. */

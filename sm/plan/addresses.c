@@ -18,6 +18,10 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 	const struct judge *judge = context;
 	const struct address_claims *claims = judge->claims;
 	const struct port *port = &topology->ports[index];
+
+	if (rank == CLAIM_OURS && !claims->subnet->captured[port->node].device->is_recaptured)
+		return port->lid;
+
 	uint16_t stored = lid_store_find(claims->store, port->guid);
 	uint16_t lid = rank == CLAIM_OURS || rank == CLAIM_STORED ? stored : port->lid;
 
@@ -57,8 +61,8 @@ void addresses_assign(struct topology *topology, const struct options *options,
 	};
 
 	/* One small switch must not keep the rest of the fabric from growing. */
-	HASH_FOR_EACH(device, claims->subnet->devices) {
-		uint16_t capacity = device->captured_node == NO_INDEX ? 0 : device->sw.info.lft_cap;
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		uint16_t capacity = subnet_switch_at(claims->subnet, topology, at)->sw.info.lft_cap;
 
 		if (!capacity)
 			continue;

@@ -1,6 +1,7 @@
 #include "sm/plan/capture.h"
 
 #include "base/alloc.h"
+#include "fabric/topology_merge.h"
 #include "sm/access/paths.h"
 #include "sm/attributes/port_settings.h"
 #include "sm/discovery/discovery.h"
@@ -53,19 +54,23 @@ static void describe_link(const struct options *options, const struct device_por
 	out->vls = vl_count_from_code(settings_vls(options, reader));
 }
 
-static void describe_port(const struct options *options, const struct device_port *port,
-			  struct port *out)
+struct capture {
+	struct subnet *subnet;
+	const struct config *config;
+	enum capture_scope scope;
+	const struct topology *last; /* NULL to look at all devices, and not only at the listed */
+};
+
+static struct device *next_device(const struct capture *capture, const struct device *device)
 {
-	describe_link(options, port, out);
-	if (port_is_external(port))
-		return;
-	out->guid = port->guid;
-	out->lid = port->info.lid <= LID_UNICAST_TOP ? port->info.lid : 0;
-	out->lmc = port->info.lmc;
+	if (!device)
+		return capture->last ? TAILQ_FIRST(&capture->subnet->listed) :
+				       capture->subnet->devices;
+	return capture->last ? TAILQ_NEXT(device, listing) : device->hh.next;
 }
 
-static void add_device(struct topology_builder *builder, const struct options *options,
-		       struct device *device, enum capture_scope scope)
+static void add_device(struct topology_builder *builder, const struct device *device,
+		       enum capture_scope scope)
 {
 	struct node node = {
 		.guid = device->guid,
@@ -81,37 +86,138 @@ static void add_device(struct topology_builder *builder, const struct options *o
 	/* This cannot fail: the subnet has the builder's limits. */
 	int handle = topology_builder_add(builder, &node);
 
-	device->captured_node = (uint32_t)handle;
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (!port->number || includes_cable(port, scope))
-			describe_port(options, port,
-				      topology_builder_port(builder, handle, port->number));
+	DEVICE_FOR_EACH_PORT(port, device) {
+		if (port_is_external(port) || (port->number && !includes_cable(port, scope)))
+			continue;
+
+		struct port *out = topology_builder_port(builder, handle, port->number);
+
+		out->guid = port->guid ? port->guid : device->guid + port->number;
+		out->lid = port->info.lid <= LID_UNICAST_TOP ? port->info.lid : 0;
+		out->lmc = port->info.lmc;
+	}
 }
 
-static struct topology *build(struct subnet *subnet, const struct options *options,
-			      enum capture_scope scope)
+/* Whether the last topology has the device with the right end ports, whatever their cables. */
+static bool can_keep_node(const struct capture *capture, const struct device *device)
+{
+	if (!capture->last || device->captured_node == NO_INDEX || device->needs_capture ||
+	    !includes_device(device, capture->scope))
+		return false;
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (!device_is_switch(device) &&
+		    includes_cable(port, capture->scope) !=
+			    (capture->last->ports[captured_index(capture->last, port)].guid != 0))
+			return false;
+	return true;
+}
+
+/* Gives the nodes that are new or have changed, and takes those out of the subnet's list. */
+static struct topology *describe_changed_nodes(const struct capture *capture)
 {
 	struct topology_builder *builder = topology_builder_create();
 
-	add_device(builder, options, subnet->local->device, scope);
-	HASH_FOR_EACH(device, subnet->devices) {
-		if (!includes_device(device, scope))
-			device->captured_node = NO_INDEX;
-		else if (device != subnet->local->device)
-			add_device(builder, options, device, scope);
+	for (struct device *device = NULL; (device = next_device(capture, device));) {
+		if (can_keep_node(capture, device))
+			continue;
+		device_leave_capture(device);
+		device->needs_capture = false;
+		if (includes_device(device, capture->scope))
+			add_device(builder, device, capture->scope);
 	}
-	HASH_FOR_EACH(device, subnet->devices)
-		DEVICE_FOR_EACH_PORT(port, device)
-			if (port->peer &&
-			    port->peer->device->captured_node >= device->captured_node &&
-			    includes_cable(port, scope))
-				topology_builder_link(
-					builder, (int)device->captured_node, port->number,
-					(int)port->peer->device->captured_node, port->peer->number);
-	struct topology *topology = topology_builder_finish(builder);
 
-	for (uint32_t node = 0; node < topology->node_count; node++)
-		subnet_find(subnet, topology->nodes[node].guid)->captured_node = node;
+	struct topology *changed = topology_builder_finish_uncabled(builder);
+
+	name_map_apply(capture->config->names, changed);
+	return changed;
+}
+
+/* The nodes that were kept are in the same order as before. */
+static void number_devices(const struct capture *capture, const struct topology *topology)
+{
+	struct subnet *subnet = capture->subnet;
+	struct captured_node *before = subnet->captured;
+	uint32_t old_count = capture->last ? capture->last->node_count : 0, old = 0;
+
+	subnet->captured = xcalloc(topology->node_count, sizeof(*subnet->captured));
+	for (uint32_t node = 0; node < topology->node_count; node++) {
+		struct captured_node *now = &subnet->captured[node];
+		uint64_t guid = topology->nodes[node].guid;
+
+		while (old < old_count && !before[old].device)
+			old++;
+		if (old < old_count && capture->last->nodes[old].guid == guid)
+			*now = before[old++];
+		else
+			now->device = subnet_find(subnet, guid);
+		now->device->is_recaptured = now->device->captured_node == NO_INDEX;
+		now->device->captured_node = node;
+	}
+	free(before);
+}
+
+/* NULL if the last topology has the right nodes. Consumes changed. */
+static struct topology *merge_nodes(const struct capture *capture, struct topology *changed)
+{
+	const struct topology *last = capture->last;
+
+	if (!last)
+		return changed;
+
+	bool *dropped = xcalloc(last->node_count, sizeof(*dropped));
+	bool differs = changed->node_count;
+
+	for (uint32_t node = 0; node < last->node_count; node++) {
+		dropped[node] = !capture->subnet->captured[node].device;
+		differs |= dropped[node];
+	}
+
+	struct topology *merged = differs ? topology_merge(last, dropped, changed) : NULL;
+
+	free(dropped);
+	topology_unref(changed);
+	return merged;
+}
+
+static void update_link(const struct capture *capture, struct topology *topology,
+			const struct device_port *port)
+{
+	struct port *out = &topology->ports[captured_index(topology, port)];
+
+	out->peer = includes_cable(port, capture->scope) ? captured_index(topology, port->peer) :
+							   NO_INDEX;
+	out->lanes = out->speed = out->mtu = out->vls = 0;
+	if (out->peer != NO_INDEX || !port->number)
+		describe_link(&capture->config->options, port, out);
+}
+
+static void update_links(const struct capture *capture, struct topology *topology)
+{
+	for (uint32_t port = 0; capture->last && port < topology->port_count; port++)
+		topology->ports[port].avoid = false;
+	for (struct device *device = NULL; (device = next_device(capture, device));) {
+		if (device->captured_node == NO_INDEX)
+			continue;
+		DEVICE_FOR_EACH_PORT(port, device) {
+			update_link(capture, topology, port);
+			if (capture->last && port->peer &&
+			    port->peer->device->captured_node != NO_INDEX)
+				update_link(capture, topology, port->peer);
+		}
+	}
+}
+
+static struct topology *build(const struct capture *capture)
+{
+	struct topology *topology = merge_nodes(capture, describe_changed_nodes(capture));
+
+	if (topology) {
+		number_devices(capture, topology);
+		topology->origin = capture->subnet->local->device->captured_node;
+	} else {
+		topology = topology_copy_cables(capture->last);
+	}
+	update_links(capture, topology);
 	return topology;
 }
 
@@ -143,154 +249,18 @@ static bool quarantine_duplicates(struct subnet *subnet, const struct topology *
 }
 
 struct topology *capture_topology(struct subnet *subnet, const struct config *config,
-				  enum capture_scope scope)
+				  enum capture_scope scope, const struct topology *last)
 {
-	for (;;) {
-		discovery_drop_unreachable(subnet);
-		struct topology *topology = build(subnet, &config->options, scope);
+	struct capture capture = { subnet, config, scope, subnet->config_changed ? NULL : last };
 
-		if (!quarantine_duplicates(subnet, topology)) {
-			name_map_apply(config->names, topology);
-			subnet->nodes_changed = false;
+	subnet->config_changed = false;
+	for (;; capture.last = NULL) {
+		discovery_drop_unreachable(subnet);
+
+		struct topology *topology = build(&capture);
+
+		if (topology->owner || !quarantine_duplicates(subnet, topology))
 			return topology;
-		}
 		topology_unref(topology);
 	}
-}
-
-static uint32_t included_peer(const struct topology *topology, const struct device_port *port)
-{
-	return includes_cable(port, CAPTURE_ADMITTED) ? captured_index(topology, port->peer) :
-							NO_INDEX;
-}
-
-static bool keeps_end_ports(const struct subnet *subnet, const struct topology *last)
-{
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	if (includes_device(device, CAPTURE_ADMITTED) != (device->captured_node != NO_INDEX))
-		return false;
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
-		if (device_is_switch(device) || device->captured_node == NO_INDEX)
-			continue;
-		DEVICE_FOR_EACH_PORT(port, device)
-			if (last->ports[captured_index(last, port)].peer !=
-			    included_peer(last, port))
-				return false;
-	}
-	return !subnet->nodes_changed;
-}
-
-static void update_link(struct topology *topology, const struct options *options,
-			const struct device_port *port)
-{
-	struct port *out = &topology->ports[captured_index(topology, port)];
-
-	out->peer = included_peer(topology, port);
-	out->lanes = out->speed = out->mtu = out->vls = 0;
-	if (out->peer != NO_INDEX || !port->number)
-		describe_link(options, port, out);
-}
-
-struct topology *capture_links(struct subnet *subnet, const struct options *options,
-			       const struct topology *last)
-{
-	if (!keeps_end_ports(subnet, last))
-		return NULL;
-
-	struct topology *topology = topology_copy(last);
-
-	for (uint32_t port = 0; port < topology->port_count; port++)
-		topology->ports[port].avoid = false;
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
-		if (device->captured_node == NO_INDEX)
-			continue;
-		DEVICE_FOR_EACH_PORT(port, device) {
-			update_link(topology, options, port);
-			if (port->peer && port->peer->device->captured_node != NO_INDEX)
-				update_link(topology, options, port->peer);
-		}
-	}
-	return topology;
-}
-
-static uint16_t pkeys_in_use(const struct device_port *port)
-{
-	unsigned int count = port->pkeys ? port_pkey_capacity(port) : 0;
-
-	while (count && !(port->pkeys[count - 1] & PKEY_BASE_MASK))
-		count--;
-	return (uint16_t)count;
-}
-
-struct view_builder {
-	struct view *view;
-	size_t pkey_count, pkey_capacity;
-};
-
-static void copy_device(struct view_builder *builder, struct device *device)
-{
-	struct view *view = builder->view;
-	struct view_node *node = &view->nodes[device->captured_node];
-
-	node->info = device->info;
-	node->switch_info = device->sw.info;
-	memcpy(node->description, device->description, sizeof(node->description));
-	node->failing = device_is_failing(device) || !paths_reachable_port(device);
-	DEVICE_FOR_EACH_PORT(port, device) {
-		struct view_port *out = &view->ports[captured_index(view->topology, port)];
-
-		out->info = port->info;
-		out->info.m_key = port_end(port)->m_key;
-		out->is_hidden_exit = view->tables && port_is_hidden_exit(port);
-		out->first_pkey = (uint32_t)builder->pkey_count;
-		out->pkey_count = pkeys_in_use(port);
-		for (unsigned int slot = 0; slot < out->pkey_count; slot++)
-			*ARRAY_PUSH(view->pkeys, builder->pkey_count, builder->pkey_capacity) =
-				port->pkeys[slot];
-	}
-}
-
-static void list_managers(struct view *view, const struct mastership *mastership)
-{
-	const struct peers *peers = mastership_peers(mastership);
-
-	view->managers = xcalloc(peers->count + 1, sizeof(*view->managers));
-	if (!view->config->options.read_only)
-		view->managers[view->manager_count++] =
-			(struct view_manager){ mastership_self(mastership), view->local_port,
-					       true };
-	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
-		uint32_t port = topology_find_end_port(view->topology, peer->info.guid);
-
-		if (port != NO_INDEX)
-			view->managers[view->manager_count++] = (struct view_manager){
-				peer->info, port, mastership_allows(mastership, peer->info.guid)
-			};
-	}
-}
-
-struct view *capture_view(struct subnet *subnet, const struct topology *topology,
-			  const struct tables *tables, const struct config *config,
-			  const struct mastership *mastership)
-{
-	struct view *view = xmalloc(sizeof(*view));
-	struct view_builder builder = { .view = view, .pkey_capacity = 1 };
-
-	*view = (struct view){
-		.topology = topology_ref(topology),
-		.tables = tables ? tables_ref(tables) : NULL,
-		.config = config_ref(config),
-		.nodes = xcalloc(topology->node_count, sizeof(*view->nodes)),
-		.ports = xcalloc(topology->port_count, sizeof(*view->ports)),
-		.pkeys = xcalloc(builder.pkey_capacity, sizeof(*view->pkeys)),
-		.local_port = captured_index(topology, subnet->local),
-		.references = 1,
-	};
-	HASH_FOR_EACH(device, subnet->devices)
-		if (device->captured_node != NO_INDEX)
-			copy_device(&builder, device);
-	list_managers(view, mastership);
-	return view;
 }

@@ -141,6 +141,8 @@ static void report_lost_nodes(struct comparison *comparison)
 	const struct topology *before = comparison->before, *after = comparison->after;
 	uint32_t now = 0;
 
+	if (before->nodes == after->nodes)
+		return;
 	for (const struct node *node = before->nodes; node < before->nodes + before->node_count;
 	     node++) {
 		while (now < after->node_count && after->nodes[now].guid < node->guid)
@@ -158,8 +160,8 @@ bool changes_report(struct subnet *subnet, struct link_damping *damping,
 	if (before) {
 		report_lost_nodes(&comparison);
 		SUBNET_FOR_EACH_LISTED(device, subnet)
-		if (device->captured_node != NO_INDEX)
-			report_device(&comparison, device);
+			if (device->captured_node != NO_INDEX)
+				report_device(&comparison, device);
 	} else {
 		events_emit(subnet->events,
 			    (struct event){ .kind = "discovered", .priority = LOG_INFO },
@@ -167,7 +169,7 @@ bool changes_report(struct subnet *subnet, struct link_damping *damping,
 			    topology_host_count(after));
 	}
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		port->retrained = false;
+		DEVICE_FOR_EACH_PORT(port, device)
+			port->retrained = false;
 	return comparison.differs;
 }

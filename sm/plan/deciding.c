@@ -62,9 +62,9 @@ static bool awaits_first_reading(struct round *round)
 static bool has_retrained_switch_link(const struct subnet *subnet)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (port->neighbour == NEIGHBOUR_RETRAINED && port_joins_switches(port))
-			return true;
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (port->neighbour == NEIGHBOUR_RETRAINED && port_joins_switches(port))
+				return true;
 	return false;
 }
 
@@ -129,7 +129,7 @@ static void watch_as_standby(struct round *round)
 	struct memo_notes notes;
 
 	topology_unref(round->topology);
-	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL);
+	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL, NULL);
 	sa_forget(round->setup.intent->sa);
 	lid_store_record(round->setup.lids, round->topology);
 	partition_hold_stand_by(&round->hold);
@@ -156,10 +156,13 @@ static struct topology *capture_and_address(struct round *round, const struct to
 {
 	const struct round_setup *setup = &round->setup;
 	const struct config *config = setup->intent->config;
-	struct topology *topology = capture_topology(setup->subnet, config, CAPTURE_ADMITTED);
+	struct topology *topology = capture_topology(setup->subnet, config, CAPTURE_ADMITTED,
+						     round->has_new_addresses ? NULL : previous);
 	struct address_claims claims = { setup->subnet, setup->lids, previous,
 					 config->options.reassign_lids && !round->has_numbered };
 
+	if (topology->owner)
+		return topology;
 	if (claims.disregarded)
 		lid_store_forget(setup->lids);
 	addresses_assign(topology, &config->options, &claims);
@@ -177,15 +180,8 @@ static void take_topology(struct round *round)
 	const struct intent *intent = round->setup.intent;
 	const struct options *options = &intent->config->options;
 	const struct topology *previous = round->was_master ? round->topology : NULL;
+	struct topology *topology = capture_and_address(round, previous);
 
-	discovery_drop_unreachable(subnet);
-
-	struct topology *topology = previous && !round->has_new_addresses ?
-					    capture_links(subnet, options, previous) :
-					    NULL;
-
-	if (!topology)
-		topology = capture_and_address(round, previous);
 	if (changes_report(subnet, round->damping, previous, topology))
 		round->subnet_up = false;
 	drains_mark_avoided(intent->drains, topology);
@@ -198,7 +194,7 @@ static void take_topology(struct round *round)
 	round->revisits_all = false;
 	link_progress_capture(subnet, topology, !round->leads);
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	device->sw.evictions = 0;
+		device->sw.evictions = 0;
 	topology_unref(round->topology);
 	round->topology = topology;
 	round->was_master = round->has_numbered = round->leads;

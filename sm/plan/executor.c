@@ -16,7 +16,7 @@ static const struct topology *topology_of(const struct executor *executor)
 
 static struct device *switch_at(const struct executor *executor, uint32_t at)
 {
-	return subnet_find(executor->subnet, topology_switch(topology_of(executor), at)->guid);
+	return subnet_switch_at(executor->subnet, topology_of(executor), at);
 }
 
 static uint32_t index_of(const struct executor *executor, const struct device *device)
@@ -82,8 +82,7 @@ static void begin_maps(struct executor *executor, bool may_remap)
 	const struct plan *plan = executor->plan;
 
 	executor->intent->may_remap = may_remap;
-	SUBNET_FOR_EACH_LISTED(device, executor->subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, executor->subnet) {
 		if (!device_is_switch(device) || device->node == NO_INDEX ||
 		    !plan->live[index_of(executor, device)] ||
 		    plan->frozen[index_of(executor, device)])
@@ -249,7 +248,7 @@ struct execution_result executor_conclude(struct executor *executor)
 void executor_clear(struct executor *executor)
 {
 	SUBNET_FOR_EACH_LISTED(device, executor->subnet)
-	device->sw.order = (struct route_order){ ROUTES_NONE };
+		device->sw.order = (struct route_order){ ROUTES_NONE };
 	executor->intent->target = NULL;
 	plan_destroy(executor->plan);
 	free(executor->pending);

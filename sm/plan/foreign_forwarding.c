@@ -6,10 +6,10 @@ bool foreign_forwarding_bars_mastership(const struct subnet *subnet)
 	const struct device_port *local = subnet->local;
 
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	if (forwarding_forbids_writes(&device->sw.forwarding) &&
-	    (device_is_live(device) || device == local->device ||
-	     (local->peer && device == local->peer->device)))
-		return true;
+		if (forwarding_forbids_writes(&device->sw.forwarding) &&
+		    (device_is_live(device) || device == local->device ||
+		     (local->peer && device == local->peer->device)))
+			return true;
 	return false;
 }
 
@@ -48,8 +48,7 @@ bool foreign_forwarding_review(const struct subnet *subnet, bool has_written, bo
 	struct tally private_lfts = { 0 }, planes = { 0 }, adaptive = { 0 };
 	bool is_proven = true;
 
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		const struct forwarding_mode *mode = &device->sw.forwarding;
 
 		count_if(&private_lfts, device, mode->has_private_lfts);

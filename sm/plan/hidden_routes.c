@@ -9,16 +9,18 @@ bool *hidden_lids_find(const struct subnet *subnet)
 	bool *hidden = NULL;
 
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device) {
-		if (!port_is_hidden_exit(port))
-			continue;
-		for (unsigned int lid = MIN(device->sw.info.lft_top, LID_UNICAST_TOP); lid; lid--) {
-			if (lft_cached_port(device, lid) != port->number)
+		DEVICE_FOR_EACH_PORT(port, device) {
+			if (!port_is_hidden_exit(port))
 				continue;
-			hidden = hidden ? hidden : xcalloc(LID_UNICAST_TOP + 1, sizeof(*hidden));
-			hidden[lid] = true;
+			for (unsigned int lid = MIN(device->sw.info.lft_top, LID_UNICAST_TOP); lid;
+			     lid--) {
+				if (lft_cached_port(device, lid) != port->number)
+					continue;
+				hidden = hidden ? hidden :
+						  xcalloc(LID_UNICAST_TOP + 1, sizeof(*hidden));
+				hidden[lid] = true;
+			}
 		}
-	}
 	return hidden;
 }
 

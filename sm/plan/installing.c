@@ -57,7 +57,11 @@ static void adopt_topology(struct round *round)
 	struct intent *intent = round->setup.intent;
 	const struct topology *topology = round->topology;
 
-	HASH_FOR_EACH(device, subnet->devices)
+	if (!intent->topology || intent->topology->nodes != topology->nodes)
+		for (uint32_t node = 0; node < topology->node_count; node++)
+			subnet->captured[node].device->node = node;
+	/* Those that the topology has left out are among the listed. */
+	SUBNET_FOR_EACH_LISTED(device, subnet)
 		device->node = device->captured_node;
 	topology_unref(intent->topology);
 	subnet->topology = intent->topology = topology_ref(topology);
@@ -85,7 +89,7 @@ static void adopt_plan(struct round *round)
 	if (routes_facts(round->routes)->changed && (plan->goal->plan || had_vl_plan)) {
 		round_list_all(round);
 		SUBNET_FOR_EACH_LISTED(device, round->setup.subnet)
-		device->is_in_round = device->node != NO_INDEX;
+			device->is_in_round = device->node != NO_INDEX;
 	}
 	warn_of_pause(round, "SL-to-VL maps that are in use have to change", plan->paused_for_maps);
 	warn_of_pause(round, "no order of writes is free of loops", plan->paused_for_order);
@@ -134,11 +138,12 @@ void round_take_plan(void *context, struct plan *plan)
 static bool may_have_company(const struct subnet *subnet)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (port->progress == LINK_NEW &&
-		    (port_joins_switches(port) || (port->peer && port_can(port, PORT_CAP_IS_SM))) &&
-		    port->neighbour == NEIGHBOUR_CONFIRMED)
-			return true;
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (port->progress == LINK_NEW &&
+			    (port_joins_switches(port) ||
+			     (port->peer && port_can(port, PORT_CAP_IS_SM))) &&
+			    port->neighbour == NEIGHBOUR_CONFIRMED)
+				return true;
 	return false;
 }
 
@@ -235,10 +240,11 @@ enum phase round_execute(struct round *round)
 static bool has_port_to_wake(const struct subnet *subnet)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (device->is_in_round && port_has_link(port) && port->progress >= LINK_PLANNED &&
-		    (port->info.state != PORT_ACTIVE || port->needs_rejoin))
-			return true;
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (device->is_in_round && port_has_link(port) &&
+			    port->progress >= LINK_PLANNED &&
+			    (port->info.state != PORT_ACTIVE || port->needs_rejoin))
+				return true;
 	return false;
 }
 
@@ -254,10 +260,10 @@ enum phase round_store(struct round *round)
 	if (!round->has_stored)
 		allow_settings(subnet);
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	if (device->sw.needs_remap && intent->may_remap) {
-		device->sw.needs_remap = false;
-		device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
-	}
+		if (device->sw.needs_remap && intent->may_remap) {
+			device->sw.needs_remap = false;
+			device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
+		}
 	/* Hosts turn to the SA as soon as they are Active, and multicast has to let go of links. */
 	if (round->leads && has_port_to_wake(subnet))
 		round_publish(round);

@@ -7,8 +7,7 @@
 void link_progress_capture(struct subnet *subnet, const struct topology *topology,
 			   bool restarts_all)
 {
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		device->is_in_round = device->captured_node != NO_INDEX;
 		/* One that is still being read has its round to come. */
 		device->wants_round &= !device->is_in_round && session_owes_work(device);
@@ -46,8 +45,7 @@ static bool is_host(const struct device *device)
 
 void link_progress_raise(struct subnet *subnet, enum link_progress progress)
 {
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (!device->is_in_round)
 			continue;
 		DEVICE_FOR_EACH_PORT(port, device)
@@ -58,8 +56,7 @@ void link_progress_raise(struct subnet *subnet, enum link_progress progress)
 
 void link_progress_wake(struct subnet *subnet, enum link_progress progress)
 {
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (!device->is_in_round)
 			continue;
 		if (progress == LINK_PLANNED)
@@ -74,10 +71,10 @@ void link_progress_wake(struct subnet *subnet, enum link_progress progress)
 bool link_progress_awaits_switch_link(const struct subnet *subnet)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (port->info.state == PORT_ARMED && port_joins_switches(port) &&
-		    port->progress >= LINK_ROUTED && device->response == RESPONSE_PROMPT &&
-		    port->peer->device->response == RESPONSE_PROMPT)
-			return true;
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (port->info.state == PORT_ARMED && port_joins_switches(port) &&
+			    port->progress >= LINK_ROUTED && device->response == RESPONSE_PROMPT &&
+			    port->peer->device->response == RESPONSE_PROMPT)
+				return true;
 	return false;
 }

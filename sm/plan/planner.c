@@ -346,7 +346,7 @@ void planner_start(struct planner *planner, const struct plan_request *request)
 	plan->frozen = xcalloc(topology->switch_count, sizeof(bool));
 	plan->differs = xcalloc(topology->switch_count, sizeof(bool));
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
-		switches[at] = subnet_find(planner->subnet, topology_switch(topology, at)->guid);
+		switches[at] = subnet_switch_at(planner->subnet, topology, at);
 		note_switch(planner, switches[at], at);
 		all_hold_goal = all_hold_goal && switches[at]->sw.routes == ROUTES_AT_GOAL;
 	}

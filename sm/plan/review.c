@@ -345,8 +345,7 @@ void review_locks(const struct subnet *subnet, bool has_written, struct problems
 	const struct device_port *first = NULL;
 	unsigned int count = 0;
 
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (has_written && !device_is_failing(device))
 			continue;
 		DEVICE_FOR_EACH_PORT(port, device)

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sm/plan/capture.h"
+#include "sm/plan/capture_view.h"
 #include "sm/plan/foreign_forwarding.h"
 #include "sm/plan/round_state.h"
 #include "sm/policy/routing_options.h"
@@ -233,7 +233,7 @@ static enum phase end_as_standby(struct round *round)
 	review_role(round);
 	round->fresh_routes = REQUEST_NONE;
 	SUBNET_FOR_EACH_LISTED(device, round->setup.subnet)
-	device->wants_round = device->is_awaited = false;
+		device->wants_round = device->is_awaited = false;
 	round_publish(round);
 	return end_without_plan(round);
 }
@@ -408,7 +408,7 @@ void round_use(struct round *round, const struct config *config, bool confirmed)
 	config_unref(before);
 	round->has_checked_members = false;
 	round->revisits_all = true;
-	subnet->nodes_changed = true;
+	subnet->config_changed = true;
 	HASH_FOR_EACH(device, subnet->devices)
 		DEVICE_FOR_EACH_PORT(port, device)
 			port->pkeys_in_place = false;

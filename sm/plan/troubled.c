@@ -45,11 +45,9 @@ void avoid_troubled(struct topology *topology, struct subnet *subnet, const stru
 		    bool is_urgent)
 {
 	for (uint32_t at = 0; at < topology->switch_count; at++)
-		if (subnet_find(subnet, topology_switch(topology, at)->guid)->sw.info.lft_cap <=
-		    topology->top_lid)
+		if (subnet_switch_at(subnet, topology, at)->sw.info.lft_cap <= topology->top_lid)
 			avoid_node(topology, topology->switches[at]);
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		if (!device_is_switch(device) || device->captured_node == NO_INDEX)
 			continue;
 		device->sw.bypassed = is_to_be_bypassed(device, routes, is_urgent);

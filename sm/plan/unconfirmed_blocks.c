@@ -51,8 +51,7 @@ struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subne
 	uint32_t row_length = held->stride / LFT_BLOCK_LIDS;
 	struct unconfirmed_blocks *unconfirmed = NULL;
 
-	SUBNET_FOR_EACH_LISTED(device, subnet)
-	{
+	SUBNET_FOR_EACH_LISTED(device, subnet) {
 		uint32_t at = device->captured_node == NO_INDEX ?
 				      NO_INDEX :
 				      topology->nodes[device->captured_node].switch_index;

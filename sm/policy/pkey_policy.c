@@ -347,10 +347,10 @@ void pkey_policy_note_round(struct pkey_policy *policy)
 	if (policy->applied_digest == policy->digest)
 		return;
 	SUBNET_FOR_EACH_LISTED(device, policy->subnet)
-	DEVICE_FOR_EACH_PORT(port, device)
-		if (leads_out_of_sight(port) ||
-		    (port->info.state == PORT_ACTIVE && port_managed_pkey_blocks(port) &&
-		     !port->pkeys_in_place))
-			return;
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (leads_out_of_sight(port) ||
+			    (port->info.state == PORT_ACTIVE && port_managed_pkey_blocks(port) &&
+			     !port->pkeys_in_place))
+				return;
 	policy->applied_digest = policy->digest;
 }

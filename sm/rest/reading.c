@@ -52,7 +52,7 @@ static json_t *describe_port(const struct view *view, uint32_t index)
 	static const char *const states[] = { "Down", "Down", "Initialize", "Armed", "Active" };
 	const struct node *node = topology_node_of(view->topology, index);
 	const struct port *port = &view->topology->ports[index];
-	unsigned int state = MIN(view->ports[index].info.state, ARRAY_SIZE(states) - 1);
+	unsigned int state = MIN(view_port(view, index)->info.state, ARRAY_SIZE(states) - 1);
 	json_t *item = json_object();
 
 	json_put(item, "guid", spell_guid(port->guid));

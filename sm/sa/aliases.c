@@ -154,7 +154,7 @@ static struct sa_record record_of(const struct query *query, uint32_t port, unsi
 
 static unsigned int guid_capacity(const struct query *query, uint32_t port)
 {
-	return MAX(query->view->ports[port].info.guid_cap, 1U);
+	return MAX(view_port(query->view, port)->info.guid_cap, 1U);
 }
 
 static void list_blocks(struct query *query, uint32_t port)

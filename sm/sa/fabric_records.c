@@ -49,7 +49,7 @@ enum sa_status class_info_get(struct query *query)
 static void list_node(struct query *query, uint32_t port)
 {
 	const struct port *place = &query->topology->ports[port];
-	const struct view_node *node = &query->view->nodes[place->node];
+	const struct view_node *node = query->view->nodes[place->node];
 	struct sa_record record = query_record_of(query, port);
 	struct node_info info = node->info;
 
@@ -93,7 +93,7 @@ static void list_ports(struct query *query, uint32_t end_port)
 	for (uint32_t port = end_port; port <= last_port_behind(query->topology, end_port);
 	     port++) {
 		struct sa_record record = query_record_of(query, end_port);
-		struct port_info info = query->view->ports[port].info;
+		struct port_info info = view_port(query->view, port)->info;
 
 		if ((!info.state && port != end_port) ||
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES, info.capabilities) ||
@@ -132,7 +132,7 @@ static void list_switch(struct query *query, uint32_t port)
 
 	if (query->topology->nodes[node].type != NODE_SWITCH)
 		return;
-	switch_info_encode(&query->view->nodes[node].switch_info,
+	switch_info_encode(&query->view->nodes[node]->switch_info,
 			   sa_place(&record, SWITCH_RECORD_INFO));
 	query_offer(query, &record);
 }

@@ -34,13 +34,13 @@ static void pass_link(struct bottleneck *least, const struct port *port)
 static void pass_end_port(struct bottleneck *least, const struct view *view, uint32_t port)
 {
 	pass_link(least, &view->topology->ports[port]);
-	if (view->ports && view->ports[port].info.mtu_cap)
-		least->mtu = MIN(least->mtu, view->ports[port].info.mtu_cap);
+	if (view->nodes && view_port(view, port)->info.mtu_cap)
+		least->mtu = MIN(least->mtu, view_port(view, port)->info.mtu_cap);
 }
 
 static unsigned int highest_rate_code(const struct view *view, uint32_t port)
 {
-	const struct port_info *info = view->ports ? &view->ports[port].info : NULL;
+	const struct port_info *info = view->nodes ? &view_port(view, port)->info : NULL;
 
 	if (!info || info->capabilities2 & PORT_CAP2_XDR)
 		return RATE_CODE_HIGHEST;

@@ -161,7 +161,7 @@ struct change {
 /* A switch's port 0 has no state to speak of, and a port that could not be read is as it was. */
 static bool is_in_service(const struct view *view, uint32_t port)
 {
-	uint8_t state = port == NO_INDEX ? PORT_DOWN : view->ports[port].info.state;
+	uint8_t state = port == NO_INDEX ? PORT_DOWN : view_port(view, port)->info.state;
 
 	return port != NO_INDEX &&
 	       (!view->topology->ports[port].number || !state || state == PORT_ACTIVE);

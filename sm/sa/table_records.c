@@ -54,7 +54,7 @@ enum sa_status mft_records_get(struct query *query)
 
 static void list_pkeys(struct query *query, uint32_t end_port)
 {
-	const struct view_node *node = &query->view->nodes[query->topology->ports[end_port].node];
+	const struct view_node *node = query->view->nodes[query->topology->ports[end_port].node];
 	struct sa_record record = query_record_of(query, end_port);
 	uint8_t *table = sa_place(&record, PKEY_RECORD_TABLE);
 
@@ -88,7 +88,7 @@ static unsigned int managed_vls(const struct query *query, uint32_t port)
 
 	if (!in_use || !vl_tables_are_managed(&query->view->config->options, query->view->tables))
 		return 0;
-	return vl_count_from_code(query->view->ports[port].info.operational_vls);
+	return vl_count_from_code(view_port(query->view, port)->info.operational_vls);
 }
 
 static void list_sl2vl(struct query *query, uint32_t end_port)
@@ -123,7 +123,7 @@ static void list_vlarb(struct query *query, uint32_t end_port)
 
 	for (uint32_t port = end_port; port <= last_port_behind(query->topology, end_port);
 	     port++) {
-		const struct port_info *info = &view->ports[port].info;
+		const struct port_info *info = &view_port(view, port)->info;
 		unsigned int vls = managed_vls(query, port);
 
 		for (unsigned int block = 1; vls && block <= VLARB_BLOCKS; block++) {

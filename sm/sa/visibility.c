@@ -19,7 +19,7 @@ static uint16_t key_in_force(const struct view *view, uint32_t port, uint16_t gr
 {
 	size_t count;
 
-	if (!view->ports || !view->ports[port].pkey_count)
+	if (!view->nodes || !view_port(view, port)->pkey_count)
 		return granted;
 	const uint16_t *held = view_pkeys(view, port, &count);
 

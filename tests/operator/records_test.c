@@ -288,7 +288,6 @@ static void snapshots_are_exact(void **state)
 			.topology = topology,
 			.tables = random_tables(topology, seed),
 			.config = config,
-			.ports = xcalloc(topology->port_count, sizeof(struct view_port)),
 			.local_port = topology->end_ports[0],
 		};
 		struct snapshot *snapshot = send_view(&view);
@@ -298,7 +297,6 @@ static void snapshots_are_exact(void **state)
 		assert_same_tables(view.tables, snapshot->tables);
 		assert_int_equal(snapshot->local_port, view.local_port);
 		snapshot_destroy(snapshot);
-		free(view.ports);
 		tables_unref(view.tables);
 		topology_unref(topology);
 	}
