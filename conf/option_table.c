@@ -31,6 +31,7 @@ enum { DAY_SECONDS = 86400, HOUR_MS = 3600000 };
 const struct option_spec option_specs[] = {
 	{ OPTION(guid, OPTION_GUID), .default_text = "0" },
 	{ TEXT(state_dir) },
+	{ TEXT(secret_file) },
 	{ TEXT(socket) },
 	{ TEXT(log_file), .unset_text = "/var/log/opensm.log" },
 	{ NUMBER(log_flags, 0x03, 0, 0xff) },

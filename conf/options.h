@@ -28,7 +28,7 @@ enum part_enforce { ENFORCE_OFF, ENFORCE_IN, ENFORCE_OUT, ENFORCE_BOTH };
 struct options {
 	/* The port, and the files of this daemon. */
 	uint64_t guid;
-	char *state_dir, *socket, *log_file;
+	char *state_dir, *secret_file, *socket, *log_file;
 	unsigned int log_flags;
 
 	/* Addresses and keys. */

@@ -12,6 +12,7 @@
 #include "sm/plan/job_planning.h"
 #include "sm/policy/pkey_policy.h"
 #include "sm/store/drains.h"
+#include "sm/store/secret.h"
 #include "sm/store/table_store.h"
 
 struct manager;
@@ -27,6 +28,7 @@ struct manager_setup {
 	/* Optional: a round has ended, so the view and the status are new. */
 	void (*round_ended)(void *context);
 	void *context;
+	struct secret secret;
 };
 
 /* Fails on state that cannot be used, and on a partition file that was there and is gone. */

@@ -15,4 +15,5 @@ ibsmd_SOURCES = cli/ibsmd/main.c \
 	cli/ibsmd/port_choice.c cli/ibsmd/port_choice.h \
 	cli/ibsmd/reloader.c cli/ibsmd/reloader.h \
 	cli/ibsmd/reply_slots.c cli/ibsmd/reply_slots.h \
+	cli/ibsmd/secret_file.c cli/ibsmd/secret_file.h \
 	cli/ibsmd/services.c cli/ibsmd/services.h

@@ -14,6 +14,7 @@
 #include "cli/ibsmd/config_template.h"
 #include "cli/ibsmd/port_choice.h"
 #include "cli/ibsmd/reloader.h"
+#include "cli/ibsmd/secret_file.h"
 
 #define PORT_RETRY_US SECONDS(1)
 #define TRIM_DELAY_US SECONDS(5)
@@ -31,6 +32,7 @@ struct daemon {
 	struct logging logging;
 	struct loop *loop;
 	struct store *store;
+	struct secret secret;
 	struct services *services;
 	struct events *events;
 	struct manager *manager;
@@ -223,8 +225,13 @@ static int open_store(struct daemon *daemon, struct error *error)
 		path = xstrdup(LOCALSTATEDIR "/lib/ibsm");
 	int result = store_files_open(path, &daemon->store, error);
 
+	if (result)
+		error_set(error, result, "%s; --state-dir names another", error->text);
+	else
+		result = secret_file_open(options->secret_file, path, daemon->store,
+					  &daemon->secret, error);
 	free(path);
-	return result ? error_set(error, result, "%s; --state-dir names another", error->text) : 0;
+	return result;
 }
 
 static int open_services(struct daemon *daemon, struct error *error)
@@ -253,8 +260,10 @@ static int start(struct daemon *daemon, struct error *error)
 	if (open_store(daemon, error) || open_services(daemon, error))
 		return -1;
 	daemon->events = events_create(daemon->loop, services_record, daemon->services);
-	struct manager_setup setup = { daemon->loop, daemon->store,  daemon->events, daemon->config,
-				       on_port_lost, on_round_ended, daemon };
+	struct manager_setup setup = {
+		daemon->loop, daemon->store,  daemon->events, daemon->config,
+		on_port_lost, on_round_ended, daemon,	      daemon->secret
+	};
 
 	if (manager_create(&setup, &daemon->manager, error))
 		return -1;

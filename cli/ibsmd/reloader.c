@@ -80,8 +80,10 @@ static void apply(struct reloader *reloader, const struct config *config, const 
 	reloader->is_by_command = false;
 	now = &manager_config(manager)->options;
 	if (now->guid != first->guid || !text_is_same(now->state_dir, first->state_dir) ||
-	    !text_is_same(now->socket, first->socket))
-		warn(reloader, "guid, state_dir and socket change only with a restart");
+	    !text_is_same(now->socket, first->socket) ||
+	    !text_is_same(now->secret_file, first->secret_file))
+		warn(reloader,
+		     "guid, state_dir, secret_file and socket change only with a restart");
 	services_reopen(reloader->setup.services);
 }
 

@@ -8,5 +8,6 @@ libsm_a_SOURCES += \
 	sm/store/lid_store.c sm/store/lid_store.h \
 	sm/store/memo.c sm/store/memo.h \
 	sm/store/partition_tables.c sm/store/partition_tables.h \
+	sm/store/secret.c sm/store/secret.h \
 	sm/store/stored.c sm/store/stored.h \
 	sm/store/table_store.c sm/store/table_store.h

@@ -8,6 +8,7 @@ unit_tests += tests/daemon/faults_test
 unit_tests += tests/daemon/managers_test
 unit_tests += tests/daemon/repair_time_test
 unit_tests += tests/daemon/requests_test
+unit_tests += tests/daemon/secret_test
 unit_tests += tests/daemon/state_test
 unit_tests += tests/daemon/unreachable_test
 

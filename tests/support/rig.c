@@ -302,6 +302,7 @@ int rig_try_start(struct rig *rig, unsigned int which, uint32_t end_port,
 		.config = test_config(process->options, process->partitions, process->qos_policy),
 		.port_lost = on_port_lost,
 		.context = process,
+		.secret = rig->secrets[which],
 	};
 	int result = manager_create(&setup, &rig->managers[which], error);
 

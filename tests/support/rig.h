@@ -38,6 +38,7 @@ struct rig {
 	const struct topology *topology;
 	struct manager *managers[RIG_MANAGERS]; /* NULL while not running */
 	struct store *stores[RIG_MANAGERS];	/* in memory; they outlive their managers */
+	struct secret secrets[RIG_MANAGERS];	/* all the same, unless changed before a start */
 	uint32_t ports[RIG_MANAGERS];		/* where each was last started */
 	bool *excused;				/* by node: set it to have a node left unjudged */
 	struct rig_process *processes;

@@ -1,0 +1,129 @@
+#include "cli/ibsmd/secret_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+
+#define NAME_IN_STATE_DIR "secret"
+
+static int fail(const char *verb, const char *path, int code, struct error *error)
+{
+	return error_set(error, -code, "cannot %s the secret %s: %s", verb, path, strerror(code));
+}
+
+/* A plain cp or an editor leaves a copy open to all users. */
+static void close_to_others(FILE *file, const char *path)
+{
+	struct stat status;
+
+	if (fstat(fileno(file), &status) || !S_ISREG(status.st_mode) || !(status.st_mode & S_IRWXO))
+		return;
+	if (fchmod(fileno(file), status.st_mode & S_IRWXU))
+		log_warning("the secret %s is open to all users; run chmod 600 on it", path);
+	else
+		log_notice("the secret %s was open to all users, and no longer is", path);
+}
+
+static int read_secret(const char *path, struct secret *secret, struct error *error)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return fail("read", path, errno, error);
+
+	char *contents = xmalloc(SECRET_FILE_MAX_BYTES + 1);
+	size_t size = fread(contents, 1, SECRET_FILE_MAX_BYTES + 1, file);
+	int result;
+
+	if (ferror(file))
+		result = fail("read", path, errno, error);
+	else if (size > SECRET_FILE_MAX_BYTES)
+		result = fail("read", path, EFBIG, error);
+	else if ((result = secret_parse(contents, size, path, secret, error)))
+		error_set(error, result, "%s; copy it again from another manager of this subnet",
+			  error->text);
+	else
+		close_to_others(file, path);
+	free(contents);
+	fclose(file);
+	return result;
+}
+
+/* link() replaces nothing, so two managers that start together on one shared path agree. */
+static int create_secret(const char *path, struct error *error)
+{
+	struct secret secret = secret_generate();
+	char *text = secret_to_text(&secret), *temporary = xasprintf("%s.XXXXXX", path);
+	int fd = mkostemp(temporary, O_CLOEXEC), code = 0;
+
+	if (fd < 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) || link(temporary, path))
+		code = errno;
+	if (fd >= 0) {
+		close(fd);
+		unlink(temporary);
+	}
+	free(temporary);
+	free(text);
+	return code && code != EEXIST ? fail("make", path, code, error) : 0;
+}
+
+static void tell_of_new_secret(const char *path)
+{
+	log_info("made the secret %s; copy it to every other manager of this subnet", path);
+}
+
+static int open_named(const char *path, struct secret *secret, struct error *error)
+{
+	int result = read_secret(path, secret, error);
+
+	if (result != -ENOENT)
+		return result;
+	result = create_secret(path, error);
+	if (result)
+		return result;
+	tell_of_new_secret(path);
+	return read_secret(path, secret, error);
+}
+
+static int open_in_store(const char *path, struct store *store, struct secret *secret,
+			 struct error *error)
+{
+	int result = read_secret(path, secret, error);
+	char *text = NULL;
+
+	if (result == -ENOENT) {
+		*secret = secret_generate();
+		text = secret_to_text(secret);
+		/* A full disk must not keep the fabric down. The next start makes another. */
+		if (store->save(store, NAME_IN_STATE_DIR, text, error))
+			log_error("%s", error->text);
+		else
+			tell_of_new_secret(path);
+		result = 0;
+	} else if (!result) {
+		/* If its folder is replaced, the store writes again what it has loaded. */
+		if (store->load(store, NAME_IN_STATE_DIR, &text, NULL))
+			text = NULL;
+	}
+	free(text);
+	return result;
+}
+
+int secret_file_open(const char *named, const char *state_dir, struct store *store,
+		     struct secret *secret, struct error *error)
+{
+	if (named)
+		return open_named(named, secret, error);
+
+	char *path = xasprintf("%s/" NAME_IN_STATE_DIR, state_dir);
+	int result = open_in_store(path, store, secret, error);
+
+	free(path);
+	return result;
+}
