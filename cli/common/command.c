@@ -12,6 +12,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/common/command_help.h"
+#include "cli/common/progress.h"
 
 /* getopt_long() returns an option's index plus this, which no letter can be mistaken for. */
 enum { FIRST_OPTION_CODE = 256, ARGUMENT_CODE = 1 };
@@ -59,6 +60,7 @@ static void complain(const char *format, va_list arguments)
 	char text[2048];
 
 	vsnprintf(text, sizeof(text), format, arguments);
+	progress_clear();
 	fflush(stdout);
 	log_error("%s", text);
 }
@@ -289,7 +291,12 @@ static int dispatch(struct invocation *call)
 		return command_misused(call, "unexpected argument \"%s\"",
 				       call->arguments[command->max_arguments]);
 	call->json = option_given(call, "json");
-	return command->run(call);
+	log_set_sink(progress_log, NULL);
+
+	int status = command->run(call);
+
+	progress_clear();
+	return status;
 }
 
 int program_run(const struct program *program, int argc, char **argv)

@@ -3,13 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 #include <uniwidth.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 
-enum { TABLE_MAX_COLUMNS = 32, COLUMN_GAP = 2, PROGRESS_COLUMNS = 78 };
+enum { TABLE_MAX_COLUMNS = 32, COLUMN_GAP = 2 };
 
 #define JSON_STYLE (JSON_INDENT(2) | JSON_REAL_PRECISION(15))
 
@@ -115,20 +114,20 @@ void table_cell_json(struct table *table, const json_t *value)
 
 static void print_row(const struct table *table, char *const *cells, size_t count)
 {
-	int owed = 0; /* spaces, held back so that no line ends in them */
+	int pending_spaces = 0; /* printed only before a cell, so that no line ends in them */
 
 	for (size_t i = 0; i < count; i++) {
 		int slack = table->columns[i].width - screen_width(cells[i]);
 
 		if (table->columns[i].to_right) {
-			owed += slack;
+			pending_spaces += slack;
 			slack = 0;
 		}
 		if (cells[i][0]) {
-			printf("%*s%s", owed, "", cells[i]);
-			owed = 0;
+			printf("%*s%s", pending_spaces, "", cells[i]);
+			pending_spaces = 0;
 		}
-		owed += slack + COLUMN_GAP;
+		pending_spaces += slack + COLUMN_GAP;
 	}
 	putchar('\n');
 }
@@ -137,6 +136,7 @@ void table_print(struct table *table)
 {
 	size_t columns = table->column_count;
 
+	progress_clear();
 	for (size_t i = table->has_headings ? 0 : columns; i < table->cell_count; i += columns)
 		print_row(table, table->cells + i, MIN(columns, table->cell_count - i));
 	for (size_t i = 0; i < table->cell_count; i++)
@@ -169,6 +169,7 @@ void output_json_item(json_t *item, size_t count)
 	json_t *array = json_pack("[o]", item);
 	char *text = json_dumps(array, JSON_STYLE | JSON_EMBED);
 
+	progress_clear();
 	/* It ends in a newline, before which the next comma must go. */
 	printf("%c%.*s", count ? ',' : '[', (int)strlen(text) - 1, text);
 	free(text);
@@ -177,6 +178,7 @@ void output_json_item(json_t *item, size_t count)
 
 void output_json_end(size_t count)
 {
+	progress_clear();
 	puts(count ? "\n]" : "[]");
 }
 
@@ -187,33 +189,15 @@ void output_line(const char *format, ...)
 	va_start(arguments, format);
 	char *text = printable(format, arguments);
 	va_end(arguments);
+	progress_clear();
 	puts(text);
 	free(text);
 }
 
 void output_json(json_t *document)
 {
+	progress_clear();
 	json_dumpf(document, stdout, JSON_STYLE | JSON_ENCODE_ANY);
 	putchar('\n');
 	json_decref(document);
-}
-
-void progress_show(const char *format, ...)
-{
-	va_list arguments;
-
-	if (!isatty(STDERR_FILENO))
-		return;
-	va_start(arguments, format);
-	char *text = printable(format, arguments);
-	va_end(arguments);
-	/* The cursor goes back to the margin, where a warning would start. */
-	fprintf(stderr, "\r\033[K%.*s\r", PROGRESS_COLUMNS, text);
-	free(text);
-}
-
-void progress_clear(void)
-{
-	if (isatty(STDERR_FILENO))
-		fputs("\r\033[K", stderr);
 }

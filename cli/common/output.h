@@ -1,8 +1,10 @@
-/* What commands print: aligned tables, JSON and progress. Whatever passes through stays text. */
+/* What commands print: aligned tables and JSON. Control characters never reach the terminal. */
 #ifndef CLI_COMMON_OUTPUT_H
 #define CLI_COMMON_OUTPUT_H
 
 #include <jansson.h>
+
+#include "cli/common/progress.h"
 
 struct table;
 
@@ -31,10 +33,5 @@ void output_json_end(size_t count);
 void output_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Prints a document on standard output, and releases it. */
 void output_json(json_t *document);
-
-/* Says what is going on, in one line that the next replaces. Silent unless on a terminal. */
-void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Before anything else is printed. */
-void progress_clear(void);
 
 #endif

@@ -158,7 +158,6 @@ int client_call(const struct invocation *call, const char *command, json_t *argu
 
 	if (!result)
 		return 0;
-	progress_clear();
 	return command_fail(result == -ECANCELED ? EXIT_UNSOUND : EXIT_TROUBLE, "%s",
 			    reply->error.text);
 }
@@ -181,15 +180,16 @@ int client_wait(const struct invocation *call, const char *command, const char *
 		int status = client_call(call, command, NULL, reply);
 		double waited = clock_seconds() - started;
 
-		progress_clear();
-		if (status || is_done(reply, goal))
+		if (status || is_done(reply, goal)) {
+			progress_clear();
 			return status;
+		}
 		reply_clear(reply);
 		if (waited >= patience)
 			return command_fail(EXIT_UNSOUND,
 					    "still %s after %.0f s; the daemon carries on",
 					    activity, waited);
-		progress_show("%s, %.0f s", activity, waited);
+		progress_show("%s", activity);
 		usleep((useconds_t)pause_us);
 	}
 }

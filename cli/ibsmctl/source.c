@@ -196,6 +196,7 @@ static int read_tables(const struct invocation *call, struct source *source, str
 	while ((paths[count] = option_nth(call, "tables", count)))
 		count++;
 
+	progress_show("reading %s", paths[0]);
 	int result = dump_read_tables(source->topology, paths, count, NULL, &tables, error);
 	free(paths);
 	if (result)
@@ -216,7 +217,6 @@ static int route(struct source *source, struct error *error)
 
 	progress_show("routing %u switches", source->topology->switch_count);
 	int result = routing_run(&request, &routed, error);
-	progress_clear();
 	if (result)
 		return result;
 	source->tables = routed.tables;
@@ -229,12 +229,14 @@ static int read_dump(const struct invocation *call, enum source_needs needs, str
 	struct error error;
 	int result = load_config(call, source, &error);
 
+	progress_show("reading %s", source->dump);
 	if (!result)
 		result = read_topology(call, needs, source, &error);
 	if (!result && option_given(call, "tables"))
 		result = read_tables(call, source, &error);
 	else if (!result && needs >= SOURCE_ROUTES)
 		result = route(source, &error);
+	progress_clear();
 	return result ? fail(error.text) : 0;
 }
 

@@ -154,6 +154,8 @@ static int rehearse(const struct invocation *call, const struct source *source,
 		return EXIT_TROUBLE;
 	job_judgement_route(jobs, &request.input, &result);
 
+	progress_show("comparing the routes");
+
 	json_t *forecast = forecast_create(source->tables, &result, options.threads,
 					   option_given(call, "entries"));
 	bool is_harmless = json_get_flag(forecast, "sound") &&

@@ -1,0 +1,17 @@
+/*
+ * One line on standard error that says what a slow command is doing, and for how long it has run.
+ * It appears only on a terminal, and only after the first half second, so any step that may be slow
+ * can announce itself. A thread keeps the seconds counting while the step computes or waits.
+ */
+#ifndef CLI_COMMON_PROGRESS_H
+#define CLI_COMMON_PROGRESS_H
+
+/* Names the step that begins, in place of the one before. Any thread may call it, at any rate. */
+void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Ends the step and erases the line. The functions of output.h and command_fail() call it. */
+void progress_clear(void);
+
+/* A sink for the log, which prints its messages above the line. */
+void progress_log(void *unused, int priority, const char *text);
+
+#endif
