@@ -58,12 +58,26 @@ static void queue_exits(struct device *device, uint64_t now_us, struct exit_queu
 	}
 }
 
-void paths_refresh(struct subnet *subnet)
+/* By a route of the same length, so that those of the switches behind it stay as they are. */
+static bool reach_by_other_cable(struct device *device)
+{
+	uint64_t now_us = loop_now_us(device->subnet->loop);
+
+	DEVICE_FOR_EACH_PORT(port, device) {
+		struct device_port *exit = port->peer;
+
+		if (!exit || !is_usable_end(port) || !is_usable_end(exit) || !can_leave_by(exit) ||
+		    exit->device->sw.hops + 1 != device->sw.hops || exit->suspect_until_us > now_us)
+			continue;
+		device->sw.via = exit;
+		return true;
+	}
+	return false;
+}
+
+static void choose_all_paths(struct subnet *subnet)
 {
 	struct exit_queue trusted = { 0 }, others = { 0 };
-
-	if (!subnet->paths_stale || !subnet->local)
-		return;
 	uint64_t now_us = loop_now_us(subnet->loop);
 
 	subnet->paths_stale = false;
@@ -90,10 +104,23 @@ void paths_refresh(struct subnet *subnet)
 	free(others.ports);
 }
 
+void paths_refresh(struct subnet *subnet)
+{
+	if ((!subnet->paths_stale && !subnet->without_path) || !subnet->local)
+		return;
+	/* Only a search of the whole fabric leads routes around a switch that is late. */
+	if (subnet->paths_stale || subnet->late_switches ||
+	    !reach_by_other_cable(subnet->without_path))
+		choose_all_paths(subnet);
+	subnet->without_path = NULL;
+	subnet->paths_changes++;
+}
+
 void paths_note_cable(struct device_port *near)
 {
 	struct subnet *subnet = near->device->subnet;
 
+	subnet->paths_stale |= subnet->without_path != NULL;
 	if (subnet->paths_stale || !leads_to_new_switch(near))
 		return;
 	reach_through(near);

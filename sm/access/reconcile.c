@@ -105,11 +105,12 @@ static bool next_of_attribute(struct turn *turn, struct exchange *exchange)
 	struct device *device = turn->session->device;
 	const struct attribute_class *class = device->subnet->classes[exchange->attribute];
 	struct cursor *cursor = &turn->cursor;
+	unsigned int last_port = class->is_per_switch ? 0 : device->info.port_count;
 	bool skips = class->next_to_write && class->want[exchange->stage];
 
 	if (!takes_part(class, exchange->attribute, exchange->stage))
 		return false;
-	for (; cursor->port <= device->info.port_count; cursor->port++, cursor->block = 0) {
+	for (; cursor->port <= last_port; cursor->port++, cursor->block = 0) {
 		struct device_port *port = &device->ports[cursor->port];
 		uint32_t count = class->blocks(all->setup.intent, port);
 

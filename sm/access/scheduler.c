@@ -133,6 +133,21 @@ static void release_waiters(struct session *session, bool all_of_them)
 			session_note_stalled_hop(turn->session);
 		scheduler_update(turn->session);
 	}
+	if (session->is_awaited && TAILQ_EMPTY(&session->waiters)) {
+		LIST_REMOVE(session, awaited_link);
+		session->is_awaited = false;
+	}
+}
+
+static void wait_for_hop(struct turn *turn)
+{
+	struct session *awaited = turn->awaited_hop->device->session;
+
+	turn->queue = &awaited->waiters;
+	TAILQ_INSERT_TAIL(turn->queue, turn, link);
+	if (!awaited->is_awaited)
+		LIST_INSERT_HEAD(&awaited->all->awaited, awaited, awaited_link);
+	awaited->is_awaited = true;
 }
 
 static void place(struct session *session, bool goes_first)
@@ -152,7 +167,7 @@ static void place(struct session *session, bool goes_first)
 	queue_own_turn(session, stages, goes_first);
 	queue_probes(session, stages);
 	count_stages(session, stages);
-	if (subnet->paths_version != all->paths_version || subnet->cables_lost != all->cables_lost)
+	if (subnet->paths_changes != all->paths_changes || subnet->cables_lost != all->cables_lost)
 		loop_timer_start(all->routes_timer, 0);
 }
 
@@ -225,8 +240,7 @@ static bool next(void *context, struct mad_request *request)
 			return true;
 		}
 		if (result == TURN_WAITS) {
-			turn->queue = &turn->awaited_hop->device->session->waiters;
-			TAILQ_INSERT_TAIL(turn->queue, turn, link);
+			wait_for_hop(turn);
 			continue;
 		}
 		place(session, true);
@@ -312,18 +326,19 @@ static void follow_routes(void *context)
 	}
 	paths_refresh(subnet);
 
-	bool have_changed = all->paths_version != subnet->paths_version;
+	bool all_have_changed = all->paths_version != subnet->paths_version;
 
+	while (all->paths_changes != subnet->paths_changes && !LIST_EMPTY(&all->awaited))
+		release_waiters(LIST_FIRST(&all->awaited), true);
+	all->paths_changes = subnet->paths_changes;
 	all->paths_version = subnet->paths_version;
 	all->cables_lost = subnet->cables_lost;
-	if (!have_changed) {
+	if (!all_have_changed) {
 		SUBNET_FOR_EACH_LISTED(device, subnet)
 			scheduler_update(device->session);
 		return;
 	}
 	HASH_FOR_EACH(device, subnet->devices) {
-		device->session->identified = NULL;
-		release_waiters(device->session, true);
 		if (device_is_failing(device))
 			session_retry_later(device->session);
 		else if (stages_with_work(device->session))

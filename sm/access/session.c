@@ -179,6 +179,7 @@ static bool was_identified(const struct session *session, const struct device_po
 			   uint64_t oldest_us)
 {
 	return session->identified == end &&
+	       session->identified_at_change == session->device->subnet->paths_changes &&
 	       now_us(session) <= session->identified_us + MIN(oldest_us ? oldest_us : UINT64_MAX,
 							       IDENTITY_PROOF_US);
 }
@@ -382,6 +383,7 @@ static void take_identity(struct session *session, const struct exchange *exchan
 	session->strangers = 0;
 	session->identified = end;
 	session->identified_us = now_us(session);
+	session->identified_at_change = session->device->subnet->paths_changes;
 	if (device_is_failing(session->device))
 		note_return(session);
 }
@@ -413,7 +415,8 @@ void session_take_reply(struct exchange *exchange, int result, const uint8_t *ma
 		note_answer(session, exchange);
 	else if (is_own && result == -ETIMEDOUT && !exchange->request.once)
 		note_silence(session, port_end(exchange->block.port));
-	session->has_news |= is_own && !exchange->is_audit;
+	session->has_news |= is_own && !exchange->is_audit &&
+			     (exchange->attribute != ATTRIBUTE_LFT || !exchange_is_set(exchange));
 	if (!reconcile_take_reply(exchange, result, mad))
 		give_up_block(session, exchange, mad);
 }

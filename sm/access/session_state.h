@@ -49,6 +49,8 @@ struct session {
 	struct turn turns[TURN_KINDS];
 	struct turn_queue
 		waiters; /* whose routes leave by a port of this device that is being read */
+	LIST_ENTRY(session) awaited_link;
+	bool is_awaited; /* it is in that list */
 	unsigned int counted_stages;
 	enum responsiveness counted_as;
 
@@ -62,6 +64,8 @@ struct session {
 	struct device_port *to_identify;
 	const struct device_port *identified;
 	uint64_t identified_us;
+	uint32_t identified_at_change; /* the subnet's paths_changes: another route voids the proof
+					*/
 };
 
 /* A stream of one priority, with a queue for each stage. */
@@ -87,7 +91,8 @@ struct sessions {
 	struct lane lanes[LANE_KINDS];
 	TAILQ_HEAD(, exchange) exchanges; /* the oldest first */
 	struct loop_timer *overdue_timer, *routes_timer;
-	uint32_t paths_version, cables_lost; /* as last acted on */
+	LIST_HEAD(, session) awaited;			    /* those that have waiters */
+	uint32_t paths_version, paths_changes, cables_lost; /* as last acted on */
 
 	/* Sessions with work, by whether their device is a switch, by how it answers, and by stage.
 	 */

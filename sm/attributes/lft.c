@@ -299,6 +299,7 @@ const struct attribute_class lft_class = {
 	.id = UMAD_SM_ATTR_LINEAR_FT,
 	.cached_bytes = LFT_BLOCK_LIDS,
 	.empty_byte = NO_ROUTE,
+	.is_per_switch = true,
 	.invalidated_by = CAUSE_RESTART | CAUSE_POSSIBLE_RESTART,
 	.blocks = blocks,
 	.modifier = modifier_is_block_number,

@@ -123,6 +123,7 @@ const struct attribute_class switch_info_class = {
 	.id = UMAD_SM_ATTR_SWITCH_INFO,
 	.cached_bytes = SMP_DATA_BYTES,
 	.invalidated_by = CAUSE_RESTART,
+	.is_per_switch = true,
 	.blocks = one_block_for_each_switch,
 	.modifier = modifier_is_block_number,
 	.is_observed = is_always_observed,

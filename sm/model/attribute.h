@@ -101,6 +101,7 @@ struct attribute_class {
 	uint16_t id;
 	uint8_t cached_bytes; /* of each block; 0 if observe() keeps what is needed */
 	uint8_t empty_byte;   /* fills the cache of a block that was not read since a restart */
+	bool is_per_switch;   /* only port 0 of a switch has blocks, so no other is asked */
 	unsigned int invalidated_by; /* enum cause */
 	/* If set, a Set needs proof, no older than this, that no cable on its route has moved. */
 	uint32_t route_proof_us;

@@ -101,6 +101,10 @@ static void free_device(struct device *device)
 	if (device->may_run_manager)
 		TAILQ_REMOVE(&subnet->possible_managers, device, manager_listing);
 	device_leave_capture(device);
+	if (subnet->without_path == device) {
+		subnet->without_path = NULL;
+		subnet->paths_stale = true;
+	}
 	subnet->switch_count -= device_is_switch(device);
 	subnet->port_count -= device->info.port_count + 1U;
 	subnet->late_switches -= device_is_switch(device) && device->response != RESPONSE_PROMPT;
@@ -118,6 +122,7 @@ void subnet_clear(struct subnet *subnet)
 {
 	subnet->local = NULL;
 	subnet->topology = NULL;
+	subnet->without_path = NULL;
 	HASH_FREE_ALL(subnet->devices, free_device);
 	free(subnet->captured);
 	subnet->captured = NULL;
@@ -314,7 +319,10 @@ void port_unlink(struct device_port *port)
 
 	if (!peer)
 		return;
-	subnet->paths_stale |= port->device->sw.via == peer || peer->device->sw.via == port;
+	if (port->device->sw.via == peer || peer->device->sw.via == port) {
+		subnet->paths_stale |= subnet->without_path != NULL;
+		subnet->without_path = port->device->sw.via == peer ? port->device : peer->device;
+	}
 	subnet->cables_lost++;
 	restart_link(port);
 	port->peer = peer->peer = NULL;

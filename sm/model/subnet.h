@@ -195,9 +195,11 @@ struct subnet {
 	uint32_t late_switches; /* slow or failing */
 	uint32_t paths_version; /* counts the times that the directed routes were chosen anew */
 	uint32_t paths_version_when_pruned;
+	uint32_t paths_changes; /* counts those, and the times that one switch got another route */
 
 	bool paths_stale;
-	bool overwritten; /* a switch has been given another master since it was read */
+	struct device *without_path; /* a switch that has lost the last cable of its route */
+	bool overwritten;	     /* a switch has been given another master since it was read */
 	/* Since the last topology: */
 	bool routes_broken; /* a cable that carried routes was lost, or a table in use was changed
 			     */
