@@ -177,6 +177,20 @@ void port_info_decode(struct port_info *info, const uint8_t *data)
 	info->speed_ext2_enabled = data[SPEED_EXT2_AT] & 7;
 }
 
+struct port_command port_command_decode(const uint8_t *data)
+{
+	static const struct field fields[] = {
+		FIELD(port_command, lid, IB_PORT_LID_F),
+		FIELD(port_command, sm_lid, IB_PORT_SMLID_F),
+		FIELD(port_command, state, IB_PORT_STATE_F),
+		FIELD(port_command, physical_state, IB_PORT_PHYS_STATE_F),
+	};
+	struct port_command command;
+
+	decode(fields, ARRAY_SIZE(fields), &command, data);
+	return command;
+}
+
 void port_info_encode(const struct port_info *info, uint8_t *data)
 {
 	encode(port_info_fields, ARRAY_SIZE(port_info_fields), info, data);

@@ -76,6 +76,12 @@ struct port_info {
 	uint8_t subnet_timeout, response_time, physical_error_limit, overrun_limit;
 };
 
+/* The fields of a PortInfo that show whether a Set took effect. They are much quicker to decode. */
+struct port_command {
+	uint16_t lid, sm_lid;
+	uint8_t state, physical_state;
+};
+
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 /* The modifier of Set(SMInfo). */
 enum sm_control { SM_HANDOVER = 1, SM_ACKNOWLEDGE, SM_DISABLE, SM_GO_STANDBY, SM_DISCOVER };
@@ -91,6 +97,7 @@ void node_info_encode(const struct node_info *info, uint8_t *data);
 void switch_info_decode(struct switch_info *info, const uint8_t *data);
 void switch_info_encode(const struct switch_info *info, uint8_t *data);
 void port_info_decode(struct port_info *info, const uint8_t *data);
+struct port_command port_command_decode(const uint8_t *data);
 void port_info_encode(const struct port_info *info, uint8_t *data);
 void sm_info_decode(struct sm_info *info, const uint8_t *data);
 void sm_info_encode(const struct sm_info *info, uint8_t *data);

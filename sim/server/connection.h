@@ -8,6 +8,7 @@
 #include "sim/kernel/umad.h"
 #include "sim/server/protocol.h"
 #include "sim/server/server.h"
+#include "sim/server/write_queue.h"
 
 struct connection {
 	struct lab_server *server;
@@ -15,7 +16,8 @@ struct connection {
 	struct event *readable, *writable;
 	struct evbuffer *input, *output;
 	uint32_t serial;
-	struct umad_file *file; /* once it has opened a device */
+	struct umad_file *file;	    /* once it has opened a device */
+	struct write_queue *writes; /* of a umad device */
 	bool awaits_issm;
 	bool is_flushing;
 	LIST_ENTRY(connection) link;

@@ -73,6 +73,14 @@ void device_open(struct connection *connection, const uint8_t *payload, size_t l
 		return;
 	}
 
+	if (!request.is_issm)
+		connection->writes =
+			write_queue_map(connection->server->folder, connection->serial, true);
+	if (!request.is_issm && !connection->writes) {
+		connection_answer(connection, -ENOMEM, NULL, 0);
+		return;
+	}
+
 	struct lab_answer answer = {
 		.result = request.is_issm ? umad_file_hold_issm(connection->file) :
 					    (int32_t)connection->serial,

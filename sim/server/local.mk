@@ -7,4 +7,5 @@ libsim_a_SOURCES += \
 	sim/server/devices.c \
 	sim/server/protocol.c sim/server/protocol.h \
 	sim/server/server.c sim/server/server.h \
-	sim/server/sysfs.c sim/server/sysfs.h
+	sim/server/sysfs.c sim/server/sysfs.h \
+	sim/server/write_queue.c sim/server/write_queue.h

@@ -3,8 +3,8 @@
  * come from one build, so structures travel as they are.
  *
  * A connection starts with one frame, which gets one answer: a lab_answer and its payload. After
- * FRAME_OPEN it stays, as the device's descriptor. On a umad device the program then sends
- * FRAME_WRITE, which is not answered, and reads what the kernel would give it.
+ * FRAME_OPEN it stays, as the device's descriptor. On a umad device the program then reads
+ * what the kernel would give it, and sends only the bytes that announce its write_queue.
  */
 #ifndef SIM_SERVER_PROTOCOL_H
 #define SIM_SERVER_PROTOCOL_H

@@ -29,6 +29,9 @@ static void close_connection(struct connection *connection)
 		LIST_FOREACH(other, &server->connections, link)
 			device_retry_issm(other);
 	}
+	if (connection->writes)
+		write_queue_remove_file(server->folder, connection->serial);
+	write_queue_unmap(connection->writes);
 	event_free(connection->readable);
 	event_free(connection->writable);
 	evbuffer_free(connection->input);
@@ -121,13 +124,12 @@ static const uint8_t *peek_frame(struct connection *connection, struct lab_frame
 
 static void take_writes(struct connection *connection)
 {
-	struct lab_frame frame;
-	const uint8_t *payload;
+	uint8_t bytes[WRITE_QUEUE_MAX_BYTES];
+	size_t length;
 
-	while ((payload = peek_frame(connection, &frame))) {
-		device_operate(connection->file, FRAME_WRITE, payload, frame.length);
-		evbuffer_drain(connection->input, sizeof(frame) + frame.length);
-	}
+	evbuffer_drain(connection->input, evbuffer_get_length(connection->input));
+	while (connection->writes && (length = write_queue_take(connection->writes, bytes)))
+		device_operate(connection->file, FRAME_WRITE, bytes, length);
 }
 
 static int operate_on_file(struct lab_server *server, const struct lab_frame *frame,
@@ -139,8 +141,7 @@ static int operate_on_file(struct lab_server *server, const struct lab_frame *fr
 		if (owner->serial != frame->file || !owner->file)
 			continue;
 		/* What the program wrote before it asked comes first. */
-		while (read_some(owner) > 0)
-			take_writes(owner);
+		take_writes(owner);
 		return device_operate(owner->file, frame->kind, payload, frame->length);
 	}
 	return -EIO;
@@ -169,11 +170,13 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	struct connection *connection = context;
 
-	if (read_some(connection) < 0)
-		close_connection(connection);
-	else if (connection->file)
+	bool has_ended = read_some(connection) < 0;
+
+	if (connection->file)
 		take_writes(connection);
-	else
+	if (has_ended)
+		close_connection(connection);
+	else if (!connection->file)
 		take_first_frame(connection);
 }
 

@@ -2,7 +2,7 @@
  * Reading: messages are fetched in batches with MSG_PEEK, and taken off the socket only once all
  * of a batch are handed out. That keeps the descriptor readable meanwhile, and after ENOSPC.
  *
- * Writing: a write that cannot fail is sent without waiting for the lab. Any other waits for the
+ * Writing: a write that cannot fail is queued without waiting for the lab. Any other waits for the
  * verdict, so that errors come back from the call, as the kernel's do.
  */
 #include "sim/shim/device.h"
@@ -22,6 +22,7 @@
 #include "mad/smp.h"
 #include "sim/server/abi.h"
 #include "sim/server/protocol.h"
+#include "sim/server/write_queue.h"
 
 enum {
 	DESCRIPTOR_LIMIT = 1 << 16,
@@ -45,6 +46,7 @@ struct shim_device {
 	atomic_uint awaited[TID_BUCKETS];
 
 	pthread_mutex_t writing, reading;
+	struct write_queue *writes;
 	uint8_t *buffer;
 	size_t capacity, start, end;
 	size_t peeked; /* how many bytes before end are still on the socket */
@@ -76,6 +78,13 @@ static int adopt(int fd, const char *folder, const struct lab_answer *answer)
 
 	if (!device)
 		return -ENOMEM;
+	devices[fd] = device;
+
+	struct write_queue *writes = write_queue_map(folder, (uint32_t)answer->result, false);
+
+	if (!writes)
+		return -errno;
+	write_queue_unmap(device->writes);
 	free(device->buffer);
 	*device = (struct shim_device){
 		.is_open = true,
@@ -86,8 +95,8 @@ static int adopt(int fd, const char *folder, const struct lab_answer *answer)
 		.header_bytes = sizeof(struct ib_user_mad_hdr_old),
 		.writing = PTHREAD_MUTEX_INITIALIZER,
 		.reading = PTHREAD_MUTEX_INITIALIZER,
+		.writes = writes,
 	};
-	devices[fd] = device;
 	return 0;
 }
 
@@ -283,18 +292,6 @@ static bool cannot_fail(struct shim_device *device, uint32_t agent, const uint8_
 	return length >= SMP_DATA_AT && (is_response(mad) || !*bucket_of(device, mad));
 }
 
-static int write_and_go(struct shim_device *device, const struct ib_user_mad_hdr *header,
-			const uint8_t *mad, size_t length)
-{
-	struct lab_frame frame = { FRAME_WRITE, device->file, (uint32_t)(HEADER_BYTES + length) };
-	uint8_t bytes[sizeof(frame) + HEADER_BYTES + MAD_BYTES];
-
-	memcpy(bytes, &frame, sizeof(frame));
-	memcpy(bytes + sizeof(frame), header, HEADER_BYTES);
-	memcpy(bytes + sizeof(frame) + HEADER_BYTES, mad, length);
-	return protocol_send(device->fd, bytes, sizeof(frame) + frame.length);
-}
-
 static int write_and_wait(struct shim_device *device, const struct ib_user_mad_hdr *header,
 			  const uint8_t *mad, size_t length)
 {
@@ -310,6 +307,18 @@ static int write_and_wait(struct shim_device *device, const struct ib_user_mad_h
 
 	free(payload);
 	return result;
+}
+
+static int write_and_go(struct shim_device *device, const struct ib_user_mad_hdr *header,
+			const uint8_t *mad, size_t length)
+{
+	_Static_assert(HEADER_BYTES + MAD_BYTES <= WRITE_QUEUE_MAX_BYTES, "a MAD fits the queue");
+	enum write_queue_result result =
+		write_queue_add(device->writes, header, HEADER_BYTES, mad, length);
+
+	if (result == WRITE_QUEUE_FULL)
+		return write_and_wait(device, header, mad, length);
+	return result == WRITE_QUEUED ? 0 : protocol_send(device->fd, "", 1);
 }
 
 ssize_t shim_device_write(struct shim_device *device, const void *buffer, size_t size)

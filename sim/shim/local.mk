@@ -3,7 +3,7 @@
 shimdir = $(pkglibdir)
 shim_PROGRAMS = ibsm-lab-shim.so
 ibsm_lab_shim_so_SOURCES = \
-	sim/server/protocol.c \
+	sim/server/protocol.c sim/server/write_queue.c \
 	sim/shim/device.c sim/shim/device.h \
 	sim/shim/preload.c
 ibsm_lab_shim_so_CFLAGS = -std=c11 -pthread $(WARNINGS) -fPIC -fvisibility=hidden \

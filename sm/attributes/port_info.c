@@ -69,19 +69,11 @@ static enum want want_settings(const struct intent *intent, struct block_ref blo
 	return settings_write(intent, port, 0, 0, set);
 }
 
-static struct port_info decoded(const uint8_t *data)
-{
-	struct port_info info;
-
-	port_info_decode(&info, data);
-	return info;
-}
-
 /* Other fields may be ignored by a device: see accepted_settings. */
 static bool took_effect(const struct block_reply *reply)
 {
-	struct port_info asked = decoded(reply->request->mad + SMP_DATA_AT),
-			 got = decoded(reply->data);
+	struct port_command asked = port_command_decode(reply->request->mad + SMP_DATA_AT),
+			    got = port_command_decode(reply->data);
 
 	if (asked.physical_state)
 		return (asked.physical_state == PHYSICAL_DISABLED) ==
@@ -243,7 +235,7 @@ static void observe_set(const struct intent *intent, const struct block_reply *r
 			    "or which the options rule out",
 			    device_port_label(port).text, port->info.lid, before->lid);
 	/* The reply may show the state from before the command. */
-	if (decoded(reply->request->mad + SMP_DATA_AT).physical_state) {
+	if (port_command_decode(reply->request->mad + SMP_DATA_AT).physical_state) {
 		port_read_again(port);
 		device_note_change(port->device);
 	}
@@ -262,7 +254,7 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 			port->key_unsure = keyring_guess_count(intent->keyring) > 0;
 		return;
 	}
-	port->info = decoded(reply->data);
+	port_info_decode(&port->info, reply->data);
 	if (reply->is_set) {
 		observe_set(intent, reply, &before);
 	} else if (shows_news(port, &before)) {
