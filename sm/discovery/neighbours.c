@@ -153,7 +153,7 @@ static void join(struct device_port *near, struct device_port *far, const struct
 		cancel_probe(far);
 	if (!end->guid)
 		end->m_key = m_key;
-	far->device->needs_capture |= end->guid != info->port_guid;
+	far->device->needs_capture |= end->guid != info->port_guid || !port_is_external(far);
 	end->guid = info->port_guid;
 	if (!port_is_external(far)) {
 		forget_port_info(far);

@@ -32,12 +32,15 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 		return 0;
 	if (rank >= CLAIM_KEPT)
 		return lid <= judge->common_top ? lid : 0;
-	if (rank == CLAIM_OURS && claims->previous &&
+
+	const struct device_port *found = subnet_port_at(claims->subnet, topology, index);
+	/* The GUID's place may have been held by a duplicate, which must not pass on its LID. */
+	bool has_returned_working = found->number && found->progress == LINK_NEW && port_is_live(found);
+
+	if (rank == CLAIM_OURS && claims->previous && !has_returned_working &&
 	    topology_find_end_port(claims->previous, port->guid) != NO_INDEX)
 		return lid;
-	return lid == port->lid && port_is_live(subnet_port_at(claims->subnet, topology, index)) ?
-		       lid :
-		       0;
+	return lid == port->lid && port_is_live(found) ? lid : 0;
 }
 
 static bool is_reserved(void *context, uint16_t lid)

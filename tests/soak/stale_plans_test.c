@@ -141,6 +141,30 @@ static void a_host_that_changes_its_guid_while_it_is_set_up_is_served_under_the_
 	}
 }
 
+/* The other node is taken for it while its leaf is cut off, and holds another LID. */
+static void a_working_port_keeps_its_lid_when_it_returns_beside_a_duplicate(void **state)
+{
+	for (uint64_t away_ms = 5; away_ms < 100; away_ms += 10) {
+		struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+		uint32_t real = rig_host(rig, 7);
+
+		rig_start(rig, 0, rig_host(rig, 0), NULL);
+		rig_settle(rig, SECONDS(5));
+
+		uint16_t lid = lab_port_info(rig->lab, real)->lid;
+
+		lab_duplicate_guid(rig->lab, rig_node(rig, "node00002"),
+				   rig->topology->ports[real].node);
+		rig_run(rig, SECONDS(5));
+		loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(20));
+		lab_flap(rig->lab, rig_port(rig, "leaf03", 3), 1, MILLISECONDS(away_ms));
+		lab_flap(rig->lab, rig_port(rig, "leaf03", 4), 1, MILLISECONDS(away_ms));
+		rig_run(rig, SECONDS(10));
+		assert_int_equal(lab_port_info(rig->lab, real)->lid, lid);
+		rig_destroy(rig);
+	}
+}
+
 struct lane_watch {
 	const struct lab *lab;
 	const struct tables *old_sls;
@@ -200,6 +224,7 @@ int main(void)
 		cmocka_unit_test(a_lid_that_was_never_in_use_yields_to_a_stored_one),
 		cmocka_unit_test(
 			a_host_that_changes_its_guid_while_it_is_set_up_is_served_under_the_new),
+		cmocka_unit_test(a_working_port_keeps_its_lid_when_it_returns_beside_a_duplicate),
 		cmocka_unit_test(maps_that_routes_rely_on_wait_beside_a_mute_switch),
 	};
 
