@@ -43,6 +43,7 @@ struct history {
 	struct cable_record *cables;
 	size_t node_count, node_capacity, cable_count, cable_capacity;
 	uint64_t since_ms, changed_ms;
+	const struct topology *known; /* NULL unless history_advance() made this history */
 	atomic_uint references;
 };
 
@@ -66,6 +67,7 @@ void history_unref(const struct history *shared)
 
 	if (!history || --history->references)
 		return;
+	topology_unref(history->known);
 	free(history->nodes);
 	free(history->cables);
 	free(history);
@@ -88,9 +90,10 @@ static bool has_address(const struct port *port, struct address address)
 }
 
 /* The node's index, if the record still describes it; otherwise NO_INDEX. */
-static uint32_t find_node(const struct topology *topology, const struct node_record *record)
+static uint32_t find_node(const struct topology *topology, const struct node_record *record,
+			  uint32_t *hint)
 {
-	uint32_t index = topology_find_node(topology, record->node.guid);
+	uint32_t index = topology_find_next_node(topology, record->node.guid, hint);
 
 	if (index == NO_INDEX)
 		return NO_INDEX;
@@ -105,11 +108,17 @@ static uint32_t find_node(const struct topology *topology, const struct node_rec
 }
 
 /* Likewise, the index of the cable's first end. */
-static uint32_t find_cable(const struct topology *topology, const struct cable_record *record)
+static uint32_t find_cable(const struct topology *topology, const struct cable_record *record,
+			   uint32_t *hint)
 {
-	uint32_t index = topology_find_port(topology, record->ends[0].guid, record->ends[0].port);
+	uint32_t node = topology_find_next_node(topology, record->ends[0].guid, hint);
 
-	if (index == NO_INDEX || topology->ports[index].peer == NO_INDEX)
+	if (node == NO_INDEX || record->ends[0].port > topology->nodes[node].port_count)
+		return NO_INDEX;
+
+	uint32_t index = topology->nodes[node].first_port + record->ends[0].port;
+
+	if (topology->ports[index].peer == NO_INDEX)
 		return NO_INDEX;
 
 	const struct port *near = &topology->ports[index], *far = &topology->ports[near->peer];
@@ -121,33 +130,57 @@ static uint32_t find_cable(const struct topology *topology, const struct cable_r
 	return is_same ? index : NO_INDEX;
 }
 
-static void advance_nodes(struct history *next, const struct history *last,
-			  const struct topology *topology, uint64_t now_ms)
+/* From one history to the next. */
+struct advance {
+	const struct history *last;
+	struct history *next;
+	const struct topology *topology;
+	uint64_t now_ms;
+	bool has_dropped;
+	bool has_news; /* a new record tells what the last known topology lacks */
+};
+
+/*
+ * Ends an open record if the topology no longer has what it describes. found is its index there, or
+ * NO_INDEX. Returns whether the record is young enough to be kept.
+ */
+static bool carry_over(struct advance *advance, struct period *period, uint32_t found,
+		       bool *is_recorded)
 {
+	if (period->until_ms == STILL_THERE && found != NO_INDEX)
+		is_recorded[found] = true;
+	else if (period->until_ms == STILL_THERE)
+		period->until_ms = advance->next->changed_ms = advance->now_ms;
+	advance->has_dropped |= period->until_ms <= advance->next->since_ms;
+	return period->until_ms > advance->next->since_ms;
+}
+
+static void advance_nodes(struct advance *advance)
+{
+	const struct topology *topology = advance->topology, *known = advance->last->known;
+	struct history *next = advance->next;
 	bool *is_recorded = xcalloc(topology->node_count, sizeof(bool));
+	uint32_t hint = 0;
 
-	for (size_t i = 0; i < last->node_count; i++) {
-		struct node_record record = last->nodes[i];
-		uint32_t index = record.period.until_ms == STILL_THERE ?
-					 find_node(topology, &record) :
-					 NO_INDEX;
+	for (size_t i = 0; i < advance->last->node_count; i++) {
+		struct node_record *record = &next->nodes[next->node_count];
 
-		if (index != NO_INDEX)
-			is_recorded[index] = true;
-		else if (record.period.until_ms == STILL_THERE)
-			record.period.until_ms = next->changed_ms = now_ms;
-		if (record.period.until_ms > next->since_ms)
-			*ARRAY_PUSH(next->nodes, next->node_count, next->node_capacity) = record;
+		*record = advance->last->nodes[i];
+		next->node_count += carry_over(advance, &record->period,
+					       find_node(topology, record, &hint), is_recorded);
 	}
 	for (const struct node *node = topology->nodes;
 	     node < topology->nodes + topology->node_count; node++) {
 		if (is_recorded[node - topology->nodes])
 			continue;
-		*ARRAY_PUSH(next->nodes, next->node_count, next->node_capacity) =
-			(struct node_record){ { now_ms, STILL_THERE },
+
+		struct node_record record = { { advance->now_ms, STILL_THERE },
 					      *node,
 					      address_of(&topology->ports[node->first_port]) };
-		next->changed_ms = now_ms;
+
+		*ARRAY_PUSH(next->nodes, next->node_count, next->node_capacity) = record;
+		next->changed_ms = advance->now_ms;
+		advance->has_news |= !known || find_node(known, &record, &hint) == NO_INDEX;
 	}
 	free(is_recorded);
 }
@@ -159,36 +192,35 @@ static struct cable_end end_at(const struct topology *topology, uint32_t port)
 				   topology->ports[port].number };
 }
 
-static void advance_cables(struct history *next, const struct history *last,
-			   const struct topology *topology, uint64_t now_ms)
+static void advance_cables(struct advance *advance)
 {
+	const struct topology *topology = advance->topology, *known = advance->last->known;
+	struct history *next = advance->next;
 	bool *is_recorded = xcalloc(topology->port_count, sizeof(bool));
+	uint32_t hint = 0;
 
-	for (size_t i = 0; i < last->cable_count; i++) {
-		struct cable_record record = last->cables[i];
-		uint32_t index = record.period.until_ms == STILL_THERE ?
-					 find_cable(topology, &record) :
-					 NO_INDEX;
+	for (size_t i = 0; i < advance->last->cable_count; i++) {
+		struct cable_record *record = &next->cables[next->cable_count];
 
-		if (index != NO_INDEX)
-			is_recorded[index] = true;
-		else if (record.period.until_ms == STILL_THERE)
-			record.period.until_ms = next->changed_ms = now_ms;
-		if (record.period.until_ms > next->since_ms)
-			*ARRAY_PUSH(next->cables, next->cable_count, next->cable_capacity) = record;
+		*record = advance->last->cables[i];
+		next->cable_count += carry_over(advance, &record->period,
+						find_cable(topology, record, &hint), is_recorded);
 	}
 	for (uint32_t index = 0; index < topology->port_count; index++) {
 		const struct port *port = &topology->ports[index];
 
 		if (port->peer == NO_INDEX || port->peer < index || is_recorded[index])
 			continue;
-		*ARRAY_PUSH(next->cables, next->cable_count, next->cable_capacity) =
-			(struct cable_record){ { now_ms, STILL_THERE },
+
+		struct cable_record record = { { advance->now_ms, STILL_THERE },
 					       { end_at(topology, index),
 						 end_at(topology, port->peer) },
 					       port->lanes,
 					       port->speed };
-		next->changed_ms = now_ms;
+
+		*ARRAY_PUSH(next->cables, next->cable_count, next->cable_capacity) = record;
+		next->changed_ms = advance->now_ms;
+		advance->has_news |= !known || find_cable(known, &record, &hint) == NO_INDEX;
 	}
 	free(is_recorded);
 }
@@ -204,6 +236,10 @@ static uint64_t find_horizon(const struct history *history, const struct history
 {
 	size_t total = history->node_count + history->cable_count, count = 0;
 	uint64_t horizon = MAX(history->since_ms, now_ms - MIN(now_ms, limits->age_ms));
+
+	if (total <= limits->past_records)
+		return horizon;
+
 	uint64_t *ends = xcalloc(total, sizeof(*ends));
 
 	for (size_t i = 0; i < total; i++) {
@@ -218,25 +254,6 @@ static uint64_t find_horizon(const struct history *history, const struct history
 	}
 	free(ends);
 	return horizon;
-}
-
-const struct history *history_advance(const struct history *last, const struct topology *topology,
-				      uint64_t now_ms, const struct history_limits *limits)
-{
-	struct history *next = history_create();
-
-	/* The clock may have been set back. */
-	now_ms = MAX(now_ms, last->changed_ms + 1);
-	next->since_ms = last->since_ms ? find_horizon(last, limits, now_ms) : now_ms;
-	advance_nodes(next, last, topology, now_ms);
-	advance_cables(next, last, topology, now_ms);
-	if (next->changed_ms ||
-	    next->node_count + next->cable_count < last->node_count + last->cable_count) {
-		next->changed_ms = now_ms;
-		return next;
-	}
-	history_unref(next);
-	return history_ref(last);
 }
 
 static void give_address(struct port *port, struct address address)
@@ -323,9 +340,45 @@ struct topology *history_topology_at(const struct history *history, uint64_t tim
 		       NULL;
 }
 
-struct topology *history_known_topology(const struct history *history)
+const struct topology *history_known_topology(const struct history *history)
 {
-	return build(history, (struct period){ 0, STILL_THERE });
+	return history->known ? topology_ref(history->known) :
+				build(history, (struct period){ 0, STILL_THERE });
+}
+
+/* With room for the records of last and some more, so that few changes need no larger arrays. */
+static struct history *create_successor(const struct history *last)
+{
+	enum { SPARE_RECORDS = 256 };
+	struct history *next = history_create();
+
+	next->node_capacity = last->node_count + SPARE_RECORDS;
+	next->cable_capacity = last->cable_count + SPARE_RECORDS;
+	next->nodes = xreallocarray(NULL, next->node_capacity, sizeof(*next->nodes));
+	next->cables = xreallocarray(NULL, next->cable_capacity, sizeof(*next->cables));
+	return next;
+}
+
+const struct history *history_advance(const struct history *last, const struct topology *topology,
+				      uint64_t now_ms, const struct history_limits *limits)
+{
+	struct history *next = create_successor(last);
+	/* The clock may have been set back. */
+	struct advance advance = { last, next, topology,
+				   .now_ms = MAX(now_ms, last->changed_ms + 1) };
+
+	next->since_ms =
+		last->since_ms ? find_horizon(last, limits, advance.now_ms) : advance.now_ms;
+	advance_nodes(&advance);
+	advance_cables(&advance);
+	if (!next->changed_ms && !advance.has_dropped) {
+		history_unref(next);
+		return history_ref(last);
+	}
+	next->changed_ms = advance.now_ms;
+	next->known = history_known_topology(
+		advance.has_news || advance.has_dropped || !last->known ? next : last);
+	return next;
 }
 
 /* Records are stored as arrays, since there are many. An end of 0 stands for "still there". */

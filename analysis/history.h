@@ -30,8 +30,11 @@ const struct history *history_advance(const struct history *last, const struct t
 uint64_t history_since_ms(const struct history *history);
 /* NULL for a time before that. */
 struct topology *history_topology_at(const struct history *history, uint64_t time_ms);
-/* The present with all that has left: each node, and each cable whose ports have had no other. */
-struct topology *history_known_topology(const struct history *history);
+/*
+ * A new reference to the present together with all that has left: each node, and each cable whose
+ * ports have had no other. It stays the same topology while hardware only leaves and comes back.
+ */
+const struct topology *history_known_topology(const struct history *history);
 
 /* A JSON document with that version, to be freed. */
 char *history_to_text(const struct history *history, int version);

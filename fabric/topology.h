@@ -128,6 +128,19 @@ uint32_t topology_find_end_port(const struct topology *topology, uint64_t port_g
 uint32_t topology_find_port(const struct topology *topology, uint64_t node_guid,
 			    unsigned int number);
 
+/* Much quicker for GUIDs in rising order. Each call updates the hint, which starts at 0. */
+static inline uint32_t topology_find_next_node(const struct topology *topology, uint64_t guid,
+					       uint32_t *hint)
+{
+	for (uint32_t node = *hint; node <= *hint + 1 && node < topology->node_count; node++)
+		if (topology->nodes[node].guid == guid)
+			return *hint = node;
+
+	uint32_t found = topology_find_node(topology, guid);
+
+	return found == NO_INDEX ? NO_INDEX : (*hint = found);
+}
+
 static inline uint32_t topology_find_switch(const struct topology *topology, uint64_t guid)
 {
 	uint32_t node = topology_find_node(topology, guid);

@@ -4,11 +4,20 @@
 
 #include "analysis/findings.h"
 
+/* What one run leaves for the next: the findings that depend on the known topology alone. */
+struct findings_cache {
+	const struct topology *known;
+	struct findings rails;
+};
+
+void findings_cache_clear(struct findings_cache *cache);
+
 struct findings_input {
 	const struct topology *topology;
 	/* Optional, for a live fabric: what its ports support, and history_known_topology(). */
 	const struct snapshot_port *ports;
 	const struct topology *known;
+	struct findings_cache *cache; /* optional; it starts zeroed */
 };
 
 /* Adds what the cabling and the names show. Safe on any thread. */

@@ -39,16 +39,11 @@ static bool is_judged(const struct topology *topology, uint32_t index)
 	       !topology_node_of(topology, port->peer)->is_aggregation;
 }
 
-static struct port_group *group_of(struct port_group **groups, const struct topology *topology,
-				   uint32_t port)
+static struct port_group *group_of_model(struct port_group **groups, const struct node *adapter)
 {
-	const struct node *node = topology_node_of(topology, port);
-	bool faces_switch = topology_peer_switch(topology, port) != NO_INDEX;
-	uint64_t key = (uint64_t)node->vendor_id << 16 | node->device_id;
+	uint64_t key = (uint64_t)adapter->vendor_id << 16 | adapter->device_id;
 	struct port_group *group;
 
-	if (node->type == NODE_SWITCH)
-		key = (uint64_t)1 << 63 | (uint64_t)node->switch_index << 1 | faces_switch;
 	HASH_FIND_GUID(*groups, &key, group);
 	if (!group) {
 		group = xcalloc(1, sizeof(*group));
@@ -65,6 +60,44 @@ static void count_rate(struct port_group *group, struct rate rate)
 
 	if (count > most || (count == most && mbps(rate) > mbps(group->usual)))
 		group->usual = rate;
+}
+
+static void find_usual_at_switch(const struct topology *topology, const struct node *node,
+				 struct rate *usual)
+{
+	struct port_group groups[2] = { 0 }; /* the cables to hosts, and those to switches */
+	struct port_group *group_of[NODE_MAX_PORTS + 1];
+
+	for (unsigned int number = 1; number <= node->port_count; number++) {
+		uint32_t port = node->first_port + number;
+
+		group_of[number] = &groups[topology_peer_switch(topology, port) != NO_INDEX];
+		if (is_judged(topology, port))
+			count_rate(group_of[number], rate_of(&topology->ports[port]));
+	}
+	for (unsigned int number = 1; number <= node->port_count; number++)
+		usual[node->first_port + number] = group_of[number]->usual;
+}
+
+static void find_usual_at_adapters(const struct topology *topology, struct rate *usual)
+{
+	struct port_group *groups = NULL;
+
+	for (int pass = 0; pass < 2; pass++)
+		for (uint32_t i = 0; i < topology->end_port_count; i++) {
+			uint32_t port = topology->end_ports[i];
+
+			if (!topology->ports[port].number || !is_judged(topology, port))
+				continue;
+
+			struct port_group *group =
+				group_of_model(&groups, topology_node_of(topology, port));
+
+			if (!pass)
+				count_rate(group, rate_of(&topology->ports[port]));
+			usual[port] = group->usual;
+		}
+	HASH_FREE_ALL(groups, free);
 }
 
 static void report(const struct checkup *checkup, uint32_t port, enum severity severity,
@@ -98,13 +131,21 @@ static struct rate supported_rate(const struct checkup *checkup, uint32_t port)
 			      MIN(near->max_speed, far->max_speed) };
 }
 
-static void judge(const struct checkup *checkup, struct port_group **groups, uint32_t index)
+static bool is_same_rate(struct rate one, struct rate other)
+{
+	return one.lanes == other.lanes && one.speed == other.speed;
+}
+
+static void judge(const struct checkup *checkup, const struct rate *usual_at, uint32_t index)
 {
 	const struct port *port = &checkup->topology->ports[index];
-	struct rate near = group_of(groups, checkup->topology, index)->usual;
-	struct rate far = group_of(groups, checkup->topology, port->peer)->usual;
-	struct rate usual = mbps(near) < mbps(far) ? near : far;
+	struct rate near = usual_at[index], far = usual_at[port->peer];
 	struct rate supported = supported_rate(checkup, index);
+
+	if (is_same_rate(rate_of(port), near) && is_same_rate(near, supported))
+		return;
+
+	struct rate usual = mbps(near) < mbps(far) ? near : far;
 
 	if (mbps(rate_of(port)) < mbps(usual))
 		report(checkup, index, SEVERITY_WARNING, "links like it run at", usual);
@@ -125,14 +166,13 @@ static bool is_first_end(const struct topology *topology, uint32_t port)
 void check_link_rates(const struct checkup *checkup)
 {
 	const struct topology *topology = checkup->topology;
-	struct port_group *groups = NULL;
+	struct rate *usual = xcalloc(topology->port_count, sizeof(*usual));
 
-	for (uint32_t port = 0; port < topology->port_count; port++)
-		if (is_judged(topology, port))
-			count_rate(group_of(&groups, topology, port),
-				   rate_of(&topology->ports[port]));
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		find_usual_at_switch(topology, topology_switch(topology, at), usual);
+	find_usual_at_adapters(topology, usual);
 	for (uint32_t port = 0; port < topology->port_count; port++)
 		if (is_judged(topology, port) && is_first_end(topology, port))
-			judge(checkup, &groups, port);
-	HASH_FREE_ALL(groups, free);
+			judge(checkup, usual, port);
+	free(usual);
 }

@@ -33,6 +33,10 @@ static void report_switch(const struct checkup *checkup, const struct node *node
 static void check_switches(const struct checkup *checkup)
 {
 	const struct topology *known = checkup->known;
+
+	if (known->switch_count == checkup->topology->switch_count)
+		return;
+
 	uint32_t *components = components_find(known, NULL);
 	bool *is_attached = xcalloc(known->switch_count, sizeof(bool));
 
@@ -70,6 +74,7 @@ void check_missing(const struct checkup *checkup)
 		return;
 
 	bool *is_reported = find_lacking_uplinks(checkup);
+	uint32_t hint = 0;
 
 	check_switches(checkup);
 	for (uint32_t port = 0; port < known->port_count; port++) {
@@ -79,10 +84,11 @@ void check_missing(const struct checkup *checkup)
 		if (peer == NO_INDEX || node->type != NODE_SWITCH)
 			continue;
 
-		uint32_t today =
-			topology_find_port(topology, node->guid, known->ports[port].number);
+		uint32_t today = topology_find_next_node(topology, node->guid, &hint);
+		uint8_t number = known->ports[port].number;
 
-		if (today == NO_INDEX || topology->ports[today].peer != NO_INDEX)
+		if (today == NO_INDEX || number > topology->nodes[today].port_count ||
+		    topology->ports[topology->nodes[today].first_port + number].peer != NO_INDEX)
 			continue;
 		if (topology_is_host(known, peer))
 			findings_add(checkup->findings,

@@ -17,7 +17,8 @@ struct survey {
 	uint32_t *neighbours;	   /* how many different ones it has */
 	uint32_t *explained;	   /* its missing cables that were reported from their other end */
 	uint32_t *siblings, sibling_count;
-	uint32_t *tally; /* scratch */
+	uint32_t *tally;	 /* scratch */
+	uint32_t most_cables[2]; /* of any switch without hosts, and of any with some */
 };
 
 /* Parallel cables are adjacent in the graph. */
@@ -97,6 +98,9 @@ static void check_switch(struct survey *survey, uint32_t index)
 	uint32_t cables = survey->graph->switches[index].link_count;
 	struct error names = { "" };
 
+	if (cables + survey->explained[index] >=
+	    survey->most_cables[survey->checkup->hosts[index] > 0])
+		return;
 	find_siblings(survey, index);
 	if (survey->sibling_count < MIN_SIBLINGS)
 		return;
@@ -111,14 +115,25 @@ static void check_switch(struct survey *survey, uint32_t index)
 		     topology_label(topology, port).text, cables, usual, names.text);
 }
 
+/* NULL if no cable is marked to be avoided. */
+static struct topology *copy_unmarked(const struct topology *topology)
+{
+	struct topology *unmarked = NULL;
+
+	for (uint32_t port = 0; port < topology->port_count; port++) {
+		if (!topology->ports[port].avoid)
+			continue;
+		unmarked = unmarked ? unmarked : topology_copy_cables(topology);
+		unmarked->ports[port].avoid = false;
+	}
+	return unmarked;
+}
+
 void check_uplinks(const struct checkup *checkup)
 {
-	struct topology *unmarked = topology_copy(checkup->topology);
-
-	for (uint32_t port = 0; port < unmarked->port_count; port++)
-		unmarked->ports[port].avoid = false;
-
-	struct graph *graph = graph_create(unmarked);
+	struct topology *unmarked = copy_unmarked(checkup->topology);
+	struct graph *own_graph = unmarked ? graph_create(unmarked) : NULL;
+	const struct graph *graph = own_graph ? own_graph : checkup->graph;
 	uint32_t count = graph->switch_count,
 		 *arrays = xcalloc(4 * (size_t)count, sizeof(uint32_t));
 	struct survey survey = {
@@ -132,6 +147,11 @@ void check_uplinks(const struct checkup *checkup)
 
 	for (uint32_t link = 0; link < graph->link_count; link++)
 		survey.neighbours[graph->links[link].from] += is_first_to_neighbour(graph, link);
+	for (uint32_t index = 0; index < count; index++) {
+		uint32_t *most = &survey.most_cables[checkup->hosts[index] > 0];
+
+		*most = MAX(*most, graph->switches[index].link_count);
+	}
 	/* Leaves go first, so that a cable is missed at its lower end. */
 	for (uint32_t index = 0; index < count; index++)
 		if (checkup->hosts[index])
@@ -140,6 +160,7 @@ void check_uplinks(const struct checkup *checkup)
 		if (!checkup->hosts[index])
 			check_switch(&survey, index);
 	free(arrays);
-	graph_destroy(graph);
+	if (own_graph)
+		graph_destroy(own_graph);
 	topology_unref(unmarked);
 }

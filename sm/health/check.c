@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/checks/all.h"
 #include "base/alloc.h"
 #include "sm/health/faulty_links.h"
 #include "sm/health/port_ability.h"
@@ -72,7 +71,7 @@ static void check_counters(struct health_check *check)
 
 	for (size_t i = 0; i < check->error_count; i++)
 		check_counter(check, &check->errors[i]);
-	if (check->may_avoid_links)
+	if (check->may_avoid_links && check->error_count)
 		check->faulty = faulty_links_choose(topology, &check->drains, check->errors,
 						    check->error_count, &check->faulty_count);
 	for (size_t i = 0; i < check->faulty_count; i++) {
@@ -253,7 +252,8 @@ void health_check_run(struct health_check *check)
 	for (uint32_t port = 0; port < topology->port_count; port++)
 		if (topology->ports[port].peer != NO_INDEX)
 			ports[port] = port_ability(check->view, port);
-	findings_check(&check->findings, &(struct findings_input){ topology, ports, check->known });
+	findings_check(&check->findings,
+		       &(struct findings_input){ topology, ports, check->known, check->cache });
 	free(ports);
 	if (check->drains.count)
 		excuse_consequences(check);

@@ -2,7 +2,7 @@
 #ifndef SM_HEALTH_CHECK_H
 #define SM_HEALTH_CHECK_H
 
-#include "analysis/findings.h"
+#include "analysis/checks/all.h"
 #include "sm/health/history_file.h"
 #include "sm/perf/perf.h"
 #include "sm/sa/ipoib_failures.h"
@@ -19,8 +19,9 @@ struct health_check {
 	bool is_in_charge;
 	bool may_avoid_links;
 	uint64_t time_us;		/* since 1970 */
-	const struct findings *earlier; /* borrowed, like the next */
+	const struct findings *earlier; /* borrowed, like the next two */
 	struct history_file *history_file;
+	struct findings_cache *cache;
 	const struct history *history; /* NULL has it loaded; replaced by its successor */
 
 	/* Found. */

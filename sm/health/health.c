@@ -32,7 +32,8 @@ struct health {
 	uint64_t outdated_since_us, started_us, earliest_us;
 
 	struct loop_job *job;
-	struct health_check check; /* the worker's, while job is set */
+	struct health_check check; /* the worker's while job is set, like the next */
+	struct findings_cache cache;
 
 	struct findings findings;
 	const struct topology *known;
@@ -182,6 +183,7 @@ static void start_check(struct health *health)
 		.time_us = loop_wall_clock_us(health->setup.loop),
 		.earlier = &health->findings,
 		.history_file = health->history_file,
+		.cache = &health->cache,
 		.history = history ? history_ref(history) : NULL,
 	};
 	check->errors = perf_errors(health->setup.perf, &check->error_count);
@@ -249,6 +251,7 @@ void health_destroy(struct health *health)
 	health_check_clear(&health->check);
 	history_file_destroy(health->history_file);
 	findings_clear(&health->findings);
+	findings_cache_clear(&health->cache);
 	topology_unref(health->checked.topology);
 	topology_unref(health->known);
 	free(health);

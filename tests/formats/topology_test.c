@@ -2,10 +2,13 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "base/rng.h"
 #include "fabric/dump/dump.h"
 #include "fabric/generate/generate.h"
 #include "fabric/names.h"
+#include "fabric/topology_merge.h"
 #include "tests/support/files.h"
+#include "tests/support/random_fabric.h"
 #include "tests/support/test.h"
 
 #define SWITCH "Switch 4 \"s\"\n"
@@ -246,6 +249,64 @@ static void test_finding_nodes(void **state)
 	topology_unref(topology);
 }
 
+/* The chosen nodes with their addresses, and without cables. */
+static struct topology *copy_nodes(const struct topology *whole, const bool *chosen)
+{
+	struct topology_builder *builder = topology_builder_create();
+
+	for (uint32_t index = 0; index < whole->node_count; index++) {
+		const struct node *node = &whole->nodes[index];
+		int handle = chosen[index] ? topology_builder_add(builder, node) : -1;
+
+		for (uint8_t number = 0; handle >= 0 && number <= node->port_count; number++) {
+			struct port *port = topology_builder_port(builder, handle, number);
+
+			*port = whole->ports[node->first_port + number];
+			port->node = (uint32_t)handle;
+			port->peer = NO_INDEX;
+		}
+	}
+	return topology_builder_finish_uncabled(builder);
+}
+
+static void test_nodes_that_leave_and_are_merged_again_give_the_same_topology(void **state)
+{
+	for (uint64_t seed = 1; seed <= 60; seed++) {
+		struct topology *whole = random_fabric(seed), *expected = topology_copy(whole);
+		bool *leaves = xcalloc(whole->node_count, sizeof(bool));
+		bool *none = xcalloc(whole->node_count, sizeof(bool));
+		struct rng rng = { seed };
+
+		for (uint32_t node = 0; node < whole->node_count; node++)
+			leaves[node] = !rng_below(&rng, 5);
+		for (uint32_t port = 0; port < whole->port_count; port++)
+			if (leaves[whole->ports[port].node])
+				topology_cut(expected, port);
+
+		struct topology *empty = copy_nodes(whole, none), *left = copy_nodes(whole, leaves);
+		struct topology *without = topology_merge(whole, leaves, empty);
+		struct topology *again = topology_merge(without, none, left);
+
+		if (without->node_count + left->node_count != whole->node_count ||
+		    !topology_routes_alike(again, expected))
+			fail_msg("seed %u differs", (unsigned int)seed);
+		assert_int_equal(again->end_port_count, whole->end_port_count);
+		assert_memory_equal(again->end_ports, whole->end_ports,
+				    whole->end_port_count * sizeof(uint32_t));
+		assert_memory_equal(again->switches, whole->switches,
+				    whole->switch_count * sizeof(uint32_t));
+		assert_memory_equal(again->lid_ports, whole->lid_ports,
+				    (whole->top_lid + 1U) * sizeof(uint32_t));
+
+		struct topology *made[] = { whole, expected, empty, left, without, again };
+
+		for (size_t i = 0; i < ARRAY_SIZE(made); i++)
+			topology_unref(made[i]);
+		free(leaves);
+		free(none);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -256,6 +317,7 @@ int main(void)
 		cmocka_unit_test(test_a_dump_cut_anywhere_is_refused),
 		cmocka_unit_test(test_contradictions_name_their_line),
 		cmocka_unit_test(test_finding_nodes),
+		cmocka_unit_test(test_nodes_that_leave_and_are_merged_again_give_the_same_topology),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

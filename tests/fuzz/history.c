@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct history *next =
 		first ? history_advance(history, first, 5000, &(struct history_limits){ 4000, 4 }) :
 			history_ref(history);
-	struct topology *known = history_known_topology(next);
+	const struct topology *known = history_known_topology(next);
 	struct findings findings = { 0 };
 
 	if (first)

@@ -69,6 +69,18 @@ static void assert_recalls(const struct history *history, uint64_t time_ms,
 	topology_unref(found);
 }
 
+static struct history *save_and_restore(const struct history *history)
+{
+	char *text = history_to_text(history, 1);
+	json_t *document = json_loads(text, 0, NULL);
+	struct history *restored = history_from_json(document);
+
+	assert_non_null(restored);
+	json_decref(document);
+	free(text);
+	return restored;
+}
+
 /* With little room, it must say that it has forgotten rather than give a wrong answer. */
 static void every_moment_is_recalled_or_refused(void **state)
 {
@@ -86,11 +98,8 @@ static void every_moment_is_recalled_or_refused(void **state)
 			advance(&history, steps[i] = damage(whole, &rng), START_MS + i * STEP_MS,
 				&limits);
 
-		char *text = history_to_text(history, 1);
-		json_t *document = json_loads(text, 0, NULL);
-		struct history *restored = history_from_json(document);
+		struct history *restored = save_and_restore(history);
 
-		assert_non_null(restored);
 		assert_true(seed % 2 == 0 || history_since_ms(restored) == START_MS);
 		for (uint64_t i = 0; i < STEPS; i++) {
 			uint64_t time_ms = START_MS + i * STEP_MS + (i % 2) * (STEP_MS - 1);
@@ -101,13 +110,49 @@ static void every_moment_is_recalled_or_refused(void **state)
 				refused += !history_topology_at(restored, time_ms);
 			topology_unref(steps[i]);
 		}
-		json_decref(document);
-		free(text);
 		history_unref(restored);
 		history_unref(history);
 		topology_unref(whole);
 	}
 	assert_true(refused > 0);
+}
+
+/* A history that is read back has no known topology to reuse, so it builds one from its records. */
+static void a_reused_known_topology_is_like_a_rebuilt_one(void **state)
+{
+	unsigned int reused = 0;
+
+	for (uint64_t seed = 1; seed <= 20; seed++) {
+		struct history_limits limits = { seed % 2 ? generous.age_ms : 500, 1000 };
+		struct topology *whole = random_fabric(seed);
+		const struct history *history = history_create();
+		const struct topology *known = NULL;
+		struct rng rng = { seed };
+
+		for (uint64_t i = 0; i < STEPS; i++) {
+			struct topology *present =
+				i % 3 ? damage(whole, &rng) : topology_copy(whole);
+			const struct topology *before = known;
+
+			advance(&history, present, START_MS + i * STEP_MS, &limits);
+			known = history_known_topology(history);
+			reused += known == before;
+
+			struct history *restored = save_and_restore(history);
+			const struct topology *rebuilt = history_known_topology(restored);
+
+			if (!topology_routes_alike(known, rebuilt))
+				fail_msg("seed %u differs", (unsigned int)seed);
+			topology_unref(rebuilt);
+			history_unref(restored);
+			topology_unref(before);
+			topology_unref(present);
+		}
+		topology_unref(known);
+		history_unref(history);
+		topology_unref(whole);
+	}
+	assert_true(reused > 0);
 }
 
 static void a_steady_fabric_adds_nothing(void **state)
@@ -134,9 +179,9 @@ static size_t count_missing(const struct topology *before, const struct topology
 	advance(&history, before, START_MS, &generous);
 	advance(&history, after, START_MS + STEP_MS, &generous);
 
-	struct topology *known = history_known_topology(history);
+	const struct topology *known = history_known_topology(history);
 
-	findings_check(&findings, &(struct findings_input){ after, NULL, known });
+	findings_check(&findings, &(struct findings_input){ after, .known = known });
 	for (size_t i = 0; i < findings.count; i++)
 		count += strstr(findings.list[i].kind, "_missing") != NULL;
 	findings_clear(&findings);
@@ -207,6 +252,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_moment_is_recalled_or_refused),
+		cmocka_unit_test(a_reused_known_topology_is_like_a_rebuilt_one),
 		cmocka_unit_test(a_steady_fabric_adds_nothing),
 		cmocka_unit_test(what_is_replaced_is_not_missed),
 		cmocka_unit_test(crossings_are_those_of_the_walked_routes),
