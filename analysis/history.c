@@ -136,6 +136,7 @@ struct advance {
 	struct history *next;
 	const struct topology *topology;
 	uint64_t now_ms;
+	bool has_past; /* a record that has ended is kept */
 	bool has_dropped;
 	bool has_news; /* a new record tells what the last known topology lacks */
 };
@@ -151,8 +152,12 @@ static bool carry_over(struct advance *advance, struct period *period, uint32_t 
 		is_recorded[found] = true;
 	else if (period->until_ms == STILL_THERE)
 		period->until_ms = advance->next->changed_ms = advance->now_ms;
-	advance->has_dropped |= period->until_ms <= advance->next->since_ms;
-	return period->until_ms > advance->next->since_ms;
+
+	bool is_kept = period->until_ms > advance->next->since_ms;
+
+	advance->has_dropped |= !is_kept;
+	advance->has_past |= is_kept && period->until_ms != STILL_THERE;
+	return is_kept;
 }
 
 static void advance_nodes(struct advance *advance)
@@ -347,13 +352,13 @@ const struct topology *history_known_topology(const struct history *history)
 }
 
 /* With room for the records of last and some more, so that few changes need no larger arrays. */
-static struct history *create_successor(const struct history *last)
+static struct history *create_successor(const struct history *last, const struct topology *topology)
 {
 	enum { SPARE_RECORDS = 256 };
 	struct history *next = history_create();
 
-	next->node_capacity = last->node_count + SPARE_RECORDS;
-	next->cable_capacity = last->cable_count + SPARE_RECORDS;
+	next->node_capacity = MAX(last->node_count, topology->node_count) + SPARE_RECORDS;
+	next->cable_capacity = MAX(last->cable_count, topology->port_count / 2) + SPARE_RECORDS;
 	next->nodes = xreallocarray(NULL, next->node_capacity, sizeof(*next->nodes));
 	next->cables = xreallocarray(NULL, next->cable_capacity, sizeof(*next->cables));
 	return next;
@@ -362,7 +367,7 @@ static struct history *create_successor(const struct history *last)
 const struct history *history_advance(const struct history *last, const struct topology *topology,
 				      uint64_t now_ms, const struct history_limits *limits)
 {
-	struct history *next = create_successor(last);
+	struct history *next = create_successor(last, topology);
 	/* The clock may have been set back. */
 	struct advance advance = { last, next, topology,
 				   .now_ms = MAX(now_ms, last->changed_ms + 1) };
@@ -376,8 +381,12 @@ const struct history *history_advance(const struct history *last, const struct t
 		return history_ref(last);
 	}
 	next->changed_ms = advance.now_ms;
-	next->known = history_known_topology(
-		advance.has_news || advance.has_dropped || !last->known ? next : last);
+	if (!advance.has_past)
+		next->known = topology_ref(topology);
+	else if (last->known && !advance.has_news && !advance.has_dropped)
+		next->known = topology_ref(last->known);
+	else
+		next->known = history_known_topology(next);
 	return next;
 }
 

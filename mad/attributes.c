@@ -18,6 +18,11 @@ struct field {
 /* LinkSpeedExt2, which libibmad 44 does not know: active 6:5, supported 4:3, enabled 2:0. */
 enum { SPEED_EXT2_AT = 56 };
 
+/* Where the other_bits of a PortInfo are. */
+static const struct {
+	uint8_t at, mask;
+} other_port_bits[] = { { 34, 0x38 }, { 52, 0xe0 }, { SPEED_EXT2_AT, 0x80 }, { 63, 0xe0 } };
+
 static const struct field node_info_fields[] = {
 	FIELD(node_info, base_version, IB_NODE_BASE_VERS_F),
 	FIELD(node_info, class_version, IB_NODE_CLASS_VERS_F),
@@ -175,6 +180,8 @@ void port_info_decode(struct port_info *info, const uint8_t *data)
 	info->speed_ext2_active = data[SPEED_EXT2_AT] >> 5 & 3;
 	info->speed_ext2_supported = data[SPEED_EXT2_AT] >> 3 & 3;
 	info->speed_ext2_enabled = data[SPEED_EXT2_AT] & 7;
+	for (size_t i = 0; i < ARRAY_SIZE(other_port_bits); i++)
+		info->other_bits[i] = data[other_port_bits[i].at] & other_port_bits[i].mask;
 }
 
 struct port_command port_command_decode(const uint8_t *data)
@@ -193,6 +200,8 @@ struct port_command port_command_decode(const uint8_t *data)
 
 void port_info_encode(const struct port_info *info, uint8_t *data)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(other_port_bits); i++)
+		data[other_port_bits[i].at] = info->other_bits[i];
 	encode(port_info_fields, ARRAY_SIZE(port_info_fields), info, data);
 	data[SPEED_EXT2_AT] =
 		(uint8_t)((data[SPEED_EXT2_AT] & 0x80) | (info->speed_ext2_active & 3) << 5 |

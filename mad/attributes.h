@@ -74,6 +74,9 @@ struct port_info {
 	uint8_t enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
 	uint8_t guid_cap, client_reregister, multicast_trap_suppression;
 	uint8_t subnet_timeout, response_time, physical_error_limit, overrun_limit;
+	/* What no member above stands for. A Set has to write it back: a newer device may use it.
+	 */
+	uint8_t other_bits[4];
 };
 
 /* The fields of a PortInfo that show whether a Set took effect. They are much quicker to decode. */

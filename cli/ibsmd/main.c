@@ -370,6 +370,8 @@ int main(int argc, char **argv)
 	/* A repair copies the tables thrice. Fresh pages would be a sixth of its time. */
 	mallopt(M_MMAP_THRESHOLD, 16 << 20);
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+	/* The workers take turns, so what one frees should serve the next. */
+	mallopt(M_ARENA_MAX, 1);
 	if (!arguments_parse(&arguments, argc, argv))
 		return EXIT_TROUBLE;
 	return arguments.answered ? EXIT_SOUND : run(&arguments);

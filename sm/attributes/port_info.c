@@ -278,7 +278,6 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 
 const struct attribute_class port_info_class = {
 	.id = UMAD_SM_ATTR_PORT_INFO,
-	.cached_bytes = SMP_DATA_BYTES,
 	.invalidated_by = CAUSE_RESTART | CAUSE_NODE_CHANGED,
 	.blocks = blocks,
 	.modifier = modifier,

@@ -221,8 +221,6 @@ enum want settings_write(const struct intent *intent, struct device_port *port, 
 	/* Neither can be repeated blindly: the state would be current, and the key wrong. */
 	request->once =
 		state || physical_state || (!port_is_external(port) && info.m_key != port->m_key);
-	memcpy(request_data(request),
-	       block_contents((struct block_ref){ port, 0 }, ATTRIBUTE_PORT_INFO), SMP_DATA_BYTES);
 	port_info_encode(&info, request_data(request));
 	return WANT_SET;
 }

@@ -169,9 +169,24 @@ static void a_multicast_table_that_is_refused_is_a_problem_until_it_is_taken(voi
 	finish(rig);
 }
 
+/* A Set is made from the decoded PortInfo, and newer devices use bits that were reserved. */
+static void no_bit_of_a_port_info_is_lost_by_decoding(void **state)
+{
+	for (unsigned int bit = 0; bit < 8 * SMP_DATA_BYTES; bit++) {
+		uint8_t read[SMP_DATA_BYTES] = { 0 }, written[SMP_DATA_BYTES] = { 0 };
+		struct port_info info;
+
+		read[bit / 8] = (uint8_t)(1U << bit % 8);
+		port_info_decode(&info, read);
+		port_info_encode(&info, written);
+		assert_memory_equal(written, read, sizeof(read));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(no_bit_of_a_port_info_is_lost_by_decoding),
 		cmocka_unit_test(a_switch_that_answers_after_the_timeout_comes_up),
 		cmocka_unit_test(both_ends_have_their_vls_and_mtu_before_either_is_armed),
 		cmocka_unit_test(a_switch_that_refuses_blocks_above_its_top_comes_up_and_grows),

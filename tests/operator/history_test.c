@@ -48,11 +48,8 @@ static struct topology *damage(const struct topology *whole, struct rng *rng)
 	return left;
 }
 
-static void assert_recalls(const struct history *history, uint64_t time_ms,
-			   const struct topology *expected)
+static void assert_same_fabric(const struct topology *found, const struct topology *expected)
 {
-	struct topology *found = history_topology_at(history, time_ms);
-
 	assert_non_null(found);
 	assert_int_equal(found->node_count, expected->node_count);
 	assert_int_equal(found->port_count, expected->port_count);
@@ -66,6 +63,14 @@ static void assert_recalls(const struct history *history, uint64_t time_ms,
 		if (found->ports[i].peer != NO_INDEX)
 			assert_int_equal(found->ports[i].lanes, expected->ports[i].lanes);
 	}
+}
+
+static void assert_recalls(const struct history *history, uint64_t time_ms,
+			   const struct topology *expected)
+{
+	struct topology *found = history_topology_at(history, time_ms);
+
+	assert_same_fabric(found, expected);
 	topology_unref(found);
 }
 
@@ -141,8 +146,7 @@ static void a_reused_known_topology_is_like_a_rebuilt_one(void **state)
 			struct history *restored = save_and_restore(history);
 			const struct topology *rebuilt = history_known_topology(restored);
 
-			if (!topology_routes_alike(known, rebuilt))
-				fail_msg("seed %u differs", (unsigned int)seed);
+			assert_same_fabric(known, rebuilt);
 			topology_unref(rebuilt);
 			history_unref(restored);
 			topology_unref(before);
