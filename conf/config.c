@@ -66,8 +66,9 @@ static int check_keys(const struct loader *loader)
 
 	if (options->m_key_protection_level && !options->m_key)
 		warn(loader, "m_key_protection_level", "has no effect without an m_key");
-	if (options->m_key_lease_period && !options->m_key)
-		warn(loader, "m_key_lease_period", "has no effect without an m_key");
+	if (options->m_key_lease_period && !options->m_key &&
+	    !partitions_separate_hosts(loader->config->partitions))
+		warn(loader, "m_key_lease_period", "has no effect without an m_key or tenants");
 	if (options->m_key_per_port && !options->m_key)
 		return blame(loader, "m_key_per_port", "needs an m_key to derive the keys from");
 	if (options->m_key_per_port && options->m_key_protection_level > 1)
@@ -270,8 +271,9 @@ int config_load_blaming(const struct config_source *source, const struct warning
 			const struct config **result, const char **culprit, struct error *error)
 {
 	static int (*const steps[])(const struct loader *loader) = {
-		check_keys, check_metrics_address, check_api,  drop_no_fallback,    load_partitions,
-		load_qos,   load_routing_files,	   load_names, load_inherited_lids,
+		check_metrics_address, check_api,  drop_no_fallback,
+		load_partitions,       check_keys, load_qos,
+		load_routing_files,    load_names, load_inherited_lids,
 	};
 	struct config *config = xcalloc(1, sizeof(*config));
 	struct loader loader = { config, source->path, warnings, error, culprit };

@@ -214,6 +214,35 @@ uint64_t partitions_digest(const struct partitions *partitions)
 	return digest;
 }
 
+bool partitions_separate_hosts(const struct partitions *partitions)
+{
+	struct {
+		const struct partition_rule *for_hosts;
+		unsigned int limited_ports;
+	} *tallies = xcalloc(partitions->count, sizeof(*tallies));
+	const struct partition_rule *rules = partitions->rules;
+	bool joins_all = false;
+
+	for (size_t i = 0; i < partitions->rule_count; i++)
+		if (rules[i].selector == NODE_CA && rules[i].membership >= MEMBER_FULL)
+			tallies[rules[i].partition].for_hosts = &rules[i];
+	for (size_t i = 0; i < partitions->rule_count; i++) {
+		const struct partition_rule *for_hosts = tallies[rules[i].partition].for_hosts;
+
+		/* The manager's port is a full member of the default partition in any case. */
+		bool names_one_port = rules[i].selector == SELECT_GUID ||
+				      (rules[i].selector == SELECT_SELF && rules[i].partition);
+
+		tallies[rules[i].partition].limited_ports += for_hosts && names_one_port &&
+							     rules[i].membership < MEMBER_FULL &&
+							     rules[i].order > for_hosts->order;
+	}
+	for (size_t i = 0; i < partitions->count; i++)
+		joins_all = joins_all || (tallies[i].for_hosts && tallies[i].limited_ports <= 1);
+	free(tallies);
+	return !joins_all;
+}
+
 /* The first rule that does not sort before key. */
 static const struct partition_rule *first_rule(const struct partitions *partitions,
 					       const struct partition_rule *key)

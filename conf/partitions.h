@@ -79,6 +79,12 @@ static inline bool partitions_are_set(const struct partitions *partitions)
 	return partitions->from_file || partitions->count > 1;
 }
 
+/*
+ * Whether some two hosts, present or not, may be unable to reach each other. They all can if some
+ * partition has all of them as full members, but for one limited member at most.
+ */
+bool partitions_separate_hosts(const struct partitions *partitions);
+
 /* An end port, as far as the policy can tell ports apart. */
 struct partition_subject {
 	uint64_t port_guid;

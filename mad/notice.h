@@ -31,6 +31,11 @@ static inline uint8_t notice_refused_method(const struct notice *notice)
 	return notice->details[6];
 }
 
+static inline void notice_clear_refused_key(struct notice *notice)
+{
+	wire_put64(notice->details + 14, 0);
+}
+
 /* Trap 144 from a port that has become a manager, or whose priority has changed. */
 struct notice notice_of_manager(uint16_t lid, uint8_t node_type, uint32_t capabilities);
 

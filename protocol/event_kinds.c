@@ -122,6 +122,9 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("manager_rival", LOG_WARNING, "If this lasts, stop one of the two.") },
 	{ PROBLEM("manager_foreign", LOG_WARNING,
 		  "Give all managers the same sm_key, or stop that one.") },
+	{ PROBLEM(
+		"manager_without_secret", LOG_WARNING,
+		"If it is yours, make it an ibsmd with a copy of the master's secret_file, and restart it. If not, stop it.") },
 	{ PROBLEM("manager_not_allowed", LOG_WARNING,
 		  "Stop that manager, or add its port GUID to allowed_sm_guids.") },
 	{ REMARK("single_manager", LOG_NOTICE,
@@ -135,7 +138,15 @@ const struct event_kind event_kinds[] = {
 	/* Keys. */
 	{ MOMENT("bad_key", LOG_WARNING), .any_host_can_cause = true },
 	{ MOMENT("bad_sa_key", LOG_WARNING), .any_host_can_cause = true },
-	{ PROBLEM("wrong_m_key", LOG_ERR, "Give all managers the same m_key, and reload.") },
+	{ PROBLEM(
+		"wrong_m_key", LOG_ERR,
+		"Give all managers the same secret_file and m_key. A port whose key is lost opens when its lease ends.") },
+	{ PROBLEM(
+		"fabric_unlocked", LOG_WARNING,
+		"Copy the master's secret_file to each other manager and restart it, or stop those that cannot use it.") },
+	{ PROBLEM(
+		"keys_exposed", LOG_WARNING,
+		"Remove m_key, sm_key and sa_key from the configuration, and reload: keys are then derived from the secret.") },
 	{ PROBLEM("pkey_table_full", LOG_WARNING, "Put that port in fewer partitions.") },
 	{ PROBLEM("partitions_differ", LOG_WARNING,
 		  "Give all managers the same partition file, and reload."),

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "conf/settings.h"
+#include "sm/discovery/leases.h"
 #include "sm/discovery/traps.h"
 #include "sm/plan/round.h"
 #include "sm/policy/live_partitions.h"
@@ -24,6 +25,7 @@ struct manager {
 	struct subnet subnet;
 	struct lid_store *lids;
 	struct keyring *keyring;
+	struct lock *lock;
 	struct drains drains;
 	struct memo memo;
 	struct table_store *tables;
@@ -34,6 +36,7 @@ struct manager {
 	struct round *round;
 	struct sweep *sweep;
 	struct traps *traps;
+	struct leases *leases;
 	struct error no_port, refused_reload; /* empty unless they apply */
 	const struct event *host_problems;
 	size_t host_problem_count;
@@ -113,6 +116,7 @@ static void use_config(struct manager *manager, const struct config *files, bool
 	transactions_set_limits(manager->gmps, &limits);
 	manager->config = config;
 	sessions_set_patience(manager->sessions, MILLISECONDS(options->transaction_timeout));
+	lock_use(manager->lock, config, confirmed);
 	mastership_use(manager->mastership, options);
 	sweep_use(manager->sweep, options);
 	sa_expect_config(manager->sa, config);
@@ -156,7 +160,14 @@ static int open_state(struct manager *manager, struct error *error)
 	if (!result)
 		result = check_config(manager, manager->setup.config, error);
 	if (!result)
-		result = keyring_create(loop, store, on_saved, manager, &manager->keyring, error);
+		result =
+			keyring_create(&(struct keyring_setup){ loop, store, &manager->setup.secret,
+								on_saved, manager },
+				       &manager->keyring, error);
+	if (!result)
+		result =
+			lock_open(&(struct lock_setup){ &manager->subnet, store, manager->keyring },
+				  &manager->lock, error);
 	if (!result)
 		result = lid_store_create(loop, store, on_saved, manager, &manager->lids, error);
 	if (!result)
@@ -167,18 +178,19 @@ static int open_state(struct manager *manager, struct error *error)
 		&manager->subnet, manager->smps, manager->keyring, &manager->intent });
 	return sa_create(&(struct sa_setup){ loop, store, manager->setup.events, &manager->subnet,
 					     manager->sessions, manager->gmps, request_round,
-					     manager },
+					     manager, keyring_keys(manager->keyring) },
 			 &manager->sa, error);
 }
 
-enum { OWN_FILES = 5, STATE_FILES = OWN_FILES + SA_STATE_FILES };
+enum { OWN_FILES = 6, STATE_FILES = OWN_FILES + SA_STATE_FILES };
 
 static struct state_file *state_file_of(const struct manager *manager, size_t index)
 {
-	struct state_file *files[OWN_FILES] = { lid_store_file(manager->lids),
-						table_store_file(manager->tables),
-						keyring_file(manager->keyring),
-						manager->drains.file, manager->memo.file };
+	struct state_file *files[OWN_FILES] = {
+		lid_store_file(manager->lids),	table_store_file(manager->tables),
+		keyring_file(manager->keyring), lock_file(manager->lock),
+		manager->drains.file,		manager->memo.file
+	};
 
 	return index < OWN_FILES ? files[index] : sa_state_file(manager->sa, index - OWN_FILES);
 }
@@ -192,8 +204,6 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	subnet_init(&manager->subnet, loop, setup->events, attribute_classes);
 	manager->smps = transactions_create(loop, &(struct transaction_limits){ 0 });
 	manager->gmps = transactions_create(loop, &(struct transaction_limits){ 0 });
-	manager->mastership = mastership_create(&(struct mastership_setup){
-		loop, manager->smps, &manager->subnet, request_round, start_over, manager });
 	int result = open_state(manager, error);
 
 	if (result) {
@@ -202,18 +212,22 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	}
 	for (size_t i = 0; i < STATE_FILES; i++)
 		damage_tell(setup->events, state_file_of(manager, i));
+	manager->mastership = mastership_create(&(struct mastership_setup){
+		loop, manager->smps, &manager->subnet, request_round, start_over, manager,
+		manager->lock, manager->keyring, &manager->setup.secret });
 	manager->intent = (struct intent){ .keyring = manager->keyring,
 					   .drains = &manager->drains,
 					   .sa = manager->sa };
-	manager->round = round_create(
-		&(struct round_setup){ &manager->subnet, manager->smps, manager->sessions,
-				       &manager->intent, manager->mastership, manager->lids,
-				       manager->keyring, &manager->memo, on_round_ended, manager });
+	manager->round = round_create(&(struct round_setup){
+		&manager->subnet, manager->smps, manager->sessions, &manager->intent,
+		manager->mastership, manager->lids, manager->keyring, manager->lock, &manager->memo,
+		on_round_ended, manager });
 	manager->sweep = sweep_create(&(struct sweep_setup){
 		&manager->subnet, manager->sessions, manager->mastership, request_round, manager });
 	manager->traps = traps_create(&(struct traps_setup){ &manager->subnet, manager->smps,
 							     &manager->intent, manager->mastership,
 							     manager->sweep });
+	manager->leases = leases_create(&manager->subnet, manager->mastership, manager->keyring);
 	use_config(manager, setup->config, false);
 	*created = manager;
 	return 0;
@@ -229,6 +243,7 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
+	leases_destroy(manager->leases);
 	traps_destroy(manager->traps);
 	sweep_destroy(manager->sweep);
 	round_destroy(manager->round);
@@ -237,6 +252,7 @@ void manager_destroy(struct manager *manager)
 	subnet_clear(&manager->subnet);
 	sessions_destroy(manager->sessions);
 	lid_store_destroy(manager->lids);
+	lock_close(manager->lock);
 	keyring_destroy(manager->keyring);
 	drains_close(&manager->drains);
 	table_store_close(manager->tables);
@@ -437,6 +453,11 @@ struct events *manager_events(const struct manager *manager)
 const struct view *manager_view(const struct manager *manager)
 {
 	return round_view(manager->round);
+}
+
+const struct fabric_keys *manager_keys(const struct manager *manager)
+{
+	return keyring_keys(manager->keyring);
 }
 
 struct sa *manager_sa(const struct manager *manager)

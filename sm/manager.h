@@ -75,6 +75,8 @@ struct events *manager_events(const struct manager *manager);
 
 /* NULL until the fabric has been discovered. Take a reference to keep it past this callback. */
 const struct view *manager_view(const struct manager *manager);
+/* The keys in force. They must never be shown. */
+const struct fabric_keys *manager_keys(const struct manager *manager);
 struct sa *manager_sa(const struct manager *manager);
 /* For requests on QP1, such as those of the performance manager. */
 struct transactions *manager_gmps(const struct manager *manager);

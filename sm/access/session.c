@@ -112,6 +112,15 @@ static void address_own(struct exchange *exchange, uint64_t m_key)
 	exchange->request.target = exchange->block.port->device->guid;
 }
 
+/* Who answers a NodeInfo is in doubt, so a key that is one port's own does not go with it. */
+static uint64_t key_for_node_info(const struct session *session, const struct device_port *end)
+{
+	bool is_own_key = keyring_keys(session->all->setup.keyring)->per_port && end->info.state &&
+			  end->info.m_key_protection < 2;
+
+	return is_own_key ? 0 : end->m_key;
+}
+
 /* Each further attempt tries another of the keys that the neighbour may have. */
 static void address_probe(const struct session *session, struct exchange *exchange)
 {
@@ -119,7 +128,7 @@ static void address_probe(const struct session *session, struct exchange *exchan
 	unsigned int attempt = MAX(port->silent_probes, 1) - 1U;
 
 	address(exchange, port,
-		peer && !attempt ? port_end(peer)->m_key :
+		peer && !attempt ? key_for_node_info(session, port_end(peer)) :
 				   keyring_guess(session->all->setup.keyring, 0,
 						 attempt + port->backoff.attempts));
 	exchange->request.target = peer ? peer->device->guid : MAD_TARGET_UNKNOWN;
@@ -153,7 +162,7 @@ static enum turn_result ask_identity(struct turn *turn, struct exchange *exchang
 	address_own(exchange,
 		    device_is_failing(session->device) && attempts % 2 ?
 			    keyring_guess(session->all->setup.keyring, end->guid, attempts / 2) :
-			    end->m_key);
+			    key_for_node_info(session, end));
 	return TURN_SENDS;
 }
 
@@ -163,10 +172,8 @@ static void search_key(const struct session *session, struct device_port *end,
 {
 	const struct keyring *keyring = session->all->setup.keyring;
 
-	if (end->key_guess < keyring_guess_count(keyring)) {
-		end->m_key = keyring_guess(keyring, end->guid, end->key_guess++);
-	} else {
-		end->m_key = 0;
+	end->m_key = keyring_candidate(keyring, end->guid, end->key_guess++);
+	if (!end->m_key) {
 		end->key_guess = 0;
 		end->key_unsure = false;
 	}

@@ -129,13 +129,16 @@ static void observe_state(struct device_port *port, uint8_t was)
 }
 
 /* At protection level 1, a wrong key is answered with zeros. So is the right key, if it is 0. */
-static void observe_key(struct device_port *port, const struct mad_request *request)
+static void observe_key(struct device_port *port, const struct mad_request *request,
+			const struct port_info *before)
 {
+	bool was_hidden = before->m_key_protection && !before->m_key;
+
 	if (port->info.m_key || !port->info.m_key_protection) {
 		port->m_key = port->info.m_key;
 		port->key_unsure = port->key_guess_lost = false;
 		port->key_guess = 0;
-	} else if (wire_get64(request->mad + SMP_M_KEY_AT)) {
+	} else if (!was_hidden || wire_get64(request->mad + SMP_M_KEY_AT)) {
 		port->key_unsure = true;
 	} else if (port->key_guess_lost) {
 		port->key_unsure = true;
@@ -143,9 +146,10 @@ static void observe_key(struct device_port *port, const struct mad_request *requ
 	}
 }
 
-static void observe_end_port(struct device_port *port, const struct block_reply *reply)
+static void observe_end_port(struct device_port *port, const struct block_reply *reply,
+			     const struct port_info *before)
 {
-	observe_key(port, reply->request);
+	observe_key(port, reply->request, before);
 	if (port_can(port, PORT_CAP_IS_SM))
 		device_note_manager(port->device);
 	port->read_extended =
@@ -271,7 +275,7 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 	if (before.state == PORT_INIT && port->info.state == PORT_ARMED)
 		link_note_armed(intent, port);
 	if (!port_is_external(port))
-		observe_end_port(port, reply);
+		observe_end_port(port, reply, &before);
 	if (device_is_switch(device))
 		restart_note_port_info(port, before.lid, !reply->is_set);
 }

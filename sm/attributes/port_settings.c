@@ -51,6 +51,7 @@ static void want_address(const struct intent *intent, const struct device_port *
 			 struct port_info *info)
 {
 	const struct options *options = &intent->config->options;
+	const struct fabric_keys *keys = keyring_keys(intent->keyring);
 
 	info->lid = intent_port(intent, port)->lid;
 	info->lmc = intent_port(intent, port)->lmc;
@@ -60,8 +61,8 @@ static void want_address(const struct intent *intent, const struct device_port *
 				     (uint8_t)options->sm_sl);
 	info->subnet_timeout = (uint8_t)options->subnet_timeout;
 	info->m_key = keyring_wanted(intent->keyring, port->guid, port->m_key);
-	info->m_key_lease = (uint16_t)options->m_key_lease_period;
-	info->m_key_protection = info->m_key ? (uint8_t)options->m_key_protection_level : 0;
+	info->m_key_lease = keys->lease_seconds;
+	info->m_key_protection = info->m_key ? keys->protection : 0;
 }
 
 /* The mask that the port should read back, given an option that is 0, a mask or "all". */

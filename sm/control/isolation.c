@@ -131,9 +131,10 @@ static void run_isolation(struct control_call *call)
 		if (topology_is_host(topology, topology->end_ports[i]))
 			check_host(call, topology->end_ports[i]);
 	note_absent_members(call, &notes);
-	if (!call->view->config->options.m_key)
-		warnings_add(&notes,
-			     "no m_key is set, so root on any host can rewrite P_Key tables");
+	if (!manager_keys(call->control->manager)->m_key)
+		warnings_add(
+			&notes,
+			"the ports have no M_Key, so root on any host can rewrite P_Key tables");
 }
 
 const struct control_request isolation_request = {

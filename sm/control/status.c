@@ -58,6 +58,7 @@ static void put_health(json_t *report, const struct control *control,
 	bool stands_by = status->state == SM_STANDBY && status->master_guid && !has_error;
 	json_put_flag(report, "healthy", (status->serves_all && !is_held) || stands_by);
 	json_put_flag(report, "subnet_up", status->subnet_up);
+	json_put_flag(report, "locked", manager_keys(control->manager)->is_locked);
 	json_put_flag(report, "settled", status->settled);
 	json_put_count(report, "ports_not_active", status->ports_not_active);
 	json_put_count(report, "problem_count", problems.count);

@@ -40,8 +40,10 @@ static void repress(const struct traps_setup *parts, const struct device_port *s
 	memcpy(mad, trap, sizeof(mad));
 	header.method = UMAD_METHOD_TRAP_REPRESS;
 	mad_header_encode(&header, mad);
-	wire_put64(mad + SMP_M_KEY_AT,
-		   sender ? sender->m_key : keyring_guess(parts->intent->keyring, 0, 0));
+	/* A directed route is the sender's to choose, so no key must go along it. */
+	if (header.class == UMAD_CLASS_SUBN_LID_ROUTED || !mad[SMP_HOP_COUNT_AT])
+		wire_put64(mad + SMP_M_KEY_AT,
+			   sender ? sender->m_key : keyring_guess(parts->intent->keyring, 0, 0));
 	if (!to.lid && sender)
 		to.lid = sender->info.lid;
 	transactions_respond(parts->smps, mad, sizeof(mad), &to);

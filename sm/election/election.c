@@ -2,6 +2,14 @@
 
 #include "base/alloc.h"
 
+struct peer *peers_find(const struct peers *peers, uint64_t port_guid)
+{
+	for (size_t i = 0; i < peers->count; i++)
+		if (peers->list[i].info.guid == port_guid)
+			return UNCONST(struct peer, &peers->list[i]);
+	return NULL;
+}
+
 bool election_is_better(const struct sm_info *one, const struct sm_info *other)
 {
 	return one->priority != other->priority ? one->priority > other->priority :
@@ -13,8 +21,9 @@ static const struct peer *best_in(const struct peers *peers, enum sm_state state
 	const struct peer *best = NULL;
 
 	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
-		if (!peer->silent_since_us && peer->info.state == state &&
-		    (foreign_too || !peer->foreign) && !(state == SM_STANDBY && peer->refused) &&
+		if (!peer->silent_since_us && peer->info.state == state && !peer->locked_out &&
+		    (foreign_too || !peer_is_foreign(peer)) &&
+		    !(state == SM_STANDBY && peer->refused) &&
 		    (!best || election_is_better(&peer->info, &best->info)))
 			best = peer;
 	return best;
@@ -41,7 +50,7 @@ enum verdict election_decide(const struct sm_info *self, const struct peers *pee
 		return VERDICT_FOLLOW;
 	/* One that is silent may be a master that is only slow. */
 	for (*peer = peers->list; *peer < peers->list + peers->count; (*peer)++)
-		if ((*peer)->silent_since_us && !(*peer)->given_up)
+		if ((*peer)->silent_since_us && !(*peer)->given_up && !(*peer)->locked_out)
 			return VERDICT_FOLLOW;
 	for (enum sm_state state = SM_DISCOVERING; state <= SM_STANDBY; state++) {
 		*peer = best_in(peers, state, false);

@@ -7,14 +7,24 @@
 
 enum { MAX_PEERS = 64 };
 
+/* What the lock makes of a peer: see lock.h. */
+enum peer_standing {
+	PEER_COUNTS,
+	PEER_AWAITS_UNLOCKING, /* it will count once no port holds a key that it lacks */
+	PEER_IS_STRANGER,
+};
+
 /* Another port that has IsSM. */
 struct peer {
 	struct event_place place;
-	struct sm_info info; /* only its GUID until it has answered */
-	bool stale;	     /* has to be asked */
-	bool foreign;	     /* it presents another SM_Key, or is not in allowed_sm_guids */
-	bool given_up;	     /* silent for longer than our patience */
-	bool refused;	     /* it would not take a handover */
+	struct sm_info info;			   /* only its GUID until it has answered */
+	bool stale;				   /* has to be asked */
+	bool has_secret, has_sm_key, gives_proofs; /* as its last answer showed: see proof.h */
+	bool is_allowed;			   /* by allowed_sm_guids */
+	enum peer_standing standing;
+	bool locked_out; /* it cannot write to the switches, so it is no master, whatever it says */
+	bool given_up;	 /* silent for longer than our patience */
+	bool refused;	 /* it would not take a handover */
 	uint64_t heard_us;
 	uint64_t silent_since_us; /* 0 while it answers */
 };
@@ -23,6 +33,14 @@ struct peers {
 	struct peer list[MAX_PEERS];
 	size_t count;
 };
+
+struct peer *peers_find(const struct peers *peers, uint64_t port_guid);
+
+/* A foreign peer is never handed the subnet, and a master does not give way to it. */
+static inline bool peer_is_foreign(const struct peer *peer)
+{
+	return !peer->has_sm_key || !peer->is_allowed || peer->standing != PEER_COUNTS;
+}
 
 enum verdict {
 	VERDICT_LEAD,	   /* be master */

@@ -7,14 +7,6 @@
 
 static const char *const state_names[] = { "not active", "discovering", "standby", "master" };
 
-struct peer *peers_find(const struct peers *peers, uint64_t port_guid)
-{
-	for (size_t i = 0; i < peers->count; i++)
-		if (peers->list[i].info.guid == port_guid)
-			return UNCONST(struct peer, &peers->list[i]);
-	return NULL;
-}
-
 struct device_port *mastership_port_of(const struct mastership *mastership, const struct peer *peer)
 {
 	struct device_port *port = subnet_find_port(mastership->setup.subnet, peer->place);
@@ -71,6 +63,8 @@ struct mastership *mastership_create(const struct mastership_setup *setup)
 	mastership->setup = *setup;
 	mastership->self.state = SM_DISCOVERING;
 	mastership->stream = mad_stream_create(setup->smps, &polling_handlers, mastership);
+	mastership->asking_back = mad_stream_create(setup->smps, &asking_back_handlers, mastership);
+	secret_derive(setup->secret, "sm_key", mastership->proof_keys.of_secret);
 	mastership->timer = loop_timer_create(setup->loop, polling_tick, mastership);
 	loop_timer_start(mastership->timer, POLL_US);
 	return mastership;
@@ -78,14 +72,20 @@ struct mastership *mastership_create(const struct mastership_setup *setup)
 
 void mastership_destroy(struct mastership *mastership)
 {
+	if (!mastership)
+		return;
 	mad_stream_destroy(mastership->stream);
+	mad_stream_destroy(mastership->asking_back);
 	loop_timer_destroy(mastership->timer);
 	free(mastership);
 }
 
 void mastership_use(struct mastership *mastership, const struct options *options)
 {
+	if (options->sm_key != mastership->proof_keys.sm_key)
+		mastership_doubt_peer(mastership, 0);
 	mastership->options = options;
+	mastership->proof_keys.sm_key = options->sm_key;
 	mastership->self.priority = (uint8_t)options->sm_priority;
 }
 
@@ -140,6 +140,7 @@ static void list_peer(struct mastership *mastership, const struct peers *before,
 
 	*peer = known ? *known : (struct peer){ .info.guid = port->guid, .stale = true };
 	peer->place = port_place(port);
+	peer->is_allowed = mastership_allows(mastership, port->guid);
 	mastership->had_company = true;
 	/* It may have taken over while this manager was cut off, and written since. */
 	if (!peer->silent_since_us &&
@@ -173,24 +174,52 @@ static uint16_t hidden_lid(const struct subnet *subnet)
 	return is_blind ? lid : 0;
 }
 
-void mastership_survey(struct mastership *mastership, void (*done)(void *context), void *context)
+enum peer_rank { RANK_MATTERS, RANK_UNKNOWN, RANK_STRANGER, RANKS };
+
+/* Hosts that run many managers must not crowd the real ones out of the list. */
+static enum peer_rank rank_of(const struct subnet *subnet, const struct peers *before,
+			      const struct device_port *port)
+{
+	const struct peer *known = peers_find(before, port->guid);
+
+	if (port->info.lid == subnet->local->info.sm_lid)
+		return RANK_MATTERS;
+	if (!known)
+		return RANK_UNKNOWN;
+	return known->standing == PEER_IS_STRANGER ? RANK_STRANGER : RANK_MATTERS;
+}
+
+static void list_peers(struct mastership *mastership)
 {
 	struct subnet *subnet = mastership->setup.subnet;
 	struct peers before = mastership->peers;
+	const struct device_port **ports = NULL;
+	size_t count = 0, capacity = 0;
 
-	mastership->peers.count = 0;
-	for (struct device *device = TAILQ_FIRST(&subnet->possible_managers); device;
-	     device = TAILQ_NEXT(device, manager_listing))
+	HASH_FOR_EACH(device, subnet->devices)
 		for (unsigned int number = 0;
 		     number <= (device_is_switch(device) ? 0U : device->info.port_count);
 		     number++) {
-			struct device_port *port = &device->ports[number];
+			const struct device_port *port = &device->ports[number];
 
-			if (port_can(port, PORT_CAP_IS_SM) && mastership->peers.count < MAX_PEERS &&
+			if (port_can(port, PORT_CAP_IS_SM) &&
 			    (port != subnet->local || mastership->options->read_only) &&
 			    paths_reach(port))
-				list_peer(mastership, &before, port);
+				*ARRAY_PUSH(ports, count, capacity) = port;
 		}
+	mastership->peers.count = 0;
+	for (enum peer_rank rank = 0; rank < RANKS; rank++)
+		for (size_t i = 0; i < count && mastership->peers.count < MAX_PEERS; i++)
+			if (rank_of(subnet, &before, ports[i]) == rank)
+				list_peer(mastership, &before, ports[i]);
+	free(ports);
+}
+
+void mastership_survey(struct mastership *mastership, void (*done)(void *context), void *context)
+{
+	struct subnet *subnet = mastership->setup.subnet;
+
+	list_peers(mastership);
 	mastership->hidden.lid = mastership->self.state == SM_MASTER ? 0 : hidden_lid(subnet);
 	mastership->hidden.stale = mastership->hidden.lid;
 	mastership->hidden.answers = false;
@@ -245,6 +274,29 @@ void mastership_abstain(struct mastership *mastership, bool abstains)
 		mastership_start_over(mastership, SM_DISCOVERING, "it can manage this fabric now");
 }
 
+bool mastership_review_lock(struct mastership *mastership, bool has_led, bool holds_policy)
+{
+	return lock_review(
+		mastership->setup.lock, &mastership->peers,
+		(struct lock_situation){ .is_master = mastership->self.state == SM_MASTER,
+					 .has_led = has_led,
+					 .holds_policy = holds_policy });
+}
+
+/* A master gives way even to a foreign one, if it cannot so much as write to its own port. */
+static bool has_lost_to_lock(const struct mastership *mastership)
+{
+	const struct peers *peers = &mastership->peers;
+
+	if (mastership->self.state != SM_MASTER ||
+	    !port_has_unknown_m_key(mastership->setup.subnet->local))
+		return false;
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->info.state == SM_MASTER && !peer->silent_since_us && !peer->locked_out)
+			return true;
+	return false;
+}
+
 bool mastership_elect(struct mastership *mastership)
 {
 	const struct peer *peer;
@@ -252,6 +304,11 @@ bool mastership_elect(struct mastership *mastership)
 
 	if (mastership->self.state == SM_NOT_ACTIVE)
 		return false;
+	if (has_lost_to_lock(mastership)) {
+		mastership_start_over(mastership, SM_DISCOVERING,
+				      "another master has locked the fabric");
+		return false;
+	}
 	if (verdict == VERDICT_FOLLOW || mastership->options->read_only) {
 		follow(mastership, verdict == VERDICT_FOLLOW ? peer : NULL);
 		return false;
@@ -304,10 +361,10 @@ bool mastership_take_company(struct mastership *mastership)
 	return had;
 }
 
-bool mastership_take_stranger(struct mastership *mastership)
+bool mastership_take_unknown_asker(struct mastership *mastership)
 {
-	bool has = mastership->has_stranger;
+	bool has = mastership->has_unknown_asker;
 
-	mastership->has_stranger = false;
+	mastership->has_unknown_asker = false;
 	return has;
 }

@@ -5,8 +5,7 @@
 
 #include "conf/options.h"
 #include "mad/transactions.h"
-#include "sm/election/election.h"
-#include "sm/model/subnet.h"
+#include "sm/election/lock.h"
 
 struct mastership;
 
@@ -19,9 +18,13 @@ struct mastership_setup {
 	/* Outside an election, the state has changed or another master has left its marks. */
 	void (*start_over)(void *context);
 	void *context;
+	struct lock *lock;
+	const struct keyring *keyring;
+	const struct secret *secret;
 };
 
 struct mastership *mastership_create(const struct mastership_setup *setup);
+/* NULL is allowed. */
 void mastership_destroy(struct mastership *mastership);
 /* options must outlive their use. */
 void mastership_use(struct mastership *mastership, const struct options *options);
@@ -41,12 +44,14 @@ bool mastership_take_predecessor(struct mastership *mastership);
 void mastership_survey(struct mastership *mastership, void (*done)(void *context), void *context);
 void mastership_cancel_survey(struct mastership *mastership);
 /* Whether a port not known to have a manager has asked for SMInfo. It is flagged for discovery. */
-bool mastership_take_stranger(struct mastership *mastership);
+bool mastership_take_unknown_asker(struct mastership *mastership);
 /* Whether there has been any peer since this was last asked. */
 bool mastership_take_company(struct mastership *mastership);
 /* While it abstains it is not active, so that no master hands over to it and none waits for it. */
 void mastership_abstain(struct mastership *mastership, bool abstains);
-/* After the survey. True if this manager may write to the fabric. */
+/* Between the survey and the election: lock_review(). True if the keys in force have changed. */
+bool mastership_review_lock(struct mastership *mastership, bool has_led, bool holds_policy);
+/* True if this manager may write to the fabric. */
 bool mastership_elect(struct mastership *mastership);
 /* Something about that port has changed, or with 0 about any. False if it is no peer. */
 bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid);

@@ -3,15 +3,27 @@
 #define SM_ELECTION_MASTERSHIP_STATE_H
 
 #include "sm/election/mastership.h"
+#include "sm/election/proof.h"
 
 #define POLL_US SECONDS(1)
+
+enum { MAX_QUESTIONS = 32 };
+
+/* A request for this manager's SMInfo. */
+struct question {
+	enum { QUESTION_NONE, QUESTION_WAITS, QUESTION_ASKED_BACK } state;
+	uint8_t mad[MAD_BYTES];
+	struct mad_address from;
+};
 
 struct mastership {
 	struct mastership_setup setup;
 	const struct options *options;
 	struct sm_info self;
 	struct peers peers;
-	struct mad_stream *stream;
+	struct proof_keys proof_keys;
+	struct mad_stream *stream, *asking_back;
+	struct question questions[MAX_QUESTIONS]; /* those that are not answered at once */
 	struct loop_timer *timer;
 	void (*surveyed)(void *context);
 	void *survey_context;
@@ -26,12 +38,11 @@ struct mastership {
 		uint16_t lid; /* 0 if there is none to look for */
 		bool stale, answers;
 	} hidden;
-	bool had_predecessor, had_rival, had_company, has_stranger;
-	bool looked_this_poll; /* for a stranger: anyone can ask for SMInfo, however often */
+	bool had_predecessor, had_rival, had_company, has_unknown_asker;
+	bool looked_this_poll; /* for an unknown asker: anyone can ask for SMInfo, however often */
 	unsigned int polls, polls_without_master;
 };
 
-struct peer *peers_find(const struct peers *peers, uint64_t port_guid);
 /* NULL unless a route leads to it. */
 struct device_port *mastership_port_of(const struct mastership *mastership,
 				       const struct peer *peer);
@@ -40,8 +51,8 @@ void mastership_start_over(struct mastership *mastership, enum sm_state state, c
 /* Tells the awaited peer of this manager. */
 void mastership_announce(struct mastership *mastership);
 
-/* The context of both is the mastership. */
-extern const struct mad_stream_handlers polling_handlers;
+/* The context of each is the mastership. */
+extern const struct mad_stream_handlers polling_handlers, asking_back_handlers;
 void polling_tick(void *context);
 
 #endif

@@ -9,19 +9,31 @@ enum {
 	CANDIDATE_POLLS = 10,
 };
 
-static void address_sm_info(struct mastership *mastership, struct device_port *port, uint8_t method,
-			    uint32_t control, struct mad_request *request)
+static void ask_for_sm_info(const struct mastership *mastership, struct device_port *port,
+			    struct mad_request *request)
+{
+	paths_address(port, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0, request);
+	/* It goes to a program on that host, which has no need of a derived key. */
+	if (keyring_is_derived(mastership->setup.keyring, port->guid, port->m_key))
+		wire_put64(request->mad + SMP_M_KEY_AT, 0);
+	proof_add_challenge(request->mad + SMP_DATA_AT);
+}
+
+static void command(const struct mastership *mastership, const struct peer *peer,
+		    struct device_port *port, uint32_t control, struct mad_request *request)
 {
 	struct sm_info self = mastership->self;
 
-	paths_address(port, method, UMAD_SM_ATTR_SM_INFO, control, request);
-	if (method != UMAD_METHOD_SET)
-		return;
-	self.sm_key = mastership->options->sm_key;
+	paths_address(port, UMAD_METHOD_SET, UMAD_SM_ATTR_SM_INFO, control, request);
+	/* The key itself goes only to a manager that has shown it, and takes no proof. */
+	if (peer->has_sm_key && !peer->gives_proofs)
+		self.sm_key = mastership->options->sm_key;
 	/* It is the standby that acknowledges a handover, and OpenSM takes it from no other. */
 	if (control == SM_ACKNOWLEDGE)
 		self.state = SM_STANDBY;
 	sm_info_encode(&self, request->mad + SMP_DATA_AT);
+	proof_add_to_set(&mastership->proof_keys, peer->info.guid, control,
+			 request->mad + SMP_DATA_AT);
 }
 
 static bool ask_hidden_master(struct mastership *mastership, struct mad_request *request)
@@ -31,7 +43,8 @@ static bool ask_hidden_master(struct mastership *mastership, struct mad_request 
 	if (!mastership->hidden.stale || !local)
 		return false;
 	mastership->hidden.stale = false;
-	smp_init_lid_routed(request->mad, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0, local->m_key);
+	smp_init_lid_routed(request->mad, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0,
+			    local->info.m_key_protection >= 2 ? local->m_key : 0);
 	request->address.lid = mastership->hidden.lid;
 	return true;
 }
@@ -61,7 +74,7 @@ static bool acknowledge_handover(struct mastership *mastership, struct mad_reque
 		      loop_now_us(mastership->setup.loop) < mastership->handover_us + POLL_US))
 		return false;
 	mastership->unacknowledged = 0;
-	address_sm_info(mastership, port, UMAD_METHOD_SET, SM_ACKNOWLEDGE, request);
+	command(mastership, peer, port, SM_ACKNOWLEDGE, request);
 	request->detail = peer->info.guid;
 	return true;
 }
@@ -83,12 +96,12 @@ static bool next(void *context, struct mad_request *request)
 		request->detail = peer->info.guid;
 		peer->stale = false;
 		if (awaited && mastership->handing_over)
-			address_sm_info(mastership, port, UMAD_METHOD_SET, SM_HANDOVER, request);
+			command(mastership, peer, port, SM_HANDOVER, request);
 		else if (awaited && mastership->checking_port)
 			paths_address(port, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO,
 				      port_info_modifier(port), request);
 		else
-			address_sm_info(mastership, port, UMAD_METHOD_GET, 0, request);
+			ask_for_sm_info(mastership, port, request);
 		return true;
 	}
 	return ask_hidden_master(mastership, request);
@@ -126,8 +139,28 @@ static void on_port_check(struct mastership *mastership, const struct peer *peer
 				      "the master has been silent for too long");
 }
 
+static void record_keys(const struct mastership *mastership, struct peer *peer,
+			struct proof_verdict proof)
+{
+	uint64_t shown = peer->info.sm_key, own = mastership->options->sm_key;
+
+	peer->gives_proofs = proof.was_given;
+	peer->has_secret = proof.has_secret;
+	/* A manager may hide its key from those who ask, but a secret one has to be shown. */
+	peer->has_sm_key = proof.was_given ? proof.has_sm_key :
+					     shown == own || (!shown && key_is_well_known(own));
+	peer->info.sm_key = 0;
+	if (peer->has_secret) {
+		peer->standing = PEER_COUNTS;
+		peer->locked_out = false;
+	} else if (!lock_admits(mastership->setup.lock, peer->info.guid)) {
+		peer->standing = PEER_IS_STRANGER;
+	}
+}
+
 /* Returns whether that bears on an election. */
-static bool record_answer(struct mastership *mastership, struct peer *peer, const uint8_t *data)
+static bool record_answer(struct mastership *mastership, struct peer *peer,
+			  const struct mad_request *request, const uint8_t *data)
 {
 	const struct options *options = mastership->options;
 	uint64_t now_us = loop_now_us(mastership->setup.loop);
@@ -141,19 +174,19 @@ static bool record_answer(struct mastership *mastership, struct peer *peer, cons
 		return !before.silent_since_us;
 	}
 	sm_info_decode(&peer->info, data);
-	/* A manager may hide its key from those who ask. */
-	peer->foreign = (peer->info.sm_key && peer->info.sm_key != options->sm_key) ||
-			!mastership_allows(mastership, before.info.guid);
-	peer->info.sm_key = 0;
 	peer->info.guid = before.info.guid;
+	record_keys(mastership, peer,
+		    proof_check_answer(&mastership->proof_keys, request->mad + SMP_DATA_AT, data,
+				       peer->info.guid));
 	/* What it has written stays, even if it is gone by the next election. */
 	mastership->had_rival |= mastership->self.state == SM_MASTER &&
-				 peer->info.state == SM_MASTER && !peer->foreign;
+				 peer->info.state == SM_MASTER && !peer_is_foreign(peer);
 	peer->heard_us = now_us;
 	peer->silent_since_us = 0;
 	peer->given_up = false;
 	return before.silent_since_us || before.info.state != peer->info.state ||
-	       before.info.priority != peer->info.priority || before.foreign != peer->foreign;
+	       before.info.priority != peer->info.priority ||
+	       before.has_sm_key != peer->has_sm_key || before.has_secret != peer->has_secret;
 }
 
 static void warn_of_silence(const struct mastership *mastership, const struct peer *master,
@@ -205,7 +238,7 @@ static void reply(void *context, const struct mad_request *request, int result, 
 			on_port_check(mastership, peer, data);
 		return;
 	}
-	bool changed = record_answer(mastership, peer, data);
+	bool changed = record_answer(mastership, peer, request, data);
 	struct device_port *port = mastership_port_of(mastership, peer);
 
 	if (mastership->surveyed)
@@ -263,6 +296,9 @@ void polling_tick(void *context)
 			peer->stale = true;
 			mad_stream_wake(mastership->stream);
 		}
+		if (peer->standing == PEER_AWAITS_UNLOCKING &&
+		    mastership->self.state == SM_MASTER && peer->has_sm_key && peer->is_allowed)
+			mastership->setup.wants_round(mastership->setup.context);
 		if (peer->refused && calm_poll) {
 			peer->refused = false;
 			mastership->setup.wants_round(mastership->setup.context);

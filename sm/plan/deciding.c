@@ -246,6 +246,15 @@ static void begin_plan(struct round *round)
 		      });
 }
 
+static void review_lock(struct round *round)
+{
+	if (!mastership_review_lock(round->setup.mastership, round->was_master,
+				    round->setup.memo->notes.partitions_held))
+		return;
+	round->revisits_all = true;
+	round->setup.subnet->nodes_changed = true;
+}
+
 /* After an election that was won, or for a rehearsal. */
 static enum phase admit_and_plan(struct round *round)
 {
@@ -266,6 +275,7 @@ static enum phase admit_and_plan(struct round *round)
 			return PHASE_GATHER;
 		partition_hold_take_over(&round->hold, round->setup.intent->config,
 					 mastership_take_predecessor(mastership));
+		review_lock(round);
 	}
 	/* Sets to a locked port take long to fail, so this is told before them. */
 	if (!round->was_master)
@@ -295,7 +305,7 @@ enum phase round_elect(struct round *round)
 		begin_plan(round);
 		return PHASE_COMPUTE;
 	}
-	if (mastership_take_stranger(mastership) && round->passes++ < MAX_PASSES)
+	if (mastership_take_unknown_asker(mastership) && round->passes++ < MAX_PASSES)
 		return PHASE_GATHER;
 	if (is_master && may_have_been_replaced(round) && mastership_take_company(mastership)) {
 		round_start_over(round);
@@ -306,6 +316,7 @@ enum phase round_elect(struct round *round)
 				   foreign_forwarding_bars_mastership(round->setup.subnet));
 	if (round->wants_clean_slate)
 		return PHASE_IDLE;
+	review_lock(round);
 	round->leads = mastership_elect(mastership);
 	if (round->wants_clean_slate)
 		return PHASE_IDLE;

@@ -198,13 +198,6 @@ static void review_port(struct reviewer *reviewer, struct device_port *port)
 		review_pkeys(reviewer, port);
 }
 
-/* At protection level 1, a port shows its M_Key only to those who have it. */
-static bool is_locked(const struct device_port *port)
-{
-	return !port_is_external(port) && port->info.m_key_protection && !port->info.m_key &&
-	       !port->key_unsure;
-}
-
 static void review_multicast(struct reviewer *reviewer, struct device *device)
 {
 	const struct device_port *whole = &device->ports[0];
@@ -225,7 +218,7 @@ static void review_failing(struct reviewer *reviewer, struct device *device)
 
 	reviewer->device_is_fine = false;
 	DEVICE_FOR_EACH_PORT(port, device) {
-		locked = locked || is_locked(port);
+		locked = locked || port_has_unknown_m_key(port);
 		if (!port_is_external(port) && port->progress >= LINK_PLANNED &&
 		    !settings_are_in_place(reviewer->intent, port))
 			note_out_of_service(reviewer);
@@ -349,18 +342,18 @@ void review_locks(const struct subnet *subnet, bool has_written, struct problems
 		if (has_written && !device_is_failing(device))
 			continue;
 		DEVICE_FOR_EACH_PORT(port, device)
-			if (is_locked(port) && !count++)
+			if (port_has_unknown_m_key(port) && !count++)
 				first = port;
 	}
 	if (first)
-		problems_add(problems,
-			     (struct event){ .kind = "wrong_m_key",
-					     .priority = has_written ? LOG_ERR : LOG_WARNING },
-			     "%u ports, such as %s, are protected by an M_Key that this manager "
-			     "lacks, so it %s; set m_key to that key",
-			     count, device_port_label(first).text,
-			     has_written ? "cannot configure them" :
-					   "may be unable to configure them");
+		problems_add(
+			problems,
+			(struct event){ .kind = "wrong_m_key",
+					.priority = has_written ? LOG_ERR : LOG_WARNING },
+			"%u ports, such as %s, are protected by an M_Key that this manager "
+			"lacks, so it %s; give it the secret or the m_key of the manager that locked them",
+			count, device_port_label(first).text,
+			has_written ? "cannot configure them" : "may be unable to configure them");
 }
 
 void review_routes(const struct route_facts *facts, const struct cable_list *damped,
@@ -396,7 +389,7 @@ void review_routes(const struct route_facts *facts, const struct cable_list *dam
 }
 
 void review_peers(struct subnet *subnet, const struct mastership *mastership,
-		  struct problems *problems)
+		  const struct lock *lock, struct problems *problems)
 {
 	const struct peers *peers = mastership_peers(mastership);
 	bool is_master = mastership_self(mastership).state == SM_MASTER;
@@ -408,15 +401,21 @@ void review_peers(struct subnet *subnet, const struct mastership *mastership,
 		if (!mastership_allows(mastership, peer->info.guid)) {
 			event.kind = "manager_not_allowed";
 			what = "is not in allowed_sm_guids";
-		} else if (peer->foreign) {
+		} else if (peer->heard_us && !peer->has_sm_key) {
 			event.kind = "manager_foreign";
 			what = "has another sm_key, so there may be two masters";
+		} else if (peer->standing == PEER_IS_STRANGER) {
+			event.kind = "manager_without_secret";
+			what = "lacks the secret, so it has no say, and cannot take over";
 		} else if (peer->silent_since_us) {
 			event.kind = "manager_silent";
 			what = "does not answer";
-		} else if (is_master && peer->info.state == SM_MASTER) {
+		} else if (is_master && peer->info.state == SM_MASTER && !peer->locked_out) {
 			event.kind = "manager_rival";
 			what = "is master too; nothing is written until one has handed over";
+		} else if (!peer->has_secret && lock_is_deferred(lock)) {
+			event.kind = "manager_without_secret";
+			what = "does not share this manager's secret, which keeps this one from locking the fabric";
 		}
 		if (what)
 			problems_add(problems, event,

@@ -28,7 +28,7 @@ void review_locks(const struct subnet *subnet, bool has_written, struct problems
 void review_routes(const struct route_facts *facts, const struct cable_list *damped,
 		   const struct topology *topology, struct problems *problems);
 void review_peers(struct subnet *subnet, const struct mastership *mastership,
-		  struct problems *problems);
+		  const struct lock *lock, struct problems *problems);
 /* held: this master keeps to its predecessor's limits. Otherwise it is a standby. */
 void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool is_master,
 		   struct problems *problems);

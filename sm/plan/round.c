@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "sm/plan/capture_view.h"
 #include "sm/plan/foreign_forwarding.h"
+#include "sm/plan/key_review.h"
 #include "sm/plan/round_state.h"
 #include "sm/policy/routing_options.h"
 #include "sm/sa/sa.h"
@@ -211,8 +212,11 @@ static void review_role(struct round *round)
 	struct subnet *subnet = round->setup.subnet;
 
 	problems_begin(&round->problems);
-	review_peers(subnet, round->setup.mastership, &round->problems);
+	review_peers(subnet, round->setup.mastership, round->setup.lock, &round->problems);
 	review_locks(subnet, round->leads, &round->problems);
+	if (round->leads)
+		review_keys(round->setup.lock, keyring_keys(round->setup.keyring),
+			    round->setup.intent->config, &round->problems);
 	round->proven_routes_forward = foreign_forwarding_review(
 		subnet, round->leads, intent_is_rehearsal(round->setup.intent), &round->problems);
 	review_policy(subnet, &round->hold.difference, round->was_master, &round->problems);
@@ -403,7 +407,6 @@ void round_use(struct round *round, const struct config *config, bool confirmed)
 			   confirmed ? CONFIG_BY_COMMAND :
 				       CONFIG_BY_SIGNAL,
 			   round->was_master);
-	keyring_use(round->setup.keyring, config->options.m_key, config->options.m_key_per_port);
 	lid_store_inherit(round->setup.lids, config);
 	config_unref(before);
 	round->has_checked_members = false;

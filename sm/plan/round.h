@@ -24,6 +24,7 @@ struct round_setup {
 	struct mastership *mastership;
 	struct lid_store *lids;
 	struct keyring *keyring;
+	const struct lock *lock;
 	struct memo *memo;
 	void (*ended)(void *context);
 	void *context;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "conf/settings.h"
 #include "fabric/names.h"
 #include "sm/rest/call.h"
 #include "sm/store/partition_tables.h"
@@ -40,11 +41,16 @@ static json_t *stand_in_for(uint64_t key)
 void rest_get_keys(struct rest_call *call)
 {
 	const struct options *options = &manager_config(call->manager)->options;
+	const struct fabric_keys *keys = manager_keys(call->manager);
+	/* On a locked fabric, the secret does the work of an sm_key that is not set. */
+	bool is_derived = keys->is_locked &&
+			  !settings_find(manager_config(call->manager)->settings, "sm_key")->text;
 
-	call->reply = json_pack(
-		"{so so so so sb}", "subnet_prefix", json_guid(options->subnet_prefix), "m_key",
-		stand_in_for(options->m_key), "sm_key", stand_in_for(options->sm_key), "sa_key",
-		stand_in_for(options->sa_key), "m_key_per_port", options->m_key_per_port);
+	call->reply =
+		json_pack("{so so so so sb}", "subnet_prefix", json_guid(options->subnet_prefix),
+			  "m_key", stand_in_for(keys->m_key), "sm_key",
+			  stand_in_for(is_derived ? UINT64_MAX : options->sm_key), "sa_key",
+			  stand_in_for(keys->sa_key), "m_key_per_port", keys->per_port);
 }
 
 static json_t *describe_port(const struct view *view, uint32_t index)

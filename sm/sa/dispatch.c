@@ -96,12 +96,6 @@ static enum sa_status handle(struct query *query, const uint8_t *mad, size_t len
 	return kind->handlers[operation](query);
 }
 
-/* None, the default, or the default as old releases of OpenSM sent it. */
-static bool is_well_known(uint64_t key)
-{
-	return key <= 1 || key == UINT64_C(1) << 56;
-}
-
 static void serve(struct sa *sa, const struct sa_header *header, uint32_t requester,
 		  const uint8_t *mad, size_t length, const struct mad_address *from)
 {
@@ -114,8 +108,8 @@ static void serve(struct sa *sa, const struct sa_header *header, uint32_t reques
 		.from = *from,
 		.requester = requester,
 		.requester_guid = sa->view->topology->ports[requester].guid,
-		.trusted = header->sm_key != 0,
-		.may_see_keys = !is_well_known(header->sm_key),
+		.trusted = header->sm_key && header->sm_key == sa->setup.keys->sa_key,
+		.may_see_keys = !key_is_well_known(header->sm_key),
 		.mask = header->mask,
 	};
 
@@ -153,7 +147,10 @@ static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct 
 	    (waited_us < CONFIG_PATIENCE_US &&
 	     waits_for_config(sa, &header.mad, requester, mad, length)))
 		return false;
-	if (!header.sm_key || header.sm_key == sa->view->config->options.sa_key) {
+	/* Where the default key has given way to the lock, those who send it are still answered. */
+	if (!header.sm_key || header.sm_key == sa->setup.keys->sa_key ||
+	    (key_is_well_known(header.sm_key) &&
+	     header.sm_key == sa->view->config->options.sa_key)) {
 		serve(sa, &header, requester, mad, length, from);
 		return true;
 	}

@@ -65,6 +65,9 @@ void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_g
 	if (announcement.port == NO_INDEX ||
 	    (notice->generic && notice->producer == PRODUCER_CLASS_MANAGER))
 		return;
+	/* The key that was refused may be this manager's, and right for another port. */
+	if (notice->generic && notice->trap == UMAD_SM_BAD_MKEY_TRAP)
+		notice_clear_refused_key(&announcement.notice);
 	put_gid(sa->view, announcement.port, announcement.gid);
 	put_gid(sa->view, announcement.port, announcement.issuer_gid);
 	subscriptions_announce(&sa->subscriptions, sa->visibility, &announcement);

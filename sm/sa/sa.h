@@ -6,6 +6,7 @@
 #include "mad/notice.h"
 #include "sm/model/events.h"
 #include "sm/model/view.h"
+#include "sm/store/keyring.h"
 
 struct mft;
 struct sa;
@@ -23,6 +24,7 @@ struct sa_setup {
 	/* Optional: sa_multicast_top() has grown, or sa_multicast_is_safe() has changed. */
 	void (*wants_round)(void *context);
 	void *context;
+	const struct fabric_keys *keys; /* borrowed; they may change */
 };
 
 /* Loads the stored registrations. */

@@ -21,10 +21,10 @@ struct identity {
 };
 
 struct subscription {
-	struct identity identity;   /* the key */
-	struct mad_address address; /* its LID is looked up afresh */
-	uint16_t trap;		    /* as in inform_info, to pass over most at a glance */
-	bool trusted;
+	struct identity identity;     /* the key */
+	struct mad_address address;   /* its LID is looked up afresh */
+	uint16_t trap;		      /* as in inform_info, to pass over most at a glance */
+	bool trusted, has_secret_key; /* what the key of its request was */
 	UT_hash_handle hh;
 };
 
@@ -103,7 +103,9 @@ static bool is_security_trap(uint64_t trap)
 enum sa_status subscriptions_set(struct query *query)
 {
 	struct subscriptions *subscriptions = &query->sa->subscriptions;
-	struct subscription wanted = { .address = query->from, .trusted = query->trusted };
+	struct subscription wanted = { .address = query->from,
+				       .trusted = query->trusted,
+				       .has_secret_key = query->may_see_keys };
 	uint64_t subscribe = sa_get(&query->asked, INFORM_SUBSCRIBE);
 
 	identify(&wanted, query->requester_guid, &query->asked);
@@ -175,13 +177,23 @@ static bool covers_subject(const struct sa_record *wanted, const struct topology
 	       (issuer_lid >= first && issuer_lid <= last);
 }
 
+/* Trust that a well-known key has won ends when the lock replaces that key. */
+static bool is_trusted(const struct subscriptions *subscriptions,
+		       const struct subscription *subscription)
+{
+	const struct sa *sa = subscriptions->sa;
+
+	return subscription->trusted &&
+	       (subscription->has_secret_key ||
+		sa->setup.keys->sa_key == sa->view->config->options.sa_key);
+}
+
 static bool covers(const struct subscription *subscription, const struct topology *topology,
 		   const struct announcement *announcement)
 {
 	const struct notice *notice = &announcement->notice;
 
-	if ((subscription->trap != ANY_TRAP && subscription->trap != notice->trap) ||
-	    (notice->generic && is_security_trap(notice->trap) && !subscription->trusted))
+	if (subscription->trap != ANY_TRAP && subscription->trap != notice->trap)
 		return false;
 
 	struct sa_record wanted = inform_info_of(subscription);
@@ -219,7 +231,9 @@ void subscriptions_announce(struct subscriptions *subscriptions,
 			subscriptions->sa->counts.reports_lost++;
 			return;
 		}
-		if (!covers(subscription, topology, announcement))
+		if (!covers(subscription, topology, announcement) ||
+		    (announcement->notice.generic && is_security_trap(announcement->notice.trap) &&
+		     !is_trusted(subscriptions, subscription)))
 			continue;
 		uint32_t port = topology_find_end_port(topology, subscription->identity.port_guid);
 
@@ -302,10 +316,11 @@ static json_t *snapshot_subscription(const struct subscription *subscription)
 		gid_guid(address->gid),
 	};
 
-	return json_pack(
-		"{so so so sb}", "port", stored_numbers(&subscription->identity.port_guid, 1),
-		"record", stored_record(&record), "address",
-		stored_numbers(numbers, ARRAY_SIZE(numbers)), "trusted", subscription->trusted);
+	return json_pack("{so so so sb sb}", "port",
+			 stored_numbers(&subscription->identity.port_guid, 1), "record",
+			 stored_record(&record), "address",
+			 stored_numbers(numbers, ARRAY_SIZE(numbers)), "trusted",
+			 subscription->trusted, "secret_key", subscription->has_secret_key);
 }
 
 static json_t *snapshot(void *context)
@@ -339,6 +354,7 @@ static bool restore_subscription(void *context, json_t *stored)
 			     .traffic_class = (uint8_t)numbers[7],
 			     .flow_label = (uint32_t)numbers[8] },
 		.trusted = json_is_true(json_object_get(stored, "trusted")),
+		.has_secret_key = json_is_true(json_object_get(stored, "secret_key")),
 	};
 
 	wire_put64(subscription.address.gid, numbers[9]);

@@ -18,6 +18,9 @@ struct keyring {
 	struct state_file *file;
 	void (*saved)(void *context);
 	void *context;
+	struct fabric_keys in_force;
+	struct key derived;
+	uint64_t derived_sa_key;
 	struct key wanted;
 	struct key stored;	   /* the last that was wanted and safely saved */
 	struct key keys[MAX_KEYS]; /* the newest first */
@@ -74,13 +77,23 @@ static void on_saved(void *context)
 static const struct state_format format = { "keys.json", 1,	   snapshot,
 					    restore,	 on_saved, "keys.json.copy" };
 
-int keyring_create(struct loop *loop, struct store *store, void (*saved)(void *context),
-		   void *context, struct keyring **created, struct error *error)
+static uint64_t derive(const struct secret *secret, const char *purpose)
+{
+	uint8_t key[SECRET_KEY_BYTES];
+
+	secret_derive(secret, purpose, key);
+	return key_is_well_known(wire_get64(key)) ? UINT64_MAX : wire_get64(key);
+}
+
+int keyring_create(const struct keyring_setup *setup, struct keyring **created, struct error *error)
 {
 	struct keyring *keyring = xmalloc(sizeof(*keyring));
 
-	*keyring = (struct keyring){ .saved = saved, .context = context };
-	keyring->file = state_file_create(loop, store, &format, keyring);
+	*keyring = (struct keyring){ .saved = setup->saved,
+				     .context = setup->context,
+				     .derived = { derive(setup->secret, "m_key"), true },
+				     .derived_sa_key = derive(setup->secret, "sa_key") };
+	keyring->file = state_file_create(setup->loop, setup->store, &format, keyring);
 	int result = state_file_load(keyring->file, error);
 
 	if (result) {
@@ -107,7 +120,7 @@ struct state_file *keyring_file(const struct keyring *keyring)
 	return keyring->file;
 }
 
-void keyring_use(struct keyring *keyring, uint64_t secret, bool per_port)
+static void want_m_key(struct keyring *keyring, uint64_t secret, bool per_port)
 {
 	unsigned int place = 0;
 
@@ -126,6 +139,35 @@ void keyring_use(struct keyring *keyring, uint64_t secret, bool per_port)
 	state_file_touch(keyring->file, 0);
 }
 
+bool keyring_use(struct keyring *keyring, const struct fabric_keys *keys)
+{
+	const struct fabric_keys *old = &keyring->in_force;
+	bool differs = keys->m_key != old->m_key || keys->sa_key != old->sa_key ||
+		       keys->per_port != old->per_port || keys->protection != old->protection ||
+		       keys->lease_seconds != old->lease_seconds ||
+		       keys->is_locked != old->is_locked;
+
+	keyring->in_force = *keys;
+	if (differs)
+		want_m_key(keyring, keys->m_key, keys->per_port);
+	return differs;
+}
+
+const struct fabric_keys *keyring_keys(const struct keyring *keyring)
+{
+	return &keyring->in_force;
+}
+
+uint64_t keyring_derived_m_key(const struct keyring *keyring)
+{
+	return keyring->derived.secret;
+}
+
+uint64_t keyring_derived_sa_key(const struct keyring *keyring)
+{
+	return keyring->derived_sa_key;
+}
+
 /* SipHash-2-4 of the GUID. Stored keys and other managers depend on this staying as it is. */
 static uint64_t key_of_port(struct key key, uint64_t port_guid)
 {
@@ -139,9 +181,15 @@ static uint64_t key_of_port(struct key key, uint64_t port_guid)
 	return MAX(wire_get64(derived), 1U);
 }
 
+bool keyring_is_derived(const struct keyring *keyring, uint64_t port_guid, uint64_t m_key)
+{
+	return m_key == key_of_port(keyring->derived, port_guid);
+}
+
 uint64_t keyring_wanted(const struct keyring *keyring, uint64_t port_guid, uint64_t present)
 {
-	if (state_file_is_saved(keyring->file))
+	/* The derived key cannot be lost while the secret is there. */
+	if (state_file_is_saved(keyring->file) || keyring->wanted.secret == keyring->derived.secret)
 		return key_of_port(keyring->wanted, port_guid);
 	if (present || !keyring->wanted.secret)
 		return present;
@@ -155,5 +203,16 @@ unsigned int keyring_guess_count(const struct keyring *keyring)
 
 uint64_t keyring_guess(const struct keyring *keyring, uint64_t port_guid, unsigned int guess)
 {
-	return keyring->count ? key_of_port(keyring->keys[guess % keyring->count], port_guid) : 0;
+	struct key key = keyring->count ? keyring->keys[guess % keyring->count] : (struct key){ 0 };
+
+	/* Ports with keys of their own answer a Get without the key. */
+	return key.per_port && !port_guid ? 0 : key_of_port(key, port_guid);
+}
+
+uint64_t keyring_candidate(const struct keyring *keyring, uint64_t port_guid, unsigned int number)
+{
+	if (number > keyring->count)
+		return 0;
+	return key_of_port(number < keyring->count ? keyring->keys[number] : keyring->derived,
+			   port_guid);
 }

@@ -5,6 +5,7 @@ unit_tests += tests/daemon/bring_up_test
 unit_tests += tests/daemon/devices_test
 unit_tests += tests/daemon/drift_test
 unit_tests += tests/daemon/faults_test
+unit_tests += tests/daemon/lock_test
 unit_tests += tests/daemon/managers_test
 unit_tests += tests/daemon/repair_time_test
 unit_tests += tests/daemon/requests_test

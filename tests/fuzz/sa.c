@@ -219,6 +219,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!views[0])
 		prepare();
+	setup->keys = &(const struct fabric_keys){ .sa_key = 1 };
 	setup->loop = loop_virtual_create();
 	setup->store = store_memory_create();
 	setup->events = events_create(setup->loop, NULL, NULL);

@@ -476,7 +476,7 @@ static void calm_fabric(struct storm *storm)
 		TELL(storm, "%s is itself again", NAME(storm, node));
 		lab_duplicate_guid(storm->lab, node, node);
 		/* It may hold the M_Key of the other GUID, and only a restart unlocks it. */
-		if (storm->world->m_key || one_in(storm, 2)) {
+		if (storm->world->m_key || storm->world->is_locked || one_in(storm, 2)) {
 			lab_remove_node(storm->lab, node);
 			/* A Set for its former self would lock it again. */
 			if (storm->world->has_port_keys)

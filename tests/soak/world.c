@@ -246,13 +246,16 @@ static void pick_options(struct world *world, bool needs_single_lids)
 	world->audits = world_one_in(world, 3);
 	world->routing_vls = world_one_in(world, 10) && !world->is_large ? 4 : 1;
 	world->m_key = world_one_in(world, 4) ? rng_next(&world->rng) : 0;
-	world->has_port_keys = world->m_key && key_per_port;
+	key_per_port = key_per_port && world->m_key;
+	/* Every fourth fabric with tenants is left open, with "m_key 0". */
+	world->is_locked = world->partitions && !world->m_key && world->seed % 4;
+	world->has_port_keys = key_per_port || world->is_locked;
 	world_pick_engine(world);
 	world->fixed_options = xasprintf(
 		"audit_interval %d\nrouting_threads 1\nrouting_vls %u\nlmc %u\nqos %s\n"
 		"m_key_protection_level %u\nm_key_per_port %s\n",
 		world->audits ? AUDIT_SECONDS : 0, world->routing_vls, lmc, qos ? "TRUE" : "FALSE",
-		world->m_key ? protection : 0, world->has_port_keys ? "TRUE" : "FALSE");
+		world->m_key ? protection : 0, key_per_port ? "TRUE" : "FALSE");
 }
 
 void world_create(struct world *world, uint64_t seed)
@@ -297,9 +300,9 @@ void world_destroy(struct world *world)
 
 static char *options_of(const struct world *world, unsigned int which)
 {
-	return xasprintf("%ssm_priority %u\nrouting_engine %s\nm_key %#" PRIx64 "\n",
+	return xasprintf("%ssm_priority %u\nrouting_engine %s\n%sm_key %#" PRIx64 "\n",
 			 world->fixed_options, world->priorities[which], world->engine,
-			 world->m_key);
+			 world->is_locked ? "# " : "", world->m_key);
 }
 
 void world_start_manager(struct world *world, unsigned int which)

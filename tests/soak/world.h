@@ -32,6 +32,7 @@ struct world {
 	/* The options that a reload may change. */
 	const char *engine;
 	uint64_t m_key;
+	bool is_locked; /* with keys that are derived from the secret */
 };
 
 void world_create(struct world *world, uint64_t seed);

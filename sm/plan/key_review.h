@@ -1,0 +1,11 @@
+/* The problems of a fabric with tenants whose keys do not protect it. */
+#ifndef SM_PLAN_KEY_REVIEW_H
+#define SM_PLAN_KEY_REVIEW_H
+
+#include "sm/election/lock.h"
+#include "sm/plan/problems.h"
+
+void review_keys(const struct lock *lock, const struct fabric_keys *keys,
+		 const struct config *config, struct problems *problems);
+
+#endif
