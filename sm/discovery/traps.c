@@ -30,6 +30,15 @@ static struct device_port *find_sender(const struct traps_setup *parts,
 				  subnet_find_port(parts->subnet, topology_place(topology, port));
 }
 
+/* Where each port has a key of its own, that of an unknown port cannot be guessed. */
+static bool key_is_known(const struct traps_setup *parts, const struct device_port *sender)
+{
+	const struct keyring *keyring = parts->intent->keyring;
+
+	return (sender && sender->info.state && !sender->key_unsure) ||
+	       !keyring_guess_count(keyring) || keyring_guess(keyring, 0, 0);
+}
+
 static void repress(const struct traps_setup *parts, const struct device_port *sender,
 		    const uint8_t *trap, const struct mad_address *from)
 {
@@ -37,6 +46,9 @@ static void repress(const struct traps_setup *parts, const struct device_port *s
 	struct mad_address to = *from;
 	uint8_t mad[MAD_BYTES];
 
+	/* A wrong key would only raise another trap. The sender repeats this one. */
+	if (!key_is_known(parts, sender))
+		return;
 	memcpy(mad, trap, sizeof(mad));
 	header.method = UMAD_METHOD_TRAP_REPRESS;
 	mad_header_encode(&header, mad);

@@ -65,7 +65,7 @@ static bool ask_back(void *context, struct mad_request *request)
 	struct smp_path path = { .hops = MIN(question->mad[SMP_HOP_COUNT_AT], SMP_MAX_HOPS) };
 
 	for (unsigned int hop = 1; hop <= path.hops; hop++)
-		path.ports[hop] = question->mad[SMP_RETURN_PATH_AT + path.hops + 1 - hop];
+		path.ports[hop] = question->mad[SMP_RETURN_PATH_AT + path.hops + 1U - hop];
 	smp_init_directed(request->mad, &path, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0,
 			  wire_get64(question->mad + SMP_M_KEY_AT));
 	/* With a challenge, so that another ibsmd does not ask back in turn. */

@@ -51,8 +51,10 @@ bool lock_is_deferred(const struct lock *lock);
 /* Whether an end port is protected by an M_Key that this manager has looked for and lacks. */
 static inline bool port_has_unknown_m_key(const struct device_port *port)
 {
+	/* A port is planned for only after the first search, and each dropped Set begins another.
+	 */
 	return !port_is_external(port) && port->info.m_key_protection && !port->info.m_key &&
-	       !port->key_unsure;
+	       (!port->key_unsure || port->progress >= LINK_PLANNED);
 }
 
 #endif

@@ -248,11 +248,9 @@ static void begin_plan(struct round *round)
 
 static void review_lock(struct round *round)
 {
-	if (!mastership_review_lock(round->setup.mastership, round->was_master,
-				    round->setup.memo->notes.partitions_held))
-		return;
-	round->revisits_all = true;
-	round->setup.subnet->nodes_changed = true;
+	if (mastership_review_lock(round->setup.mastership, round->was_master,
+				   round->setup.memo->notes.partitions_held))
+		round->revisits_all = round->setup.subnet->config_changed = true;
 }
 
 /* After an election that was won, or for a rehearsal. */

@@ -210,20 +210,26 @@ static void review_multicast(struct reviewer *reviewer, struct device *device)
 						   "does not take what is written to it");
 }
 
+static bool has_unknown_m_key(const struct device *device)
+{
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port_has_unknown_m_key(port))
+			return true;
+	return false;
+}
+
 /* A node that falls silent goes on working, but only as it was last set. */
 static void review_failing(struct reviewer *reviewer, struct device *device)
 {
 	const struct device_port *whole = &device->ports[0];
-	bool locked = false;
 
 	reviewer->device_is_fine = false;
 	DEVICE_FOR_EACH_PORT(port, device) {
-		locked = locked || port_has_unknown_m_key(port);
 		if (!port_is_external(port) && port->progress >= LINK_PLANNED &&
 		    !settings_are_in_place(reviewer->intent, port))
 			note_out_of_service(reviewer);
 	}
-	if (!locked)
+	if (!has_unknown_m_key(device))
 		REPORT(reviewer, whole, "node_failing", LOG_WARNING,
 		       "%s does not answer; trying again", device_port_label(whole).text);
 	if (device_is_switch(device))
@@ -235,6 +241,11 @@ static void review_refusal(struct reviewer *reviewer, struct device *device)
 	const struct device_port *whole = &device->ports[0];
 	const char *attribute = smp_attribute_name(device->refused_attribute);
 
+	/* review_locks() reports all such nodes together. */
+	if (has_unknown_m_key(device)) {
+		note_out_of_service(reviewer);
+		return;
+	}
 	if (device->refused_attribute == UMAD_SM_ATTR_MCAST_FT)
 		review_multicast(reviewer, device);
 	REPORT(reviewer, whole, "node_refuses", LOG_WARNING,
@@ -339,8 +350,6 @@ void review_locks(const struct subnet *subnet, bool has_written, struct problems
 	unsigned int count = 0;
 
 	SUBNET_FOR_EACH_LISTED(device, subnet) {
-		if (has_written && !device_is_failing(device))
-			continue;
 		DEVICE_FOR_EACH_PORT(port, device)
 			if (port_has_unknown_m_key(port) && !count++)
 				first = port;

@@ -15,10 +15,11 @@ unit_tests += tests/daemon/unreachable_test
 
 scenario_tests += tests/daemon/opensm_flags.sh tests/daemon/process.sh
 if !SANITIZERS
-scenario_tests += tests/daemon/beside_opensm.sh
+scenario_tests += tests/daemon/beside_opensm.sh tests/daemon/locked_beside_others.sh \
+	tests/daemon/locked_upgrade.sh
 endif
 unit_tests += tests/daemon/partition_hold_test
 unit_tests += tests/daemon/live_partitions_test
-EXTRA_DIST += tests/daemon/state-0.1.0
+EXTRA_DIST += tests/daemon/state-0.1.0 tests/daemon/locking.sh
 scenario_tests += tests/daemon/released_state.sh
 unit_tests += tests/daemon/jobs_test

@@ -59,7 +59,7 @@ static void assert_open(const struct rig *rig)
 
 static void assert_none_locked_out(const struct rig *rig)
 {
-	assert_int_equal(lab_record(rig->lab)->broken_by_rule[RULE_M_KEY], 0);
+	rig_assert_no_rule_broken(rig);
 }
 
 static void only_a_policy_that_separates_hosts_locks(void **state)
