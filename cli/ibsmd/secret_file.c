@@ -73,11 +73,6 @@ static int create_secret(const char *path, struct error *error)
 	return code && code != EEXIST ? fail("make", path, code, error) : 0;
 }
 
-static void tell_of_new_secret(const char *path)
-{
-	log_info("made the secret %s; copy it to every other manager of this subnet", path);
-}
-
 static int open_named(const char *path, struct secret *secret, struct error *error)
 {
 	int result = read_secret(path, secret, error);
@@ -85,10 +80,7 @@ static int open_named(const char *path, struct secret *secret, struct error *err
 	if (result != -ENOENT)
 		return result;
 	result = create_secret(path, error);
-	if (result)
-		return result;
-	tell_of_new_secret(path);
-	return read_secret(path, secret, error);
+	return result ? result : read_secret(path, secret, error);
 }
 
 static int open_in_store(const char *path, struct store *store, struct secret *secret,
@@ -103,8 +95,6 @@ static int open_in_store(const char *path, struct store *store, struct secret *s
 		/* A full disk must not keep the fabric down. The next start makes another. */
 		if (store->save(store, NAME_IN_STATE_DIR, text, error))
 			log_error("%s", error->text);
-		else
-			tell_of_new_secret(path);
 		result = 0;
 	} else if (!result) {
 		/* If its folder is replaced, the store writes again what it has loaded. */

@@ -35,6 +35,8 @@ static bool key_is_known(const struct traps_setup *parts, const struct device_po
 {
 	const struct keyring *keyring = parts->intent->keyring;
 
+	if (sender && port_has_unknown_m_key(sender))
+		return false;
 	return (sender && sender->info.state && !sender->key_unsure) ||
 	       !keyring_guess_count(keyring) || keyring_guess(keyring, 0, 0);
 }

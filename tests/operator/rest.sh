@@ -69,7 +69,7 @@ serves_the_others() {
 		[.system_name, .logical_state] == [\"node00002\", \"Active\"])"
 	call 200 GET /app/smconf
 	assert_json reply '[.m_key, .sm_key, .sa_key] ==
-		["0x0000000000000000", "0x0000000000000001", "0xffffffffffffffff"]'
+		["0xffffffffffffffff", "0x0000000000000001", "0xffffffffffffffff"]'
 }
 
 refuses_mistakes() {
@@ -128,7 +128,7 @@ story() {
 	port=$(free_port)
 	base=http://127.0.0.1:$port/ufmRest
 	echo 'Default=0x7fff: ALL=limited, SELF=full; storage=0x30: SELF;' >partitions.conf
-	printf 'sa_key 0x77\napi_address %s\npartition_config_file %s\n' "$port" "$PWD/partitions.conf" \
+	printf 'sm_key 1\napi_address %s\npartition_config_file %s\n' "$port" "$PWD/partitions.conf" \
 		>ibsmd.conf
 	start_daemon
 	token=$(ibsmctl api-token create k8s)

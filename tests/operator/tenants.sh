@@ -54,6 +54,7 @@ story() {
 	echo "$closed red=0x10: ;" >standby.conf
 	printf 'sm_priority 5\npartition_config_file %s\n' "$PWD/partitions.conf" >ibsmd.conf
 	start_daemon
+	install -D -m 600 state/secret standby/secret
 	start standby ibsm-lab exec --at node00001 -- \
 		ibsmd --config /dev/null -P standby.conf --state-dir standby --socket standby.sock
 	standby=$!

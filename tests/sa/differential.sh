@@ -17,7 +17,7 @@ any, service-id 7: 3
 end-qos-ulps
 END
 ibsm-lab fault degrade node00003 1 1x
-echo 'sa_key 0x5a5a5a5a5a5a5a5a' >keys.conf
+printf 'm_key 0\nsa_key 0x5a5a5a5a5a5a5a5a\n' >keys.conf
 options=(--config "$scratch/keys.conf" --Pconfig "$scratch/partitions.conf"
 	--qos --qos_policy_file "$scratch/qos-policy.conf")
 

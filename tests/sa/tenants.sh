@@ -77,7 +77,7 @@ for damage in typo empty vanished; do
 	assert_contains stderr 'partitions\.conf'
 done
 assert_status 2 ibsmd --config /dev/null --state-dir state --once
-rm -r state
+find state -type f ! -name secret -delete
 echo '# none' >ibsmd.conf
 start_ibsmd --config "$scratch/ibsmd.conf"
 daemon=$!

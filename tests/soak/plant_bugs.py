@@ -50,8 +50,8 @@ BUGS = {
         "sm/plan/addresses.c", "uint16_t stored = lid_store_find(claims->store, port->guid);",
         "uint16_t stored = 0;"),
     "key-before-store": (
-        "sm/store/keyring.c", "if (state_file_is_saved(keyring->file))\n\t\treturn key",
-        "if (true)\n\t\treturn key"),
+        "sm/store/keyring.c", "if (state_file_is_saved(keyring->file) ||",
+        "if (true ||"),
     "no-handover": (
         "sm/election/election.c",
         "return *peer && election_is_better(&(*peer)->info, self) ? VERDICT_HAND_OVER : ",
