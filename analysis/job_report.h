@@ -1,16 +1,21 @@
-/* How a job and its share of the line rate are spelt in JSON, by the daemon and by dry runs. */
+/* How jobs and their shares of the line rate are spelt in JSON, by the daemon and by dry runs. */
 #ifndef ANALYSIS_JOB_REPORT_H
 #define ANALYSIS_JOB_REPORT_H
 
 #include "base/json.h"
 #include "routing/jobs/job_shares.h"
 
-/*
- * name, servers, ports and ports_missing; ring_bandwidth and all_to_all_bandwidth; and ring_limit
- * and all_to_all_limit, each a port or null. share is for the topology, or NULL if there are no
- * routes, which makes all but the first three null.
- */
+/* The names of the members that tell of each phase. */
+extern const struct job_keys {
+	const char *share, *lowest, *limit, *bound, *cut;
+} job_keys[JOB_PHASES];
+
+/* docs/jobs.md lists the members. share is for the topology, or NULL if there are no routes. */
 json_t *job_report(const struct job *job, const struct job_share *share,
 		   const struct topology *topology);
+/* Adds each phase's lowest share to such a report. */
+void job_report_add_lowest(json_t *report, const struct job *job, const struct job_share *share);
+/* Adds jobs, a report for each, and the means by server of their shares and of their bounds. */
+void job_report_add_all(json_t *report, const struct job_shares *shares);
 
 #endif

@@ -54,13 +54,23 @@ librouting_a_SOURCES = \
 	routing/heal/mover.c routing/heal/mover.h \
 	routing/heal/single_moves.c routing/heal/single_moves.h \
 	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
+	routing/jobs/all_to_all_placement.c \
+	routing/jobs/detour_search.c routing/jobs/detour_search.h \
 	routing/jobs/entry_mover.c routing/jobs/entry_mover.h \
 	routing/jobs/flow_search.c routing/jobs/flow_search.h \
 	routing/jobs/job.c routing/jobs/job.h \
+	routing/jobs/job_crossings.c routing/jobs/job_crossings.h \
+	routing/jobs/job_cuts.c routing/jobs/job_cuts.h \
+	routing/jobs/job_demand.c routing/jobs/job_demand.h \
+	routing/jobs/job_pattern.c routing/jobs/job_pattern.h \
 	routing/jobs/job_routes.c routing/jobs/job_routes.h \
 	routing/jobs/job_shares.c routing/jobs/job_shares.h \
 	routing/jobs/job_traffic.c routing/jobs/job_traffic.h \
-	routing/jobs/placement.c routing/jobs/placement.h \
+	routing/jobs/link_prices.h \
+	routing/jobs/load_table.c routing/jobs/load_table.h \
+	routing/jobs/moved_entries.c routing/jobs/moved_entries.h \
+	routing/jobs/placement.h \
+	routing/jobs/single_flow_placement.c \
 	routing/multicast/multicast.h \
 	routing/multicast/spanning.c routing/multicast/spanning.h \
 	routing/multicast/tree.c \

@@ -12,6 +12,7 @@
 #include "cli/ibsmd/port_choice.h"
 #include "sm/control/findings.h"
 #include "sm/control/job_events.h"
+#include "sm/control/job_following.h"
 #include "sm/control/journal.h"
 #include "sm/control/maintenance.h"
 #include "sm/health/health.h"
@@ -229,6 +230,11 @@ int services_create(const struct services_setup *setup, struct services **create
 	return result;
 }
 
+static void on_jobs_changed(void *manager, const struct job_list *running)
+{
+	manager_route_for_jobs(manager, running);
+}
+
 void services_attach(struct services *services, struct manager *manager, struct events *events)
 {
 	services->control.manager = manager;
@@ -243,6 +249,8 @@ void services_attach(struct services *services, struct manager *manager, struct 
 		.checked = control_end_mended_acknowledgements,
 		.context = &services->control,
 	});
+	services->control.job_following = job_following_create(&services->control);
+	job_store_watch(services->control.jobs, on_jobs_changed, manager);
 	if (job_store_running(services->control.jobs)->count)
 		manager_route_for_jobs(manager, job_store_running(services->control.jobs));
 	manager_set_host_problems(manager, services->problems, PROBLEMS);
@@ -259,6 +267,7 @@ void services_destroy(struct services *services)
 	control_group_destroy(services->group);
 	health_destroy(services->control.health);
 	perf_destroy(services->control.perf);
+	job_following_destroy(services->control.job_following);
 	job_events_destroy(services->control.job_events);
 	job_store_close(services->control.jobs);
 	acknowledgements_close(services->control.acknowledgements);
@@ -296,4 +305,5 @@ void services_update(struct services *services)
 	perf_update(control->perf, services->config, view,
 		    manager_status(control->manager).state == SM_MASTER);
 	health_update(control->health);
+	job_following_note_round(control->job_following);
 }

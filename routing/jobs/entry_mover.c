@@ -58,18 +58,42 @@ static void exchange(struct entry_mover *mover, unsigned int lid, struct entry_m
 	move->port = port;
 }
 
+static void begin_trial(struct entry_mover *mover)
+{
+	if (!mover->turn_set)
+		mover->turn_set = turn_set_create(mover->state);
+	acyclic_begin_trial(mover->turn_set);
+}
+
 size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
 			 size_t count)
 {
 	size_t made = 0;
 
-	if (!mover->turn_set)
-		mover->turn_set = turn_set_create(mover->state);
-	acyclic_begin_trial(mover->turn_set);
+	begin_trial(mover);
 	for (; made < count && admit(mover, lid, moves[made]); made++)
 		exchange(mover, lid, &moves[made]);
 	if (!acyclic_end_trial(mover->turn_set, made == count))
 		for (size_t i = made; i--;)
 			exchange(mover, lid, &moves[i]);
 	return made;
+}
+
+void entry_mover_take_back(struct entry_mover *mover, unsigned int lid, struct entry_move back)
+{
+	exchange(mover, lid, &back);
+}
+
+bool entry_mover_may_move(struct entry_mover *mover, unsigned int lid, struct entry_move move,
+			  uint32_t input)
+{
+	struct turn turn = { input, wiring_slot(mover->state->wiring, move.at, move.port) };
+
+	begin_trial(mover);
+
+	bool fits = (input == NO_INDEX || acyclic_admit(mover->turn_set, turn)) &&
+		    admit(mover, lid, move);
+
+	acyclic_end_trial(mover->turn_set, false);
+	return fits;
 }

@@ -26,5 +26,10 @@ struct entry_move {
  */
 size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
 			 size_t count);
+/* Undoes the latest move that still stands, given as entry_mover_apply() has left it. */
+void entry_mover_take_back(struct entry_mover *mover, unsigned int lid, struct entry_move back);
+/* Whether one move would be made now, with traffic from one more slot unless that is NO_INDEX. */
+bool entry_mover_may_move(struct entry_mover *mover, unsigned int lid, struct entry_move move,
+			  uint32_t input);
 
 #endif

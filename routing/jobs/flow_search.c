@@ -1,25 +1,14 @@
 /*
- * A way may go from a switch to any neighbour whose present route is shorter. So the choices form a
- * graph without cycles, and need no distances but those of the routes themselves.
+ * Here a way goes from a switch only to neighbours whose present route is shorter. So the choices
+ * form a graph without cycles, and need no distances but those of the routes themselves. The
+ * wider search for other fabrics than trees is in detour_search.c.
  */
 #include "routing/jobs/flow_search.h"
 
-#include <math.h>
-
 #include "base/alloc.h"
+#include "routing/jobs/detour_search.h"
 
 enum { MOST_REFUSALS = 8 };
-
-/* In hops, for a ring: changing an entry, and sharing a link with one more flow. */
-static const float CHANGE_PRICE = 0.05F, SHARING_PRICE = 4;
-/* For an all-to-all, where a full link costs 8. */
-static const float HOP_PRICE = 0.05F, LEAST_GAIN = 0.05F;
-
-/* The cheapest way on from a switch. It holds for the search whose stamp it has. */
-struct way {
-	uint32_t stamp, slot;
-	float price;
-};
 
 struct flow_search flow_search_create(struct job_traffic *traffic, struct entry_mover *mover)
 {
@@ -29,38 +18,21 @@ struct flow_search flow_search_create(struct job_traffic *traffic, struct entry_
 		.traffic = traffic,
 		.mover = mover,
 		.surcharges = xcalloc(wiring->slot_count, sizeof(float)),
-		.touched = xcalloc(wiring->slot_count, sizeof(bool)),
 		.ways = xcalloc(wiring->switch_count, sizeof(struct way)),
 		.refusals = xcalloc(wiring->slot_count, sizeof(uint32_t)),
 		.moves = xcalloc(wiring->switch_count, sizeof(struct entry_move)),
+		.detours = mover->state->depths ? NULL : detour_search_create(wiring),
 	};
 }
 
 void flow_search_clear(struct flow_search *search)
 {
 	free(search->surcharges);
-	free(search->touched);
+	free(search->made);
 	free(search->ways);
 	free(search->refusals);
 	free(search->moves);
-}
-
-static float eighth_power(float x)
-{
-	x *= x;
-	x *= x;
-	return x * x;
-}
-
-/* An all-to-all is as slow as its busiest link, which a high power of the loads stands for. */
-static inline float link_price(const struct flow_search *search, uint32_t slot)
-{
-	float use = job_traffic_use(search->traffic, search->pattern, slot);
-	float added = search->rate * search->traffic->per_rate[slot];
-
-	if (search->pattern == JOB_RING)
-		return 1 + search->surcharges[slot] + SHARING_PRICE * MAX(use + added - 1, 0);
-	return HOP_PRICE + (eighth_power(use + added) - eighth_power(use)) / search->scale;
+	detour_search_destroy(search->detours);
 }
 
 /* On a tree a way never goes down and then up. Elsewhere its first hop may be sideways. */
@@ -83,27 +55,27 @@ static float cheapest_way(struct flow_search *search, uint32_t at, bool is_first
 	const struct column *column = search->traffic->column;
 	const struct wiring *wiring = column->wiring;
 	struct way *way = &search->ways[at];
-	bool is_ring = search->pattern == JOB_RING;
 
 	if (at == column->target)
 		return 0;
 	if (way->stamp == search->way_stamp)
 		return way->price;
 
+	const struct link_prices prices = search->prices;
 	uint32_t best = column_slot(column, at), present = best;
 	float least =
-		link_price(search, best) + cheapest_way(search, wiring->neighbours[best], false);
-	float margin = is_ring ? CHANGE_PRICE : least * LEAST_GAIN;
+		link_price(&prices, best) + cheapest_way(search, wiring->neighbours[best], false);
+	float margin = link_change_price(&prices, least);
+	float least_rest = link_least_price(&prices) * (float)(column->hops[at] - 1);
 
 	search->work++;
-	if (is_first || (search->freedom == CHANGE_WITHOUT_FLOW &&
-			 search->traffic->flows[at] < search->rate * 1e-3F)) {
+	if (is_first || (search->reach != REACH_FIRST_ENTRY && !search->traffic->flows[at])) {
 		WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-			float price = margin + link_price(search, slot);
+			float price = margin + link_price(&prices, slot);
 			uint32_t next = wiring->neighbours[slot];
 
-			if (price + (is_ring ? (float)column->hops[at] - 1 : 0) >= least ||
-			    slot == present || search->refusals[slot] == search->refusal_stamp ||
+			if (price + least_rest >= least || slot == present ||
+			    search->refusals[slot] == search->refusal_stamp ||
 			    !leads_on(search, at, next, is_first))
 				continue;
 			price += cheapest_way(search, next, false);
@@ -118,15 +90,16 @@ static float cheapest_way(struct flow_search *search, uint32_t at, bool is_first
 	return least;
 }
 
-static void add_along_route(struct flow_search *search, uint32_t at, float rate, bool is_new)
+static void add_along_route(struct flow_search *search, struct job_target *target, uint32_t at,
+			    int64_t rate)
 {
 	struct job_traffic *traffic = search->traffic;
 	const struct column *column = traffic->column;
 
 	for (; at != column->target; at = column_next(column, at)) {
 		traffic->flows[at] += rate;
-		traffic->loads[search->pattern][column_slot(column, at)] += rate;
-		search->touched[column_slot(column, at)] |= is_new;
+		load_table_add(&traffic->links[search->phase], column_slot(column, at),
+			       job_traffic_owner(target, search->phase), rate);
 	}
 }
 
@@ -148,16 +121,31 @@ static struct entry_move *list_moves(struct flow_search *search, uint32_t at, si
 	return first;
 }
 
-static uint16_t count_hops(const struct column *column, uint32_t at)
+static void recount_hops(struct column *column)
 {
-	uint16_t hops = 0;
+	for (uint32_t i = 1; i < column->count; i++) {
+		uint16_t hops = 0;
 
-	for (; at != column->target; at = column_next(column, at))
-		hops++;
-	return hops;
+		for (uint32_t at = column->order[i]; at != column->target;
+		     at = column_next(column, at))
+			hops++;
+		column->hops[column->order[i]] = hops;
+	}
 }
 
-static bool take_cheapest_way(struct flow_search *search, uint32_t at)
+static void note_moves(struct flow_search *search, struct job_target *target,
+		       const struct entry_move *moves, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		search->traffic->column->ports[moves[i].at] =
+			tables_row(search->traffic->tables, moves[i].at)[target->lid];
+		if (search->phase == JOB_FLOWS)
+			*ARRAY_PUSH(search->made, search->made_count, search->made_capacity) =
+				(struct made_move){ target, moves[i] };
+	}
+}
+
+static bool take_cheapest_way(struct flow_search *search, struct job_target *target, uint32_t at)
 {
 	struct column *column = search->traffic->column;
 	unsigned int hops;
@@ -166,7 +154,10 @@ static bool take_cheapest_way(struct flow_search *search, uint32_t at)
 	search->refusal_stamp++;
 	for (int refusals = 0; refusals < MOST_REFUSALS; refusals++) {
 		search->way_stamp++;
-		cheapest_way(search, at, true);
+		if (!search->detours || search->reach != REACH_DETOURS)
+			cheapest_way(search, at, true);
+		else if (!detour_search_run(search, at))
+			return false;
 
 		struct entry_move *moves = list_moves(search, at, &count, &hops);
 
@@ -180,27 +171,46 @@ static bool take_cheapest_way(struct flow_search *search, uint32_t at)
 						     moves[made].port)] = search->refusal_stamp;
 			continue;
 		}
-		for (size_t i = 0; i < count; i++)
-			column->ports[moves[i].at] =
-				tables_row(search->traffic->tables, moves[i].at)[column->lid];
-		if (hops != column->hops[at] || !search->mover->state->depths)
-			for (uint32_t i = 1; i < column->count; i++)
-				column->hops[column->order[i]] =
-					count_hops(column, column->order[i]);
+		note_moves(search, target, moves, count);
+		if (hops != column->hops[at] || search->detours)
+			recount_hops(column);
 		return true;
 	}
 	return false;
 }
 
-bool flow_search_improve(struct flow_search *search, uint32_t at)
+bool flow_search_improve(struct flow_search *search, struct job_target *target, uint32_t at)
 {
-	search->rate = search->traffic->flows[at];
-	search->scale =
-		search->rate * search->traffic->per_rate[column_slot(search->traffic->column, at)];
-	add_along_route(search, at, -search->rate, false);
+	struct job_traffic *traffic = search->traffic;
+	int64_t rate = traffic->flows[at];
+	const struct load_table *links = &traffic->links[search->phase];
+	float goal = target->demand->goals[search->phase];
+	float added_use = (float)rate * links->per_capacity[column_slot(traffic->column, at)];
 
-	bool moved = take_cheapest_way(search, at);
+	search->prices = (struct link_prices){
+		.phase = search->phase,
+		.links = links,
+		.surcharges = search->surcharges,
+		.rate = (float)rate,
+		.goal = goal,
+		.per_goal = 1 / goal,
+		.scale = goal / added_use,
+	};
+	add_along_route(search, target, at, -rate);
 
-	add_along_route(search, at, search->rate, moved);
+	bool moved = take_cheapest_way(search, target, at);
+
+	add_along_route(search, target, at, rate);
 	return moved;
+}
+
+void flow_search_take_back(struct flow_search *search, size_t made_count)
+{
+	for (; search->made_count > made_count; search->made_count--) {
+		const struct made_move *move = &search->made[search->made_count - 1];
+
+		job_traffic_uncount(search->traffic, move->target, JOB_FLOWS);
+		entry_mover_take_back(search->mover, move->target->lid, move->back);
+	}
+	job_traffic_count(search->traffic, JOB_FLOWS);
 }

@@ -1,32 +1,70 @@
-/* Moves the flow that one switch sends to the target in hand onto the cheapest way that is safe. */
+/*
+ * Moves the traffic that one switch sends to a target onto the cheapest way that is safe. A way
+ * may change the entry of that switch, and those of switches that have no traffic for the target.
+ */
 #ifndef ROUTING_JOBS_FLOW_SEARCH_H
 #define ROUTING_JOBS_FLOW_SEARCH_H
 
 #include "routing/jobs/entry_mover.h"
 #include "routing/jobs/job_traffic.h"
+#include "routing/jobs/link_prices.h"
 
-/* Whose entries a new way may change, besides that of the switch where it starts. */
-enum flow_freedom { CHANGE_NO_OTHER, CHANGE_WITHOUT_FLOW };
+/* Which ways are looked at. Each takes far longer than the one before. A tree has no detours. */
+enum search_reach { REACH_FIRST_ENTRY, REACH_SHORT_WAYS, REACH_DETOURS };
+
+/* The cheapest way on from a switch. It holds for the search whose stamp it has. */
+struct way {
+	uint32_t stamp, slot;
+	float price;
+};
+
+/* An entry that was changed, with the port that it had. */
+struct made_move {
+	struct job_target *target;
+	struct entry_move back;
+};
 
 struct flow_search {
 	struct job_traffic *traffic;
 	struct entry_mover *mover;
-	enum job_pattern pattern;
-	enum flow_freedom freedom;
-	float *surcharges; /* by slot: what a ring pays for a link that was contested before */
-	bool *touched;	   /* by slot: marked when a flow is moved onto it */
-	uint64_t work;	   /* links priced so far */
+	/* Optional. Either ends the search early, with the moves that it has found so far. */
+	const atomic_bool *cancelled, *hurried;
+	uint64_t work, most_work; /* about the number of links looked at */
 
-	float rate, scale; /* of the flow in hand, and the share of its first link that this is */
+	enum job_phase phase;
+	enum search_reach reach;
+	float *surcharges;	/* by slot; see struct link_prices */
+	struct made_move *made; /* for single flows, oldest first */
+	size_t made_count, made_capacity;
+
+	/* Of the traffic that is being moved. */
+	struct link_prices prices;
 	struct way *ways;
-	uint32_t *refusals, way_stamp, refusal_stamp;
+	uint32_t *refusals; /* by slot: refusal_stamp if a move to it was refused */
+	uint32_t way_stamp, refusal_stamp;
 	struct entry_move *moves;
+	struct detour_search *detours; /* NULL on a tree */
 };
 
 struct flow_search flow_search_create(struct job_traffic *traffic, struct entry_mover *mover);
 void flow_search_clear(struct flow_search *search);
 
-/* Keeps the traffic's loads and flows right. Returns whether any entry changed. */
-bool flow_search_improve(struct flow_search *search, uint32_t at);
+static inline bool flow_search_is_interrupted(const struct flow_search *search)
+{
+	return (search->cancelled && *search->cancelled) || (search->hurried && *search->hurried);
+}
+
+static inline bool flow_search_must_stop(const struct flow_search *search)
+{
+	return search->work > search->most_work || flow_search_is_interrupted(search);
+}
+
+/*
+ * For the target that the traffic followed last, in the search's phase. It keeps the loads of that
+ * phase and the flows right, and returns whether any entry changed.
+ */
+bool flow_search_improve(struct flow_search *search, struct job_target *target, uint32_t at);
+/* Takes back the latest moves of single flows, until so many are left. */
+void flow_search_take_back(struct flow_search *search, size_t made_count);
 
 #endif

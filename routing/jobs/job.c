@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
@@ -36,7 +37,20 @@ struct job *job_create(const char *name, uint32_t server_count, uint32_t rail_co
 	job->rail_count = rail_count;
 	job->ports = xcalloc(job_place_count(job), sizeof(*job->ports));
 	job->references = 1;
+	job_set_pattern(job, DEFAULT_JOB_PATTERN, NULL);
 	return job;
+}
+
+int job_set_pattern(struct job *job, const char *text, struct error *error)
+{
+	struct job_pattern pattern;
+	int code = job_pattern_parse(text, job->server_count, &pattern, error);
+
+	if (code)
+		return code;
+	job_pattern_clear(&job->pattern);
+	job->pattern = pattern;
+	return 0;
 }
 
 const struct job *job_ref(const struct job *job)
@@ -51,13 +65,15 @@ void job_unref(const struct job *job)
 
 	if (!job || --counted->references)
 		return;
+	job_pattern_clear(&counted->pattern);
 	free(counted->ports);
 	free(counted);
 }
 
-bool job_has_same_ports(const struct job *one, const struct job *other)
+bool job_is_alike(const struct job *one, const struct job *other)
 {
 	return one->server_count == other->server_count && one->rail_count == other->rail_count &&
+	       one->pkey == other->pkey && !strcmp(one->pattern.text, other->pattern.text) &&
 	       !memcmp(one->ports, other->ports, job_place_count(one) * sizeof(*one->ports));
 }
 
@@ -86,11 +102,11 @@ static struct server *server_of(struct servers *servers, const struct node *node
 	return &servers->list[json_get_integer(servers->numbers, host.text)];
 }
 
-static int group_ports(const struct topology *topology, const struct node_set *set,
+static int group_ports(const struct topology *topology, const uint32_t *ports, size_t count,
 		       struct servers *servers, struct error *error)
 {
-	for (size_t i = 0; i < set->end_port_count; i++) {
-		uint32_t port = set->end_ports[i];
+	for (size_t i = 0; i < count; i++) {
+		uint32_t port = ports[i];
 		const struct node *node = topology_node_of(topology, port);
 
 		if (node->type == NODE_SWITCH || node->is_aggregation)
@@ -154,6 +170,21 @@ static struct job *job_of_servers(const struct topology *topology, const char *n
 	return job;
 }
 
+int job_of_ports(const struct topology *topology, const char *name, const uint32_t *ports,
+		 size_t port_count, struct job **job, struct error *error)
+{
+	struct servers servers = { .numbers = json_object() };
+	int code = group_ports(topology, ports, port_count, &servers, error);
+
+	if (!code && servers.list)
+		*job = job_of_servers(topology, name, &servers);
+	else if (!code)
+		code = error_set(error, -ENOENT, "none of these nodes has a cable");
+	json_decref(servers.numbers);
+	free(servers.list);
+	return code;
+}
+
 int job_resolve(const struct topology *topology, const char *name, const char *const *words,
 		size_t word_count, struct job **job, struct error *error)
 {
@@ -164,16 +195,7 @@ int job_resolve(const struct topology *topology, const char *name, const char *c
 		code = node_set_resolve(topology, words, word_count, 0, &set, error);
 	if (code)
 		return code;
-
-	struct servers servers = { .numbers = json_object() };
-
-	code = group_ports(topology, &set, &servers, error);
-	if (!code && servers.list)
-		*job = job_of_servers(topology, name, &servers);
-	else if (!code)
-		code = error_set(error, -ENOENT, "none of these nodes has a cable");
-	json_decref(servers.numbers);
-	free(servers.list);
+	code = job_of_ports(topology, name, set.end_ports, set.end_port_count, job, error);
 	node_set_clear(&set);
 	return code;
 }
@@ -267,6 +289,20 @@ struct reader {
 	struct job_list *list;
 };
 
+/* Ends the list of servers where a pattern follows it, and returns that pattern or NULL. */
+static const char *cut_pattern(char *nodes)
+{
+	static const char key[] = "pattern=";
+
+	for (char *blank = nodes; (blank = strpbrk(blank, " \t")); blank++) {
+		if (strncasecmp(blank + 1, key, strlen(key)) != 0)
+			continue;
+		*blank = '\0';
+		return blank + 1 + strlen(key);
+	}
+	return NULL;
+}
+
 static int read_job(void *context, struct line *line)
 {
 	struct reader *reader = context;
@@ -280,6 +316,7 @@ static int read_job(void *context, struct line *line)
 		return line_fail(line, "a job is a name, a space and its servers");
 	*nodes++ = '\0';
 
+	const char *pattern = cut_pattern(nodes);
 	const char *word = text_trim(nodes);
 	int code = job_resolve(reader->topology, name, &word, 1, &job, &why);
 
@@ -289,7 +326,9 @@ static int read_job(void *context, struct line *line)
 			*blank = ',';
 		code = job_resolve(reader->topology, name, &word, 1, &job, &why);
 	}
-	if (job)
+	if (job && pattern)
+		code = job_set_pattern(job, pattern, &why);
+	if (job && !code)
 		code = job_list_admit(reader->list, job, reader->topology, &why);
 	if (job && !code)
 		job_list_append(reader->list, job);

@@ -6,6 +6,7 @@
 #define ROUTING_JOBS_JOB_H
 
 #include "fabric/topology.h"
+#include "routing/jobs/job_pattern.h"
 
 enum { JOB_NAME_BYTES = 64, JOB_MAX_RAILS = 64, MAX_JOBS = 32768 };
 
@@ -13,6 +14,8 @@ struct job {
 	char name[JOB_NAME_BYTES + 1];
 	uint32_t server_count, rail_count;
 	uint64_t *ports; /* server by server, one for each rail; 0 where a server lacks that rail */
+	struct job_pattern pattern;
+	uint16_t pkey; /* of the partition whose members it follows, or 0 */
 	atomic_uint references;
 };
 
@@ -23,15 +26,21 @@ static inline size_t job_place_count(const struct job *job)
 
 /* A name has letters, digits and "-_.+:", so that it is safe in shells and logs. */
 int job_check_name(const char *name, struct error *error);
-/* For a name that was checked. The caller fills the ports in. */
+/* For a name that was checked. It has the default pattern, and the caller fills the ports in. */
 struct job *job_create(const char *name, uint32_t server_count, uint32_t rail_count);
-/* From NODES. Adapters whose descriptions start with the same host name make up a server. */
+/* For a job that is not shared yet. A failure leaves it as it was. */
+int job_set_pattern(struct job *job, const char *text, struct error *error);
+/* From host ports, by index. Adapters whose descriptions start with one host name are a server. */
+int job_of_ports(const struct topology *topology, const char *name, const uint32_t *ports,
+		 size_t port_count, struct job **job, struct error *error);
+/* The same from NODES. */
 int job_resolve(const struct topology *topology, const char *name, const char *const *words,
 		size_t word_count, struct job **job, struct error *error);
 const struct job *job_ref(const struct job *job);
 /* NULL is allowed. */
 void job_unref(const struct job *job);
-bool job_has_same_ports(const struct job *one, const struct job *other);
+/* Whether both have the same ports, pattern and partition. */
+bool job_is_alike(const struct job *one, const struct job *other);
 
 /* Jobs with distinct names and ports, oldest first. Starts zeroed, and holds references. */
 struct job_list {
@@ -49,7 +58,7 @@ const struct job *job_list_find(const struct job_list *list, const char *name);
 struct job_list job_list_copy(const struct job_list *list);
 void job_list_clear(struct job_list *list);
 
-/* Reads lines of "NAME NODES". The list is empty after a failure. */
+/* Reads lines of "NAME NODES [pattern=PATTERN]". The list is empty after a failure. */
 int job_list_read(const char *path, const struct topology *topology, struct job_list *list,
 		  struct error *error);
 

@@ -1,210 +1,103 @@
 #include "routing/jobs/job_routes.h"
 
 #include "base/alloc.h"
+#include "routing/jobs/placement.h"
 
-/* An entry may be safe to move only once another has moved. */
-enum { MOST_SWEEPS = 4 };
-
-const struct moved_entries *moved_entries_ref(const struct moved_entries *moved)
+/* The column's order starts at the target, so each entry leads onto a route that is in place. */
+static void copy_routes(const struct column *column, struct entry_mover *mover)
 {
-	if (moved)
-		UNCONST(struct moved_entries, moved)->references++;
-	return moved;
+	for (uint32_t i = 1; i < column->count && column->lid < mover->tables->stride; i++) {
+		struct entry_move move = { column->order[i], column->ports[column->order[i]] };
+
+		if (tables_row(mover->tables, move.at)[column->lid] != move.port)
+			entry_mover_apply(mover, column->lid, &move, 1);
+	}
 }
 
-void moved_entries_unref(const struct moved_entries *moved)
+/* Copies the entries that the traffic uses in its own tables, as far as that is safe. */
+static void keep_routes(struct job_traffic *traffic, struct entry_mover *mover)
 {
-	struct moved_entries *counted = UNCONST(struct moved_entries, moved);
-
-	if (!moved || --counted->references)
+	if (!wiring_has_same_cables(traffic->wiring, mover->state->wiring))
 		return;
-	free(counted->list);
-	free(counted);
-}
+	for (size_t job = 0; job < traffic->demand_count; job++) {
+		const struct job_demand *demand = traffic->demands[job];
 
-/* By LID, for any that a topology can have. */
-static bool *find_lids_of_jobs(const struct topology *topology, const struct job_list *jobs)
-{
-	bool *lids = xcalloc(LID_MULTICAST_BASE, sizeof(*lids));
-
-	for (size_t i = 0; i < jobs->count; i++)
-		for (size_t place = 0; place < job_place_count(jobs->jobs[i]); place++) {
-			uint32_t port =
-				topology_find_end_port(topology, jobs->jobs[i]->ports[place]);
-
-			if (port != NO_INDEX && topology->ports[port].lid < LID_MULTICAST_BASE)
-				lids[topology->ports[port].lid] = true;
+		for (uint32_t i = 0; i < demand->target_count; i++) {
+			for (enum job_phase phase = 0; phase < JOB_PHASES; phase++) {
+				job_traffic_follow(traffic, &demand->targets[i], phase);
+				copy_routes(traffic->column, mover);
+			}
 		}
-	return lids;
-}
-
-/* Entries come sorted by switch, so most look-ups repeat the last. */
-struct switch_finder {
-	const struct topology *topology;
-	uint64_t guid;
-	uint32_t at;
-};
-
-static uint32_t find_switch(struct switch_finder *finder, uint64_t guid)
-{
-	if (!finder->guid || finder->guid != guid)
-		finder->at = topology_find_switch(finder->topology, guid);
-	finder->guid = guid;
-	return finder->at;
-}
-
-/*
- * Puts the general ports back for LIDs that no job has, or else brings the others over from the
- * replaced tables. Returns how many were refused.
- */
-static size_t sweep_entries(struct entry_mover *mover, const struct job_routes_request *request,
-			    const bool *job_lids)
-{
-	const struct tables *replaced = request->replaced;
-	struct switch_finder here = { mover->tables->topology, 0, 0 };
-	struct switch_finder there = { replaced ? replaced->topology : NULL, 0, 0 };
-	size_t refused = 0;
-
-	for (size_t i = 0; i < request->moved->count; i++) {
-		const struct moved_entry *entry = &request->moved->list[i];
-
-		if (job_lids[entry->lid] != (replaced != NULL) ||
-		    entry->lid >= mover->tables->stride)
-			continue;
-
-		struct entry_move move = { find_switch(&here, entry->switch_guid),
-					   entry->general_port };
-
-		if (replaced && find_switch(&there, entry->switch_guid) == NO_INDEX)
-			continue;
-		if (replaced)
-			move.port = tables_port(replaced, there.at, entry->lid);
-		if (move.at != NO_INDEX &&
-		    tables_row(mover->tables, move.at)[entry->lid] != move.port)
-			refused += !entry_mover_apply(mover, entry->lid, &move, 1);
 	}
-	return refused;
 }
 
-static int compare_blocks(const void *left, const void *right)
+static void place_jobs(const struct job_routes_request *request, struct entry_mover *mover)
 {
-	const struct patch_block *a = *(const struct patch_block *const *)left;
-	const struct patch_block *b = *(const struct patch_block *const *)right;
+	struct job_traffic *traffic = request->traffic;
+	struct flow_search search = flow_search_create(traffic, mover);
 
-	return a->switch_index != b->switch_index ? COMPARE(a->switch_index, b->switch_index) :
-						    COMPARE(a->first_lid, b->first_lid);
-}
-
-static int compare_entries(const struct moved_entry *a, const struct moved_entry *b)
-{
-	return a->switch_guid != b->switch_guid ? COMPARE(a->switch_guid, b->switch_guid) :
-						  COMPARE(a->lid, b->lid);
-}
-
-/* Joins the entries that were moved earlier with those that are moved now, in order. */
-struct merge {
-	const struct moved_entry *earlier, *earlier_end;
-	const bool *job_lids;
-	struct moved_entries *all;
-	size_t capacity;
-};
-
-static void merge_keep(struct merge *merge, const struct moved_entry *entry)
-{
-	if (merge->job_lids[entry->lid])
-		*ARRAY_PUSH(merge->all->list, merge->all->count, merge->capacity) = *entry;
-}
-
-/* An entry that moves again keeps the general port that it had first. */
-static void merge_add(struct merge *merge, const struct moved_entry *entry)
-{
-	int order = 1;
-
-	while (merge->earlier != merge->earlier_end &&
-	       (order = compare_entries(merge->earlier, entry)) < 0)
-		merge_keep(merge, merge->earlier++);
-	if (order)
-		merge_keep(merge, entry);
-}
-
-static const struct moved_entries *record_moves(const struct patch *undo, const bool *job_lids,
-						const struct moved_entries *earlier)
-{
-	const struct patch_block **blocks = xcalloc(undo->count, sizeof(*blocks));
-	struct merge merge = {
-		.earlier = earlier ? earlier->list : NULL,
-		.earlier_end = earlier ? earlier->list + earlier->count : NULL,
-		.job_lids = job_lids,
-		.all = xcalloc(1, sizeof(struct moved_entries)),
-	};
-
-	for (size_t i = 0; i < undo->count; i++)
-		blocks[i] = &undo->blocks[i];
-	qsort(blocks, undo->count, sizeof(*blocks), compare_blocks);
-	for (size_t i = 0; i < undo->count; i++) {
-		const uint8_t *ports = patch_base_ports(undo, blocks[i]);
-		uint64_t guid =
-			topology_switch(undo->base->topology, blocks[i]->switch_index)->guid;
-
-		for (unsigned int k = 0; k < LFT_BLOCK_LIDS; k++)
-			if (ports[k] != blocks[i]->ports[k])
-				merge_add(&merge,
-					  &(struct moved_entry){
-						  guid, (uint16_t)(blocks[i]->first_lid + k),
-						  blocks[i]->ports[k] });
+	search.cancelled = request->cancelled;
+	search.hurried = request->hurried;
+	place_single_flows(&search);
+	place_all_to_alls(&search);
+	if (!flow_search_is_interrupted(&search)) {
+		traffic->change = (struct job_change){ 0 };
+		for (size_t job = 0; job < traffic->demand_count; job++)
+			traffic->demands[job]->is_new = false;
 	}
-	while (merge.earlier != merge.earlier_end)
-		merge_keep(&merge, merge.earlier++);
-	free(blocks);
-	merge.all->references = 1;
-	if (merge.all->count)
-		return merge.all;
-	moved_entries_unref(merge.all);
-	return NULL;
+	flow_search_clear(&search);
 }
 
 bool job_routes_update(struct routing_state *state, const struct job_routes_request *request,
 		       struct job_routes_result *result)
 {
-	struct entry_mover mover = { state, routing_state_begin_moves(state), request->frozen,
-				     NULL };
-	bool *job_lids = find_lids_of_jobs(mover.tables->topology, request->order.jobs);
-	size_t refused = 0, before = SIZE_MAX;
+	struct job_traffic *traffic = request->traffic;
+	const struct moved_entries *earlier = request->replaced ? NULL : request->moved;
 	struct repair_report report;
 
-	for (int sweep = 0; request->moved && sweep < MOST_SWEEPS; sweep++, before = refused) {
-		refused = sweep_entries(&mover, request, job_lids);
-		if (!refused || refused == before)
-			break;
+	job_traffic_update(traffic, request->replaced ? request->replaced : state->tables,
+			   request->jobs);
+
+	struct entry_mover mover = { state, routing_state_begin_moves(state), request->frozen,
+				     NULL };
+
+	if (request->replaced) {
+		keep_routes(traffic, &mover);
+		job_traffic_update(traffic, mover.tables, request->jobs);
+	} else {
+		job_traffic_use_copy(traffic, mover.tables);
 	}
-	placement_run(&mover, &request->order);
+
+	size_t left = moved_entries_put_back(earlier, traffic->lids, &mover);
+
+	if (traffic->change.ports)
+		place_jobs(request, &mover);
 	acyclic_destroy(mover.turn_set);
-
-	bool is_sound = routing_state_prove_moves(state, mover.tables, &report);
-
 	*result = (struct job_routes_result){ 0 };
-	if (is_sound)
-		*result = (struct job_routes_result){
-			record_moves(&state->undo, job_lids,
-				     request->replaced ? NULL : request->moved),
-			report.entries_moved,
-			request->replaced ? 0 : refused,
-		};
-	free(job_lids);
-	return is_sound;
+	if (!routing_state_prove_moves(state, mover.tables, &report))
+		return false;
+	*result = (struct job_routes_result){ moved_entries_record(earlier, traffic->lids,
+								   &state->undo),
+					      report.entries_moved, left };
+	return true;
 }
 
 static const struct tables *update_once(const struct tables *tables,
 					const struct routing_options *options,
-					const struct job_routes_request *request)
+					const struct job_list *jobs,
+					const struct moved_entries *moved)
 {
 	struct routing_state *state = routing_state_create(tables, options);
+	struct job_routes_request request = { .jobs = jobs,
+					      .traffic = job_traffic_create(),
+					      .moved = moved };
 	struct job_routes_result result = { 0 };
-	const struct tables *updated = state && job_routes_update(state, request, &result) ?
+	const struct tables *updated = state && job_routes_update(state, &request, &result) ?
 					       tables_ref(state->tables) :
 					       NULL;
 
 	moved_entries_unref(result.moved);
+	job_traffic_destroy(request.traffic);
 	routing_state_destroy(state);
 	return updated;
 }
@@ -213,14 +106,12 @@ const struct tables *job_routes_add(const struct tables *tables,
 				    const struct routing_options *options,
 				    const struct job_list *jobs)
 {
-	return update_once(tables, options, &(struct job_routes_request){ .order.jobs = jobs });
+	return update_once(tables, options, jobs, NULL);
 }
 
 const struct tables *job_routes_take_out(const struct tables *tables,
 					 const struct routing_options *options,
 					 const struct moved_entries *moved)
 {
-	return update_once(tables, options,
-			   &(struct job_routes_request){ .order.jobs = &(struct job_list){ 0 },
-							 .moved = moved });
+	return update_once(tables, options, &(struct job_list){ 0 }, moved);
 }

@@ -6,33 +6,25 @@
 #ifndef ROUTING_JOBS_JOB_ROUTES_H
 #define ROUTING_JOBS_JOB_ROUTES_H
 
-#include "routing/jobs/placement.h"
+#include "routing/engine.h"
+#include "routing/jobs/job.h"
+#include "routing/jobs/moved_entries.h"
 
-struct moved_entry {
-	uint64_t switch_guid;
-	uint16_t lid;
-	uint8_t general_port;
-};
-
-/* Sorted by switch and LID. Immutable and counted; NULL stands for none. */
-struct moved_entries {
-	struct moved_entry *list;
-	size_t count;
-	atomic_uint references;
-};
-
-const struct moved_entries *moved_entries_ref(const struct moved_entries *moved);
-void moved_entries_unref(const struct moved_entries *moved);
+struct job_traffic;
+struct routing_state;
 
 struct job_routes_request {
-	struct placement_order order;
+	const struct job_list *jobs;
+	struct job_traffic *traffic;	   /* as the last call left it, or in any other state */
 	const struct moved_entries *moved; /* by earlier calls */
 	/*
 	 * Optional: the tables that those calls made, if the state has others by now, without jobs.
-	 * The running jobs then get their routes from here.
+	 * The running jobs then keep the routes that they have there.
 	 */
 	const struct tables *replaced;
 	const bool *frozen; /* by switch index; optional */
+	/* Optional. Either ends the search early, and leaves the rest to the next call. */
+	const atomic_bool *cancelled, *hurried;
 };
 
 struct job_routes_result {

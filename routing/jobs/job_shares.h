@@ -1,37 +1,50 @@
-/* What share of their line rate any tables allow jobs, when all run the same pattern at once. */
+/* What share of their line rate some tables allow jobs, when all run the same phase at once. */
 #ifndef ROUTING_JOBS_JOB_SHARES_H
 #define ROUTING_JOBS_JOB_SHARES_H
 
-#include "routing/jobs/job_traffic.h"
+#include "fabric/tables.h"
+#include "routing/jobs/job.h"
+
+struct job_traffic;
+
+struct phase_share {
+	/* A job runs at the pace of the busiest link that it crosses; 0 if a route is missing. */
+	double share;
+	double lowest;	/* since the job began; see job_shares_keep_lowest() */
+	uint32_t limit; /* the port that sends on that link; NO_INDEX if none is overloaded */
+
+	/* What the tightest cut allows, if all jobs share its cables evenly; at least the share. */
+	double bound;
+	uint32_t cut_switch; /* port 0 of one of its switches; NO_INDEX for the whole fabric */
+	uint32_t cut_switches, cut_cables; /* 0 if no cut limits the job */
+};
 
 struct job_share {
 	uint32_t ports; /* of the job, that are in the fabric */
-	/* A job runs at the pace of the busiest link that it crosses; 0 if a route is missing. */
-	double shares[JOB_PATTERNS];
-	uint32_t limits[JOB_PATTERNS]; /* the port that sends on that link; NO_INDEX if none limits
-					*/
+	struct phase_share phases[JOB_PHASES];
 };
 
-/* One for each job, allocated. */
-struct job_share *job_shares_measure(const struct tables *tables, const struct job_list *jobs);
-
-/* The same for one job of the list. */
-struct job_share job_share_measure(const struct tables *tables, const struct job_list *jobs,
-				   const struct job *job);
-
-/* Port indices, from first up to but without end. */
-struct port_range {
-	uint32_t first, end;
+struct job_shares {
+	const struct topology *topology; /* a reference; ports are its indices */
+	struct job_list jobs;
+	struct job_share *list; /* one for each job */
+	/* No routes lose less on single flows, in servers times their share of line rate. */
+	double least_flow_loss;
 };
 
-/* One port, or for number 0 all of the node's. Empty if the topology lacks it. */
-struct port_range port_range_of(const struct topology *topology, uint64_t node_guid,
-				unsigned int number);
+/* Counts what the traffic has left uncounted, and follows no other route. */
+struct job_shares *job_shares_read(struct job_traffic *traffic);
+struct job_shares *job_shares_measure(const struct tables *tables, const struct job_list *jobs);
+/* NULL is allowed. */
+void job_shares_destroy(struct job_shares *shares);
 
-/* Visits once each pair of a job and a range, if the job's flows cross a cable of that range. */
-void job_visit_crossings(const struct tables *tables, const struct job_list *jobs,
-			 const struct port_range *ranges, size_t range_count,
-			 void (*visit)(void *context, const struct job *job, size_t range),
-			 void *context);
+/* Takes over the lowest shares of the jobs that both have. earlier may be NULL. */
+void job_shares_keep_lowest(struct job_shares *shares, const struct job_shares *earlier);
+/*
+ * NULL if shares is, or lacks the job. next starts at 0, and makes one pass of a search for jobs in
+ * the order of their list.
+ */
+const struct job_share *job_shares_find(const struct job_shares *shares, const struct job *job,
+					size_t *next);
 
 #endif

@@ -1,67 +1,67 @@
 /*
- * What jobs send, and the load that this puts on links. Each job is taken to run two patterns, one
- * at a time. In a ring, each rail of a server sends at line rate to the same rail of the next. In
- * an all-to-all, each port spreads its rate evenly over the job's ports on other servers.
- *
- * Rates are in Mb/s. Only links between switches count, since routes cannot relieve the others.
+ * The load that jobs put on the links between switches, under some tables. It lasts from one plan
+ * to the next, and counts again only those jobs whose ports or routes have changed. The links of
+ * hosts are left out, since no route can relieve them.
  */
 #ifndef ROUTING_JOBS_JOB_TRAFFIC_H
 #define ROUTING_JOBS_JOB_TRAFFIC_H
 
-#include "routing/jobs/job.h"
+#include "routing/jobs/job_cuts.h"
 #include "routing/turns/column.h"
 
-enum job_pattern { JOB_RING, JOB_ALL_TO_ALL, JOB_PATTERNS };
-
-/* A port of a job that is in the fabric, as the destination of flows. */
-struct job_target {
-	uint32_t job, server;
-	uint32_t at, ring_source; /* its switch, and that of the port before it in its ring */
-	uint16_t lid;
-};
-
-struct job_sender {
-	uint32_t at, ports;
-};
-
-struct job_demand {
-	float line_rate; /* of its fastest port */
-	/* Its parts of the traffic's arrays. Targets are in the order of their servers. */
-	uint32_t first_target, end_target, first_sender, end_sender;
-};
+enum { LID_BLOCKS = LID_MULTICAST_BASE / LFT_BLOCK_LIDS };
 
 struct job_traffic {
-	const struct wiring *wiring;
-	const struct tables *tables;
-	struct job_demand *demands; /* in the order of the list */
-	struct job_target *targets;
-	struct job_sender *senders;
-	uint32_t target_count;
-	float *per_rate;	    /* by slot: 1 / the link's rate */
-	float *loads[JOB_PATTERNS]; /* by slot */
+	const struct tables *tables; /* a reference; NULL before the first update */
+	struct wiring *wiring;	     /* of their usable topology, to which it holds a reference */
+	int64_t assumed_rate;	     /* for ports and links whose rate is unknown */
 
-	/* The routes to the target in hand, and by switch the rate that each sends on. */
+	struct job_demand **demands; /* in the order of the list of jobs */
+	size_t demand_count;
+	struct job_target **targets; /* by LID; NULL for one of no job */
+	uint64_t lids[LID_BLOCKS];   /* a bit for each LID that has a target */
+
+	/* By slot. Single flows are owned by their targets, and an all-to-all by its job. */
+	struct load_table links[JOB_PHASES];
+	struct job_cuts *cuts;
+
+	/* Of the jobs that came, went or changed since the last search that finished. */
+	struct job_change {
+		uint64_t ports, pairs; /* a pair is a port of a job and a switch of that job */
+	} change;
+	double shortfall;  /* how far that search left the all-to-alls below their goals */
+	uint32_t searches; /* so far; it varies where each begins */
+
+	/* The routes to the target that was followed last, and by switch the rate that it sends on.
+	 */
 	struct column *column;
-	float *flows;
+	int64_t *flows;
 };
 
-/* All is borrowed, and the tables may change. No load is counted yet. */
-struct job_traffic *job_traffic_create(const struct wiring *wiring, const struct tables *tables,
-				       const struct job_list *jobs);
+struct job_traffic *job_traffic_create(void);
+/* NULL is allowed. */
 void job_traffic_destroy(struct job_traffic *traffic);
 
-/* Takes a target in hand. The column's order then has just the switches that its flows pass. */
-void job_traffic_follow(struct job_traffic *traffic, const struct job_target *target,
-			enum job_pattern pattern);
-/* Adds a job's flows to the loads. crossed, which is optional, gets their slots marked. */
-void job_traffic_count(struct job_traffic *traffic, size_t job, enum job_pattern pattern,
-		       bool *crossed);
+/*
+ * Brings it to any tables and jobs. The loads of new or changed jobs are left uncounted, since a
+ * search may be about to move their routes.
+ */
+void job_traffic_update(struct job_traffic *traffic, const struct tables *tables,
+			const struct job_list *jobs);
+/* For tables that equal its own. Their entries may then change, for targets that are uncounted. */
+void job_traffic_use_copy(struct job_traffic *traffic, const struct tables *tables);
 
-/* 1 for a link that is just full. */
-static inline float job_traffic_use(const struct job_traffic *traffic, enum job_pattern pattern,
-				    uint32_t slot)
+/* Fills in column and flows. The column's order has just the switches that the traffic passes. */
+void job_traffic_follow(struct job_traffic *traffic, const struct job_target *target,
+			enum job_phase phase);
+void job_traffic_uncount(struct job_traffic *traffic, struct job_target *target,
+			 enum job_phase phase);
+/* Counts every target that is not counted. */
+void job_traffic_count(struct job_traffic *traffic, enum job_phase phase);
+
+static inline struct job_target *job_traffic_owner(struct job_target *target, enum job_phase phase)
 {
-	return traffic->loads[pattern][slot] * traffic->per_rate[slot];
+	return phase == JOB_FLOWS ? target : target->demand->targets;
 }
 
 #endif

@@ -28,6 +28,7 @@ struct control {
 	struct acknowledgements *acknowledgements;
 	struct job_store *jobs;
 	struct job_events *job_events;
+	struct job_following *job_following;
 	uint64_t started_us;
 	/* Has the files read in the background, and gives that reload a number. */
 	uint64_t (*start_reload)(void *context);

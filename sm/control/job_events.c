@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
-#include "routing/jobs/job_shares.h"
+#include "routing/jobs/job_crossings.h"
 
 #define DELAY_US SECONDS(1)
 
@@ -11,7 +11,7 @@ enum { MOST_WAITING = 256 };
 
 struct waiting_event {
 	const struct view *view;
-	struct port_range ports;
+	uint32_t port;
 	json_t *description;
 };
 
@@ -58,7 +58,7 @@ void job_events_note(struct job_events *events, const struct view *view, const s
 	json_put(description, "time", describe_time(loop_wall_clock_us(events->loop)));
 	events->waiting[events->count++] = (struct waiting_event){
 		view_ref(view),
-		port_range_of(view->tables->topology, event->at.node_guid, event->at.port),
+		topology_find_port(view->tables->topology, event->at.node_guid, event->at.port),
 		description,
 	};
 	loop_timer_start_within(events->timer, DELAY_US);
@@ -69,23 +69,23 @@ struct filing {
 	const struct waiting_event *first;
 };
 
-static void file_event(void *context, const struct job *job, size_t range)
+static void file_event(void *context, const struct job *job, size_t place)
 {
 	const struct filing *filing = context;
 
-	job_store_note_event(filing->jobs, job, filing->first[range].description);
+	job_store_note_event(filing->jobs, job, filing->first[place].description);
 }
 
 void job_events_flush(struct job_events *events)
 {
-	struct port_range ranges[MOST_WAITING];
+	uint32_t ports[MOST_WAITING];
 
 	for (size_t first = 0, end = 0; first < events->count; first = end) {
 		const struct tables *tables = events->waiting[first].view->tables;
 
 		for (; end < events->count && events->waiting[end].view->tables == tables; end++)
-			ranges[end - first] = events->waiting[end].ports;
-		job_visit_crossings(tables, job_store_running(events->jobs), ranges, end - first,
+			ports[end - first] = events->waiting[end].port;
+		job_visit_crossings(tables, job_store_running(events->jobs), ports, end - first,
 				    file_event,
 				    &(struct filing){ events->jobs, &events->waiting[first] });
 	}

@@ -1,22 +1,16 @@
 /* The requests that add, remove, list and show jobs. */
 #include <string.h>
+#include <strings.h>
 
-#include "analysis/job_report.h"
 #include "base/alloc.h"
-#include "protocol/describe.h"
-#include "sm/control/findings.h"
+#include "base/text.h"
 #include "sm/control/job_events.h"
+#include "sm/control/job_following.h"
+#include "sm/control/job_records.h"
 #include "sm/control/request.h"
 
 /* Less than a client waits for a reply. */
 #define PATIENCE_US SECONDS(20)
-
-enum { JOB_FINDINGS_KEPT = 16 };
-
-static const struct tables *tables_of(const struct control_call *call)
-{
-	return call->view ? call->view->tables : NULL;
-}
 
 static const char *read_name(struct control_call *call)
 {
@@ -74,8 +68,8 @@ static bool finish_change(struct control_call *call)
 	return true;
 }
 
-/* nodes gets the start of the list, for people to know the job by. */
-static struct job *resolve(struct control_call *call, const char *name, struct error *nodes)
+/* label gets the start of the list, for people to know the job by. */
+static struct job *resolve_nodes(struct control_call *call, const char *name, struct error *label)
 {
 	const json_t *given = json_object_get(call->arguments, "nodes");
 	size_t count = json_array_size(given), texts = 0;
@@ -85,8 +79,8 @@ static struct job *resolve(struct control_call *call, const char *name, struct e
 
 	while (texts < count && (words[texts] = json_string_value(json_array_get(given, texts))))
 		texts++;
-	for (size_t i = 0; i < texts; i++)
-		error_set(nodes, 0, "%s%s%s", nodes->text, i ? "," : "", words[i]);
+	for (size_t i = 0; i < texts && strlen(label->text) + 1 < sizeof(label->text); i++)
+		error_set(label, 0, "%s%s%s", label->text, i ? "," : "", words[i]);
 	if (!count || texts < count)
 		control_fail(call, "bad_request", "\"nodes\" must be an array of strings");
 	else if (job_resolve(call->view->topology, name, words, count, &job, &error))
@@ -95,104 +89,107 @@ static struct job *resolve(struct control_call *call, const char *name, struct e
 	return job;
 }
 
+/* By its name or its P_Key. */
+static const struct partition *find_partition(const struct partitions *partitions, const char *text)
+{
+	uint64_t pkey;
+
+	for (size_t i = 0; i < partitions->count; i++)
+		if (!strcasecmp(partitions->list[i].name, text))
+			return &partitions->list[i];
+	return text_to_unsigned(text, UINT16_MAX, &pkey) ?
+		       partitions_find(partitions, (uint16_t)pkey) :
+		       NULL;
+}
+
+static struct job *resolve_partition(struct control_call *call, const char *name, const char *text,
+				     struct error *label)
+{
+	const struct partitions *partitions = manager_config(call->control->manager)->partitions;
+	const struct partition *partition = find_partition(partitions, text);
+	struct job *job = NULL;
+	struct error error;
+
+	if (json_object_get(call->arguments, "nodes"))
+		control_fail(call, "bad_request", "a job has either nodes or a partition");
+	else if (!partition)
+		control_fail(call, "refused", "there is no partition \"%.64s\"", text);
+	else if (job_of_partition(call->view->topology, partitions, partition, name, &job, &error))
+		control_fail(call, "refused", "%s", error.text);
+	else
+		error_set(label, 0, "the members of the partition %.64s", text);
+	return job;
+}
+
+/* A flow between two ranks needs those, and a partition's members may all leave. */
+static bool set_pattern(struct control_call *call, struct job *job, const char *text)
+{
+	struct job_pattern without_servers;
+	struct error error;
+
+	if (job_set_pattern(job, text, &error)) {
+		control_fail(call, "bad_request", "%s", error.text);
+		return false;
+	}
+	if (!job->pkey)
+		return true;
+	if (job_pattern_parse(text, 0, &without_servers, NULL)) {
+		control_fail(call, "bad_request",
+			     "a job that follows a partition has no fixed ranks for flows to join");
+		return false;
+	}
+	job_pattern_clear(&without_servers);
+	return true;
+}
+
+/* NULL after a failure. */
+static struct job *read_job(struct control_call *call, struct error *label)
+{
+	const char *name = read_name(call), *partition = NULL, *pattern = NULL;
+
+	if (!name || !control_text(call, "partition", &partition) ||
+	    !control_text(call, "pattern", &pattern))
+		return NULL;
+
+	struct job *job = partition ? resolve_partition(call, name, partition, label) :
+				      resolve_nodes(call, name, label);
+
+	if (!job || !pattern || set_pattern(call, job, pattern))
+		return job;
+	job_unref(job);
+	return NULL;
+}
+
+/* A client that has given up waiting may ask again. A partition's members may differ by then. */
+static bool is_repeated(const struct job *known, const struct job *job)
+{
+	if (known && job->pkey)
+		return known->pkey == job->pkey && !strcmp(known->pattern.text, job->pattern.text);
+	return known && job_is_alike(known, job);
+}
+
 static void run_job_add(struct control_call *call)
 {
 	const struct control *control = call->control;
 	const struct job_list *running = job_store_running(control->jobs);
-	const char *name = read_name(call);
-	struct error nodes = { "" }, error;
-	struct job *job = name ? resolve(call, name, &nodes) : NULL;
+	struct error label = { "" }, error;
+	struct job *job = read_job(call, &label);
 
 	if (!job)
 		return;
 
-	/* A client that has given up waiting may ask again. */
-	const struct job *known = job_list_find(running, name);
-	bool is_repeated = known && job_has_same_ports(known, job);
+	bool is_new = !is_repeated(job_list_find(running, job->name), job);
 
-	if (!is_repeated && job_list_admit(running, job, call->view->topology, &error)) {
+	if (is_new && job_list_admit(running, job, call->view->topology, &error)) {
 		control_fail(call, "refused", "%s", error.text);
-	} else if (!is_repeated) {
+	} else if (is_new) {
 		job_events_flush(control->job_events);
-		job_store_add(control->jobs, job, nodes.text, loop_wall_clock_us(control->loop));
-		manager_route_for_jobs(control->manager, running);
+		job_store_add(control->jobs, job, label.text, loop_wall_clock_us(control->loop));
 	}
-	json_put_text(call->result, "name", name);
+	json_put_text(call->result, "name", job->name);
 	json_put_count(call->result, "servers", job->server_count);
 	await_routes(call);
 	job_unref(job);
-}
-
-struct crossed_findings {
-	const struct topology *topology;
-	json_t *all, *crossed;
-	struct port_range *ranges;
-	size_t count, capacity;
-};
-
-static void collect_finding(void *context, const struct finding *finding)
-{
-	struct crossed_findings *findings = context;
-	struct event_place place = finding->at.place;
-
-	/* A large job passes nearly every switch, so only findings about links tell anything. */
-	if (!place.port)
-		return;
-	*ARRAY_PUSH(findings->ranges, findings->count, findings->capacity) =
-		port_range_of(findings->topology, place.node_guid, place.port);
-	json_array_append_new(findings->all, finding_to_json(finding));
-}
-
-static void keep_finding(void *context, const struct job *job, size_t range)
-{
-	struct crossed_findings *findings = context;
-
-	if (json_array_size(findings->crossed) < JOB_FINDINGS_KEPT)
-		json_array_append(findings->crossed, json_array_get(findings->all, range));
-}
-
-static json_t *findings_on_routes(const struct control_call *call, const struct job *job)
-{
-	const struct tables *tables = tables_of(call);
-
-	if (!tables)
-		return json_array();
-
-	struct crossed_findings findings = { .topology = tables->topology,
-					     .all = json_array(),
-					     .crossed = json_array() };
-
-	control_visit_findings(call->control, collect_finding, &findings);
-	job_visit_crossings(tables, &(struct job_list){ &job, 1, 1 }, findings.ranges,
-			    findings.count, keep_finding, &findings);
-	json_decref(findings.all);
-	free(findings.ranges);
-	return findings.crossed;
-}
-
-static json_t *describe_running(const struct control_call *call, const struct job *job,
-				const struct job_share *share)
-{
-	json_t *report = job_report(job, share, share ? tables_of(call)->topology : NULL);
-
-	json_object_update_new(report, job_store_record(call->control->jobs, job));
-	json_put(report, "ended", json_null());
-	return report;
-}
-
-static json_t *describe_in_full(const struct control_call *call, const struct job *job)
-{
-	const struct tables *tables = tables_of(call);
-	struct job_share share;
-
-	job_events_flush(call->control->job_events);
-	if (tables)
-		share = job_share_measure(tables, job_store_running(call->control->jobs), job);
-
-	json_t *report = describe_running(call, job, tables ? &share : NULL);
-
-	json_put(report, "findings", findings_on_routes(call, job));
-	return report;
 }
 
 static void run_job_remove(struct control_call *call)
@@ -205,12 +202,7 @@ static void run_job_remove(struct control_call *call)
 		control_fail(call, "refused", "no job %s is running", name);
 	if (!job)
 		return;
-
-	json_t *record = describe_in_full(call, job);
-
-	json_put(record, "ended", describe_time(loop_wall_clock_us(control->loop)));
-	job_store_end(control->jobs, job, record);
-	manager_route_for_jobs(control->manager, job_store_running(control->jobs));
+	job_records_end(control, job);
 	json_put_text(call->result, "name", name);
 	await_routes(call);
 }
@@ -227,7 +219,7 @@ static void run_job_show(struct control_call *call)
 	const struct job *job = job_list_find(job_store_running(jobs), name);
 
 	if (job) {
-		json_object_update_new(call->result, describe_in_full(call, job));
+		json_object_update_new(call->result, job_records_describe(call->control, job));
 		return;
 	}
 	for (size_t i = json_array_size(ended); i--;)
@@ -241,23 +233,11 @@ static void run_job_show(struct control_call *call)
 
 static void run_jobs(struct control_call *call)
 {
-	const struct job_list *running = job_store_running(call->control->jobs);
-	const struct tables *tables = tables_of(call);
-
-	if (json_get_flag(call->arguments, "ended")) {
+	if (json_get_flag(call->arguments, "ended"))
 		json_array_extend(call->items,
 				  UNCONST(json_t, job_store_ended(call->control->jobs)));
-		return;
-	}
-
-	struct job_share *shares =
-		tables && running->count ? job_shares_measure(tables, running) : NULL;
-
-	job_events_flush(call->control->job_events);
-	for (size_t i = 0; i < running->count; i++)
-		json_array_append_new(call->items, describe_running(call, running->jobs[i],
-								    shares ? &shares[i] : NULL));
-	free(shares);
+	else
+		job_records_list(call->control, call->items);
 }
 
 const struct control_request job_add_request = {

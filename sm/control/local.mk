@@ -11,6 +11,8 @@ libsm_a_SOURCES += \
 	sm/control/history.c \
 	sm/control/isolation.c \
 	sm/control/job_events.c sm/control/job_events.h \
+	sm/control/job_following.c sm/control/job_following.h \
+	sm/control/job_records.c sm/control/job_records.h \
 	sm/control/job_requests.c \
 	sm/control/journal.c sm/control/journal.h \
 	sm/control/maintenance.c sm/control/maintenance.h \

@@ -1,8 +1,12 @@
 #include "sm/plan/job_planning.h"
 
+#include "routing/jobs/job_traffic.h"
+#include "routing/repair/state.h"
+
 static void drop_result(struct job_plan *plan)
 {
 	moved_entries_unref(plan->result.moved);
+	job_shares_destroy(plan->shares);
 	*plan = (struct job_plan){ .jobs = plan->jobs, .version = plan->version };
 }
 
@@ -15,8 +19,10 @@ static void clear_plan(struct job_plan *plan)
 void job_planning_forget(struct job_planning *planning)
 {
 	clear_plan(&planning->plan);
-	job_list_clear(&planning->placed);
+	job_traffic_destroy(planning->traffic);
+	job_shares_destroy(planning->progress.shares);
 	moved_entries_unref(planning->moved);
+	planning->traffic = NULL;
 	planning->moved = NULL;
 	planning->progress = (struct job_progress){ .wanted = planning->progress.wanted };
 }
@@ -42,21 +48,11 @@ void job_planning_begin(struct job_planning *planning)
 	planning->plan.version = planning->progress.wanted;
 }
 
-/* Both lists are oldest first, so the jobs that have routes come before those that have none. */
-static size_t count_placed(const struct job_list *jobs, const struct job_list *placed)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < placed->count && count < jobs->count; i++)
-		count += placed->jobs[i] == jobs->jobs[count];
-	return count;
-}
-
 static bool update(struct job_plan *plan, const struct job_routes_request *request,
 		   const struct job_plan_input *input, struct routing_state **state,
 		   const struct tables **tables)
 {
-	if (!input->is_sound)
+	if (!input->is_sound || (*tables)->plan)
 		return false;
 	if (!*state || (*state)->tables != *tables) {
 		routing_state_destroy(*state);
@@ -72,53 +68,72 @@ static bool update(struct job_plan *plan, const struct job_routes_request *reque
 	return true;
 }
 
+static bool has_work(const struct job_routes_request *request, const struct tables *tables)
+{
+	struct job_traffic *traffic = request->traffic;
+
+	if (request->replaced)
+		return true;
+	job_traffic_update(traffic, tables, request->jobs);
+	return traffic->change.ports || moved_entries_outlast_jobs(request->moved, traffic->lids);
+}
+
 void job_planning_compute(struct job_planning *planning, const struct job_plan_input *input,
 			  struct routing_state **state, const struct tables **tables)
 {
 	struct job_plan *plan = &planning->plan;
-	size_t placed = count_placed(&plan->jobs, &planning->placed);
-	struct job_routes_request request = {
-		.order = { .jobs = &plan->jobs,
-			   .first_new = input->base == JOB_BASE_KEPT ? placed : 0,
-			   .some_ended = placed < planning->placed.count,
-			   .cancelled = input->routing->cancelled,
-			   .hurried = &planning->is_hurried },
-		.moved = input->base == JOB_BASE_FRESH ? NULL : planning->moved,
-		.replaced = input->base == JOB_BASE_HEALED ? input->last_goal : NULL,
-		.frozen = input->frozen,
-	};
 
 	drop_result(plan);
-	plan->drops_moved = input->base >= JOB_BASE_HEALED;
-	if (request.order.first_new == plan->jobs.count && !request.order.some_ended &&
-	    (plan->jobs.count || !planning->moved))
-		plan->outcome = JOBS_UNCHANGED;
-	else if (input->answers_fault)
+	plan->drops_moved = input->base != JOB_BASE_KEPT;
+	if (!plan->jobs.count && (!planning->moved || plan->drops_moved)) {
+		job_traffic_destroy(planning->traffic);
+		planning->traffic = NULL;
+		return;
+	}
+	if (input->answers_fault) {
 		plan->outcome = JOBS_DEFERRED;
-	else if (update(plan, &request, input, state, tables))
-		plan->outcome = JOBS_PLACED;
-	else
-		plan->outcome = JOBS_IMPOSSIBLE;
+		return;
+	}
+	if (!planning->traffic)
+		planning->traffic = job_traffic_create();
+
+	struct job_routes_request request = {
+		.jobs = &plan->jobs,
+		.traffic = planning->traffic,
+		.moved = plan->drops_moved ? NULL : planning->moved,
+		.replaced = input->base == JOB_BASE_HEALED ? input->last_goal : NULL,
+		.frozen = input->frozen,
+		.cancelled = input->routing->cancelled,
+		.hurried = &planning->is_hurried,
+	};
+
+	if (has_work(&request, *tables))
+		plan->outcome = update(plan, &request, input, state, tables) ? JOBS_PLACED :
+									       JOBS_IMPOSSIBLE;
+	if (plan->outcome == JOBS_IMPOSSIBLE)
+		job_traffic_update(planning->traffic, *tables, &plan->jobs);
+	plan->is_unfinished = plan->outcome == JOBS_PLACED && planning->traffic->change.ports;
+	plan->shares = job_shares_read(planning->traffic);
 }
 
 bool job_planning_commit(struct job_planning *planning)
 {
 	struct job_plan *plan = &planning->plan;
+	struct job_progress *progress = &planning->progress;
 
 	if (plan->outcome == JOBS_PLACED || plan->drops_moved) {
 		moved_entries_unref(planning->moved);
 		planning->moved = moved_entries_ref(plan->result.moved);
 	}
-	if (plan->outcome == JOBS_PLACED && planning->is_hurried)
-		plan->outcome = JOBS_DEFERRED;
-	if (plan->outcome != JOBS_UNCHANGED)
-		job_list_clear(&planning->placed);
-	if (plan->outcome == JOBS_PLACED)
-		planning->placed = job_list_copy(&plan->jobs);
 	planning->needs_healing = plan->result.entries_left;
-	if (plan->outcome == JOBS_DEFERRED)
+	if (plan->outcome == JOBS_DEFERRED || plan->is_unfinished)
 		return true;
-	planning->progress.planned = plan->version;
-	planning->progress.is_impossible = plan->outcome == JOBS_IMPOSSIBLE;
+	if (plan->shares)
+		job_shares_keep_lowest(plan->shares, progress->shares);
+	job_shares_destroy(progress->shares);
+	progress->shares = plan->shares;
+	plan->shares = NULL;
+	progress->planned = plan->version;
+	progress->is_impossible = plan->outcome == JOBS_IMPOSSIBLE;
 	return false;
 }

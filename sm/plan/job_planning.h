@@ -1,22 +1,24 @@
 /*
- * The part of each plan that moves routes for jobs. It is called as routes.c is: begin and commit
- * on the loop, compute on the worker. Without jobs it does nothing.
+ * The part of each plan that moves routes for jobs, and finds what share of their line rate they
+ * get. It is called as routes.c is: begin and commit on the loop, compute on the worker. Without
+ * jobs it does nothing.
  */
 #ifndef SM_PLAN_JOB_PLANNING_H
 #define SM_PLAN_JOB_PLANNING_H
 
 #include "routing/jobs/job_routes.h"
+#include "routing/jobs/job_shares.h"
 
 /* Each change of the list of jobs is a new version of it. */
 struct job_progress {
 	uint64_t wanted, planned, installed;
-	bool is_impossible; /* the last plan's tables could not be given routes for jobs */
+	bool is_impossible;	   /* the last plan's tables could not be given routes for jobs */
+	struct job_shares *shares; /* under the last plan that looked at jobs; or NULL */
 };
 
 /* What has become of the routes since the last plan. */
 enum job_base {
-	JOB_BASE_KEPT,
-	JOB_BASE_REPAIRED,
+	JOB_BASE_KEPT,	 /* but for repairs */
 	JOB_BASE_HEALED, /* from the tables without the jobs' moves */
 	JOB_BASE_FRESH,
 };
@@ -34,18 +36,19 @@ struct job_plan_input {
 struct job_planning {
 	struct job_progress progress;
 	struct job_list wanted;
-	struct job_list placed; /* those that the goal has routes for */
 	const struct moved_entries *moved;
 	atomic_bool is_hurried; /* a repair is waiting, so the next plan must finish the jobs */
 	bool needs_healing;	/* the last plan could not take all of an ended job's moves back */
 
+	struct job_traffic *traffic; /* the worker's; NULL while there are no jobs */
 	/* The worker's, from begin to commit. */
 	struct job_plan {
 		struct job_list jobs;
 		uint64_t version;
 		enum { JOBS_UNCHANGED, JOBS_DEFERRED, JOBS_PLACED, JOBS_IMPOSSIBLE } outcome;
-		bool drops_moved;
+		bool drops_moved, is_unfinished;
 		struct job_routes_result result;
+		struct job_shares *shares;
 	} plan;
 };
 

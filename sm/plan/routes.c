@@ -172,8 +172,6 @@ static void route_for_jobs(struct routes *routes, const struct routing_input *in
 		jobs.base = JOB_BASE_FRESH;
 	else if (is_healed)
 		jobs.base = JOB_BASE_HEALED;
-	else if (jobs.answers_fault || plan->change.new_host)
-		jobs.base = JOB_BASE_REPAIRED;
 	job_planning_compute(&routes->jobs, &jobs, state, &plan->result.tables);
 }
 

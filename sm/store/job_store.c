@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "conf/partitions.h"
 #include "protocol/describe.h"
 #include "sm/store/stored.h"
 
@@ -11,8 +12,10 @@
 struct job_store {
 	struct state_file *file, *ended_file;
 	struct job_list running;
-	json_t *entries; /* by name, oldest first: a running job's name, servers and record */
+	json_t *entries; /* by name, oldest first: a running job's definition and record */
 	json_t *ended;
+	void (*changed)(void *context, const struct job_list *running);
+	void *context;
 };
 
 static json_t *snapshot(void *context)
@@ -57,16 +60,23 @@ static bool restore_job(void *context, json_t *entry)
 	struct job_store *jobs = context;
 	const char *name = json_get_text(entry, "name");
 	const json_t *servers = json_object_get(entry, "servers");
-	size_t rails = json_array_size(json_array_get(servers, 0));
+	json_int_t pkey = json_get_integer(entry, "pkey");
+	/* A partition may have no members. */
+	size_t rails =
+		pkey && !json_array_size(servers) ? 1 : json_array_size(json_array_get(servers, 0));
 
 	if (job_check_name(name, NULL) || json_object_get(jobs->entries, name) || !rails ||
-	    rails > JOB_MAX_RAILS || json_array_size(servers) > TOPOLOGY_MAX_NODES ||
+	    pkey < 0 || pkey > PKEY_BASE_MASK || rails > JOB_MAX_RAILS ||
+	    json_array_size(servers) > TOPOLOGY_MAX_NODES ||
 	    !json_is_array(json_object_get(json_object_get(entry, "record"), "events")))
 		return false;
 
 	struct job *job = job_create(name, (uint32_t)json_array_size(servers), (uint32_t)rails);
-	bool is_whole = read_ports(servers, job);
+	bool is_whole = read_ports(servers, job) &&
+			(!json_object_get(entry, "pattern") ||
+			 !job_set_pattern(job, json_get_text(entry, "pattern"), NULL));
 
+	job->pkey = (uint16_t)pkey;
 	job_list_append(&jobs->running, job);
 	json_object_set(jobs->entries, name, entry);
 	job_unref(job);
@@ -144,6 +154,20 @@ void job_store_close(struct job_store *jobs)
 	free(jobs);
 }
 
+void job_store_watch(struct job_store *jobs,
+		     void (*changed)(void *context, const struct job_list *running), void *context)
+{
+	jobs->changed = changed;
+	jobs->context = context;
+}
+
+static void note_change(struct job_store *jobs)
+{
+	state_file_touch(jobs->file, 0);
+	if (jobs->changed)
+		jobs->changed(jobs->context, &jobs->running);
+}
+
 const struct state_file *job_store_file(const struct job_store *jobs)
 {
 	return jobs->file;
@@ -154,15 +178,36 @@ const struct job_list *job_store_running(const struct job_store *jobs)
 	return &jobs->running;
 }
 
-void job_store_add(struct job_store *jobs, const struct job *job, const char *nodes,
-		   uint64_t wall_clock_us)
+/* Takes record over. */
+static void append_job(struct job_store *jobs, const struct job *job, json_t *record)
 {
 	job_list_append(&jobs->running, job);
 	json_put(jobs->entries, job->name,
-		 json_pack("{ss so s{so so s[] si}}", "name", job->name, "servers",
-			   servers_to_json(job), "record", "nodes", json_text(nodes), "started",
-			   describe_time(wall_clock_us), "events", "event_count", 0));
-	state_file_touch(jobs->file, 0);
+		 json_pack("{ss so ss si so}", "name", job->name, "servers", servers_to_json(job),
+			   "pattern", job->pattern.text, "pkey", job->pkey, "record", record));
+	note_change(jobs);
+}
+
+static void drop_job(struct job_store *jobs, const struct job *job)
+{
+	json_object_del(jobs->entries, job->name);
+	job_list_remove(&jobs->running, job);
+}
+
+void job_store_add(struct job_store *jobs, const struct job *job, const char *nodes,
+		   uint64_t wall_clock_us)
+{
+	append_job(jobs, job,
+		   json_pack("{so so s[] si}", "nodes", json_text(nodes), "started",
+			     describe_time(wall_clock_us), "events", "event_count", 0));
+}
+
+void job_store_replace(struct job_store *jobs, const struct job *job)
+{
+	json_t *record = job_store_record(jobs, job);
+
+	drop_job(jobs, job_list_find(&jobs->running, job->name));
+	append_job(jobs, job, record);
 }
 
 json_t *job_store_record(const struct job_store *jobs, const struct job *job)
@@ -188,13 +233,12 @@ void job_store_note_event(struct job_store *jobs, const struct job *job, json_t 
 
 void job_store_end(struct job_store *jobs, const struct job *job, json_t *record)
 {
-	json_object_del(jobs->entries, job->name);
-	job_list_remove(&jobs->running, job);
+	drop_job(jobs, job);
 	json_array_append_new(jobs->ended, record);
 	while (json_array_size(jobs->ended) > ENDED_JOBS_KEPT)
 		json_array_remove(jobs->ended, 0);
-	state_file_touch(jobs->file, 0);
 	state_file_touch(jobs->ended_file, RECORDS_DELAY_US);
+	note_change(jobs);
 }
 
 const json_t *job_store_ended(const struct job_store *jobs)

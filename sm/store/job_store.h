@@ -16,6 +16,9 @@ int job_store_open(struct loop *loop, struct store *store, struct job_store **jo
 		   struct error *error);
 /* Saves, and may block. NULL is allowed. */
 void job_store_close(struct job_store *jobs);
+/* Has changed called after each change of the list of running jobs. */
+void job_store_watch(struct job_store *jobs,
+		     void (*changed)(void *context, const struct job_list *running), void *context);
 /* That of the running jobs. */
 const struct state_file *job_store_file(const struct job_store *jobs);
 
@@ -23,6 +26,8 @@ const struct job_list *job_store_running(const struct job_store *jobs);
 /* For a job that job_list_admit() has passed. nodes says how its servers were named. */
 void job_store_add(struct job_store *jobs, const struct job *job, const char *nodes,
 		   uint64_t wall_clock_us);
+/* Gives the running job of that name other servers. It keeps its record, and becomes the newest. */
+void job_store_replace(struct job_store *jobs, const struct job *job);
 /* A running job's record, as a new object: nodes, started, events and event_count. */
 json_t *job_store_record(const struct job_store *jobs, const struct job *job);
 /* The first events are kept, since the later ones tend to follow from them. All are counted. */

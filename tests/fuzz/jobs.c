@@ -1,4 +1,5 @@
-/* Each input is read as a file of jobs for a small fabric, and as both state files of jobs. */
+/* Each input is read as a file of jobs for a small fabric, as a pattern, and as both state files.
+ */
 #include <assert.h>
 #include <string.h>
 
@@ -25,6 +26,20 @@ static void read_as_state(const char *name, const uint8_t *data, size_t size)
 	free(text);
 }
 
+static void read_as_pattern(const uint8_t *data, size_t size)
+{
+	char *text = memcpy(xcalloc(size + 1, 1), data, size);
+	uint32_t servers = size % 40;
+	struct job_pattern pattern;
+
+	job_pattern_parse(text, servers, &pattern, NULL);
+	for (size_t i = 0; i < pattern.flow_count; i++)
+		assert(pattern.flows[i].from < servers && pattern.flows[i].to < servers &&
+		       pattern.flows[i].from != pattern.flows[i].to && pattern.flows[i].parts);
+	job_pattern_clear(&pattern);
+	free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct topology *fabric;
@@ -40,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < jobs.count; i++)
 		assert(jobs.jobs[i]->server_count && jobs.jobs[i]->rail_count);
 	job_list_clear(&jobs);
+	read_as_pattern(data, size);
 	read_as_state("jobs.json", data, size);
 	read_as_state("ended_jobs.json", data, size);
 	return 0;

@@ -41,6 +41,40 @@ refusals() {
 	assert_status 0 ibsmctl job add 1 "${pairs[0]}"
 }
 
+has_servers() {
+	[[ $(ibsmctl job show "$1" --json | jq -r '[.servers, .ended != null] | join(" ")') == "$2" ]]
+}
+
+patterns_and_partitions() {
+	assert_status 2 ibsmctl job add 5 node00004,node00016 --pattern star
+	assert_contains stderr '"star" is no pattern'
+	assert_status 2 ibsmctl job add 5 node00004,node00016 --pattern 0:2
+	assert_status 2 ibsmctl job add 5
+	ibsmctl job add 5 node00004,node00005,node00016,node00020 --pattern 0:2,1:3
+	assert_status 1 ibsmctl job add 5 node00004,node00005,node00016,node00020 --pattern tree
+	[[ $(first_link node00004 node00016) != "$(first_link node00005 node00020)" ]] ||
+		fail "the listed flows share a link"
+
+	ibsmctl partition create blue 0x10
+	ibsmctl partition add blue node00021,node00022
+	assert_status 1 ibsmctl job add blue --partition green
+	assert_status 2 ibsmctl job add blue --partition blue --pattern 0:1
+	ibsmctl job add blue --partition blue
+	has_servers blue '2 false' || fail "the job lacks the partition's members"
+	ibsmctl partition add blue node00023,node00020
+	wait_until 10 has_servers blue '3 false'
+
+	stop "$daemon"
+	start_daemon
+	ibsmctl report --json >out.json
+	assert_json out.json '.jobs | map(select(.name == "5"))[0] |
+		[.pattern, .ring_bandwidth, .all_to_all_bandwidth] == ["0:2,1:3", 1, null]'
+	ibsmctl job remove 5
+	wait_until 10 has_servers blue '4 false'
+	ibsmctl partition delete blue
+	wait_until 10 has_servers blue '4 true'
+}
+
 story() {
 	local port
 	start_daemon
@@ -74,6 +108,7 @@ story() {
 	assert_json out.json '.ended == null and all(.events[]; .kind != "link_down")'
 	ibsmctl job list --ended >out.txt
 	assert_contains out.txt '^2 '
+	patterns_and_partitions
 }
 
 dry_runs() {
@@ -84,7 +119,13 @@ dry_runs() {
 	assert_json out.json 'map([.name, .ring_bandwidth]) == [["ftree", 0.5], ["for jobs", 1]]'
 	ibsmctl whatif 'spine0[1-3]' --dump fabric.topo --jobs jobs.txt --json >out.json
 	assert_json out.json '[.before.ring_bandwidth, .ring_bandwidth] == [1, 0.5] and
-		(.jobs[0].ring_limit.name | IN("leaf00", "spine00"))'
+		(.jobs[0].ring_limit.name | IN("leaf00", "spine00")) and .ring_bound == 0.5 and
+		.jobs[0].ring_cut.cables == 1'
+	ibsmctl report --dump fabric.topo --jobs jobs.txt --json >out.json
+	assert_json out.json '.jobs | map([.name, .ring_bandwidth]) == [["a", 1], ["b", 1]]'
+	echo 't node000[00-15] Pattern=tree' >trees.txt
+	ibsmctl route fabric.topo --jobs trees.txt --json >out.json
+	assert_json out.json '[.jobs[0].pattern, .ring_bandwidth, .all_to_all_bandwidth] == ["tree", 1, null]'
 	ibsmctl route fabric.topo --out general >/dev/null
 	ibsm-lab traffic fabric.topo --tables general --engine auto --jobs jobs.txt --payload 256K \
 		--duration 1ms --json >out.json

@@ -14,8 +14,8 @@ struct job_mix {
 	unsigned int started;
 };
 
-/* Starts a job, after ending random ones until it fits. Returns whether any ended. */
-bool job_mix_step(struct job_mix *mix, const struct topology *topology);
+/* Starts a job, after ending random ones until it fits. */
+void job_mix_step(struct job_mix *mix, const struct topology *topology);
 
 /* Shares of line rate, averaged over the jobs by their size. All links count as equally fast. */
 struct job_figures {
@@ -24,5 +24,11 @@ struct job_figures {
 
 /* It walks every flow, and shares no code with the routing. */
 struct job_figures job_mix_judge(const struct job_list *jobs, const struct tables *tables);
+
+/*
+ * The mean share of line rate of flows from or to hosts outside the jobs, in random permutations of
+ * all hosts. Each flow gets an even part of the busiest link that it crosses.
+ */
+double job_mix_judge_others(const struct job_list *jobs, const struct tables *tables);
 
 #endif

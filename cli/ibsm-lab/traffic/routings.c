@@ -45,6 +45,14 @@ static int read_jobs(const struct invocation *call, struct routings *routings,
 
 	if (!status && path && !routings->jobs.count)
 		return error_set(error, -EINVAL, "%s has no jobs", path);
+	for (size_t i = 0; i < routings->jobs.count; i++) {
+		const struct job *job = routings->jobs.jobs[i];
+
+		if (strcmp(job->pattern.text, DEFAULT_JOB_PATTERN) != 0)
+			log_warning(
+				"job %s is routed for its own pattern, but sends as --pattern says",
+				job->name);
+	}
 	return status;
 }
 

@@ -2,11 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/job_report.h"
 #include "base/log.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
+#include "cli/ibsmctl/routes/job_judgement.h"
 #include "protocol/limits.h"
 
 /* For what a request has besides its arguments. */
@@ -33,18 +35,29 @@ static int change(const struct invocation *call, const char *command, json_t *ar
 
 static int run_add(const struct invocation *call)
 {
-	json_t *arguments = name_argument(call), *nodes = json_array();
+	const char *partition = option_text(call, "partition", NULL);
 	struct reply reply = { 0 };
+
+	if (!partition == (call->argument_count == 1))
+		return command_misused(call, "give either the job's servers or --partition");
+
+	json_t *arguments = name_argument(call), *nodes = json_array();
 
 	for (unsigned int i = 1; i < call->argument_count; i++)
 		json_array_append_new(nodes, json_text(call->arguments[i]));
-	json_put(arguments, "nodes", nodes);
+	if (partition)
+		json_put_text(arguments, "partition", partition);
+	else
+		json_object_set(arguments, "nodes", nodes);
+	json_decref(nodes);
+	if (option_given(call, "pattern"))
+		json_put_text(arguments, "pattern", option_text(call, "pattern", NULL));
 	if (json_dumpb(arguments, NULL, 0, JSON_COMPACT) >
 	    CONTROL_MAX_REQUEST_BYTES - ENVELOPE_BYTES) {
 		json_decref(arguments);
 		return command_fail(
 			EXIT_UNSOUND,
-			"the list of nodes is longer than %d KiB; shorten it with ranges, as in node[001-900]",
+			"the nodes and the pattern are longer than %d KiB; shorten them with ranges, as in node[001-900]",
 			CONTROL_MAX_REQUEST_BYTES >> 10);
 	}
 
@@ -71,16 +84,6 @@ static int run_remove(const struct invocation *call)
 		output_line("Job %s has ended.", call->arguments[0]);
 	reply_clear(&reply);
 	return status;
-}
-
-static struct phrase phrase_share(const json_t *job, const char *key)
-{
-	struct phrase phrase = { "-" };
-
-	if (json_is_number(json_object_get(job, key)))
-		snprintf(phrase.text, sizeof(phrase.text), "%.0f%%",
-			 100 * json_get_number(job, key));
-	return phrase;
 }
 
 static void print_jobs(const json_t *jobs)
@@ -116,18 +119,61 @@ static int run_list(const struct invocation *call)
 	return status;
 }
 
-static void add_share(struct table *summary, const char *title, const json_t *job,
-		      const char *share_key, const char *limit_key)
+static void add_bound(struct table *summary, const json_t *job, const struct job_keys *keys)
 {
-	const json_t *limit = json_object_get(job, limit_key);
+	const json_t *cut = json_object_get(job, keys->cut), *at = json_object_get(cut, "at");
+	json_int_t switches = json_get_integer(cut, "switches");
 
-	table_cell(summary, "%s", title);
-	if (!json_is_number(json_object_get(job, share_key)))
-		table_cell(summary, "unknown: this manager has no routes");
+	table_cell(summary, "%s", "");
+	if (!json_is_object(cut))
+		table_cell(summary, "no shortage of cables explains this, but the routes do");
 	else
-		table_cell(summary, "%s of line rate%s%s", phrase_share(job, share_key).text,
-			   json_is_object(limit) ? ", limited by the link from " : "",
-			   json_is_object(limit) ? phrase_place(limit).text : "");
+		table_cell(summary, "shared evenly, the %s of %s%s%s %s %s",
+			   phrase_count(json_get_integer(cut, "cables"), "cable", "cables").text,
+			   json_is_object(at) && switches > 1 ? "the pod with " : "",
+			   json_is_object(at) ? phrase_place(at).text : "the whole fabric",
+			   json_is_object(at) ? " to other switches" : "",
+			   json_get_integer(cut, "cables") == 1 ? "allows" : "allow",
+			   phrase_share(job, keys->bound).text);
+}
+
+static void add_share(struct table *summary, const char *title, const json_t *job,
+		      const struct job_keys *keys)
+{
+	const json_t *limit = json_object_get(job, keys->limit);
+	const json_t *lowest = json_object_get(job, keys->lowest);
+
+	if (!json_is_number(json_object_get(job, keys->share)))
+		return;
+	table_cell(summary, "%s", title);
+	table_cell(summary, "%s of line rate%s%s", phrase_share(job, keys->share).text,
+		   json_is_object(limit) ? ", limited by the link from " : "",
+		   json_is_object(limit) ? phrase_place(limit).text : "");
+	if (json_is_object(limit) && json_object_get(job, keys->bound))
+		add_bound(summary, job, keys);
+	if (json_is_number(lowest) &&
+	    json_number_value(lowest) < json_get_number(job, keys->share) - 0.01) {
+		table_cell(summary, "%s", "");
+		table_cell(summary, "at its worst, it had %s",
+			   phrase_share(job, keys->lowest).text);
+	}
+}
+
+static void add_shares(struct table *summary, const json_t *job)
+{
+	const char *pattern = json_get_text(job, "pattern");
+	bool is_special = *pattern && strcmp(pattern, DEFAULT_JOB_PATTERN) != 0;
+
+	if (is_special) {
+		table_cell(summary, "Pattern");
+		table_cell(summary, "%.200s", pattern);
+	}
+	if (!json_is_number(json_object_get(job, "ports_missing"))) {
+		table_cell(summary, "Shares");
+		table_cell(summary, "unknown: this manager has no routes for it");
+	}
+	add_share(summary, is_special ? "Flows" : "Ring", job, &job_keys[JOB_FLOWS]);
+	add_share(summary, "All-to-all", job, &job_keys[JOB_ALL_TO_ALL]);
 }
 
 static void print_summary(const json_t *job)
@@ -148,8 +194,7 @@ static void print_summary(const json_t *job)
 		table_cell(summary, "%s; shares and findings are of that moment",
 			   phrase_time(json_get_number(job, "ended")).text);
 	}
-	add_share(summary, "Ring", job, "ring_bandwidth", "ring_limit");
-	add_share(summary, "All-to-all", job, "all_to_all_bandwidth", "all_to_all_limit");
+	add_shares(summary, job);
 	table_print(summary);
 }
 
@@ -188,15 +233,29 @@ static int run_show(const struct invocation *call)
 	return status;
 }
 
+static const struct command_option add_options[] = {
+	{ .name = "pattern",
+	  .value = "WORDS",
+	  .help = "its traffic: ring, ring:STRIDE, tree, all-to-all, or FROM:TO between ranks" },
+	{ .name = "partition",
+	  .value = "NAME",
+	  .help = "in place of NODES: the members of this partition, as they come and go" },
+	{ 0 },
+};
+
 const struct command job_add_command = {
 	.name = "job add",
-	.arguments = "NAME NODES...",
-	.min_arguments = 2,
+	.arguments = "NAME [NODES...]",
+	.min_arguments = 1,
 	.max_arguments = ANY_NUMBER,
 	.summary = "Route for a job, given its servers in rank order",
-	.details = "It returns once the switches hold the routes, for a ring along each rail and\n"
-		   "for an all-to-all.\n",
-	.examples = "ibsmctl job add 4711 'node[01-16]'\n",
+	.details = "It returns once the switches hold the routes. Without --pattern, those are\n"
+		   "for a ring along each rail and for an all-to-all.\n",
+	.examples = "ibsmctl job add 4711 'node[01-16]'\n"
+		    "# Four data-parallel groups, each a ring of every fourth server\n"
+		    "ibsmctl job add 4712 'node[17-48]' --pattern ring:4\n"
+		    "ibsmctl job add blue --partition blue\n",
+	.options = add_options,
 	.run = run_add,
 };
 

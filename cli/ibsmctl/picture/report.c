@@ -6,10 +6,12 @@
 
 #include "base/alloc.h"
 #include "cli/common/output.h"
+#include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/picture/measured_traffic.h"
 #include "cli/ibsmctl/picture/page.h"
 #include "cli/ibsmctl/picture/report_data.h"
+#include "cli/ibsmctl/routes/job_judgement.h"
 
 /* Inside a script element, only a '<' can start markup. JSON has them in strings alone. */
 static int print_without_markup(const char *text, size_t length, void *context)
@@ -57,22 +59,44 @@ static void print_page(const json_t *data)
 	fputs(rest, stdout);
 }
 
+/* Not every user may see the daemon's jobs, and the page does without them then. */
+static void add_running_jobs(const struct invocation *call, json_t *data)
+{
+	struct reply reply = { 0 };
+
+	if (!client_try(call, "jobs", NULL, &reply) && json_array_size(reply.items))
+		json_object_set(data, "jobs", reply.items);
+	reply_clear(&reply);
+}
+
 static int run(const struct invocation *call)
 {
 	struct source source;
+	struct job_list jobs;
 
 	if (!call->json && isatty(STDOUT_FILENO))
 		return command_misused(call,
 				       "send the page to a file: ibsmctl report > fabric.html");
 
-	int status = source_open(call, SOURCE_ROUTES_IF_ANY, &source);
+	int status = source_open(
+		call, option_given(call, "jobs") ? SOURCE_ROUTES : SOURCE_ROUTES_IF_ANY, &source);
 	if (status)
 		return status;
+	status = job_judgement_take(call, &source, &jobs);
+	if (status) {
+		source_close(&source);
+		return status;
+	}
 
 	double *gbps = source.live ? measured_traffic(call, source.topology) : NULL;
 	json_t *data = report_data(call, &source, gbps);
 
 	free(gbps);
+	if (option_given(call, "jobs"))
+		job_judgement_add(data, source.tables, &jobs);
+	else if (source.live)
+		add_running_jobs(call, data);
+	job_list_clear(&jobs);
 	if (call->json)
 		output_json(json_incref(data));
 	else
@@ -82,6 +106,13 @@ static int run(const struct invocation *call)
 	return EXIT_SOUND;
 }
 
+static const struct command_option options[] = {
+	{ .name = "jobs",
+	  .value = "FILE",
+	  .help = "show what these jobs get, in place of the daemon's; a dump is routed for them" },
+	{ 0 },
+};
+
 const struct command report_command = {
 	.name = "report",
 	.summary = "Print a web page with the fabric, its load and what is wrong with it",
@@ -89,6 +120,7 @@ const struct command report_command = {
 	.examples = "ibsmctl report > fabric.html\n"
 		    "# The routes that another manager has installed\n"
 		    "ibsmctl report --dump fabric.topo --tables opensm-lfts.dump > today.html\n",
+	.options = options,
 	.shared_options = source_options,
 	.run = run,
 };

@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/ibsmctl/phrases.h"
 #include "routing/jobs/job_routes.h"
+#include "routing/verify/verify.h"
 
 int job_judgement_read(const struct invocation *call, const struct topology *topology,
 		       struct job_list *jobs)
@@ -19,6 +19,21 @@ int job_judgement_read(const struct invocation *call, const struct topology *top
 	if (path && !jobs->count)
 		log_warning("%s has no jobs", path);
 	return 0;
+}
+
+int job_judgement_take(const struct invocation *call, struct source *source, struct job_list *jobs)
+{
+	int status = job_judgement_read(call, source->topology, jobs);
+	const struct tables *tables = NULL;
+
+	if (jobs->count && source->dump && source->engine &&
+	    verify_is_sound(source->tables, source->routing.threads))
+		tables = job_routes_add(source->tables, &source->routing, jobs);
+	if (tables) {
+		tables_unref(source->tables);
+		source->tables = tables;
+	}
+	return status;
 }
 
 void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,
@@ -48,21 +63,28 @@ void job_judgement_add(json_t *report, const struct tables *tables, const struct
 	if (!jobs->count)
 		return;
 
-	struct job_share *shares = job_shares_measure(tables, jobs);
-	double sums[JOB_PATTERNS] = { 0 }, servers = 0;
-	json_t *list = json_array();
+	struct job_shares *shares = job_shares_measure(tables, jobs);
 
-	for (size_t i = 0; i < jobs->count; i++) {
-		json_array_append_new(list,
-				      job_report(jobs->jobs[i], &shares[i], tables->topology));
-		servers += jobs->jobs[i]->server_count;
-		for (int pattern = 0; pattern < JOB_PATTERNS; pattern++)
-			sums[pattern] += shares[i].shares[pattern] * jobs->jobs[i]->server_count;
-	}
-	json_put_real(report, "ring_bandwidth", sums[JOB_RING] / servers);
-	json_put_real(report, "all_to_all_bandwidth", sums[JOB_ALL_TO_ALL] / servers);
-	json_put(report, "jobs", list);
-	free(shares);
+	job_report_add_all(report, shares);
+	job_shares_destroy(shares);
+}
+
+struct phrase phrase_share(const json_t *report, const char *key)
+{
+	struct phrase phrase = { "-" };
+
+	if (json_is_number(json_object_get(report, key)))
+		snprintf(phrase.text, sizeof(phrase.text), "%.0f%%",
+			 100 * json_get_number(report, key));
+	return phrase;
+}
+
+static void print_mean(const json_t *report, const char *traffic, const struct job_keys *keys)
+{
+	if (json_is_number(json_object_get(report, keys->share)))
+		output_line("In %s a server gets %.1f%% of its line rate; the cables allow %.1f%%.",
+			    traffic, 100 * json_get_number(report, keys->share),
+			    100 * json_get_number(report, keys->bound));
 }
 
 void job_judgement_print(const json_t *report)
@@ -73,20 +95,21 @@ void job_judgement_print(const json_t *report)
 	if (!jobs)
 		return;
 
-	struct table *table = table_create("JOB|>SERVERS|>RING|LIMITED AT|>ALL-TO-ALL|LIMITED AT");
+	struct table *table =
+		table_create("JOB|>SERVERS|>RING|>BOUND|LIMITED AT|>ALL-TO-ALL|>BOUND|LIMITED AT");
 
 	json_array_foreach(jobs, index, job) {
 		table_cell(table, "%s", json_get_text(job, "name"));
 		table_cell_json(table, json_object_get(job, "servers"));
-		table_cell(table, "%.0f%%", 100 * json_get_number(job, "ring_bandwidth"));
-		table_cell(table, "%s", phrase_place(json_object_get(job, "ring_limit")).text);
-		table_cell(table, "%.0f%%", 100 * json_get_number(job, "all_to_all_bandwidth"));
-		table_cell(table, "%s",
-			   phrase_place(json_object_get(job, "all_to_all_limit")).text);
+		for (const struct job_keys *keys = job_keys; keys < job_keys + JOB_PHASES; keys++) {
+			table_cell(table, "%s", phrase_share(job, keys->share).text);
+			table_cell(table, "%s", phrase_share(job, keys->bound).text);
+			table_cell(table, "%s",
+				   phrase_place(json_object_get(job, keys->limit)).text);
+		}
 	}
 	putchar('\n');
 	table_print(table);
-	output_line("A server gets %.1f%% of its line rate in rings, and %.1f%% in all-to-alls.",
-		    100 * json_get_number(report, "ring_bandwidth"),
-		    100 * json_get_number(report, "all_to_all_bandwidth"));
+	print_mean(report, "rings", &job_keys[JOB_FLOWS]);
+	print_mean(report, "all-to-alls", &job_keys[JOB_ALL_TO_ALL]);
 }

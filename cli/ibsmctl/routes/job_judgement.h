@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "cli/common/command.h"
 #include "cli/common/output.h"
+#include "cli/ibsmctl/phrases.h"
+#include "cli/ibsmctl/source.h"
 #include "routing/jobs/job.h"
 #include "routing/routing.h"
 
@@ -17,12 +19,16 @@
 /* Empty without --jobs. On failure it says why, and returns the exit status. */
 int job_judgement_read(const struct invocation *call, const struct topology *topology,
 		       struct job_list *jobs);
+/* The same. A dump that was routed here gets routes for the jobs, as a daemon would have them. */
+int job_judgement_take(const struct invocation *call, struct source *source, struct job_list *jobs);
 /* Moves the result's routes for the jobs, if there are any, or warns that it cannot. */
 void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,
 			 struct routing_result *result);
 
-/* Adds jobs, and the means ring_bandwidth and all_to_all_bandwidth, unless there is no job. */
+/* Adds jobs, and the means of their shares and bounds, unless there is no job. */
 void job_judgement_add(json_t *report, const struct tables *tables, const struct job_list *jobs);
+/* "95%" for a member of a report, or "-" if that is no number. */
+struct phrase phrase_share(const json_t *report, const char *key);
 /* Prints the jobs of a report, if it has any. */
 void job_judgement_print(const json_t *report);
 

@@ -13,7 +13,6 @@
 #include "cli/ibsmctl/routes/job_judgement.h"
 #include "cli/ibsmctl/source.h"
 #include "fabric/lids.h"
-#include "routing/jobs/job_routes.h"
 #include "routing/verify/verify.h"
 #include "sm/policy/routing_options.h"
 
@@ -174,22 +173,6 @@ static int rehearse(const struct invocation *call, const struct source *source,
 	return is_harmless ? EXIT_SOUND : EXIT_UNSOUND;
 }
 
-/* A dump that is routed here stands for a daemon that runs the jobs already. */
-static int take_jobs(const struct invocation *call, struct source *source, struct job_list *jobs)
-{
-	int status = job_judgement_read(call, source->topology, jobs);
-	const struct tables *tables = NULL;
-
-	if (jobs->count && source->dump && source->engine &&
-	    verify_is_sound(source->tables, source->routing.threads))
-		tables = job_routes_add(source->tables, &source->routing, jobs);
-	if (tables) {
-		tables_unref(source->tables);
-		source->tables = tables;
-	}
-	return status;
-}
-
 static int run_whatif(const struct invocation *call)
 {
 	const char *config_path = option_text(call, "new-config", NULL);
@@ -205,7 +188,7 @@ static int run_whatif(const struct invocation *call)
 	if (source_open(call, SOURCE_ROUTES, &source))
 		return EXIT_TROUBLE;
 	struct topology *changed = topology_copy(source.topology);
-	int status = take_jobs(call, &source, &jobs);
+	int status = job_judgement_take(call, &source, &jobs);
 
 	if (!status)
 		status = take_away(call, &source, changed);

@@ -85,6 +85,8 @@ function fillPage() {
   byId("figures").append(...figureList(fabric));
   byId("caption").textContent = captionText(fabric);
   byId("findings").append(...findingList(fabric));
+  byId("jobs").append(...jobList(fabric));
+  byId("jobs").hidden = !fabric.jobs;
   byId("measure").value = fabric.measure;
   byId("measure-choice").hidden = !fabric.hasTraffic;
   byId("ramp").style.background = `linear-gradient(to right, ${colours.join()})`;

@@ -117,6 +117,32 @@ function findingList(fabric) {
   return groups.size ? [...groups.values()].map(findingGroup) : [quiet("Nothing is wrong.")];
 }
 
+const formatShare = (share) => (share === null ? "" : `${formatNumber(100 * share)}%`);
+
+function shareCells(fabric, job, phase) {
+  const limit = job[`${phase}_limit`];
+  const node = fabric.byGuid.get(limit?.guid);
+
+  return [
+    formatShare(job[`${phase}_bandwidth`]),
+    formatShare(job[`${phase}_bound`]),
+    node ? linkTo(node, `${node.shortName} port\u00a0${limit.port}`, limit.port) : "",
+  ];
+}
+
+function jobList(fabric) {
+  const headings = ["Job", ">Servers", ">Ring", ">Bound", "Limited at", ">All-to-all", ">Bound",
+    "Limited at"];
+
+  if (!fabric.jobs) return [];
+  return [
+    quiet("The share of its line rate that the routes allow each job. The bound is what the " +
+      "cables allow it, if all jobs share them evenly."),
+    table(headings, fabric.jobs.map((job) => [job.name, formatNumber(job.servers),
+      ...shareCells(fabric, job, "ring"), ...shareCells(fabric, job, "all_to_all")])),
+  ];
+}
+
 function busiestTable(fabric) {
   const busiest = fabric.cables.filter((cable) => cable.heat)
     .sort((a, b) => b.heat - a.heat).slice(0, SHOWN_BUSIEST);

@@ -1,0 +1,415 @@
+#include "routing/jobs/job_cuts.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "routing/repair/tree_turns.h"
+
+enum { MOST_LEVELS = 4, MOST_RELEASES_TRIED = 32 };
+/* The tables have a place for each cut and direction. */
+enum { OUTWARD, INWARD, DIRECTIONS };
+
+struct cut {
+	uint32_t first_switch, switch_count, cables;
+	float capacity, fastest_cable;
+	uint32_t ports; /* of the job that is being counted */
+};
+
+struct job_cuts {
+	uint32_t *levels[MOST_LEVELS]; /* by switch: its cut, or NO_INDEX */
+	unsigned int level_count;
+	struct cut *list;
+	size_t count, capacity;
+	uint32_t whole; /* the cut that stands for the whole fabric, or NO_INDEX on a tree */
+	struct load_table rates[JOB_PHASES];
+	/* Counts of the flows that fill a cable on their own, and so cannot share one unharmed. */
+	struct load_table filling;
+};
+
+static uint32_t add_cut(struct job_cuts *cuts, uint32_t first_switch)
+{
+	ARRAY_PUSH(cuts->list, cuts->count, cuts->capacity)->first_switch = first_switch;
+	return (uint32_t)cuts->count - 1;
+}
+
+static void add_cable(struct cut *cut, float per_rate)
+{
+	cut->cables++;
+	cut->capacity += 1 / per_rate;
+	cut->fastest_cable = MAX(cut->fastest_cable, 1 / per_rate);
+}
+
+/* The connected parts among the switches at a depth or below. Without depths, each switch. */
+static void add_level(struct job_cuts *cuts, const struct wiring *wiring, const float *per_rate,
+		      const uint16_t *depths, unsigned int depth)
+{
+	size_t bytes = wiring->switch_count * sizeof(uint32_t);
+	uint32_t *cut_of = memset(xmalloc(bytes), 0xff, bytes), *queue = xmalloc(bytes);
+
+	for (uint32_t first = 0; first < wiring->switch_count; first++) {
+		if (cut_of[first] != NO_INDEX || (depths && depths[first] < depth))
+			continue;
+		cut_of[first] = add_cut(cuts, first);
+
+		struct cut *cut = &cuts->list[cut_of[first]];
+
+		queue[cut->switch_count++] = first;
+		for (uint32_t head = 0; head < cut->switch_count; head++) {
+			WIRING_FOR_EACH_CABLE(slot, wiring, queue[head]) {
+				uint32_t next = wiring->neighbours[slot];
+
+				if (!depths || depths[next] < depth) {
+					add_cable(cut, per_rate[slot]);
+				} else if (cut_of[next] == NO_INDEX) {
+					cut_of[next] = cut_of[first];
+					queue[cut->switch_count++] = next;
+				}
+			}
+		}
+	}
+	cuts->levels[cuts->level_count++] = cut_of;
+	free(queue);
+}
+
+static void add_whole(struct job_cuts *cuts, const struct wiring *wiring, const float *per_rate)
+{
+	cuts->whole = add_cut(cuts, NO_INDEX);
+
+	struct cut *cut = &cuts->list[cuts->whole];
+
+	cut->switch_count = wiring->switch_count;
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+		if (wiring->neighbours[slot] != NO_INDEX)
+			add_cable(cut, per_rate[slot]);
+	/* Each was seen from both ends, and carries traffic both ways. */
+	cut->cables /= 2;
+}
+
+static void create_tables(struct job_cuts *cuts)
+{
+	uint32_t size = (uint32_t)cuts->count * DIRECTIONS;
+
+	cuts->filling = load_table_create(size);
+	for (int phase = 0; phase < JOB_PHASES; phase++)
+		cuts->rates[phase] = load_table_create(size);
+	for (uint32_t place = 0; place < size; place++) {
+		const struct cut *cut = &cuts->list[place / DIRECTIONS];
+
+		if (!cut->cables)
+			continue;
+		cuts->filling.per_capacity[place] = 1 / (float)cut->cables;
+		for (int phase = 0; phase < JOB_PHASES; phase++)
+			cuts->rates[phase].per_capacity[place] = 1 / cut->capacity;
+	}
+}
+
+struct job_cuts *job_cuts_create(const struct wiring *wiring, const float *per_rate)
+{
+	struct job_cuts *cuts = xcalloc(1, sizeof(*cuts));
+	struct routing_options options = { .threads = 1 };
+	uint16_t *depths = wiring->component_count == 1 ?
+				   tree_depths_find(&(struct routing_input){
+					   wiring->topology, &options, NULL, NULL }) :
+				   NULL;
+	unsigned int deepest = 0;
+
+	cuts->whole = NO_INDEX;
+	add_level(cuts, wiring, per_rate, NULL, 0);
+	for (uint32_t at = 0; depths && at < wiring->switch_count; at++)
+		deepest = MAX(deepest, depths[at]);
+	for (unsigned int depth = 1; depth < MIN(deepest, MOST_LEVELS); depth++)
+		add_level(cuts, wiring, per_rate, depths, depth);
+	if (!depths && wiring->component_count == 1)
+		add_whole(cuts, wiring, per_rate);
+	create_tables(cuts);
+	free(depths);
+	return cuts;
+}
+
+void job_cuts_destroy(struct job_cuts *cuts)
+{
+	for (unsigned int level = 0; level < cuts->level_count; level++)
+		free(cuts->levels[level]);
+	for (int phase = 0; phase < JOB_PHASES; phase++)
+		load_table_clear(&cuts->rates[phase]);
+	load_table_clear(&cuts->filling);
+	free(cuts->list);
+	free(cuts);
+}
+
+static void count_flow(struct job_cuts *cuts, struct job_demand *demand, uint32_t cut,
+		       unsigned int direction, int64_t rate)
+{
+	if (cut == NO_INDEX)
+		return;
+
+	uint32_t place = cut * DIRECTIONS + direction;
+
+	load_table_add(&cuts->rates[JOB_FLOWS], place, demand->targets, rate);
+	if ((float)llabs(rate) * FULL_USE >= cuts->list[cut].fastest_cable)
+		load_table_add(&cuts->filling, place, demand->targets, rate > 0 ? 1 : -1);
+}
+
+/* An all-to-all sends as much out of a cut as into it, so one direction is enough. */
+static void count_all_to_all(struct job_cuts *cuts, const uint32_t *cut_of,
+			     const struct job_target *target, int sign)
+{
+	struct job_demand *demand = target->demand;
+	uint32_t cut = cut_of[target->at];
+
+	if (cut == NO_INDEX || !job_target_partners(target))
+		return;
+
+	int64_t outside = (int64_t)job_target_partners(target) - cuts->list[cut].ports;
+
+	for (uint32_t i = target->first_sibling; i < target->end_sibling; i++)
+		outside += cut_of[demand->targets[i].at] == cut;
+	load_table_add(&cuts->rates[JOB_ALL_TO_ALL], cut * DIRECTIONS + INWARD, demand->targets,
+		       sign * outside * job_target_partner_rate(target));
+}
+
+static void count_level(struct job_cuts *cuts, const uint32_t *cut_of, struct job_demand *demand,
+			int sign)
+{
+	const struct job_target *end = demand->targets + demand->target_count;
+
+	for (const struct job_target *target = demand->targets; target < end; target++)
+		if (cut_of[target->at] != NO_INDEX)
+			cuts->list[cut_of[target->at]].ports++;
+	for (const struct job_target *target = demand->targets; target < end; target++) {
+		count_all_to_all(cuts, cut_of, target, sign);
+		for (uint32_t i = target->first_source; i < target->end_source; i++) {
+			const struct job_source *source = &demand->sources[i];
+
+			if (cut_of[source->at] == cut_of[target->at])
+				continue;
+			count_flow(cuts, demand, cut_of[source->at], OUTWARD, sign * source->rate);
+			count_flow(cuts, demand, cut_of[target->at], INWARD, sign * source->rate);
+		}
+	}
+	for (const struct job_target *target = demand->targets; target < end; target++)
+		if (cut_of[target->at] != NO_INDEX)
+			cuts->list[cut_of[target->at]].ports = 0;
+}
+
+static void count_job(struct job_cuts *cuts, struct job_demand *demand, int sign)
+{
+	for (unsigned int level = 0; level < cuts->level_count; level++)
+		count_level(cuts, cuts->levels[level], demand, sign);
+	for (int phase = 0; cuts->whole != NO_INDEX && phase < JOB_PHASES; phase++)
+		load_table_add(&cuts->rates[phase], cuts->whole * DIRECTIONS, demand->targets,
+			       sign * demand->volumes[phase]);
+}
+
+static void add_volumes(const struct job_target *target, const uint32_t *distances)
+{
+	struct job_demand *demand = target->demand;
+	int64_t hops = 0;
+
+	for (uint32_t i = target->first_source; i < target->end_source; i++)
+		demand->volumes[JOB_FLOWS] +=
+			demand->sources[i].rate * distances[demand->sources[i].at];
+	for (uint32_t i = 0; i < demand->sender_count; i++)
+		hops += (int64_t)demand->senders[i].ports * distances[demand->senders[i].at];
+	for (uint32_t i = target->first_sibling; i < target->end_sibling; i++)
+		hops -= distances[demand->targets[i].at];
+	demand->volumes[JOB_ALL_TO_ALL] += hops * job_target_partner_rate(target);
+}
+
+static void find_volumes(const struct wiring *wiring, struct job_demand *demand)
+{
+	uint32_t *distances = xcalloc(wiring->switch_count, sizeof(*distances));
+	uint32_t *queue = xcalloc(wiring->switch_count, sizeof(*queue));
+
+	for (uint32_t sender = 0; sender < demand->sender_count; sender++) {
+		wiring_distances(wiring, demand->senders[sender].at, distances, queue);
+		for (uint32_t i = 0; i < demand->target_count; i++)
+			if (demand->targets[i].at == demand->senders[sender].at)
+				add_volumes(&demand->targets[i], distances);
+	}
+	free(distances);
+	free(queue);
+}
+
+void job_cuts_add(struct job_cuts *cuts, const struct wiring *wiring, struct job_demand *demand)
+{
+	if (cuts->whole != NO_INDEX)
+		find_volumes(wiring, demand);
+	count_job(cuts, demand, 1);
+}
+
+void job_cuts_remove(struct job_cuts *cuts, struct job_demand *demand)
+{
+	count_job(cuts, demand, -1);
+}
+
+/* With is_whole, the loads are numbers of flows, which cannot be split between cables. */
+static void raise_bounds(const struct job_cuts *cuts, const struct load_table *table, bool is_whole,
+			 struct job_bound *bounds, size_t job_count)
+{
+	struct load_peak *peaks = xcalloc(job_count, sizeof(*peaks));
+
+	load_table_find_peaks(table, peaks, job_count);
+	for (size_t job = 0; job < job_count; job++) {
+		float use = is_whole ? ceilf(peaks[job].use / FULL_USE) : peaks[job].use;
+
+		if (peaks[job].place == NO_INDEX || use < bounds[job].use)
+			continue;
+
+		const struct cut *cut = &cuts->list[peaks[job].place / DIRECTIONS];
+
+		bounds[job] = (struct job_bound){ use, cut->first_switch, cut->switch_count,
+						  cut->cables };
+	}
+	free(peaks);
+}
+
+struct job_bound *job_cuts_find_bounds(const struct job_cuts *cuts, enum job_phase phase,
+				       size_t job_count)
+{
+	struct job_bound *bounds = xcalloc(job_count, sizeof(*bounds));
+
+	for (size_t job = 0; job < job_count; job++)
+		bounds[job] = (struct job_bound){ 1, NO_INDEX, 0, 0 };
+	raise_bounds(cuts, &cuts->rates[phase], false, bounds, job_count);
+	if (phase == JOB_FLOWS)
+		raise_bounds(cuts, &cuts->filling, true, bounds, job_count);
+	return bounds;
+}
+
+/*
+ * Which jobs should share cables is a covering problem: each overloaded cut needs enough flows of
+ * jobs that share, and a job that shares loses half of its servers' rate. The primal-dual method
+ * charges the jobs of each cut in turn until enough of them have paid their whole loss. Those are
+ * the cover, and the sum of the charges is a lower bound on the loss of any cover.
+ */
+enum sharing {
+	SHARE_ONE_CABLE, /* the fewest flows that must share: all the surplus on one cable */
+	SHARE_IN_PAIRS,	 /* as many as it takes for no cable to carry more than two */
+	SHARE_BY_RATE,	 /* jobs give up any part of their rate, until the rest fits the cables */
+};
+
+struct cover {
+	const struct job_cuts *cuts;
+	enum sharing sharing;
+	double *unpaid; /* by job; 0 for one that shares */
+	double charged;
+};
+
+/* How many more flows at a place must belong to jobs that share. */
+static int64_t count_missing(const struct cover *cover, uint32_t place)
+{
+	const struct load_table *filling = &cover->cuts->filling;
+	int64_t flows = filling->places[place].total;
+	int64_t surplus = flows - cover->cuts->list[place / DIRECTIONS].cables;
+	int64_t missing = cover->sharing == SHARE_IN_PAIRS ?
+				  MIN(2 * surplus, flows) :
+				  surplus + (cover->sharing == SHARE_ONE_CABLE);
+
+	LOAD_FOR_EACH_PART(part, filling, place)
+		if (cover->unpaid[part->owner->demand->index] <= 0)
+			missing -= part->amount;
+	return missing;
+}
+
+static void charge_jobs(struct cover *cover, uint32_t place, int64_t missing)
+{
+	const struct load_table *filling = &cover->cuts->filling;
+	/* A job that shares with all its flows or with none is of no more use than what is missing.
+	 */
+	int64_t most = cover->sharing == SHARE_BY_RATE ? INT64_MAX : missing;
+	double per_flow = INFINITY;
+
+	LOAD_FOR_EACH_PART(part, filling, place) {
+		double unpaid = cover->unpaid[part->owner->demand->index];
+
+		if (unpaid > 0)
+			per_flow = MIN(per_flow, unpaid / (double)MIN(part->amount, most));
+	}
+	LOAD_FOR_EACH_PART(part, filling, place) {
+		double *unpaid = &cover->unpaid[part->owner->demand->index];
+
+		*unpaid -= per_flow * (double)MIN(part->amount, most);
+		*unpaid = *unpaid < 1e-6 ? 0 : *unpaid;
+	}
+	cover->charged += per_flow * (double)missing;
+}
+
+static struct cover find_cover(const struct job_cuts *cuts, enum sharing sharing,
+			       struct job_demand *const *demands, size_t count)
+{
+	struct cover cover = { cuts, sharing, xcalloc(count, sizeof(double)), 0 };
+
+	for (size_t job = 0; job < count; job++)
+		cover.unpaid[job] =
+			demands[job]->job->server_count * (sharing == SHARE_BY_RATE ? 1 : 0.5);
+	for (uint32_t i = 0; i < cuts->filling.overloaded_count; i++)
+		for (int64_t missing;
+		     (missing = count_missing(&cover, cuts->filling.overloaded[i])) > 0;)
+			charge_jobs(&cover, cuts->filling.overloaded[i], missing);
+	return cover;
+}
+
+static bool is_complete(const struct cover *cover)
+{
+	const struct load_table *filling = &cover->cuts->filling;
+
+	for (uint32_t i = 0; i < filling->overloaded_count; i++)
+		if (count_missing(cover, filling->overloaded[i]) > 0)
+			return false;
+	return true;
+}
+
+/* A job that was chosen early may not be needed once later ones are. The largest go first. */
+static void release_needless(struct cover *cover, struct job_demand *const *demands, size_t count)
+{
+	bool *is_tried = xcalloc(count, sizeof(*is_tried));
+
+	for (int tries = 0; tries < MOST_RELEASES_TRIED; tries++) {
+		size_t largest = count;
+
+		for (size_t job = 0; job < count; job++)
+			if (!is_tried[job] && cover->unpaid[job] <= 0 &&
+			    (largest == count ||
+			     demands[job]->job->server_count > demands[largest]->job->server_count))
+				largest = job;
+		if (largest == count)
+			break;
+		is_tried[largest] = true;
+		cover->unpaid[largest] = 1;
+		if (!is_complete(cover))
+			cover->unpaid[largest] = 0;
+	}
+	free(is_tried);
+}
+
+void job_cuts_set_flow_goals(const struct job_cuts *cuts, struct job_demand *const *demands,
+			     size_t count)
+{
+	struct cover cover = find_cover(cuts, SHARE_IN_PAIRS, demands, count);
+	struct job_bound *bounds = job_cuts_find_bounds(cuts, JOB_FLOWS, count);
+	struct load_peak *filled = xcalloc(count, sizeof(*filled));
+
+	release_needless(&cover, demands, count);
+	load_table_find_peaks(&cuts->filling, filled, count);
+	for (size_t job = 0; job < count; job++) {
+		bool is_spared = filled[job].place != NO_INDEX && cover.unpaid[job] > 0;
+
+		demands[job]->goals[JOB_FLOWS] = is_spared ? 1 : bounds[job].use;
+	}
+	free(cover.unpaid);
+	free(bounds);
+	free(filled);
+}
+
+double job_cuts_least_loss(const struct job_cuts *cuts, struct job_demand *const *demands,
+			   size_t count)
+{
+	struct cover by_flows = find_cover(cuts, SHARE_ONE_CABLE, demands, count);
+	struct cover by_rate = find_cover(cuts, SHARE_BY_RATE, demands, count);
+
+	free(by_flows.unpaid);
+	free(by_rate.unpaid);
+	return MAX(by_flows.charged, by_rate.charged);
+}
