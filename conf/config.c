@@ -239,6 +239,36 @@ static int load_routing_files(const struct loader *loader)
 	return 0;
 }
 
+static void warn_of_option(const void *loader, const char *name, const char *reason)
+{
+	warn(loader, name, reason);
+}
+
+static int check_congestion_control(const struct loader *loader)
+{
+	const struct options *options = &loader->config->options;
+
+	congestion_options_check(&options->cc, options->congestion_control, warn_of_option, loader);
+	if (options->cc_key && !options->congestion_control)
+		warn(loader, "cc_key", "has no effect without `congestion_control TRUE`");
+	return 0;
+}
+
+static int load_prefix_routes(const struct loader *loader)
+{
+	static const char name[] = "prefix_routes_file";
+	struct config *config = loader->config;
+	const char *path = config->options.prefix_routes_file;
+	struct error why;
+
+	if (is_absent_by_default(loader, name, path))
+		return 0;
+	return file_outcome(loader, name,
+			    prefix_routes_read(path, config->options.subnet_prefix,
+					       loader->warnings, &config->prefix_routes, &why),
+			    &why);
+}
+
 static int load_names(const struct loader *loader)
 {
 	const char *path = loader->config->options.node_name_map_name;
@@ -271,9 +301,10 @@ int config_load_blaming(const struct config_source *source, const struct warning
 			const struct config **result, const char **culprit, struct error *error)
 {
 	static int (*const steps[])(const struct loader *loader) = {
-		check_metrics_address, check_api,  drop_no_fallback,
-		load_partitions,       check_keys, load_qos,
-		load_routing_files,    load_names, load_inherited_lids,
+		check_metrics_address,	  check_api,	      drop_no_fallback,
+		load_partitions,	  check_keys,	      load_qos,
+		load_routing_files,	  load_names,	      load_inherited_lids,
+		check_congestion_control, load_prefix_routes,
 	};
 	struct config *config = xcalloc(1, sizeof(*config));
 	struct loader loader = { config, source->path, warnings, error, culprit };
@@ -340,6 +371,7 @@ static void destroy(struct config *config)
 	free(config->compute_nodes.guids);
 	free(config->io_nodes.guids);
 	free(config->routing_order.guids);
+	free(config->prefix_routes.list);
 	free(config->inherited_lids);
 	free(config);
 }

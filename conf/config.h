@@ -9,6 +9,7 @@
 
 #include "conf/options.h"
 #include "conf/partitions.h"
+#include "conf/prefix_routes.h"
 #include "conf/qos_policy.h"
 #include "fabric/guid_list.h"
 #include "fabric/names.h"
@@ -40,6 +41,7 @@ struct config {
 	struct partitions *partitions;
 	struct qos_policy *qos_policy; /* NULL if there is none, or if qos is off */
 	struct guid_list roots, compute_nodes, io_nodes, routing_order;
+	struct prefix_routes prefix_routes;
 	struct inherited_lid *inherited_lids;
 	size_t inherited_lid_count;
 	struct name_map *names;	    /* NULL if there is none */

@@ -24,6 +24,7 @@ struct importer {
 	struct options options;
 	bool (*is_engine)(const char *name);
 	unsigned int line;
+	unsigned int subnet_list_line; /* of enable_subnet_lst, if that is on */
 };
 
 static bool is_among(const char *text, const char *choices)
@@ -72,7 +73,8 @@ static int store(struct importer *importer, const struct option_spec *spec, cons
 	if (setting_parse(spec, &text, &importer->options, why))
 		return -EINVAL;
 	free(setting->text);
-	*setting = (struct setting){ text ? xstrdup(text) : NULL, importer->line };
+	*setting = (struct setting){ setting_text_to_keep(spec, text, &importer->options),
+				     importer->line };
 	return 0;
 }
 
@@ -138,9 +140,9 @@ static void convert_flag(struct importer *importer, const char *name, const char
 	}
 }
 
-/* The service's sandbox lets it write logs in one folder only. */
-static void convert_log_file(struct importer *importer, const struct option_spec *spec,
-			     const char *path)
+/* The service's sandbox lets it write its log and subnet.lst in one folder only. */
+static void convert_written_file(struct importer *importer, const struct option_spec *spec,
+				 const char *path)
 {
 	static const char folder[] = LOCALSTATEDIR "/log/ibsm/";
 	struct error moved;
@@ -152,7 +154,7 @@ static void convert_log_file(struct importer *importer, const struct option_spec
 	}
 	error_set(&moved, 0, "%s%s", folder, strrchr(path, '/') + 1);
 	note(importer, spec->name, IMPORT_CHANGED,
-	     "the service cannot write %s, and logs to %s instead", path, moved.text);
+	     "the service cannot write %s, and writes %s instead", path, moved.text);
 	keep(importer, spec->name, moved.text);
 }
 
@@ -160,8 +162,8 @@ static void convert_known(struct importer *importer, const struct option_spec *s
 {
 	if (!strcmp(spec->name, "routing_engine"))
 		convert_engines(importer, spec->name, text);
-	else if (!strcmp(spec->name, "log_file"))
-		convert_log_file(importer, spec, text);
+	else if (!strcmp(spec->name, "log_file") || !strcmp(spec->name, "subnet_lst_file"))
+		convert_written_file(importer, spec, text);
 	else if (!strcmp(spec->name, "fdr10") && is_among(text, "255|0xff"))
 		note(importer, spec->name, IMPORT_UNNEEDED,
 		     "255 is a value of NVIDIA's manager only");
@@ -205,6 +207,15 @@ static bool seems_to_turn_on(const char *name, const char *text)
 	return is_among(text, "TRUE");
 }
 
+/* A misspelt option of ibsmd is worth a warning, since its author meant it to count. */
+static enum import_verdict verdict_on_unknown(const char *name, const char *text,
+					      const char *nearest)
+{
+	if (seems_to_turn_on(name, text))
+		return IMPORT_UNSUPPORTED;
+	return nearest || !*text ? IMPORT_CHANGED : IMPORT_UNNEEDED;
+}
+
 static void convert_foreign(struct importer *importer, const char *name, const char *text)
 {
 	const struct foreign_option *option = foreign_option_find(name);
@@ -213,13 +224,14 @@ static void convert_foreign(struct importer *importer, const char *name, const c
 
 	if (!strcasecmp(name, "routing_threads_num"))
 		keep(importer, "routing_threads", text);
+	else if (!strcasecmp(name, "enable_subnet_lst"))
+		importer->subnet_list_line = is_among(text, "TRUE") ? importer->line : 0;
 	else if (lack)
 		note(importer, name, IMPORT_UNSUPPORTED, "ibsmd has no %s", lack);
 	else if (option && !option->lack)
 		note(importer, name, IMPORT_UNNEEDED, "not an option of ibsmd");
 	else if (!option)
-		note(importer, name,
-		     seems_to_turn_on(name, text) ? IMPORT_UNSUPPORTED : IMPORT_CHANGED,
+		note(importer, name, verdict_on_unknown(name, text, nearest),
 		     "ibsmd does not know this option%s%s", nearest ? "; the nearest is " : "",
 		     nearest ? nearest : "");
 }
@@ -264,6 +276,19 @@ static void drop_file_engine(struct importer *importer)
 	keep(importer, "routing_engine", kept.text);
 }
 
+/* NVIDIA's manager has a switch for subnet.lst, and a default for its path. */
+static void name_subnet_list(struct importer *importer)
+{
+	static const char path[] = LOCALSTATEDIR "/log/ibsm/subnet.lst";
+
+	if (!importer->subnet_list_line || setting_of(importer->import, "subnet_lst_file")->text)
+		return;
+	importer->line = importer->subnet_list_line;
+	note(importer, "enable_subnet_lst", IMPORT_CHANGED,
+	     "it is now subnet_lst_file %s; give that path to whatever reads the file", path);
+	keep(importer, "subnet_lst_file", path);
+}
+
 int import_read(const char *path, bool (*is_engine)(const char *name), struct import *import,
 		struct error *error)
 {
@@ -276,6 +301,8 @@ int import_read(const char *path, bool (*is_engine)(const char *name), struct im
 
 	if (code)
 		import_release(import);
+	else
+		name_subnet_list(&importer);
 	options_release(&importer.options);
 	return code;
 }
@@ -337,15 +364,16 @@ static bool leave_out(struct importer *importer, const char *name, const char *w
 	bool is_missing = setting->text && access(setting->text, F_OK) && errno == ENOENT;
 	bool is_hint =
 		is_among(name, "root_guid_file|cn_guid_file|io_guid_file|guid_routing_order_file");
-	/* A policy at the default path would be read even without its option. */
-	bool needs_stand_in =
-		!strcmp(name, "qos_policy_file") && !access(OPENSM_QOS_POLICY_PATH, F_OK);
+	/* A file at the default path would be read even without its option. */
+	bool needs_stand_in = is_among(name, "qos_policy_file|prefix_routes_file") &&
+			      !access(option_spec_find(name)->default_text, F_OK);
+	bool is_feature = is_among(name, "m_key_per_port|prefix_routes_file");
 
 	if (!strcmp(name, "partition_config_file") ? !is_missing :
 						     !setting->text && !needs_stand_in)
 		return false;
 	importer->line = setting->line;
-	note(importer, name, is_among(name, "m_key_per_port") ? IMPORT_UNSUPPORTED : IMPORT_CHANGED,
+	note(importer, name, is_feature ? IMPORT_UNSUPPORTED : IMPORT_CHANGED,
 	     "%s; the option is left out%s", why, is_hint ? ", and no engine needs it" : "");
 	keep(importer, name, needs_stand_in ? "/dev/null" : "(null)");
 	return true;

@@ -7,22 +7,25 @@
 #include "base/text.h"
 #include "conf/values.h"
 
-#define OTHER_KEYS "keys but M_Key, SM_Key and SA_Key"
+#define OTHER_KEYS "keys but M_Key, SM_Key, SA_Key and CC_Key"
 #define NO_FILE "(null)"
 
 /* The first that fits counts. */
 static const struct foreign_option options[] = {
 	{ "virt_enabled", "0|1", "virtual ports: SR-IOV guests that use them get no address" },
-	{ "sharp_enabled", "0|1", "SHARP support: it does not enable aggregation nodes" },
-	{ "mlnx_congestion_control", "0|1", "congestion control" },
+	{ "sharp_enabled", "0|1",
+	  "way to turn SHARP on; it serves the aggregation nodes that are on" },
+	{ "mlnx_congestion_control", "0|1",
+	  "congestion control of NVIDIA's own kind, only the standard one" },
 	{ "pgrp_policy_file", NO_FILE, "routing chains" },
 	{ "topo_policy_file", NO_FILE, "routing chains" },
 	{ "rch_policy_file", NO_FILE, "routing chains" },
 	{ "enhanced_qos_policy_file", NO_FILE, "rate limits for virtual ports" },
 	{ "tenants_policy_enabled", "FALSE", "tenant policies; use partitions" },
-	{ "router_policy_enabled", "FALSE", "paths to other subnets" },
-	{ "rtr_aguid_enable", "0|2", "paths to other subnets" },
-	{ "lids_per_rtr", "0", "paths to other subnets" },
+	{ "router_policy_enabled", "FALSE", "router policy; use prefix_routes_file" },
+	{ "rtr_aguid_enable", "0|2", "alias GUIDs for NVIDIA's routers" },
+	{ "lids_per_rtr", "0", "further LIDs for routers" },
+	{ "rtr_pr_sl", "0", "SL of its own for paths through routers" },
 	{ "topo_config_enabled", "FALSE", "enforced topology; ibsmctl diff finds miscabling" },
 	{ "held_back_sw_file", NO_FILE, "list of switches to hold back; use ibsmctl drain" },
 	{ "hm_ports_health_policy_file", NO_FILE, "health policy file; use ibsmctl drain" },
@@ -37,7 +40,8 @@ static const struct foreign_option options[] = {
 	{ "sa_pr_full_world_queries_allowed", "TRUE",
 	  "ban on queries for all paths; it refuses those above 524,288 pairs" },
 	{ "service_name2key_map_file", NO_FILE, "map of service keys" },
-	{ "cc_key_enable", "0|1", OTHER_KEYS },
+	{ "cc_key_enable", "0|1",
+	  "such switch: with congestion_control, each port that has an M_Key gets a CC_Key" },
 	{ "vs_key_enable", "0|1", OTHER_KEYS },
 	{ "n2n_key_enable", "0|1", OTHER_KEYS },
 	{ "key_mgr_seed", "0", "such seed: keys for each port are derived from m_key" },
@@ -54,7 +58,6 @@ static const struct foreign_option options[] = {
 	{ "default_mcg_*", "0", "such default for groups; set mtu and rate in the partition file" },
 	{ "override_create_mcg_sl", "255", "such override; set sl in the partition file" },
 	{ "consolidate_ipv4_mask", "0xffffffff", "sharing of MLIDs among IPv4 groups" },
-	{ "enable_subnet_lst", "FALSE", "subnet.lst that it keeps current" },
 	{ "plugin_name", NO_FILE, "plug-ins, and so no link to UFM" },
 };
 
@@ -128,7 +131,6 @@ static const char *const tuning[] = {
 	"standalone",
 	"sm_db_dump",
 	"*_dump_file",
-	"subnet_lst_file",
 	"osm_*",
 	"enable_performance_logging",
 	"enable_crashd",

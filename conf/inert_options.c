@@ -25,8 +25,6 @@
 #define LOGGING "the log is one stream, written at once and never rotated by ibsmd", false
 #define CONTROL "use ibsmctl", false
 #define PLUGINS "ibsmd loads no plug-ins; see ibsmctl events", true
-#define ROUTERS "ibsmd gives no paths to other subnets", true
-#define CONGESTION "ibsmd does not configure congestion control", false
 #define LACKS(what) "ibsmd has no " what, true
 
 const struct inert_option inert_options[] = {
@@ -73,7 +71,6 @@ const struct inert_option inert_options[] = {
 	{ "mcgroup_join_validation", "TRUE", SA_RULES },
 	{ "use_original_extended_sa_rates_only", "FALSE", SA_RULES },
 	{ "sm_assigned_guid", "0", SA_RULES },
-	{ "perfmgr_redir", "TRUE", COUNTERS },
 	{ "perfmgr_max_outstanding_queries", "500", COUNTERS },
 	{ "perfmgr_rm_nodes", "TRUE", COUNTERS },
 	{ "perfmgr_log_errors", "TRUE", COUNTERS },
@@ -89,25 +86,6 @@ const struct inert_option inert_options[] = {
 	{ "event_db_dump_file", "(null)", LACKS("file of counters; see metrics_address") },
 	{ "event_plugin_name", "(null)", PLUGINS },
 	{ "event_plugin_options", "(null)", "ibsmd loads no plug-ins", false },
-	{ "prefix_routes_file", "/etc/opensm/prefix-routes.conf", ROUTERS },
-	{ "congestion_control", "FALSE", LACKS("congestion control") },
-	{ "cc_key", "0", CONGESTION },
-	{ "cc_max_outstanding_mads", "500", CONGESTION },
-	{ "cc_sw_cong_setting_control_map", "0", CONGESTION },
-	{ "cc_sw_cong_setting_victim_mask", "0x0", CONGESTION },
-	{ "cc_sw_cong_setting_credit_mask", "0x0", CONGESTION },
-	{ "cc_sw_cong_setting_threshold", "0", CONGESTION },
-	{ "cc_sw_cong_setting_packet_size", "0", CONGESTION },
-	{ "cc_sw_cong_setting_credit_starvation_threshold", "0", CONGESTION },
-	{ "cc_sw_cong_setting_credit_starvation_return_delay", "0:0", CONGESTION },
-	{ "cc_sw_cong_setting_marking_rate", "0", CONGESTION },
-	{ "cc_ca_cong_setting_port_control", "0", CONGESTION },
-	{ "cc_ca_cong_setting_control_map", "0", CONGESTION },
-	{ "cc_ca_cong_setting_ccti_timer", "0 0", CONGESTION },
-	{ "cc_ca_cong_setting_ccti_increase", "0 0", CONGESTION },
-	{ "cc_ca_cong_setting_trigger_threshold", "0 0", CONGESTION },
-	{ "cc_ca_cong_setting_ccti_min", "0 0", CONGESTION },
-	{ "cc_cct", "(null)", CONGESTION },
 };
 
 const size_t inert_option_count = ARRAY_SIZE(inert_options);
@@ -120,11 +98,6 @@ const struct inert_option *inert_option_find(const char *name)
 	return NULL;
 }
 
-static bool is_port_mask(const struct inert_option *option)
-{
-	return strstr(option->name, "_mask");
-}
-
 /* The default tells what kind of value an option has. */
 int inert_option_is_default(const struct inert_option *option, const char *text, struct error *why)
 {
@@ -134,8 +107,6 @@ int inert_option_is_default(const struct inert_option *option, const char *text,
 
 	if (!strcasecmp(text, usual) || !strcmp(text, "(null)"))
 		return 1;
-	if (is_port_mask(option))
-		return !text[strspn(text, "0xX")];
 	if (!strcmp(usual, "TRUE") || !strcmp(usual, "FALSE"))
 		return value_flag(text, &flag, why) ? -EINVAL : flag == !strcmp(usual, "TRUE");
 	if (text_to_unsigned(usual, UINT64_MAX, &usual_number))

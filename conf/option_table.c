@@ -17,6 +17,10 @@
 #define PORT_QOS(prefix, port_kind, member, option_kind) \
 	NAMED(prefix #member, qos_ports[port_kind].member, option_kind), .inherits = "qos_" #member
 
+#define CC_SWITCH(member, option_kind) \
+	NAMED("cc_sw_cong_setting_" #member, cc.sw.member, option_kind)
+#define CC_CA(member, option_kind) NAMED("cc_ca_cong_setting_" #member, cc.ca.member, option_kind)
+
 /* clang-format off */
 #define PORT_QOS_OPTIONS(prefix, port_kind) \
 	{ PORT_QOS(prefix, port_kind, max_vls, OPTION_NUMBER), MAX_VLS }, \
@@ -119,6 +123,28 @@ const struct option_spec option_specs[] = {
 	{ FLAG(use_mfttop, TRUE) },
 	{ FLAG(consolidate_ipv6_snm_req, TRUE) },
 
+	{ FLAG(congestion_control, FALSE) },
+	{ OPTION(cc_key, OPTION_SECRET), .default_text = "0" },
+	{ NUMBER(cc_max_outstanding_mads, 500, 0, INT32_MAX) },
+	{ CC_SWITCH(control_map, OPTION_NUMBER), .default_text = "0", .max = UINT32_MAX },
+	{ CC_SWITCH(victim_mask, OPTION_PORT_MASK), .default_text = "0" },
+	{ CC_SWITCH(credit_mask, OPTION_PORT_MASK), .default_text = "0" },
+	{ CC_SWITCH(threshold, OPTION_NUMBER), .default_text = "0", .max = 15 },
+	{ CC_SWITCH(packet_size, OPTION_NUMBER), .default_text = "0", .max = UINT8_MAX },
+	{ CC_SWITCH(credit_starvation_threshold, OPTION_NUMBER), .default_text = "0", .max = 15 },
+	{ CC_SWITCH(credit_starvation_return_delay, OPTION_DELAY), .default_text = "0:0" },
+	{ CC_SWITCH(marking_rate, OPTION_NUMBER), .default_text = "0", .max = UINT16_MAX },
+	{ CC_CA(port_control, OPTION_NUMBER), .default_text = "0", .max = UINT16_MAX },
+	{ CC_CA(control_map, OPTION_NUMBER), .default_text = "0", .max = UINT16_MAX },
+	{ CC_CA(ccti_timer, OPTION_BY_SL), .max = UINT16_MAX },
+	{ CC_CA(ccti_increase, OPTION_BY_SL), .max = UINT8_MAX },
+	{ CC_CA(trigger_threshold, OPTION_BY_SL), .max = UINT8_MAX },
+	{ CC_CA(ccti_min, OPTION_BY_SL), .max = UINT8_MAX },
+	{ NAMED("cc_cct", cc.cct, OPTION_DELAYS) },
+
+	{ TEXT(prefix_routes_file), .default_text = OPENSM_PREFIX_ROUTES_PATH },
+	{ TEXT(subnet_lst_file) },
+
 	{ TEXT(control_group) },
 	{ TEXT(metrics_address) },
 	{ TEXT(api_address) },
@@ -130,6 +156,7 @@ const struct option_spec option_specs[] = {
 	{ FLAG(perfmgr_clear, FALSE), .inherits = "perfmgr" },
 	{ FLAG(perfmgr_avoid_links, TRUE) },
 	{ NUMBER(perfmgr_sweep_time_s, 180, 1, 65535) },
+	{ FLAG(perfmgr_redir, TRUE) },
 	{ FLAG(perfmgr_ignore_cas, FALSE) },
 	{ NUMBER(perfmgr_error_threshold, 10, 0, UINT32_MAX) },
 	{ FLAG(perfmgr_xmit_wait_log, FALSE) },

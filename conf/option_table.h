@@ -10,6 +10,7 @@
 
 #define OPENSM_PARTITIONS_PATH "/etc/opensm/partitions.conf"
 #define OPENSM_QOS_POLICY_PATH "/etc/opensm/qos-policy.conf"
+#define OPENSM_PREFIX_ROUTES_PATH "/etc/opensm/prefix-routes.conf"
 #define OPENSM_CACHE_PATH "/var/cache/opensm"
 
 enum option_kind {
@@ -22,6 +23,10 @@ enum option_kind {
 	OPTION_GUID_LIST, /* struct guid_list */
 	OPTION_VLARB,	  /* struct vlarb_table */
 	OPTION_SL2VL,	  /* uint64_t */
+	OPTION_PORT_MASK, /* struct port_mask */
+	OPTION_DELAY,	  /* uint16_t */
+	OPTION_DELAYS,	  /* struct delay_table */
+	OPTION_BY_SL,	  /* struct values_by_sl, to which each of the option's lines adds */
 };
 
 struct option_spec {

@@ -75,6 +75,14 @@ static int parse_member(const struct option_spec *spec, char *text, void *member
 		return parse_vlarb(text, member, why);
 	case OPTION_SL2VL:
 		return parse_sl2vl(text, member, why);
+	case OPTION_PORT_MASK:
+		return port_mask_parse(text, member, why);
+	case OPTION_DELAY:
+		return delay_parse(text, member, why);
+	case OPTION_DELAYS:
+		return delay_table_parse(text, member, why);
+	case OPTION_BY_SL:
+		return values_by_sl_parse(text, spec->max, member, why);
 	case OPTION_TEXT:
 		*(char **)member = xstrdup(text);
 		break;
@@ -93,6 +101,10 @@ int option_parse(const struct option_spec *spec, const char *text, struct option
 	} else if (spec->kind == OPTION_GUID_LIST) {
 		free(((struct guid_list *)member)->guids);
 		*(struct guid_list *)member = (struct guid_list){ 0 };
+	} else if (spec->kind == OPTION_DELAYS && !text) {
+		*(struct delay_table *)member = (struct delay_table){ 0 };
+	} else if (spec->kind == OPTION_BY_SL && !text) {
+		*(struct values_by_sl *)member = (struct values_by_sl){ 0 };
 	}
 	if (!text)
 		return 0;
@@ -145,6 +157,14 @@ json_t *option_to_json(const struct option_spec *spec, const struct options *opt
 		return json_null();
 	case OPTION_TEXT:
 		return json_text(*(char *const *)member);
+	case OPTION_PORT_MASK:
+		return port_mask_to_json(member);
+	case OPTION_DELAY:
+		return delay_to_json(*(const uint16_t *)member);
+	case OPTION_DELAYS:
+		return delay_table_to_json(member);
+	case OPTION_BY_SL:
+		return values_by_sl_to_json(member);
 	default:
 		return list_to_json(spec->kind, member);
 	}

@@ -2,6 +2,7 @@
 #ifndef CONF_OPTIONS_H
 #define CONF_OPTIONS_H
 
+#include "conf/congestion_options.h"
 #include "fabric/guid_list.h"
 #include "fabric/tables.h"
 
@@ -81,11 +82,19 @@ struct options {
 	struct qos_options qos_any; /* already reflected in qos_ports */
 	struct qos_options qos_ports[QOS_PORT_KINDS];
 
+	/* Congestion control, routers and SHARP. */
+	bool congestion_control;
+	uint64_t cc_key;
+	unsigned int cc_max_outstanding_mads;
+	struct congestion_options cc;
+	char *prefix_routes_file, *subnet_lst_file;
+
 	/* Watching and control. */
 	char *api_address, *api_certificate_file, *api_key_file;
 	char *control_group, *metrics_address, *node_name_map_name;
 	unsigned int journal_size;
 	bool perfmgr, perfmgr_clear, perfmgr_avoid_links, perfmgr_ignore_cas, perfmgr_xmit_wait_log;
+	bool perfmgr_redir;
 	unsigned int perfmgr_sweep_time_s, perfmgr_error_threshold, perfmgr_xmit_wait_threshold;
 
 	/* Subnet administration. */

@@ -50,8 +50,21 @@ int setting_parse(const struct option_spec *spec, const char **text, struct opti
 	return 0;
 }
 
+char *setting_text_to_keep(const struct option_spec *spec, const char *text,
+			   const struct options *options)
+{
+	if (spec->kind == OPTION_BY_SL)
+		return values_by_sl_to_text((const void *)((const char *)options + spec->offset));
+	return text ? xstrdup(text) : NULL;
+}
+
 void setting_write(FILE *file, const char *name, const char *text)
 {
+	/* A line for each SL is the only form that OpenSM reads too. */
+	for (const char *comma;
+	     text && option_spec_find(name)->kind == OPTION_BY_SL && (comma = strchr(text, ','));
+	     text = comma + 1)
+		fprintf(file, "%s %.*s\n", name, (int)(comma - text), text);
 	fprintf(file, text && strchr(text, '#') ? "%s \"%s\"\n" : "%s %s\n", name,
 		text ? text : "(null)");
 }
@@ -115,11 +128,12 @@ static int set(struct settings_reader *reader, const char *name, const char *tex
 
 	if (setting_parse(spec, &text, reader->options, remark))
 		return -EINVAL;
-	if (line && setting->text && (!text || strcmp(text, setting->text) != 0))
+	if (line && setting->text && spec->kind != OPTION_BY_SL &&
+	    (!text || strcmp(text, setting->text) != 0))
 		error_set(remark, 0, "%s is also set on line %u; this line counts", spec->name,
 			  setting->line);
 	free(setting->text);
-	*setting = (struct setting){ text ? xstrdup(text) : NULL, line };
+	*setting = (struct setting){ setting_text_to_keep(spec, text, reader->options), line };
 	return 0;
 }
 

@@ -34,6 +34,9 @@ bool setting_means_unset(const struct option_spec *spec, const char *text);
 /* Like option_parse(), with a whole message. Sets *text to NULL if it means "not set". */
 int setting_parse(const struct option_spec *spec, const char **text, struct options *options,
 		  struct error *error);
+/* The text to keep for a value that setting_parse() has taken: allocated, or NULL for none. */
+char *setting_text_to_keep(const struct option_spec *spec, const char *text,
+			   const struct options *options);
 void setting_write(FILE *file, const char *name, const char *text);
 /* The known option that name may be a misspelling of, or NULL. */
 const char *setting_nearest_name(const char *name);

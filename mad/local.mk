@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libmad.a
 libmad_a_SOURCES = \
 	mad/attributes.c mad/attributes.h \
+	mad/congestion.c mad/congestion.h \
 	mad/mad.h \
 	mad/notice.c mad/notice.h \
 	mad/pacing.c mad/pacing.h \

@@ -1,7 +1,7 @@
 /*
  * The seam between a manager and its port: libibumad in the daemon, the simulator in tests. A
- * port carries directed and LID-routed SMPs, subnet administration, and performance management
- * as a client, and behaves as the kernel does:
+ * port carries directed and LID-routed SMPs, subnet administration and, as a client, performance
+ * management and congestion control. It behaves as the kernel does:
  *
  * - It may overwrite the upper half of a request's TID.
  * - It delivers a reply only to a request that was sent with a timeout, and only within it.
@@ -16,7 +16,8 @@
 struct mad_address {
 	uint16_t lid; /* MAD_PERMISSIVE_LID for a directed route */
 	uint16_t pkey_index;
-	uint32_t qpn; /* 0 for SMPs */
+	uint32_t qpn;  /* 0 for SMPs */
+	uint32_t qkey; /* for sending; 0 for that of QP1 */
 	uint8_t sl, path_bits;
 	bool has_grh;
 	uint8_t gid_index, hop_limit, traffic_class;

@@ -12,6 +12,7 @@ enum {
 	/* CapabilityMask2 shares a word with RespTimeValue. */
 	CAPABILITIES2_AT = IB_PC_DATA_OFFS + 4,
 	RESPONSE_TIME_BITS = 5,
+	REDIRECT_GUID_AT = IB_PC_DATA_OFFS + 16, /* the second half of RedirectGID */
 
 	ALL_COUNTERS = (1 << PORT_COUNTERS) - 1,
 	TRAFFIC_COUNTERS = 15 << COUNTER_TRANSMIT_DATA,
@@ -95,6 +96,18 @@ struct counter_sources port_counters_sources(const uint8_t *mad)
 	if (able & (CAN_WIDE | CAN_WIDE_WITHOUT_IETF))
 		wide = able2 & CAN2_ALL_WIDE ? ALL_COUNTERS : TRAFFIC_COUNTERS;
 	return (struct counter_sources){ .narrow = offered & ~wide, .wide = wide };
+}
+
+struct agent_redirect port_counters_redirect(const uint8_t *mad)
+{
+	return (struct agent_redirect){
+		.port_guid = wire_get64(mad + REDIRECT_GUID_AT),
+		.qpn = get_field(mad, IB_CPI_REDIRECT_QP_F),
+		.qkey = get_field(mad, IB_CPI_REDIRECT_QKEY_F),
+		.lid = (uint16_t)get_field(mad, IB_CPI_REDIRECT_LID_F),
+		.pkey = (uint16_t)get_field(mad, IB_CPI_REDIRECT_PKEY_F),
+		.sl = (uint8_t)get_field(mad, IB_CPI_REDIRECT_SL_F),
+	};
 }
 
 uint8_t port_counters_port(const uint8_t *mad)

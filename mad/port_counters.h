@@ -51,6 +51,18 @@ void port_counters_clear_narrow(uint8_t *mad, uint8_t port, uint32_t counters);
 
 /* From a ClassPortInfo response. NULL stands for a node that refused to give one. */
 struct counter_sources port_counters_sources(const uint8_t *mad);
+
+/* Where an agent wants its requests instead. Each of lid, port_guid and pkey may be 0, for none. */
+struct agent_redirect {
+	uint64_t port_guid;
+	uint32_t qpn, qkey;
+	uint16_t lid, pkey;
+	uint8_t sl;
+};
+
+/* From a response with the status Redirect, which holds a ClassPortInfo whatever was asked. */
+struct agent_redirect port_counters_redirect(const uint8_t *mad);
+
 /* The port that a response is about, and one of its counters. */
 uint8_t port_counters_port(const uint8_t *mad);
 uint64_t port_counters_value(const uint8_t *mad, enum port_counter counter);

@@ -22,6 +22,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/loop_event.h"
+#include "mad/congestion.h"
 
 enum {
 	STOP_CHECK_MS = 100,
@@ -40,7 +41,14 @@ enum {
 	READ_AHEAD = 16 * BATCH,
 };
 
-enum agent { AGENT_DIRECTED, AGENT_LID_ROUTED, AGENT_SA, AGENT_PERFORMANCE, AGENTS };
+enum agent {
+	AGENT_DIRECTED,
+	AGENT_LID_ROUTED,
+	AGENT_SA,
+	AGENT_PERFORMANCE,
+	AGENT_CONGESTION,
+	AGENTS
+};
 
 struct message {
 	STAILQ_ENTRY(message) link;
@@ -250,6 +258,8 @@ static enum agent agent_of(uint8_t class)
 		return AGENT_LID_ROUTED;
 	case UMAD_CLASS_SUBN_ADM:
 		return AGENT_SA;
+	case UMAD_CLASS_CONG_MGMT:
+		return AGENT_CONGESTION;
 	default:
 		return AGENT_PERFORMANCE;
 	}
@@ -270,7 +280,7 @@ static int send_mad(struct mad_port *base, const uint8_t *mad, size_t length,
 	memcpy(umad_get_mad(umad), mad, length);
 	*wire = (ib_mad_addr_t){
 		.qpn = htobe32(to->qpn),
-		.qkey = htobe32(to->qpn ? UMAD_QKEY : 0),
+		.qkey = htobe32(to->qpn && !to->qkey ? UMAD_QKEY : to->qkey),
 		.lid = htobe16(to->lid),
 		.sl = to->sl,
 		.path_bits = to->path_bits,
@@ -366,6 +376,7 @@ static int register_agents(struct umad_mad_port *port, bool passive, struct erro
 			       { UMAD_METHOD_GET, UMAD_METHOD_SET, UMAD_SA_METHOD_GET_TABLE,
 				 UMAD_SA_METHOD_GET_MULTI, UMAD_SA_METHOD_DELETE } },
 		[AGENT_PERFORMANCE] = { UMAD_CLASS_PERF_MGMT, 1, 0, { 0 } },
+		[AGENT_CONGESTION] = { UMAD_CLASS_CONG_MGMT, CONGESTION_CLASS_VERSION, 0, { 0 } },
 	};
 
 	for (enum agent agent = 0; agent < AGENTS; agent++) {

@@ -87,6 +87,9 @@ const struct event_kind event_kinds[] = {
 	{ MOMENT("subnet_up", LOG_NOTICE) },
 	{ PROBLEM("engine_refused", LOG_WARNING,
 		  "Repair what the engine objects to, or use \"routing_engine auto\".") },
+	{ PROBLEM(
+		"sharp_routes", LOG_WARNING,
+		"SHARP may not use these switches. Try another engine, or \"ibsmctl rebalance\".") },
 	{ PROBLEM("credit_loop", LOG_WARNING,
 		  "Use \"routing_engine auto\", and turn allow_credit_loops off.") },
 	{ PROBLEM("routes_missing", LOG_ERR,
@@ -175,6 +178,9 @@ const struct event_kind event_kinds[] = {
 		 "These may be old. Run doctor again later: it warns if they have risen.") },
 	{ REMARK("counters_unread", LOG_NOTICE,
 		 "Try perfquery on a port that \"ibsmctl top NODE\" leaves out.") },
+	{ PROBLEM(
+		"congestion_control_unset", LOG_WARNING,
+		"Read the port with ibccquery. An unknown CC_Key ends with its lease, or when the node restarts.") },
 	{ MOMENT("port_congested", LOG_WARNING), .any_host_can_cause = true },
 
 	/* The daemon. */

@@ -1,5 +1,6 @@
 noinst_LIBRARIES += librouting.a
 librouting_a_SOURCES = \
+	routing/aggregation/shared_cables.c routing/aggregation/shared_cables.h \
 	routing/engine.c routing/engine.h \
 	routing/engines/auto.c \
 	routing/engines/dnup.c \

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "routing/aggregation/shared_cables.h"
 #include "routing/engines/registry.h"
 #include "routing/graph/usable.h"
 #include "routing/heal/heal.h"
@@ -457,6 +458,25 @@ static void heal(const struct routing_request *request, struct routing_result *r
 	tables_unref(fresh.tables);
 }
 
+void routing_keep_shared_cables(const struct routing_input *input, struct routing_state **state,
+				struct routing_result *result)
+{
+	/* Tables from a file are installed as they are. */
+	if (!result->tables || !result->deadlock_free || result->missing_routes ||
+	    routing_options_name_engine(input->options, "file"))
+		return;
+
+	const struct tables *corrected =
+		shared_cables_apply(result->tables, input->previous, input->options, state);
+
+	if (!corrected)
+		return;
+	tables_unref(result->tables);
+	result->tables = corrected;
+	if (input->previous)
+		result->entries_moved = tables_count_moved(input->previous, corrected);
+}
+
 int routing_run(const struct routing_request *request, struct routing_result *result,
 		struct error *error)
 {
@@ -473,9 +493,11 @@ int routing_run(const struct routing_request *request, struct routing_result *re
 	run.input.topology = usable_topology(request->input.topology);
 	if (!repair_changes(&run, request->state ? request->state : &passing_state))
 		work_on_whole_tables(&run);
-	routing_state_destroy(passing_state);
 	if (request->goal == ROUTING_HEAL && result->tables && !result->engine)
 		heal(request, result);
+	routing_keep_shared_cables(&request->input,
+				   request->state ? request->state : &passing_state, result);
+	routing_state_destroy(passing_state);
 	result->route_seconds = clock_seconds() - start - result->verify_seconds;
 	topology_unref(run.input.topology);
 	return result->tables ? 0 : error_set(error, -ECANCELED, "routing was cancelled");

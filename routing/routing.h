@@ -51,4 +51,11 @@ struct routing_result {
 int routing_run(const struct routing_request *request, struct routing_result *result,
 		struct error *error);
 
+/*
+ * Gives adjacent aggregation nodes the cables that they share in input's previous tables.
+ * routing_run() does so itself. This is for a result that was made from other tables than those.
+ */
+void routing_keep_shared_cables(const struct routing_input *input, struct routing_state **state,
+				struct routing_result *result);
+
 #endif

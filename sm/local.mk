@@ -3,6 +3,7 @@ libsm_a_SOURCES = sm/manager.c sm/manager.h
 
 include sm/access/local.mk
 include sm/attributes/local.mk
+include sm/congestion/local.mk
 include sm/control/local.mk
 include sm/discovery/local.mk
 include sm/election/local.mk

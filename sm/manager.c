@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "conf/settings.h"
+#include "sm/congestion/congestion.h"
 #include "sm/discovery/leases.h"
 #include "sm/discovery/traps.h"
 #include "sm/plan/round.h"
@@ -21,7 +22,7 @@ struct manager {
 	struct manager_setup setup;
 	const struct config *config;
 	struct mad_port *port;
-	struct transactions *smps, *gmps;
+	struct transactions *smps, *gmps, *congestion_mads;
 	struct subnet subnet;
 	struct lid_store *lids;
 	struct keyring *keyring;
@@ -37,6 +38,7 @@ struct manager {
 	struct sweep *sweep;
 	struct traps *traps;
 	struct leases *leases;
+	struct congestion *congestion;
 	struct error no_port, refused_reload; /* empty unless they apply */
 	const struct event *host_problems;
 	size_t host_problem_count;
@@ -51,7 +53,10 @@ static void request_round(void *context)
 
 static void start_over(void *context)
 {
-	round_start_over(((struct manager *)context)->round);
+	struct manager *manager = context;
+
+	congestion_use(manager->congestion, NULL);
+	round_start_over(manager->round);
 }
 
 static void on_saved(void *context)
@@ -59,13 +64,22 @@ static void on_saved(void *context)
 	round_note_saved(((struct manager *)context)->round);
 }
 
+static void tell_of_new_status(void *context)
+{
+	const struct manager *manager = context;
+
+	if (manager->setup.round_ended)
+		manager->setup.round_ended(manager->setup.context);
+}
+
 static void on_round_ended(void *context)
 {
 	struct manager *manager = context;
+	const struct view *view = manager_view(manager);
 
 	sweep_note_round_ended(manager->sweep);
-	if (manager->setup.round_ended)
-		manager->setup.round_ended(manager->setup.context);
+	congestion_use(manager->congestion, view && view->tables ? view : NULL);
+	tell_of_new_status(manager);
 }
 
 static void on_tables_changed(void *context, const json_t *changes)
@@ -204,6 +218,7 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	subnet_init(&manager->subnet, loop, setup->events, attribute_classes);
 	manager->smps = transactions_create(loop, &(struct transaction_limits){ 0 });
 	manager->gmps = transactions_create(loop, &(struct transaction_limits){ 0 });
+	manager->congestion_mads = transactions_create(loop, &(struct transaction_limits){ 0 });
 	int result = open_state(manager, error);
 
 	if (result) {
@@ -228,6 +243,9 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 							     &manager->intent, manager->mastership,
 							     manager->sweep });
 	manager->leases = leases_create(&manager->subnet, manager->mastership, manager->keyring);
+	manager->congestion = congestion_create(
+		&(struct congestion_setup){ loop, setup->events, manager->congestion_mads,
+					    manager->keyring, tell_of_new_status, manager });
 	use_config(manager, setup->config, false);
 	*created = manager;
 	return 0;
@@ -244,6 +262,7 @@ void manager_destroy(struct manager *manager)
 	if (!manager)
 		return;
 	leases_destroy(manager->leases);
+	congestion_destroy(manager->congestion);
 	traps_destroy(manager->traps);
 	sweep_destroy(manager->sweep);
 	round_destroy(manager->round);
@@ -259,6 +278,7 @@ void manager_destroy(struct manager *manager)
 	memo_close(&manager->memo);
 	transactions_destroy(manager->smps);
 	transactions_destroy(manager->gmps);
+	transactions_destroy(manager->congestion_mads);
 	if (manager->port)
 		manager->port->close(manager->port);
 	config_unref(manager->config);
@@ -287,6 +307,8 @@ static void receive_smp(struct manager *manager, const struct mad_header *header
 
 static struct transactions *transactions_of(const struct manager *manager, uint8_t class)
 {
+	if (class == UMAD_CLASS_CONG_MGMT)
+		return manager->congestion_mads;
 	return mad_class_is_smp(class) ? manager->smps : manager->gmps;
 }
 
@@ -319,6 +341,8 @@ static void use_port(struct manager *manager, struct mad_port *port)
 	manager->port = port;
 	transactions_set_port(manager->smps, port);
 	transactions_set_port(manager->gmps, port);
+	transactions_set_port(manager->congestion_mads, port);
+	congestion_use(manager->congestion, NULL);
 	round_use_port(manager->round, port);
 }
 
@@ -399,6 +423,7 @@ const struct config *manager_config(const struct manager *manager)
 void manager_sweep(struct manager *manager)
 {
 	sweep_audit_all(manager->sweep);
+	congestion_check_all(manager->congestion);
 	round_request_for_operator(manager->round, true);
 }
 
@@ -535,6 +560,9 @@ struct manager_status manager_status(const struct manager *manager)
 	};
 
 	describe_rounds(manager, &status);
+	status.sets_congestion_control = congestion_is_behind(manager->congestion);
+	status.settled &= !status.sets_congestion_control;
+	status.withheld_congestion_sets = congestion_withheld_sets(manager->congestion);
 	if (!status.last_sweep_wall_us)
 		status.last_sweep_wall_us = status.last_round_wall_us;
 	return status;
@@ -562,6 +590,7 @@ void manager_problems(const struct manager *manager,
 		damage_visit_loss(state_file_of(manager, i), visit, context);
 	round_visit_problems(manager->round, LOG_ERR, visit, context);
 	round_visit_problems(manager->round, LOG_WARNING, visit, context);
+	congestion_visit_problems(manager->congestion, visit, context);
 	for (size_t i = 0; i < manager->host_problem_count; i++)
 		if (*manager->host_problems[i].text)
 			visit(context, &manager->host_problems[i]);

@@ -25,7 +25,7 @@ struct manager_setup {
 	const struct config *config;
 	/* Optional: the port was closed because its device is gone. */
 	void (*port_lost)(void *context);
-	/* Optional: a round has ended, so the view and the status are new. */
+	/* Optional: a round has ended, or congestion control has caught up: the status is new. */
 	void (*round_ended)(void *context);
 	void *context;
 	struct secret secret;
@@ -87,6 +87,7 @@ struct manager_status {
 	bool subnet_up;			 /* master, and every port is Active on verified routes */
 	bool serves_all;		 /* that, and every node that is not drained answers */
 	bool settled;			 /* no round is running or due at once */
+	bool sets_congestion_control;	 /* some port has yet to be tried, so it is not settled */
 	unsigned int ports_not_active;
 
 	const char *engine, *engine_reason; /* NULL before routing */
@@ -99,6 +100,7 @@ struct manager_status {
 
 	uint64_t rounds, reroutes, traps, malformed_mads;
 	uint64_t last_round_wall_us, last_round_duration_us, last_sweep_wall_us;
+	uint64_t withheld_congestion_sets; /* with read_only */
 	struct transaction_counts smps;
 };
 

@@ -171,6 +171,34 @@ void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned
 	link_enqueue(traffic, &traffic->hosts[packet->source_rank].link->lanes[vl], packet);
 }
 
+/* With congestion control. An end that has to wait counts as in line, so that its pair stays. */
+static void serve_unless_delayed(struct traffic *traffic, struct host *host, struct pair_end *end)
+{
+	struct flow flow = transport_flow_of(end);
+	uint64_t ready_ps = congestion_ready_ps(traffic, &flow);
+
+	if (ready_ps > traffic->now_ps) {
+		network_schedule(traffic, ready_ps, EVENT_DELAY_OVER, end);
+		return;
+	}
+	end->is_in_line = false;
+	struct packet *packet = transport_next_packet(traffic, end);
+
+	if (packet) {
+		congestion_on_sent(traffic, &flow, packet->wire_bytes);
+		adapter_send(traffic, host, packet);
+	}
+}
+
+void adapter_on_delay_over(struct traffic *traffic, struct pair_end *end)
+{
+	struct flow flow = transport_flow_of(end);
+
+	end->is_in_line = false;
+	adapter_line_up(&traffic->hosts[flow.sender], end, flow.sl);
+	adapter_run(traffic, &traffic->hosts[flow.sender]);
+}
+
 /* False if the line is empty or has to wait. */
 static bool serve_line(struct traffic *traffic, struct host *host, struct send_line *line)
 {
@@ -179,6 +207,10 @@ static bool serve_line(struct traffic *traffic, struct host *host, struct send_l
 	if (!end || line->fetched >= FETCH_AHEAD_PACKETS)
 		return false;
 	STAILQ_REMOVE_HEAD(&line->ends, in_line);
+	if (traffic->congestion) {
+		serve_unless_delayed(traffic, host, end);
+		return true;
+	}
 	end->is_in_line = false;
 	struct packet *packet = transport_next_packet(traffic, end);
 
@@ -231,6 +263,34 @@ static uint64_t store(struct traffic *traffic, struct host *host, const struct p
 	return stored_ps;
 }
 
+static void notify_sender(struct traffic *traffic, struct host *host, const struct packet *marked)
+{
+	const struct traffic_class *class = traffic->workloads[marked->class_index].class;
+	struct packet model = {
+		.kind = PACKET_NOTIFICATION,
+		.psn = marked->sl,
+		.wire_bytes = NOTIFICATION_BYTES,
+		.dlid = traffic->hosts[marked->source_rank].lid,
+		.source_rank = host->rank,
+		.class_index = marked->class_index,
+	};
+
+	model.sl = tables_path_sl(traffic->path.tables, host->link->port, model.dlid,
+				  (uint8_t) class->sl) &
+		   0xfU;
+	adapter_send(traffic, host, packet_make(&traffic->pool, &model));
+}
+
+static void take_notification(struct traffic *traffic, const struct host *host,
+			      const struct packet *packet)
+{
+	bool is_datagram = traffic->workloads[packet->class_index].class->service == SERVICE_UD;
+
+	congestion_on_notified(
+		traffic, &(struct flow){ host->rank, is_datagram ? NO_INDEX : packet->source_rank,
+					 packet->class_index, (uint8_t)packet->psn });
+}
+
 void adapter_on_tail(struct traffic *traffic, struct packet *packet)
 {
 	struct lane *lane = packet->came_by;
@@ -244,7 +304,12 @@ void adapter_on_tail(struct traffic *traffic, struct packet *packet)
 		link_drop(traffic, packet, lane, DROP_LOSS);
 	} else if (!is_multicast && (!host || packet->dlid != host->lid)) {
 		link_drop(traffic, packet, lane, DROP_NO_ROUTE);
+	} else if (host && packet->kind == PACKET_NOTIFICATION) {
+		take_notification(traffic, host, packet);
+		transport_end_packet(traffic, packet);
 	} else {
+		if (host && packet->is_marked)
+			notify_sender(traffic, host, packet);
 		/* A group may have members that take no part in the run. */
 		if (host && transport_receive(traffic, packet))
 			freed_ps = store(traffic, host, packet);

@@ -48,6 +48,7 @@ void adapter_run(struct traffic *traffic, struct host *host);
 void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet);
 
 void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned int vl);
+void adapter_on_delay_over(struct traffic *traffic, struct pair_end *end);
 void adapter_on_sent(struct traffic *traffic, const struct lane *lane);
 void adapter_on_tail(struct traffic *traffic, struct packet *packet);
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "traffic/adapter.h"
 #include "traffic/arbiter.h"
+#include "traffic/congestion.h"
 #include "traffic/switch.h"
 #include "traffic/transport.h"
 
@@ -44,10 +45,12 @@ static inline void note_new_first(struct traffic *traffic, struct lane *lane)
 }
 
 /* The next packet of the same input goes to the back of the line. */
-static inline struct packet *take_first(struct lane *lane)
+static inline struct packet *take_first(struct traffic *traffic, struct lane *lane)
 {
 	struct packet *packet = packet_queue_pop(&lane->waiting);
 
+	if (traffic->congestion)
+		congestion_on_dequeued(traffic, lane, packet);
 	if (packet->behind)
 		packet_queue_push(&lane->waiting, packet->behind);
 	else
@@ -103,7 +106,7 @@ static inline void send_one_of(struct traffic *traffic, struct link *link, unsig
 
 	if (vl < 0)
 		return;
-	transmit(traffic, &link->lanes[vl], take_first(&link->lanes[vl]));
+	transmit(traffic, &link->lanes[vl], take_first(traffic, &link->lanes[vl]));
 	note_new_first(traffic, &link->lanes[vl]);
 	if (link->lanes[vl].waiting.first || ready_vls != 1U << vl)
 		await_sent(traffic, link);
@@ -137,6 +140,8 @@ void link_enqueue(struct traffic *traffic, struct lane *lane, struct packet *pac
 	}
 	if (!lane->input_tails)
 		lane->input_tails = xcalloc(lane->link->input_count, sizeof(*lane->input_tails));
+	if (traffic->congestion)
+		congestion_on_queued(traffic, lane, packet);
 	packet->behind = NULL;
 	if (was_empty || !lane->input_tails[packet->input])
 		packet_queue_push(&lane->waiting, packet);
@@ -202,7 +207,7 @@ void link_on_lifetime(struct traffic *traffic, struct lane *lane)
 		watch_lifetime(traffic, lane);
 		return;
 	}
-	switch_drop(traffic, take_first(lane), lane, DROP_LIFETIME);
+	switch_drop(traffic, take_first(traffic, lane), lane, DROP_LIFETIME);
 	note_new_first(traffic, lane);
 	try_to_send(traffic, lane->link);
 }

@@ -44,7 +44,7 @@ static inline bool link_is_busy(const struct traffic *traffic, const struct link
 /* Draws whether a packet that arrives was damaged on its cable. */
 static inline bool link_draw_loss(struct traffic *traffic)
 {
-	return traffic->setup.loss > 0 && rng_unit(&traffic->loss_rng) < traffic->setup.loss;
+	return traffic->setup.loss > 0 && rng_unit(&traffic->chance_rng) < traffic->setup.loss;
 }
 
 /* Ends a packet that will not arrive, and counts it on lane, which may be NULL. */

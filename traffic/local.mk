@@ -4,6 +4,7 @@ libtraffic_a_SOURCES = \
 	traffic/agenda.c traffic/agenda.h \
 	traffic/arbiter.c traffic/arbiter.h \
 	traffic/class.c traffic/class.h \
+	traffic/congestion.c traffic/congestion.h \
 	traffic/deadlock.c traffic/deadlock.h \
 	traffic/demand.c traffic/demand.h \
 	traffic/host_cost.c traffic/host_cost.h \

@@ -16,7 +16,8 @@ enum event_kind {
 	EVENT_CAN_CUT_THROUGH, /* enough has come in to keep a faster output busy */
 	EVENT_FIRST_IN_FIFO,
 	EVENT_TAIL_AT_ADAPTER,
-	EVENT_FETCHED, /* over the bus; the amount is its VL */
+	EVENT_FETCHED,	  /* over the bus; the amount is its VL */
+	EVENT_DELAY_OVER, /* for a pair_end that congestion control held back */
 	/* For a link, a lane, a lane and a switch. */
 	EVENT_SENT,
 	EVENT_CREDITS, /* the amount is in blocks */
@@ -89,8 +90,9 @@ struct traffic {
 	uint64_t now_ps;
 	struct agenda *agenda;
 	struct packet_pool pool;
-	struct rng loss_rng;
-	uint64_t packet_hops;
+	struct rng chance_rng;		     /* for losses and marks */
+	struct congestion_model *congestion; /* NULL without congestion control */
+	uint64_t packet_hops, marked_packets;
 	uint64_t drops[DROP_REASONS];
 
 	struct data_path path;

@@ -4,9 +4,21 @@
 
 #include "traffic/setup.h"
 
-enum { CREDIT_BLOCK_BYTES = 64, PACKET_MIN_BYTES = 26, PACKET_MAX_BLOCKS = 66 };
+enum {
+	CREDIT_BLOCK_BYTES = 64,
+	PACKET_MIN_BYTES = 26,
+	NOTIFICATION_BYTES = 42,
+	PACKET_MAX_BLOCKS = 66
+};
 
-enum packet_kind { PACKET_DATA, PACKET_READ_REQUEST, PACKET_READ_RESPONSE, PACKET_ACK, PACKET_NAK };
+enum packet_kind {
+	PACKET_DATA,
+	PACKET_READ_REQUEST,
+	PACKET_READ_RESPONSE,
+	PACKET_ACK,
+	PACKET_NAK,
+	PACKET_NOTIFICATION, /* of congestion; its psn holds the SL of the packet that was marked */
+};
 
 /* One cache line, for a large fabric holds millions of them. */
 struct packet {
@@ -29,6 +41,7 @@ struct packet {
 	uint8_t marks;	  /* for the deadlock search; otherwise 0 */
 	uint8_t kind : 3; /* enum packet_kind */
 	bool is_first : 1, is_last : 1, wants_ack : 1, is_copy : 1;
+	bool is_marked : 1; /* by a congested switch */
 };
 
 /* With all headers, the padding and both CRCs. The service must not be SERVICE_AUTO. */

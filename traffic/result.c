@@ -94,6 +94,8 @@ void traffic_result_collect(const struct traffic *traffic, struct traffic_result
 		.duration_ps = traffic->duration_ps,
 		.mtu = traffic->mtu,
 		.packet_hops = traffic->packet_hops,
+		.has_congestion_control = traffic->congestion,
+		.marked_packets = traffic->marked_packets,
 		.total = read_flow(traffic, traffic->workloads, traffic->setup.class_count),
 		.bottleneck = demand_find_bottleneck(traffic),
 		.class_count = traffic->setup.class_count,

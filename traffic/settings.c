@@ -80,6 +80,8 @@ static const struct setting setup_settings[] = {
 	{ "vlarb-high", SETUP(vls.vlarb.high), .kind = KIND_VLARB },
 	{ "vlarb-low", SETUP(vls.vlarb.low), .kind = KIND_VLARB },
 	{ "high-limit", SETUP(vls.high_limit), .kind = KIND_NUMBER, .max = 255 },
+	{ "congestion-control", SETUP(congestion_control), .kind = KIND_CHOICE,
+	  .choices = answer_names },
 	{ "bus", SETUP(bus), .kind = KIND_BUS },
 	{ "cpu-per-message", SETUP(cpu_per_message_ps), .kind = KIND_TIME },
 	{ "cpu-per-byte", SETUP(cpu_per_byte_ps), .kind = KIND_TIME },

@@ -76,6 +76,7 @@ struct traffic_setup {
 	uint32_t mtu; /* 0 for the smallest in the fabric */
 	double loss;  /* the chance for a packet on one cable */
 	struct vl_overrides vls;
+	unsigned int congestion_control; /* enum answer */
 
 	struct host_bus bus;
 	uint64_t cpu_per_message_ps, cpu_per_byte_ps;

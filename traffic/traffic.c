@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "traffic/congestion.h"
 #include "traffic/deadlock.h"
 #include "traffic/link.h"
 #include "traffic/prefetch.h"
@@ -75,11 +76,13 @@ int traffic_create(const struct data_path *path, const struct traffic_setup *set
 	traffic->path = *path;
 	traffic->topology = path->tables->topology;
 	traffic->setup = *setup;
-	traffic->loss_rng.state = ~setup->seed;
+	traffic->chance_rng.state = ~setup->seed;
 	traffic->agenda = agenda_create(&(struct agenda_preview){ prefetch_events, traffic });
 	network_create(traffic);
 	int status = adapters_create(traffic, error);
 
+	if (!status)
+		status = congestion_model_create(traffic, error);
 	if (!status)
 		status = workloads_create(traffic, error);
 	if (!status)
@@ -106,6 +109,7 @@ void traffic_destroy(struct traffic *traffic)
 	agenda_destroy(traffic->agenda);
 	transport_destroy(traffic);
 	workloads_destroy(traffic);
+	congestion_model_destroy(traffic);
 	adapters_destroy(traffic);
 	network_destroy(traffic);
 	packet_pool_clear(&traffic->pool);
@@ -133,6 +137,9 @@ static void dispatch(struct traffic *traffic, const struct agenda_event *event)
 		break;
 	case EVENT_FETCHED:
 		adapter_on_fetched(traffic, event->target, event->amount);
+		break;
+	case EVENT_DELAY_OVER:
+		adapter_on_delay_over(traffic, event->target);
 		break;
 	case EVENT_SENT:
 		link_on_sent(traffic, event->target);
@@ -162,6 +169,7 @@ static void dispatch(struct traffic *traffic, const struct agenda_event *event)
 
 static void forget_warmup(struct traffic *traffic)
 {
+	traffic->marked_packets = 0;
 	memset(traffic->drops, 0, sizeof(traffic->drops));
 	for (size_t i = 0; i < network_lane_count(traffic); i++)
 		if (traffic->lanes[i].link)
@@ -209,6 +217,8 @@ static void end_step(struct traffic *traffic)
 		forget_warmup(traffic);
 	if (!traffic->deadlock && traffic->steps_done % STEPS_PER_DEADLOCK_SEARCH == 0)
 		deadlock_search(traffic);
+	if (traffic->congestion)
+		congestion_forget_calm_flows(traffic);
 	if (traffic->steps_done < ALL_STEPS)
 		begin_step(traffic);
 }

@@ -17,7 +17,8 @@ struct traffic_job {
 /* What the subnet manager programmed. */
 struct data_path {
 	const struct tables *tables;
-	/* Optional: the lab that they come from, for its SL2VL, VLArb, HOQLife and MFTs. */
+	/* Optional: the lab that they come from, for its VLs, lifetimes, multicast and congestion
+	 * control. */
 	const struct lab *lab;
 	/* Without a lab, for the pattern multicast: which switch ports, by index, are on the tree.
 	 */
@@ -99,6 +100,8 @@ struct traffic_result {
 	struct job_result *jobs;
 	size_t class_count, host_count, lane_count, job_count;
 	uint64_t drops[DROP_REASONS];
+	bool has_congestion_control;
+	uint64_t marked_packets;
 
 	/* Each waits for credits that the next one holds, and the last for the first. */
 	struct lane_result *deadlock;

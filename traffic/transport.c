@@ -269,6 +269,18 @@ static struct packet *next_response(struct traffic *traffic, struct queue_pair *
 	return make_reply(traffic, pair, &model);
 }
 
+struct flow transport_flow_of(const struct pair_end *end)
+{
+	const struct queue_pair *pair = end->pair;
+	uint32_t requester = pair->source->host->rank;
+	uint8_t class_index = (uint8_t)pair->source->workload->index;
+
+	if (end == &pair->responder)
+		return (struct flow){ pair->target->rank, requester, class_index, pair->reply_sl };
+	return (struct flow){ requester, pair->target ? pair->target->rank : NO_INDEX, class_index,
+			      pair->sending ? pair->sending->sl : 0 };
+}
+
 struct packet *transport_next_packet(struct traffic *traffic, struct pair_end *end)
 {
 	struct queue_pair *pair = end->pair;

@@ -9,6 +9,7 @@
 #define TRAFFIC_TRANSPORT_H
 
 #include "traffic/adapter.h"
+#include "traffic/congestion.h"
 
 struct message {
 	struct source *source;
@@ -26,6 +27,8 @@ void transport_destroy(struct traffic *traffic);
 
 /* Takes over a message from malloc(), and calls workload_on_completion() when it is done. */
 void transport_post(struct traffic *traffic, struct message *message);
+/* The flow that an end's next packet belongs to. */
+struct flow transport_flow_of(const struct pair_end *end);
 /* The packet for an end's turn, or NULL. The end may be gone afterwards. */
 struct packet *transport_next_packet(struct traffic *traffic, struct pair_end *end);
 /* Acts on a packet at its destination. True if it brings data that is new and in order. */

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "traffic/class.h"
+#include "traffic/congestion.h"
 #include "traffic/pattern.h"
 #include "traffic/transport.h"
 
@@ -13,6 +14,7 @@ enum {
 	SOURCE_MIN_PACKETS = 600,
 	SOURCE_MAX_MESSAGES = 50000,
 	RUN_MIN_MESSAGE_TIMES = 30,
+	RUN_MIN_CONGESTION_TIMERS = 100,
 };
 
 /* Sizes at evenly spaced quantiles stand for the distribution. */
@@ -141,6 +143,9 @@ uint64_t workloads_suggest_duration(const struct traffic *traffic)
 			fmin(enough_ps, fmin(fmax(messages, 1), SOURCE_MAX_MESSAGES) * interval_ps);
 		least_ps = fmax(least_ps, RUN_MIN_MESSAGE_TIMES * message_ps);
 	}
+	if (traffic->congestion)
+		least_ps = fmax(least_ps,
+				RUN_MIN_CONGESTION_TIMERS * (double)congestion_timer_ps(traffic));
 	double duration_ps = fmin(fmax(enough_ps, least_ps), TRAFFIC_MAX_TIME_PS);
 
 	return (uint64_t)ceil(duration_ps / PS_PER_US) * PS_PER_US;

@@ -17,6 +17,8 @@ static void print_totals(const json_t *stats)
 		{ "trap_represses", "Trap represses" },
 		{ "sa_requests", "SA requests" },
 		{ "performance_requests", "Performance requests" },
+		{ "congestion_gets", "Gets of congestion control" },
+		{ "congestion_sets", "Sets of congestion control" },
 		{ "most_smps_in_flight", "Most SMPs in flight from one port" },
 		{ "vl15_drops", "Dropped by full VL15 buffers" },
 		{ "lost", "Lost to faults" },

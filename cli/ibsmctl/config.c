@@ -26,6 +26,7 @@ static json_t *files_read(const struct config *config, const char *path)
 				options->cn_guid_file,
 				options->io_guid_file,
 				options->guid_routing_order_file,
+				config->prefix_routes.count ? options->prefix_routes_file : NULL,
 				options->node_name_map_name,
 				config->inherited_lid_count ? options->guid2lid_file : NULL };
 	json_t *files = json_array();

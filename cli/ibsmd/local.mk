@@ -16,4 +16,5 @@ ibsmd_SOURCES = cli/ibsmd/main.c \
 	cli/ibsmd/reloader.c cli/ibsmd/reloader.h \
 	cli/ibsmd/reply_slots.c cli/ibsmd/reply_slots.h \
 	cli/ibsmd/secret_file.c cli/ibsmd/secret_file.h \
+	cli/ibsmd/subnet_list.c cli/ibsmd/subnet_list.h \
 	cli/ibsmd/services.c cli/ibsmd/services.h

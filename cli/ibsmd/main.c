@@ -145,6 +145,7 @@ static void log_withheld_sets(const struct manager *manager)
 {
 	size_t count;
 	const struct withheld_sets *sets = manager_withheld_sets(manager, &count);
+	uint64_t congestion_sets = manager_status(manager).withheld_congestion_sets;
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = smp_attribute_name(sets[i].attribute);
@@ -152,12 +153,18 @@ static void log_withheld_sets(const struct manager *manager)
 		log_notice("read-only: as master, this would set %s %" PRIu64 " times",
 			   name ? name : "a vendor attribute", sets[i].count);
 	}
-	if (!count)
+	if (congestion_sets)
+		log_notice("read-only: as master, this would set congestion control %" PRIu64
+			   " times",
+			   congestion_sets);
+	if (!count && !congestion_sets)
 		log_notice("read-only: as master, this would set nothing");
 }
 
 static void end_if_done(struct daemon *daemon, const struct manager_status *status)
 {
+	if (status->sets_congestion_control)
+		return;
 	if (daemon->config->options.read_only && status->engine) {
 		log_withheld_sets(daemon->manager);
 		stop(daemon, EXIT_SOUND);

@@ -10,6 +10,8 @@
 #include "cli/ibsmd/control_socket.h"
 #include "cli/ibsmd/metrics_server.h"
 #include "cli/ibsmd/port_choice.h"
+#include "cli/ibsmd/subnet_list.h"
+#include "routing/aggregation/shared_cables.h"
 #include "sm/control/findings.h"
 #include "sm/control/job_events.h"
 #include "sm/control/job_following.h"
@@ -25,7 +27,18 @@
 #define PORTS_CHECK_US SECONDS(30)
 #define UNMANAGED_PORTS_CHECK_US SECONDS(5)
 
-enum problem { SOCKET, GROUP, METRICS, API, LOG, SERVICES, OTHER_PORTS = SERVICES, PROBLEMS };
+enum problem {
+	SOCKET,
+	GROUP,
+	METRICS,
+	API,
+	LOG,
+	SUBNET_LIST,
+	SERVICES,
+	OTHER_PORTS = SERVICES,
+	SHARP,
+	PROBLEMS
+};
 
 struct services {
 	struct control control;
@@ -37,6 +50,7 @@ struct services {
 	struct control_group *group;
 	struct metrics_server *metrics;
 	struct api_server *api;
+	struct subnet_list *subnet_list;
 	struct loop_timer *timer, *ports_timer;
 	uint64_t check_delay_us;
 	struct event problems[PROBLEMS];
@@ -106,12 +120,17 @@ static int check_log(struct services *services, struct error *error)
 	return logging_check(services->logging, error);
 }
 
+static int check_subnet_list(struct services *services, struct error *error)
+{
+	return subnet_list_check(services->subnet_list, error);
+}
+
 bool services_are_settled(struct services *services)
 {
 	/* Each tries again what has failed, and gives -EINPROGRESS while it cannot tell yet. */
 	static int (*const checks[SERVICES])(struct services * services, struct error * error) = {
 		[SOCKET] = check_socket, [GROUP] = check_group, [METRICS] = check_metrics,
-		[API] = check_api,	 [LOG] = check_log,
+		[API] = check_api,	 [LOG] = check_log,	[SUBNET_LIST] = check_subnet_list,
 	};
 	bool are_settled = true;
 
@@ -200,12 +219,15 @@ int services_create(const struct services_setup *setup, struct services **create
 		.store = setup->store,
 		.socket_path = setup->socket_path ? xstrdup(setup->socket_path) : NULL,
 		.group = control_group_create(setup->loop, on_group_found, services),
+		.subnet_list = subnet_list_create(setup->loop),
 		.timer = loop_timer_create(setup->loop, check_services, services),
 		.ports_timer = loop_timer_create(setup->loop, check_other_ports, services),
 	};
 	for (enum problem problem = 0; problem < PROBLEMS; problem++)
 		services->problems[problem] = (struct event){
-			.kind = problem == OTHER_PORTS ? "unmanaged_port" : "service_failed",
+			.kind = problem == OTHER_PORTS ? "unmanaged_port" :
+				problem == SHARP       ? "sharp_routes" :
+							 "service_failed",
 			.priority = LOG_WARNING,
 			.text = services->problem_texts[problem].text,
 		};
@@ -264,6 +286,7 @@ void services_destroy(struct services *services)
 	metrics_server_close(services->metrics);
 	api_server_close(services->api);
 	control_socket_close(services->socket);
+	subnet_list_destroy(services->subnet_list);
 	control_group_destroy(services->group);
 	health_destroy(services->control.health);
 	perf_destroy(services->control.perf);
@@ -295,6 +318,32 @@ void services_record(void *context, const struct event *event)
 	job_events_note(control->job_events, view, event);
 }
 
+/* Only a site that keeps subnet.lst runs SHARP, and cares how its aggregation nodes are routed. */
+static void serve_sharp(struct services *services, const struct view *view)
+{
+	const char *path = services->config->options.subnet_lst_file;
+	const struct tables *tables = view && path ? view->tables : NULL;
+	const struct topology *topology = tables ? tables->topology : NULL;
+	uint32_t at = NO_INDEX;
+	size_t missing =
+		tables && view->routes_complete ? shared_cables_count_missing(tables, &at) : 0;
+	struct error why;
+
+	if (missing)
+		error_set(
+			&why, 0,
+			"%zu pairs of adjacent aggregation nodes do not reach each other over one "
+			"cable both ways, one of them at %s",
+			missing,
+			topology_label(topology, topology_switch(topology, at)->first_port).text);
+	set_problem(services, SHARP, missing ? &why : NULL);
+	/* With --once there is no socket, and the daemon would exit before a thread is done. */
+	if (services->socket_path)
+		subnet_list_use(services->subnet_list, path, tables ? view->topology : NULL);
+	else if (tables && subnet_list_write(path, view->topology, &why))
+		set_problem(services, SUBNET_LIST, &why);
+}
+
 void services_update(struct services *services)
 {
 	struct control *control = &services->control;
@@ -306,4 +355,5 @@ void services_update(struct services *services)
 		    manager_status(control->manager).state == SM_MASTER);
 	health_update(control->health);
 	job_following_note_round(control->job_following);
+	serve_sharp(services, view);
 }

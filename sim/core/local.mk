@@ -1,4 +1,5 @@
 libsim_a_SOURCES += \
+	sim/core/congestion.h \
 	sim/core/model.c sim/core/model.h \
 	sim/core/profiles.c sim/core/profiles.h \
 	sim/core/record.c sim/core/record.h \

@@ -12,6 +12,7 @@
 
 #include "fabric/tables.h"
 #include "mad/attributes.h"
+#include "sim/core/congestion.h"
 #include "sim/core/profiles.h"
 #include "sim/core/record.h"
 
@@ -68,6 +69,7 @@ struct lab_port {
 	uint64_t *guids;
 	uint64_t *sl2vl; /* by input port */
 	struct lab_vlarb *vlarb;
+	struct lab_congestion *congestion; /* end ports */
 	uint64_t counters[LAB_COUNTERS];
 
 	struct lab_task *lease;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "mad/attributes.h"
+#include "sim/core/congestion.h"
 
 enum { MTU_1024 = 3, MTU_2048, MTU_4096 };
 enum { VLS_1 = 1, VLS_2, VLS_4, VLS_8 };
@@ -18,7 +19,8 @@ enum { VLS_1 = 1, VLS_2, VLS_4, VLS_8 };
 			PORT_CAP_MASK2 | PORT_CAP_CAPABILITY_NOTICE | PORT_CAP_CLIENT_REREGISTER | \
 			PORT_CAP_OTHER_CHANGE_NOTICE | PORT_CAP_MFT_TOP,                           \
 	.optimized_sl2vl = true, .extended_counters = true, .service_us = 20, .vl15_buffers = 8,   \
-	.has_vendor_attributes = true, .repeats_traps = true
+	.congestion_blocks = LAB_CCT_MAX_BLOCKS, .has_vendor_attributes = true,                    \
+	.repeats_traps = true
 
 #define NDR_HABITS                                                     \
 	.hides_extended_speeds = true, .starts_with_closed_mft = true, \
@@ -36,6 +38,7 @@ static const struct device_profile legacy = {
 	.switch_vls = VLS_8,
 	.adapter_guids = 5,
 	.vlarb_entries = 16,
+	.congestion_blocks = 2,
 	.adapter_pkeys = 8,
 	.switch_pkeys = 8,
 	.enforcement_pkeys = 8,

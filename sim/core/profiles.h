@@ -10,6 +10,7 @@ struct device_profile {
 	enum link_speed top_speed;
 	uint8_t adapter_mtu, switch_mtu, adapter_vls, switch_vls;
 	uint8_t adapter_guids, vlarb_entries;
+	uint8_t congestion_blocks; /* of an adapter's table; 0 without congestion control */
 	uint16_t adapter_pkeys, switch_pkeys, enforcement_pkeys;
 	uint16_t lft_entries, mft_entries;
 	uint32_t capabilities; /* of end ports, apart from what speeds imply */

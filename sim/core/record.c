@@ -53,6 +53,10 @@ void record_request(struct lab *lab, const struct mad_header *header)
 		record->sa_requests++;
 	if (header->class == UMAD_CLASS_PERF_MGMT)
 		record->performance_requests++;
+	if (header->class == UMAD_CLASS_CONG_MGMT) {
+		record->congestion_gets += header->method == UMAD_METHOD_GET;
+		record->congestion_sets += header->method == UMAD_METHOD_SET;
+	}
 	if (!mad_class_is_smp(header->class))
 		return;
 	if (header->method == UMAD_METHOD_GET) {
@@ -156,6 +160,8 @@ json_t *lab_record_to_json(const struct lab *lab)
 	put_count(object, "trap_represses", record->represses);
 	put_count(object, "sa_requests", record->sa_requests);
 	put_count(object, "performance_requests", record->performance_requests);
+	put_count(object, "congestion_gets", record->congestion_gets);
+	put_count(object, "congestion_sets", record->congestion_sets);
 	put_count(object, "most_smps_in_flight", record->most_smps_in_flight);
 	put_count(object, "vl15_drops", record->vl15_drops);
 	put_count(object, "lost", record->lost);

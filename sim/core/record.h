@@ -43,6 +43,7 @@ struct lab_record {
 	uint64_t gets, sets;
 	uint64_t traps, represses;
 	uint64_t sa_requests, performance_requests;
+	uint64_t congestion_gets, congestion_sets;
 	uint64_t most_smps_in_flight;		   /* that awaited a reply at one port */
 	uint64_t vl15_drops;			   /* for lack of buffer */
 	uint64_t lost;				   /* to noise */

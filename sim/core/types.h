@@ -40,6 +40,7 @@ enum lab_quirk {
 	QUIRK_FIXED_MFT = 1 << 10,
 	QUIRK_IGNORES_VENDOR_GETS = 1
 				    << 11, /* does not answer GeneralInfo, instead of refusing it */
+	QUIRK_REDIRECTS_COUNTERS = 1 << 20, /* its performance agent is on another queue pair */
 	/* What a manager turns on, and a loss of power off. */
 	QUIRKS_OF_SETTINGS = QUIRK_ADAPTIVE_ROUTING | QUIRK_LASTING_HASHING | QUIRK_PRIVATE_LFTS,
 	/* With any of these, the LFT is not what forwards. */

@@ -103,6 +103,8 @@ void device_free_tables(struct lab_node *node)
 		free(port->guids);
 		free(port->sl2vl);
 		free(port->vlarb);
+		free(port->congestion);
+		port->congestion = NULL;
 		port->pkeys = NULL;
 		port->guids = port->sl2vl = NULL;
 		port->vlarb = NULL;

@@ -1,4 +1,5 @@
 libsim_a_SOURCES += \
+	sim/device/congestion_agent.c sim/device/congestion_agent.h \
 	sim/device/datapath.c sim/device/datapath.h \
 	sim/device/device.c sim/device/device.h \
 	sim/device/forwarding.c sim/device/forwarding.h \

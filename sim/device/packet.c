@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sim/device/congestion_agent.h"
 #include "sim/device/datapath.h"
 #include "sim/device/forwarding.h"
 #include "sim/device/performance.h"
@@ -52,6 +53,9 @@ static void hand_over(void *data)
 	else if (packet_class(packet) == UMAD_CLASS_PERF_MGMT &&
 		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
 		performance_serve(packet);
+	else if (packet_class(packet) == UMAD_CLASS_CONG_MGMT &&
+		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
+		congestion_agent_serve(packet);
 	else
 		packet_lab(packet)->pass_to_kernel(packet);
 }

@@ -20,6 +20,8 @@ struct packet {
 	bool held_up;	  /* so that it takes its place in a queue only when it gets there */
 	bool from_driver; /* a request of a struct port_driver to its own firmware */
 	uint16_t slid, dlid, pkey;
+	uint32_t qpn,
+		qkey; /* as its sender named them; only an agent that redirects looks at them */
 	uint8_t sl;
 	bool has_grh;
 	struct global_route grh;

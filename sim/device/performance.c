@@ -11,6 +11,9 @@ enum {
 	HAS_EXTENDED_COUNTERS = 1 << 9,
 	HAS_TRANSMIT_WAIT = 1 << 12,
 	RESPONSE_TIME = 16,
+	/* With QUIRK_REDIRECTS_COUNTERS. */
+	REDIRECT_QP = 0x4a,
+	REDIRECT_Q_KEY = 0x1d1ec7,
 };
 
 static const struct {
@@ -158,13 +161,30 @@ static uint16_t execute(const struct lab_port *arrival, const struct mad_header 
 	return UMAD_STATUS_SUCCESS;
 }
 
+static uint16_t redirect(const struct packet *packet, uint8_t *data)
+{
+	memset(data, 0, IB_PC_DATA_SZ);
+	mad_set_field(data, 0, IB_CPI_BASEVER_F, UMAD_BASE_VERSION);
+	mad_set_field(data, 0, IB_CPI_CLASSVER_F, 1);
+	mad_set_field(data, 0, IB_CPI_REDIRECT_LID_F, port_owner(packet->port)->info.lid);
+	mad_set_field(data, 0, IB_CPI_REDIRECT_PKEY_F, PKEY_DEFAULT);
+	mad_set_field(data, 0, IB_CPI_REDIRECT_QP_F, REDIRECT_QP);
+	mad_set_field(data, 0, IB_CPI_REDIRECT_QKEY_F, REDIRECT_Q_KEY);
+	return UMAD_STATUS_REDIRECT;
+}
+
 void performance_serve(struct packet *packet)
 {
 	struct mad_header header = mad_header_decode(packet->mad);
+	uint8_t *data = packet->mad + IB_PC_DATA_OFFS;
+	bool redirects = packet->port->node->quirks & QUIRK_REDIRECTS_COUNTERS;
+	bool is_redirected =
+		redirects && packet->qpn == REDIRECT_QP && packet->qkey == REDIRECT_Q_KEY;
 
-	if (packet->port->node->mute)
+	if (packet->port->node->mute || (packet->qpn > 1 && !is_redirected))
 		return;
-	header.status = execute(packet->port, &header, packet->mad + IB_PC_DATA_OFFS);
+	header.status = redirects && !is_redirected ? redirect(packet, data) :
+						      execute(packet->port, &header, data);
 	header.method = UMAD_METHOD_GET_RESP;
 	mad_header_encode(&header, packet->mad);
 	packet_send_back(packet);

@@ -255,6 +255,7 @@ static int read_quirk(const struct reading *reading)
 		{ "lasting-hashing", QUIRK_LASTING_HASHING },
 		{ "private-lfts", QUIRK_PRIVATE_LFTS },
 		{ "planes", QUIRK_PLANES },
+		{ "redirects-counters", QUIRK_REDIRECTS_COUNTERS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(quirks); i++) {

@@ -52,6 +52,14 @@ struct lab_vlarb lab_vlarb(const struct lab *lab, uint32_t port)
 	return port_vlarb(&lab->ports[port]);
 }
 
+const struct lab_congestion *lab_congestion(const struct lab *lab, uint32_t end_port)
+{
+	static const struct lab_congestion after_power_on;
+	const struct lab_congestion *held = lab->ports[end_port].congestion;
+
+	return held ? held : &after_power_on;
+}
+
 uint8_t lab_lft(const struct lab *lab, uint32_t node, unsigned int lid)
 {
 	return switch_route(&lab->nodes[node], lid);

@@ -4,6 +4,7 @@
 
 #include "fabric/tables.h"
 #include "mad/attributes.h"
+#include "sim/core/congestion.h"
 #include "sim/core/record.h"
 
 /* With the M_Key and all speeds, whatever a Get would hide. Valid as long as the lab. */
@@ -23,6 +24,8 @@ uint64_t lab_port_guid(const struct lab *lab, uint32_t port, unsigned int index)
 uint64_t lab_sl2vl(const struct lab *lab, uint32_t output_port, unsigned int input);
 
 struct lab_vlarb lab_vlarb(const struct lab *lab, uint32_t port);
+/* Of a switch's port 0 or an adapter's port. Valid until the node restarts. */
+const struct lab_congestion *lab_congestion(const struct lab *lab, uint32_t end_port);
 
 /* Where a switch sends a LID: NO_ROUTE above LinearFDBTop, whatever the table holds. */
 uint8_t lab_lft(const struct lab *lab, uint32_t node, unsigned int lid);

@@ -148,6 +148,8 @@ static void address_packet(struct packet *packet, const struct mad_address *to)
 	if (mad_class_is_smp(packet_class(packet)))
 		return;
 	packet->pkey = port_pkey(port, to->pkey_index);
+	packet->qpn = to->qpn;
+	packet->qkey = to->qkey;
 	packet->sl = to->sl % SL_COUNT;
 	packet->has_grh = to->has_grh;
 	if (!to->has_grh)

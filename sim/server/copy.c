@@ -68,6 +68,7 @@ static void move_port(const struct transfer *transfer, struct lab_port *port)
 	port->guids = move_table(transfer, port->guids, port->info.guid_cap * sizeof(uint64_t));
 	port->sl2vl = move_table(transfer, port->sl2vl, port_input_count(port) * sizeof(uint64_t));
 	port->vlarb = move_table(transfer, port->vlarb, sizeof(*port->vlarb));
+	port->congestion = move_table(transfer, port->congestion, sizeof(*port->congestion));
 }
 
 static void move_devices(const struct transfer *transfer, struct lab *lab)

@@ -105,6 +105,7 @@ static int write_mad(struct umad_file *file, const uint8_t *payload, size_t leng
 		.address = { .lid = be16toh(header.lid),
 			     .pkey_index = header.pkey_index,
 			     .qpn = be32toh(header.qpn),
+			     .qkey = be32toh(header.qkey),
 			     .sl = header.sl,
 			     .path_bits = header.path_bits,
 			     .has_grh = header.grh_present,

@@ -131,6 +131,9 @@ static json_t *withheld_sets(const struct manager *manager)
 
 		json_put_count(counts, name ? name : "VendorAttribute", sets[i].count);
 	}
+	if (manager_status(manager).withheld_congestion_sets)
+		json_put_count(counts, "CongestionControl",
+			       manager_status(manager).withheld_congestion_sets);
 	return counts;
 }
 

@@ -116,6 +116,10 @@ void block_invalidate(struct device_port *port, enum attribute attribute, uint32
 
 void port_invalidate(struct device_port *port, enum cause cause)
 {
+	if (cause != CAUSE_NODE_CHANGED && !port_is_external(port)) {
+		port->reset_at = ++port->device->subnet->clock;
+		device_outdate_view(port->device);
+	}
 	for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
 		const struct attribute_class *class = class_of(port->device, attribute);
 

@@ -45,6 +45,7 @@ struct device_port {
 	uint8_t number;
 	uint8_t neighbour; /* enum neighbour */
 	uint8_t progress;  /* enum link_progress */
+	uint32_t reset_at; /* the subnet's clock when an end port may last have lost its settings */
 	uint32_t read_at;  /* the subnet's clock when the last Get of its PortInfo was sent */
 
 	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */

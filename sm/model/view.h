@@ -14,6 +14,7 @@
 struct view_port {
 	/* Its state is 0 if it was never read. Its m_key is the key in force: keep that secret. */
 	struct port_info info;
+	uint32_t reset_at;   /* changes whenever an end port may have lost its settings */
 	uint32_t first_pkey; /* among those of its node */
 	uint16_t pkey_count; /* slots, without the empty ones at the end */
 	bool is_hidden_exit;
@@ -72,6 +73,11 @@ static inline const uint16_t *view_pkeys(const struct view *view, uint32_t port,
 	return (const uint16_t *)&node->ports[node->info.port_count + 1] +
 	       view_port(view, port)->first_pkey;
 }
+
+/* Finds where the manager's own port holds a partition's key, a full one if it has both. */
+bool view_find_local_pkey(const struct view *view, uint16_t pkey, uint16_t *index);
+/* How the manager reaches QP1 of the port with a LID. */
+struct mad_address view_agent_address(const struct view *view, uint16_t lid);
 
 /* Whether a switch port is Active, and what it leads to is unknown. NO_INDEX is not. */
 static inline bool view_is_hidden_exit(const struct view *view, uint32_t port)

@@ -5,11 +5,13 @@
 
 #include "base/alloc.h"
 #include "sm/perf/node_counters.h"
+#include "sm/perf/redirections.h"
 
 /* The first sweep lets the hosts of a new master join their groups first. */
 #define FIRST_DELAY_PER_NODE_US MILLISECONDS(3)
 
-struct pending_clear {
+/* A Set that clears some counters of a port or, without any, the Get of the present pass. */
+struct port_request {
 	uint32_t port, counters;
 };
 
@@ -22,9 +24,9 @@ struct sweep {
 	struct node_counters **nodes; /* by node index */
 	uint32_t *ports;
 	size_t port_count, cursor, pass;
-	struct pending_clear *clears;
-	size_t clear_count, clear_capacity;
-	uint16_t pkey_index;
+	struct port_request *urgent; /* clears, and requests that were redirected */
+	size_t urgent_count, urgent_capacity;
+	struct redirection *redirections;
 	uint64_t started_us;
 };
 
@@ -65,12 +67,12 @@ const struct perf_status *perf_status(const struct perf *perf)
 	return &perf->status;
 }
 
-/* A switch's agent has the LID of port 0. */
-static uint16_t agent_lid(const struct topology *topology, uint32_t port)
+/* The end port of the agent that has a port's counters: for a switch, port 0. */
+static uint32_t agent_port(const struct topology *topology, uint32_t port)
 {
 	const struct node *node = topology_node_of(topology, port);
 
-	return topology->ports[node->type == NODE_SWITCH ? node->first_port : port].lid;
+	return node->type == NODE_SWITCH ? node->first_port : port;
 }
 
 static bool is_watched(const struct perf *perf, uint32_t port)
@@ -84,7 +86,8 @@ static bool is_watched(const struct perf *perf, uint32_t port)
 		return false;
 	if (node->type != NODE_SWITCH && perf->config->options.perfmgr_ignore_cas)
 		return false;
-	return view_port(perf->view, port)->info.state == PORT_ACTIVE && agent_lid(topology, port);
+	return view_port(perf->view, port)->info.state == PORT_ACTIVE &&
+	       topology->ports[agent_port(topology, port)].lid;
 }
 
 /* By port number and then by node, so that no agent gets a run of requests. */
@@ -108,18 +111,6 @@ static void list_ports(struct perf *perf)
 	}
 }
 
-/* Every port is at least a limited member of the default partition. */
-static uint16_t default_pkey_index(const struct view *view)
-{
-	size_t count;
-	const uint16_t *keys = view_pkeys(view, view->local_port, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (keys[i] == (PKEY_FULL | PKEY_DEFAULT))
-			return (uint16_t)i;
-	return 0;
-}
-
 static void start_sweep(void *context)
 {
 	struct perf *perf = context;
@@ -130,7 +121,6 @@ static void start_sweep(void *context)
 	perf->sweep = (struct sweep){
 		.view = view_ref(perf->view),
 		.nodes = node_counters_match(&perf->nodes, perf->view->topology),
-		.pkey_index = default_pkey_index(perf->view),
 		.started_us = loop_now_us(perf->loop),
 	};
 	list_ports(perf);
@@ -142,7 +132,8 @@ static void release_sweep(struct sweep *sweep)
 	view_unref(sweep->view);
 	free(sweep->nodes);
 	free(sweep->ports);
-	free(sweep->clears);
+	free(sweep->urgent);
+	redirections_clear(&sweep->redirections);
 	*sweep = (struct sweep){ 0 };
 }
 
@@ -166,38 +157,30 @@ static bool is_due(struct node_counters *node, enum counter_attribute attribute)
 	return is_first;
 }
 
-/* detail holds the port, and above it the counters that a Set clears. */
-static void address_request(const struct perf *perf, struct pending_clear subject,
-			    struct mad_request *request)
+static void make_request(const struct sweep *sweep, struct port_request subject,
+			 struct mad_request *request)
 {
-	const struct sweep *sweep = &perf->sweep;
+	const struct topology *topology = sweep->view->topology;
+	uint8_t number = topology->ports[subject.port].number;
 
-	request->address = (struct mad_address){
-		.lid = agent_lid(sweep->view->topology, subject.port),
-		.pkey_index = sweep->pkey_index,
-		.qpn = 1,
-		.sl = (uint8_t)perf->config->options.sm_sl,
-	};
-	if (sweep->view->tables)
-		request->address.sl = tables_path_sl(sweep->view->tables, sweep->view->local_port,
-						     request->address.lid, request->address.sl);
+	if (subject.counters)
+		port_counters_clear_narrow(request->mad, number, subject.counters);
+	else
+		port_counters_get(request->mad, passes[sweep->pass], number);
+	request->once = subject.counters;
+	request->address = redirections_address(sweep->redirections, sweep->view,
+						agent_port(topology, subject.port));
 	request->target = node_of(sweep, subject.port)->guid;
 	request->detail = (uint64_t)subject.counters << 32 | subject.port;
 }
 
 static bool next_request(void *context, struct mad_request *request)
 {
-	struct perf *perf = context;
-	struct sweep *sweep = &perf->sweep;
-	const struct port *ports = sweep->view->topology->ports;
+	struct sweep *sweep = &((struct perf *)context)->sweep;
 
 	/* What a port counts between its reading and its clearing is lost, so clears go first. */
-	if (sweep->clear_count) {
-		struct pending_clear clear = sweep->clears[--sweep->clear_count];
-
-		port_counters_clear_narrow(request->mad, ports[clear.port].number, clear.counters);
-		address_request(perf, clear, request);
-		request->once = true;
+	if (sweep->urgent_count) {
+		make_request(sweep, sweep->urgent[--sweep->urgent_count], request);
 		return true;
 	}
 	while (sweep->cursor < sweep->port_count) {
@@ -205,8 +188,7 @@ static bool next_request(void *context, struct mad_request *request)
 
 		if (!is_due(node_of(sweep, port), passes[sweep->pass]))
 			continue;
-		port_counters_get(request->mad, passes[sweep->pass], ports[port].number);
-		address_request(perf, (struct pending_clear){ .port = port }, request);
+		make_request(sweep, (struct port_request){ .port = port }, request);
 		return true;
 	}
 	return false;
@@ -263,8 +245,28 @@ static void take_reading(struct perf *perf, uint32_t port, struct tally *tally, 
 		tally_add(tally, &reading, perf->config->options.perfmgr_error_threshold);
 	report(perf, port, tally, &outcome);
 	if (outcome.nearly_full && perf->status.periodic && perf->config->options.perfmgr_clear)
-		*ARRAY_PUSH(sweep->clears, sweep->clear_count, sweep->clear_capacity) =
-			(struct pending_clear){ port, outcome.nearly_full };
+		*ARRAY_PUSH(sweep->urgent, sweep->urgent_count, sweep->urgent_capacity) =
+			(struct port_request){ port, outcome.nearly_full };
+}
+
+static bool is_redirect(const uint8_t *mad)
+{
+	return mad && mad_header_decode(mad).status & UMAD_STATUS_REDIRECT;
+}
+
+/* False if the request is not sent again. */
+static bool follow_redirect(struct perf *perf, const struct mad_request *request,
+			    struct port_request subject, const uint8_t *mad)
+{
+	struct sweep *sweep = &perf->sweep;
+
+	if (!perf->config->options.perfmgr_redir ||
+	    !redirections_follow(&sweep->redirections, sweep->view,
+				 agent_port(sweep->view->topology, subject.port), &request->address,
+				 mad))
+		return false;
+	*ARRAY_PUSH(sweep->urgent, sweep->urgent_count, sweep->urgent_capacity) = subject;
+	return true;
 }
 
 static void on_reply(void *context, const struct mad_request *request, int result,
@@ -276,7 +278,10 @@ static void on_reply(void *context, const struct mad_request *request, int resul
 	uint8_t number = perf->sweep.view->topology->ports[port].number;
 	struct node_counters *node = node_of(&perf->sweep, port);
 
-	if (cleared) {
+	if (is_redirect(mad)) {
+		if (!follow_redirect(perf, request, (struct port_request){ port, cleared }, mad))
+			node->silent = node->unread = true;
+	} else if (cleared) {
 		/* After a lost reply, the next reading shows whether they were cleared. */
 		if (!result) {
 			tally_cleared(&node->ports[number - 1], cleared);

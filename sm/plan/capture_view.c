@@ -37,6 +37,7 @@ static struct view_node *copy_device(struct device *device, bool has_tables)
 		out->info = port->info;
 		out->info.m_key = port_end(port)->m_key;
 		out->is_hidden_exit = has_tables && port_is_hidden_exit(port);
+		out->reset_at = port->reset_at;
 		out->first_pkey = first_pkey;
 		out->pkey_count = pkeys_in_use(port);
 		if (out->pkey_count)

@@ -214,6 +214,8 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 	request.input.previous = offer->healed.tables;
 	if (routing_run(&request, &plan->result, NULL))
 		return false;
+	request.input.previous = routes->goal;
+	routing_keep_shared_cables(&request.input, &offer->healed_state, &plan->result);
 	route_for_jobs(routes, input, &offer->healed_state, true);
 	if (plan->result.engine || tables_sls_differ(routes->goal, plan->result.tables) ||
 	    !(offer_is_current(routes) ||

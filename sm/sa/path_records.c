@@ -14,6 +14,7 @@ struct path_end {
 	uint32_t port;
 	uint16_t lid, lid_count;
 	uint64_t prefix, guid;
+	bool is_beyond_router; /* the GID is in another subnet, and the port is a router's */
 };
 
 struct path_plan {
@@ -117,6 +118,8 @@ static void list_paths(struct query *query, const struct path_end *source,
 		    !put_path(query, &path, &record))
 			continue;
 		sa_put(&record, PATH_RECORD_PREFERENCE, shift != 0);
+		if (destination->is_beyond_router)
+			sa_put(&record, PATH_RECORD_HOP_LIMIT, UINT8_MAX);
 		query_add(query, &record);
 		found++;
 	}
@@ -271,6 +274,28 @@ static bool names_two_ports(const struct query *query, unsigned int gid_field,
 	       query_sees(query, by_gid) && query_sees(query, by_lid);
 }
 
+/* The path ends at a router, and describes only the way there. */
+static enum sa_status list_paths_to_router(struct query *query, uint32_t source,
+					   struct path_end *end)
+{
+	const struct path_plan *plan = query->plan;
+	const uint8_t *gid = sa_bytes(&query->asked, PATH_RECORD_DGID);
+	uint32_t router = router_paths_choose(&query->sa->routers, query->visibility, source,
+					      plan->request.pkey, gid_prefix(gid));
+
+	if (router == NO_INDEX)
+		return SA_OK;
+	*end = end_of_port(query, router);
+	if (query_has(query, PATH_RECORD_DLID)) {
+		end->lid = (uint16_t)sa_get(&query->asked, PATH_RECORD_DLID);
+		end->lid_count = 1;
+	}
+	end->prefix = gid_prefix(gid);
+	end->guid = gid_guid(gid);
+	end->is_beyond_router = true;
+	return topology_find_lid(query->topology, end->lid) == router ? list_pairs(query) : SA_OK;
+}
+
 enum sa_status path_records_get(struct query *query)
 {
 	bool has_source = query_has(query, PATH_RECORD_SGID) || query_has(query, PATH_RECORD_SLID);
@@ -296,6 +321,11 @@ enum sa_status path_records_get(struct query *query)
 	/* Going on for a source that is hidden would show that it exists. */
 	if (has_source && !query_sees(query, plan->ends[0].port))
 		return SA_OK;
+	if (query_has(query, PATH_RECORD_DGID) &&
+	    gid_is_foreign(query->view, sa_bytes(&query->asked, PATH_RECORD_DGID)))
+		return list_paths_to_router(query,
+					    has_source ? plan->ends[0].port : query->requester,
+					    plan->ends + has_source);
 	if (!find_end(query, PATH_RECORD_DGID, PATH_RECORD_DLID, plan->ends + has_source))
 		return names_two_ports(query, PATH_RECORD_DGID, PATH_RECORD_DLID) ? SA_INVALID :
 										    SA_OK;

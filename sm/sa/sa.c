@@ -130,6 +130,7 @@ void sa_destroy(struct sa *sa)
 	aliases_release(&sa->aliases);
 	subscriptions_release(&sa->subscriptions);
 	services_release(&sa->services);
+	router_list_release(&sa->routers);
 	groups_release(&sa->groups);
 	mlids_destroy(sa->mlids);
 	quotas_release(&sa->quotas);

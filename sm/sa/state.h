@@ -7,6 +7,7 @@
 #include "sm/sa/complaints.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/query.h"
+#include "sm/sa/router_paths.h"
 #include "sm/sa/sa.h"
 #include "sm/sa/services.h"
 #include "sm/sa/subscriptions.h"
@@ -40,6 +41,7 @@ struct sa {
 	uint32_t invented_mgids;
 	uint8_t common_mtu, common_rate; /* what every host can take; 0 until needed */
 
+	struct router_list routers;
 	struct services services;
 	struct subscriptions subscriptions;
 	struct aliases aliases;

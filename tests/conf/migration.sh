@@ -66,13 +66,27 @@ assert_contains stderr 'will not start.*absent:1: '
 
 # What turns a protection or a feature on is reported, and nothing else.
 for line in 'babbling_port_policy TRUE' 'sa_etm_max_num_mcgs 9' 'hm_sw_noisy_action no_discover' \
-	'master_sm_priority 14' 'congestion_control TRUE' 'future_guard_enabled 2'; do
+	'master_sm_priority 14' 'mlnx_congestion_control 2' 'rtr_aguid_enable 1' 'future_guard_enabled 2'; do
 	assert_status 0 ibsmctl config import - <<<"$line"
 	assert_contains stderr "NOT SUPPORTED: ${line% *}"
 done
 assert_status 0 ibsmctl config import - < <(printf '%s\n' 'sa_etm_max_num_mcgs 0' 'cc_key_enable 0x0' \
-	'hm_sw_noisy_action report' 'ar_mode 3' 'cc_max_outstanding_mads 9' 'force_log_flush TRUE')
+	'hm_sw_noisy_action report' 'ar_mode 3' 'cc_max_outstanding_mads 9' 'force_log_flush TRUE' \
+	'future_window_size 12')
 assert_lacks stderr .
+assert_status 0 ibsmctl config import - <<<'sm_priorty 14'
+assert_contains stderr 'the nearest is sm_priority'
+
+# What ibsmd has is carried over.
+assert_status 0 ibsmctl config import - < <(printf '%s\n' 'perfmgr_redir FALSE' 'enable_subnet_lst TRUE' \
+	'subnet_lst_file (null)' 'cc_key 0x1234')
+assert_lacks stderr 'NOT SUPPORTED'
+assert_contains stdout '^perfmgr_redir FALSE$'
+assert_contains stdout '^cc_key 0x1234$'
+assert_contains stdout '^subnet_lst_file /.*/log/ibsm/subnet.lst$'
+echo '* router1' >routes
+assert_status 0 ibsmctl config import - <<<'prefix_routes_file routes'
+assert_contains stderr 'NOT SUPPORTED: prefix_routes_file: routes:1: '
 
 ibsm-lab generate fattree2 4 >fabric.topo
 printf 'qos-ulps\nsrp, target-port-guid 0x2c90300000010 : 1\nend-qos-ulps\n' >policy.conf

@@ -210,8 +210,7 @@ static void test_the_manual_has_every_option_and_default(void **state)
 		free(start);
 	}
 	for (size_t i = 0; i < inert_option_count; i++)
-		if (strncmp(inert_options[i].name, "cc_", strlen("cc_")) != 0)
-			assert_contains(page, inert_options[i].name);
+		assert_contains(page, inert_options[i].name);
 	free(page);
 	free(path);
 }

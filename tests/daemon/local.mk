@@ -2,17 +2,21 @@ libtestsupport_a_SOURCES += tests/support/outside.c tests/support/outside.h
 
 unit_tests += tests/daemon/adaptive_routing_test
 unit_tests += tests/daemon/bring_up_test
+unit_tests += tests/daemon/congestion_test
 unit_tests += tests/daemon/devices_test
 unit_tests += tests/daemon/drift_test
 unit_tests += tests/daemon/faults_test
 unit_tests += tests/daemon/lock_test
 unit_tests += tests/daemon/managers_test
+unit_tests += tests/daemon/redirect_test
 unit_tests += tests/daemon/repair_time_test
 unit_tests += tests/daemon/requests_test
 unit_tests += tests/daemon/secret_test
+unit_tests += tests/daemon/sharp_test
 unit_tests += tests/daemon/state_test
 unit_tests += tests/daemon/unreachable_test
 
+scenario_tests += tests/daemon/subnet_list.sh
 scenario_tests += tests/daemon/opensm_flags.sh tests/daemon/process.sh
 if !SANITIZERS
 scenario_tests += tests/daemon/beside_opensm.sh tests/daemon/locked_beside_others.sh \

@@ -73,12 +73,15 @@ static void read_as_guid_files(const char *path)
 	struct guid_list list = { 0 };
 	struct inherited_lid *lids = NULL;
 	struct name_map *names = NULL;
+	struct prefix_routes routes = { 0 };
 	struct error error;
 	size_t count;
 
 	guid_list_read(path, &list, &error);
 	guid2lid_read(path, &ignored_warnings, &lids, &count, &error);
 	name_map_read(path, &names, &error);
+	prefix_routes_read(path, 0, &ignored_warnings, &routes, &error);
+	free(routes.list);
 	free(list.guids);
 	free(lids);
 	name_map_destroy(names);

@@ -8,3 +8,4 @@ EXTRA_DIST += tests/sa/differential.py tests/sa/inside.sh
 scenario_tests += tests/sa/differential.sh
 scenario_tests += tests/sa/osmtest.sh
 scenario_tests += tests/sa/tenants.sh
+unit_tests += tests/sa/routers_test

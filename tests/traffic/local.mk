@@ -6,3 +6,4 @@ unit_tests += tests/traffic/transport_test
 unit_tests += tests/traffic/workload_test
 scenario_tests += tests/traffic/command.sh
 scenario_tests += tests/traffic/lab.sh
+scenario_tests += tests/traffic/congestion.sh

@@ -120,6 +120,7 @@ static const struct command_option options[] = {
 	SETTING("vlarb-high", "VL:WEIGHT,...", "the high-priority arbitration table"),
 	SETTING("vlarb-low", "VL:WEIGHT,...", "the low-priority one"),
 	SETTING("high-limit", "N", "in units of 4K bytes; 255 for none"),
+	SETTING("congestion-control", "yes|no", "as installed in the lab (default: if it is)"),
 
 	SETTING("bus", "BUS", "pci, pci-x, pcie1x1 to pcie5x16, or 12GB/s"),
 	SETTING("cpu-per-message", "TIME", "processor time to post or receive one"),

@@ -202,6 +202,9 @@ void report_run(json_t *run, const struct invocation *call, const struct topolog
 	for (unsigned int reason = 0; reason < DROP_REASONS; reason++)
 		json_put_count(drops, drop_names[reason], result->drops[reason]);
 	json_put(run, "drops", drops);
+	json_put(run, "marked_packets",
+		 result->has_congestion_control ? json_integer((json_int_t)result->marked_packets) :
+						  json_null());
 	json_put_flag(run, "deadlock", result->deadlock_length);
 	if (result->deadlock_length) {
 		put_time(run, "deadlock_seen_ns", result->deadlock_seen_ps);

@@ -134,6 +134,11 @@ static void add_troubles(struct table *table, const json_t *run)
 			   json_get_integer(run, "retransmitted_packets"),
 			   json_get_integer(run, "failed_messages"));
 	}
+	if (has(run, "marked_packets")) {
+		table_cell(table, "Congestion control");
+		table_cell(table, "%lld packets were marked",
+			   json_get_integer(run, "marked_packets"));
+	}
 	table_cell(table, "Deadlock");
 	table_cell(table, "%s", json_get_flag(run, "deadlock") ? "YES" : "none");
 }
