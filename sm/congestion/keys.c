@@ -25,8 +25,9 @@ static uint64_t derive(uint64_t m_key, uint64_t port_guid)
 
 uint64_t cc_key_wanted(const struct cc_key_sources *sources)
 {
-	return sources->m_key && sources->configured ? sources->configured :
-						       derive(sources->m_key, sources->port_guid);
+	if (sources->m_key && !key_is_well_known(sources->configured))
+		return sources->configured;
+	return derive(sources->m_key, sources->port_guid);
 }
 
 enum { GUESS_CONFIGURED, GUESS_DERIVED, FIRST_GUESS_OF_KEYRING };

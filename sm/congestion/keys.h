@@ -21,7 +21,7 @@ struct cc_key_sources {
 	uint64_t configured; /* the option cc_key */
 };
 
-/* The configured key or, without one, a key that follows from the M_Key. 0 on an open port. */
+/* The configured key if it is a secret, or else one derived from the M_Key. 0 on an open port. */
 uint64_t cc_key_wanted(const struct cc_key_sources *sources);
 
 /*

@@ -229,7 +229,7 @@ static void the_key_follows_the_m_key(void **state)
 static void tenants_alone_give_every_port_a_key(void **state)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
-	struct rig_files files = *files_with("");
+	struct rig_files files = *files_with("cc_key 1");
 
 	files.partitions = "Default=0x7fff: ALL=limited, SELF=full;\n"
 			   "red=0x10: 0x0002c90300000021=full, 0x0002c90300000031=full;";

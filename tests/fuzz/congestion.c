@@ -20,8 +20,10 @@ static const struct keyring *empty_keyring(void)
 	static struct keyring *keyring;
 
 	if (!keyring)
-		keyring_create(loop_virtual_create(), store_memory_create(), NULL, NULL, &keyring,
-			       NULL);
+		keyring_create(&(struct keyring_setup){ .loop = loop_virtual_create(),
+							.store = store_memory_create(),
+							.secret = &(struct secret){ 0 } },
+			       &keyring, NULL);
 	return keyring;
 }
 

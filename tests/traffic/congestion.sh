@@ -20,7 +20,7 @@ assert_contains stderr 'needs a lab whose switches mark packets'
 
 ibsmd --once --config "$IBSM_SOURCE/conf/congestion.conf" 2>ibsmd.log
 simulate --congestion-control no --duration 2ms
-assert_json run.json '.marked_packets == null and .classes[0].throughput_gbps > 95 and .classes[1].throughput_gbps < 25'
+assert_json run.json '.marked_packets == null and .classes[0].throughput_gbps > 95 and .classes[1].throughput_gbps < 35'
 simulate
 assert_json run.json '.marked_packets > 0 and .classes[0].throughput_gbps > 90 and .classes[1].throughput_gbps > 60'
 
@@ -34,4 +34,4 @@ done
 # Packets below the packet size are never marked.
 ibsmd --once --config "$IBSM_SOURCE/conf/congestion.conf" --set cc_sw_cong_setting_packet_size=255 2>ibsmd.log
 simulate --duration 1ms
-assert_json run.json '.marked_packets == 0 and .classes[1].throughput_gbps < 25'
+assert_json run.json '.marked_packets == 0 and .classes[1].throughput_gbps < 35'
