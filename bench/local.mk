@@ -7,6 +7,7 @@ bench_smp_flood_LDADD = $(PROGRAM_LIBS)
 
 EXTRA_DIST += bench/bring-up bench/failover bench/idle bench/managers.py bench/repair bench/scale
 
+EXTRA_DIST += bench/many-partitions
 EXTRA_DIST += bench/traffic
 noinst_PROGRAMS += bench/event_loop
 bench_event_loop_LDADD = $(PROGRAM_LIBS)

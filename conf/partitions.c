@@ -296,6 +296,27 @@ static const struct partition_rule *next_rule(struct rule_cursor *cursor)
 	return best;
 }
 
+/*
+ * How many rules for the port's node type come next, before any rule of another kind. A policy may
+ * have thousands of them, and they need no merging.
+ */
+static size_t count_unmixed_rules(const struct rule_cursor *cursor)
+{
+	const struct partition_rule *first = cursor->runs[0].next;
+	size_t low = 0, high = (size_t)(cursor->runs[0].end - first);
+	unsigned int limit = UINT16_MAX;
+
+	for (size_t i = 1; i < ARRAY_SIZE(cursor->runs); i++)
+		if (cursor->runs[i].next != cursor->runs[i].end)
+			limit = MIN(limit, cursor->runs[i].next->partition);
+	while (low < high)
+		if (first[(low + high) / 2].partition < limit)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	return low;
+}
+
 enum membership partitions_membership(const struct partitions *partitions,
 				      const struct partition *partition,
 				      const struct partition_subject *subject)
@@ -326,7 +347,16 @@ size_t partitions_keys_of(const struct partitions *partitions,
 		put_keys(keys, PKEY_DEFAULT,
 			 partitions_membership(partitions, partitions->list, subject), allow_both);
 
-	for (const struct partition_rule *rule; (rule = next_rule(&cursor));) {
+	for (size_t unmixed = 0;;) {
+		unmixed = unmixed ? unmixed : count_unmixed_rules(&cursor);
+
+		const struct partition_rule *rule =
+			unmixed ? cursor.runs[0].next++ : next_rule(&cursor);
+
+		if (!rule)
+			break;
+		unmixed -= unmixed > 0;
+
 		const struct partition *partition = &partitions->list[rule->partition];
 		size_t position = count;
 

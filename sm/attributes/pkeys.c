@@ -46,7 +46,7 @@ static enum want want_keys(const struct intent *intent, struct block_ref block, 
 		return WANT_SET;
 	}
 	port->pkeys_in_place = slot == capacity;
-	port->pkeys_overflow = !pkey_policy_fits(intent->pkey_policy, port);
+	port->pkeys_overflow = !pkey_policy_table_fits(intent->pkey_policy, port);
 	return WANT_NOTHING;
 }
 

@@ -1,6 +1,7 @@
 #include "sm/policy/pkey_policy.h"
 
 #include "base/alloc.h"
+#include "sm/policy/pkey_set.h"
 
 struct inherited_keys {
 	uint64_t port_guid;
@@ -16,7 +17,12 @@ struct pkey_policy {
 		applied_digest; /* of the policy, and of the last that reached every port */
 	bool held;
 	struct inherited_keys *inherited;
-	uint16_t *keys, *table; /* scratch */
+
+	/* Scratch space. The last two are empty between calls. */
+	uint16_t *keys, *table, *next_slots;
+	size_t wanted_count; /* of the keys that the table was last made of */
+	struct pkey_set set;
+	uint16_t first_slots[PKEY_BASE_MASK + 1];
 };
 
 struct pkey_policy *pkey_policy_create(const struct subnet *subnet)
@@ -32,6 +38,7 @@ void pkey_policy_destroy(struct pkey_policy *policy)
 	HASH_FREE_ALL(policy->inherited, free);
 	free(policy->keys);
 	free(policy->table);
+	free(policy->next_slots);
 	free(policy);
 }
 
@@ -100,14 +107,18 @@ static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *
 	HASH_FIND_GUID(policy->inherited, &end->guid, had);
 	if (had && !policy->config->partitions->from_file)
 		return keep_inherited(policy, had);
+	if (had)
+		pkey_set_add(&policy->set, had->keys, had->count);
 	for (size_t i = 0; i < count; i++) {
-		uint16_t key = had ? within(had->keys, had->count, policy->keys[i]) : 0;
+		uint16_t key = pkey_set_limit(&policy->set, policy->keys[i]);
 
 		if (!key && (policy->keys[i] & PKEY_BASE_MASK) == PKEY_DEFAULT)
 			key = PKEY_DEFAULT;
 		if (key && find(policy->keys, kept, key, UINT16_MAX) == kept)
 			policy->keys[kept++] = key;
 	}
+	if (had)
+		pkey_set_remove(&policy->set, had->keys, had->count);
 	return kept;
 }
 
@@ -118,14 +129,24 @@ static bool is_evidence(const struct pkey_policy *policy, const struct device_po
 	       port->info.state == PORT_ACTIVE && port->peer && port_pkeys_are_known(port);
 }
 
-/* A key in keys that others do not cover, or 0. */
-static uint16_t first_beyond(const uint16_t *keys, size_t count, const uint16_t *others,
-			     size_t other_count)
+static bool concerns(uint16_t key, uint16_t pkey)
 {
-	for (size_t i = 0; i < count; i++)
-		if (keys[i] & PKEY_BASE_MASK && within(others, other_count, keys[i]) != keys[i])
-			return keys[i];
-	return 0;
+	return key & PKEY_BASE_MASK && (!pkey || (key & PKEY_BASE_MASK) == pkey);
+}
+
+/* A key in keys that others do not cover, or 0. With a pkey other than 0, only of that partition.
+ */
+static uint16_t first_beyond(struct pkey_policy *policy, const uint16_t *keys, size_t count,
+			     const uint16_t *others, size_t other_count, uint16_t pkey)
+{
+	size_t i = 0;
+
+	pkey_set_add(&policy->set, others, other_count);
+	while (i < count &&
+	       (!concerns(keys[i], pkey) || pkey_set_limit(&policy->set, keys[i]) == keys[i]))
+		i++;
+	pkey_set_remove(&policy->set, others, other_count);
+	return i < count ? keys[i] : 0;
 }
 
 static void inherit(struct pkey_policy *policy, const struct device_port *port)
@@ -149,25 +170,66 @@ void pkey_policy_hold(struct pkey_policy *policy)
 				inherit(policy, port);
 }
 
-/* A slot that was empty before is best: a queue pair may still hold the index of a freed one. */
-static size_t free_slot(const uint16_t *table, const uint16_t *present, size_t capacity)
+/*
+ * Leaves each of the scratch keys in the slot that has it now, or else in one that has its other
+ * form, and takes it off the list. The slots of one partition are chained by their numbers plus 1.
+ */
+static void keep_slots(struct pkey_policy *policy, const uint16_t *present, size_t capacity,
+		       size_t count)
 {
+	static const unsigned int masks[] = { UINT16_MAX, PKEY_BASE_MASK };
+	uint16_t *keys = policy->keys, *table = policy->table;
+	size_t unplaced = 0; /* keys that are there only in their other form */
+
+	for (size_t slot = capacity; slot--;) {
+		uint16_t *first = &policy->first_slots[present[slot] & PKEY_BASE_MASK];
+
+		policy->next_slots[slot] = *first;
+		*first = (uint16_t)(slot + 1);
+	}
+	policy->first_slots[0] = 0;
+	for (size_t pass = 0; pass < ARRAY_SIZE(masks) && (!pass || unplaced); pass++)
+		for (size_t i = 0; i < count; i++) {
+			size_t link = policy->first_slots[keys[i] & PKEY_BASE_MASK];
+
+			if (!link)
+				continue;
+			while (link &&
+			       (table[link - 1] || (present[link - 1] ^ keys[i]) & masks[pass]))
+				link = policy->next_slots[link - 1];
+			unplaced += !link;
+			if (link) {
+				table[link - 1] = keys[i];
+				keys[i] = 0;
+			}
+		}
 	for (size_t slot = 0; slot < capacity; slot++)
-		if (!table[slot] && !(present[slot] & PKEY_BASE_MASK))
-			return slot;
-	return find(table, capacity, 0, UINT16_MAX);
+		policy->first_slots[present[slot] & PKEY_BASE_MASK] = 0;
 }
 
-/* Puts key where the present table has one that is alike in mask. False if it has none free. */
-static bool keep_slot(uint16_t *table, const uint16_t *present, size_t capacity, uint16_t key,
-		      unsigned int mask)
+/* Slots that were empty before come first: a queue pair may still hold the index of a freed one. */
+static void fill_free_slots(struct pkey_policy *policy, const uint16_t *present, size_t capacity,
+			    size_t count)
 {
-	for (size_t slot = 0; slot < capacity; slot++)
-		if (!table[slot] && !((present[slot] ^ key) & mask)) {
-			table[slot] = key;
-			return true;
+	uint16_t *keys = policy->keys, *table = policy->table;
+	size_t next = 0;
+
+	for (int takes_freed = 0; takes_freed <= 1; takes_freed++)
+		for (size_t slot = 0; slot < capacity; slot++) {
+			if (table[slot] || (!takes_freed && present[slot] & PKEY_BASE_MASK))
+				continue;
+			while (next < count && !keys[next])
+				next++;
+			if (next == count)
+				return;
+			table[slot] = keys[next++];
 		}
-	return false;
+	/* If not all fit, the default key must: the SA cannot be reached without it. */
+	if (find(table, capacity, PKEY_DEFAULT, PKEY_BASE_MASK) == capacity) {
+		next += find(keys + next, count - next, PKEY_DEFAULT, PKEY_BASE_MASK);
+		if (next < count)
+			table[capacity - 1] = keys[next];
+	}
 }
 
 /*
@@ -177,10 +239,11 @@ static bool keep_slot(uint16_t *table, const uint16_t *present, size_t capacity,
  */
 static size_t key_for_index0(const struct pkey_policy *policy, size_t count, uint16_t present)
 {
-	size_t kept = find(policy->keys, count, present, UINT16_MAX);
-
 	if ((policy->keys[0] & PKEY_BASE_MASK) != PKEY_DEFAULT)
 		return 0;
+
+	size_t kept = find(policy->keys, count, present, UINT16_MAX);
+
 	if (kept == count && policy->held)
 		kept = find(policy->keys, count, present, PKEY_BASE_MASK);
 	return kept < count && (policy->held || (present & PKEY_BASE_MASK) == PKEY_DEFAULT) ? kept :
@@ -191,11 +254,12 @@ static size_t key_for_index0(const struct pkey_policy *policy, size_t count, uin
 static const uint16_t *place_keys(struct pkey_policy *policy, const struct device_port *port,
 				  size_t count)
 {
-	static const unsigned int masks[] = { UINT16_MAX, PKEY_BASE_MASK };
 	size_t capacity = port_pkey_capacity(port);
 	uint16_t *keys = policy->keys;
 	uint16_t *table = policy->table = xreallocarray(policy->table, capacity, sizeof(*table));
 
+	policy->next_slots = xreallocarray(policy->next_slots, capacity, sizeof(uint16_t));
+	policy->wanted_count = count;
 	memset(table, 0, capacity * sizeof(*table));
 	if (!port_is_external(port)) {
 		size_t first = key_for_index0(policy, count, port->pkeys[0]);
@@ -203,21 +267,8 @@ static const uint16_t *place_keys(struct pkey_policy *policy, const struct devic
 		table[0] = keys[first];
 		keys[first] = 0;
 	}
-	for (size_t pass = 0; pass < ARRAY_SIZE(masks); pass++)
-		for (size_t i = 0; i < count; i++)
-			if (keys[i] &&
-			    keep_slot(table, port->pkeys, capacity, keys[i], masks[pass]))
-				keys[i] = 0;
-	/* If not all fit, the default key must: the SA cannot be reached without it. */
-	for (size_t i = 0; i < count; i++) {
-		size_t slot = keys[i] ? free_slot(table, port->pkeys, capacity) : capacity;
-
-		if (slot == capacity && (keys[i] & PKEY_BASE_MASK) == PKEY_DEFAULT &&
-		    find(table, capacity, PKEY_DEFAULT, PKEY_BASE_MASK) == capacity)
-			slot--;
-		if (slot < capacity)
-			table[slot] = keys[i];
-	}
+	keep_slots(policy, port->pkeys, capacity, count);
+	fill_free_slots(policy, port->pkeys, capacity, count);
 	return table;
 }
 
@@ -226,13 +277,13 @@ const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct devic
 	return place_keys(policy, port, wanted_keys(policy, port));
 }
 
-static bool holds_only_full_default(const struct device_port *port)
+static bool holds_only_full_default(struct pkey_policy *policy, const struct device_port *port)
 {
 	static const uint16_t open = PKEY_FULL | PKEY_DEFAULT;
 	size_t capacity = port_pkey_capacity(port);
 
 	return within(port->pkeys, capacity, open) == open &&
-	       !first_beyond(port->pkeys, capacity, &open, 1);
+	       !first_beyond(policy, port->pkeys, capacity, &open, 1, 0);
 }
 
 struct comparison {
@@ -246,11 +297,11 @@ static void compare_port(struct pkey_policy *policy, const struct device_port *p
 {
 	struct pkey_difference *difference = &comparison->difference;
 	size_t count = configured_keys(policy, port), capacity = port_pkey_capacity(port);
-	uint16_t lost = first_beyond(port->pkeys, capacity, policy->keys, count);
+	uint16_t lost = first_beyond(policy, port->pkeys, capacity, policy->keys, count, 0);
 	/* A key that finds no room in the table is no gain. */
-	uint16_t gained =
-		first_beyond(place_keys(policy, port, count), capacity, port->pkeys, capacity);
-	bool is_open = holds_only_full_default(port);
+	uint16_t gained = first_beyond(policy, place_keys(policy, port, count), capacity,
+				       port->pkeys, capacity, 0);
+	bool is_open = holds_only_full_default(policy, port);
 
 	comparison->restricted += !is_open;
 	comparison->reclosed += is_open && gained && lost;
@@ -278,9 +329,9 @@ struct pkey_difference pkey_policy_compare(struct pkey_policy *policy)
 	return comparison.difference;
 }
 
-bool pkey_policy_fits(struct pkey_policy *policy, const struct device_port *port)
+bool pkey_policy_table_fits(const struct pkey_policy *policy, const struct device_port *port)
 {
-	return wanted_keys(policy, port) <= port_pkey_capacity(port);
+	return policy->wanted_count <= port_pkey_capacity(port);
 }
 
 bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_port *port)
@@ -296,11 +347,6 @@ static bool leads_out_of_sight(const struct device_port *port)
 {
 	return port->number && port_is_exit(port) && port->info.state == PORT_ACTIVE &&
 	       (!port->peer || port->peer->device->admission != DEVICE_ADMITTED);
-}
-
-static bool concerns(uint16_t key, uint16_t pkey)
-{
-	return key & PKEY_BASE_MASK && (!pkey || (key & PKEY_BASE_MASK) == pkey);
 }
 
 /* Whether the port lacks a key of the partition, or has one too many or in the wrong slot. */
@@ -330,15 +376,12 @@ enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_po
 								   PKEYS_NOT_ANSWERING;
 
 	size_t count = configured_keys(policy, port_is_external(port) ? port->peer : port);
+	size_t capacity = port_pkey_capacity(port);
 
-	for (size_t i = 0; i < count; i++)
-		if (concerns(policy->keys[i], pkey) && within(port->pkeys, port_pkey_capacity(port),
-							      policy->keys[i]) != policy->keys[i])
-			return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
-	for (size_t slot = 0; policy->held && slot < port_pkey_capacity(port); slot++)
-		if (concerns(port->pkeys[slot], pkey) &&
-		    within(policy->keys, count, port->pkeys[slot]) != port->pkeys[slot])
-			return PKEYS_HELD;
+	if (first_beyond(policy, policy->keys, count, port->pkeys, capacity, pkey))
+		return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
+	if (policy->held && first_beyond(policy, port->pkeys, capacity, policy->keys, count, pkey))
+		return PKEYS_HELD;
 	return PKEYS_APPLIED;
 }
 

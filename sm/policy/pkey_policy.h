@@ -38,7 +38,8 @@ void pkey_policy_release(struct pkey_policy *policy);
  * key.
  */
 const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port);
-bool pkey_policy_fits(struct pkey_policy *policy, const struct device_port *port);
+/* Whether the table that was made last, for that port, has all of its keys. */
+bool pkey_policy_table_fits(const struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_port *port);
 
 /* Why a port that carries traffic is not known to hold what is configured. */

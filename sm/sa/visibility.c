@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sm/policy/pkey_set.h"
 
 static uint16_t strongest_key(const uint16_t *keys, size_t count, uint16_t pkey)
 {
@@ -14,16 +15,23 @@ static uint16_t strongest_key(const uint16_t *keys, size_t count, uint16_t pkey)
 	return found;
 }
 
-/* What a port has of a key that the policy grants it. */
-static uint16_t key_in_force(const struct view *view, uint32_t port, uint16_t granted)
+/* Narrows the keys that the policy grants a port to what it holds of them. */
+static size_t keep_keys_in_force(const struct view *view, uint32_t port, struct pkey_set *scratch,
+				 uint16_t *granted, size_t granted_count)
 {
-	size_t count;
+	size_t count, kept = 0;
 
-	if (!view->nodes || !view_port(view, port)->pkey_count)
-		return granted;
+	if (!granted_count || !view->nodes || !view_port(view, port)->pkey_count)
+		return granted_count;
 	const uint16_t *held = view_pkeys(view, port, &count);
 
-	return strongest_key(held, count, granted) & granted;
+	pkey_set_add(scratch, held, count);
+	for (size_t i = 0; i < granted_count; i++) {
+		granted[kept] = pkey_set_limit(scratch, granted[i]);
+		kept += granted[kept] != 0;
+	}
+	pkey_set_remove(scratch, held, count);
+	return kept;
 }
 
 struct partition_subject visibility_subject(const struct view *view, uint32_t port)
@@ -49,6 +57,7 @@ const struct visibility *visibility_create(const struct view *view)
 {
 	struct visibility *visibility = xcalloc(1, sizeof(*visibility));
 	uint16_t *granted = xcalloc(2 * view->config->partitions->count, sizeof(*granted));
+	struct pkey_set *scratch = xcalloc(1, sizeof(*scratch));
 	size_t count = 0, capacity = 1;
 
 	visibility->view = view;
@@ -58,16 +67,14 @@ const struct visibility *visibility_create(const struct view *view)
 	visibility->keys = xcalloc(capacity, sizeof(*visibility->keys));
 	visibility->first_keys = xcalloc(view->topology->port_count + 1, sizeof(uint32_t));
 	for (uint32_t port = 0; port < view->topology->port_count; port++) {
-		size_t granted_count = granted_keys(view, port, granted);
+		size_t held_count = keep_keys_in_force(view, port, scratch, granted,
+						       granted_keys(view, port, granted));
 
-		for (size_t i = 0; i < granted_count; i++) {
-			uint16_t key = key_in_force(view, port, granted[i]);
-
-			if (key)
-				*ARRAY_PUSH(visibility->keys, count, capacity) = key;
-		}
+		for (size_t i = 0; i < held_count; i++)
+			*ARRAY_PUSH(visibility->keys, count, capacity) = granted[i];
 		visibility->first_keys[port + 1] = (uint32_t)count;
 	}
+	free(scratch);
 	free(granted);
 	return visibility;
 }
