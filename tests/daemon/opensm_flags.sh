@@ -25,11 +25,12 @@ agrees() {
 
 echo '# nothing' >empty
 echo 0x0002c90300000011 >guids
+echo '* *' >routes
 echo 'Default=0x7fff: ALL=full;' >partitions
 opensm -F /dev/null -c plain >/dev/null
 
 # OpenSM reverses the bytes of --cc_key, though not of cc_key in a file. This key reads the same both ways.
-declare -A values=([cc_key]=0x1200000000000012
+declare -A values=([cc_key]=0x1200000000000012 [prefix_routes_file]=routes
 	[console]=local [part_enforce]=in [routing_engine]=ftree [Pconfig]=partitions
 	[subnet_prefix]=fe80000000000012 [smkey]=1a [guid]=2c90300000011 [D]=0x07 [debug]=3)
 count=0
