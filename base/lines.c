@@ -29,8 +29,7 @@ struct reader {
 	bool is_plain;
 
 	struct line line;
-	int (*parse)(void *context, struct line *line);
-	void *context;
+	struct line_parser parser;
 };
 
 static struct error locate(const struct line *line, const char *format, va_list arguments)
@@ -138,7 +137,6 @@ static int read_chunk(struct reader *reader)
 		return -EILSEQ;
 	reader->length += count;
 	reader->text[reader->length] = '\0';
-	reader->is_plain = is_plain(reader->text, reader->length);
 	return 0;
 }
 
@@ -203,7 +201,7 @@ static int deliver(struct reader *reader, char *start, char *end)
 		return 0;
 	reader->line.text = start;
 	reader->line.length = (size_t)(end - start);
-	return reader->parse(reader->context, &reader->line);
+	return reader->parser.parse(reader->parser.context, &reader->line);
 }
 
 /* Leaves what follows the last line ending at the start of the buffer. */
@@ -211,7 +209,14 @@ static int deliver_whole_lines(struct reader *reader)
 {
 	char *start = reader->text, *limit = reader->text + reader->length;
 
-	for (;;) {
+	for (bool is_first = true;; is_first = false) {
+		if (reader->parser.take_known_lines && !reader->after_return)
+			start += reader->parser.take_known_lines(reader->parser.context, start,
+								 (size_t)(limit - start),
+								 &reader->line.number);
+		if (is_first)
+			reader->is_plain = is_plain(start, (size_t)(limit - start));
+
 		char *end =
 			reader->is_plain ? strchrnul(start, '\n') : start + strcspn(start, "\r\n");
 
@@ -257,6 +262,13 @@ static int read_to_end(struct reader *reader)
 int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context, struct line *line),
 	       void *context, struct error *error)
 {
+	return lines_read_with(path, max_bytes,
+			       &(struct line_parser){ .parse = parse, .context = context }, error);
+}
+
+int lines_read_with(const char *path, uint64_t max_bytes, const struct line_parser *parser,
+		    struct error *error)
+{
 	FILE *file = strcmp(path, "-") != 0 ? fopen(path, "re") : stdin;
 
 	if (!file)
@@ -267,8 +279,7 @@ int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context,
 	reader->file = file;
 	reader->max_bytes = max_bytes;
 	reader->line = (struct line){ .path = path, .error = error };
-	reader->parse = parse;
-	reader->context = context;
+	reader->parser = *parser;
 
 	int code = read_to_end(reader);
 

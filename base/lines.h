@@ -35,6 +35,22 @@ struct line {
 int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context, struct line *line),
 	       void *context, struct error *error);
 
+/*
+ * lines_read() with a short cut, for files of gigabytes. take_known_lines is offered the text from
+ * the start of a line on, which is raw but ends with a NUL. If it knows some lines there, byte for
+ * byte and up to their newlines, it deals with them, adds them to the line number, and returns
+ * their bytes. Otherwise it returns 0.
+ */
+struct line_parser {
+	int (*parse)(void *context, struct line *line);
+	size_t (*take_known_lines)(void *context, const char *text, size_t length,
+				   unsigned int *line_number);
+	void *context;
+};
+
+int lines_read_with(const char *path, uint64_t max_bytes, const struct line_parser *parser,
+		    struct error *error);
+
 /* Sets the error to "PATH:NUMBER: MESSAGE" and returns -EINVAL. A kept copy of a line will do. */
 int line_fail(const struct line *line, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

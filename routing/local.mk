@@ -9,7 +9,6 @@ librouting_a_SOURCES = \
 	routing/engines/ftree.c \
 	routing/engines/general/bundles.c routing/engines/general/bundles.h \
 	routing/engines/general/dimension_order.c routing/engines/general/dimension_order.h \
-	routing/engines/general/forest.c routing/engines/general/forest.h \
 	routing/engines/general/grid.c routing/engines/general/grid.h \
 	routing/engines/general/grid_directions.c routing/engines/general/grid_directions.h \
 	routing/engines/general/groups.c routing/engines/general/groups.h \
@@ -18,7 +17,9 @@ librouting_a_SOURCES = \
 	routing/engines/general/plan.c routing/engines/general/plan.h \
 	routing/engines/general/prices.c routing/engines/general/prices.h \
 	routing/engines/general/shortest.c routing/engines/general/shortest.h \
+	routing/engines/general/tree_set.c routing/engines/general/tree_set.h \
 	routing/engines/irregular.c routing/engines/irregular.h \
+	routing/engines/large_tree.c routing/engines/large_tree.h \
 	routing/engines/lash.c \
 	routing/engines/minhop.c \
 	routing/engines/nue.c \
@@ -29,6 +30,7 @@ librouting_a_SOURCES = \
 	routing/engines/tree/allowed.c routing/engines/tree/allowed.h \
 	routing/engines/tree/balance.c routing/engines/tree/balance.h \
 	routing/engines/tree/chooser.c routing/engines/tree/chooser.h \
+	routing/engines/tree/down_paths.c routing/engines/tree/down_paths.h \
 	routing/engines/tree/hierarchy.c routing/engines/tree/hierarchy.h \
 	routing/engines/tree/host_order.c routing/engines/tree/host_order.h \
 	routing/engines/tree/hosts.c routing/engines/tree/hosts.h \
@@ -40,12 +42,12 @@ librouting_a_SOURCES = \
 	routing/engines/tree/polish.c routing/engines/tree/polish.h \
 	routing/engines/tree/route.c routing/engines/tree/route.h \
 	routing/engines/tree/rows.c routing/engines/tree/rows.h \
-	routing/engines/tree/trunks.c routing/engines/tree/trunks.h \
 	routing/engines/updn.c \
 	routing/graph/branch.h \
 	routing/graph/cdg.c routing/graph/cdg.h \
 	routing/graph/distances.c routing/graph/distances.h \
 	routing/graph/graph.c routing/graph/graph.h \
+	routing/graph/multicast_tree.h \
 	routing/graph/patch.c routing/graph/patch.h \
 	routing/graph/usable.c routing/graph/usable.h \
 	routing/graph/wiring.c routing/graph/wiring.h \
@@ -101,6 +103,7 @@ librouting_a_SOURCES = \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \
+	routing/verify/flooding.c routing/verify/flooding.h \
 	routing/verify/layout.c routing/verify/layout.h \
 	routing/verify/packets.c routing/verify/packets.h \
 	routing/verify/verify.c routing/verify/verify.h \

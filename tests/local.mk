@@ -4,7 +4,7 @@ unit_tests =
 scenario_tests =
 
 check_LIBRARIES = libtestsupport.a
-libtestsupport_a_SOURCES = tests/support/test.h
+libtestsupport_a_SOURCES = tests/support/test.h tests/support/cdg_path.h
 libtestsupport_a_SOURCES += tests/support/random_fabric.c tests/support/random_fabric.h
 libtestsupport_a_SOURCES += tests/support/walker.c tests/support/walker.h
 libtestsupport_a_SOURCES += tests/support/mishap.c tests/support/mishap.h

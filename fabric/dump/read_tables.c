@@ -22,12 +22,14 @@
 /* The dump of 16,384 switches with all unicast LIDs takes about 60 GiB. */
 enum { TABLES_MAX_MEBIBYTES = 128 << 10, MAX_UNKNOWN_LINES = 1 << 20, MAX_KEPT_LINE = 200 };
 
-/* In "0x0001 002 ...", as all the tools print it. */
-enum { PORT_AT = 7, COMMENT_AT = 10 };
+/* The tools print a port as three digits. */
+enum { PORT_DIGITS = 3 };
 
+/* An entry as an earlier switch had it. The others repeat all of it but the port. */
 struct kept_line {
 	char *text;
-	size_t length;
+	uint8_t length, port_at;
+	uint16_t lid;
 };
 
 enum section { SECTION_NONE, SECTION_UNICAST, SECTION_SKIPPED };
@@ -36,7 +38,7 @@ struct table_reader {
 	struct table_draft draft;
 	const struct warnings *warnings;
 	uint32_t foreign_switches;
-	/* By LID. Switches repeat all but the port, and comparing beats parsing. */
+	/* By the LID of the entry before. Comparing a line is much faster than parsing it. */
 	struct kept_line *kept;
 
 	/* Within one file. */
@@ -48,18 +50,13 @@ struct table_reader {
 	bool has_tables;
 };
 
-bool lid_row_set(struct lid_row *row, unsigned int lid, uint8_t value)
+void lid_row_extend(struct lid_row *row, unsigned int lid)
 {
-	if (lid >= row->length) {
-		uint32_t length = MIN(lid + lid / 4 + LFT_BLOCK_LIDS, LID_UNICAST_TOP + 1U);
+	uint32_t length = MIN(lid + lid / 4 + LFT_BLOCK_LIDS, LID_UNICAST_TOP + 1U);
 
-		row->values = xreallocarray(row->values, length, 1);
-		memset(row->values + row->length, UNLISTED, length - row->length);
-		row->length = length;
-	}
-	if (row->values[lid] == UNLISTED)
-		row->values[lid] = value;
-	return row->values[lid] == value;
+	row->values = xreallocarray(row->values, length, 1);
+	memset(row->values + row->length, UNLISTED, length - row->length);
+	row->length = length;
 }
 
 void lid_row_copy(const struct lid_row *row, uint8_t *to, uint32_t length)
@@ -100,7 +97,6 @@ static int open_section(struct table_reader *reader, const char *at)
 static int note_owner(struct table_reader *reader, uint64_t lid, const char *comment)
 {
 	uint64_t guid, *owner = &reader->draft.lid_guids[lid];
-	const struct line *place = &reader->place;
 	const char *at = comment;
 
 	if (!scan_past(&at, "portguid") || !scan_hex(&at, &guid) || !guid)
@@ -112,16 +108,27 @@ static int note_owner(struct table_reader *reader, uint64_t lid, const char *com
 				 "LID %" PRIu64 " belongs to 0x%016" PRIx64
 				 " here, but to 0x%016" PRIx64 " in an earlier table",
 				 lid, guid, *owner);
-	if (!*owner && place->length <= MAX_KEPT_LINE && comment == place->text + COMMENT_AT &&
-	    place->text[PORT_AT - 1] == ' ')
-		reader->kept[lid] = (struct kept_line){ xstrdup(place->text), place->length };
 	*owner = guid;
 	return 0;
 }
 
+/* For an entry that has been read without fault. Its port ends at port_end. */
+static void keep_line(struct table_reader *reader, uint64_t last_lid, const char *port_end)
+{
+	const struct line *line = &reader->place;
+	const char *port = port_end - PORT_DIGITS;
+	struct kept_line *kept = &reader->kept[MIN(last_lid, LID_UNICAST_TOP)];
+
+	if (!kept->text && line->length <= MAX_KEPT_LINE && port[-1] == ' ' &&
+	    strspn(port, "0123456789") == PORT_DIGITS)
+		*kept = (struct kept_line){ xstrdup(line->text), (uint8_t)line->length,
+					    (uint8_t)(port - line->text),
+					    (uint16_t)reader->last_lid };
+}
+
 static int read_entry(struct table_reader *reader, uint64_t lid, const char *at)
 {
-	uint64_t port = NO_ROUTE;
+	uint64_t port = NO_ROUTE, last_lid = reader->last_lid;
 
 	reader->last_lid = lid;
 	if (reader->section == SECTION_SKIPPED || !lid)
@@ -134,15 +141,19 @@ static int read_entry(struct table_reader *reader, uint64_t lid, const char *at)
 	at += *at == ':';
 	if ((!scan_decimal(&at, &port) && !scan_text(&at, "UNREACHABLE")) || port > NO_ROUTE)
 		return line_fail(&reader->place, "expected a port number up to 255 after the LID");
-	/* The tools print three digits. */
-	if (reader->place.is_unterminated && !*at && !isdigit((unsigned char)at[-3]) &&
+	if (reader->place.is_unterminated && !*at && !isdigit((unsigned char)at[-PORT_DIGITS]) &&
 	    port != NO_ROUTE)
 		return line_fail(&reader->place, "the file is cut short in this line");
 	if (!lid_row_set(reader->row, (unsigned int)lid, (uint8_t)port))
 		return line_fail(&reader->place,
 				 "this switch already sends LID %" PRIu64 " to port %u", lid,
 				 reader->row->values[lid]);
-	return note_owner(reader, lid, at);
+
+	int code = note_owner(reader, lid, at);
+
+	if (!code)
+		keep_line(reader, last_lid, at);
+	return code;
 }
 
 static int read_heading(struct table_reader *reader, const char *at)
@@ -176,29 +187,45 @@ static int read_heading(struct table_reader *reader, const char *at)
 	return 0;
 }
 
-/* False unless the line is the next LID's as an earlier switch had it, with any valid port. */
-static bool read_repeated_entry(struct table_reader *reader, const struct line *line)
+/* The bytes of a line that is a kept one with any valid port, or 0 for any other line. */
+static size_t match_kept_line(const struct kept_line *kept, const char *text, size_t length,
+			      unsigned int *port)
 {
-	unsigned int lid = (unsigned int)reader->last_lid + 1, port = 0;
+	size_t rest_at = kept->port_at + (size_t)PORT_DIGITS;
+	const char *digits = text + kept->port_at;
 
-	if (reader->section != SECTION_UNICAST || lid > LID_UNICAST_TOP)
-		return false;
-	const struct kept_line *kept = &reader->kept[lid];
+	if (!kept->text || kept->length >= length || memcmp(kept->text, text, kept->port_at) != 0 ||
+	    memcmp(kept->text + rest_at, text + rest_at, kept->length - rest_at) != 0)
+		return 0;
 
-	if (kept->length != line->length || memcmp(kept->text, line->text, PORT_AT) != 0 ||
-	    memcmp(kept->text + COMMENT_AT, line->text + COMMENT_AT, line->length - COMMENT_AT) !=
-		    0)
-		return false;
-	for (unsigned int i = PORT_AT; i < COMMENT_AT; i++) {
-		if (scan_digit_value(line->text[i]) > 9)
-			return false;
-		port = 10 * port + scan_digit_value(line->text[i]);
+	unsigned int hundreds = (unsigned int)digits[0] - '0', tens = (unsigned int)digits[1] - '0';
+	unsigned int ones = (unsigned int)digits[2] - '0';
+	const char *next_line = table_draft_skip_line_end(text + kept->length);
+
+	*port = 100 * hundreds + 10 * tens + ones;
+	if (!next_line || MAX(hundreds, MAX(tens, ones)) > 9 || *port > NO_ROUTE)
+		return 0;
+	return (size_t)(next_line - text);
+}
+
+static size_t take_known_lines(void *context, const char *text, size_t length,
+			       unsigned int *line_number)
+{
+	struct table_reader *reader = context;
+	size_t taken = table_draft_take_sl_lines(&reader->draft, text, length, line_number);
+
+	while (reader->section == SECTION_UNICAST && reader->last_lid <= LID_UNICAST_TOP) {
+		const struct kept_line *kept = &reader->kept[reader->last_lid];
+		unsigned int port = 0;
+		size_t bytes = match_kept_line(kept, text + taken, length - taken, &port);
+
+		if (!bytes || !lid_row_set(reader->row, kept->lid, (uint8_t)port))
+			break;
+		reader->last_lid = kept->lid;
+		reader->place.number = ++*line_number;
+		taken += bytes;
 	}
-	if (port > NO_ROUTE || !lid_row_set(reader->row, lid, (uint8_t)port))
-		return false;
-	reader->last_lid = lid;
-	reader->place.number = line->number;
-	return true;
+	return taken;
 }
 
 static int read_line(void *context, struct line *line)
@@ -207,8 +234,6 @@ static int read_line(void *context, struct line *line)
 	const char *at = line->text;
 	uint64_t number;
 
-	if (read_repeated_entry(reader, line))
-		return 0;
 	reader->place = *line;
 	if (*at == '#')
 		return 0;
@@ -225,8 +250,11 @@ static int read_file(struct table_reader *reader, const char *path, struct error
 	reader->section = SECTION_NONE;
 	reader->promised_top = reader->unknown_lines = 0;
 	reader->has_tables = false;
+	reader->draft.sl_row = NULL;
 
-	int code = lines_read(path, MEBIBYTES(TABLES_MAX_MEBIBYTES), read_line, reader, error);
+	int code = lines_read_with(path, MEBIBYTES(TABLES_MAX_MEBIBYTES),
+				   &(struct line_parser){ read_line, take_known_lines, reader },
+				   error);
 
 	if (code)
 		return code;

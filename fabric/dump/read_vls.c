@@ -44,10 +44,46 @@ static int read_path_sl(struct table_draft *draft, const struct line *line, cons
 		topology_node_of(topology, topology_delivery_port(topology, port));
 
 	draft->has_sls = true;
+	draft->sl_row = NULL;
+	if (strcspn(line->text, " \t") + 1 == sizeof(draft->sl_source)) {
+		memcpy(draft->sl_source, line->text, sizeof(draft->sl_source));
+		draft->sl_row = &draft->sls[entry->switch_index];
+	}
 	if (lid_row_set(&draft->sls[entry->switch_index], (unsigned int)lid, (uint8_t)sl))
 		return 0;
 	return line_fail(line, "all sources on %s must use one SL for LID %" PRIu64,
 			 topology_label(topology, entry->first_port).text, lid);
+}
+
+/* Up to five digits, which cannot overflow. NULL if there is none. */
+static inline const char *read_short_number(const char *at, unsigned int *value)
+{
+	const char *first = at;
+
+	for (*value = 0; (unsigned int)(*at - '0') <= 9 && at < first + 5; at++)
+		*value = 10 * *value + (unsigned int)(*at - '0');
+	return at > first ? at : NULL;
+}
+
+size_t table_draft_take_sl_lines(struct table_draft *draft, const char *text, size_t length,
+				 unsigned int *line_number)
+{
+	const char *line = text;
+
+	while (draft->sl_row && length - (size_t)(line - text) > sizeof(draft->sl_source) &&
+	       !memcmp(line, draft->sl_source, sizeof(draft->sl_source))) {
+		unsigned int lid, sl = 0;
+		const char *at = read_short_number(line + sizeof(draft->sl_source), &lid);
+
+		at = at && *at == ' ' ? read_short_number(at + 1, &sl) : NULL;
+		at = at ? table_draft_skip_line_end(at) : NULL;
+		if (!at || lid > LID_UNICAST_TOP || sl >= SL_COUNT ||
+		    !lid_row_set(draft->sl_row, lid, (uint8_t)sl))
+			break;
+		line = at;
+		++*line_number;
+	}
+	return (size_t)(line - text);
 }
 
 static int read_map(struct table_draft *draft, const struct line *line, const struct node *node,

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "fabric/dump/dump.h"
+#include "fabric/dump/large_file.h"
 #include "fabric/dump/table_draft.h"
 
 enum { PAGE_LINE_BYTES = 64 + NODE_DESCRIPTION_BYTES };
@@ -17,15 +18,21 @@ struct page {
 	char *text;
 	size_t *starts; /* of each LID's line; one without a port has an empty line */
 	unsigned int top_lid;
+	char digits[NO_ROUTE + 1][4]; /* of each value of a byte, with leading zeros */
 };
 
 static struct page page_create(const struct topology *topology,
 			       int (*format)(char *line, const struct topology *topology,
 					     unsigned int lid))
 {
-	struct page page = { xcalloc(topology->top_lid + 1U, PAGE_LINE_BYTES),
-			     xcalloc(topology->top_lid + 2U, sizeof(size_t)), topology->top_lid };
+	struct page page = {
+		.text = xcalloc(topology->top_lid + 1U, PAGE_LINE_BYTES),
+		.starts = xcalloc(topology->top_lid + 2U, sizeof(size_t)),
+		.top_lid = topology->top_lid,
+	};
 
+	for (unsigned int value = 0; value <= NO_ROUTE; value++)
+		snprintf(page.digits[value], sizeof(page.digits[value]), "%03u", value);
 	for (unsigned int lid = 1; lid <= page.top_lid; lid++) {
 		page.starts[lid + 1] = page.starts[lid];
 		if (topology_find_lid(topology, lid) != NO_INDEX)
@@ -41,36 +48,27 @@ static void page_release(struct page *page)
 	free(page->starts);
 }
 
-static bool page_has(const struct page *page, unsigned int lid)
-{
-	return page->starts[lid + 1] > page->starts[lid];
-}
-
-static void put_digits(char *field, unsigned int width, unsigned int value)
-{
-	for (; width--; value /= 10)
-		field[width] = (char)('0' + value % 10);
-}
-
 /* Writes the lines of the LIDs that row has a route for, and returns their number. */
 static unsigned int write_routes(FILE *file, struct page *page, const uint8_t *row,
 				 size_t port_column)
 {
-	unsigned int count = 0;
+	const size_t *starts = page->starts;
+	char *text = page->text;
+	unsigned int count = 0, top_lid = page->top_lid;
 	size_t written = 0;
 
-	for (unsigned int lid = 1; lid <= page->top_lid; lid++) {
-		if (!page_has(page, lid))
+	for (unsigned int lid = 1; lid <= top_lid; lid++) {
+		if (starts[lid + 1] == starts[lid])
 			continue;
 		if (row[lid] == NO_ROUTE) {
-			fwrite(page->text + written, 1, page->starts[lid] - written, file);
-			written = page->starts[lid + 1];
+			fwrite(text + written, 1, starts[lid] - written, file);
+			written = starts[lid + 1];
 			continue;
 		}
-		put_digits(page->text + page->starts[lid] + port_column, 3, row[lid]);
+		memcpy(text + starts[lid] + port_column, page->digits[row[lid]], 3);
 		count++;
 	}
-	fwrite(page->text + written, 1, page->starts[page->top_lid + 1] - written, file);
+	fwrite(text + written, 1, starts[top_lid + 1] - written, file);
 	return count;
 }
 
@@ -127,6 +125,7 @@ static int format_sl_line(char *line, const struct topology *topology, unsigned 
 	return snprintf(line, PAGE_LINE_BYTES, "0x%016x %u 00\n", 0, lid);
 }
 
+/* The SL is that of the first QoS level, which is the plan's path SL itself. */
 static void write_path_sls(FILE *file, const struct tables *tables)
 {
 	const struct topology *topology = tables->topology;
@@ -138,13 +137,19 @@ static void write_path_sls(FILE *file, const struct tables *tables)
 
 		if (source == NO_INDEX)
 			continue;
+		size_t row = topology_node_of(topology, topology_delivery_port(topology, source))
+				     ->switch_index;
+		const uint8_t *sls = tables->plan->path_sls;
+
 		snprintf(guid, sizeof(guid), "0x%016" PRIx64, topology->nodes[i].guid);
-		for (unsigned int lid = 1; lid <= page.top_lid; lid++) {
-			if (!page_has(&page, lid))
+		for (size_t lid = 1, first = row * tables->stride; lid <= page.top_lid; lid++) {
+			size_t start = page.starts[lid], end = page.starts[lid + 1];
+
+			if (start == end)
 				continue;
-			memcpy(page.text + page.starts[lid], guid, sizeof(guid) - 1);
-			put_digits(page.text + page.starts[lid + 1] - strlen("00\n"), 2,
-				   tables_path_sl(tables, source, lid, 0));
+			memcpy(page.text + start, guid, sizeof(guid) - 1);
+			memcpy(page.text + end - strlen("00\n"),
+			       page.digits[sls ? sls[first + lid] : 0] + 1, 2);
 		}
 		fwrite(page.text, 1, page.starts[page.top_lid + 1], file);
 	}
@@ -154,10 +159,12 @@ static void write_path_sls(FILE *file, const struct tables *tables)
 static void write_map(FILE *file, const struct node *node, unsigned int input, unsigned int output,
 		      uint64_t map)
 {
-	fprintf(file, "0x%016" PRIx64 " %u %u", node->guid, input, output);
-	for (unsigned int sl = 0; sl < SL_COUNT; sl += 2)
-		fprintf(file, " 0x%x%x", sl2vl_lookup(map, sl), sl2vl_lookup(map, sl + 1));
-	fputc('\n', file);
+	char vls[] = " 0x00 0x00 0x00 0x00 0x00 0x00 0x00 0x00";
+
+	for (size_t sl = 0; sl < SL_COUNT; sl++)
+		vls[sl / 2 * strlen(" 0x00") + strlen(" 0x") + sl % 2] =
+			"0123456789abcdef"[sl2vl_lookup(map, (unsigned int)sl)];
+	fprintf(file, "0x%016" PRIx64 " %u %u%s\n", node->guid, input, output, vls);
 }
 
 static void write_sl2vl(FILE *file, const struct tables *tables)
@@ -190,7 +197,7 @@ static void write_nothing(FILE *file, const struct tables *tables)
 static int write_file(const char *path, void (*write)(FILE *file, const struct tables *tables),
 		      const struct tables *tables, struct error *error)
 {
-	FILE *file = fopen(path, "we");
+	FILE *file = large_file_create(path);
 
 	if (!file)
 		return error_set(error, -errno, "%s: %m", path);

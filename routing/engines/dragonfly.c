@@ -15,7 +15,7 @@
 enum { CLASS_LOCAL = CLASS_LINK, CLASS_GLOBAL, CLASS_LEAF_UPLINK };
 
 struct dragonfly {
-	struct forest *forest;
+	struct tree_set *tree_set;
 	struct groups groups;
 	bool *is_global;  /* by link */
 	uint8_t *classes; /* by link */
@@ -29,7 +29,7 @@ static bool takes_second_vl(unsigned int input_class, unsigned int output_class)
 
 static void classify_links(struct dragonfly *dragonfly)
 {
-	const struct graph *graph = dragonfly->forest->graph;
+	const struct graph *graph = dragonfly->tree_set->graph;
 	const uint32_t *group_of = dragonfly->groups.of_switch;
 
 	for (uint32_t index = 0; index < graph->link_count; index++) {
@@ -48,12 +48,12 @@ static void classify_links(struct dragonfly *dragonfly)
 /* Whether a leaf's next hop is a spine that is the sink, or that leaves the group. */
 static bool is_short_crossing(const struct dragonfly *dragonfly, uint32_t tree, uint32_t leaf)
 {
-	const struct forest *forest = dragonfly->forest;
-	uint32_t up = forest_link(forest, tree, leaf);
+	const struct tree_set *tree_set = dragonfly->tree_set;
+	uint32_t up = tree_set_link(tree_set, tree, leaf);
 
 	if (up == NO_INDEX || dragonfly->classes[up] != CLASS_LEAF_UPLINK)
 		return false;
-	uint32_t onward = forest_link(forest, tree, forest->graph->links[up].to);
+	uint32_t onward = tree_set_link(tree_set, tree, tree_set->graph->links[up].to);
 
 	return onward == NO_INDEX || dragonfly->is_global[onward];
 }
@@ -65,18 +65,18 @@ static bool is_short_crossing(const struct dragonfly *dragonfly, uint32_t tree, 
  */
 static void cross_at_fixed_leaf(const struct dragonfly *dragonfly, uint32_t tree, uint32_t spine)
 {
-	struct forest *forest = dragonfly->forest;
-	const struct graph *graph = forest->graph;
+	struct tree_set *tree_set = dragonfly->tree_set;
+	const struct graph *graph = tree_set->graph;
 	const uint32_t *group_of = dragonfly->groups.of_switch;
-	bool is_outbound = group_of[spine] != group_of[forest->trees[tree].sink];
-	uint32_t down = forest_link(forest, tree, spine);
+	bool is_outbound = group_of[spine] != group_of[tree_set->trees[tree].sink];
+	uint32_t down = tree_set_link(tree_set, tree, spine);
 
 	if (down == NO_INDEX || !is_short_crossing(dragonfly, tree, graph->links[down].to))
 		return;
 	GRAPH_FOR_EACH_LINK(link, graph, spine) {
 		if (!is_short_crossing(dragonfly, tree, graph->links[link].to))
 			continue;
-		forest_set_link(forest, tree, spine, link);
+		tree_set_choose_link(tree_set, tree, spine, link);
 		if (is_outbound)
 			break;
 	}
@@ -89,21 +89,21 @@ static int route_groups(struct dragonfly *dragonfly, struct tables *out, struct 
 		.takes_second_vl = takes_second_vl,
 		.link_classes = dragonfly->classes,
 	};
-	struct forest *forest = dragonfly->forest;
+	struct tree_set *tree_set = dragonfly->tree_set;
 
-	if (plan_vl_budget(forest) < 2)
-		return plan_refuse(forest, "a dragonfly needs 2 VLs", why);
+	if (plan_vl_budget(tree_set) < 2)
+		return plan_refuse(tree_set, "a dragonfly needs 2 VLs", why);
 	classify_links(dragonfly);
-	int status = shortest_route_hosts(forest, dragonfly->is_global);
+	int status = shortest_route_hosts(tree_set, dragonfly->is_global);
 
 	if (status)
 		return status;
-	shortest_route_management(forest, dragonfly->is_global);
-	for (uint32_t tree = 0; dragonfly->groups.are_trees && tree < forest->tree_count; tree++)
-		for (uint32_t at = 0; at < forest->graph->switch_count; at++)
-			if (!forest->graph->switches[at].host_count)
+	shortest_route_management(tree_set, dragonfly->is_global);
+	for (uint32_t tree = 0; dragonfly->groups.are_trees && tree < tree_set->tree_count; tree++)
+		for (uint32_t at = 0; at < tree_set->graph->switch_count; at++)
+			if (!tree_set->graph->switches[at].host_count)
 				cross_at_fixed_leaf(dragonfly, tree, at);
-	status = layers_write(forest, &rules, out, why);
+	status = layers_write(tree_set, &rules, out, why);
 	if (status)
 		return status;
 	return error_set(why, 0, "a Dragonfly%s of %u groups",
@@ -112,8 +112,8 @@ static int route_groups(struct dragonfly *dragonfly, struct tables *out, struct 
 
 static int route_dragonfly(const struct routing_input *in, struct tables *out, struct error *why)
 {
-	struct dragonfly dragonfly = { .forest = forest_create(in, TREE_PER_LID) };
-	const struct graph *graph = dragonfly.forest->graph;
+	struct dragonfly dragonfly = { .tree_set = tree_set_create(in, TREE_PER_LID) };
+	const struct graph *graph = dragonfly.tree_set->graph;
 	int status = groups_infer(&dragonfly.groups, graph, why);
 
 	if (!status) {
@@ -124,7 +124,7 @@ static int route_dragonfly(const struct routing_input *in, struct tables *out, s
 		free(dragonfly.classes);
 		free(dragonfly.groups.of_switch);
 	}
-	forest_destroy(dragonfly.forest);
+	tree_set_destroy(dragonfly.tree_set);
 	return status;
 }
 

@@ -11,20 +11,20 @@
 static int route_lash(const struct routing_input *in, struct tables *out, struct error *why)
 {
 	const struct layer_rules rules = { .reversible = true };
-	struct forest *forest = forest_create(in, TREE_PER_SWITCH);
-	int status = shortest_route_hosts(forest, NULL);
+	struct tree_set *tree_set = tree_set_create(in, TREE_PER_SWITCH);
+	int status = shortest_route_hosts(tree_set, NULL);
 
 	if (!status) {
-		shortest_route_management(forest, NULL);
-		status = layers_write(forest, &rules, out, why);
+		shortest_route_management(tree_set, NULL);
+		status = layers_write(tree_set, &rules, out, why);
 	}
 	if (status == -ENOTSUP) {
-		shortest_route_plainly(forest);
-		status = layers_write(forest, &rules, out, why);
+		shortest_route_plainly(tree_set);
+		status = layers_write(tree_set, &rules, out, why);
 		if (!status)
 			error_set(why, 0, "its paths are not balanced, for that needs more VLs");
 	}
-	forest_destroy(forest);
+	tree_set_destroy(tree_set);
 	return status;
 }
 

@@ -4,42 +4,49 @@
 #include "routing/engines/general/layers.h"
 #include "routing/engines/general/plan.h"
 #include "routing/engines/general/shortest.h"
+#include "routing/engines/large_tree.h"
 #include "routing/engines/registry.h"
 
-static int find_paths(struct forest *forest)
+static int find_paths(struct tree_set *tree_set)
 {
-	int status = shortest_route_hosts(forest, NULL);
+	int status = shortest_route_hosts(tree_set, NULL);
 
 	if (!status)
-		shortest_detour_management(forest);
+		shortest_detour_management(tree_set);
 	return status;
 }
 
 static int route_sssp(const struct routing_input *in, struct tables *out, struct error *why)
 {
-	struct forest *forest = forest_create(in, TREE_PER_LID);
-	int status = find_paths(forest);
+	if (large_tree_route(in, out, why))
+		return 0;
+
+	struct tree_set *tree_set = tree_set_create(in, TREE_PER_LID);
+	int status = find_paths(tree_set);
 
 	if (!status)
-		forest_write(forest, out);
-	forest_destroy(forest);
+		tree_set_write(tree_set, out);
+	tree_set_destroy(tree_set);
 	return status;
 }
 
 static int route_dfsssp(const struct routing_input *in, struct tables *out, struct error *why)
 {
-	struct forest *forest = forest_create(in, TREE_PER_LID);
-	int status = find_paths(forest);
+	if (large_tree_route(in, out, why))
+		return 0;
+
+	struct tree_set *tree_set = tree_set_create(in, TREE_PER_LID);
+	int status = find_paths(tree_set);
 
 	if (!status)
-		status =
-			layers_write(forest, &(struct layer_rules){ .reversible = true }, out, why);
+		status = layers_write(tree_set, &(struct layer_rules){ .reversible = true }, out,
+				      why);
 	if (status == -ENOTSUP) {
-		status = layers_write(forest, &(struct layer_rules){ 0 }, out, why);
+		status = layers_write(tree_set, &(struct layer_rules){ 0 }, out, why);
 		if (!status)
 			plan_remark_one_way(why);
 	}
-	forest_destroy(forest);
+	tree_set_destroy(tree_set);
 	return status;
 }
 

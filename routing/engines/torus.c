@@ -15,7 +15,7 @@
 enum { SHORTEST_RING_WITH_DATELINE = 4 };
 
 struct torus {
-	struct forest *forest;
+	struct tree_set *tree_set;
 	struct grid grid;
 	uint8_t sl_bits[GRID_MAX_DIMENSIONS]; /* 0 for a dimension without a dateline */
 	unsigned int sls;
@@ -46,41 +46,41 @@ static int assign_sl_bits(struct torus *torus, struct error *why)
 	}
 	torus->sls = 1U << rings;
 	torus->dateline_vls = rings ? 2 : 1;
-	if (torus->dateline_vls > plan_vl_budget(torus->forest))
-		return plan_refuse(torus->forest, "a torus needs 2 VLs", why);
-	if (torus->sls > plan_sl_budget(torus->forest))
+	if (torus->dateline_vls > plan_vl_budget(torus->tree_set))
+		return plan_refuse(torus->tree_set, "a torus needs 2 VLs", why);
+	if (torus->sls > plan_sl_budget(torus->tree_set))
 		return error_set(why, -ENOTSUP,
 				 "%u dimensions of rings need %u SLs, and each QoS level has %u",
-				 rings, torus->sls, plan_sl_budget(torus->forest));
+				 rings, torus->sls, plan_sl_budget(torus->tree_set));
 	return 0;
 }
 
 static void set_path_sls(const struct torus *torus, struct tables *out)
 {
-	const struct forest *forest = torus->forest;
+	const struct tree_set *tree_set = torus->tree_set;
 	const struct grid *grid = &torus->grid;
-	uint8_t *sls = xcalloc(forest->tree_count, forest->graph->switch_count), *sl = sls;
+	uint8_t *sls = xcalloc(tree_set->tree_count, tree_set->graph->switch_count), *sl = sls;
 
-	for (uint32_t tree = 0; tree < forest->tree_count; tree++) {
-		const struct grid_point *sink = &grid->points[forest->trees[tree].sink];
+	for (uint32_t tree = 0; tree < tree_set->tree_count; tree++) {
+		const struct grid_point *sink = &grid->points[tree_set->trees[tree].sink];
 
-		for (uint32_t source = 0; source < forest->graph->switch_count; source++, sl++)
+		for (uint32_t source = 0; source < tree_set->graph->switch_count; source++, sl++)
 			for (unsigned int i = 0; i < grid->dimensions; i++)
 				if (crosses_dateline(&grid->axes[i], grid->points[source].at[i],
 						     sink->at[i]))
 					*sl |= torus->sl_bits[i];
 	}
-	plan_set_path_sls(forest, sls, out);
+	plan_set_path_sls(tree_set, sls, out);
 	free(sls);
 }
 
 static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 {
-	uint32_t link_count = torus->forest->graph->link_count;
+	uint32_t link_count = torus->tree_set->graph->link_count;
 	uint8_t *classes = xmalloc(link_count);
 
 	torus->has_detour_vls =
-		detoured && plan_vl_budget(torus->forest) >= 2 * torus->dateline_vls;
+		detoured && plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
 	for (uint32_t link = 0; link < link_count; link++)
 		classes[link] = (uint8_t)(CLASS_LINK + torus->grid.directions[link] / 2);
 	const struct vl_scheme scheme = {
@@ -91,7 +91,7 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 		.context = torus,
 	};
 
-	plan_attach(torus->forest, &scheme, out);
+	plan_attach(torus->tree_set, &scheme, out);
 	set_path_sls(torus, out);
 	if (out->plan)
 		out->plan->sls_follow_shape = true;
@@ -107,12 +107,12 @@ static int route_grid(struct torus *torus, enum ring_rule rule, struct tables *o
 	for (enum detour_side side = 0; side < DETOUR_SIDES; side++) {
 		bool detoured;
 
-		if (dimension_order_route(torus->forest, &torus->grid, rule, side, &detoured))
+		if (dimension_order_route(torus->tree_set, &torus->grid, rule, side, &detoured))
 			return -ECANCELED;
-		forest_write(torus->forest, out);
+		tree_set_write(torus->tree_set, out);
 		if (rule == RINGS_WITH_DATELINE && !side)
 			attach_plan(torus, detoured, out);
-		if (!detoured || verify_is_sound(out, torus->forest->in->options->threads))
+		if (!detoured || verify_is_sound(out, torus->tree_set->in->options->threads))
 			break;
 	}
 	grid_describe(&torus->grid, why);
@@ -122,14 +122,14 @@ static int route_grid(struct torus *torus, enum ring_rule rule, struct tables *o
 static int route(const struct routing_input *in, enum ring_rule rule, struct tables *out,
 		 struct error *why)
 {
-	struct torus torus = { .forest = forest_create(in, TREE_PER_SWITCH) };
-	int status = grid_infer(&torus.grid, torus.forest->graph, why);
+	struct torus torus = { .tree_set = tree_set_create(in, TREE_PER_SWITCH) };
+	int status = grid_infer(&torus.grid, torus.tree_set->graph, why);
 
 	if (!status) {
 		status = route_grid(&torus, rule, out, why);
 		grid_clear(&torus.grid);
 	}
-	forest_destroy(torus.forest);
+	tree_set_destroy(torus.tree_set);
 	return status;
 }
 

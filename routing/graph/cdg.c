@@ -1,4 +1,9 @@
-/* The order is maintained as Pearce and Kelly do it, but searching from both ends in turn. */
+/*
+ * Ranks are spaced far apart, and channels that do not depend on each other may share one. When a
+ * new dependency runs backward, two searches start from its ends, in turn. If they meet, it would
+ * close a cycle. Otherwise the first to run out of channels moves those past the other end, so the
+ * cost is that of the smaller side.
+ */
 #include "routing/graph/cdg.h"
 
 #include <assert.h>
@@ -17,22 +22,28 @@ struct dependencies {
 	uint32_t count, capacity;
 };
 
-/* One side of a search: the channels found, of which the first few have been expanded. */
+/* Room for ranks on both sides, and for many moves between two of them. */
+#define RANK_SPACING (INT64_C(1) << 36)
+#define NO_LIMIT (INT64_C(1) << 62)
+
+/* One side of a search. Its heights are the ranks, negated for the backward side. */
 struct frontier {
-	uint32_t *found;
+	struct found {
+		int64_t height;
+		uint32_t channel;
+	} * found; /* the first few have been expanded */
 	uint32_t count, expanded;
+	int64_t far_end; /* the height of the other side's start, above which nothing is followed */
+	int64_t limit;	 /* the least height above that which a dependency led to */
 };
 
 struct cdg {
 	uint32_t channel_count;
 	struct dependencies *lists[DIRECTIONS];
-	uint32_t *ranks;    /* by channel */
-	uint32_t *channels; /* by rank */
+	int64_t *ranks; /* by channel */
 
 	struct frontier frontiers[DIRECTIONS];
-	uint8_t *found_by;     /* by channel: 1 + the direction of the search that found it, or 0 */
-	uint64_t *found_ranks; /* a bit for each rank, to sort what was found */
-	uint32_t *freed_ranks;
+	uint8_t *found_by; /* by channel: 1 + the direction of the search that found it, or 0 */
 };
 
 struct cdg *cdg_create(uint32_t channel_count)
@@ -42,15 +53,10 @@ struct cdg *cdg_create(uint32_t channel_count)
 	cdg->channel_count = channel_count;
 	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		cdg->lists[direction] = xcalloc(channel_count, sizeof(struct dependencies));
-		cdg->frontiers[direction].found = xcalloc(channel_count, sizeof(uint32_t));
+		cdg->frontiers[direction].found = xcalloc(channel_count + 1, sizeof(struct found));
 	}
-	cdg->ranks = xcalloc(channel_count, sizeof(uint32_t));
-	cdg->channels = xcalloc(channel_count, sizeof(uint32_t));
+	cdg->ranks = xcalloc(channel_count, sizeof(*cdg->ranks));
 	cdg->found_by = xcalloc(channel_count, 1);
-	cdg->found_ranks = xcalloc(channel_count / 64 + 1, sizeof(uint64_t));
-	cdg->freed_ranks = xcalloc(channel_count, sizeof(uint32_t));
-	for (uint32_t channel = 0; channel < channel_count; channel++)
-		cdg->ranks[channel] = cdg->channels[channel] = channel;
 	return cdg;
 }
 
@@ -65,10 +71,7 @@ void cdg_destroy(struct cdg *cdg)
 		free(cdg->frontiers[direction].found);
 	}
 	free(cdg->ranks);
-	free(cdg->channels);
 	free(cdg->found_by);
-	free(cdg->found_ranks);
-	free(cdg->freed_ranks);
 	free(cdg);
 }
 
@@ -89,94 +92,90 @@ static void append(struct dependencies *list, uint32_t channel, uint32_t uses)
 	list->items[list->count++] = (struct dependency){ channel, uses };
 }
 
-static void visit(struct cdg *cdg, enum direction direction, uint32_t channel)
+static int64_t height_of(const struct cdg *cdg, enum direction direction, uint32_t channel)
+{
+	return direction == FORWARD ? cdg->ranks[channel] : -cdg->ranks[channel];
+}
+
+static void start_search(struct cdg *cdg, enum direction direction, uint32_t start,
+			 uint32_t far_end)
 {
 	struct frontier *frontier = &cdg->frontiers[direction];
 
-	cdg->found_by[channel] = (uint8_t)(1 + direction);
-	frontier->found[frontier->count++] = channel;
+	frontier->found[frontier->count++] =
+		(struct found){ height_of(cdg, direction, start), start };
+	frontier->far_end = height_of(cdg, direction, far_end);
+	frontier->limit = NO_LIMIT;
+	cdg->found_by[start] = (uint8_t)(1 + direction);
 }
 
-/* Follows the dependencies of one more channel, within the ranks. True if the searches met. */
-static bool expand(struct cdg *cdg, enum direction direction, uint32_t low, uint32_t high)
+/* Follows the dependencies of one more channel. True if the searches met. */
+static inline bool expand(struct cdg *cdg, enum direction direction)
+{
+	struct frontier own = cdg->frontiers[direction];
+	const struct dependencies list = cdg->lists[direction][own.found[own.expanded++].channel];
+	uint8_t *found_by = cdg->found_by;
+	unsigned int met = 0;
+
+	/* Without branches, since they could not be predicted. */
+	for (uint32_t i = 0; i < list.count; i++) {
+		uint32_t channel = list.items[i].channel;
+		int64_t height = height_of(cdg, direction, channel);
+		unsigned int is_beyond = height > own.far_end, finder = found_by[channel];
+		unsigned int is_new = !is_beyond & !finder;
+
+		own.limit = MIN(own.limit, is_beyond ? height : NO_LIMIT);
+		own.found[own.count] = (struct found){ height, channel };
+		own.count += is_new;
+		found_by[channel] = (uint8_t)(finder | is_new << direction);
+		met |= finder;
+	}
+	cdg->frontiers[direction] = own;
+	return met & 2U >> direction;
+}
+
+static bool is_exhausted(const struct frontier *frontier)
+{
+	return frontier->expanded == frontier->count;
+}
+
+/* The side that ran out of channels, or DIRECTIONS if a chain leads from first to last. */
+static enum direction search(struct cdg *cdg, uint32_t first, uint32_t last)
+{
+	start_search(cdg, FORWARD, first, last);
+	start_search(cdg, BACKWARD, last, first);
+	for (;;) {
+		if (expand(cdg, FORWARD))
+			return DIRECTIONS;
+		if (is_exhausted(&cdg->frontiers[FORWARD]))
+			return FORWARD;
+		if (expand(cdg, BACKWARD))
+			return DIRECTIONS;
+		if (is_exhausted(&cdg->frontiers[BACKWARD]))
+			return BACKWARD;
+	}
+}
+
+static int compare_heights(const void *one, const void *other)
+{
+	return COMPARE(((const struct found *)one)->height, ((const struct found *)other)->height);
+}
+
+/* Moves what one side found past the far end, in the same order. False if there is no room. */
+static bool move_found(struct cdg *cdg, enum direction direction)
 {
 	struct frontier *frontier = &cdg->frontiers[direction];
-	const struct dependencies *list =
-		&cdg->lists[direction][frontier->found[frontier->expanded++]];
+	int64_t height = frontier->far_end;
+	int64_t step = MIN(RANK_SPACING, (frontier->limit - height) / (frontier->count + 1));
 
-	for (uint32_t i = 0; i < list->count; i++) {
-		uint32_t channel = list->items[i].channel;
-
-		if (cdg->ranks[channel] - low > high - low)
-			continue;
-		if (!cdg->found_by[channel])
-			visit(cdg, direction, channel);
-		else if (cdg->found_by[channel] != 1 + direction)
-			return true;
+	if (!step)
+		return false;
+	qsort(frontier->found, frontier->count, sizeof(*frontier->found), compare_heights);
+	for (uint32_t i = 0; i < frontier->count; i++) {
+		height += step;
+		cdg->ranks[frontier->found[i].channel] = direction == FORWARD ? height : -height;
 	}
-	return false;
-}
-
-/* Whether a chain of dependencies leads from first to last, which has the higher rank. */
-static bool search(struct cdg *cdg, uint32_t first, uint32_t last)
-{
-	uint32_t low = cdg->ranks[first], high = cdg->ranks[last];
-	bool open = true;
-
-	visit(cdg, FORWARD, first);
-	visit(cdg, BACKWARD, last);
-	while (open) {
-		open = false;
-		for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
-			if (cdg->frontiers[direction].expanded == cdg->frontiers[direction].count)
-				continue;
-			if (expand(cdg, direction, low, high))
-				return true;
-			open = true;
-		}
-	}
-	return false;
-}
-
-/* Puts both frontiers in order of rank, and all their ranks in freed_ranks. */
-static void sort_found(struct cdg *cdg, uint32_t low, uint32_t high)
-{
-	uint32_t freed = 0;
-
-	for (int direction = 0; direction < DIRECTIONS; direction++) {
-		struct frontier *frontier = &cdg->frontiers[direction];
-
-		for (; frontier->count; frontier->count--) {
-			uint32_t rank = cdg->ranks[frontier->found[frontier->count - 1]];
-
-			cdg->found_ranks[rank / 64] |= (uint64_t)1 << rank % 64;
-		}
-	}
-	for (uint32_t word = low / 64; word <= high / 64; word++) {
-		for (uint64_t *bits = &cdg->found_ranks[word]; *bits; *bits &= *bits - 1) {
-			uint32_t rank = word * 64 + (uint32_t)__builtin_ctzll(*bits);
-			uint32_t channel = cdg->channels[rank];
-
-			visit(cdg, cdg->found_by[channel] - 1U, channel);
-			cdg->freed_ranks[freed++] = rank;
-		}
-	}
-}
-
-/* Deals the ranks of all that was found anew: first to the backward side, then the forward. */
-static void reorder(struct cdg *cdg, uint32_t low, uint32_t high)
-{
-	const uint32_t *rank = cdg->freed_ranks;
-
-	sort_found(cdg, low, high);
-	for (int direction = BACKWARD; direction >= FORWARD; direction--) {
-		const struct frontier *frontier = &cdg->frontiers[direction];
-
-		for (uint32_t i = 0; i < frontier->count; i++, rank++) {
-			cdg->ranks[frontier->found[i]] = *rank;
-			cdg->channels[*rank] = frontier->found[i];
-		}
-	}
+	return true;
 }
 
 static void forget_search(struct cdg *cdg)
@@ -185,25 +184,28 @@ static void forget_search(struct cdg *cdg)
 		struct frontier *frontier = &cdg->frontiers[direction];
 
 		for (uint32_t i = 0; i < frontier->count; i++)
-			cdg->found_by[frontier->found[i]] = 0;
+			cdg->found_by[frontier->found[i].channel] = 0;
 		frontier->count = frontier->expanded = 0;
 	}
 }
 
 bool cdg_try_add(struct cdg *cdg, uint32_t from, uint32_t to)
 {
+	bool is_in_order = cdg->ranks[from] < cdg->ranks[to];
+
 	if (from == to)
 		return false;
-	if (cdg->ranks[from] > cdg->ranks[to]) {
-		bool closes_cycle = search(cdg, to, from);
-
-		if (!closes_cycle)
-			reorder(cdg, cdg->ranks[to], cdg->ranks[from]);
+	if (!is_in_order) {
+		enum direction smaller_side = search(cdg, to, from);
+		is_in_order = smaller_side != DIRECTIONS && move_found(cdg, smaller_side);
 		forget_search(cdg);
-		if (closes_cycle)
+		if (smaller_side == DIRECTIONS)
 			return false;
 	}
 	cdg_load(cdg, from, to, 1);
+	/* Sorting spaces all ranks out again. */
+	if (!is_in_order)
+		cdg_sort(cdg);
 	return true;
 }
 
@@ -227,30 +229,6 @@ void cdg_remove(struct cdg *cdg, uint32_t from, uint32_t to)
 	erase(backward, dependency);
 }
 
-uint32_t cdg_uses(const struct cdg *cdg, uint32_t from, uint32_t to)
-{
-	const struct dependency *dependency = find(&cdg->lists[FORWARD][from], to);
-
-	return dependency ? dependency->uses : 0;
-}
-
-bool cdg_try_add_path(struct cdg *cdg, const uint32_t *channels, unsigned int length)
-{
-	for (unsigned int hop = 1; hop < length; hop++) {
-		if (!cdg_try_add(cdg, channels[hop - 1], channels[hop])) {
-			cdg_remove_path(cdg, channels, hop);
-			return false;
-		}
-	}
-	return true;
-}
-
-void cdg_remove_path(struct cdg *cdg, const uint32_t *channels, unsigned int length)
-{
-	for (unsigned int hop = 1; hop < length; hop++)
-		cdg_remove(cdg, channels[hop - 1], channels[hop]);
-}
-
 void cdg_load(struct cdg *cdg, uint32_t from, uint32_t to, uint32_t uses)
 {
 	struct dependency *dependency = find(&cdg->lists[FORWARD][from], to);
@@ -266,26 +244,22 @@ void cdg_load(struct cdg *cdg, uint32_t from, uint32_t to, uint32_t uses)
 bool cdg_sort(struct cdg *cdg)
 {
 	uint32_t *waiting = xcalloc(cdg->channel_count, sizeof(*waiting));
-	uint32_t placed = 0;
+	uint32_t *order = xcalloc(cdg->channel_count, sizeof(*order)), placed = 0;
 
 	for (uint32_t channel = 0; channel < cdg->channel_count; channel++) {
 		waiting[channel] = cdg->lists[BACKWARD][channel].count;
 		if (!waiting[channel])
-			cdg->channels[placed++] = channel;
+			order[placed++] = channel;
 	}
-	for (uint32_t rank = 0; rank < placed; rank++) {
-		const struct dependencies *list = &cdg->lists[FORWARD][cdg->channels[rank]];
+	for (uint32_t place = 0; place < placed; place++) {
+		const struct dependencies *list = &cdg->lists[FORWARD][order[place]];
 
-		cdg->ranks[cdg->channels[rank]] = rank;
+		cdg->ranks[order[place]] = place * RANK_SPACING;
 		for (uint32_t i = 0; i < list->count; i++)
 			if (!--waiting[list->items[i].channel])
-				cdg->channels[placed++] = list->items[i].channel;
+				order[placed++] = list->items[i].channel;
 	}
 	free(waiting);
+	free(order);
 	return placed == cdg->channel_count;
-}
-
-uint32_t cdg_rank(const struct cdg *cdg, uint32_t channel)
-{
-	return cdg->ranks[channel];
 }

@@ -23,11 +23,6 @@ void cdg_destroy(struct cdg *cdg);
 bool cdg_try_add(struct cdg *cdg, uint32_t from, uint32_t to);
 /* Takes back one use, which must exist. */
 void cdg_remove(struct cdg *cdg, uint32_t from, uint32_t to);
-uint32_t cdg_uses(const struct cdg *cdg, uint32_t from, uint32_t to);
-
-/* The same for each channel of a path and the next. All are added, or none. */
-bool cdg_try_add_path(struct cdg *cdg, const uint32_t *channels, unsigned int length);
-void cdg_remove_path(struct cdg *cdg, const uint32_t *channels, unsigned int length);
 
 /*
  * The quick way to start from existing routes: load their dependencies unchecked, then sort once.
@@ -35,8 +30,5 @@ void cdg_remove_path(struct cdg *cdg, const uint32_t *channels, unsigned int len
  */
 void cdg_load(struct cdg *cdg, uint32_t from, uint32_t to, uint32_t uses);
 bool cdg_sort(struct cdg *cdg);
-
-/* A channel's place in the order. Every dependency leads to a higher one. Additions change it. */
-uint32_t cdg_rank(const struct cdg *cdg, uint32_t channel);
 
 #endif

@@ -259,21 +259,6 @@ uint32_t graph_search(const struct graph *graph, uint32_t *order, uint32_t sourc
 	return reached;
 }
 
-void graph_write_routes(const struct graph *graph, const struct graph_target *target,
-			unsigned int lid, const uint32_t *next_links, struct tables *out)
-{
-	const struct graph_link *links = graph->links;
-	uint8_t *entry = out->ports + lid;
-	size_t stride = out->stride;
-
-	for (uint32_t at = 0, count = graph->switch_count; at < count; at++, entry += stride) {
-		if (at == target->switch_index)
-			*entry = target->port;
-		else
-			*entry = next_links[at] == NO_INDEX ? NO_ROUTE : links[next_links[at]].port;
-	}
-}
-
 void graph_clear_routes(struct tables *out)
 {
 	memset(out->ports, NO_ROUTE, (size_t)out->topology->switch_count * out->stride);

@@ -106,14 +106,6 @@ uint32_t *graph_count_component_hosts(const struct graph *graph);
 uint32_t graph_search(const struct graph *graph, uint32_t *order, uint32_t source_count,
 		      uint32_t *hops);
 
-/*
- * Writes the entries for one LID of a target. next_links has the link that each switch forwards
- * on, or NO_INDEX for no route; that of the target's own switch is ignored. Fastest when LIDs come
- * in order.
- */
-void graph_write_routes(const struct graph *graph, const struct graph_target *target,
-			unsigned int lid, const uint32_t *next_links, struct tables *out);
-
 /* Sets every entry to NO_ROUTE, for an engine that then writes only the LIDs of targets. */
 void graph_clear_routes(struct tables *out);
 

@@ -9,19 +9,10 @@
 #define ROUTING_MULTICAST_MULTICAST_H
 
 #include "fabric/tables.h"
-#include "routing/graph/branch.h"
+#include "routing/graph/multicast_tree.h"
 
 /* Spanning trees. Consecutive MLIDs use them in turn. */
 enum { MULTICAST_ROOTS = 4 };
-
-/* Starts zeroed but for mlid and sl. Its indices are those of the router's topology. */
-struct multicast_tree {
-	uint16_t mlid; /* picks the spanning tree, so that groups spread over the roots */
-	uint8_t sl;
-	struct multicast_branch *branches; /* sorted by switch */
-	size_t count, capacity;
-	uint32_t top; /* the switch nearest the root, if there are branches */
-};
 
 struct multicast_router;
 struct turns;
@@ -67,9 +58,5 @@ static inline uint8_t multicast_sl(const struct tables *tables, uint8_t qos_sl)
 {
 	return tables->plan ? vl_plan_first_sl(tables->plan, qos_sl) : qos_sl;
 }
-
-/* NULL if the tree does not touch that switch. */
-const struct multicast_branch *multicast_tree_find(const struct multicast_tree *tree,
-						   uint32_t switch_index);
 
 #endif

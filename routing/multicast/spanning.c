@@ -13,6 +13,7 @@
 #include "routing/turns/acyclic_turn_set.h"
 #include "routing/turns/scan.h"
 #include "routing/turns/tracer.h"
+#include "routing/verify/verify.h"
 
 enum { SAMPLED_LEAVES = 64, ROOTS_TO_TRY = 32 };
 
@@ -389,13 +390,38 @@ static bool keep_trees(struct multicast_router *router, const struct turns *unic
 	return router->deadlock_free;
 }
 
+static void add_wait(void *context, struct channel waiting, struct channel awaited)
+{
+	struct turns *turns = context;
+	const struct wiring *wiring = turns->wiring;
+	uint32_t from = wiring_slot_of(wiring, waiting.port),
+		 to = wiring_slot_of(wiring, awaited.port);
+
+	if (wiring->neighbours[from] != NO_INDEX && wiring->neighbours[to] != NO_INDEX)
+		turns_add(turns, (struct turn){ turns_lane(turns, from, waiting.vl),
+						turns_lane(turns, to, awaited.vl) });
+}
+
+/* On several VLs the verifier is much quicker than a scan, but knows only routes that arrive. */
+static struct turns *find_unicast_turns(const struct wiring *wiring, const struct tables *tables)
+{
+	if (tables->plan && !tables->turn_bits) {
+		struct turns *turns = turns_create(wiring, tables->plan);
+
+		if (verify_visit_waits(tables, (struct wait_visitor){ add_wait, turns }))
+			return turns;
+		turns_destroy(turns);
+	}
+	return scan_by_plan(wiring, tables);
+}
+
 static struct multicast_router *make_router(const struct tables *tables,
 					    const struct multicast_router *previous,
 					    const struct multicast_branch *installed)
 {
 	struct multicast_router *router = xcalloc(1, sizeof(*router));
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
-	struct turns *unicast = scan_by_plan(wiring, tables);
+	struct turns *unicast = find_unicast_turns(wiring, tables);
 
 	router->wiring = wiring;
 	router->has_plan = tables->plan;

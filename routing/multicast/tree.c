@@ -6,37 +6,11 @@
 #include "base/alloc.h"
 #include "routing/multicast/spanning.h"
 
-/* The place of the first branch that is not before a switch. */
-static size_t seek_branch(const struct multicast_tree *tree, uint32_t switch_index)
-{
-	size_t low = 0, high = tree->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (tree->branches[middle].switch_index < switch_index)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-const struct multicast_branch *multicast_tree_find(const struct multicast_tree *tree,
-						   uint32_t switch_index)
-{
-	size_t place = seek_branch(tree, switch_index);
-
-	if (place == tree->count || tree->branches[place].switch_index != switch_index)
-		return NULL;
-	return &tree->branches[place];
-}
-
 /* True if the switch was in the tree already. */
 static bool add_port(struct multicast_tree *tree, const struct wiring *wiring, uint32_t slot)
 {
 	uint32_t at = wiring_switch_of(wiring, slot);
-	size_t place = seek_branch(tree, at);
+	size_t place = multicast_tree_seek(tree, at);
 	bool found = place < tree->count && tree->branches[place].switch_index == at;
 
 	if (!found) {

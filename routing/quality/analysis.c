@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "fabric/table_column.h"
+#include "routing/graph/distances.h"
 #include "routing/turns/column.h"
 
 enum { PERMUTATIONS = 200, SHIFTS = 64, ENOUGH_FLOWS = 200000 };
@@ -12,15 +14,27 @@ struct sender {
 	uint16_t lid;
 };
 
+/* A flow that is still under way, at a switch. */
+struct packet {
+	uint16_t flow, lid;
+	uint32_t at, target; /* switches; at is NO_INDEX once it is lost */
+};
+
+struct hop {
+	uint32_t flow, slot;
+};
+
 /* Room to send one flow from each host. */
 struct pattern {
 	const struct wiring *wiring;
 	const struct tables *tables;
 	struct sender *hosts;
 	uint32_t host_count;
-	uint32_t *flows; /* by slot */
-	uint32_t *path;	 /* the slots of all flows that arrive, each ending with NO_INDEX */
-	size_t path_length, path_capacity;
+	struct packet *packets;
+	uint16_t *sharing; /* by flow: the flows on its busiest link; 0 if it does not arrive */
+	uint16_t *flows;   /* by slot */
+	struct hop *hops;  /* of all flows */
+	size_t hop_count, hop_capacity;
 };
 
 struct congestion {
@@ -28,9 +42,9 @@ struct congestion {
 	double share;	/* of its link's rate that the mean flow gets */
 };
 
-static uint32_t *loads_by_port(const struct wiring *wiring, const struct tables *tables)
+/* Takes the loads by slot over. */
+static uint32_t *loads_by_port(const struct wiring *wiring, uint32_t *by_slot)
 {
-	uint32_t *by_slot = columns_count_loads(wiring, tables, FIRST_LID);
 	uint32_t *loads = xcalloc(wiring->topology->port_count, sizeof(*loads));
 
 	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
@@ -52,7 +66,7 @@ static uint32_t highest(const uint32_t *values, uint32_t count)
 uint32_t *analysis_link_loads(const struct tables *tables, unsigned int threads)
 {
 	struct wiring *wiring = wiring_create(tables->topology, threads);
-	uint32_t *loads = loads_by_port(wiring, tables);
+	uint32_t *loads = loads_by_port(wiring, columns_count_loads(wiring, tables, FIRST_LID));
 
 	wiring_destroy(wiring);
 	return loads;
@@ -76,103 +90,176 @@ uint32_t analysis_load_bound(const struct topology *topology)
 	return bound;
 }
 
-static void measure_hops(const struct wiring *wiring, const struct tables *tables,
-			 struct analysis *analysis)
-{
-	uint64_t pairs = 0, detoured = 0, total_hops = 0;
-	uint32_t max_hops = 0;
+struct hop_counts {
+	uint64_t pairs, detoured_pairs;
+	uint32_t most;
+};
 
-#pragma omp parallel num_threads(wiring->threads) reduction(+ : pairs, detoured, total_hops) \
+/* lengths is room for each switch's hops. distances has the fewest hops to the column's target. */
+static struct hop_counts count_hops(const struct wiring *wiring, const struct next_hops *routes,
+				    const uint8_t *distances, uint16_t *lengths)
+{
+	uint32_t target = routes->order[routes->count - 1], most = 0, detoured = 0;
+
+	lengths[target] = 0;
+	for (uint32_t i = routes->count - 1; i--;) {
+		uint32_t at = routes->order[i], length = lengths[routes->next[at]] + 1U;
+
+		lengths[at] = (uint16_t)length;
+		most = MAX(most, length);
+		detoured += (length > distances[at]) * wiring->switches[at].hosts;
+	}
+	return (struct hop_counts){ next_hops_senders(routes, target) - 1, detoured, most };
+}
+
+/* Every hop of a host pair's route adds one to some link's load, so their sums are equal. */
+static void measure_routes(const struct wiring *wiring, const struct tables *tables,
+			   struct analysis *analysis)
+{
+	struct graph *graph = graph_create(wiring->topology);
+	struct distances *distances = distances_create(graph);
+	uint32_t *loads = xcalloc(wiring->slot_count, sizeof(*loads)), max_hops = 0;
+	uint64_t pairs = 0, detoured = 0, total_hops = 0;
+
+#pragma omp parallel num_threads(wiring->threads) reduction(+ : pairs, detoured) \
 	reduction(max : max_hops)
 	{
-		struct column *column = column_create(wiring);
-		uint32_t *distances = xcalloc(wiring->switch_count, sizeof(*distances));
+		struct table_column *column = table_column_create(tables, SWITCHES_WITH_HOSTS);
+		uint32_t *own_loads = xcalloc(wiring->slot_count, sizeof(*own_loads));
+		uint16_t *lengths = xcalloc(wiring->switch_count, sizeof(*lengths));
+		struct hop_counts counts = { 0 };
 
-#pragma omp for schedule(dynamic, 8)
-		for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++) {
-			uint32_t target = wiring->leaves[leaf];
-			const struct node *node = topology_switch(wiring->topology, target);
-
-			wiring_distances(wiring, target, distances, column->trail);
-			for (unsigned int number = 1; number <= node->port_count; number++) {
-				uint32_t peer =
-					wiring->topology->ports[node->first_port + number].peer;
-				unsigned int lid =
-					peer == NO_INDEX ? 0 : wiring->topology->ports[peer].lid;
-
-				if (!wiring_is_host_lid(wiring, lid))
-					continue;
-				column_follow(column, tables, lid, FROM_HOSTS);
-				for (uint32_t i = 0; i < column->count; i++) {
-					uint32_t at = column->order[i];
-					uint32_t senders =
-						wiring->switches[at].hosts - (at == target);
-
-					pairs += senders;
-					total_hops += (uint64_t)senders * column->hops[at];
-					detoured += column->hops[at] > distances[at] ? senders : 0;
-					max_hops = MAX(max_hops, column->hops[at]);
-				}
-			}
+#pragma omp for schedule(dynamic, LFT_BLOCK_LIDS) nowait
+		for (unsigned int lid = 0; lid < wiring->lid_count; lid++) {
+			if (!wiring_is_first_host_lid(wiring, lid))
+				continue;
+			table_column_read(column, lid);
+			if (!column->hops.count)
+				continue;
+			column_add_loads(wiring, column, own_loads);
+			if (!column->repeats)
+				counts = count_hops(wiring, &column->hops,
+						    distances_row(distances, column->target),
+						    lengths);
+			pairs += counts.pairs;
+			detoured += counts.detoured_pairs;
+			max_hops = MAX(max_hops, counts.most);
 		}
-		free(distances);
-		column_destroy(column);
+#pragma omp critical
+		for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+			loads[slot] += own_loads[slot];
+		free(lengths);
+		free(own_loads);
+		table_column_destroy(column);
 	}
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+		total_hops += loads[slot];
+	analysis->loads = loads_by_port(wiring, loads);
 	analysis->pairs = pairs;
 	analysis->detoured_pairs = detoured;
 	analysis->max_hops = max_hops;
 	analysis->mean_hops = pairs ? (double)total_hops / (double)pairs : 0;
+	distances_destroy(distances);
+	graph_destroy(graph);
 }
 
-static void push_slot(struct pattern *pattern, uint32_t slot)
+/* Drops the packets that have arrived or are lost, and returns how many are left. */
+static uint32_t keep_packets_under_way(struct pattern *pattern, uint32_t count)
 {
-	if (pattern->path_length == pattern->path_capacity)
-		pattern->path = array_make_room(pattern->path, pattern->path_length,
-						&pattern->path_capacity, sizeof(*pattern->path));
-	pattern->path[pattern->path_length++] = slot;
-}
+	struct packet *packets = pattern->packets;
+	uint32_t kept = 0;
 
-static void trace_flow(struct pattern *pattern, const struct sender *from, const struct sender *to)
-{
-	const struct wiring *wiring = pattern->wiring;
-	size_t start = pattern->path_length;
-	uint32_t at = from->switch_index;
+	for (uint32_t i = 0; i < count; i++) {
+		struct packet packet = packets[i];
 
-	while (at != to->switch_index && at != NO_INDEX &&
-	       pattern->path_length - start < ROUTE_MAX_HOPS) {
-		unsigned int port = tables_row(pattern->tables, at)[to->lid];
-
-		push_slot(pattern, wiring_slot(wiring, at, port));
-		at = wiring_next(wiring, at, port);
-	}
-	if (at == to->switch_index)
-		push_slot(pattern, NO_INDEX);
-	else
-		pattern->path_length = start;
-}
-
-/* Each host sends to the one that is shift places after it. */
-static struct congestion measure_shift(struct pattern *pattern, uint32_t shift)
-{
-	struct congestion result = { 0 };
-	uint32_t sharing = 1;
-
-	pattern->path_length = 0;
-	for (uint32_t i = 0; i < pattern->host_count; i++)
-		trace_flow(pattern, &pattern->hosts[i],
-			   &pattern->hosts[(i + shift) % pattern->host_count]);
-	memset(pattern->flows, 0, pattern->wiring->slot_count * sizeof(*pattern->flows));
-	for (size_t i = 0; i < pattern->path_length; i++)
-		if (pattern->path[i] != NO_INDEX)
-			pattern->flows[pattern->path[i]]++;
-	for (size_t i = 0; i < pattern->path_length; i++) {
-		if (pattern->path[i] != NO_INDEX) {
-			sharing = MAX(sharing, pattern->flows[pattern->path[i]]);
+		if (packet.at == NO_INDEX) {
+			pattern->sharing[packet.flow] = 0;
 			continue;
 		}
-		result.worst = MAX(result.worst, sharing);
-		result.share += 1.0 / sharing;
-		sharing = 1;
+		packets[kept] = packet;
+		kept += packet.at != packet.target;
+	}
+	return kept;
+}
+
+/* All packets take one hop together, so that their table entries are fetched side by side. */
+static void move_packets(struct pattern *pattern, uint32_t count)
+{
+	const struct wiring wiring = *pattern->wiring;
+	const uint8_t *entries = pattern->tables->ports;
+	size_t stride = pattern->tables->stride;
+	struct packet *packets = pattern->packets;
+
+	if (pattern->hop_count + count > pattern->hop_capacity) {
+		pattern->hop_capacity = 2 * (pattern->hop_count + count);
+		pattern->hops =
+			xreallocarray(pattern->hops, pattern->hop_capacity, sizeof(*pattern->hops));
+	}
+
+	struct hop *hops = pattern->hops + pattern->hop_count;
+
+	for (uint32_t i = 0; i < count; i++)
+		hops[i] = (struct hop){ packets[i].flow,
+					entries[packets[i].at * stride + packets[i].lid] };
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t at = packets[i].at, port = hops[i].slot;
+
+		hops[i].slot = wiring_slot(&wiring, at, port);
+		packets[i].at = wiring_next(&wiring, at, port);
+	}
+	pattern->hop_count += count;
+}
+
+/* Each host sends to the one that is shift places after it. Lists the hops of the flows that
+ * arrive. */
+static void trace_flows(struct pattern *pattern, uint32_t shift)
+{
+	uint32_t count = pattern->host_count, arriving = 0;
+	size_t kept = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct sender *to =
+			&pattern->hosts[i + shift - (i + shift < count ? 0 : count)];
+
+		pattern->packets[i] = (struct packet){ .flow = (uint16_t)i,
+						       .lid = to->lid,
+						       .at = pattern->hosts[i].switch_index,
+						       .target = to->switch_index };
+		pattern->sharing[i] = 1;
+	}
+	pattern->hop_count = 0;
+	for (unsigned int hop = 0;
+	     (count = keep_packets_under_way(pattern, count)) && hop < ROUTE_MAX_HOPS; hop++)
+		move_packets(pattern, count);
+	while (count)
+		pattern->sharing[pattern->packets[--count].flow] = 0;
+	for (uint32_t i = 0; i < pattern->host_count; i++)
+		arriving += pattern->sharing[i];
+	if (arriving == pattern->host_count)
+		return;
+	for (size_t i = 0; i < pattern->hop_count; i++)
+		if (pattern->sharing[pattern->hops[i].flow])
+			pattern->hops[kept++] = pattern->hops[i];
+	pattern->hop_count = kept;
+}
+
+static struct congestion measure_shift(struct pattern *pattern, uint32_t shift)
+{
+	uint16_t *flows = pattern->flows, *sharing = pattern->sharing;
+	struct congestion result = { 0 };
+
+	trace_flows(pattern, shift);
+
+	const struct hop *hops = pattern->hops, *end = hops + pattern->hop_count;
+
+	memset(flows, 0, pattern->wiring->slot_count * sizeof(*flows));
+	for (const struct hop *hop = hops; hop < end; hop++)
+		flows[hop->slot]++;
+	for (const struct hop *hop = hops; hop < end; hop++)
+		sharing[hop->flow] = MAX(sharing[hop->flow], flows[hop->slot]);
+	for (uint32_t i = 0; i < pattern->host_count; i++) {
+		result.worst = MAX(result.worst, sharing[i]);
+		result.share += sharing[i] ? 1.0 / sharing[i] : 0;
 	}
 	result.share /= pattern->host_count;
 	return result;
@@ -242,6 +329,8 @@ static struct pattern pattern_create(const struct wiring *wiring, const struct t
 		.wiring = wiring,
 		.tables = tables,
 		.hosts = xcalloc(wiring->lid_count, sizeof(*pattern.hosts)),
+		.packets = xcalloc(wiring->lid_count, sizeof(*pattern.packets)),
+		.sharing = xcalloc(wiring->lid_count, sizeof(*pattern.sharing)),
 		.flows = xcalloc(wiring->slot_count, sizeof(*pattern.flows)),
 	};
 	uint32_t hosts = 0;
@@ -257,7 +346,9 @@ static void pattern_clear(struct pattern *pattern)
 {
 	free(pattern->hosts);
 	free(pattern->flows);
-	free(pattern->path);
+	free(pattern->packets);
+	free(pattern->sharing);
+	free(pattern->hops);
 }
 
 double analysis_permutation_bandwidth(const struct tables *tables)
@@ -294,12 +385,12 @@ void analysis_run(const struct tables *tables, const uint32_t *host_order, unsig
 	struct wiring *wiring = wiring_create(topology, threads);
 
 	*analysis = (struct analysis){
-		.loads = loads_by_port(wiring, tables),
 		.load_bound = wiring_load_bound(wiring),
 		.hosts = topology_host_count(topology),
 	};
+	measure_routes(wiring, tables, analysis);
 	analysis->max_load = highest(analysis->loads, topology->port_count);
-	measure_hops(wiring, tables, analysis);
+
 	struct pattern pattern = pattern_create(wiring, tables, host_order);
 
 	if (pattern.host_count > 1) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "fabric/table_column.h"
 
 struct column *column_create(const struct wiring *wiring)
 {
@@ -117,101 +118,57 @@ void column_count_flows(struct column *column)
 	}
 }
 
-/*
- * Adds each leaf's own hosts to its link and to the switch beyond, and lists those switches.
- * Neighbouring leaves often share that switch, so their sum waits in a register.
- */
-static uint32_t take_first_hops(struct column *column, const struct tables *tables, uint32_t *loads,
-				uint32_t *reached)
+void column_add_loads(const struct wiring *wiring, const struct table_column *column,
+		      uint32_t *loads)
 {
-	const struct wiring wiring = *column->wiring;
-	const uint8_t *entries = tables->ports + column->lid;
-	uint32_t *flows = column->flows, count = 0, last = column->target, flow = 0;
-	size_t stride = tables->stride;
+	enum { BATCH = 8 };
+	const struct next_hops hops = column->hops;
+	uint32_t width = wiring->width, i = 0;
 
-	for (uint32_t i = 0; i < wiring.leaf_count; i++) {
-		uint32_t at = wiring.leaves[i], hosts = wiring.switches[at].hosts;
-		unsigned int port = entries[at * stride];
-		uint32_t next = wiring_next(&wiring, at, port);
+	/* Reading a batch first spares each read the wait for the write before it. */
+	for (; i + BATCH < hops.count; i += BATCH) {
+		uint32_t slots[BATCH], senders[BATCH];
 
-		if (next == NO_INDEX)
-			continue;
-		loads[wiring_slot(&wiring, at, port)] += hosts;
-		if (next != last) {
-			flows[last] = flow;
-			last = next;
-			flow = flows[next];
+#pragma GCC unroll 8
+		for (unsigned int j = 0; j < BATCH; j++) {
+			slots[j] = hops.order[i + j] * width + column->ports[hops.order[i + j]];
+			senders[j] = next_hops_senders(&hops, hops.order[i + j]);
 		}
-		if (!flow)
-			reached[count++] = next;
-		flow += hosts;
+#pragma GCC unroll 8
+		for (unsigned int j = 0; j < BATCH; j++)
+			loads[slots[j]] += senders[j];
 	}
-	flows[last] = flow;
-	return count;
-}
-
-static void take_back_lost_hops(const struct column *column, const struct tables *tables,
-				uint32_t *loads)
-{
-	const struct wiring *wiring = column->wiring;
-
-	for (uint32_t i = 0; i < wiring->leaf_count; i++) {
-		uint32_t at = wiring->leaves[i];
-		unsigned int port = tables_row(tables, at)[column->lid];
-		uint32_t next = wiring_next(wiring, at, port);
-
-		if (next != NO_INDEX && !column_arrives(column, next))
-			loads[wiring_slot(wiring, at, port)] -= wiring->switches[at].hosts;
-	}
-}
-
-/* In a tree the first hops lead to a few switches, and only from those on is a route followed. */
-static void add_loads(struct column *column, const struct tables *tables, uint32_t *loads,
-		      uint32_t *reached)
-{
-	bool all_arrive = true;
-
-	memset(column->flows, 0, column->wiring->switch_count * sizeof(*column->flows));
-	uint32_t count = take_first_hops(column, tables, loads, reached);
-
-	follow_sources(column, tables, reached, count);
-	for (uint32_t i = 0; i < count; i++)
-		all_arrive &= column_arrives(column, reached[i]);
-	if (!all_arrive)
-		take_back_lost_hops(column, tables, loads);
-	for (uint32_t i = column->count; i-- > 1;) {
-		uint32_t at = column->order[i], slot = column_slot(column, at);
-
-		loads[slot] += column->flows[at];
-		column->flows[column->wiring->neighbours[slot]] += column->flows[at];
-	}
+	for (; i + 1 < hops.count; i++)
+		loads[hops.order[i] * width + column->ports[hops.order[i]]] +=
+			next_hops_senders(&hops, hops.order[i]);
 }
 
 uint32_t *columns_count_loads(const struct wiring *wiring, const struct tables *tables,
 			      enum counted_lids counted)
 {
+	const struct tables on_wiring = { .topology = wiring->topology,
+					  .stride = tables->stride,
+					  .ports = tables->ports };
 	uint32_t *total = xcalloc(wiring->slot_count, sizeof(*total));
 
 #pragma omp parallel num_threads(wiring->threads)
 	{
-		struct column *column = column_create(wiring);
+		struct table_column *column = table_column_create(&on_wiring, SWITCHES_WITH_HOSTS);
 		uint32_t *loads = xcalloc(wiring->slot_count, sizeof(*loads));
-		uint32_t *reached = xcalloc(wiring->leaf_count, sizeof(*reached));
 
 #pragma omp for schedule(dynamic, LFT_BLOCK_LIDS) nowait
 		for (unsigned int lid = 0; lid < wiring->lid_count; lid++) {
 			if (counted == FIRST_LID ? !wiring_is_first_host_lid(wiring, lid) :
 						   !wiring_is_host_lid(wiring, lid))
 				continue;
-			column_start(column, tables, lid);
-			add_loads(column, tables, loads, reached);
+			table_column_read(column, lid);
+			column_add_loads(wiring, column, loads);
 		}
 #pragma omp critical
 		for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
 			total[slot] += loads[slot];
 		free(loads);
-		free(reached);
-		column_destroy(column);
+		table_column_destroy(column);
 	}
 	return total;
 }

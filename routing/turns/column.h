@@ -72,6 +72,12 @@ static inline void route_add_load(const struct wiring *wiring, const struct tabl
 	}
 }
 
+struct table_column;
+
+/* Adds the routes from hosts to one LID, as far as they arrive, to the loads by slot. */
+void column_add_loads(const struct wiring *wiring, const struct table_column *column,
+		      uint32_t *loads);
+
 /* For every slot, how many routes between hosts leave by it. The caller frees the result. */
 uint32_t *columns_count_loads(const struct wiring *wiring, const struct tables *tables,
 			      enum counted_lids counted);

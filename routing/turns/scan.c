@@ -11,6 +11,7 @@ enum {
 	/* The neighbours' rows for this many LIDs stay in the cache from one switch to the next. */
 	STRIP_LIDS = 2048,
 	BATCH_SWITCHES = 16,
+	GROUP_LIDS = 8,
 };
 
 struct scanner {
@@ -37,23 +38,36 @@ static void scan_strip(struct scanner *scanner, uint32_t at, size_t first_lid,
 		       bool (*pairs)[PORT_VALUES])
 {
 	const struct wiring *wiring = scanner->wiring;
-	const uint8_t *row = tables_row(scanner->tables, at), *next_rows[PORT_VALUES] = { 0 };
+	const uint8_t *row = tables_row(scanner->tables, at), *next_rows[PORT_VALUES];
 	size_t end = MIN(first_lid + STRIP_LIDS, wiring->lid_count);
+	bool ends[PORT_VALUES];
 
-	for (unsigned int port = 1; port < wiring->width; port++) {
-		uint32_t next = wiring_next(wiring, at, port);
-
-		if (next != NO_INDEX)
-			next_rows[port] = tables_row(scanner->tables, next);
+	for (unsigned int port = 0; port < PORT_VALUES; port++) {
+		ends[port] = wiring_next(wiring, at, port) == NO_INDEX;
+		next_rows[port] =
+			ends[port] ? row :
+				     tables_row(scanner->tables, wiring_next(wiring, at, port));
 	}
-#pragma GCC unroll 8
-	for (size_t lid = first_lid; lid < end; lid++) {
-		const uint8_t *next_row = next_rows[row[lid]];
+	/* Reading a few entries before noting any spares each read the wait for a write. */
+	for (size_t first = first_lid; first < end; first += GROUP_LIDS) {
+		size_t places[GROUP_LIDS];
+		bool some_end = false;
 
-		if (__builtin_expect(next_row != NULL, 1))
-			pairs[row[lid]][next_row[lid]] = true;
-		else
-			check_last_hop(scanner, at, row[lid], (unsigned int)lid);
+#pragma GCC unroll 8
+		for (size_t i = 0; i < GROUP_LIDS; i++) {
+			size_t port = row[first + i];
+
+			places[i] = port * PORT_VALUES + next_rows[port][first + i];
+			some_end |= ends[port];
+		}
+#pragma GCC unroll 8
+		for (size_t i = 0; i < GROUP_LIDS; i++) {
+			if (__builtin_expect(some_end, 0) && ends[row[first + i]])
+				check_last_hop(scanner, at, row[first + i],
+					       (unsigned int)(first + i));
+			else
+				((bool *)pairs)[places[i]] = true;
+		}
 	}
 }
 

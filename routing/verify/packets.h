@@ -6,9 +6,9 @@
 
 /* What the LIDs so far have shown. */
 struct findings {
-	struct waits of_hosts, of_others; /* together: of all routes that arrive */
-	struct verdict counts;		  /* only those of routes that do not */
-	unsigned int vls_used;		  /* a bit for each */
+	struct waits of_hosts, of_all; /* routes that arrive: those between hosts, and all */
+	struct verdict counts;	       /* only the counts of routes that do not arrive */
+	unsigned int vls_used;	       /* a bit for each */
 };
 
 struct findings findings_create(const struct layout *layout, const struct tables *tables);
@@ -17,9 +17,5 @@ void packet_findings_clear(struct findings *findings);
 
 void packets_follow(struct findings *findings, const struct tables *tables, unsigned int first_lid,
 		    unsigned int end_lid);
-
-/* Adds the waits of a multicast tree's packets. */
-void packets_flood(struct waits *waits, const struct tables *tables,
-		   const struct multicast_tree *tree);
 
 #endif

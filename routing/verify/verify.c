@@ -9,31 +9,52 @@
 
 #include "base/alloc.h"
 #include "routing/engine.h"
-#include "routing/multicast/multicast.h"
+#include "routing/verify/flooding.h"
 #include "routing/verify/packets.h"
 
-enum { PORT_VALUES = 256 };
+enum { PORT_VALUES = 256, BATCH = 8 };
 
-/* Adds the waits of a row's entries. False if one that should deliver names no cable that it may.
+/*
+ * Adds the waits of a row's entries. False if an entry neither leads to a switch nor delivers its
+ * LID, though cables connect the two. Entries are read a batch at a time, before any is noted, so
+ * that the reads need not wait for the writes.
  */
 static bool scan_row(struct waits *waits, const struct tables *tables, uint32_t at,
 		     uint8_t (*follows)[PORT_VALUES])
 {
 	const struct layout *layout = waits->layout;
-	const uint8_t *row = tables_row(tables, at), *rows_beyond[PORT_VALUES] = { 0 };
-	bool is_whole = true;
+	const uint8_t *row = tables_row(tables, at), *rows_beyond[PORT_VALUES];
+	bool is_whole = true, ends[PORT_VALUES];
 
-	for (unsigned int port = 1; port < layout->width; port++)
-		if (layout_next(layout, at, port) != NO_INDEX)
-			rows_beyond[port] = tables_row(tables, layout_next(layout, at, port));
+	for (unsigned int port = 0; port < PORT_VALUES; port++) {
+		ends[port] = layout_next(layout, at, port) == NO_INDEX;
+		rows_beyond[port] =
+			ends[port] ? row : tables_row(tables, layout_next(layout, at, port));
+	}
+	for (size_t first = 0, top = layout->topology->top_lid; first <= top; first += BATCH) {
+		uint8_t *notes[BATCH];
+		bool some_end = !first || first + BATCH > top;
+
 #pragma GCC unroll 8
-	for (size_t lid = 1, top = layout->topology->top_lid; lid <= top; lid++) {
-		unsigned int port = row[lid];
+		for (size_t i = 0; i < BATCH; i++) {
+			unsigned int port = row[first + i];
 
-		if (__builtin_expect(rows_beyond[port] != NULL, 1))
-			follows[port][rows_beyond[port][lid]] = true;
-		else if (layout_must_reach(layout, at, (unsigned int)lid))
-			is_whole &= layout_delivers(layout, at, port, (unsigned int)lid);
+			notes[i] = &follows[port][rows_beyond[port][first + i]];
+			some_end |= ends[port];
+		}
+		if (__builtin_expect(!some_end, 1)) {
+#pragma GCC unroll 8
+			for (size_t i = 0; i < BATCH; i++)
+				*notes[i] = true;
+			continue;
+		}
+		for (size_t lid = MAX(first, 1); lid < first + BATCH && lid <= top; lid++) {
+			if (!ends[row[lid]])
+				follows[row[lid]][rows_beyond[row[lid]][lid]] = true;
+			else if (layout_must_reach(layout, at, (unsigned int)lid))
+				is_whole &=
+					layout_delivers(layout, at, row[lid], (unsigned int)lid);
+		}
 	}
 	for (unsigned int port = 1; port < layout->width; port++) {
 		uint32_t next = layout_next(layout, at, port);
@@ -50,7 +71,7 @@ static void flood_trees(struct waits *waits, const struct tables *tables,
 			const struct verify_options *options)
 {
 	for (size_t i = 0; i < options->tree_count; i++)
-		packets_flood(waits, tables, &options->trees[i]);
+		flooding_add_waits(waits, tables, &options->trees[i]);
 }
 
 /* A forwarding loop is a loop of waits too, so with whole rows and no loop every route arrives. */
@@ -62,7 +83,7 @@ static bool is_proven_by_scan(const struct layout *layout, const struct tables *
 
 #pragma omp parallel num_threads(threads) reduction(& : is_whole)
 	{
-		uint8_t(*follows)[PORT_VALUES] = xcalloc(layout->width, sizeof(*follows));
+		uint8_t(*follows)[PORT_VALUES] = xcalloc(PORT_VALUES, sizeof(*follows));
 
 #pragma omp for schedule(dynamic, 16) nowait
 		for (uint32_t at = 0; at < layout->switch_count; at++)
@@ -78,8 +99,8 @@ static bool is_proven_by_scan(const struct layout *layout, const struct tables *
 	return is_whole && !loop.length;
 }
 
-static void examine(const struct layout *layout, const struct tables *tables,
-		    const struct verify_options *options, int threads, struct verdict *verdict)
+static struct findings follow_all(const struct layout *layout, const struct tables *tables,
+				  int threads)
 {
 	struct findings total = findings_create(layout, tables);
 	unsigned int lids = layout->topology->top_lid + 1U, parts = (unsigned int)threads;
@@ -93,14 +114,34 @@ static void examine(const struct layout *layout, const struct tables *tables,
 		findings_include(&total, &own);
 		packet_findings_clear(&own);
 	}
+	return total;
+}
+
+static void examine(const struct layout *layout, const struct tables *tables,
+		    const struct verify_options *options, int threads, struct verdict *verdict)
+{
+	struct findings total = follow_all(layout, tables, threads);
+
 	*verdict = total.counts;
 	verdict->vls_used = (unsigned int)__builtin_popcount(total.vls_used);
 	verdict->loop_hosts = waits_find_loop(&total.of_hosts);
-	waits_include(&total.of_hosts, &total.of_others);
-	verdict->loop_all = waits_find_loop(&total.of_hosts);
-	flood_trees(&total.of_hosts, tables, options);
-	verdict->loop_multicast = waits_find_loop(&total.of_hosts);
+	verdict->loop_all = waits_find_loop(&total.of_all);
+	flood_trees(&total.of_all, tables, options);
+	verdict->loop_multicast = waits_find_loop(&total.of_all);
 	packet_findings_clear(&total);
+}
+
+bool verify_visit_waits(const struct tables *tables, struct wait_visitor visitor)
+{
+	struct layout layout = layout_create(tables->topology);
+	struct findings total = follow_all(&layout, tables, 1);
+	bool all_arrive = !total.counts.missing_routes;
+
+	if (all_arrive)
+		waits_visit(&total.of_all, visitor);
+	packet_findings_clear(&total);
+	layout_clear(&layout);
+	return all_arrive;
 }
 
 void verify_tables(const struct tables *tables, const struct verify_options *options,

@@ -45,6 +45,9 @@ static inline bool verdict_is_sound(const struct verdict *verdict)
 /* For a caller that needs no details. */
 bool verify_is_sound(const struct tables *tables, unsigned int threads);
 
+/* Visits every wait of the unicast routes. False, with none visited, if a route does not arrive. */
+bool verify_visit_waits(const struct tables *tables, struct wait_visitor visitor);
+
 /* What is wrong, in one line that shows the loop or a missing route. Empty if all is sound. */
 void verdict_describe(const struct verdict *verdict, const struct topology *topology,
 		      struct error *description);

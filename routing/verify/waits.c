@@ -62,6 +62,28 @@ static uint32_t cursor_next(const struct waits *waits, struct cursor *cursor)
 	return cursor->first_beyond + cursor->word * 64 + bit;
 }
 
+static struct channel describe_channel(const struct waits *waits, uint32_t channel)
+{
+	const struct layout *layout = waits->layout;
+	uint32_t place = channel / waits->vls;
+
+	return (struct channel){
+		layout->switches[place / layout->width].first_port + place % layout->width,
+		(uint8_t)(channel % waits->vls),
+	};
+}
+
+void waits_visit(const struct waits *waits, struct wait_visitor visitor)
+{
+	for (uint32_t channel = 0; channel < count_channels(waits); channel++) {
+		struct cursor cursor = cursor_at(waits, channel);
+
+		for (uint32_t next; (next = cursor_next(waits, &cursor)) != NO_INDEX;)
+			visitor.visit(visitor.context, describe_channel(waits, channel),
+				      describe_channel(waits, next));
+	}
+}
+
 static uint32_t find_channel_on_loop(const struct waits *waits)
 {
 	enum { UNSEEN, ON_PATH, CLEARED };
@@ -116,7 +138,6 @@ static uint32_t *find_way_back(const struct waits *waits, uint32_t start)
 
 struct credit_loop waits_find_loop(const struct waits *waits)
 {
-	const struct layout *layout = waits->layout;
 	uint32_t start = find_channel_on_loop(waits), channel = start;
 	struct credit_loop loop = { .length = start != NO_INDEX };
 
@@ -130,13 +151,7 @@ struct credit_loop waits_find_loop(const struct waits *waits)
 	loop.channels = xcalloc(loop.length, sizeof(*loop.channels));
 	for (uint32_t i = loop.length; i--;) {
 		channel = before[channel];
-
-		uint32_t place = channel / waits->vls;
-
-		loop.channels[i] = (struct channel){
-			layout->switches[place / layout->width].first_port + place % layout->width,
-			(uint8_t)(channel % waits->vls),
-		};
+		loop.channels[i] = describe_channel(waits, channel);
 	}
 	free(before);
 	return loop;

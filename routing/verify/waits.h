@@ -41,7 +41,14 @@ static inline void waits_add(struct waits *waits, uint32_t channel, unsigned int
 	waits->bits[(size_t)channel * waits->words + bit / 64] |= (uint64_t)1 << bit % 64;
 }
 
-/* The shortest through some channel that lies on one. The caller frees its channels. */
+struct wait_visitor {
+	void (*visit)(void *context, struct channel waiting, struct channel awaited);
+	void *context;
+};
+
+void waits_visit(const struct waits *waits, struct wait_visitor visitor);
+
+/* The shortest loop through some channel that lies on a loop. The caller frees its channels. */
 struct credit_loop waits_find_loop(const struct waits *waits);
 
 #endif

@@ -27,17 +27,6 @@ static bool model_reaches(const struct model *model, uint32_t from, uint32_t to)
 	return seen[to];
 }
 
-static void assert_matches(const struct cdg *cdg, const struct model *model)
-{
-	for (uint32_t from = 0; from < CHANNELS; from++) {
-		for (uint32_t to = 0; to < CHANNELS; to++) {
-			assert_int_equal(cdg_uses(cdg, from, to), model->uses[from][to]);
-			if (model->uses[from][to])
-				assert_true(cdg_rank(cdg, from) < cdg_rank(cdg, to));
-		}
-	}
-}
-
 static void refuses_exactly_what_closes_a_cycle(void **state)
 {
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -59,18 +48,25 @@ static void refuses_exactly_what_closes_a_cycle(void **state)
 				fail_msg("seed %d, step %d", (int)seed, step);
 			model.uses[from][to] += safe;
 		}
-		assert_matches(cdg, &model);
 		cdg_destroy(cdg);
 	}
 }
 
-static void refused_path_leaves_nothing_behind(void **state)
+/* Each channel moves into the gap that the one before it left, until there is none. */
+static void stays_exact_when_ranks_crowd(void **state)
 {
-	struct cdg *cdg = cdg_create(4);
+	enum { LAST = 200 };
+	struct cdg *cdg = cdg_create(LAST + 1);
 
-	assert_true(cdg_try_add(cdg, 3, 0));
-	assert_false(cdg_try_add_path(cdg, (uint32_t[]){ 0, 1, 2, 3 }, 4));
-	assert_true(cdg_try_add_path(cdg, (uint32_t[]){ 2, 1, 0 }, 3));
+	assert_true(cdg_try_add(cdg, 0, LAST));
+	for (uint32_t channel = 1; channel < LAST; channel++) {
+		assert_true(cdg_try_add(cdg, channel, LAST));
+		assert_true(cdg_try_add(cdg, channel - 1, channel));
+	}
+	for (uint32_t channel = 1; channel <= LAST; channel++) {
+		assert_false(cdg_try_add(cdg, channel, channel - 1));
+		assert_false(cdg_try_add(cdg, channel, 0));
+	}
 	cdg_destroy(cdg);
 }
 
@@ -91,7 +87,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(refuses_exactly_what_closes_a_cycle),
-		cmocka_unit_test(refused_path_leaves_nothing_behind),
+		cmocka_unit_test(stays_exact_when_ranks_crowd),
 		cmocka_unit_test(sorts_loaded_dependencies),
 	};
 

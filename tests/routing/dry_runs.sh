@@ -32,6 +32,22 @@ assert_json stdout '.credit_loop_hosts and (.credit_loop | length > 2 and .[0].f
 ibsmctl route torus.topo --from looping --json >out.json
 assert_json out.json '.sound and .entries_moved > 0'
 
+# A loop that only the switches' own packets close fails too. A missing route of theirs does not.
+ibsm-lab generate fattree3 4 >deep.topo
+assert_status 1 ibsmctl route deep.topo --engine minhop --allow-credit-loops --out shortest
+assert_status 1 ibsmctl verify deep.topo shortest --json
+assert_json stdout '.sound_for_hosts and .credit_loop_all and .unreachable_management == 0'
+sed '/^0x.*Switch.*spine00/d' tables/opensm-lfts.dump >no-spine.dump
+assert_status 0 ibsmctl verify tree.topo no-spine.dump
+assert_contains stdout 'management routes are missing'
+assert_status 1 ibsmctl verify tree.topo no-spine.dump --strict
+
+# On a terminal, a command that waits says what for and how long.
+need script
+script -qec '(sleep 1; cat tree.topo) | ibsmctl route -' terminal >/dev/null
+assert_contains terminal 'reading - \([0-9]+ s\)'
+assert_contains terminal $'\e\\[KEngine +ftree'
+
 # Options come from the file, and the command line wins.
 ibsmctl nodes spine01 --dump tree.topo --json | jq -r '.[0].guid' >roots
 printf 'routing_engine updn\nroot_guid_file %s\n' "$PWD/roots" >trial.conf

@@ -7,8 +7,8 @@
 #include "base/alloc.h"
 #include "fabric/dump/dump.h"
 #include "routing/engines/registry.h"
-#include "routing/graph/cdg.h"
 #include "tests/sa/client.h"
+#include "tests/support/cdg_path.h"
 #include "tests/support/lanes.h"
 
 #define TORUS "torus 5 5 1"

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "routing/graph/cdg.h"
 #include "routing/multicast/multicast.h"
 #include "routing/verify/verify.h"
+#include "tests/support/cdg_path.h"
 #include "tests/support/mishap.h"
 #include "tests/support/random_fabric.h"
 #include "tests/support/test.h"

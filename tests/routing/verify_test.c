@@ -48,7 +48,7 @@ static void plant(struct tables *tables, enum fault fault, struct rng *rng)
 }
 
 /* Each channel's cable must end at the switch that the next one leaves. */
-static void check_witness(unsigned int seed, const struct topology *topology,
+static void check_loop(unsigned int seed, const struct topology *topology,
 			  const struct credit_loop *loop)
 {
 	for (uint32_t i = 0; i < loop->length; i++) {
@@ -101,8 +101,8 @@ static void the_verifier_agrees_with_the_walker(void **state)
 		REQUIRE(seed, verdict.missing_routes == count_lost_entries(sound, tables));
 		REQUIRE(seed, !verdict.loop_hosts.length == !walk.loop_hosts);
 		REQUIRE(seed, !verdict.loop_all.length == !walk.loop_all);
-		check_witness(seed, topology, &verdict.loop_hosts);
-		check_witness(seed, topology, &verdict.loop_all);
+		check_loop(seed, topology, &verdict.loop_hosts);
+		check_loop(seed, topology, &verdict.loop_all);
 		check_example(seed, tables, &verdict);
 		lost += walk.lost_pairs > 0;
 		circling += verdict.looping_routes > 0;

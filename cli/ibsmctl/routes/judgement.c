@@ -23,7 +23,7 @@ static json_t *link_to_json(const struct topology *topology, uint32_t port, cons
 			 report_port(topology, topology->ports[port].peer), key, value);
 }
 
-static json_t *witness_to_json(const struct verdict *verdict, const struct topology *topology)
+static json_t *first_loop_to_json(const struct verdict *verdict, const struct topology *topology)
 {
 	const struct credit_loop *loop = verdict->loop_hosts.length ? &verdict->loop_hosts :
 					 verdict->loop_all.length   ? &verdict->loop_all :
@@ -84,7 +84,7 @@ static void add_verdict(json_t *report, const struct tables *tables, unsigned in
 	json_put_flag(report, "credit_loop_hosts", verdict.loop_hosts.length);
 	json_put_flag(report, "credit_loop_all", verdict.loop_all.length);
 	json_put_flag(report, "credit_loop_multicast", verdict.loop_multicast.length);
-	json_put(report, "credit_loop", witness_to_json(&verdict, tables->topology));
+	json_put(report, "credit_loop", first_loop_to_json(&verdict, tables->topology));
 	verdict_clear(&verdict);
 }
 

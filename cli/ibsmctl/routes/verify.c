@@ -8,8 +8,11 @@ static int report_tables(const struct invocation *call, const struct dry_run *ru
 	json_t *report = json_object();
 
 	judgement_add(report, tables, &run->options);
-	bool sound =
-		json_get_flag(report, option_given(call, "strict") ? "sound" : "sound_for_hosts");
+	/* Management packets share the hosts' VLs, so a credit loop of theirs stops the hosts too.
+	 */
+	bool is_safe =
+		json_get_flag(report, "sound_for_hosts") && json_get_flag(report, "deadlock_free");
+	bool passes = json_get_flag(report, "sound") || (is_safe && !option_given(call, "strict"));
 
 	if (call->json) {
 		output_json(json_incref(report));
@@ -18,15 +21,13 @@ static int report_tables(const struct invocation *call, const struct dry_run *ru
 
 		table_cell(summary, "Verdict");
 		table_cell(summary, "%s",
-			   json_get_flag(report, "sound") ?
-				   "sound" :
-			   json_get_flag(report, "sound_for_hosts") ?
-				   "sound between hosts, but not for management traffic" :
-				   "NOT SOUND");
+			   json_get_flag(report, "sound") ? "sound" :
+			   is_safe ? "sound between hosts, but management routes are missing" :
+				     "NOT SOUND");
 		judgement_print(report, summary);
 	}
 	json_decref(report);
-	return sound ? EXIT_SOUND : EXIT_UNSOUND;
+	return passes ? EXIT_SOUND : EXIT_UNSOUND;
 }
 
 static int run_verify(const struct invocation *call)
@@ -46,7 +47,7 @@ static int run_verify(const struct invocation *call)
 }
 
 static const struct command_option options[] = {
-	{ .name = "strict", .help = "also fail for faults that only management traffic meets" },
+	{ .name = "strict", .help = "also fail if only management routes are missing" },
 	{ .name = "threads",
 	  .value = "N",
 	  .kind = VALUE_NUMBER,
@@ -63,7 +64,7 @@ const struct command verify_command = {
 	.summary = "Judge forwarding tables, whichever subnet manager made them",
 	.details =
 		"TABLES are the output of dump_fts or ibroute, opensm-lfts.dump, or a folder of them.\n"
-		"The exit status is 1 if a host cannot reach another, or host traffic can deadlock.\n",
+		"The exit status is 1 if a host cannot reach another, or any traffic can deadlock.\n",
 	.examples = "ibnetdiscover >fabric.topo\n"
 		    "dump_fts >tables.txt\n"
 		    "ibsmctl verify fabric.topo tables.txt\n",

@@ -11,7 +11,7 @@ struct heading {
 };
 
 struct router {
-	struct forest *forest;
+	struct tree_set *tree_set;
 	const struct graph *graph;
 	const struct grid *grid;
 	enum ring_rule rule;
@@ -145,7 +145,7 @@ static void join_by_sidestep(struct router *router, uint32_t sink)
 static bool route_to(struct router *router, uint32_t sink)
 {
 	uint32_t switch_count = router->graph->switch_count;
-	struct forest *forest = router->forest;
+	struct tree_set *tree_set = router->tree_set;
 
 	for (uint32_t at = 0; at < switch_count; at++) {
 		router->hops[at] = router->exits[at] = NO_INDEX;
@@ -162,20 +162,21 @@ static bool route_to(struct router *router, uint32_t sink)
 
 	while (router->joined_count < switch_count)
 		join_by_sidestep(router, sink);
-	for (uint32_t tree = forest->first_tree[sink]; tree < forest->first_tree[sink + 1]; tree++)
+	for (uint32_t tree = tree_set->first_tree[sink]; tree < tree_set->first_tree[sink + 1];
+	     tree++)
 		for (uint32_t at = 0; at < switch_count; at++)
 			if (at != sink)
-				forest_set_link(forest, tree, at, router->exits[at]);
+				tree_set_choose_link(tree_set, tree, at, router->exits[at]);
 	return detours;
 }
 
-int dimension_order_route(struct forest *forest, const struct grid *grid, enum ring_rule rule,
+int dimension_order_route(struct tree_set *tree_set, const struct grid *grid, enum ring_rule rule,
 			  enum detour_side side, bool *detoured)
 {
-	uint32_t switch_count = forest->graph->switch_count, sink = 0;
+	uint32_t switch_count = tree_set->graph->switch_count, sink = 0;
 	struct router router = {
-		.forest = forest,
-		.graph = forest->graph,
+		.tree_set = tree_set,
+		.graph = tree_set->graph,
 		.grid = grid,
 		.rule = rule,
 		.side = side,
@@ -186,7 +187,7 @@ int dimension_order_route(struct forest *forest, const struct grid *grid, enum r
 
 	find_headings(&router);
 	*detoured = false;
-	for (; sink < switch_count && !routing_is_cancelled(forest->in); sink++)
+	for (; sink < switch_count && !routing_is_cancelled(tree_set->in); sink++)
 		*detoured |= route_to(&router, sink);
 	free(router.headings);
 	free(router.exits);

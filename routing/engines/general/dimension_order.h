@@ -6,8 +6,8 @@
 #ifndef ROUTING_ENGINES_GENERAL_DIMENSION_ORDER_H
 #define ROUTING_ENGINES_GENERAL_DIMENSION_ORDER_H
 
-#include "routing/engines/general/forest.h"
 #include "routing/engines/general/grid.h"
+#include "routing/engines/general/tree_set.h"
 
 enum ring_rule {
 	/* The shorter way round, which needs a second VL for paths that cross the dateline. */
@@ -20,7 +20,7 @@ enum ring_rule {
 enum detour_side { DETOUR_NEARER_SIDE, DETOUR_FORWARD, DETOUR_BACKWARD, DETOUR_SIDES };
 
 /* Builds every tree, and tells whether any took a detour. Fails only with -ECANCELED. */
-int dimension_order_route(struct forest *forest, const struct grid *grid, enum ring_rule rule,
+int dimension_order_route(struct tree_set *tree_set, const struct grid *grid, enum ring_rule rule,
 			  enum detour_side side, bool *detoured);
 
 /*

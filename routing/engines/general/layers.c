@@ -24,7 +24,7 @@ struct layer {
 };
 
 struct sorter {
-	const struct forest *forest;
+	const struct tree_set *tree_set;
 	const struct layer_rules *rules;
 	unsigned int lanes;
 	struct layer layers[SL_COUNT];
@@ -42,7 +42,7 @@ struct sorter {
 
 static void index_turns(struct sorter *sorter)
 {
-	const struct graph *graph = sorter->forest->graph;
+	const struct graph *graph = sorter->tree_set->graph;
 	unsigned int lanes = sorter->lanes;
 
 	sorter->columns = xcalloc(graph->link_count, lanes * sizeof(*sorter->columns));
@@ -63,7 +63,7 @@ static void index_turns(struct sorter *sorter)
  */
 static void keep_room_for_multicast(struct sorter *sorter)
 {
-	const struct graph *graph = sorter->forest->graph;
+	const struct graph *graph = sorter->tree_set->graph;
 	struct ordering *ordering = ordering_create(graph, ORDER_BY_ADJACENCY, 0);
 
 	for (uint32_t link = 0; link < graph->link_count; link++)
@@ -78,7 +78,7 @@ static void keep_room_for_multicast(struct sorter *sorter)
 static void open_layer(struct sorter *sorter)
 {
 	sorter->layers[sorter->layer_count++] = (struct layer){
-		.cdg = cdg_create(sorter->forest->graph->link_count * sorter->lanes),
+		.cdg = cdg_create(sorter->tree_set->graph->link_count * sorter->lanes),
 		.states = xcalloc(sorter->turn_count, 1),
 	};
 	if (sorter->layer_count == 1 && sorter->most_layers > 1 && sorter->lanes == 1)
@@ -88,11 +88,12 @@ static void open_layer(struct sorter *sorter)
 static void gather_turns(struct sorter *sorter, uint32_t tree, uint32_t source)
 {
 	const struct layer_rules *rules = sorter->rules;
-	const struct graph_link *links = sorter->forest->graph->links;
-	uint32_t link = forest_link(sorter->forest, tree, source), channel = link * sorter->lanes;
+	const struct graph_link *links = sorter->tree_set->graph->links;
+	uint32_t link = tree_set_link(sorter->tree_set, tree, source),
+		 channel = link * sorter->lanes;
 
 	while (link != NO_INDEX) {
-		uint32_t onward = forest_link(sorter->forest, tree, links[link].to);
+		uint32_t onward = tree_set_link(sorter->tree_set, tree, links[link].to);
 		uint32_t next = onward * sorter->lanes;
 
 		if (onward == NO_INDEX)
@@ -152,7 +153,7 @@ static bool try_layer(struct sorter *sorter, unsigned int index)
 
 static size_t entry_of(const struct sorter *sorter, uint32_t tree, uint32_t source)
 {
-	return (size_t)tree * sorter->forest->graph->switch_count + source;
+	return (size_t)tree * sorter->tree_set->graph->switch_count + source;
 }
 
 /* Finds a layer for the pending turns. Gives most_layers if there is none. */
@@ -169,7 +170,7 @@ static unsigned int place_pending(struct sorter *sorter, size_t entry)
 
 static bool place_each_path(struct sorter *sorter, uint32_t source, uint32_t sink)
 {
-	const uint32_t *first_tree = sorter->forest->first_tree;
+	const uint32_t *first_tree = sorter->tree_set->first_tree;
 
 	for (uint32_t tree = first_tree[sink]; tree < first_tree[sink + 1]; tree++) {
 		size_t entry = entry_of(sorter, tree, source);
@@ -184,7 +185,7 @@ static bool place_each_path(struct sorter *sorter, uint32_t source, uint32_t sin
 
 static bool place_both_ways(struct sorter *sorter, uint32_t one, uint32_t other)
 {
-	const uint32_t *first_tree = sorter->forest->first_tree, ends[2] = { one, other };
+	const uint32_t *first_tree = sorter->tree_set->first_tree, ends[2] = { one, other };
 
 	for (int i = 0; i < 2; i++)
 		for (uint32_t tree = first_tree[ends[i]]; tree < first_tree[ends[i] + 1]; tree++)
@@ -200,11 +201,11 @@ static bool place_both_ways(struct sorter *sorter, uint32_t one, uint32_t other)
 /* Places the paths between switches with hosts, or all the others. */
 static int place_paths(struct sorter *sorter, bool between_hosts)
 {
-	const struct graph *graph = sorter->forest->graph;
+	const struct graph *graph = sorter->tree_set->graph;
 	bool reversible = sorter->rules->reversible;
 
 	for (uint32_t sink = 0; sink < graph->switch_count; sink++) {
-		if (routing_is_cancelled(sorter->forest->in))
+		if (routing_is_cancelled(sorter->tree_set->in))
 			return -ECANCELED;
 		for (uint32_t source = reversible ? sink + 1 : 0; source < graph->switch_count;
 		     source++) {
@@ -224,10 +225,12 @@ static int sort_paths(struct sorter *sorter, unsigned int most_layers, const uin
 	sorter->most_layers = most_layers;
 	sorter->previous_sls = previous_sls;
 
-	int status = place_paths(sorter, true);
+	/* With one layer the order makes no difference, and the management paths fail sooner. */
+	bool hosts_first = most_layers > 1;
+	int status = place_paths(sorter, hosts_first);
 
 	if (!status)
-		status = place_paths(sorter, false);
+		status = place_paths(sorter, !hosts_first);
 	for (unsigned int i = 0; i < sorter->layer_count; i++) {
 		cdg_destroy(sorter->layers[i].cdg);
 		free(sorter->layers[i].states);
@@ -253,9 +256,9 @@ static void write_tables(const struct sorter *sorter, struct tables *out)
 		.context = sorter->rules,
 	};
 
-	forest_write(sorter->forest, out);
-	plan_attach(sorter->forest, &scheme, out);
-	plan_set_path_sls(sorter->forest, sorter->sls, out);
+	tree_set_write(sorter->tree_set, out);
+	plan_attach(sorter->tree_set, &scheme, out);
+	plan_set_path_sls(sorter->tree_set, sorter->sls, out);
 }
 
 /* Routes that fit in one layer are safe on any SL, which is worth more than keeping SLs. */
@@ -265,7 +268,7 @@ static int sort_paths_somehow(struct sorter *sorter, unsigned int most_layers)
 
 	if (status != -ENOTSUP || most_layers == 1)
 		return status;
-	uint8_t *previous_sls = plan_previous_sls(sorter->forest);
+	uint8_t *previous_sls = plan_previous_sls(sorter->tree_set);
 
 	if (previous_sls)
 		status = sort_paths(sorter, most_layers, previous_sls);
@@ -273,25 +276,25 @@ static int sort_paths_somehow(struct sorter *sorter, unsigned int most_layers)
 	return status == -ENOTSUP ? sort_paths(sorter, most_layers, NULL) : status;
 }
 
-int layers_write(const struct forest *forest, const struct layer_rules *rules, struct tables *out,
-		 struct error *why)
+int layers_write(const struct tree_set *tree_set, const struct layer_rules *rules,
+		 struct tables *out, struct error *why)
 {
 	struct sorter sorter = {
-		.forest = forest,
+		.tree_set = tree_set,
 		.rules = rules,
 		.lanes = rules->takes_second_vl ? 2 : 1,
-		.sls = xcalloc(forest->tree_count, forest->graph->switch_count),
+		.sls = xcalloc(tree_set->tree_count, tree_set->graph->switch_count),
 	};
 
 	index_turns(&sorter);
-	int status = sort_paths_somehow(&sorter, plan_vl_budget(forest) / sorter.lanes);
+	int status = sort_paths_somehow(&sorter, plan_vl_budget(tree_set) / sorter.lanes);
 
 	if (status == -ENOTSUP) {
 		char need[64];
 
 		snprintf(need, sizeof(need), "its paths need at least %u VLs",
 			 (sorter.most_layers + 1) * sorter.lanes);
-		plan_refuse(forest, need, why);
+		plan_refuse(tree_set, need, why);
 	} else if (!status) {
 		write_tables(&sorter, out);
 	}

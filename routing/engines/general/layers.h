@@ -6,7 +6,7 @@
 #ifndef ROUTING_ENGINES_GENERAL_LAYERS_H
 #define ROUTING_ENGINES_GENERAL_LAYERS_H
 
-#include "routing/engines/general/forest.h"
+#include "routing/engines/general/tree_set.h"
 
 struct layer_rules {
 	/* All paths between two switches, either way, share a layer. */
@@ -17,7 +17,7 @@ struct layer_rules {
 };
 
 /* Writes the tables and their plan, or gives -ENOTSUP if the VLs run out. */
-int layers_write(const struct forest *forest, const struct layer_rules *rules, struct tables *out,
-		 struct error *why);
+int layers_write(const struct tree_set *tree_set, const struct layer_rules *rules,
+		 struct tables *out, struct error *why);
 
 #endif

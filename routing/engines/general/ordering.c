@@ -4,29 +4,46 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/transpose.h"
+#include "base/vector.h"
 
-/* A link to an earlier switch. */
+/* A link to an earlier switch, and the one back. An exit tells which of a switch's links one is. */
 struct climb {
-	uint32_t place; /* of that switch */
 	uint32_t link, reverse;
+	int32_t exit, reverse_exit;
+	uint32_t place; /* of that switch */
 };
 
-/* The best way to the sink found so far. */
-struct choice {
-	float cost;
-	uint32_t link;
-	uint32_t next_place;
-	bool entered_downward;
+/* Vectors with an element for each tree of a batch. */
+#define FOR_EACH_TREE(type) __attribute__((vector_size(BATCH_TREES * sizeof(type))))
+typedef float cost_vector FOR_EACH_TREE(float);
+typedef int32_t int_vector FOR_EACH_TREE(int32_t);
+typedef uint16_t short_vector FOR_EACH_TREE(uint16_t);
+typedef uint8_t byte_vector FOR_EACH_TREE(uint8_t);
+
+/* The best ways to the sinks that have been found so far. */
+struct way {
+	cost_vector cost;
+	int_vector exit;
+};
+
+struct flow {
+	short_vector senders, exit;
 };
 
 struct ordering {
 	const struct graph *graph;
-	uint32_t *switches;	/* by place */
-	uint32_t *places;	/* by switch */
-	struct climb *climbs;	/* place by place */
-	uint32_t *first_climb;	/* by place, with one more entry for the end */
-	struct choice *choices; /* by place */
+	uint32_t *switches;    /* by place */
+	uint32_t *places;      /* by switch */
+	struct climb *climbs;  /* place by place */
+	uint32_t *first_climb; /* by place, with one more entry for the end */
 	float *unit_prices;
+	bool is_wide;
+
+	/* For the latest batch. */
+	struct way *ways;   /* by place */
+	struct flow *flows; /* likewise */
+	byte_vector *exits; /* by switch, in whole tiles */
 };
 
 /*
@@ -119,11 +136,18 @@ static void list_climbs(struct ordering *ordering)
 		ordering->places[ordering->switches[place]] = place;
 	for (uint32_t place = 0; place < graph->switch_count; place++) {
 		GRAPH_FOR_EACH_LINK(link, graph, ordering->switches[place]) {
-			uint32_t other = ordering->places[graph->links[link].to];
+			const struct graph_link *up = &graph->links[link];
 
-			if (other < place)
-				ordering->climbs[count++] =
-					(struct climb){ other, link, graph->links[link].reverse };
+			if (ordering->places[up->to] < place)
+				ordering->climbs[count++] = (struct climb){
+					.link = link,
+					.reverse = up->reverse,
+					.exit = (int32_t)(link -
+							  graph_links_begin(graph, up->from)),
+					.reverse_exit = (int32_t)(up->reverse -
+								  graph_links_begin(graph, up->to)),
+					.place = ordering->places[up->to],
+				};
 			ordering->unit_prices[link] = 1;
 		}
 		ordering->first_climb[place + 1] = count;
@@ -140,7 +164,10 @@ struct ordering *ordering_create(const struct graph *graph, enum ordering_rule r
 	ordering->places = xcalloc(graph->switch_count, sizeof(*ordering->places));
 	ordering->climbs = xcalloc(graph->link_count / 2, sizeof(*ordering->climbs));
 	ordering->first_climb = xcalloc(graph->switch_count + 1, sizeof(*ordering->first_climb));
-	ordering->choices = xcalloc(graph->switch_count, sizeof(*ordering->choices));
+	ordering->is_wide = vector_is_wide();
+	ordering->ways = xcalloc_huge(graph->switch_count, sizeof(*ordering->ways));
+	ordering->flows = xcalloc_huge(graph->switch_count, sizeof(*ordering->flows));
+	ordering->exits = xcalloc_huge(graph->switch_count + TILE, sizeof(*ordering->exits));
 	ordering->unit_prices = xcalloc(graph->link_count, sizeof(*ordering->unit_prices));
 	find_roots(graph, variant, ordering->switches);
 	if (rule == ORDER_BY_ADJACENCY)
@@ -159,7 +186,9 @@ void ordering_destroy(struct ordering *ordering)
 	free(ordering->places);
 	free(ordering->climbs);
 	free(ordering->first_climb);
-	free(ordering->choices);
+	free(ordering->ways);
+	free(ordering->flows);
+	free(ordering->exits);
 	free(ordering->unit_prices);
 	free(ordering);
 }
@@ -173,68 +202,216 @@ bool ordering_allows(const struct ordering *ordering, uint32_t link, uint32_t ne
 	       corner < ordering->places[links[next].to];
 }
 
-/* The cheapest path that only descends, for each switch that has one. */
-static void choose_descents(struct ordering *ordering, uint32_t sink_place, const float *prices)
+/* The elements of one where a mask is set, and otherwise those of other. */
+#define SELECT(mask, one, other) (((one) & (mask)) | ((other) & ~(mask)))
+#define SELECT_COST(mask, one, other) \
+	((cost_vector)SELECT(mask, (int_vector)(one), (int_vector)(other)))
+
+static inline void take_if_cheaper(struct way *way, const struct way *onward, float price,
+				   int32_t exit)
 {
-	struct choice *choices = ordering->choices;
+	cost_vector cost = onward->cost + price;
+	int_vector is_cheaper = cost < way->cost;
 
-	for (uint32_t place = 0; place < ordering->graph->switch_count; place++)
-		choices[place] = (struct choice){ .cost = INFINITY, .link = NO_INDEX };
-	choices[sink_place].cost = 0;
-	for (uint32_t place = sink_place; place > 0; place--) {
-		if (isinf(choices[place].cost))
-			continue;
-		for (uint32_t i = ordering->first_climb[place];
-		     i < ordering->first_climb[place + 1]; i++) {
-			const struct climb *climb = &ordering->climbs[i];
-			float cost = choices[place].cost + prices[climb->reverse];
-
-			if (cost < choices[climb->place].cost)
-				choices[climb->place] =
-					(struct choice){ cost, climb->reverse, place, false };
-		}
-	}
+	way->cost = SELECT_COST(is_cheaper, cost, way->cost);
+	way->exit = SELECT(is_cheaper, exit, way->exit);
 }
 
-/* False if no climb is cheaper than the choice so far. */
-static bool choose_climb(struct ordering *ordering, uint32_t place, const float *prices)
+/* The cheapest path that only descends, for each switch that has one. */
+static inline void choose_descents(const struct ordering *ordering, uint32_t last_sink_place,
+				   bool is_one_tree, const float *prices)
 {
-	struct choice *choices = ordering->choices;
-	float least = choices[place].cost;
-	uint32_t best = NO_INDEX;
+	for (uint32_t place = last_sink_place; place > 0; place--) {
+		const struct climb *end = &ordering->climbs[ordering->first_climb[place + 1]];
+		const struct way onward = ordering->ways[place];
 
-	for (uint32_t i = ordering->first_climb[place]; i < ordering->first_climb[place + 1]; i++) {
-		const struct climb *climb = &ordering->climbs[i];
-		float cost = choices[climb->place].cost + prices[climb->link];
-
-		best = cost < least ? climb->link : best;
-		least = cost < least ? cost : least;
+		if (is_one_tree && isinf(onward.cost[0]))
+			continue;
+		for (const struct climb *climb = &ordering->climbs[ordering->first_climb[place]];
+		     climb < end; climb++)
+			take_if_cheaper(&ordering->ways[climb->place], &onward,
+					prices[climb->reverse], climb->reverse_exit);
 	}
-	choices[place].cost = least;
-	choices[place].link = best == NO_INDEX ? choices[place].link : best;
-	return best != NO_INDEX;
 }
 
 /* A table cannot see how a packet came, so a switch that others descend to must descend too. */
-float ordering_route(struct ordering *ordering, struct forest *forest, uint32_t tree,
-		     const float *prices)
+static inline void choose_climbs(const struct ordering *ordering, const float *prices)
+{
+	const struct climb *climb = ordering->climbs;
+
+	for (uint32_t place = 0, count = ordering->graph->switch_count; place < count; place++) {
+		const struct climb *end = &ordering->climbs[ordering->first_climb[place + 1]];
+		struct way best = ordering->ways[place];
+		int_vector must_descend = { 0 };
+
+		for (; climb < end; climb++) {
+			const struct way *onward = &ordering->ways[climb->place];
+
+			must_descend |= onward->exit == climb->reverse_exit;
+			take_if_cheaper(&best, onward, prices[climb->link], climb->exit);
+		}
+		struct way *way = &ordering->ways[place];
+
+		way->cost = SELECT_COST(must_descend, way->cost, best.cost);
+		way->exit = SELECT(must_descend, way->exit, best.exit);
+		ordering->exits[ordering->switches[place]] = __builtin_convertvector(
+			__builtin_convertvector(way->exit, short_vector), byte_vector);
+	}
+}
+
+static inline void find_ways(const struct ordering *ordering, const struct tree_set *tree_set,
+			     const struct tree_batch *batch, const float *prices)
+{
+	/* The compiler keeps the members of a local copy in registers. */
+	const struct ordering own = *ordering;
+	const struct way none = { (cost_vector){ 0 } + INFINITY, (int_vector){ 0 } + NO_ROUTE };
+	uint32_t last_sink_place = 0;
+
+	for (uint32_t place = 0, count = own.graph->switch_count; place < count; place++)
+		own.ways[place] = none;
+	for (unsigned int i = 0; i < batch->count; i++) {
+		uint32_t place = own.places[tree_set->trees[batch->trees[i]].sink];
+
+		own.ways[place].cost[i] = 0;
+		last_sink_place = MAX(last_sink_place, place);
+	}
+	choose_descents(&own, last_sink_place, batch->count == 1, prices);
+	choose_climbs(&own, prices);
+}
+
+static VECTOR_WIDE void find_ways_wide(const struct ordering *ordering,
+				       const struct tree_set *tree_set,
+				       const struct tree_batch *batch, const float *prices)
+{
+	find_ways(ordering, tree_set, batch, prices);
+}
+
+void ordering_find_ways(struct ordering *ordering, const struct tree_set *tree_set,
+			const struct tree_batch *batch, const float *prices)
+{
+	(ordering->is_wide ? find_ways_wide : find_ways)(ordering, tree_set, batch,
+							 prices ? prices : ordering->unit_prices);
+}
+
+void ordering_keep_ways(const struct ordering *ordering, unsigned int index, uint8_t *exits)
+{
+	const uint8_t *found = (const uint8_t *)ordering->exits + index;
+
+#pragma GCC unroll 8
+	for (size_t at = 0, count = ordering->graph->switch_count; at < count; at++)
+		exits[at] = found[at * BATCH_TREES];
+}
+
+void ordering_route(struct ordering *ordering, struct tree_set *tree_set,
+		    const struct tree_batch *batch, const float *prices)
+{
+	ordering_find_ways(ordering, tree_set, batch, prices);
+	for (unsigned int i = 0; i < batch->count; i++)
+		ordering_keep_ways(ordering, i, tree_set_exits(tree_set, batch->trees[i]));
+}
+
+void ordering_sum_costs(const struct ordering *ordering, float totals[BATCH_TREES])
 {
 	const struct graph *graph = ordering->graph;
-	float total = 0;
+	cost_vector sum = { 0 };
 
-	prices = prices ? prices : ordering->unit_prices;
-	choose_descents(ordering, ordering->places[forest->trees[tree].sink], prices);
 	for (uint32_t place = 0; place < graph->switch_count; place++) {
-		const struct choice *choice = &ordering->choices[place];
-		bool climbs = !choice->entered_downward && choose_climb(ordering, place, prices);
-		uint32_t at = ordering->switches[place];
+		const struct way *way = &ordering->ways[place];
+		/* All ones, unless the exit is NO_ROUTE and so the cost may be infinite. */
+		int_vector has_way = (way->exit - NO_ROUTE) >> 31;
 
-		if (choice->link == NO_INDEX)
-			continue;
-		if (!climbs)
-			ordering->choices[choice->next_place].entered_downward = true;
-		forest_set_link(forest, tree, at, choice->link);
-		total += choice->cost * (float)graph->switches[at].host_count;
+		sum += (cost_vector)((int_vector)way->cost & has_way) *
+		       (float)graph->switches[ordering->switches[place]].host_count;
 	}
-	return total;
+	memcpy(totals, &sum, sizeof(sum));
+}
+
+static inline int32_t sum_of(short_vector senders)
+{
+	typedef uint32_t pair_vector __attribute__((vector_size(sizeof(short_vector))));
+	typedef uint64_t half_vector __attribute__((vector_size(sizeof(short_vector))));
+	half_vector halves =
+		(half_vector)(((pair_vector)senders & UINT16_MAX) + ((pair_vector)senders >> 16));
+	uint64_t both = halves[0] + halves[1];
+
+	return (int32_t)((both & UINT32_MAX) + (both >> 32));
+}
+
+/* The batch's spare elements get no senders. */
+static inline void start_flows(const struct ordering *ordering, const struct tree_set *tree_set,
+			       const struct tree_batch *batch)
+{
+	const struct graph *graph = ordering->graph;
+	const uint8_t *rows[TILE];
+	short_vector in_use = { 0 };
+
+	_Static_assert((int)TILE == (int)BATCH_TREES, "a tile has one row for each tree");
+	for (unsigned int i = 0; i < BATCH_TREES; i++) {
+		rows[i] = tree_set_exits(tree_set, batch->trees[MIN(i, batch->count - 1)]);
+		in_use[i] = i < batch->count ? UINT16_MAX : 0;
+	}
+	for (uint32_t at = 0; at < graph->switch_count; at += TILE)
+		transpose_tile(rows, at, (uint8_t *)&ordering->exits[at], BATCH_TREES);
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		ordering->flows[ordering->places[at]] = (struct flow){
+			in_use & graph->switches[at].host_count,
+			__builtin_convertvector(ordering->exits[at], short_vector),
+		};
+}
+
+/* Every route climbs and then descends, so one pass each way carries all senders to the sinks. */
+static inline void count_routes(const struct ordering *ordering, const struct tree_set *tree_set,
+				const struct tree_batch *batch, int sign, int32_t *routes)
+{
+	const struct ordering own = *ordering;
+	uint32_t count = own.graph->switch_count, last_sink_place = 0;
+	const struct climb *climb = &own.climbs[own.first_climb[count]];
+
+	start_flows(&own, tree_set, batch);
+	for (uint32_t place = count; place--;) {
+		const struct flow here = own.flows[place];
+
+		for (const struct climb *first = &own.climbs[own.first_climb[place]];
+		     climb > first;) {
+			climb--;
+
+			short_vector senders =
+				here.senders & (short_vector)(here.exit == (uint16_t)climb->exit);
+
+			own.flows[climb->place].senders += senders;
+			routes[climb->link] += sign * sum_of(senders);
+		}
+	}
+	for (unsigned int i = 0; i < batch->count; i++)
+		last_sink_place =
+			MAX(last_sink_place, own.places[tree_set->trees[batch->trees[i]].sink]);
+	for (uint32_t place = 0; place <= last_sink_place; place++) {
+		short_vector total = own.flows[place].senders;
+
+		for (const struct climb *end = &own.climbs[own.first_climb[place + 1]]; climb < end;
+		     climb++) {
+			const struct flow *above = &own.flows[climb->place];
+			short_vector senders =
+				above->senders &
+				(short_vector)(above->exit == (uint16_t)climb->reverse_exit);
+
+			total += senders;
+			routes[climb->reverse] += sign * sum_of(senders);
+		}
+		own.flows[place].senders = total;
+	}
+}
+
+static VECTOR_WIDE void count_routes_wide(const struct ordering *ordering,
+					  const struct tree_set *tree_set,
+					  const struct tree_batch *batch, int sign, int32_t *routes)
+{
+	count_routes(ordering, tree_set, batch, sign, routes);
+}
+
+void ordering_count_routes(struct ordering *ordering, const struct tree_set *tree_set,
+			   const struct tree_batch *batch, int sign, int32_t *routes)
+{
+	(ordering->is_wide ? count_routes_wide : count_routes)(ordering, tree_set, batch, sign,
+							       routes);
 }

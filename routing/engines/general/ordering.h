@@ -8,7 +8,7 @@
 #ifndef ROUTING_ENGINES_GENERAL_ORDERING_H
 #define ROUTING_ENGINES_GENERAL_ORDERING_H
 
-#include "routing/engines/general/forest.h"
+#include "routing/engines/general/tree_set.h"
 
 enum ordering_rule {
 	/* Next comes the switch with the most earlier neighbours, which spreads the lost turns. */
@@ -28,11 +28,20 @@ void ordering_destroy(struct ordering *ordering);
 /* Whether a route may go from one link on to the next. */
 bool ordering_allows(const struct ordering *ordering, uint32_t link, uint32_t next);
 
-/*
- * Sets the exits of a tree to the cheapest paths that the order allows, and gives their cost summed
- * over all hosts. Without prices, every hop costs 1.
+/* Gives each tree the cheapest paths that the order allows. Without prices, every hop costs 1. */
+void ordering_route(struct ordering *ordering, struct tree_set *tree_set,
+		    const struct tree_batch *batch, const float *prices);
+
+/* The steps of ordering_route(), for a caller that compares orderings before it keeps any paths. */
+void ordering_find_ways(struct ordering *ordering, const struct tree_set *tree_set,
+			const struct tree_batch *batch, const float *prices);
+/* For each tree of that batch: the cost of its paths from all hosts. */
+void ordering_sum_costs(const struct ordering *ordering, float totals[BATCH_TREES]);
+void ordering_keep_ways(const struct ordering *ordering, unsigned int index, uint8_t *exits);
+
+/* Adds sign for each host's route on each link. The trees follow the order, and serve one LID each.
  */
-float ordering_route(struct ordering *ordering, struct forest *forest, uint32_t tree,
-		     const float *prices);
+void ordering_count_routes(struct ordering *ordering, const struct tree_set *tree_set,
+			   const struct tree_batch *batch, int sign, int32_t *routes);
 
 #endif

@@ -8,24 +8,24 @@
 
 enum { MAX_DATA_VLS = 15, CLASS_COUNT = 16 };
 
-static unsigned int qos_levels(const struct forest *forest)
+static unsigned int qos_levels(const struct tree_set *tree_set)
 {
-	const struct routing_options *options = forest->in->options;
+	const struct routing_options *options = tree_set->in->options;
 
 	return routing_options_level_is_top_bit(options) ? 2 : MAX(1, options->qos_levels);
 }
 
 /* Lowers vls to that of the narrowest cable between switches, and gives its port or NO_INDEX. */
-static uint32_t find_narrowest(const struct forest *forest, unsigned int *vls)
+static uint32_t find_narrowest(const struct tree_set *tree_set, unsigned int *vls)
 {
-	const struct topology *topology = forest->in->topology;
+	const struct topology *topology = tree_set->in->topology;
 	uint32_t narrowest = NO_INDEX;
 
-	*vls = MIN(MAX(1, forest->in->options->vls), MAX_DATA_VLS);
+	*vls = MIN(MAX(1, tree_set->in->options->vls), MAX_DATA_VLS);
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		unsigned int own = topology->ports[port].vls;
 
-		if (own && own < *vls && forest->bundles->cables->port_links[port] != NO_INDEX) {
+		if (own && own < *vls && tree_set->bundles->cables->port_links[port] != NO_INDEX) {
 			*vls = own;
 			narrowest = port;
 		}
@@ -33,32 +33,33 @@ static uint32_t find_narrowest(const struct forest *forest, unsigned int *vls)
 	return narrowest;
 }
 
-unsigned int plan_vl_budget(const struct forest *forest)
+unsigned int plan_vl_budget(const struct tree_set *tree_set)
 {
 	unsigned int vls;
 
-	find_narrowest(forest, &vls);
-	return MAX(1, vls / qos_levels(forest));
+	find_narrowest(tree_set, &vls);
+	return MAX(1, vls / qos_levels(tree_set));
 }
 
-unsigned int plan_sl_budget(const struct forest *forest)
+unsigned int plan_sl_budget(const struct tree_set *tree_set)
 {
-	return MAX(1, SL_COUNT / qos_levels(forest));
+	return MAX(1, SL_COUNT / qos_levels(tree_set));
 }
 
-int plan_refuse(const struct forest *forest, const char *need, struct error *why)
+int plan_refuse(const struct tree_set *tree_set, const char *need, struct error *why)
 {
 	unsigned int vls;
-	uint32_t narrowest = find_narrowest(forest, &vls);
+	uint32_t narrowest = find_narrowest(tree_set, &vls);
 	char levels[48] = "";
 
-	if (qos_levels(forest) > 1)
-		snprintf(levels, sizeof(levels), " for each of %u QoS levels", qos_levels(forest));
+	if (qos_levels(tree_set) > 1)
+		snprintf(levels, sizeof(levels), " for each of %u QoS levels",
+			 qos_levels(tree_set));
 	if (narrowest == NO_INDEX)
 		return error_set(why, -ENOTSUP, "%s%s, and routing_vls allows %u", need, levels,
 				 vls);
 	return error_set(why, -ENOTSUP, "%s%s, and the cable at %s has %u", need, levels,
-			 topology_label(forest->in->topology, narrowest).text, vls);
+			 topology_label(tree_set->in->topology, narrowest).text, vls);
 }
 
 static unsigned int fewest_end_port_vls(const struct topology *topology)
@@ -96,15 +97,15 @@ static uint64_t make_map(const struct vl_scheme *scheme, const struct vl_plan *p
 	return map;
 }
 
-static uint8_t *classify_ports(const struct forest *forest, const struct vl_scheme *scheme)
+static uint8_t *classify_ports(const struct tree_set *tree_set, const struct vl_scheme *scheme)
 {
-	const struct topology *topology = forest->in->topology;
-	const struct bundles *bundles = forest->bundles;
+	const struct topology *topology = tree_set->in->topology;
+	const struct bundles *bundles = tree_set->bundles;
 	uint8_t *classes = xcalloc(topology->port_count, 1);
 
-	for (uint32_t link = 0; link < forest->graph->link_count; link++) {
+	for (uint32_t link = 0; link < tree_set->graph->link_count; link++) {
 		uint32_t first_port =
-			topology_switch(topology, forest->graph->links[link].from)->first_port;
+			topology_switch(topology, tree_set->graph->links[link].from)->first_port;
 
 		for (uint32_t cable = bundles->first_cable[link];
 		     cable < bundles->first_cable[link + 1]; cable++)
@@ -114,20 +115,22 @@ static uint8_t *classify_ports(const struct forest *forest, const struct vl_sche
 	return classes;
 }
 
-void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, struct tables *out)
+void plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme,
+		 struct tables *out)
 {
 	if (scheme->vls < 2)
 		return;
 	struct vl_plan *plan = out->plan = xcalloc(1, sizeof(*plan));
-	unsigned int levels = qos_levels(forest), end_port_vls = fewest_end_port_vls(out->topology);
+	unsigned int levels = qos_levels(tree_set),
+		     end_port_vls = fewest_end_port_vls(out->topology);
 
 	plan->vls = (uint8_t)(scheme->vls * levels);
-	plan->level_is_top_bit = routing_options_level_is_top_bit(forest->in->options);
+	plan->level_is_top_bit = routing_options_level_is_top_bit(tree_set->in->options);
 	plan->sls_per_level = (uint8_t)(plan->level_is_top_bit ? SL_COUNT / 2 : scheme->sls);
 	plan->qos_levels = (uint8_t)levels;
-	plan->port_classes = classify_ports(forest, scheme);
+	plan->port_classes = classify_ports(tree_set, scheme);
 	if (scheme->sls > 1)
-		plan->path_sls = xcalloc(forest->graph->switch_count, out->stride);
+		plan->path_sls = xcalloc_huge(tree_set->graph->switch_count, out->stride);
 	for (unsigned int input = 0; input < CLASS_COUNT; input++)
 		for (unsigned int output = 0; output < CLASS_COUNT; output++)
 			plan->maps[input][output] =
@@ -140,27 +143,10 @@ void plan_remark_one_way(struct error *remark)
 		  "its SLs are proven safe one way only, and a connection uses one SL both ways");
 }
 
-struct sl_writer {
-	const uint8_t *sls;
-	struct tables *out;
-};
-
-static void write_sls(void *context, const struct graph_target *target, unsigned int lid,
-		      uint32_t tree)
-{
-	const struct sl_writer *writer = context;
-	size_t switch_count = writer->out->topology->switch_count, stride = writer->out->stride;
-	const uint8_t *sls = writer->sls + tree * switch_count;
-	uint8_t *column = writer->out->plan->path_sls + lid;
-
-	for (size_t source = 0; source < switch_count; source++)
-		column[source * stride] = sls[source];
-}
-
-void plan_set_path_sls(const struct forest *forest, const uint8_t *sls, struct tables *out)
+void plan_set_path_sls(const struct tree_set *tree_set, const uint8_t *sls, struct tables *out)
 {
 	if (out->plan && out->plan->path_sls)
-		forest_for_each_lid(forest, write_sls, &(struct sl_writer){ sls, out });
+		tree_set_spread(tree_set, sls, 0, out->plan->path_sls, out->stride);
 }
 
 struct sl_reader {
@@ -188,11 +174,11 @@ static void read_sls(void *context, const struct graph_target *target, unsigned 
 	}
 }
 
-uint8_t *plan_previous_sls(const struct forest *forest)
+uint8_t *plan_previous_sls(const struct tree_set *tree_set)
 {
-	const struct tables *previous = forest->in->previous;
-	const struct topology *topology = forest->in->topology;
-	size_t size = (size_t)forest->tree_count * topology->switch_count;
+	const struct tables *previous = tree_set->in->previous;
+	const struct topology *topology = tree_set->in->topology;
+	size_t size = (size_t)tree_set->tree_count * topology->switch_count;
 
 	if (!previous || !previous->plan || !previous->plan->path_sls)
 		return NULL;
@@ -210,7 +196,7 @@ uint8_t *plan_previous_sls(const struct forest *forest)
 		reader.old_rows[at] =
 			node == NO_INDEX ? NO_INDEX : previous->topology->nodes[node].switch_index;
 	}
-	forest_for_each_lid(forest, read_sls, &reader);
+	tree_set_for_each_lid(tree_set, read_sls, &reader);
 	free(reader.old_rows);
 	return reader.sls;
 }

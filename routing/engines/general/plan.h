@@ -5,7 +5,7 @@
 #ifndef ROUTING_ENGINES_GENERAL_PLAN_H
 #define ROUTING_ENGINES_GENERAL_PLAN_H
 
-#include "routing/engines/general/forest.h"
+#include "routing/engines/general/tree_set.h"
 
 /* Port classes. An engine may number its own from CLASS_LINK up to 15. */
 enum { CLASS_END_PORT, CLASS_LINK };
@@ -23,14 +23,15 @@ struct vl_scheme {
 };
 
 /* The VLs that one QoS level can have, given the options and the cables; at least 1. */
-unsigned int plan_vl_budget(const struct forest *forest);
-unsigned int plan_sl_budget(const struct forest *forest);
+unsigned int plan_vl_budget(const struct tree_set *tree_set);
+unsigned int plan_sl_budget(const struct tree_set *tree_set);
 
 /* Gives -ENOTSUP, with need followed by what limits the VLs. */
-int plan_refuse(const struct forest *forest, const char *need, struct error *why);
+int plan_refuse(const struct tree_set *tree_set, const char *need, struct error *why);
 
 /* Routes that use one VL get no plan. If the scheme has several SLs, all paths start on SL 0. */
-void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, struct tables *out);
+void plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme,
+		 struct tables *out);
 
 /*
  * For SLs that differ between a path and its reverse. The side that accepts a connection takes the
@@ -39,12 +40,12 @@ void plan_attach(const struct forest *forest, const struct vl_scheme *scheme, st
 void plan_remark_one_way(struct error *remark);
 
 /* Fills the plan's path SLs, if it has any, from the SL for each tree and source switch. */
-void plan_set_path_sls(const struct forest *forest, const uint8_t *sls, struct tables *out);
+void plan_set_path_sls(const struct tree_set *tree_set, const uint8_t *sls, struct tables *out);
 
 /*
  * The SL that the previous tables gave each tree and source switch, or SL_COUNT where they gave
  * none. NULL if they have no path SLs; otherwise the caller frees it.
  */
-uint8_t *plan_previous_sls(const struct forest *forest);
+uint8_t *plan_previous_sls(const struct tree_set *tree_set);
 
 #endif

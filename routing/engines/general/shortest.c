@@ -28,7 +28,7 @@ struct queue {
 
 /* All shortest paths to one sink, which its trees share. */
 struct ways {
-	struct forest *forest;
+	struct tree_set *tree_set;
 	const bool *is_long;
 	uint32_t sink;
 	uint32_t *hops;	 /* by switch */
@@ -40,17 +40,17 @@ struct ways {
 	float *costs;		/* by switch */
 };
 
-static void ways_init(struct ways *ways, struct forest *forest, const bool *is_long)
+static void ways_init(struct ways *ways, struct tree_set *tree_set, const bool *is_long)
 {
-	uint32_t switch_count = forest->graph->switch_count;
+	uint32_t switch_count = tree_set->graph->switch_count;
 
 	*ways = (struct ways){
-		.forest = forest,
+		.tree_set = tree_set,
 		.is_long = is_long,
 		.sink = NO_INDEX,
 		.hops = xcalloc(switch_count, sizeof(*ways->hops)),
 		.order = xcalloc(switch_count, sizeof(*ways->order)),
-		.steps = xcalloc(forest->graph->link_count, sizeof(*ways->steps)),
+		.steps = xcalloc(tree_set->graph->link_count, sizeof(*ways->steps)),
 		.steps_end = xcalloc(switch_count, sizeof(*ways->steps_end)),
 		.costs = xcalloc(switch_count, sizeof(*ways->costs)),
 	};
@@ -86,7 +86,7 @@ static const struct waiting *take_nearest(struct ways *ways)
 
 static void find_ways(struct ways *ways, uint32_t sink)
 {
-	const struct graph *graph = ways->forest->graph;
+	const struct graph *graph = ways->tree_set->graph;
 	const struct waiting *nearest = &(struct waiting){ sink, 0 };
 	uint32_t *hops = memset(ways->hops, 0xff, graph->switch_count * sizeof(*hops));
 	uint32_t step_count = 0;
@@ -119,16 +119,10 @@ static void find_ways(struct ways *ways, uint32_t sink)
 	}
 }
 
-/*
- * Floats that are not negative sort as their bits do. With the link below those bits, one integer
- * minimum finds both the cost and the link, in half the time.
- */
+/* With the link below the bits of the cost, one integer minimum finds both. */
 static uint32_t cheapest_step(const struct ways *ways, uint32_t place, const float *prices)
 {
-	union {
-		float value;
-		uint32_t bits;
-	} cost;
+	union float_bits cost;
 	uint64_t least = UINT64_MAX;
 
 	for (uint32_t i = ways->steps_end[place - 1]; i < ways->steps_end[place]; i++) {
@@ -141,14 +135,13 @@ static uint32_t cheapest_step(const struct ways *ways, uint32_t place, const flo
 }
 
 /* Without prices, each switch takes its first step. */
-static void build_cheapest(void *context, uint32_t tree, const float *prices)
+static void build_cheapest(struct ways *ways, uint32_t tree, const float *prices)
 {
-	struct ways *ways = context;
-	const struct graph_switch *switches = ways->forest->graph->switches;
-	uint8_t *restrict exits = forest_exits(ways->forest, tree);
+	const struct graph_switch *switches = ways->tree_set->graph->switches;
+	uint8_t *restrict exits = tree_set_exits(ways->tree_set, tree);
 
-	if (ways->sink != ways->forest->trees[tree].sink)
-		find_ways(ways, ways->forest->trees[tree].sink);
+	if (ways->sink != ways->tree_set->trees[tree].sink)
+		find_ways(ways, ways->tree_set->trees[tree].sink);
 	ways->costs[ways->sink] = 0;
 	for (uint32_t place = 1; place < ways->reached; place++) {
 		uint32_t at = ways->order[place];
@@ -159,45 +152,56 @@ static void build_cheapest(void *context, uint32_t tree, const float *prices)
 	}
 }
 
-int shortest_route_hosts(struct forest *forest, const bool *is_long)
+static void build_batch(void *ways, const struct tree_batch *batch, const float *prices)
+{
+	for (unsigned int i = 0; i < batch->count; i++)
+		build_cheapest(ways, batch->trees[i], prices);
+}
+
+int shortest_route_hosts(struct tree_set *tree_set, const bool *is_long)
 {
 	struct ways ways;
-	const struct tree_builder builder = { build_cheapest, &ways, SIBLING_PRICE, SPARE_WORK };
+	const struct tree_builder builder = {
+		.build = build_batch,
+		.context = &ways,
+		.sibling_price = SIBLING_PRICE,
+		.spare_work = SPARE_WORK,
+	};
 
-	ways_init(&ways, forest, is_long);
-	int status = prices_negotiate(forest, &builder);
+	ways_init(&ways, tree_set, is_long);
+	int status = prices_negotiate(tree_set, &builder);
 
 	ways_clear(&ways);
 	return status;
 }
 
-static void build_plainly(struct forest *forest, const bool *is_long, bool management_only)
+static void build_plainly(struct tree_set *tree_set, const bool *is_long, bool management_only)
 {
 	struct ways ways;
 
-	ways_init(&ways, forest, is_long);
-	for (uint32_t tree = 0; tree < forest->tree_count; tree++)
-		if (!management_only || !forest->trees[tree].hosts)
+	ways_init(&ways, tree_set, is_long);
+	for (uint32_t tree = 0; tree < tree_set->tree_count; tree++)
+		if (!management_only || !tree_set->trees[tree].hosts)
 			build_cheapest(&ways, tree, NULL);
 	ways_clear(&ways);
 }
 
-void shortest_route_management(struct forest *forest, const bool *is_long)
+void shortest_route_management(struct tree_set *tree_set, const bool *is_long)
 {
-	build_plainly(forest, is_long, true);
+	build_plainly(tree_set, is_long, true);
 }
 
-void shortest_route_plainly(struct forest *forest)
+void shortest_route_plainly(struct tree_set *tree_set)
 {
-	build_plainly(forest, NULL, false);
+	build_plainly(tree_set, NULL, false);
 }
 
-void shortest_detour_management(struct forest *forest)
+void shortest_detour_management(struct tree_set *tree_set)
 {
-	struct ordering *ordering = ordering_create(forest->graph, ORDER_BY_DISTANCE, 0);
+	struct ordering *ordering = ordering_create(tree_set->graph, ORDER_BY_DISTANCE, 0);
+	struct tree_batch batch;
 
-	for (uint32_t tree = 0; tree < forest->tree_count; tree++)
-		if (!forest->trees[tree].hosts)
-			ordering_route(ordering, forest, tree, NULL);
+	for (uint32_t cursor = 0; tree_set_next_management(tree_set, NULL, 0, &cursor, &batch);)
+		ordering_route(ordering, tree_set, &batch, NULL);
 	ordering_destroy(ordering);
 }

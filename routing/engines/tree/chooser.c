@@ -4,13 +4,13 @@
 #include "base/rng.h"
 
 struct chooser *chooser_create(const struct hierarchy *hierarchy, const struct allowed *allowed,
-			       const struct trunks *trunks)
+			       const struct down_paths *down_paths)
 {
 	struct chooser *chooser = xcalloc(1, sizeof(*chooser));
 
 	chooser->hierarchy = hierarchy;
 	chooser->allowed = allowed;
-	chooser->trunks = trunks;
+	chooser->down_paths = down_paths;
 	chooser->spans = xcalloc(hierarchy->top_count, sizeof(*chooser->spans));
 	chooser->lacking = xmalloc(allowed->stride);
 	return chooser;
@@ -67,7 +67,7 @@ void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn
 		       chooser->lacking);
 }
 
-void chooser_fill_gaps(struct chooser *chooser, const uint32_t *trunks_by_top)
+void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_top)
 {
 	const struct exits *uplinks = &chooser->uplinks;
 	float taken[NODE_MAX_PORTS] = { 0 }, capacity = 0;
@@ -77,14 +77,14 @@ void chooser_fill_gaps(struct chooser *chooser, const uint32_t *trunks_by_top)
 
 		for (unsigned int link = span.first; link <= span.last; link++)
 			taken[link] +=
-				(float)trunks_by_top[top] / (float)(span.last - span.first + 1);
+				(float)down_paths_by_top[top] / (float)(span.last - span.first + 1);
 	}
 	for (uint32_t i = 0; i < uplinks->count; i++)
 		capacity += 1 / chooser->links[uplinks->links[i]].cost;
 	for (uint32_t i = 0; i < uplinks->count; i++) {
 		uint8_t link = uplinks->links[i];
-		float share =
-			(float)chooser->trunks->lid_count / capacity / chooser->links[link].cost;
+		float share = (float)chooser->down_paths->lid_count / capacity /
+			      chooser->links[link].cost;
 		float step =
 			share / MAX(share - taken[link], share / 64) * chooser->links[link].cost;
 
@@ -118,12 +118,12 @@ static uint8_t take_least_used(const struct chooser *chooser, const struct exits
 static const struct exits *keep_apart(const struct chooser *chooser, unsigned int lid,
 				      const struct exits *exits, struct exits *kept)
 {
-	const struct trunk *trunk = &chooser->trunks->by_lid[lid];
+	const struct down_path *down_path = &chooser->down_paths->by_lid[lid];
 	uint8_t uses[UINT8_MAX + 1] = { 0 }, fewest = UINT8_MAX;
 
-	for (unsigned int i = 0; i < trunk->lid_count; i++)
-		if (i != trunk->lid_offset)
-			uses[chooser->entries[lid - trunk->lid_offset + i]]++;
+	for (unsigned int i = 0; i < down_path->lid_count; i++)
+		if (i != down_path->lid_offset)
+			uses[chooser->entries[lid - down_path->lid_offset + i]]++;
 	kept->count = 0;
 	for (uint32_t i = 0; i < exits->count; i++) {
 		uint8_t count = uses[chooser->links[exits->links[i]].port];
@@ -138,21 +138,22 @@ static const struct exits *keep_apart(const struct chooser *chooser, unsigned in
 	return kept;
 }
 
-static bool is_on_trunk(const struct graph *graph, const struct trunk *trunk, uint32_t at)
+static bool is_on_down_path(const struct graph *graph, const struct down_path *down_path,
+			    uint32_t at)
 {
-	for (unsigned int i = 0; i < trunk->length; i++)
-		if (graph->links[trunk->uplinks[i]].to == at)
+	for (unsigned int i = 0; i < down_path->length; i++)
+		if (graph->links[down_path->uplinks[i]].to == at)
 			return true;
 	return false;
 }
 
-/* The allowed uplinks onto the trunk, or else those toward its top. */
-static void list_guided(const struct chooser *chooser, const struct trunk *trunk,
+/* The allowed uplinks onto the down path, or else those toward its top. */
+static void list_guided(const struct chooser *chooser, const struct down_path *down_path,
 			struct exits *exits)
 {
 	const struct hierarchy *hierarchy = chooser->hierarchy;
 	const struct graph_link *links = chooser->links;
-	struct span span = chooser->spans[trunk->top];
+	struct span span = chooser->spans[down_path->top];
 
 	for (unsigned int link = span.first, end; link <= span.last; link = end) {
 		uint32_t to = links[link].to;
@@ -160,11 +161,11 @@ static void list_guided(const struct chooser *chooser, const struct trunk *trunk
 		for (end = link + 1; end <= span.last && links[end].to == to;)
 			end++;
 		if (!hierarchy->is_uplink[chooser->first_link + link] ||
-		    !hierarchy_reaches(hierarchy, to, trunk->top) ||
-		    !chooser_may_climb(chooser, link, trunk->switch_index))
+		    !hierarchy_reaches(hierarchy, to, down_path->top) ||
+		    !chooser_may_climb(chooser, link, down_path->switch_index))
 			continue;
 		bool joins = (exits->count || end <= span.last) &&
-			     is_on_trunk(hierarchy->graph, trunk, to);
+			     is_on_down_path(hierarchy->graph, down_path, to);
 
 		if (joins)
 			exits->count = 0;
@@ -194,21 +195,21 @@ static const struct exits *list_allowed(struct chooser *chooser, uint32_t destin
 
 void chooser_set(struct chooser *chooser, unsigned int lid)
 {
-	const struct trunk *trunk = &chooser->trunks->by_lid[lid];
+	const struct down_path *down_path = &chooser->down_paths->by_lid[lid];
 	struct exits guided, kept;
 	const struct exits *exits = &guided;
 
-	if (trunk->switch_index == chooser->at)
+	if (down_path->switch_index == chooser->at)
 		return;
 	guided.count = 0;
-	if (!chooser_scatters(chooser, trunk->scatter_depth))
-		list_guided(chooser, trunk, &guided);
+	if (!chooser_scatters(chooser, down_path->scatter_depth))
+		list_guided(chooser, down_path, &guided);
 	if (!guided.count) {
-		exits = list_allowed(chooser, trunk->switch_index);
-		chooser->left_trunks |=
+		exits = list_allowed(chooser, down_path->switch_index);
+		chooser->left_down_paths |=
 			chooser->hierarchy->graph->switches[chooser->at].host_count > 0;
 	}
-	if (exits->count > 1 && trunk->lid_count > 1)
+	if (exits->count > 1 && down_path->lid_count > 1)
 		exits = keep_apart(chooser, lid, exits, &kept);
 	if (guided.count)
 		chooser->entries[lid] = take_least_used(chooser, exits, 0, &chooser->guided);

@@ -1,9 +1,9 @@
-/* Picks one switch's entries one by one, where they do not simply follow from a trunk's top. */
+/* Picks one switch's entries one by one, where they do not simply follow from a down path's top. */
 #ifndef ROUTING_ENGINES_TREE_CHOOSER_H
 #define ROUTING_ENGINES_TREE_CHOOSER_H
 
 #include "routing/engines/tree/allowed.h"
-#include "routing/engines/tree/trunks.h"
+#include "routing/engines/tree/down_paths.h"
 
 /* The uplinks that lead to one top lie between these, counted from the switch's first link. */
 struct span {
@@ -25,22 +25,23 @@ struct rota {
 struct chooser {
 	const struct hierarchy *hierarchy;
 	const struct allowed *allowed;
-	const struct trunks *trunks;
-	struct span *spans; /* by top */
-	uint8_t *lacking;   /* by switch: some uplink must not be used toward it */
-	bool left_trunks;   /* for some traffic between hosts, on any switch so far */
+	const struct down_paths *down_paths;
+	struct span *spans;   /* by top */
+	uint8_t *lacking;     /* by switch: some uplink must not be used toward it */
+	bool left_down_paths; /* for some traffic between hosts, on any switch so far */
 
 	uint32_t at, first_link, turn;
 	const struct graph_link *links; /* the switch's */
 	uint8_t *entries;
 	struct exits uplinks;
-	struct rota guided, displaced; /* for entries that head for their trunks, and the others */
-	uint32_t exits_toward;	       /* the switch last asked about */
+	struct rota guided,
+		displaced;     /* for entries that head for their down paths, and the others */
+	uint32_t exits_toward; /* the switch last asked about */
 	struct exits exits;
 };
 
 struct chooser *chooser_create(const struct hierarchy *hierarchy, const struct allowed *allowed,
-			       const struct trunks *trunks);
+			       const struct down_paths *down_paths);
 void chooser_destroy(struct chooser *chooser);
 
 /*
@@ -51,10 +52,10 @@ void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn
 		   uint8_t *ports);
 
 /*
- * Where rates differ, trunks load the uplinks unevenly. This gives the other entries to those with
- * room left. trunks_by_top counts the trunks that are not scattered.
+ * Where rates differ, down paths load the uplinks unevenly. This gives the other entries to those
+ * with room left. down paths_by_top counts the down paths that are not scattered.
  */
-void chooser_fill_gaps(struct chooser *chooser, const uint32_t *trunks_by_top);
+void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_top);
 
 /* Whether one of the switch's uplinks may be used toward a switch. */
 static inline bool chooser_may_climb(const struct chooser *chooser, unsigned int link,
@@ -64,7 +65,8 @@ static inline bool chooser_may_climb(const struct chooser *chooser, unsigned int
 	       allowed_has(chooser->allowed, chooser->first_link + link, destination);
 }
 
-/* Traffic is spread out at the depth where its trunk is scattered, or where it starts above that.
+/* Traffic is spread out at the depth where its down path is scattered, or where it starts above
+ * that.
  */
 static inline bool chooser_scatters(const struct chooser *chooser, unsigned int scatter_depth)
 {
@@ -75,7 +77,7 @@ static inline bool chooser_scatters(const struct chooser *chooser, unsigned int 
 		chooser->hierarchy->graph->switches[chooser->at].host_count);
 }
 
-/* Sets a host LID's entry: toward its trunk if it can, and otherwise on the least used link. */
+/* Sets a host LID's entry: toward its down path if it can, and otherwise on the least used link. */
 void chooser_set(struct chooser *chooser, unsigned int lid);
 
 #endif

@@ -23,17 +23,17 @@ int tree_route_on(const struct hierarchy *hierarchy, const struct allowed *allow
 
 	if (routing_is_cancelled(in))
 		return -ECANCELED;
-	struct trunks *trunks = trunks_create(hierarchy, in->options);
-	bool on_trunks = rows_fill(hierarchy, allowed, trunks, routing_threads(in), out);
+	struct down_paths *down_paths = down_paths_create(hierarchy, in->options);
+	bool on_down_paths = rows_fill(hierarchy, allowed, down_paths, routing_threads(in), out);
 
 	/* Measuring the loads would take longer than all the rest, only to find them equal. */
-	if (!on_trunks || !trunks->even || graph->mixed_rates) {
+	if (!on_down_paths || !down_paths->even || graph->mixed_rates) {
 		uint32_t *ranks = allowed_link_ranks(allowed);
 
 		balance_tables(graph, ranks, in, out);
 		free(ranks);
 	}
-	trunks_destroy(trunks);
+	down_paths_destroy(down_paths);
 	return routing_is_cancelled(in) ? -ECANCELED : 0;
 }
 

@@ -6,7 +6,7 @@
 #include "routing/engines/tree/chooser.h"
 #include "routing/engines/tree/lookup.h"
 
-/* A trunk, as far as most switches need to know it. */
+/* A down path, as far as most switches need to know it. */
 struct stub {
 	uint16_t lid, switch_index, scatter_depth;
 };
@@ -19,15 +19,15 @@ struct layout {
 	const struct hierarchy *hierarchy;
 	const struct graph *graph;
 	const struct allowed *allowed;
-	const struct trunks *trunks;
+	const struct down_paths *down_paths;
 	uint32_t key_count;
 	uint16_t *top_keys;	  /* by top; in the order of their use, which look-ups like */
 	struct lookup *by_switch; /* every LID has the key of its switch */
 	struct lookup *by_top;	  /* the same, but a host's LID has the key of its top */
-	uint16_t *tops;		  /* of each trunk, in the order of the trunks' list of LIDs */
-	struct stub *stubs;	  /* the trunks again, top by top */
-	uint32_t *first_stubs;	  /* by top, and one more */
-	uint32_t *whole_trunks;	  /* by top: how many are not scattered */
+	uint16_t *tops;	       /* of each down path, in the order of the down paths' list of LIDs */
+	struct stub *stubs;    /* the down paths again, top by top */
+	uint32_t *first_stubs; /* by top, and one more */
+	uint32_t *whole_down_paths; /* by top: how many are not scattered */
 	uint16_t *scattered_lids;
 	uint32_t scattered_count;
 	uint32_t *host_switches, host_switch_count;
@@ -93,19 +93,19 @@ static void fill_source(const struct row *row)
 	}
 	lookup_fill(layout->by_top, row->ports, chooser->entries);
 	if (layout->graph->mixed_rates)
-		chooser_fill_gaps(chooser, layout->whole_trunks);
-	for (uint32_t i = 0; any && i < layout->trunks->lid_count; i++)
+		chooser_fill_gaps(chooser, layout->whole_down_paths);
+	for (uint32_t i = 0; any && i < layout->down_paths->lid_count; i++)
 		if (row->needs_choice[layout->tops[i]])
-			chooser_set(chooser, layout->trunks->lids[i]);
+			chooser_set(chooser, layout->down_paths->lids[i]);
 	for (uint32_t i = 0; i < layout->scattered_count; i++)
-		if (!row->needs_choice[layout->trunks->by_lid[layout->scattered_lids[i]].top])
+		if (!row->needs_choice[layout->down_paths->by_lid[layout->scattered_lids[i]].top])
 			chooser_set(chooser, layout->scattered_lids[i]);
 	revise_lacking(row);
 }
 
 /*
- * Traffic that has left its trunk's part of the tree follows the trunk of a host on the same
- * switch. It then competes with one flow all the way, not with another on each link.
+ * Traffic that has left its down path's part of the tree follows the down path of a host on the
+ * same switch. It then competes with one flow all the way, not with another on each link.
  */
 static void follow_neighbours(const struct row *row, uint32_t top)
 {
@@ -156,7 +156,8 @@ static void for_each_top_above(const struct row *row, void (*visit)(const struct
 			visit(row, word * 64 + (uint32_t)__builtin_ctzll(rest));
 }
 
-/* Spreads a child's hosts over its parallel cables. Trunks overwrite their own entries later. */
+/* Spreads a child's hosts over its parallel cables. Down paths overwrite their own entries later.
+ */
 static void share_bundles(const struct row *row)
 {
 	const struct graph_link *links = row->chooser->links;
@@ -167,7 +168,7 @@ static void share_bundles(const struct row *row)
 			revise_hosts(row, links[i].to, true);
 }
 
-/* A switch without hosts carries little but the trunks of the tops above it. */
+/* A switch without hosts carries little but the down paths of the tops above it. */
 static void fill_transit(const struct row *row)
 {
 	bool is_top = !row->chooser->uplinks.count;
@@ -180,7 +181,7 @@ static void fill_transit(const struct row *row)
 		for_each_top_above(row, head_for_top);
 }
 
-/* A top with hosts or sideways cables has no trunk to follow. */
+/* A top with hosts or sideways cables has no down path to follow. */
 static void fill_unguided(const struct row *row)
 {
 	const struct layout *layout = row->layout;
@@ -188,8 +189,8 @@ static void fill_unguided(const struct row *row)
 	for (uint32_t top = 0; top < layout->hierarchy->top_count; top++)
 		row->ports[layout->top_keys[top]] = NO_ROUTE;
 	lookup_fill(layout->by_top, row->ports, row->chooser->entries);
-	for (uint32_t i = 0; i < layout->trunks->lid_count; i++)
-		chooser_set(row->chooser, layout->trunks->lids[i]);
+	for (uint32_t i = 0; i < layout->down_paths->lid_count; i++)
+		chooser_set(row->chooser, layout->down_paths->lids[i]);
 }
 
 static bool only_passes_down(const struct hierarchy *hierarchy, uint32_t at)
@@ -225,22 +226,22 @@ static void come_down(const struct layout *layout, uint32_t uplink, unsigned int
 	const struct graph_link *links = layout->graph->links;
 	uint32_t down = links[uplink].reverse;
 
-	if (allowed_has(layout->allowed, down, layout->trunks->by_lid[lid].switch_index))
+	if (allowed_has(layout->allowed, down, layout->down_paths->by_lid[lid].switch_index))
 		tables_row(layout->out, links[down].from)[lid] = links[down].port;
 }
 
-/* A scattered trunk is joined from every parent, by one of its parallel cables in turn. */
-static void write_trunk(const struct layout *layout, unsigned int lid)
+/* A scattered down path is joined from every parent, by one of its parallel cables in turn. */
+static void write_down_path(const struct layout *layout, unsigned int lid)
 {
-	const struct trunk *trunk = &layout->trunks->by_lid[lid];
+	const struct down_path *down_path = &layout->down_paths->by_lid[lid];
 	const struct graph_link *links = layout->graph->links;
-	uint32_t at = trunk->switch_index;
+	uint32_t at = down_path->switch_index;
 
-	for (unsigned int i = 0; i < trunk->length; i++) {
-		come_down(layout, trunk->uplinks[i], lid);
-		at = links[trunk->uplinks[i]].to;
+	for (unsigned int i = 0; i < down_path->length; i++) {
+		come_down(layout, down_path->uplinks[i], lid);
+		at = links[down_path->uplinks[i]].to;
 	}
-	if (!trunk->scatter_depth)
+	if (!down_path->scatter_depth)
 		return;
 	for (uint32_t link = graph_links_begin(layout->graph, at),
 		      end = graph_links_end(layout->graph, at), next;
@@ -257,7 +258,7 @@ static bool fill_share(const struct layout *layout)
 {
 	struct row row = {
 		.layout = layout,
-		.chooser = chooser_create(layout->hierarchy, layout->allowed, layout->trunks),
+		.chooser = chooser_create(layout->hierarchy, layout->allowed, layout->down_paths),
 		.ports = xcalloc(layout->key_count + ALLOWED_STRIP + LOOKUP_PADDING, 1),
 		.needs_choice = xcalloc(layout->hierarchy->top_count, sizeof(*row.needs_choice)),
 	};
@@ -267,42 +268,43 @@ static bool fill_share(const struct layout *layout)
 	for (uint32_t at = 0; at < layout->graph->switch_count; at++)
 		fill_row(&row, at);
 #pragma omp for schedule(static) nowait
-	for (uint32_t i = 0; i < layout->trunks->lid_count; i++)
-		write_trunk(layout, layout->trunks->lids[i]);
-	bool on_trunks = !row.chooser->left_trunks;
+	for (uint32_t i = 0; i < layout->down_paths->lid_count; i++)
+		write_down_path(layout, layout->down_paths->lids[i]);
+	bool on_down_paths = !row.chooser->left_down_paths;
 
 	chooser_destroy(row.chooser);
 	free(row.ports);
 	free(row.needs_choice);
-	return on_trunks;
+	return on_down_paths;
 }
 
-static void index_trunks(struct layout *layout)
+static void index_down_paths(struct layout *layout)
 {
-	const struct trunks *trunks = layout->trunks;
+	const struct down_paths *down_paths = layout->down_paths;
 	uint32_t top_count = layout->hierarchy->top_count;
 	uint32_t *firsts = layout->first_stubs = xcalloc(top_count + 2, sizeof(*firsts));
 
-	layout->tops = xcalloc(trunks->lid_count, sizeof(*layout->tops));
-	layout->whole_trunks = xcalloc(top_count, sizeof(*layout->whole_trunks));
-	layout->stubs = xcalloc(trunks->lid_count, sizeof(*layout->stubs));
-	layout->scattered_lids = xcalloc(trunks->lid_count, sizeof(*layout->scattered_lids));
-	for (uint32_t i = 0; i < trunks->lid_count; i++) {
-		layout->tops[i] = trunks->by_lid[trunks->lids[i]].top;
+	layout->tops = xcalloc(down_paths->lid_count, sizeof(*layout->tops));
+	layout->whole_down_paths = xcalloc(top_count, sizeof(*layout->whole_down_paths));
+	layout->stubs = xcalloc(down_paths->lid_count, sizeof(*layout->stubs));
+	layout->scattered_lids = xcalloc(down_paths->lid_count, sizeof(*layout->scattered_lids));
+	for (uint32_t i = 0; i < down_paths->lid_count; i++) {
+		layout->tops[i] = down_paths->by_lid[down_paths->lids[i]].top;
 		firsts[layout->tops[i] + 2]++;
 	}
 	for (uint32_t top = 0; top < top_count; top++)
 		firsts[top + 2] += firsts[top + 1];
-	for (uint32_t i = 0; i < trunks->lid_count; i++) {
-		uint16_t lid = trunks->lids[i];
-		const struct trunk *trunk = &trunks->by_lid[lid];
+	for (uint32_t i = 0; i < down_paths->lid_count; i++) {
+		uint16_t lid = down_paths->lids[i];
+		const struct down_path *down_path = &down_paths->by_lid[lid];
 
-		layout->stubs[firsts[trunk->top + 1]++] =
-			(struct stub){ lid, (uint16_t)trunk->switch_index, trunk->scatter_depth };
-		if (trunk->scatter_depth)
+		layout->stubs[firsts[down_path->top + 1]++] =
+			(struct stub){ lid, (uint16_t)down_path->switch_index,
+				       down_path->scatter_depth };
+		if (down_path->scatter_depth)
 			layout->scattered_lids[layout->scattered_count++] = lid;
 		else
-			layout->whole_trunks[trunk->top]++;
+			layout->whole_down_paths[down_path->top]++;
 	}
 }
 
@@ -314,9 +316,10 @@ static void assign_keys(struct layout *layout)
 
 	layout->key_count = graph->switch_count + top_count + 1;
 	layout->top_keys = xcalloc(top_count, sizeof(*layout->top_keys));
-	for (uint32_t i = 0; i < layout->trunks->lid_count + top_count; i++) {
-		uint32_t top = i < layout->trunks->lid_count ? layout->tops[i] :
-							       i - layout->trunks->lid_count;
+	for (uint32_t i = 0; i < layout->down_paths->lid_count + top_count; i++) {
+		uint32_t top = i < layout->down_paths->lid_count ?
+				       layout->tops[i] :
+				       i - layout->down_paths->lid_count;
 
 		if (!layout->top_keys[top])
 			layout->top_keys[top] = next_key++;
@@ -328,8 +331,8 @@ static void assign_keys(struct layout *layout)
 			keys[graph->targets[i].lid + offset] =
 				(uint16_t)graph->targets[i].switch_index;
 	layout->by_switch = lookup_create(keys, lids);
-	for (uint32_t i = 0; i < layout->trunks->lid_count; i++)
-		keys[layout->trunks->lids[i]] = layout->top_keys[layout->tops[i]];
+	for (uint32_t i = 0; i < layout->down_paths->lid_count; i++)
+		keys[layout->down_paths->lids[i]] = layout->top_keys[layout->tops[i]];
 	layout->by_top = lookup_create(keys, lids);
 	free(keys);
 }
@@ -358,36 +361,36 @@ static uint32_t *count_turns(const struct hierarchy *hierarchy)
 }
 
 bool rows_fill(const struct hierarchy *hierarchy, const struct allowed *allowed,
-	       const struct trunks *trunks, int threads, struct tables *out)
+	       const struct down_paths *down_paths, int threads, struct tables *out)
 {
 	struct layout layout = {
 		.hierarchy = hierarchy,
 		.graph = hierarchy->graph,
 		.allowed = allowed,
-		.trunks = trunks,
+		.down_paths = down_paths,
 		.turns = count_turns(hierarchy),
 		.host_switches =
 			xcalloc(hierarchy->graph->switch_count, sizeof(*layout.host_switches)),
 		.out = out,
 	};
-	bool on_trunks = true;
+	bool on_down_paths = true;
 
 	for (uint32_t at = 0; at < layout.graph->switch_count; at++)
 		if (layout.graph->switches[at].host_count)
 			layout.host_switches[layout.host_switch_count++] = at;
-	index_trunks(&layout);
+	index_down_paths(&layout);
 	assign_keys(&layout);
-#pragma omp parallel num_threads(threads) reduction(&& : on_trunks)
-	on_trunks = fill_share(&layout);
+#pragma omp parallel num_threads(threads) reduction(&& : on_down_paths)
+	on_down_paths = fill_share(&layout);
 	lookup_destroy(layout.by_switch);
 	lookup_destroy(layout.by_top);
 	free(layout.top_keys);
 	free(layout.tops);
 	free(layout.stubs);
-	free(layout.whole_trunks);
+	free(layout.whole_down_paths);
 	free(layout.first_stubs);
 	free(layout.scattered_lids);
 	free(layout.turns);
 	free(layout.host_switches);
-	return on_trunks;
+	return on_down_paths;
 }

@@ -59,9 +59,9 @@ class Drawing {
     for (const name of ["cables", "chosen", "faulty", "picked", "switches", "labels"]) {
       this.layers[name] = this.root.appendChild(svg("g", { class: name }));
     }
-    this.bundles = [...groupBy(fabric.trunks, ({ nodes, avoided }) =>
+    this.bundles = [...groupBy(fabric.switchCables, ({ nodes, avoided }) =>
       [...nodes.map((node) => node.guid).sort(), avoided].join()).values()];
-    this.faulty = fabric.trunks.filter((cable) => severityOf(cable.findings));
+    this.faulty = fabric.switchCables.filter((cable) => severityOf(cable.findings));
     for (const node of fabric.switches) node.severity = severityAt(node);
   }
 

@@ -46,7 +46,7 @@ function measureCables(fabric, name) {
     cable.figures = figuresOf(cable);
     cable.heat = highest(cable.figures ?? []) * weightOf(cable, fabric);
   }
-  const heats = fabric.trunks.map((cable) => cable.heat).filter(Boolean);
+  const heats = fabric.switchCables.map((cable) => cable.heat).filter(Boolean);
   const mean = heats.reduce((a, b) => a + b, 0) / (heats.length || 1);
 
   fabric.measure = name;
@@ -81,7 +81,7 @@ function connect(fabric, cable) {
     node.ends.push({ cable, peer, port: cable.ports[side], peerPort: cable.ports[1 - side] });
     if (peer.type !== "switch") node.hostCount++;
   });
-  if (cable.nodes.every((node) => node.type === "switch")) fabric.trunks.push(cable);
+  if (cable.nodes.every((node) => node.type === "switch")) fabric.switchCables.push(cable);
 }
 
 const endAt = (node, port) => node?.ends.find((end) => end.port === port);
@@ -103,7 +103,7 @@ function readFabric(data) {
     ...data,
     byGuid: new Map(nodes.map((node) => [node.guid, node])),
     switches: nodes.filter((node) => node.type === "switch"),
-    trunks: [], // the cables between switches
+    switchCables: [], // the cables between switches
   };
 
   for (const node of nodes) {
@@ -114,11 +114,11 @@ function readFabric(data) {
   for (const cable of cables) connect(fabric, cable);
   for (const finding of data.findings) placeFinding(fabric, finding);
 
-  const byRate = [...groupBy(fabric.trunks, (cable) => cable.mbps).values()];
+  const byRate = [...groupBy(fabric.switchCables, (cable) => cable.mbps).values()];
 
   fabric.usual = byRate.sort((a, b) => b.length - a.length)[0]?.[0] ?? {};
   fabric.hasMixedRates = byRate.length > 1;
-  fabric.hasLoads = fabric.trunks.some((cable) => cable.loads?.some(Boolean));
+  fabric.hasLoads = fabric.switchCables.some((cable) => cable.loads?.some(Boolean));
   fabric.hasTraffic = cables.some((cable) => cable.gbps);
   // Management datagrams alone do not make a fabric busy.
   measureCables(fabric, "traffic");

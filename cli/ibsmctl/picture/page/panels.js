@@ -57,7 +57,7 @@ function figureList(fabric) {
   const countOf = (severity) => fabric.findings.filter((f) => f.severity === severity).length;
   const figure = (name, number, className = "") => html("div", {},
     html("dt", {}, name), html("dd", { className: number ? className : "" }, formatNumber(number)));
-  const topLoad = highest(fabric.trunks.flatMap((cable) => cable.loads ?? []));
+  const topLoad = highest(fabric.switchCables.flatMap((cable) => cable.loads ?? []));
 
   return [
     figure("Switches", fabric.switches.length),
@@ -76,7 +76,7 @@ function captionText(fabric) {
     "Amber and red switches, and dotted cables, have findings.",
     fabric.hasLoads ? "Load is the number of host pairs routed over a cable, one way." : "",
     fabric.hasTraffic ? "Traffic was measured between the last two readings of the counters." : "",
-    fabric.trunks.some((cable) => cable.avoided) ? "Dashed cables are drained, or flap." : "",
+    fabric.switchCables.some((cable) => cable.avoided) ? "Dashed cables are drained, or flap." : "",
   ].join(" ");
 }
 

@@ -1,0 +1,304 @@
+#include "routing/engines/tree/down_paths.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "routing/engines/tree/host_order.h"
+
+/* Rates that differ by less than this count as equal. */
+static const float TOLERANCE = 1.02F;
+
+/* An uplink, or the place of a lost one. */
+struct slot {
+	uint32_t link; /* NO_INDEX if lost */
+	uint32_t to;
+	float cost;
+	uint32_t down_paths;
+};
+
+/* A switch, as the planner sees it. */
+struct switch_plan {
+	struct slot *slots;
+	uint32_t slot_count;
+	float expected;	 /* down paths from below and from its own hosts */
+	float fair_fill; /* an uplink's down paths times its cost, if they could be shared out
+			    evenly */
+	float hosts_below, senders; /* the latter are all other hosts: they use each down path */
+
+	/* How the next down path would go on. It holds until that top is used. */
+	struct slot *next_slot;
+	uint32_t next_top; /* a switch index; NO_INDEX until known */
+	uint32_t next_top_used;
+
+	/* For a top. */
+	uint32_t down_paths;
+	uint32_t last_used; /* the clock then, or 0 */
+};
+
+struct planner {
+	const struct hierarchy *hierarchy;
+	struct switch_plan *plans;
+	float bound; /* the weighted load that some link must bear; sharing is harmless below it */
+	uint32_t clock;
+	bool scattered;
+};
+
+/* Lists the uplinks in the order of the model's, with up to lost_wanted of the lost ones. */
+static void list_slots(const struct hierarchy *hierarchy, uint32_t at, float lost_wanted,
+		       struct switch_plan *plan)
+{
+	const struct graph *graph = hierarchy->graph;
+	uint32_t own = graph_links_begin(graph, at), end = graph_links_end(graph, at);
+	uint32_t model = hierarchy->models[at];
+
+	plan->slots = xcalloc(hierarchy->uplink_counts[model], sizeof(*plan->slots));
+	GRAPH_FOR_EACH_LINK(link, graph, model) {
+		uint32_t to = graph->links[link].to;
+
+		if (!hierarchy->is_uplink[link])
+			continue;
+		while (own < end && !hierarchy->is_uplink[own])
+			own++;
+		if (own < end && graph->links[own].to == to) {
+			plan->slots[plan->slot_count++] = (struct slot){
+				.link = own, .to = to, .cost = graph->links[own].cost
+			};
+			own++;
+		} else if (lost_wanted > 0.5F) {
+			plan->slots[plan->slot_count++] = (struct slot){
+				.link = NO_INDEX, .to = to, .cost = graph->links[link].cost
+			};
+			lost_wanted -= MAX(1, floorf(plan->fair_fill));
+		}
+	}
+}
+
+/* A lost uplink keeps its turn if the others cannot share the switch's down paths out evenly. */
+static void prepare_plan(struct planner *planner, uint32_t at)
+{
+	const struct hierarchy *hierarchy = planner->hierarchy;
+	const struct graph *graph = hierarchy->graph;
+	struct switch_plan *plan = &planner->plans[at];
+	float capacity = 0, cheapest = INFINITY, surplus = 0;
+
+	plan->next_top = NO_INDEX;
+	if (!hierarchy->uplink_counts[at])
+		return;
+	GRAPH_FOR_EACH_LINK(link, graph, at) {
+		if (!hierarchy->is_uplink[link])
+			continue;
+		capacity += 1 / graph->links[link].cost;
+		cheapest = MIN(cheapest, graph->links[link].cost);
+	}
+	plan->expected += (float)graph->switches[at].host_count;
+	plan->fair_fill = MAX(cheapest, ceilf(plan->expected / TOLERANCE) / capacity) * TOLERANCE;
+	plan->hosts_below += (float)graph->switches[at].host_count;
+	/* Hosts that several children lead to were counted once for each. */
+	plan->senders =
+		MAX((float)graph->host_count - plan->hosts_below, (float)graph->host_count / 4);
+	planner->bound = MAX(planner->bound, plan->fair_fill * plan->senders);
+	surplus = plan->expected;
+	GRAPH_FOR_EACH_LINK(link, graph, at)
+		if (hierarchy->is_uplink[link])
+			surplus -= floorf(plan->fair_fill / graph->links[link].cost);
+	list_slots(hierarchy, at, surplus, plan);
+	for (const struct slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++)
+		capacity += slot->link == NO_INDEX ? 1 / slot->cost : 0;
+	for (const struct slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
+		planner->plans[slot->to].expected += plan->expected / slot->cost / capacity;
+		if (slot == plan->slots || slot->to != slot[-1].to)
+			planner->plans[slot->to].hosts_below += plan->hosts_below;
+	}
+}
+
+static float fill_with_one_more(const struct slot *slot)
+{
+	return (float)(slot->down_paths + 1) * slot->cost;
+}
+
+static bool outlook_holds(const struct planner *planner, const struct switch_plan *plan)
+{
+	return plan->next_top != NO_INDEX &&
+	       planner->plans[plan->next_top].last_used == plan->next_top_used;
+}
+
+/* Takes the uplink with the fewest down paths, and of those the one whose top has waited longest.
+ */
+static void look_up(struct planner *planner, uint32_t at)
+{
+	struct switch_plan *plan = &planner->plans[at];
+	float least = INFINITY;
+
+	plan->next_top = at;
+	plan->next_top_used = plan->last_used;
+	for (uint32_t i = 0; i < plan->slot_count; i++) {
+		struct slot *slot = &plan->slots[i];
+		const struct switch_plan *above = &planner->plans[slot->to];
+		float fill = fill_with_one_more(slot);
+
+		if (fill > least)
+			continue;
+		if (!outlook_holds(planner, above))
+			look_up(planner, slot->to);
+		if (fill < least || above->next_top_used < plan->next_top_used) {
+			plan->next_slot = slot;
+			plan->next_top = above->next_top;
+			plan->next_top_used = above->next_top_used;
+			least = fill;
+		}
+	}
+}
+
+static const struct switch_plan *outlook_of(struct planner *planner, uint32_t at)
+{
+	if (!outlook_holds(planner, &planner->plans[at]))
+		look_up(planner, at);
+	return &planner->plans[at];
+}
+
+/* A down path that is scattered still takes its turns, so that later down paths keep theirs. */
+static void lay_down_path(struct planner *planner, struct slot *slot, struct down_path *down_path)
+{
+	const struct hierarchy *hierarchy = planner->hierarchy;
+	uint32_t at = down_path->switch_index;
+
+	for (; slot; slot = outlook_of(planner, at)->next_slot) {
+		struct switch_plan *plan = &planner->plans[at];
+		bool full = fill_with_one_more(slot) * plan->senders > planner->bound;
+
+		if ((full || slot->link == NO_INDEX) && !down_path->scatter_depth) {
+			down_path->scatter_depth = hierarchy->depths[at];
+			planner->scattered = true;
+		}
+		slot->down_paths++;
+		plan->next_top = NO_INDEX;
+		if (!down_path->scatter_depth && down_path->length < DOWN_PATH_MAX_LINKS)
+			down_path->uplinks[down_path->length++] = slot->link;
+		at = slot->to;
+	}
+	planner->plans[at].last_used = ++planner->clock;
+	planner->plans[at].down_paths++;
+	down_path->top = (uint16_t)hierarchy->top_numbers[at];
+}
+
+/*
+ * The first uplink for a host's second or later LID: to a switch, and then over a cable, that fewer
+ * of its earlier LIDs have. taken has their slots.
+ */
+static struct slot *choose_apart(const struct switch_plan *plan, struct slot *const *taken,
+				 unsigned int taken_count)
+{
+	struct slot *slot = taken[taken_count - 1], *best = NULL;
+	float least = INFINITY;
+
+	for (uint32_t i = 0; i < plan->slot_count; i++) {
+		unsigned int shared = 0;
+
+		slot = slot + 1 < plan->slots + plan->slot_count ? slot + 1 : plan->slots;
+		for (unsigned int other = 0; other < taken_count; other++)
+			if (taken[other]->to == slot->to)
+				shared += taken[other] == slot ? NODE_MAX_PORTS : 1;
+		float score = (float)shared * NODE_MAX_PORTS + fill_with_one_more(slot);
+
+		if (score < least) {
+			least = score;
+			best = slot;
+		}
+	}
+	return best;
+}
+
+static bool is_even(const struct planner *planner)
+{
+	uint32_t per_top = planner->clock / MAX(planner->hierarchy->top_count, 1);
+
+	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
+		const struct switch_plan *plan = &planner->plans[at];
+
+		if (!plan->slot_count && plan->down_paths != per_top)
+			return false;
+		for (uint32_t i = 1; i < plan->slot_count; i++)
+			if (plan->slots[i].down_paths != plan->slots[0].down_paths)
+				return false;
+	}
+	return !planner->scattered;
+}
+
+/* Each round of LIDs is balanced by itself: a job may use just that one. */
+static void start_round(struct planner *planner)
+{
+	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
+		struct switch_plan *plan = &planner->plans[at];
+
+		plan->next_top = NO_INDEX;
+		plan->last_used = 0;
+		for (uint32_t i = 0; i < plan->slot_count; i++)
+			plan->slots[i].down_paths = 0;
+	}
+}
+
+/* Plans one LID of every host that has it. first_slots has, by LID, where each down path set out.
+ */
+static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned int offset,
+		       struct slot **first_slots, struct down_paths *down_paths)
+{
+	const struct graph *graph = planner->hierarchy->graph;
+	uint32_t planned_before = down_paths->lid_count;
+
+	for (uint32_t i = 0; i < graph->host_count; i++) {
+		const struct graph_target *host = &graph->targets[hosts[i]];
+		uint16_t lid = (uint16_t)(host->lid + offset);
+
+		if (offset >= host->lid_count)
+			continue;
+		down_paths->lids[down_paths->lid_count++] = lid;
+		down_paths->by_lid[lid] = (struct down_path){
+			.switch_index = host->switch_index,
+			.lid_offset = (uint8_t)offset,
+			.lid_count = host->lid_count,
+		};
+		first_slots[lid] = offset ? choose_apart(&planner->plans[host->switch_index],
+							 &first_slots[host->lid], offset) :
+					    outlook_of(planner, host->switch_index)->next_slot;
+		lay_down_path(planner, first_slots[lid], &down_paths->by_lid[lid]);
+	}
+	return down_paths->lid_count > planned_before;
+}
+
+struct down_paths *down_paths_create(const struct hierarchy *hierarchy,
+				     const struct routing_options *options)
+{
+	const struct graph *graph = hierarchy->graph;
+	struct down_paths *down_paths = xcalloc(1, sizeof(*down_paths));
+	size_t lids = graph->topology->top_lid + 1U;
+	uint32_t *hosts = host_order_targets(hierarchy, options);
+	struct slot **first_slots = xcalloc(lids, sizeof(struct slot *));
+	struct planner planner = {
+		.hierarchy = hierarchy,
+		.plans = xcalloc(graph->switch_count, sizeof(*planner.plans)),
+	};
+
+	down_paths->by_lid = xcalloc(lids, sizeof(*down_paths->by_lid));
+	down_paths->lids = xcalloc(lids, sizeof(*down_paths->lids));
+	for (uint32_t i = 0; i < graph->switch_count; i++)
+		prepare_plan(&planner, hierarchy->deepest_first[i]);
+	for (unsigned int offset = 0; plan_round(&planner, hosts, offset, first_slots, down_paths);
+	     offset++) {
+		if (!offset)
+			down_paths->even = is_even(&planner);
+		start_round(&planner);
+	}
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		free(planner.plans[at].slots);
+	free(planner.plans);
+	free(first_slots);
+	free(hosts);
+	return down_paths;
+}
+
+void down_paths_destroy(struct down_paths *down_paths)
+{
+	free(down_paths->by_lid);
+	free(down_paths->lids);
+	free(down_paths);
+}
