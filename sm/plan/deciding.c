@@ -195,8 +195,13 @@ static void take_topology(struct round *round)
 	link_progress_capture(subnet, topology, !round->leads);
 	SUBNET_FOR_EACH_LISTED(device, subnet)
 		device->sw.evictions = 0;
-	topology_unref(round->topology);
-	round->topology = topology;
+	/* Whoever keeps results for a topology can then tell at once that they still hold. */
+	bool is_unchanged =
+		previous && topology->owner && topology_routes_alike(previous, topology);
+
+	topology_unref(is_unchanged ? topology : round->topology);
+	if (!is_unchanged)
+		round->topology = topology;
 	round->was_master = round->has_numbered = round->leads;
 	round->setup.intent->mft_top = sa_multicast_top(intent->sa);
 }
