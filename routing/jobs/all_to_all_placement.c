@@ -10,6 +10,7 @@
 #include "routing/jobs/placement.h"
 
 enum {
+	PASSES_FOR_NEW_JOBS = 1, /* before a running job's traffic may move */
 	MOST_PASSES = 100,
 	IDLE_PASSES = 1,
 	/* Even the smallest job can put a whole flow on a link, which others' traffic must leave.
@@ -146,6 +147,14 @@ static bool loads_link(const struct placement *placement, struct job_target *tar
 	return false;
 }
 
+static bool has_new_job(const struct placement *placement, uint32_t slot)
+{
+	LOAD_FOR_EACH_PART(part, placement->links, slot)
+		if (part->owner->demand->is_new)
+			return true;
+	return false;
+}
+
 /* The switch's own table tells which targets' traffic may cross the link. */
 static void relieve_link(struct placement *placement, uint32_t slot, uint32_t first, uint32_t end)
 {
@@ -162,22 +171,9 @@ static void relieve_link(struct placement *placement, uint32_t slot, uint32_t fi
 
 		placement->search->work += 4;
 		if (target && placement->passes[target->lid] != placement->pass &&
+		    (target->demand->is_new || placement->pass > PASSES_FOR_NEW_JOBS) &&
 		    loads_link(placement, target, slot))
 			relieve_target(placement, target);
-	}
-}
-
-static void relieve_new_jobs(struct placement *placement)
-{
-	const struct job_traffic *traffic = placement->traffic;
-
-	for (size_t job = 0; job < traffic->demand_count; job++) {
-		struct job_demand *demand = traffic->demands[job];
-
-		for (uint32_t i = 0; demand->is_new && i < demand->target_count &&
-				     !flow_search_must_stop(placement->search);
-		     i++)
-			relieve_target(placement, &demand->targets[i]);
 	}
 }
 
@@ -189,6 +185,9 @@ static void relieve_contested(struct placement *placement)
 		(uint32_t)((uint64_t)(placement->traffic->searches++ * 2654435761U) * stride >> 32);
 
 	for (size_t i = 0; i < placement->contested_count; i++) {
+		if (placement->pass <= PASSES_FOR_NEW_JOBS &&
+		    !has_new_job(placement, placement->contested[i].slot))
+			continue;
 		relieve_link(placement, placement->contested[i].slot, start, stride);
 		relieve_link(placement, placement->contested[i].slot, 0, start);
 	}
@@ -255,14 +254,12 @@ static double make_passes(struct placement *placement)
 		    flow_search_must_stop(search))
 			return shortfall;
 		placement->pass = (uint8_t)pass;
-		if (pass == 1) {
-			search->reach = REACH_FIRST_ENTRY;
-			relieve_new_jobs(placement);
-			continue;
-		}
-		small = SMALL_EXCESS_FACTOR * MIN(small, placement->contested[0].excess);
-		placement->negligible = small;
-		search->reach = idle ? REACH_DETOURS : REACH_SHORT_WAYS;
+		if (pass > PASSES_FOR_NEW_JOBS)
+			small = SMALL_EXCESS_FACTOR * MIN(small, placement->contested[0].excess);
+		placement->negligible = pass > PASSES_FOR_NEW_JOBS ? small : 0;
+		search->reach = pass == 1 ? REACH_FIRST_ENTRY :
+				idle	  ? REACH_DETOURS :
+					    REACH_SHORT_WAYS;
 		relieve_contested(placement);
 	}
 }

@@ -71,21 +71,55 @@ void job_traffic_follow(struct job_traffic *traffic, const struct job_target *ta
 	follow(traffic, target, phase);
 }
 
+/* Leaves the target's traffic in column and flows, unless it was in that state already. */
+static bool mark_counted(struct job_traffic *traffic, struct job_target *target,
+			 enum job_phase phase, bool is_counted)
+{
+	/* Should two jobs claim a port, only the first has traffic to it. */
+	if (target->is_counted[phase] == is_counted || traffic->targets[target->lid] != target)
+		return false;
+	target->is_counted[phase] = is_counted;
+	target->demand->lost[phase] += (is_counted ? 1 : -1) * follow(traffic, target, phase);
+	return true;
+}
+
 static void set_counted(struct job_traffic *traffic, struct job_target *target,
 			enum job_phase phase, bool is_counted)
 {
 	const struct column *column = traffic->column;
-	struct job_target *owner = job_traffic_owner(target, phase);
-	int sign = is_counted ? 1 : -1;
 
-	/* Should two jobs claim a port, only the first has traffic to it. */
-	if (target->is_counted[phase] == is_counted || traffic->targets[target->lid] != target)
+	if (!mark_counted(traffic, target, phase, is_counted))
 		return;
-	target->is_counted[phase] = is_counted;
-	target->demand->lost[phase] += sign * follow(traffic, target, phase);
 	for (uint32_t i = 1; i < column->count; i++)
-		load_table_add(&traffic->links[phase], column_slot(column, column->order[i]), owner,
-			       sign * traffic->flows[column->order[i]]);
+		load_table_add(&traffic->links[phase], column_slot(column, column->order[i]),
+			       job_traffic_owner(target, phase),
+			       (is_counted ? 1 : -1) * traffic->flows[column->order[i]]);
+}
+
+/* Many of a job's targets share each link, so their loads are summed before they are entered. */
+static void count_all_to_all(struct job_traffic *traffic, struct job_demand *demand)
+{
+	const struct column *column = traffic->column;
+	uint32_t slot_count = 0;
+
+	for (uint32_t target = 0; target < demand->target_count; target++) {
+		if (!mark_counted(traffic, &demand->targets[target], JOB_ALL_TO_ALL, true))
+			continue;
+		for (uint32_t i = 1; i < column->count; i++) {
+			uint32_t slot = column_slot(column, column->order[i]);
+
+			if (!traffic->sums[slot])
+				traffic->summed_slots[slot_count++] = slot;
+			traffic->sums[slot] += traffic->flows[column->order[i]];
+		}
+	}
+	while (slot_count--) {
+		uint32_t slot = traffic->summed_slots[slot_count];
+
+		load_table_add(&traffic->links[JOB_ALL_TO_ALL], slot, demand->targets,
+			       traffic->sums[slot]);
+		traffic->sums[slot] = 0;
+	}
 }
 
 void job_traffic_uncount(struct job_traffic *traffic, struct job_target *target,
@@ -100,8 +134,13 @@ void job_traffic_count(struct job_traffic *traffic, enum job_phase phase)
 	for (size_t job = 0; job < traffic->demand_count; job++) {
 		struct job_demand *demand = traffic->demands[job];
 
-		for (uint32_t i = 0; demand->has_uncounted[phase] && i < demand->target_count; i++)
-			set_counted(traffic, &demand->targets[i], phase, true);
+		if (!demand->has_uncounted[phase])
+			continue;
+		if (phase == JOB_ALL_TO_ALL)
+			count_all_to_all(traffic, demand);
+		else
+			for (uint32_t i = 0; i < demand->target_count; i++)
+				set_counted(traffic, &demand->targets[i], phase, true);
 		demand->has_uncounted[phase] = false;
 	}
 }
@@ -139,11 +178,18 @@ static struct job_demand *add_demand(struct job_traffic *traffic, const struct j
 
 static void remove_demand(struct job_traffic *traffic, struct job_demand *demand)
 {
+	/* A look at every link is quicker than following the routes of such a job. */
+	bool is_large = (uint64_t)demand->target_count * demand->sender_count >
+			traffic->wiring->slot_count / 2;
+
+	if (is_large)
+		load_table_drop_owner(&traffic->links[JOB_ALL_TO_ALL], demand->targets);
 	for (uint32_t i = 0; i < demand->target_count; i++) {
 		struct job_target *target = &demand->targets[i];
 
-		for (enum job_phase phase = 0; phase < JOB_PHASES; phase++)
-			set_counted(traffic, target, phase, false);
+		set_counted(traffic, target, JOB_FLOWS, false);
+		if (!is_large)
+			set_counted(traffic, target, JOB_ALL_TO_ALL, false);
 		if (traffic->targets[target->lid] == target)
 			set_target(traffic, target->lid, NULL);
 	}
@@ -176,6 +222,8 @@ static void forget_fabric(struct job_traffic *traffic)
 	if (traffic->cuts)
 		job_cuts_destroy(traffic->cuts);
 	free(traffic->flows);
+	free(traffic->sums);
+	free(traffic->summed_slots);
 	traffic->change = (struct job_change){ 0 };
 	traffic->shortfall = 0;
 }
@@ -219,6 +267,8 @@ static void take_fabric(struct job_traffic *traffic, const struct wiring *wiring
 	}
 	traffic->cuts = job_cuts_create(wiring, traffic->links[JOB_FLOWS].per_capacity);
 	traffic->flows = xcalloc(wiring->switch_count, sizeof(*traffic->flows));
+	traffic->sums = xcalloc(wiring->slot_count, sizeof(*traffic->sums));
+	traffic->summed_slots = xcalloc(wiring->slot_count, sizeof(*traffic->summed_slots));
 }
 
 static bool has_same_links(const struct wiring *one, const struct wiring *other)
@@ -258,9 +308,6 @@ static bool *find_rerouted(const struct job_traffic *traffic, const struct table
 static bool has_same_ports(const struct job_traffic *traffic, const struct job_demand *demand,
 			   const struct topology *topology)
 {
-	if (topology == traffic->tables->topology)
-		return true;
-
 	struct job_demand *now = job_demand_create(demand->job, topology, traffic->assumed_rate);
 	bool is_same = job_demand_is_same(demand, now);
 
@@ -270,7 +317,7 @@ static bool has_same_ports(const struct job_traffic *traffic, const struct job_d
 
 /* Puts each demand that still holds at its job's place in kept, and removes the others. */
 static void keep_demands(struct job_traffic *traffic, const struct tables *tables,
-			 const struct job_list *jobs, struct job_demand **kept)
+			 bool is_same_fabric, const struct job_list *jobs, struct job_demand **kept)
 {
 	bool *is_rerouted = find_rerouted(traffic, tables);
 
@@ -280,7 +327,7 @@ static void keep_demands(struct job_traffic *traffic, const struct tables *table
 		bool is_running = next < jobs->count && jobs->jobs[next] == demand->job;
 
 		if (is_running && !is_rerouted[old] &&
-		    has_same_ports(traffic, demand, tables->topology))
+		    (is_same_fabric || has_same_ports(traffic, demand, tables->topology)))
 			kept[next] = demand;
 		else
 			remove_demand(traffic, demand);
@@ -300,15 +347,17 @@ void job_traffic_update(struct job_traffic *traffic, const struct tables *tables
 			const struct job_list *jobs)
 {
 	struct job_demand **demands = xcalloc(jobs->count, sizeof(*demands));
-	struct wiring *wiring = traffic->tables && traffic->tables->topology == tables->topology ?
-					NULL :
-					wiring_create(usable_topology(tables->topology), 1);
+	const struct topology *before = traffic->tables ? traffic->tables->topology : NULL;
+	bool is_same_fabric = before == tables->topology ||
+			      (before && topology_routes_alike(before, tables->topology));
+	struct wiring *wiring =
+		is_same_fabric ? NULL : wiring_create(usable_topology(tables->topology), 1);
 
 	if (wiring && !has_same_links(traffic->wiring, wiring)) {
 		forget_fabric(traffic);
 		take_fabric(traffic, wiring);
 	} else {
-		keep_demands(traffic, tables, jobs, demands);
+		keep_demands(traffic, tables, is_same_fabric, jobs, demands);
 	}
 	if (wiring)
 		set_wiring(traffic, wiring);

@@ -36,6 +36,9 @@ struct job_traffic {
 	 */
 	struct column *column;
 	int64_t *flows;
+	/* Room for counting: sums by slot, which are 0 between counts, and a list of slots. */
+	int64_t *sums;
+	uint32_t *summed_slots;
 };
 
 struct job_traffic *job_traffic_create(void);

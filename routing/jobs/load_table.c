@@ -75,6 +75,18 @@ void load_table_add(struct load_table *table, uint32_t place, struct job_target 
 	own->position = 0;
 }
 
+void load_table_drop_owner(struct load_table *table, struct job_target *owner)
+{
+	for (uint32_t place = 0; place < table->size; place++) {
+		int64_t amount = 0;
+
+		LOAD_FOR_EACH_PART(part, table, place)
+			amount = part->owner == owner ? part->amount : amount;
+		if (amount)
+			load_table_add(table, place, owner, -amount);
+	}
+}
+
 void load_table_find_peaks(const struct load_table *table, struct load_peak *peaks,
 			   size_t job_count)
 {

@@ -36,6 +36,8 @@ void load_table_clear(struct load_table *table);
 /* A negative amount takes back what the owner has added. */
 void load_table_add(struct load_table *table, uint32_t place, struct job_target *owner,
 		    int64_t amount);
+/* Takes back all that an owner has added. It looks at every place. */
+void load_table_drop_owner(struct load_table *table, struct job_target *owner);
 
 /* The busiest place that a job loads, if that is overloaded. Otherwise 1 and NO_INDEX. */
 struct load_peak {
