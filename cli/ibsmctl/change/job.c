@@ -13,6 +13,7 @@
 
 /* For what a request has besides its arguments. */
 enum { ENVELOPE_BYTES = 128 };
+enum { SHOWN_NODES_BYTES = 160 };
 
 static json_t *name_argument(const struct invocation *call)
 {
@@ -126,7 +127,7 @@ static void add_bound(struct table *summary, const json_t *job, const struct job
 
 	table_cell(summary, "%s", "");
 	if (!json_is_object(cut))
-		table_cell(summary, "no shortage of cables explains this, but the routes do");
+		table_cell(summary, "the cables would allow more; the routes do not");
 	else
 		table_cell(summary, "shared evenly, the %s of %s%s%s %s %s",
 			   phrase_count(json_get_integer(cut, "cables"), "cable", "cables").text,
@@ -179,9 +180,11 @@ static void add_shares(struct table *summary, const json_t *job)
 static void print_summary(const json_t *job)
 {
 	struct table *summary = table_create("|");
+	const char *nodes = json_get_text(job, "nodes");
 
 	table_cell(summary, "Job");
-	table_cell(summary, "%s, on %s", json_get_text(job, "name"), json_get_text(job, "nodes"));
+	table_cell(summary, "%s, on %.*s%s", json_get_text(job, "name"), SHOWN_NODES_BYTES, nodes,
+		   strlen(nodes) > SHOWN_NODES_BYTES ? "..." : "");
 	table_cell(summary, "Size");
 	table_cell(summary, "%s with %s, of which %lld missing",
 		   phrase_count(json_get_integer(job, "servers"), "server", "servers").text,
