@@ -17,3 +17,4 @@ bench_sa_flood_LDADD = $(PROGRAM_LIBS)
 EXTRA_DIST += bench/healing
 noinst_PROGRAMS += bench/route_history
 bench_route_history_LDADD = $(PROGRAM_LIBS)
+EXTRA_DIST += bench/jobs

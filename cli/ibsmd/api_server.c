@@ -21,7 +21,7 @@ struct exchange {
 };
 
 struct api_server {
-	struct manager *manager;
+	const struct control *control;
 	struct http_listener *listener;
 	struct loop_timer *timer;
 	LIST_HEAD(, exchange) waiting;
@@ -106,6 +106,7 @@ static void on_request(struct evhttp_request *received, void *context)
 	size_t length = 0;
 	char *path = evhttp_uridecode(encoded ? encoded : "", 0, &length);
 	struct rest_request request = {
+		.control = server->control,
 		.method = method_of(received),
 		/* Cut short at a NUL, a path that removes members would delete their partition. */
 		.path = path && strlen(path) == length ? path : "",
@@ -118,16 +119,16 @@ static void on_request(struct evhttp_request *received, void *context)
 
 	read_query(evhttp_uri_get_query(uri), &request);
 	exchange->request = received;
-	exchange->call = rest_call_create(server->manager, &request);
+	exchange->call = rest_call_create(server->control->manager, &request);
 	LIST_INSERT_HEAD(&server->waiting, exchange, link);
 	free(path);
 	reply_to_those_ready(server);
 }
 
-int api_server_open(struct loop *loop, struct manager *manager, const struct options *options,
+int api_server_open(const struct control *control, const struct options *options,
 		    struct api_server **opened, struct error *error)
 {
-	struct http_listener_setup setup = { .loop = loop,
+	struct http_listener_setup setup = { .loop = control->loop,
 					     .option = "api_address",
 					     .address = options->api_address,
 					     .certificate_file = options->api_certificate_file,
@@ -142,10 +143,10 @@ int api_server_open(struct loop *loop, struct manager *manager, const struct opt
 		return result;
 
 	struct api_server *server = xmalloc(sizeof(*server));
-	*server = (struct api_server){ .manager = manager,
+	*server = (struct api_server){ .control = control,
 				       .listener = listener,
-				       .timer = loop_timer_create(loop, reply_to_those_ready,
-								  server) };
+				       .timer = loop_timer_create(control->loop,
+								  reply_to_those_ready, server) };
 	evhttp_set_allowed_methods(http_listener_http(listener), EVHTTP_REQ_GET | EVHTTP_REQ_POST |
 									 EVHTTP_REQ_PUT |
 									 EVHTTP_REQ_DELETE);

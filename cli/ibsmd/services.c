@@ -111,8 +111,7 @@ static int check_api(struct services *services, struct error *error)
 
 	if (services->api || !options->api_address || !services->socket_path)
 		return 0;
-	return api_server_open(services->control.loop, services->control.manager, options,
-			       &services->api, error);
+	return api_server_open(&services->control, options, &services->api, error);
 }
 
 static int check_log(struct services *services, struct error *error)

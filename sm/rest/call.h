@@ -16,6 +16,8 @@ struct rest_call {
 	enum rest_status status;
 	json_t *reply; /* NULL for an empty object */
 	struct change_ticket ticket;
+	struct control_call *control_call; /* if a control request carries the call out */
+	enum rest_status refusal;	   /* the status if that request is refused */
 };
 
 /* Always gives false. */
@@ -38,5 +40,13 @@ void rest_add_members(struct rest_call *call);
 void rest_replace_members(struct rest_call *call);
 void rest_remove_members_in_body(struct rest_call *call);
 void rest_remove_members_in_path(struct rest_call *call);
+
+void rest_get_jobs(struct rest_call *call);
+void rest_get_ended_jobs(struct rest_call *call);
+void rest_get_job(struct rest_call *call);
+void rest_add_job(struct rest_call *call);
+void rest_remove_job(struct rest_call *call);
+/* False while control_call goes on. Otherwise its reply has become the call's. */
+bool rest_finish_control_call(struct rest_call *call);
 
 #endif

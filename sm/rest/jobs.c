@@ -9,13 +9,20 @@
 static void start(struct rest_call *call, const char *command, json_t *arguments,
 		  enum rest_status refusal)
 {
+	if (!call->request->control) {
+		json_decref(arguments);
+		rest_fail(call, REST_NOT_FOUND, "there is no such path");
+		return;
+	}
+
 	json_t *request = json_pack("{si ss so}", "version", CONTROL_VERSION, "command", command,
 				    "arguments", arguments);
 	char *line = json_dumps(request, JSON_COMPACT);
 
 	call->refusal = refusal;
-	call->control_call = control_call_create(
-		call->request->control, (struct control_peer){ .may_change = true }, line, strlen(line));
+	call->control_call = control_call_create(call->request->control,
+						 (struct control_peer){ .may_change = true }, line,
+						 strlen(line));
 	free(line);
 	json_decref(request);
 }

@@ -29,6 +29,11 @@ static const struct rest_route {
 	{ REST_PUT, { "resources", "pkeys", "qos_conf" }, rest_set_qos },
 	{ REST_DELETE, { "resources", "pkeys", "*" }, rest_delete_partition },
 	{ REST_DELETE, { "resources", "pkeys", "*", "guids", "*" }, rest_remove_members_in_path },
+	{ REST_GET, { "resources", "jobs" }, rest_get_jobs },
+	{ REST_GET, { "resources", "jobs", "*" }, rest_get_job },
+	{ REST_GET, { "resources", "ended_jobs" }, rest_get_ended_jobs },
+	{ REST_POST, { "resources", "jobs" }, rest_add_job },
+	{ REST_DELETE, { "resources", "jobs", "*" }, rest_remove_job },
 };
 
 static const char *user_of_password(json_t *tables, const char *encoded)
@@ -155,6 +160,8 @@ struct rest_call *rest_call_create(struct manager *manager, const struct rest_re
 
 enum rest_status rest_call_reply(struct rest_call *call, const json_t **body)
 {
+	if (call->control_call && !rest_finish_control_call(call))
+		return 0;
 	if (call->ticket.result == -EINPROGRESS)
 		return 0;
 	if (call->ticket.result)
@@ -168,6 +175,7 @@ enum rest_status rest_call_reply(struct rest_call *call, const json_t **body)
 void rest_call_destroy(struct rest_call *call)
 {
 	change_ticket_drop(&call->ticket);
+	control_call_destroy(call->control_call);
 	json_decref(call->reply);
 	free(call);
 }

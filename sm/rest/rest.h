@@ -6,7 +6,7 @@
 #define SM_REST_REST_H
 
 #include "base/json.h"
-#include "sm/manager.h"
+#include "sm/control/control.h"
 
 enum { REST_MAX_BODY_BYTES = 512 << 10 };
 
@@ -14,6 +14,7 @@ enum rest_method { REST_GET, REST_POST, REST_PUT, REST_DELETE };
 
 enum rest_status {
 	REST_OK = 200,
+	REST_ACCEPTED = 202,
 	REST_BAD_REQUEST = 400,
 	REST_UNAUTHORIZED = 401,
 	REST_FORBIDDEN = 403,
@@ -23,6 +24,7 @@ enum rest_status {
 };
 
 struct rest_request {
+	const struct control *control; /* for the calls about jobs, which do not exist without it */
 	enum rest_method method;
 	const char *path;	   /* decoded, without the query */
 	const char *authorization; /* the header; NULL if there is none */

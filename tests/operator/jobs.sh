@@ -2,7 +2,7 @@
 # Jobs as an operator meets them: in dry runs, in the daemon, across a restart and after their end.
 # shellcheck source=tests/operator/daemon.sh
 . "${IBSM_SOURCE:?}/tests/operator/daemon.sh"
-need ibtracert ibnetdiscover
+need curl python3 ibtracert ibnetdiscover
 
 # Every fourth host takes the same spine, and two of these pairs start at each leaf.
 pairs=('node00000,node00008' 'node00001,node00012')
@@ -75,14 +75,47 @@ patterns_and_partitions() {
 	wait_until 10 has_servers blue '4 true'
 }
 
+# call STATUS METHOD PATH [BODY]: leaves the reply in the file of that name.
+call() {
+	assert_equal "$(curl -s --noproxy '*' --max-time 30 -o reply -w '%{http_code}' \
+		--user "slurm:$token" -X "$2" ${4+--data-binary "$4"} \
+		"http://127.0.0.1:$api_port/ufmRest/resources$3")" "$1" "the status of $2 $3 ${4-}"
+}
+
+over_rest() {
+	local token=wrong
+	call 401 POST /jobs '{"name": "6", "nodes": ["node00001,node00012"]}'
+	token=$(ibsmctl api-token create slurm)
+	pairs_share_a_link || fail "job 2 has left its routes behind"
+	call 200 POST /jobs '{"name": "6", "nodes": ["node00001,node00012"], "pattern": "ring"}'
+	! pairs_share_a_link || fail "the jobs share a link"
+	call 400 POST /jobs '{"name": "7", "nodes": ["node00001"]}'
+	assert_json reply '.error | test("in job 6 already")'
+	call 400 POST /jobs '{"name": "7"}'
+	call 200 GET /jobs
+	assert_json reply 'map(.name) == ["1", "6"]'
+	call 200 DELETE /jobs/6
+	call 404 DELETE /jobs/6
+	call 404 GET /jobs/7
+	call 200 GET /jobs/6
+	assert_json reply '.pattern == "ring" and .ring_bandwidth == 1 and .ended > 0'
+	call 200 GET /ended_jobs
+	assert_json reply 'last.name == "6"'
+}
+
 story() {
-	local port
+	local port api_port
+	api_port=$(free_port)
+	echo "api_address $api_port" >ibsmd.conf
 	start_daemon
 	pairs_share_a_link || fail "the general routes leave nothing to gain"
 	ibsmctl job add 1 "${pairs[0]}"
 	ibsmctl job add 2 "${pairs[1]}"
 	! pairs_share_a_link || fail "the jobs share a link"
 	refusals
+	ibsmctl job remove 2
+	over_rest
+	ibsmctl job add 2 "${pairs[1]}"
 
 	kill -KILL "$daemon"
 	stop "$daemon"
