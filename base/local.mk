@@ -20,4 +20,5 @@ libbase_a_SOURCES = \
 	base/store.h base/store_files.c base/store_memory.c \
 	base/text.c base/text.h \
 	base/transpose.h \
-	base/vector.h
+	base/vector.h \
+	base/watched_call.c base/watched_call.h

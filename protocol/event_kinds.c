@@ -160,6 +160,7 @@ const struct event_kind event_kinds[] = {
 
 	/* Multicast. */
 	{ MOMENT("join_refused", LOG_NOTICE), .any_host_can_cause = true, .names_tenants = true },
+	{ MOMENT("reports_lost", LOG_NOTICE), .any_host_can_cause = true },
 	{ MOMENT("group_changed", LOG_WARNING), .names_tenants = true },
 	{ MOMENT("group_failed", LOG_ERR), .names_tenants = true },
 	{ PROBLEM("multicast_unsafe", LOG_WARNING,

@@ -10,7 +10,7 @@
 #include "sm/rest/rest.h"
 
 /* A DELETE has its GUIDs in its path. */
-enum { MAX_HEADER_BYTES = 64 << 10, CONNECTIONS_PER_SECOND = 50 };
+enum { MAX_HEADER_BYTES = 64 << 10, CONNECTIONS_PER_SECOND = 1000 };
 
 #define SAVE_POLL_US MILLISECONDS(1)
 

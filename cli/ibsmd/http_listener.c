@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/loop_event.h"
+#include "cli/ibsmd/http_connections.h"
 #include "conf/listen_address.h"
 
 enum { SILENCE_SECONDS = 10 };
@@ -16,6 +17,7 @@ enum { SILENCE_SECONDS = 10 };
 struct http_listener {
 	struct evhttp *http;
 	struct evconnlistener *socket;
+	struct http_connections *connections;
 	SSL_CTX *tls; /* NULL for plain HTTP */
 	struct loop_timer *next_second;
 	unsigned int connections_this_second, connections_per_second;
@@ -29,26 +31,30 @@ static void on_next_second(void *context)
 	evconnlistener_enable(listener->socket);
 }
 
-/* NULL has evhttp make a plain bufferevent. */
+static struct bufferevent *create_stream(struct event_base *base, SSL_CTX *tls)
+{
+	if (!tls)
+		return bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
+
+	SSL *session = SSL_new(tls);
+
+	return session ?
+		       bufferevent_openssl_socket_new(base, -1, session, BUFFEREVENT_SSL_ACCEPTING,
+						      BEV_OPT_CLOSE_ON_FREE) :
+		       NULL;
+}
+
 static struct bufferevent *on_connection(struct event_base *base, void *context)
 {
 	struct http_listener *listener = context;
-
-	loop_timer_start_within(listener->next_second, SECONDS(1));
-	if (++listener->connections_this_second >= listener->connections_per_second)
-		evconnlistener_disable(listener->socket);
-	if (!listener->tls)
-		return NULL;
-
-	SSL *session = SSL_new(listener->tls);
-	struct bufferevent *stream =
-		session ?
-			bufferevent_openssl_socket_new(base, -1, session, BUFFEREVENT_SSL_ACCEPTING,
-						       BEV_OPT_CLOSE_ON_FREE) :
-			NULL;
+	struct bufferevent *stream = create_stream(base, listener->tls);
 
 	if (!stream)
 		abort();
+	loop_timer_start_within(listener->next_second, SECONDS(1));
+	if (++listener->connections_this_second >= listener->connections_per_second)
+		evconnlistener_disable(listener->socket);
+	http_connections_add(listener->connections, stream);
 	return stream;
 }
 
@@ -112,6 +118,7 @@ int http_listener_open(const struct http_listener_setup *setup, struct http_list
 		return result;
 	}
 	listener->http = evhttp_new(loop_event_base(setup->loop));
+	listener->connections = http_connections_create(setup->loop);
 	listener->next_second = loop_timer_create(setup->loop, on_next_second, listener);
 	listener->connections_per_second = setup->connections_per_second;
 	evhttp_set_max_headers_size(listener->http, (ev_ssize_t)setup->max_header_bytes);
@@ -131,6 +138,7 @@ struct evhttp *http_listener_http(const struct http_listener *listener)
 void http_listener_close(struct http_listener *listener)
 {
 	evhttp_free(listener->http);
+	http_connections_destroy(listener->connections);
 	SSL_CTX_free(listener->tls);
 	loop_timer_destroy(listener->next_second);
 	free(listener);

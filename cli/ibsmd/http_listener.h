@@ -12,10 +12,7 @@ struct http_listener_setup {
 	const char *option, *address;		 /* the option's name is for messages */
 	const char *certificate_file, *key_file; /* both for HTTPS, or neither */
 	size_t max_header_bytes, max_body_bytes;
-	/*
-	 * evhttp cannot limit its connections. With its timeout, a limit on their rate keeps silent
-	 * ones from using up the descriptors that saving state needs.
-	 */
+	/* Each one costs the loop some time, above all with TLS. */
 	unsigned int connections_per_second;
 };
 

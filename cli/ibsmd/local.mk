@@ -8,6 +8,7 @@ ibsmd_SOURCES = cli/ibsmd/main.c \
 	cli/ibsmd/config_template.c cli/ibsmd/config_template.h \
 	cli/ibsmd/control_group.c cli/ibsmd/control_group.h \
 	cli/ibsmd/control_socket.c cli/ibsmd/control_socket.h \
+	cli/ibsmd/http_connections.c cli/ibsmd/http_connections.h \
 	cli/ibsmd/http_listener.c cli/ibsmd/http_listener.h \
 	cli/ibsmd/log_file.c cli/ibsmd/log_file.h \
 	cli/ibsmd/logging.c cli/ibsmd/logging.h \

@@ -74,8 +74,10 @@ static void notify_status(const struct daemon *daemon)
 			   daemon->was_reload_refused ? "; the last reload was refused" : "");
 }
 
-static uint64_t start_reload(struct daemon *daemon, bool by_command)
+static uint64_t start_reload(void *context, bool by_command)
 {
+	struct daemon *daemon = context;
+
 	sd_notify(0, "RELOADING=1");
 	return reloader_start(daemon->reloader, by_command);
 }
@@ -87,11 +89,6 @@ static void on_reload_ended(void *context, bool was_refused)
 	daemon->was_reload_refused = was_refused;
 	notify_status(daemon);
 	sd_notify(0, "READY=1");
-}
-
-static uint64_t on_reload_command(void *context)
-{
-	return start_reload(context, true);
 }
 
 static const struct reload_outcome *find_reload_outcome(void *context, uint64_t number)
@@ -252,7 +249,7 @@ static int open_services(struct daemon *daemon, struct error *error)
 		.config = daemon->config,
 		.logging = &daemon->logging,
 		.socket_path = path,
-		.start_reload = on_reload_command,
+		.start_reload = start_reload,
 		.reload_outcome = find_reload_outcome,
 		.context = daemon,
 	};

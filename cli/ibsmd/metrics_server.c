@@ -7,7 +7,7 @@
 #include "cli/ibsmd/reply_slots.h"
 #include "sm/control/metrics.h"
 
-enum { MAX_HEADER_BYTES = 8192, CONNECTIONS_PER_SECOND = 20 };
+enum { MAX_HEADER_BYTES = 8192, CONNECTIONS_PER_SECOND = 200 };
 
 struct metrics_server {
 	const struct control *control;

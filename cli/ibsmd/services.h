@@ -17,7 +17,7 @@ struct services_setup {
 	struct logging *logging;
 	const char *socket_path; /* NULL for no sockets at all */
 	/* For `ibsmctl reload`: see struct control. */
-	uint64_t (*start_reload)(void *context);
+	uint64_t (*start_reload)(void *context, bool confirms_policy);
 	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
 };

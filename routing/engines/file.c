@@ -3,11 +3,15 @@
  * right when LIDs change. Like any engine's tables, these are verified before they are sent.
  */
 #include <errno.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/watched_call.h"
 #include "fabric/dump/dump.h"
 #include "routing/engines/registry.h"
 #include "routing/graph/graph.h"
+
+enum { PATIENCE_SECONDS = 3 };
 
 static void copy_column(const uint8_t *from, size_t from_stride, uint8_t *to,
 			const struct tables *out)
@@ -61,6 +65,55 @@ static int check_plan(const struct routing_options *options, const struct vl_pla
 	return 0;
 }
 
+struct reading {
+	const struct topology *topology;
+	char *path;
+	struct tables *tables; /* NULL if they could not be read */
+	struct error error;
+};
+
+static void read_tables(void *data)
+{
+	struct reading *reading = data;
+	const char *path = reading->path;
+
+	if (dump_read_tables(reading->topology, &path, 1, NULL, &reading->tables, &reading->error))
+		reading->tables = NULL;
+}
+
+static void free_reading(void *data)
+{
+	struct reading *reading = data;
+
+	topology_unref(reading->topology);
+	tables_unref(reading->tables);
+	free(reading->path);
+	free(reading);
+}
+
+/* A file that hangs must not hold up the next engine, or a repair. A shell's pipe may be slow. */
+static struct tables *load_tables(const struct topology *topology, const char *path,
+				  struct error *why)
+{
+	struct reading *reading = xcalloc(1, sizeof(*reading));
+	struct tables *tables;
+
+	reading->topology = topology_ref(topology);
+	reading->path = xstrdup(path);
+	if (!strcmp(path, "-") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/"))) {
+		read_tables(reading);
+	} else if (!watched_call(read_tables, free_reading, reading, PATIENCE_SECONDS)) {
+		error_set(why, 0, "reading %s hangs", path);
+		return NULL;
+	}
+	tables = reading->tables;
+	reading->tables = NULL;
+	if (!tables)
+		error_set(why, 0, "%s", reading->error.text);
+	free_reading(reading);
+	return tables;
+}
+
 static int route_file(const struct routing_input *in, struct tables *out, struct error *why)
 {
 	const struct routing_options *options = in->options;
@@ -68,7 +121,8 @@ static int route_file(const struct routing_input *in, struct tables *out, struct
 
 	if (!options->tables_file || !options->tables_file[0])
 		return error_set(why, -ENOTSUP, "no file of tables was named");
-	if (dump_read_tables(in->topology, &options->tables_file, 1, NULL, &loaded, why))
+	loaded = load_tables(in->topology, options->tables_file, why);
+	if (!loaded)
 		return -ENOTSUP;
 	bool has_plan = loaded->plan && loaded->plan->vls > 1;
 	int status = has_plan ? check_plan(options, loaded->plan, why) : 0;

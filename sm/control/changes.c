@@ -57,7 +57,8 @@ bool control_finish_commit(struct control_call *call)
 
 static void run_reload(struct control_call *call)
 {
-	uint64_t number = call->control->start_reload(call->control->context);
+	bool confirms = !json_get_flag(call->arguments, "unattended");
+	uint64_t number = call->control->start_reload(call->control->context, confirms);
 
 	call->state = xmemdup(&number, sizeof(number));
 }

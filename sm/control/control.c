@@ -75,10 +75,14 @@ static const struct control_request *find_request(const char *name)
 	return NULL;
 }
 
+bool control_has_tenants(const struct control *control)
+{
+	return manager_config(control->manager)->partitions->count > 1;
+}
+
 static bool hides_tenants(const struct control_call *call)
 {
-	return !call->peer.may_change &&
-	       manager_config(call->control->manager)->partitions->count > 1;
+	return !call->peer.may_change && control_has_tenants(call->control);
 }
 
 /* Takes over an event or a finding. That there is one is no secret, but whom it concerns is. */

@@ -31,11 +31,14 @@ struct control {
 	struct job_following *job_following;
 	uint64_t started_us;
 	/* Has the files read in the background, and gives that reload a number. */
-	uint64_t (*start_reload)(void *context);
+	uint64_t (*start_reload)(void *context, bool confirms_policy);
 	/* NULL until that reload, or a later one, has ended. */
 	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
 };
+
+/* If so, what would show their layout is only for those who may make changes. */
+bool control_has_tenants(const struct control *control);
 
 struct control_peer {
 	unsigned int uid;

@@ -110,6 +110,7 @@ struct kind_census {
 
 struct census {
 	FILE *stream;
+	bool has_tenants;
 	struct kind_census *kinds; /* by row of event_kinds */
 };
 
@@ -126,7 +127,7 @@ static void count_finding(void *context, const struct finding *finding)
 
 	kind->counts[finding->severity]++;
 	if (finding->severity == SEVERITY_NOTE || !finding->at.place.node_guid ||
-	    kind->named_count == MAX_NAMED_OF_A_KIND)
+	    kind->named_count == MAX_NAMED_OF_A_KIND || (row->names_tenants && census->has_tenants))
 		return;
 	/* Two counters of one port make two findings, and must make one series. */
 	for (size_t i = 0; i < kind->named_count; i++)
@@ -139,7 +140,8 @@ static void count_finding(void *context, const struct finding *finding)
 
 static void write_findings(FILE *stream, const struct control *control)
 {
-	struct census census = { stream, xcalloc(event_kind_count, sizeof(*census.kinds)) };
+	struct census census = { stream, control_has_tenants(control),
+				 xcalloc(event_kind_count, sizeof(*census.kinds)) };
 
 	metrics_write_heading(stream, "problem_info",
 			      "Where the first 100 problems of each kind are.");

@@ -62,7 +62,24 @@ void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, e
 		port->memberships[from]--;
 	if (to)
 		port->memberships[to]++;
-	/* A leave ends no grace: some hosts leave before they rejoin, and the join may be lost. */
+	/* A port that leaves gets nothing more, even if the last master delivered to it. */
+	if (from > to && !port->memberships[from])
+		port->inherited = MIN(port->inherited, to);
+	drop_port_if_unused(entry, port);
+	mlids_outdate(mlids, entry);
+}
+
+void mlids_note_leave(struct mlids *mlids, uint16_t mlid, uint64_t port_guid)
+{
+	unsigned int offset = mlid - (unsigned int)LID_MULTICAST_BASE;
+	struct mlid *entry = offset < mlids->span ? mlids->by_offset[offset] : NULL;
+	struct mlid_port *port = NULL;
+
+	if (entry)
+		HASH_FIND_GUID(entry->ports, &port_guid, port);
+	if (!port || port->inherited != ROLE_RECEIVER)
+		return;
+	port->inherited = ROLE_NONE;
 	drop_port_if_unused(entry, port);
 	mlids_outdate(mlids, entry);
 }

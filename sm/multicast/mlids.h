@@ -58,6 +58,9 @@ enum mlid_role { ROLE_NONE, ROLE_SENDER, ROLE_RECEIVER, ROLE_COUNT };
 void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, enum mlid_role from,
 		       enum mlid_role to);
 
+/* A port that is no member here leaves, so its grace period ends. mlid may be any number. */
+void mlids_note_leave(struct mlids *mlids, uint16_t mlid, uint64_t port_guid);
+
 /* mft_is_port_unused(), once the last view has been taken up. */
 bool mlids_may_activate(const struct mlids *mlids, uint64_t node_guid, unsigned int port);
 

@@ -9,13 +9,13 @@ struct quota_account {
 	UT_hash_handle hh;
 };
 
-/* docs/sa.md lists these. A port gets its least even if others have used up the total. */
+/* docs/sa.md lists these. A port's share is never below its least. */
 static const struct {
 	size_t least, each, all;
 } limits[QUOTA_KINDS] = {
 	[QUOTA_GROUPS] = { 16, 4096, 131072 },	  [QUOTA_MEMBERSHIPS] = { 32, 8192, 1048576 },
 	[QUOTA_SERVICES] = { 4, 256, 65536 },	  [QUOTA_SUBSCRIPTIONS] = { 4, 64, 131072 },
-	[QUOTA_LONG_QUERIES] = { 2, 512, 65536 },
+	[QUOTA_LONG_QUERIES] = { 2, 512, 65536 }, [QUOTA_REPORTS] = { 64, 131072, 2097152 },
 };
 
 static struct quota_account *find_account(const struct quotas *quotas, uint64_t port_guid)
@@ -41,9 +41,10 @@ unsigned int quotas_used(const struct quotas *quotas, uint64_t port_guid, enum q
 bool quotas_allow(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind)
 {
 	unsigned int used = quotas_used(quotas, port_guid, kind);
+	size_t share = quotas->port_count ? limits[kind].all / quotas->port_count : 0;
 
-	return used < limits[kind].least ||
-	       (used < limits[kind].each && quotas->totals[kind] < limits[kind].all);
+	return used < limits[kind].each &&
+	       (used < MAX(share, limits[kind].least) || quotas->totals[kind] < limits[kind].all);
 }
 
 void quotas_charge(struct quotas *quotas, uint64_t port_guid, enum quota_kind kind)

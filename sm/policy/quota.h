@@ -12,6 +12,7 @@ enum quota_kind {
 	QUOTA_SERVICES,
 	QUOTA_SUBSCRIPTIONS,
 	QUOTA_LONG_QUERIES,
+	QUOTA_REPORTS,
 	QUOTA_KINDS,
 };
 
@@ -19,11 +20,14 @@ enum quota_kind {
 struct quotas {
 	struct quota_account *accounts;
 	size_t totals[QUOTA_KINDS];
+	size_t port_count; /* of the fabric; 0 if unknown */
 };
 
 void quotas_release(struct quotas *quotas);
 
-/* Whether one more stays within the port's limit and, beyond its first few, that of all together.
+/*
+ * Whether a port may take one more. It may always have an equal share of the total, even if others
+ * have used that up, and more while there is room, up to a limit for one port.
  */
 bool quotas_allow(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind);
 unsigned int quotas_used(const struct quotas *quotas, uint64_t port_guid, enum quota_kind kind);

@@ -10,6 +10,7 @@ libsm_a_SOURCES += \
 	sm/sa/path_records.c \
 	sm/sa/query.c sm/sa/query.h \
 	sm/sa/records.h \
+	sm/sa/reports.c sm/sa/reports.h \
 	sm/sa/route_map.c sm/sa/route_map.h \
 	sm/sa/router_paths.c sm/sa/router_paths.h \
 	sm/sa/sa.c sm/sa/sa.h \

@@ -463,6 +463,12 @@ enum sa_status member_leave(struct query *query)
 
 	if (!query_has_all(query, JOIN_BITS))
 		return SA_TOO_FEW_COMPONENTS;
+	/* It may have joined under the last master. Linux sends the MLID that it was given. */
+	if (!member && join_state & JOIN_RECEIVES) {
+		mlids_note_leave(query->sa->mlids, (uint16_t)sa_get(&query->asked, MCMEMBER_MLID),
+				 query->requester_guid);
+		mlids_note_leave(query->sa->mlids, group ? group->mlid : 0, query->requester_guid);
+	}
 	if (!member || !may_change(query, group, member) || !join_state ||
 	    join_state & ~member->join_state || is_overtaken(query, member))
 		return SA_INVALID;

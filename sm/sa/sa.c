@@ -271,6 +271,7 @@ void sa_publish(struct sa *sa, const struct view *view)
 	sa->view = view ? view_ref(view) : NULL;
 	sa->visibility = view ? visibility_create(view) : NULL;
 	sa->common_mtu = sa->common_rate = 0;
+	sa->quotas.port_count = view ? view->topology->end_port_count : 0;
 	mlids_publish(sa->mlids, view);
 	if (view)
 		take_view(sa, before);

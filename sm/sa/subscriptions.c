@@ -10,9 +10,6 @@ enum {
 	ANY_TRAP = 0xffff,
 	ANY_PRODUCER = 0xffffff,
 	INFORM_INFO_BYTES = 36,
-	NOTICE_BYTES = SMP_DATA_BYTES + GID_BYTES,
-	REPORTS_MAX = 65536,
-	REPORT_TIMEOUT_MS = 1000,
 };
 
 struct identity {
@@ -26,13 +23,6 @@ struct subscription {
 	uint16_t trap;		      /* as in inform_info, to pass over most at a glance */
 	bool trusted, has_secret_key; /* what the key of its request was */
 	UT_hash_handle hh;
-};
-
-struct report {
-	uint8_t notice[NOTICE_BYTES];
-	struct mad_address address;
-	uint64_t port_guid;
-	STAILQ_ENTRY(report) link;
 };
 
 static struct sa_record inform_info_of(const struct subscription *subscription)
@@ -204,98 +194,57 @@ static bool covers(const struct subscription *subscription, const struct topolog
 	       covers_subject(&wanted, topology, announcement);
 }
 
-static void queue_report(struct subscriptions *subscriptions,
-			 const struct subscription *subscription, uint16_t lid,
-			 const struct announcement *announcement)
-{
-	struct report *report = xcalloc(1, sizeof(*report));
-
-	notice_encode(&announcement->notice, report->notice);
-	memcpy(report->notice + SMP_DATA_BYTES, announcement->issuer_gid, GID_BYTES);
-	report->address = subscription->address;
-	report->address.lid = lid;
-	report->port_guid = subscription->identity.port_guid;
-	STAILQ_INSERT_TAIL(&subscriptions->reports, report, link);
-	subscriptions->report_count++;
-	mad_stream_wake(subscriptions->stream);
-}
-
 void subscriptions_announce(struct subscriptions *subscriptions,
 			    const struct visibility *visibility,
 			    const struct announcement *announcement)
 {
 	const struct topology *topology = visibility->view->topology;
+	struct report_text *text = NULL;
 
 	HASH_FOR_EACH(subscription, subscriptions->all) {
-		if (subscriptions->report_count >= REPORTS_MAX) {
-			subscriptions->sa->counts.reports_lost++;
-			return;
-		}
 		if (!covers(subscription, topology, announcement) ||
 		    (announcement->notice.generic && is_security_trap(announcement->notice.trap) &&
 		     !is_trusted(subscriptions, subscription)))
 			continue;
 		uint32_t port = topology_find_end_port(topology, subscription->identity.port_guid);
+		struct mad_address address = subscription->address;
 
-		if (port != NO_INDEX &&
-		    (announcement->port == NO_INDEX ?
-			     visibility_key(visibility, port, announcement->pkey) :
-			     visibility_sees(visibility, port, announcement->port)))
-			queue_report(subscriptions, subscription, topology->ports[port].lid,
-				     announcement);
+		if (port == NO_INDEX ||
+		    !(announcement->port == NO_INDEX ?
+			      visibility_key(visibility, port, announcement->pkey) :
+			      visibility_sees(visibility, port, announcement->port)))
+			continue;
+		if (!text)
+			text = report_text_create(&announcement->notice, announcement->issuer_gid);
+		address.lid = topology->ports[port].lid;
+		reports_add(subscriptions->reports, subscription->identity.port_guid, &address,
+			    text);
 	}
+	report_text_unref(text);
 }
 
-static struct report *take_report(struct subscriptions *subscriptions)
+static void count_delivery(void *context)
 {
-	struct report *report = STAILQ_FIRST(&subscriptions->reports);
+	struct sa *sa = context;
 
-	if (report) {
-		STAILQ_REMOVE_HEAD(&subscriptions->reports, link);
-		subscriptions->report_count--;
-	}
-	return report;
+	sa->counts.reports_sent++;
 }
 
-static bool next_report(void *context, struct mad_request *request)
+static void tell_of_loss(void *context, uint64_t port_guid, size_t count, const char *why)
 {
-	static const struct sa_header header = {
-		.mad = { .base_version = UMAD_BASE_VERSION,
-			 .class = UMAD_CLASS_SUBN_ADM,
-			 .class_version = UMAD_SA_CLASS_VERSION,
-			 .method = UMAD_METHOD_REPORT,
-			 .attribute = UMAD_ATTR_NOTICE },
-		.stride = NOTICE_BYTES,
-	};
-	struct report *report = take_report(context);
+	struct sa *sa = context;
+	uint32_t port = sa->view ? topology_find_end_port(sa->view->topology, port_guid) : NO_INDEX;
 
-	if (!report)
-		return false;
-	sa_header_encode(&header, request->mad);
-	memcpy(request->mad + SA_HEADER_BYTES, report->notice, NOTICE_BYTES);
-	request->address = report->address;
-	request->target = report->port_guid;
-	request->timeout_ms = REPORT_TIMEOUT_MS;
-	free(report);
-	return true;
-}
-
-static void on_report_ended(void *context, const struct mad_request *request, int result,
-			    const uint8_t *mad)
-{
-	const struct subscriptions *subscriptions = context;
-
-	if (mad)
-		subscriptions->sa->counts.reports_sent++;
-	else
-		subscriptions->sa->counts.reports_lost++;
+	sa->counts.reports_lost += count;
+	if (port != NO_INDEX)
+		complaints_add(&sa->complaints,
+			       (struct event){ .kind = "reports_lost", .priority = LOG_NOTICE },
+			       sa->view->topology, port, why);
 }
 
 void subscriptions_cancel_reports(struct subscriptions *subscriptions)
 {
-	while (subscriptions->report_count)
-		free(take_report(subscriptions));
-	mad_stream_cancel(subscriptions->stream);
+	reports_cancel(subscriptions->reports);
 }
 
 static json_t *snapshot_subscription(const struct subscription *subscription)
@@ -378,20 +327,17 @@ void subscriptions_init(struct subscriptions *subscriptions, struct sa *sa)
 	static const struct state_format format = {
 		.name = "subscriptions.json", .version = 1, .snapshot = snapshot, .restore = restore
 	};
-	static const struct mad_stream_handlers handlers = { .next = next_report,
-							     .reply = on_report_ended };
 
 	subscriptions->sa = sa;
-	STAILQ_INIT(&subscriptions->reports);
-	subscriptions->stream = mad_stream_create(sa->setup.gmps, &handlers, subscriptions);
+	subscriptions->reports = reports_create(&(struct reports_setup){
+		sa->setup.gmps, &sa->quotas, count_delivery, tell_of_loss, sa });
 	subscriptions->file =
 		state_file_create(sa->setup.loop, sa->setup.store, &format, subscriptions);
 }
 
 void subscriptions_release(struct subscriptions *subscriptions)
 {
-	subscriptions_cancel_reports(subscriptions);
-	mad_stream_destroy(subscriptions->stream);
+	reports_destroy(subscriptions->reports);
 	state_file_destroy(subscriptions->file);
 	HASH_FREE_ALL(subscriptions->all, free);
 }

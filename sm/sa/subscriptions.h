@@ -1,18 +1,17 @@
-/* InformInfo: who wants to hear of which events, and the Reports that tell them. */
+/* InformInfo: who wants to hear of which events. */
 #ifndef SM_SA_SUBSCRIPTIONS_H
 #define SM_SA_SUBSCRIPTIONS_H
 
 #include "base/state_file.h"
 #include "mad/notice.h"
 #include "sm/sa/query.h"
+#include "sm/sa/reports.h"
 
 struct subscriptions {
 	struct sa *sa;
 	struct subscription *all;
 	struct state_file *file;
-	STAILQ_HEAD(, report) reports;
-	size_t report_count;
-	struct mad_stream *stream;
+	struct reports *reports;
 };
 
 struct announcement {

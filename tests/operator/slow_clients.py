@@ -76,5 +76,17 @@ def metrics():
     assert any(read_all(client).count(b"ibsm_port_") < series for client in stalled)
 
 
+def unfinished_requests():
+    crowd = [socket.create_connection(("127.0.0.1", int(sys.argv[1])), 5) for _ in range(150)]
+    for client in crowd:
+        client.sendall(SCRAPE[:10])
+    assert b"ibsm_healthy" in read_all(ask_metrics())
+    # The oldest have made way, long before their silence would have ended them.
+    assert all(read_all(client) == b"" for client in crowd[:20])
+    crowd[-1].sendall(SCRAPE[10:])
+    assert b"ibsm_healthy" in read_all(crowd[-1])
+
+
 control_socket()
 metrics()
+unfinished_requests()

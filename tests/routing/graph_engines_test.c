@@ -1,5 +1,6 @@
 /* What each engine for tori, dragonflies and irregular fabrics promises beyond being sound. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "fabric/dump/dump.h"
@@ -329,6 +330,20 @@ static void a_slow_cable_carries_less(void **state)
 	topology_unref(fabrics[1]);
 }
 
+/* A pipe that nobody writes to stands for a file system that hangs. */
+static void assert_declines_a_file_that_hangs(const struct topology *topology)
+{
+	char path[32];
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
+	assert_says(topology, (struct job){ .engine = "file", .tables_file = path }, false,
+		    "hangs");
+	close(ends[0]);
+	close(ends[1]);
+}
+
 static void file_follows_guids_when_lids_change(void **state)
 {
 	const struct recipe recipe = { .shape = "random", .sizes = { 12, 4, 2 } };
@@ -342,6 +357,7 @@ static void file_follows_guids_when_lids_change(void **state)
 	assert_says(after, job, false, "no file");
 	job.tables_file = "/nonexistent/lfts.dump";
 	assert_says(after, job, false, job.tables_file);
+	assert_declines_a_file_that_hangs(after);
 	dump_write_lfts(stream, written);
 	fclose(stream);
 	job.tables_file = test_file(text);

@@ -472,7 +472,7 @@ static void forwarding_stays_while_joins_are_lost(void **state)
 	rig_destroy(rig);
 }
 
-static void a_leave_does_not_cut_the_grace_period_short(void **state)
+static void a_leave_ends_the_grace_period_of_its_port(void **state)
 {
 	struct rig *rig = subnet_up("fattree2 4", NULL);
 	struct client *stays = client_open(rig, 1), *leaves = client_open(rig, 6);
@@ -483,9 +483,21 @@ static void a_leave_does_not_cut_the_grace_period_short(void **state)
 	rig_restart(rig, 0);
 	rig_settle(rig, SECONDS(5));
 	assert_int_equal(client_leave(leaves, DEFAULT, 5, FULL), SA_OK);
-	rig_run(rig, SECONDS(20));
+	rig_run(rig, TREES_FOLLOW_US);
+	assert_int_equal(receivers_of(rig, stays->port, mlid), 0);
+
+	/* Likewise under a master that knows nothing of the group. */
+	struct question leave = join_question(leaves, DEFAULT, 5, FULL);
+
+	client_join(leaves, DEFAULT, 5, FULL);
+	rig_run(rig, TREES_FOLLOW_US);
+	rig_kill(rig, 0);
+	rig_start(rig, 1, rig_host(rig, 3), NULL);
+	rig_settle(rig, SECONDS(10));
 	assert_int_equal(receivers_of(rig, stays->port, mlid), 1 << 6);
-	rig_run(rig, SECONDS(20));
+	sa_put(&leave.record, MCMEMBER_MLID, mlid);
+	assert_int_equal(client_ask(leaves, DELETE, &leave), SA_INVALID);
+	rig_run(rig, TREES_FOLLOW_US);
 	assert_int_equal(receivers_of(rig, stays->port, mlid), 0);
 	client_close(stays);
 	client_close(leaves);
@@ -585,7 +597,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(forwarding_stays_over_a_restart),
 		cmocka_unit_test(forwarding_stays_over_a_takeover),
 		cmocka_unit_test(forwarding_stays_while_joins_are_lost),
-		cmocka_unit_test(a_leave_does_not_cut_the_grace_period_short),
+		cmocka_unit_test(a_leave_ends_the_grace_period_of_its_port),
 		cmocka_unit_test(members_that_do_not_rejoin_have_a_grace_period),
 		cmocka_unit_test(one_port_cannot_take_every_mlid),
 		cmocka_unit_test(one_tenant_cannot_take_every_mlid),

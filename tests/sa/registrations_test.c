@@ -96,6 +96,46 @@ static void subscribers_hear_of_ports_groups_and_traps(void **state)
 	rig_destroy(rig);
 }
 
+/* Together they are to hear more than 65,536 Reports. */
+static void silent_subscribers_cost_others_no_report(void **state)
+{
+	enum { GROUPS = 250, SILENT = 5, SUBSCRIPTIONS = 60 };
+	struct rig *rig = subnet_up("fattree2 4", NULL);
+	struct client *listener = client_open(rig, 1), *creator = client_open(rig, 2);
+
+	subscribe(listener, UMAD_SM_MGID_CREATED_TRAP);
+	for (unsigned int host = 3; host < 3 + SILENT; host++) {
+		struct client *silent = client_open(rig, host);
+
+		for (unsigned int i = 0; i < SUBSCRIPTIONS; i++) {
+			struct question question = subscription_question(UMAD_SM_MGID_CREATED_TRAP);
+
+			question_put(&question, INFORM_LID_END, i);
+			assert_int_equal(client_ask(silent, SET, &question), SA_OK);
+		}
+		client_close(silent);
+	}
+	for (uint32_t group = 1; group <= GROUPS; group++)
+		client_join(creator, DEFAULT, group, FULL);
+	rig_run(rig, MILLISECONDS(100));
+	assert_int_equal(listener->report_count, GROUPS);
+
+	/* Nor does a short silence of its own. */
+	lab_set_noise(rig->lab, rig->topology->ports[listener->port].node,
+		      &(struct lab_noise){ .loss = 1 });
+	client_join(creator, DEFAULT, GROUPS + 1, FULL);
+	rig_run(rig, SECONDS(10));
+	assert_int_equal(listener->report_count, GROUPS);
+	lab_set_noise(rig->lab, rig->topology->ports[listener->port].node, NULL);
+	rig_run(rig, SECONDS(30));
+	assert_int_equal(listener->report_count, GROUPS + 1);
+	assert_int_equal(master_counts(rig).reports_lost, (GROUPS + 1) * SILENT * SUBSCRIPTIONS);
+	assert_int_equal(rig_events(rig, 0, "reports_lost"), SILENT);
+	client_close(listener);
+	client_close(creator);
+	rig_destroy(rig);
+}
+
 static void an_alias_reaches_its_port(void **state)
 {
 	struct rig *rig = subnet_up("fattree2 4", NULL);
@@ -280,6 +320,10 @@ static void a_used_up_total_leaves_each_port_a_few(void **state)
 			quotas_charge(&quotas, port, QUOTA_SERVICES);
 	assert_int_equal(quotas_used(&quotas, 256, QUOTA_SERVICES), 256);
 	assert_int_equal(quotas_used(&quotas, 300, QUOTA_SERVICES), 4);
+	quotas.port_count = 512;
+	while (quotas_allow(&quotas, 300, QUOTA_SERVICES))
+		quotas_charge(&quotas, 300, QUOTA_SERVICES);
+	assert_int_equal(quotas_used(&quotas, 300, QUOTA_SERVICES), 65536 / 512);
 	quotas_release(&quotas);
 }
 
@@ -373,6 +417,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_service_lasts_for_its_lease),
 		cmocka_unit_test(subscribers_hear_of_ports_groups_and_traps),
+		cmocka_unit_test(silent_subscribers_cost_others_no_report),
 		cmocka_unit_test(an_alias_reaches_its_port),
 		cmocka_unit_test(an_alias_reaches_no_other_port_after_a_cable_was_moved),
 		cmocka_unit_test(registrations_survive_a_restart),
