@@ -138,6 +138,28 @@ void tables_unref(const struct tables *shared)
 	free(tables);
 }
 
+unsigned int tables_find_port(const struct tables *tables, uint32_t switch_index, uint8_t port,
+			      unsigned int lid)
+{
+	const uint8_t *row = tables_row(tables, switch_index);
+	const uint8_t *found = memchr(row + lid, port, tables->stride - lid);
+
+	return found ? (unsigned int)(found - row) : tables->stride;
+}
+
+bool tables_know_lid(const struct tables *tables, unsigned int lid)
+{
+	for (uint32_t at = 0; at < tables->topology->switch_count; at++)
+		if (tables_port(tables, at, lid) != NO_ROUTE)
+			return true;
+	return false;
+}
+
+bool tables_have_same_rows(const struct tables *one, const struct tables *other)
+{
+	return !memcmp(one->ports, other->ports, (size_t)one->topology->switch_count * one->stride);
+}
+
 unsigned int tables_count_moved_in_block(const uint8_t *before, const uint8_t *after)
 {
 	unsigned int moved = 0;

@@ -105,6 +105,20 @@ static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_i
 	return lid < tables->stride ? tables_row(tables, switch_index)[lid] : NO_ROUTE;
 }
 
+/* The first LID from one on that a switch sends by a port, or the stride. */
+unsigned int tables_find_port(const struct tables *tables, uint32_t switch_index, uint8_t port,
+			      unsigned int lid);
+
+#define TABLES_FOR_EACH_LID_BY_PORT(lid, tables, switch_index, port)             \
+	for (unsigned int lid = tables_find_port(tables, switch_index, port, 0); \
+	     (lid) < (tables)->stride;                                           \
+	     (lid) = tables_find_port(tables, switch_index, port, (lid) + 1))
+
+/* Whether any switch has an entry for a LID. */
+bool tables_know_lid(const struct tables *tables, unsigned int lid);
+/* For tables of one shape. */
+bool tables_have_same_rows(const struct tables *one, const struct tables *other);
+
 /* Entries that have one port before and another after. NO_ROUTE is no port. */
 unsigned int tables_count_moved_in_block(const uint8_t *before, const uint8_t *after);
 /* The same for whole tables, whose rows are matched by GUID. */

@@ -56,6 +56,7 @@ librouting_a_SOURCES = \
 	routing/heal/matching.c routing/heal/matching.h \
 	routing/heal/mover.c routing/heal/mover.h \
 	routing/heal/single_moves.c routing/heal/single_moves.h \
+	routing/heal/stages.c routing/heal/stages.h \
 	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
 	routing/jobs/all_to_all_placement.c \
 	routing/jobs/detour_search.c routing/jobs/detour_search.h \
@@ -83,6 +84,7 @@ librouting_a_SOURCES = \
 	routing/repair/change_proof.c routing/repair/change_proof.h \
 	routing/repair/delta.c routing/repair/delta.h \
 	routing/repair/delta_repair.c routing/repair/delta_repair.h \
+	routing/repair/departed_rows.c routing/repair/departed_rows.h \
 	routing/repair/full_fabric.c routing/repair/full_fabric.h \
 	routing/repair/lid_repair.c routing/repair/lid_repair.h \
 	routing/repair/local.c \
@@ -95,11 +97,13 @@ librouting_a_SOURCES = \
 	routing/routing.c routing/routing.h \
 	routing/transition/advance.c routing/transition/advance.h \
 	routing/transition/mixture.c routing/transition/mixture.h \
+	routing/transition/precedence.c routing/transition/precedence.h \
 	routing/transition/transition.c routing/transition/transition.h \
 	routing/transition/update.c routing/transition/update.h \
 	routing/turns/acyclic_turn_set.c routing/turns/acyclic_turn_set.h \
 	routing/turns/column.c routing/turns/column.h \
 	routing/turns/counted_turns.c routing/turns/counted_turns.h \
+	routing/turns/lane_order.c routing/turns/lane_order.h \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \

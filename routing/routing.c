@@ -315,8 +315,7 @@ static void adopt(struct run *run)
 	struct tables *held = tables_under_plan(run->input.previous, fresh, fresh->topology);
 
 	run->input.previous = held;
-	if (memcmp(held->ports, fresh->ports,
-		   (size_t)fresh->topology->switch_count * fresh->stride) != 0)
+	if (!tables_have_same_rows(held, fresh))
 		reach_goal(run);
 	tables_unref(held);
 }
@@ -356,7 +355,7 @@ static bool repair_changes(struct run *run, struct routing_state **state)
 	*run->result = (struct routing_result){
 		.tables = tables_ref((*state)->tables),
 		.deadlock_free = true,
-		.vls_used = 1,
+		.vls_used = (*state)->planned_turns ? (*state)->planned_turns->vls : 1,
 		.entries_moved = report.entries_moved,
 		.verify_seconds = report.proof_seconds,
 	};
@@ -426,7 +425,8 @@ static void work_on_whole_tables(struct run *run)
 	if (result->tables && request->input.previous)
 		result->entries_moved = tables_count_moved(request->input.previous, result->tables);
 	if (request->state && result->tables && result->deadlock_free && !result->missing_routes)
-		*request->state = routing_state_create(result->tables, run->input.options);
+		*request->state =
+			routing_state_create_for_repairs(result->tables, run->input.options);
 	if (result->expects_hosts && request->state && *request->state)
 		(*request->state)->full_fabric = full;
 	else
@@ -449,10 +449,12 @@ static void heal(const struct routing_request *request, struct routing_result *r
 						    .fresh = fresh.tables,
 						    .fresh_engine = fresh.engine },
 			    &healed);
-		if (!healed.tables)
+		if (!healed.stages.count)
 			break;
 		tables_unref(result->tables);
-		result->tables = healed.tables;
+		result->tables = tables_ref(healed.stages.tables[healed.stages.count - 1]);
+		result->stages += healed.stages.count;
+		stages_clear(&healed.stages);
 	}
 	result->entries_moved = tables_count_moved(request->input.previous, result->tables);
 	tables_unref(fresh.tables);

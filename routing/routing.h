@@ -44,6 +44,7 @@ struct routing_result {
 	unsigned int vls_used;
 	uint64_t missing_routes; /* entries that do not deliver, though cables connect */
 	uint64_t entries_moved;	 /* those that had another port before */
+	unsigned int stages;	 /* of healing: how many tables are written one after the other */
 	double route_seconds, verify_seconds;
 };
 

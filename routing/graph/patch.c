@@ -1,28 +1,37 @@
 #include "routing/graph/patch.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/alloc.h"
 
-struct patch patch_create(const struct tables *base)
+void patch_reset(struct patch *patch, const struct tables *base)
 {
 	size_t blocks = (size_t)base->topology->switch_count * base->stride / LFT_BLOCK_LIDS;
 
-	return (struct patch){ .base = base,
-			       .kept = xcalloc(howmany(blocks, 64), sizeof(uint64_t)),
-			       .places = xreallocarray(NULL, blocks, sizeof(uint32_t)) };
+	if (!patch->kept || blocks > patch->most_blocks) {
+		patch_clear(patch);
+		patch->kept = xreallocarray(NULL, howmany(blocks, 64), sizeof(*patch->kept));
+		patch->places = xreallocarray(NULL, blocks, sizeof(*patch->places));
+		patch->most_blocks = blocks;
+	}
+	memset(patch->kept, 0, howmany(patch->most_blocks, 64) * sizeof(*patch->kept));
+	patch->base = base;
+	patch->count = 0;
 }
 
-static size_t number_of(const struct patch *patch, uint32_t at, unsigned int lid)
+struct patch patch_create(const struct tables *base)
 {
-	return ((size_t)at * patch->base->stride + lid) / LFT_BLOCK_LIDS;
+	struct patch patch = { 0 };
+
+	patch_reset(&patch, base);
+	return patch;
 }
 
-static void add_block(struct patch *patch, uint32_t at, unsigned int first_lid,
-		      const uint8_t *ports)
+void patch_add_block(struct patch *patch, uint32_t at, unsigned int first_lid, const uint8_t *ports)
 {
 	struct patch_block *block = ARRAY_PUSH(patch->blocks, patch->count, patch->capacity);
-	size_t number = number_of(patch, at, first_lid);
+	size_t number = patch_block_number(patch, at, first_lid);
 
 	block->switch_index = at;
 	block->first_lid = first_lid;
@@ -36,7 +45,7 @@ struct patch patch_copy(const struct patch *patch, const struct tables *base)
 	struct patch copy = patch_create(base);
 
 	PATCH_FOR_EACH_BLOCK(block, patch)
-		add_block(&copy, block->switch_index, block->first_lid, block->ports);
+		patch_add_block(&copy, block->switch_index, block->first_lid, block->ports);
 	return copy;
 }
 
@@ -51,7 +60,7 @@ struct patch patch_compare(const struct tables *tables, const struct tables *bas
 			continue;
 		for (unsigned int lid = 0; lid < base->stride; lid += LFT_BLOCK_LIDS)
 			if (memcmp(own + lid, other + lid, LFT_BLOCK_LIDS) != 0)
-				add_block(&patch, at, lid, own + lid);
+				patch_add_block(&patch, at, lid, own + lid);
 	}
 	return patch;
 }
@@ -64,13 +73,25 @@ void patch_clear(struct patch *patch)
 	*patch = (struct patch){ 0 };
 }
 
-void patch_keep(struct patch *patch, uint32_t at, unsigned int lid)
+uint64_t patch_differences(const struct patch *patch, const struct patch_block *block)
 {
-	unsigned int first_lid = lid - lid % LFT_BLOCK_LIDS;
-	size_t number = number_of(patch, at, lid);
+	const uint64_t low_bits = 0x7f7f7f7f7f7f7f7fU;
+	const uint8_t *base = patch_base_ports(patch, block);
+	uint64_t differences = 0;
 
-	if (!(patch->kept[number / 64] >> number % 64 & 1))
-		add_block(patch, at, first_lid, tables_row(patch->base, at) + first_lid);
+	for (unsigned int first = 0; first < LFT_BLOCK_LIDS; first += 8) {
+		uint64_t own, other;
+
+		memcpy(&own, block->ports + first, sizeof(own));
+		memcpy(&other, base + first, sizeof(other));
+
+		/* The top bit of each byte that differs; the product gathers those eight bits. */
+		uint64_t bytes = le64toh(own ^ other);
+		uint64_t tops = (((bytes & low_bits) + low_bits) | bytes) & ~low_bits;
+
+		differences |= (tops >> 7) * 0x0102040810204080U >> 56 << first;
+	}
+	return differences;
 }
 
 void patch_write(const struct patch *patch, struct tables *tables)

@@ -2,7 +2,7 @@
 #ifndef ROUTING_GRAPH_PATCH_H
 #define ROUTING_GRAPH_PATCH_H
 
-#include "fabric/tables.h"
+#include "routing/graph/wiring.h"
 
 struct patch_block {
 	uint32_t switch_index, first_lid;
@@ -14,6 +14,7 @@ struct patch {
 	/* By block of the base: a bit for whether it is kept, and if so its place in blocks. */
 	uint64_t *kept;
 	uint32_t *places;
+	size_t most_blocks; /* that those two have room for */
 	struct patch_block *blocks;
 	size_t count, capacity;
 };
@@ -26,8 +27,31 @@ struct patch patch_copy(const struct patch *patch, const struct tables *base);
 struct patch patch_compare(const struct tables *tables, const struct tables *base);
 void patch_clear(struct patch *patch);
 
+/* Makes it equal to another base. Its memory is used again if that base is no larger. */
+void patch_reset(struct patch *patch, const struct tables *base);
+
+/* Blocks are numbered row by row. */
+static inline size_t patch_block_number(const struct patch *patch, uint32_t at, unsigned int lid)
+{
+	return ((size_t)at * patch->base->stride + lid) / LFT_BLOCK_LIDS;
+}
+
+static inline bool patch_has_block(const struct patch *patch, size_t number)
+{
+	return patch->kept[number / 64] >> number % 64 & 1;
+}
+
+void patch_add_block(struct patch *patch, uint32_t at, unsigned int first_lid,
+		     const uint8_t *ports);
+
 /* Gives the patch its own copy of an entry's block, so that either side may then change. */
-void patch_keep(struct patch *patch, uint32_t at, unsigned int lid);
+static inline void patch_keep(struct patch *patch, uint32_t at, unsigned int lid)
+{
+	unsigned int first_lid = lid - lid % LFT_BLOCK_LIDS;
+
+	if (!patch_has_block(patch, patch_block_number(patch, at, lid)))
+		patch_add_block(patch, at, first_lid, tables_row(patch->base, at) + first_lid);
+}
 
 /* It may be written only if its block was kept. Valid until the next block is. */
 static inline uint8_t *patch_entry(const struct patch *patch, uint32_t at, unsigned int lid)
@@ -35,7 +59,7 @@ static inline uint8_t *patch_entry(const struct patch *patch, uint32_t at, unsig
 	size_t entry = (size_t)at * patch->base->stride + lid;
 	size_t block = entry / LFT_BLOCK_LIDS;
 
-	return patch->kept[block / 64] >> block % 64 & 1 ?
+	return patch_has_block(patch, block) ?
 		       &patch->blocks[patch->places[block]].ports[lid % LFT_BLOCK_LIDS] :
 		       &patch->base->ports[entry];
 }
@@ -50,6 +74,33 @@ static inline const uint8_t *patch_base_ports(const struct patch *patch,
 #define PATCH_FOR_EACH_BLOCK(block, patch)                      \
 	for (const struct patch_block *block = (patch)->blocks; \
 	     (block) && (block) < (patch)->blocks + (patch)->count; (block)++)
+
+/* A bit for each entry of a block in which the patch differs from its base. */
+uint64_t patch_differences(const struct patch *patch, const struct patch_block *block);
+
+/* The LIDs of those entries. */
+#define PATCH_FOR_EACH_DIFFERENCE(lid, patch, block)                                               \
+	for (uint64_t lid##_bits = patch_differences(patch, block); lid##_bits;                    \
+	     lid##_bits &= lid##_bits - 1)                                                         \
+		for (unsigned int lid##_once = 1, lid = (block)->first_lid +                       \
+							(unsigned int)__builtin_ctzll(lid##_bits); \
+		     lid##_once; lid##_once = 0)
+
+/* Whether the route from a switch arrives, by the patch's entries. */
+static inline bool patch_route_arrives(const struct patch *patch, const struct wiring *wiring,
+				       uint32_t at, unsigned int lid)
+{
+	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
+		unsigned int port = *patch_entry(patch, at, lid);
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next == NO_INDEX)
+			return port < wiring->width &&
+			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
+		at = next;
+	}
+	return false;
+}
 
 /* Writes the patch's blocks into tables of the base's shape. */
 void patch_write(const struct patch *patch, struct tables *tables);

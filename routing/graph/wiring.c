@@ -13,28 +13,53 @@ static uint32_t *indices_create(size_t count)
 	return memset(xreallocarray(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-static void read_switch(struct wiring *wiring, uint32_t at)
+/* What a port is to a switch that it is cabled to. Reading this is quicker than its node. */
+enum { FAR_HOST = NO_INDEX - 1, FAR_OTHER = NO_INDEX };
+
+/* By port index: the index of its switch, or else one of the above. Allocated. */
+static uint32_t *find_owners(const struct topology *topology)
 {
-	const struct topology *topology = wiring->topology;
-	const struct node *node = topology_switch(topology, at);
+	uint32_t *owners = xreallocarray(NULL, topology->port_count, sizeof(*owners));
 
-	for (unsigned int number = 1; number <= node->port_count; number++) {
-		uint32_t peer = topology->ports[node->first_port + number].peer;
-		uint32_t slot = wiring_slot(wiring, at, number);
+	for (const struct node *node = topology->nodes;
+	     node < topology->nodes + topology->node_count; node++) {
+		uint32_t owner = node->type == NODE_SWITCH ? node->switch_index :
+				 node->is_aggregation	   ? FAR_OTHER :
+							     FAR_HOST;
 
-		if (peer == NO_INDEX)
-			continue;
-		wiring->neighbours[slot] = topology_node_of(topology, peer)->switch_index;
-		if (wiring->neighbours[slot] != NO_INDEX) {
-			wiring->reverses[slot] = wiring_slot_of(wiring, peer);
-			wiring->switches[at].cables++;
+		for (unsigned int number = 0; number <= node->port_count; number++)
+			owners[node->first_port + number] = owner;
+	}
+	return owners;
+}
+
+/* first_ports has the index of port 0 for each switch. */
+static void read_switch(struct wiring *wiring, const uint32_t *owners, const uint32_t *first_ports,
+			uint32_t at)
+{
+	const struct port *ports = wiring->topology->ports, *own = ports + first_ports[at];
+	uint32_t *neighbours = wiring->neighbours + wiring_slot(wiring, at, 0);
+	uint32_t *reverses = wiring->reverses + wiring_slot(wiring, at, 0);
+	unsigned int port_count = topology_switch(wiring->topology, at)->port_count;
+	uint32_t width = wiring->width, hosts = 0, cables = 0;
+
+	for (unsigned int number = 1; number <= port_count; number++) {
+		uint32_t peer = own[number].peer;
+		uint32_t owner = peer == NO_INDEX ? FAR_OTHER : owners[peer];
+
+		if (owner < FAR_HOST) {
+			neighbours[number] = owner;
+			reverses[number] = owner * width + peer - first_ports[owner];
 			wiring->switches[at].cabled[number / 64] |= (uint64_t)1 << number % 64;
-		} else if (topology_is_host(topology, peer) && topology->ports[peer].lid) {
-			wiring->switches[at].hosts++;
+			cables++;
+		} else if (owner == FAR_HOST) {
+			hosts += ports[peer].lid != 0;
 		}
 	}
-	wiring->host_count += wiring->switches[at].hosts;
-	if (wiring->switches[at].hosts)
+	wiring->switches[at].cables = cables;
+	wiring->switches[at].hosts = hosts;
+	wiring->host_count += hosts;
+	if (hosts)
 		wiring->leaves[wiring->leaf_count++] = at;
 }
 
@@ -46,7 +71,7 @@ static uint32_t search(const struct wiring *wiring, uint32_t from, uint32_t *dis
 
 	queue[0] = from;
 	distances[from] = 0;
-	for (uint32_t head = 0; head < count; head++) {
+	for (uint32_t head = 0; head < count && count < wiring->switch_count; head++) {
 		for (unsigned int port = 1; port < wiring->width; port++) {
 			uint32_t next = wiring_next(wiring, queue[head], port);
 
@@ -82,19 +107,24 @@ static void find_components(struct wiring *wiring)
 	free(queue);
 }
 
-static void find_deliveries(struct wiring *wiring)
+static void find_deliveries(struct wiring *wiring, const uint32_t *owners,
+			    const uint32_t *first_ports)
 {
 	const struct topology *topology = wiring->topology;
 
 	wiring->lid_count = (topology->top_lid / LFT_BLOCK_LIDS + 1U) * LFT_BLOCK_LIDS;
 	wiring->deliveries = indices_create(wiring->lid_count);
+	wiring->host_lids = xcalloc(wiring->lid_count, sizeof(*wiring->host_lids));
 	for (unsigned int lid = 1; lid <= topology->top_lid; lid++) {
-		uint32_t port = topology->lid_ports[lid];
+		uint32_t end = topology->lid_ports[lid];
+		uint32_t port =
+			end == NO_INDEX || owners[end] < FAR_HOST ? end : topology->ports[end].peer;
 
-		if (port != NO_INDEX)
-			port = topology_delivery_port(topology, port);
-		if (port != NO_INDEX)
-			wiring->deliveries[lid] = wiring_slot_of(wiring, port);
+		if (port == NO_INDEX || owners[port] >= FAR_HOST)
+			continue;
+		wiring->deliveries[lid] =
+			wiring_slot(wiring, owners[port], port - first_ports[owners[port]]);
+		wiring->host_lids[lid] = owners[end] == FAR_HOST;
 	}
 }
 
@@ -102,21 +132,27 @@ struct wiring *wiring_create(const struct topology *topology, unsigned int threa
 {
 	struct wiring *wiring = xcalloc(1, sizeof(*wiring));
 	struct routing_options options = { .threads = threads };
+	uint32_t *owners = find_owners(topology);
+	uint32_t *first_ports = indices_create(topology->switch_count);
 
 	wiring->topology = topology;
 	wiring->switch_count = topology->switch_count;
 	wiring->width = 1;
-	for (uint32_t at = 0; at < wiring->switch_count; at++)
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
 		wiring->width = MAX(wiring->width, topology_switch(topology, at)->port_count + 1U);
+		first_ports[at] = topology_switch(topology, at)->first_port;
+	}
 	wiring->slot_count = wiring->switch_count * wiring->width;
 	wiring->switches = xcalloc(wiring->switch_count, sizeof(*wiring->switches));
 	wiring->neighbours = indices_create(wiring->slot_count);
 	wiring->reverses = indices_create(wiring->slot_count);
 	wiring->leaves = indices_create(wiring->switch_count);
 	for (uint32_t at = 0; at < wiring->switch_count; at++)
-		read_switch(wiring, at);
+		read_switch(wiring, owners, first_ports, at);
 	find_components(wiring);
-	find_deliveries(wiring);
+	find_deliveries(wiring, owners, first_ports);
+	free(owners);
+	free(first_ports);
 	wiring->threads = (size_t)wiring->switch_count * wiring->lid_count < PARALLEL_ENTRIES ?
 				  1 :
 				  routing_threads(&(struct routing_input){ .topology = topology,
@@ -132,6 +168,7 @@ void wiring_destroy(struct wiring *wiring)
 	free(wiring->neighbours);
 	free(wiring->reverses);
 	free(wiring->deliveries);
+	free(wiring->host_lids);
 	free(wiring->leaves);
 	free(wiring);
 }

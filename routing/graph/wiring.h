@@ -21,6 +21,7 @@ struct wiring {
 	uint32_t *neighbours; /* by slot: the switch at the other end, or NO_INDEX */
 	uint32_t *reverses;   /* by slot: that switch's slot for the same cable */
 	uint32_t *deliveries; /* by LID, in whole blocks: the slot that delivers it, or NO_INDEX */
+	bool *host_lids;      /* by LID: it is delivered, and to a host */
 	uint32_t lid_count;
 	uint32_t *leaves; /* the switches that have hosts */
 	uint32_t leaf_count, host_count;
@@ -63,6 +64,16 @@ static inline uint32_t wiring_next(const struct wiring *wiring, uint32_t at, uns
 	return port < wiring->width ? wiring->neighbours[wiring_slot(wiring, at, port)] : NO_INDEX;
 }
 
+/* Whether the switch at the far end of a slot's cable sends a LID over that cable. */
+static inline bool wiring_sends_by(const struct wiring *wiring, const struct tables *tables,
+				   uint32_t slot, unsigned int lid)
+{
+	uint32_t sender = wiring->neighbours[slot];
+
+	return wiring_slot(wiring, sender, tables_row(tables, sender)[lid]) ==
+	       wiring->reverses[slot];
+}
+
 static inline uint32_t wiring_switch_of(const struct wiring *wiring, uint32_t slot)
 {
 	return slot / wiring->width;
@@ -97,8 +108,7 @@ static inline bool wiring_connects(const struct wiring *wiring, uint32_t at, uns
 
 static inline bool wiring_is_host_lid(const struct wiring *wiring, unsigned int lid)
 {
-	return wiring->deliveries[lid] != NO_INDEX &&
-	       topology_is_host(wiring->topology, wiring->topology->lid_ports[lid]);
+	return wiring->host_lids[lid];
 }
 
 /* Loads count a host once, however many LIDs it has. */

@@ -1,7 +1,8 @@
 /*
  * The cheapest means come first: single moves that save much, then ones that save less, and fresh
- * routes for the hosts that gain by them. Where those get stuck, hosts take fresh routes whatever
- * they cost, and last of all the whole tables go as far toward fresh ones as is free of loss.
+ * routes for the hosts that gain by them. Where those get stuck, the routes in their way make room,
+ * and hosts take fresh routes whatever they cost. Last of all, the whole tables go to the fresh
+ * ones in stages.
  */
 #include "routing/heal/heal.h"
 
@@ -37,6 +38,8 @@ static const float least_gains[] = { 0.4F, 0.2F, 0.1F, 0.05F, 0.03F };
 /* At first, a load that is 1% above the limit costs as much as a fifth more meetings. */
 static const float FIRST_OVERLOAD_PRICE = 10;
 static const float HIGHEST_OVERLOAD_PRICE = 1000;
+/* The promise is 5% and 2%. The bandwidth is sampled, and other samples must meet it too. */
+static const double PROMISED_PEAK = 1.049, PROMISED_BANDWIDTH = 0.985;
 /* A pass counts as progress if it takes the shortfall down to this share. */
 static const double PROGRESS = 0.97;
 
@@ -44,7 +47,7 @@ static const double PROGRESS = 0.97;
 struct candidate {
 	struct tables *tables;
 	struct balance balance;
-	bool is_waypoint; /* the balance may be that of tables beyond these */
+	struct tables *first_stage; /* optional: to be written before them */
 };
 
 struct healer {
@@ -54,6 +57,7 @@ struct healer {
 	float *link_costs;
 	struct balance fresh, at_start;
 	bool can_copy;		     /* fresh routes have the same SLs */
+	bool are_sound;		     /* the tables to heal have no credit loop */
 	bool has_multicast;	     /* the tables to heal leave room for a safe tree */
 	uint32_t *hosts, host_count; /* first LIDs, shuffled */
 	uint16_t *matches, *depths;
@@ -86,8 +90,9 @@ static struct candidate candidate_create(const struct healer *healer, struct tab
 static void candidate_clear(struct candidate *candidate)
 {
 	tables_unref(candidate->tables);
+	tables_unref(candidate->first_stage);
 	balance_clear(&candidate->balance);
-	candidate->tables = NULL;
+	candidate->tables = candidate->first_stage = NULL;
 }
 
 static struct route_mover *mover_for(const struct healer *healer, struct tables *tables)
@@ -227,26 +232,11 @@ static void copy_fresh_routes(const struct healer *healer, struct candidate *can
 	route_mover_destroy(mover);
 }
 
-static bool has_same_rows(const struct tables *one, const struct tables *other)
-{
-	return !memcmp(one->ports, other->ports, (size_t)one->topology->switch_count * one->stride);
-}
-
-static struct tables *reach(const struct healer *healer, const struct tables *from,
-			    const struct tables *to)
-{
-	return transition_reach_without_loss(from, to, healer->request->input.cancelled);
-}
-
 /* No frozen row differs, since nothing here changes one. */
 static bool can_be_written(const struct healer *healer, const struct tables *from,
-			   const struct tables *tables)
+			   const struct tables *to)
 {
-	struct tables *reached = reach(healer, from, tables);
-	bool is_lossless = has_same_rows(reached, tables);
-
-	tables_unref(reached);
-	return is_lossless;
+	return transition_is_lossless(from, to, healer->request->input.cancelled);
 }
 
 static bool delivers(const struct tables *tables)
@@ -264,16 +254,8 @@ static bool delivers(const struct tables *tables)
 /* Nothing that healing did is trusted here. */
 static bool is_safe(const struct healer *healer, const struct tables *tables)
 {
-	bool is_sound = verify_is_sound(tables, 1) ||
-			(delivers(tables) && !verify_is_sound(healer->start, 1));
-
-	return is_sound && (!healer->has_multicast || multicast_reserve_turns(NULL, tables));
-}
-
-static bool can_offer(const struct healer *healer, const struct tables *tables)
-{
-	return !has_same_rows(healer->start, tables) &&
-	       can_be_written(healer, healer->start, tables) && is_safe(healer, tables);
+	return (healer->are_sound ? verify_is_sound(tables, 1) : delivers(tables)) &&
+	       (!healer->has_multicast || multicast_reserve_turns(NULL, tables));
 }
 
 static bool is_better(const struct healer *healer, const struct candidate *one,
@@ -286,30 +268,26 @@ static bool is_better(const struct healer *healer, const struct candidate *one,
 						 &healer->fresh);
 }
 
-/*
- * Tables that cannot be written at once may be within reach from a waypoint: the one that they were
- * made from, or else as far as the writes get. The next round of healing goes on from there.
- */
-static void keep_better(const struct healer *healer, struct candidate *best,
-			struct candidate *other, const struct tables *waypoint)
+/* Tables that cannot be written at once may be within reach from those that they were made from. */
+static bool find_way_to(const struct healer *healer, struct candidate *candidate)
 {
-	bool is_kept = is_better(healer, other, best);
+	struct tables *first = candidate->first_stage;
 
-	if (is_kept && !can_offer(healer, other->tables)) {
-		struct tables *goal = other->tables;
+	if (!can_be_written(healer, healer->start, candidate->tables))
+		return first && can_be_written(healer, first, candidate->tables) &&
+		       can_be_written(healer, healer->start, first) && is_safe(healer, first);
+	tables_unref(first);
+	candidate->first_stage = NULL;
+	return true;
+}
 
-		is_kept = is_safe(healer, goal);
-		other->is_waypoint = true;
-		if (is_kept && waypoint && can_be_written(healer, waypoint, goal)) {
-			other->tables = tables_copy(waypoint);
-		} else {
-			other->tables = reach(healer, healer->start, goal);
-			measure(healer, other);
-		}
-		is_kept = is_kept && is_better(healer, other, best) &&
-			  can_offer(healer, other->tables);
-		tables_unref(goal);
-	}
+static void keep_better(const struct healer *healer, struct candidate *best,
+			struct candidate *other)
+{
+	bool is_kept = is_better(healer, other, best) &&
+		       !tables_have_same_rows(healer->start, other->tables) &&
+		       find_way_to(healer, other) && is_safe(healer, other->tables);
+
 	if (is_kept) {
 		candidate_clear(best);
 		*best = *other;
@@ -327,79 +305,68 @@ static bool is_done(const struct healer *healer, const struct candidate *best)
 
 static struct candidate copy_of_start(const struct healer *healer)
 {
-	struct candidate candidate = { tables_copy(healer->start), healer->at_start, false };
+	struct candidate candidate = { tables_copy(healer->start), healer->at_start, NULL };
 
 	candidate.balance.loads =
 		xmemdup(healer->at_start.loads, healer->wiring->slot_count * sizeof(uint32_t));
 	return candidate;
 }
 
-enum start { AS_THEY_ARE, WITH_ROOM, FRESH_TO_SWITCHES, FRESH_TO_ALL };
-
-/* As far toward such tables as is free of loss. */
-static struct candidate start_from(const struct healer *healer, enum start kind)
+static bool keeps_frozen_rows(const struct healer *healer, const struct tables *tables)
 {
-	const struct tables *start = healer->start, *fresh = healer->request->fresh;
 	const bool *frozen = healer->request->frozen;
 
-	if (kind == AS_THEY_ARE)
-		return copy_of_start(healer);
-
-	struct tables *target =
-		kind == WITH_ROOM ?
-			make_room_for_fresh(healer->wiring, start, fresh, healer->depths) :
-			tables_under_plan(fresh, start, start->topology);
-
-	for (uint32_t at = 0; at < start->topology->switch_count; at++)
-		for (unsigned int lid = 1; lid < start->stride; lid++)
-			if ((frozen && frozen[at]) ||
-			    (kind == FRESH_TO_SWITCHES && wiring_is_host_lid(healer->wiring, lid)))
-				tables_row(target, at)[lid] = tables_row(start, at)[lid];
-
-	struct candidate candidate = candidate_create(healer, reach(healer, start, target));
-
-	tables_unref(target);
-	return candidate;
+	for (uint32_t at = 0; frozen && at < healer->wiring->switch_count; at++)
+		if (frozen[at] && memcmp(tables_row(tables, at), tables_row(healer->start, at),
+					 tables->stride) != 0)
+			return false;
+	return true;
 }
 
-/* A way to better tables: where it starts, which fresh routes it then copies, and last, single
- * moves. */
+/* Tables with room for the fresh routes between hosts. NULL if they are no use. */
+static struct tables *make_room_for_fresh(const struct healer *healer)
+{
+	struct tables *fresh =
+		tables_under_plan(healer->request->fresh, healer->start, healer->start->topology);
+	struct turns *wanted = scan_between_hosts(healer->wiring, fresh);
+
+	tables_unref(fresh);
+	tree_turns_reserve(wanted, healer->depths);
+
+	struct tables *tables = make_room(healer->start, wanted, NULL);
+
+	turns_destroy(wanted);
+	if (keeps_frozen_rows(healer, tables) && !tables_have_same_rows(tables, healer->start))
+		return tables;
+	tables_unref(tables);
+	return NULL;
+}
+
+/* A way to better tables. Unless it copies all entries, it ends with single moves. */
 struct method {
-	enum start start;
-	bool copies;
+	bool makes_room, copies;
 	enum copy_rule rule;
 };
 
 static const struct method methods[] = {
-	{ AS_THEY_ARE, true, COPY_ALL_ENTRIES },
-	{ WITH_ROOM, true, COPY_ALL_ENTRIES },
-	{ FRESH_TO_SWITCHES, true, COPY_ALL_ENTRIES },
-	{ AS_THEY_ARE, false, 0 },
-	{ WITH_ROOM, false, 0 },
-	{ AS_THEY_ARE, true, COPY_USED_ENTRIES },
-	{ WITH_ROOM, true, COPY_USED_ENTRIES },
-	{ FRESH_TO_SWITCHES, true, COPY_USED_ENTRIES },
-	{ FRESH_TO_ALL, false, 0 },
+	{ false, true, COPY_ALL_ENTRIES }, { true, true, COPY_ALL_ENTRIES },
+	{ false, false, COPY_IF_CHEAPER }, { true, false, COPY_IF_CHEAPER },
+	{ true, true, COPY_USED_ENTRIES },
 };
 
+/* with_room is optional. */
 static void try_method(const struct healer *healer, const struct method *method,
-		       struct candidate *best)
+		       const struct tables *with_room, struct candidate *best)
 {
-	struct candidate next = start_from(healer, method->start);
+	struct candidate next = with_room ? candidate_create(healer, tables_copy(with_room)) :
+					    copy_of_start(healer);
 
-	/* With frozen rows, a mixture of two sound tables need not be sound. */
-	if (method->start != AS_THEY_ARE && !delivers(next.tables)) {
-		candidate_clear(&next);
-		return;
-	}
-	struct tables *waypoint = method->start == AS_THEY_ARE ? NULL : tables_copy(next.tables);
-
+	next.first_stage = with_room ? UNCONST(struct tables, tables_ref(with_room)) : NULL;
 	if (method->copies)
 		copy_fresh_routes(healer, &next, method->rule);
 	if (method->rule != COPY_ALL_ENTRIES)
 		lower_cost(healer, &next);
-	keep_better(healer, best, &next, waypoint);
-	tables_unref(waypoint);
+	keep_better(healer, best, &next);
 }
 
 static bool fits_tree_turns(const struct healer *healer, const struct tables *tables)
@@ -419,22 +386,68 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 				!fits_tree_turns(healer, healer->start) &&
 				fits_tree_turns(healer, healer->request->fresh);
 	struct candidate best = { 0 };
+	struct tables *with_room = NULL;
+	bool has_made_room = false;
 
 	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods);
 	     method++) {
 		bool is_exact = method->rule == COPY_ALL_ENTRIES;
 
-		if ((is_exact && !wants_fresh_order) ||
-		    (detours_go_first && method->start == AS_THEY_ARE) ||
-		    (method->start == WITH_ROOM &&
-		     (healer->start->plan || healer->request->fresh->plan)) ||
-		    (!healer->can_copy && (method->copies || method->start != AS_THEY_ARE)))
+		if ((is_exact && !wants_fresh_order) || (detours_go_first && !method->makes_room) ||
+		    (!healer->can_copy && (method->copies || method->makes_room)))
 			continue;
-		try_method(healer, method, &best);
+		if (method->makes_room && !has_made_room)
+			with_room = make_room_for_fresh(healer);
+		has_made_room |= method->makes_room;
+		/* With no room made, this would repeat the method before it. */
+		if (method->makes_room && !with_room && !detours_go_first &&
+		    method->rule != COPY_USED_ENTRIES)
+			continue;
+		try_method(healer, method, method->makes_room ? with_room : NULL, &best);
 		if (is_cancelled(healer) || (is_done(healer, &best) && (best.tables || !is_exact)))
 			break;
 	}
+	tables_unref(with_room);
 	return best;
+}
+
+/* The stages in between are not balanced, so this is for when nothing else keeps the promise. */
+static struct stages go_to_fresh(const struct healer *healer)
+{
+	struct tables *goal =
+		tables_under_plan(healer->request->fresh, healer->start, healer->start->topology);
+	struct stages stages = stages_find(&healer->request->input, healer->wiring, goal);
+	bool is_sound = true;
+
+	for (unsigned int i = 0; is_sound && i < stages.count; i++)
+		is_sound = keeps_frozen_rows(healer, stages.tables[i]) &&
+			   is_safe(healer, stages.tables[i]);
+	if (!is_sound)
+		stages_clear(&stages);
+	tables_unref(goal);
+	return stages;
+}
+
+/* Takes the candidate's tables over. */
+static void conclude(const struct healer *healer, struct candidate *best,
+		     struct heal_result *result)
+{
+	const struct balance *balance = best->tables ? &best->balance : &healer->at_start;
+
+	result->is_balanced = balance->peak <= healer->fresh.peak * PROMISED_PEAK &&
+			      balance->permutation_bandwidth >=
+				      healer->fresh.permutation_bandwidth * PROMISED_BANDWIDTH;
+	if (!result->is_balanced && healer->can_copy)
+		result->stages = go_to_fresh(healer);
+	if (result->stages.count) {
+		result->is_balanced = true;
+		return;
+	}
+	if (best->first_stage)
+		result->stages.tables[result->stages.count++] = best->first_stage;
+	if (best->tables)
+		result->stages.tables[result->stages.count++] = best->tables;
+	best->tables = best->first_stage = NULL;
 }
 
 /* Every switch with hosts has as many, and no host that has routes is away. */
@@ -501,6 +514,7 @@ static struct candidate heal(struct healer *healer)
 	    !balance_has_underused_link(&healer->at_start, &healer->fresh, healer->wiring))
 		return (struct candidate){ 0 };
 	healer->has_multicast = multicast_reserve_turns(NULL, healer->start);
+	healer->are_sound = healer->has_multicast || verify_is_sound(healer->start, 1);
 	healer->depths = healer->start->plan ? NULL : tree_depths_find(&healer->request->input);
 	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
 	list_hosts(healer);
@@ -525,12 +539,12 @@ void heal_routes(const struct heal_request *request, struct heal_result *result)
 	*result = (struct heal_result){
 		.load = healer.at_start.max_load,
 		.fresh_load = healer.fresh.max_load,
-		.is_balanced =
-			is_done(&healer, &best) && !best.is_waypoint && !is_cancelled(&healer),
+		.are_sound = healer.are_sound,
 	};
-	if (best.tables && !is_cancelled(&healer)) {
-		result->tables = best.tables;
-		best.tables = NULL;
+	conclude(&healer, &best, result);
+	if (is_cancelled(&healer)) {
+		stages_clear(&result->stages);
+		result->is_balanced = false;
 	}
 	candidate_clear(&best);
 	balance_clear(&healer.fresh);

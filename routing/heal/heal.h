@@ -5,14 +5,14 @@
 #ifndef ROUTING_HEAL_HEAL_H
 #define ROUTING_HEAL_HEAL_H
 
-#include "routing/engine.h"
+#include "routing/heal/stages.h"
 
 /* Some moves fit only after others are written. So many rounds of healing are worth trying. */
 enum { HEAL_MOST_ROUNDS = 8 };
 
 struct heal_request {
-	struct routing_input
-		input; /* its previous tables are those to heal, for its very topology */
+	/* Its previous tables are those to heal, and are for the same topology. */
+	struct routing_input input;
 	const struct tables *fresh; /* for the same topology and options */
 	const char *fresh_engine;
 	const bool *frozen; /* by switch index: its row must stay; optional */
@@ -21,7 +21,9 @@ struct heal_request {
 };
 
 struct heal_result {
-	struct tables *tables; /* the caller's reference; NULL if nothing is to move, or can */
+	struct stages
+		stages; /* the last has the healed tables; none if nothing is to move, or can */
+	bool are_sound; /* false only if the tables to heal were allowed a credit loop */
 	/* Host routes on the busiest link: of the tables to heal, and of the fresh ones. */
 	uint32_t load, fresh_load;
 	bool is_balanced; /* the result, or else the tables to heal, need no more healing */

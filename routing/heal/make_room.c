@@ -2,40 +2,17 @@
 
 #include "base/alloc.h"
 #include "routing/repair/lid_repair.h"
-#include "routing/repair/tree_turns.h"
 #include "routing/turns/counted_turns.h"
+#include "routing/turns/scan.h"
 
-static struct turns *turns_between_hosts(const struct wiring *wiring, const struct tables *tables)
-{
-	struct column *column = column_create(wiring);
-	struct turns *turns = turns_create(wiring, NULL);
-
-	for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {
-		if (!wiring_is_host_lid(wiring, lid))
-			continue;
-		column_follow(column, tables, lid, FROM_HOSTS);
-		for (uint32_t i = 0; i < column->count; i++)
-			if (column->hops[column->order[i]] > 1)
-				turns_add(turns, column_turn(column, column->order[i]));
-	}
-	column_destroy(column);
-	return turns;
-}
-
-struct turn_list {
-	const struct turns *except;
-	struct turn *turns;
-	size_t count, capacity;
+struct clearing {
+	const struct wiring *wiring;
+	const struct tables *before;
+	const struct escape_tree *escape;
+	struct lid_repair *repair;
+	struct tracer *tracer; /* stops at a turn that was not chosen */
+	uint8_t *tree_ports;   /* by switch */
 };
-
-static bool append_turn(void *context, struct turn turn)
-{
-	struct turn_list *list = context;
-
-	if (!turns_has(list->except, turn))
-		*ARRAY_PUSH(list->turns, list->count, list->capacity) = turn;
-	return true;
-}
 
 static int compare_uses(const void *a, const void *b, void *context)
 {
@@ -48,67 +25,138 @@ static int compare_uses(const void *a, const void *b, void *context)
 			       (uint64_t)other->from << 32 | other->to);
 }
 
-/* The turns that most LIDs take come first, so that few entries have to move. */
-static struct acyclic_turn_set *choose_turns(const struct wiring *wiring,
-					     const struct tables *tables,
-					     const struct tables *fresh, const uint16_t *depths)
+/* The wanted turns, and as many of the present ones as fit. Those of the most LIDs go first. */
+static struct acyclic_turn_set *
+choose_turns(const struct tables *tables, const struct turns *present, const struct turns *wanted)
 {
-	struct turns *needed = turns_between_hosts(wiring, fresh);
-	struct counted_turns counted = counted_turns_create(wiring, tables);
-	struct turns *present = counted_turns_in_use(&counted, wiring);
-	struct turn_list list = { .except = needed };
+	struct acyclic_turn_set *chosen = acyclic_create(turns_copy(wanted));
+	struct turn_list list = turns_list(present, wanted);
 
-	tree_turns_reserve(needed, depths);
-	turns_visit(present, (struct turn_visitor){ append_turn, &list });
-	if (list.count)
+	if (list.count && !tables->plan) {
+		struct counted_turns counted = counted_turns_create(wanted->wiring, tables);
+
 		qsort_r(list.turns, list.count, sizeof(*list.turns), compare_uses, &counted);
-
-	struct acyclic_turn_set *chosen = acyclic_create(needed);
-
+		counted_turns_clear(&counted);
+	}
 	acyclic_admit_each(chosen, list.turns, list.count);
-	counted_turns_clear(&counted);
-	turns_destroy(present);
 	free(list.turns);
 	return chosen;
 }
 
-static void reroute_misfits(struct lid_repair *repair, const struct tables *before,
-			    unsigned int lid)
+/* Under a VL plan the whole route counts, since its turns depend on where it starts. */
+static bool is_in_the_way(const struct clearing *clearing, uint32_t at, unsigned int lid)
 {
-	const struct column *column = repair->column;
-	bool any = false;
+	const struct wiring *wiring = clearing->wiring;
+	const struct tables *tables = clearing->repair->tables;
+	uint8_t port = tables_row(tables, at)[lid];
+	uint32_t next = wiring_next(wiring, at, port);
 
-	lid_repair_begin(repair, lid);
-	for (uint32_t i = 1; i < column->count; i++) {
-		uint32_t at = column->order[i];
+	if (next == NO_INDEX ||
+	    wiring_next(wiring, next, tables_row(tables, next)[lid]) == NO_INDEX)
+		return false;
+	if (!tables->plan)
+		return !turns_has(
+			clearing->repair->turn_set->known,
+			(struct turn){ wiring_slot(wiring, at, port),
+				       wiring_slot(wiring, next, tables_row(tables, next)[lid]) });
+	tracer_start(clearing->tracer, lid);
+	return !tracer_send(clearing->tracer, at, FROM_ALL);
+}
 
-		if (column->hops[at] < 2 ||
-		    turns_has(repair->turn_set->known, column_turn(column, at)))
-			continue;
-		*lid_repair_entry(repair, at) = NO_ROUTE;
-		any = true;
+/* Toward the root, except on the way from there down to the target. */
+static const uint8_t *ports_along_tree(const struct clearing *clearing, uint32_t target)
+{
+	const struct wiring *wiring = clearing->wiring;
+	const uint32_t *uplinks = clearing->escape->uplinks;
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		clearing->tree_ports[at] =
+			uplinks[at] == NO_INDEX ? NO_ROUTE : wiring_port_of(wiring, uplinks[at]);
+	for (uint32_t at = target; uplinks[at] != NO_INDEX; at = wiring->neighbours[uplinks[at]])
+		clearing->tree_ports[wiring->neighbours[uplinks[at]]] =
+			wiring_port_of(wiring, wiring->reverses[uplinks[at]]);
+	return clearing->tree_ports;
+}
+
+static bool attach_all(const struct clearing *clearing)
+{
+	struct lid_repair *repair = clearing->repair;
+
+	lid_repair_survey(repair);
+	return lid_repair_force_rest(repair) ||
+	       (clearing->escape &&
+		lid_repair_escape(repair, ports_along_tree(clearing, repair->column->target)));
+}
+
+static void reroute(const struct clearing *clearing, unsigned int lid)
+{
+	struct lid_repair *repair = clearing->repair;
+	uint32_t switch_count = clearing->wiring->switch_count, at = 0;
+
+	while (at < switch_count && !is_in_the_way(clearing, at, lid))
+		at++;
+	if (at == switch_count)
+		return;
+	/* No packet goes to a LID that is away, and its return is repaired like any other change.
+	 */
+	if (clearing->wiring->deliveries[lid] == NO_INDEX) {
+		for (; at < switch_count; at++)
+			if (is_in_the_way(clearing, at, lid))
+				tables_row(repair->tables, at)[lid] = NO_ROUTE;
+		return;
 	}
-	if (any)
-		lid_repair_survey(repair);
-	if (any && !lid_repair_force_rest(repair)) {
-		for (uint32_t at = 0; at < repair->wiring->switch_count; at++)
-			*lid_repair_entry(repair, at) = tables_row(before, at)[lid];
+	lid_repair_begin(repair, lid);
+	for (uint32_t i = 1; i < repair->column->count; i++)
+		if (is_in_the_way(clearing, repair->column->order[i], lid))
+			*lid_repair_entry(repair, repair->column->order[i]) = NO_ROUTE;
+	if (!attach_all(clearing)) {
+		for (at = 0; at < switch_count; at++)
+			*lid_repair_entry(repair, at) = tables_row(clearing->before, at)[lid];
 		lid_repair_survey(repair);
 	}
 	lid_repair_end(repair);
 }
 
-struct tables *make_room_for_fresh(const struct wiring *wiring, const struct tables *tables,
-				   const struct tables *fresh, const uint16_t *depths)
+/* The search for a multicast tree tries the routes to a root, so it is sure to find this tree. */
+static void lead_to_root_along_tree(const struct clearing *clearing, uint32_t root)
 {
-	struct acyclic_turn_set *chosen = choose_turns(wiring, tables, fresh, depths);
-	struct tables *copy = tables_copy(tables);
-	struct lid_repair *repair = lid_repair_create(copy, chosen, NULL);
+	const struct topology *topology = clearing->wiring->topology;
+	unsigned int lid = topology->ports[topology_switch(topology, root)->first_port].lid;
+	const uint8_t *ports = ports_along_tree(clearing, root);
 
+	for (uint32_t at = 0; lid && at < clearing->wiring->switch_count; at++)
+		if (at != root && wiring_connects(clearing->wiring, at, lid))
+			tables_row(clearing->repair->tables, at)[lid] = ports[at];
+}
+
+struct tables *make_room(const struct tables *tables, const struct turns *wanted,
+			 const struct escape_tree *escape)
+{
+	const struct wiring *wiring = wanted->wiring;
+	struct turns *present = scan_by_plan(wiring, tables);
+	struct acyclic_turn_set *chosen = choose_turns(tables, present, wanted);
+	struct tables *copy = tables_copy(tables);
+	struct clearing clearing = {
+		.wiring = wiring,
+		.before = tables,
+		.escape = escape,
+		.repair = lid_repair_create(wiring, copy, chosen, NULL),
+		.tracer = tracer_create(present, copy, acyclic_recognizer(chosen)),
+		.tree_ports = xmalloc(wiring->switch_count),
+	};
+
+	if (escape)
+		turns_merge(present, escape->turns);
+	chosen->partner = acyclic_create(present);
+	for (uint32_t at = 0; escape && at < wiring->switch_count; at++)
+		if (escape->uplinks[at] == NO_INDEX)
+			lead_to_root_along_tree(&clearing, at);
 	for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
-		if (wiring->deliveries[lid] != NO_INDEX)
-			reroute_misfits(repair, tables, lid);
-	lid_repair_destroy(repair);
+		reroute(&clearing, lid);
+	free(clearing.tree_ports);
+	tracer_destroy(clearing.tracer);
+	lid_repair_destroy(clearing.repair);
+	acyclic_destroy(chosen->partner);
 	acyclic_destroy(chosen);
 	return copy;
 }

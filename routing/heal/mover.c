@@ -40,8 +40,7 @@ struct route_mover *route_mover_create(const struct wiring *wiring, const float 
 
 static void drop_turns(struct route_mover *mover)
 {
-	if (mover->tracer)
-		tracer_destroy(mover->tracer);
+	tracer_destroy(mover->tracer);
 	acyclic_destroy(mover->turn_set);
 }
 
@@ -60,11 +59,11 @@ void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast,
 	struct turns *turns = scan_by_plan(mover->wiring, mover->tables);
 
 	drop_turns(mover);
-	mover->turn_set = acyclic_create(turns);
-	mover->turn_set->lenient = turns_have_cycle(turns);
 	if (keeps_multicast)
 		multicast_reserve_turns(turns, mover->tables);
-	tree_turns_reserve(turns, depths);
+	mover->turn_set = acyclic_create(turns);
+	tree_turns_admit(mover->turn_set, depths);
+	mover->turn_set->lenient = !acyclic_is_sound(mover->turn_set);
 	mover->tracer = tracer_create(turns, mover->tables, acyclic_admitter(mover->turn_set));
 }
 
@@ -113,21 +112,6 @@ static bool admit_column(struct route_mover *mover)
 	return fits;
 }
 
-/* With VLs, a turn depends on where its packets started, so all that come by are traced. */
-static bool trace_with_feeders(struct route_mover *mover, uint32_t at)
-{
-	const struct wiring *wiring = mover->wiring;
-
-	if (!trace_from(mover, at))
-		return false;
-	WIRING_FOR_EACH_CABLE(slot, wiring, at)
-		if (column_slot(mover->column, wiring->neighbours[slot]) ==
-			    wiring->reverses[slot] &&
-		    !trace_with_feeders(mover, wiring->neighbours[slot]))
-			return false;
-	return true;
-}
-
 static bool admit_exit(struct route_mover *mover, const struct inflow *inflow)
 {
 	const struct column *column = mover->column;
@@ -135,7 +119,7 @@ static bool admit_exit(struct route_mover *mover, const struct inflow *inflow)
 
 	if (mover->tables->plan) {
 		tracer_start(mover->tracer, column->lid);
-		return trace_with_feeders(mover, inflow->at);
+		return tracer_send_through(mover->tracer, inflow->at);
 	}
 	for (uint32_t i = 0; i < inflow->count; i++)
 		if (!acyclic_admit(mover->turn_set, (struct turn){ inflow->slots[i], exit }))

@@ -320,7 +320,7 @@ static void grow_all(struct grower *grower, struct multicast_router *router,
 		     const struct multicast_router *previous,
 		     const struct multicast_branch *installed)
 {
-	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++) {
+	for (size_t tree = 0; tree < router->tree_count; tree++) {
 		grower->places = router->trees[tree];
 		if (router->deadlock_free &&
 		    ((previous && grow_again(grower, previous, tree)) ||
@@ -357,7 +357,7 @@ static void grow_trees(struct multicast_router *router, const struct tables *tab
 		.preferred = xcalloc(wiring->switch_count, sizeof(*grower.preferred)),
 	};
 
-	router->deadlock_free = !turns_have_cycle(unicast);
+	router->deadlock_free = acyclic_is_sound(grower.turn_set);
 	if (wiring->switch_count)
 		grow_all(&grower, router, previous, installed);
 	acyclic_destroy(grower.turn_set);
@@ -417,7 +417,8 @@ static struct turns *find_unicast_turns(const struct wiring *wiring, const struc
 
 static struct multicast_router *make_router(const struct tables *tables,
 					    const struct multicast_router *previous,
-					    const struct multicast_branch *installed)
+					    const struct multicast_branch *installed,
+					    size_t tree_count)
 {
 	struct multicast_router *router = xcalloc(1, sizeof(*router));
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
@@ -425,6 +426,7 @@ static struct multicast_router *make_router(const struct tables *tables,
 
 	router->wiring = wiring;
 	router->has_plan = tables->plan;
+	router->tree_count = tree_count;
 	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++) {
 		router->trees[tree] = xcalloc(wiring->switch_count, sizeof(*router->trees[tree]));
 		router->turns[tree] = turns_create_like(unicast);
@@ -439,13 +441,13 @@ static struct multicast_router *make_router(const struct tables *tables,
 struct multicast_router *multicast_router_create(const struct tables *tables,
 						 const struct multicast_router *previous)
 {
-	return make_router(tables, previous, NULL);
+	return make_router(tables, previous, NULL, MULTICAST_ROOTS);
 }
 
 struct multicast_router *multicast_router_adopt(const struct tables *tables,
 						const struct multicast_branch *installed)
 {
-	return make_router(tables, NULL, installed);
+	return make_router(tables, NULL, installed, MULTICAST_ROOTS);
 }
 
 void multicast_router_destroy(struct multicast_router *router)
@@ -468,7 +470,7 @@ bool multicast_router_is_deadlock_free(const struct multicast_router *router)
 
 bool multicast_reserve_turns(struct turns *turns, const struct tables *tables)
 {
-	struct multicast_router *router = multicast_router_create(tables, NULL);
+	struct multicast_router *router = make_router(tables, NULL, NULL, 1);
 	bool has_room = router->deadlock_free;
 
 	if (turns)

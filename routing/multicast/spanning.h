@@ -15,6 +15,7 @@ struct multicast_router {
 	struct wiring *wiring; /* of the usable topology, to which it holds a reference */
 	struct spanning_place *trees[MULTICAST_ROOTS]; /* each by switch */
 	struct turns *turns[MULTICAST_ROOTS];	       /* that flooding each tree takes */
+	size_t tree_count; /* that were grown: all, unless it only tells whether there is room */
 	bool deadlock_free, has_plan;
 };
 

@@ -7,6 +7,7 @@
 struct search {
 	const struct delta *delta;
 	const struct tables *tables;
+	const struct counted_turns *turns;
 	uint32_t *loads;
 	struct entry {
 		uint32_t at, lid;
@@ -60,15 +61,16 @@ static void add_with_feeders(struct search *search, uint32_t first, unsigned int
 
 		if (hosts && wiring_is_host_lid(wiring, lid))
 			route_add_load(wiring, search->tables, at, lid, -hosts, search->loads);
-		WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-			uint32_t feeder = wiring->neighbours[slot], input = wiring->reverses[slot];
 
-			if (wiring_slot(wiring, feeder, tables_row(search->tables, feeder)[lid]) ==
-				    input &&
-			    delta_keeps_cable(search->delta, input))
+		uint32_t slots[NODE_MAX_PORTS];
+		uint32_t count = counted_turns_list_inputs(
+			search->turns, wiring, at, tables_row(search->tables, at)[lid], slots);
+
+		for (uint32_t i = 0; i < count; i++)
+			if (wiring_sends_by(wiring, search->tables, slots[i], lid) &&
+			    delta_keeps_cable(search->delta, slots[i]))
 				*ARRAY_PUSH(search->found, search->count, search->capacity) =
-					(struct entry){ feeder, lid };
-		}
+					(struct entry){ wiring->neighbours[slots[i]], lid };
 	}
 }
 
@@ -76,11 +78,10 @@ static void search_from(struct search *search, uint32_t slot)
 {
 	const struct wiring *wiring = search->delta->before;
 	uint32_t at = wiring_switch_of(wiring, slot);
-	const uint8_t *row = tables_row(search->tables, at);
 	uint8_t port = wiring_port_of(wiring, slot);
 
-	for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
-		if (row[lid] == port && search->delta->lid_stays[lid])
+	TABLES_FOR_EACH_LID_BY_PORT(lid, search->tables, at, port)
+		if (search->delta->lid_stays[lid])
 			add_with_feeders(search, at, lid);
 }
 
@@ -101,9 +102,9 @@ static struct broken_routes sort_by_lid(const struct search *search)
 }
 
 struct broken_routes broken_routes_find(const struct delta *delta, const struct tables *tables,
-					uint32_t *loads)
+					const struct counted_turns *turns, uint32_t *loads)
 {
-	struct search search = { .delta = delta, .tables = tables };
+	struct search search = { .delta = delta, .tables = tables, .turns = turns };
 
 	search.loads = loads;
 	subtract_lost_destinations(&search);

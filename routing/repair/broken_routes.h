@@ -3,6 +3,7 @@
 #define ROUTING_REPAIR_BROKEN_ROUTES_H
 
 #include "routing/repair/delta.h"
+#include "routing/turns/counted_turns.h"
 
 /* For the LIDs that stay: the switches that stay, and whose route no longer arrives. */
 struct broken_routes {
@@ -13,9 +14,10 @@ struct broken_routes {
 /*
  * The tables are sound for the wiring before, and loads, by its slots, counts their routes to every
  * LID of a host. It is left with those that still arrive, from the hosts that there are now.
+ * turns are those of the tables, or empty.
  */
 struct broken_routes broken_routes_find(const struct delta *delta, const struct tables *tables,
-					uint32_t *loads);
+					const struct counted_turns *turns, uint32_t *loads);
 void broken_routes_clear(struct broken_routes *broken);
 
 #endif

@@ -1,5 +1,7 @@
 #include "routing/repair/change_proof.h"
 
+#include "routing/turns/tracer.h"
+
 static bool arrives(const struct wiring *wiring, const struct tables *tables, uint32_t at,
 		    unsigned int lid)
 {
@@ -19,14 +21,10 @@ static bool arrives(const struct wiring *wiring, const struct tables *tables, ui
 
 static bool changed_entries_arrive(const struct wiring *wiring, const struct patch *undo)
 {
-	PATCH_FOR_EACH_BLOCK(block, undo) {
-		const uint8_t *ports = patch_base_ports(undo, block);
-
-		for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
-			if (ports[i] != block->ports[i] &&
-			    !arrives(wiring, undo->base, block->switch_index, block->first_lid + i))
+	PATCH_FOR_EACH_BLOCK(block, undo)
+		PATCH_FOR_EACH_DIFFERENCE(lid, undo, block)
+			if (!arrives(wiring, undo->base, block->switch_index, lid))
 				return false;
-	}
 	return true;
 }
 
@@ -36,8 +34,8 @@ static bool entries_of_slot_arrive(const struct wiring *wiring, const struct tab
 	uint32_t at = wiring_switch_of(wiring, slot);
 	uint8_t port = wiring_port_of(wiring, slot);
 
-	for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
-		if (tables_row(tables, at)[lid] == port && !arrives(wiring, tables, at, lid))
+	TABLES_FOR_EACH_LID_BY_PORT(lid, tables, at, port)
+		if (!arrives(wiring, tables, at, lid))
 			return false;
 	return true;
 }
@@ -59,4 +57,21 @@ bool change_delivers(const struct delta *delta, const struct patch *undo)
 			delivers = arrives(wiring, undo->base, at, lid);
 	}
 	return delivers;
+}
+
+bool change_add_turns(struct turns *turns, const struct patch *undo)
+{
+	struct tracer *tracer = tracer_create(turns, undo->base, turns_collector(turns));
+	bool passes = true;
+
+	PATCH_FOR_EACH_BLOCK(block, undo) {
+		PATCH_FOR_EACH_DIFFERENCE(lid, undo, block) {
+			if (turns->wiring->deliveries[lid] == NO_INDEX)
+				continue;
+			tracer_start(tracer, lid);
+			passes = passes && tracer_send_through(tracer, block->switch_index);
+		}
+	}
+	tracer_destroy(tracer);
+	return passes;
 }

@@ -11,8 +11,15 @@
 
 #include "routing/graph/patch.h"
 #include "routing/repair/delta.h"
+#include "routing/turns/turns.h"
 
 /* undo has the former entries over the new tables. The fabric is in one piece. */
 bool change_delivers(const struct delta *delta, const struct patch *undo);
+
+/*
+ * For tables with a VL plan that deliver: adds the turns of every packet that meets a changed
+ * entry. False if a map drops one.
+ */
+bool change_add_turns(struct turns *turns, const struct patch *undo);
 
 #endif

@@ -90,3 +90,29 @@ void delta_clear(struct delta *delta)
 	free(delta->changed_slots);
 	free(delta->lid_stays);
 }
+
+/* Switches keep their order, so rows that move down go first to last, and the others last to first.
+ */
+void delta_move_rows(const struct delta *delta, void *array, size_t row_bytes)
+{
+	const uint32_t *old = delta->old_indices;
+	uint32_t count = delta->after->switch_count;
+	char *rows = array;
+
+	for (uint32_t at = 0; at < count; at++)
+		if (old[at] != NO_INDEX && old[at] > at)
+			memcpy(rows + at * row_bytes, rows + old[at] * row_bytes, row_bytes);
+	for (uint32_t at = count; at--;)
+		if (old[at] < at)
+			memcpy(rows + at * row_bytes, rows + old[at] * row_bytes, row_bytes);
+	for (uint32_t i = 0; i < delta->new_switch_count; i++)
+		memset(rows + delta->new_switches[i] * row_bytes, 0, row_bytes);
+}
+
+void *delta_renumber(const struct delta *delta, void *array, size_t row_bytes)
+{
+	if (delta->after->switch_count > delta->before->switch_count)
+		array = xreallocarray(array, delta->after->switch_count, row_bytes);
+	delta_move_rows(delta, array, row_bytes);
+	return array;
+}

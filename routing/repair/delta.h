@@ -40,4 +40,12 @@ static inline uint32_t delta_map_slot(const struct delta *delta, const uint32_t 
 /* Whether an old slot has a cable to a switch, and the same one afterwards. */
 bool delta_keeps_cable(const struct delta *delta, uint32_t old_slot);
 
+/*
+ * Moves the rows of an array that has one for each switch to their new places, and zeroes those of
+ * new switches. The array has room for the rows of either side.
+ */
+void delta_move_rows(const struct delta *delta, void *array, size_t row_bytes);
+/* The same for an allocated array, which is enlarged as needed. */
+void *delta_renumber(const struct delta *delta, void *array, size_t row_bytes);
+
 #endif

@@ -12,7 +12,11 @@ struct work {
 	struct lid_repair *repair;
 	bool has_tree_turns;
 	uint32_t *loose;
-	uint32_t *models; /* for each new switch: an old one with like neighbours, or NO_INDEX */
+	/* For each new switch. */
+	struct newcomer {
+		const struct departed_row *former_row; /* NULL unless it was here before */
+		uint32_t model; /* an old switch with like neighbours, or NO_INDEX */
+	} * newcomers;
 };
 
 static void set_entry(const struct delta_repair *job, uint32_t at, unsigned int lid, uint8_t port)
@@ -40,8 +44,8 @@ static void clear_dead_ends(const struct delta_repair *job)
 		uint32_t at = wiring_switch_of(wiring, delta->changed_slots[i]);
 		uint8_t port = wiring_port_of(wiring, delta->changed_slots[i]);
 
-		for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
-			if (tables_row(job->tables, at)[lid] == port && !delta->lid_stays[lid])
+		TABLES_FOR_EACH_LID_BY_PORT(lid, job->tables, at, port)
+			if (lid && !delta->lid_stays[lid])
 				set_entry(job, at, lid, NO_ROUTE);
 	}
 }
@@ -88,8 +92,25 @@ static void reserve_tree_turns(struct work *work)
 {
 	if (work->has_tree_turns || !work->repair->loose_count)
 		return;
-	tree_turns_reserve(work->repair->turn_set->known, work->job->depths);
+	tree_turns_admit(work->repair->turn_set, work->job->depths);
 	work->has_tree_turns = true;
+}
+
+/* Returns whether it is the port that the switch had before it left. */
+static bool wish_for_newcomer(const struct work *work, uint32_t place, unsigned int lid)
+{
+	const struct newcomer *newcomer = &work->newcomers[place];
+	const struct departed_row *row = newcomer->former_row;
+	uint32_t at = work->job->delta->new_switches[place];
+
+	if (row && lid < row->lid_count &&
+	    wiring_next(work->wiring, at, row->ports[lid]) != NO_INDEX) {
+		work->repair->wishes[at] = row->ports[lid];
+		return true;
+	}
+	if (newcomer->model != NO_INDEX && wiring_is_host_lid(work->wiring, lid))
+		work->repair->wishes[at] = port_like_model(work, at, newcomer->model, lid);
+	return false;
 }
 
 static bool repair_staying_lid(struct work *work, unsigned int lid)
@@ -97,6 +118,7 @@ static bool repair_staying_lid(struct work *work, unsigned int lid)
 	const struct delta *delta = work->job->delta;
 	const struct broken_routes *broken = work->job->broken;
 	uint32_t count = broken->starts[lid + 1] - broken->starts[lid];
+	bool all_return = !count;
 
 	memcpy(work->loose, broken->switches + broken->starts[lid], count * sizeof(uint32_t));
 	memcpy(work->loose + count, delta->new_switches,
@@ -104,10 +126,9 @@ static bool repair_staying_lid(struct work *work, unsigned int lid)
 	lid_repair_begin_broken(work->repair, lid, work->loose, count + delta->new_switch_count);
 	reserve_tree_turns(work);
 	for (uint32_t i = 0; i < delta->new_switch_count; i++)
-		if (work->models[i] != NO_INDEX && wiring_is_host_lid(work->wiring, lid))
-			work->repair->wishes[delta->new_switches[i]] =
-				port_like_model(work, delta->new_switches[i], work->models[i], lid);
-	return lid_repair_force_rest(work->repair);
+		all_return &= wish_for_newcomer(work, i, lid);
+	return (all_return && lid_repair_grant_wishes(work->repair)) ||
+	       lid_repair_force_rest(work->repair);
 }
 
 /* The LID of the full fabric that stands for a host's, or 0. */
@@ -139,6 +160,7 @@ static void take_routes_of_full_fabric(struct work *work, unsigned int stand_in)
 	for (uint32_t at = 0; at < work->wiring->switch_count; at++)
 		repair->wishes[at] = tables_row(full->tables, at)[stand_in];
 	lid_repair_grant_wishes(repair);
+	weighted_load_find_costs(repair->weighted_load, work->wiring);
 	column_count_flows(column);
 	for (uint32_t i = 1; i < column->count; i++) {
 		uint32_t at = column->order[i], slot = column_slot(column, at);
@@ -152,18 +174,11 @@ static void take_routes_of_full_fabric(struct work *work, unsigned int stand_in)
 	}
 }
 
-static bool has_entries(const struct tables *tables, unsigned int lid)
-{
-	for (uint32_t at = 0; at < tables->topology->switch_count; at++)
-		if (tables_row(tables, at)[lid] != NO_ROUTE)
-			return true;
-	return false;
-}
-
 static bool route_arriving_lid(struct work *work, unsigned int lid)
 {
 	const struct wiring *wiring = work->wiring;
-	bool is_new_host = wiring_is_host_lid(wiring, lid) && !has_entries(work->job->tables, lid);
+	bool is_new_host =
+		wiring_is_host_lid(wiring, lid) && !tables_know_lid(work->job->tables, lid);
 	unsigned int stand_in = is_new_host ? find_in_full_fabric(work, lid) : 0;
 
 	set_entry(work->job, wiring_switch_of(wiring, wiring->deliveries[lid]), lid,
@@ -204,20 +219,24 @@ static void drop_full_fabric_once_filled(const struct delta_repair *job)
 bool delta_repair(const struct delta_repair *job)
 {
 	const struct delta *delta = job->delta;
-	struct acyclic_turn_set *turn_set =
-		acyclic_create(counted_turns_in_use(job->turns, delta->after));
 	bool *is_new = xcalloc(delta->after->switch_count, sizeof(*is_new));
 	struct work work = {
 		.job = job,
 		.wiring = delta->after,
-		.repair = lid_repair_create(job->tables, turn_set, is_new),
+		.repair = lid_repair_create(delta->after, job->tables, job->turn_set, is_new),
 		.loose = xcalloc(delta->after->switch_count, sizeof(*work.loose)),
-		.models = xcalloc(delta->new_switch_count, sizeof(*work.models)),
+		.newcomers = xcalloc(delta->new_switch_count, sizeof(*work.newcomers)),
 	};
 
 	for (uint32_t i = 0; i < delta->new_switch_count; i++) {
-		is_new[delta->new_switches[i]] = true;
-		work.models[i] = find_model(delta, delta->new_switches[i]);
+		uint32_t at = delta->new_switches[i];
+
+		is_new[at] = true;
+		work.newcomers[i] = (struct newcomer){
+			departed_rows_find(job->departed,
+					   topology_switch(delta->after->topology, at)->guid),
+			find_model(delta, at)
+		};
 	}
 	work.repair->undo = job->undo;
 	work.repair->weighted_load = weighted_load_create(work.wiring, job->loads);
@@ -229,8 +248,7 @@ bool delta_repair(const struct delta_repair *job)
 	work.repair->weighted_load->loads = NULL;
 	drop_full_fabric_once_filled(job);
 	lid_repair_destroy(work.repair);
-	acyclic_destroy(turn_set);
-	free(work.models);
+	free(work.newcomers);
 	free(work.loose);
 	free(is_new);
 	return repaired;

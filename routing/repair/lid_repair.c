@@ -8,21 +8,23 @@
 /* After so many rounds of escaping, every switch takes the spare route. */
 enum { ESCAPE_ROUNDS = 4 };
 
-struct lid_repair *lid_repair_create(struct tables *tables, struct acyclic_turn_set *turn_set,
-				     const bool *is_new)
+struct lid_repair *lid_repair_create(const struct wiring *wiring, struct tables *tables,
+				     struct acyclic_turn_set *turn_set, const bool *is_new)
 {
 	struct lid_repair *repair = xcalloc(1, sizeof(*repair));
-	const struct wiring *wiring = turn_set->known->wiring;
 
 	repair->wiring = wiring;
 	repair->tables = tables;
 	repair->turn_set = turn_set;
 	repair->is_new = is_new;
 	repair->column = column_create(wiring);
-	repair->tracer = tracer_create(turn_set->known, tables, acyclic_admitter(turn_set));
+	repair->last_ports = xcalloc(wiring->switch_count, sizeof(*repair->last_ports));
+	repair->last_target = NO_INDEX;
+	repair->trial_ports = xcalloc(wiring->switch_count, sizeof(*repair->trial_ports));
 	repair->wishes = xcalloc(wiring->switch_count, sizeof(*repair->wishes));
 	repair->distances = xcalloc(wiring->switch_count, sizeof(*repair->distances));
 	repair->tried = xcalloc(wiring->switch_count, sizeof(*repair->tried));
+	repair->trail = xcalloc(wiring->switch_count, sizeof(*repair->trail));
 	repair->loose = xcalloc(wiring->switch_count, sizeof(*repair->loose));
 	return repair;
 }
@@ -31,16 +33,20 @@ void lid_repair_destroy(struct lid_repair *repair)
 {
 	column_destroy(repair->column);
 	tracer_destroy(repair->tracer);
+	free(repair->last_ports);
+	free(repair->trial_ports);
+	free(repair->loose_cables);
 	weighted_load_destroy(repair->weighted_load);
 	free(repair->wishes);
 	free(repair->distances);
 	free(repair->tried);
+	free(repair->trail);
 	free(repair->loose);
 	free(repair->offers);
 	free(repair);
 }
 
-static bool is_attached(const struct lid_repair *repair, uint32_t at)
+static inline bool is_attached(const struct lid_repair *repair, uint32_t at)
 {
 	if (at != NO_INDEX && repair->column->hops[at] == HOPS_UNSEEN)
 		column_follow_from(repair->column, repair->tables, at);
@@ -167,6 +173,14 @@ static void forget_tries(struct lid_repair *repair)
 		repair->tried[repair->loose[i]] = false;
 }
 
+static void start_tracing(struct lid_repair *repair)
+{
+	if (!repair->tracer)
+		repair->tracer = tracer_create(repair->turn_set->known, repair->tables,
+					       acyclic_admitter(repair->turn_set));
+	tracer_start(repair->tracer, repair->column->lid);
+}
+
 static bool trace(struct lid_repair *repair, uint32_t at, struct turn_visitor visitor)
 {
 	repair->tracer->visitor = visitor;
@@ -184,7 +198,7 @@ static bool attach(struct lid_repair *repair, uint32_t at, uint8_t port,
 
 	*lid_repair_entry(repair, at) = column->ports[at] = port;
 	if (repair->tables->plan) {
-		tracer_start(repair->tracer, column->lid);
+		start_tracing(repair);
 		acyclic_begin_trial(repair->turn_set);
 		fits = acyclic_end_trial(repair->turn_set, trace(repair, at, visitor));
 	} else {
@@ -201,9 +215,10 @@ static bool attach(struct lid_repair *repair, uint32_t at, uint8_t port,
 }
 
 /* Attaches a switch by its own of the ports, after those that these lead through. */
-static bool attach_along(struct lid_repair *repair, uint32_t at, const uint8_t *ports)
+static bool attach_along(struct lid_repair *repair, uint32_t at, const uint8_t *ports,
+			 struct turn_visitor visitor)
 {
-	uint32_t *trail = repair->column->trail, length = 0;
+	uint32_t *trail = repair->trail, length = 0;
 
 	while (at != NO_INDEX && !is_attached(repair, at) && !repair->tried[at]) {
 		repair->tried[at] = true;
@@ -213,8 +228,7 @@ static bool attach_along(struct lid_repair *repair, uint32_t at, const uint8_t *
 	bool fits = is_attached(repair, at);
 
 	while (fits && length--)
-		fits = attach(repair, trail[length], ports[trail[length]],
-			      acyclic_admitter(repair->turn_set));
+		fits = attach(repair, trail[length], ports[trail[length]], visitor);
 	return fits;
 }
 
@@ -222,35 +236,39 @@ bool lid_repair_grant_wishes(struct lid_repair *repair)
 {
 	forget_tries(repair);
 	for (uint32_t i = 0; i < repair->loose_count; i++)
-		attach_along(repair, repair->loose[i], repair->wishes);
+		attach_along(repair, repair->loose[i], repair->wishes,
+			     acyclic_admitter(repair->turn_set));
 	return is_complete(repair);
 }
 
-static uint32_t distance_of(const struct lid_repair *repair, uint32_t at)
-{
-	if (at == NO_INDEX)
-		return HOPS_DEAD;
-	return is_attached(repair, at) ? repair->column->hops[at] : repair->distances[at];
-}
-
-/* The fewest hops from each loose switch, if any turn could be taken. */
+/* The fewest hops from each loose switch, if any turn could be taken. It follows each neighbour. */
 static void measure_distances(struct lid_repair *repair)
 {
 	const struct wiring *wiring = repair->wiring;
-	bool changed = true;
+	uint32_t *distances = repair->distances;
+	size_t count = 0;
 
-	for (uint32_t i = 0; i < repair->loose_count; i++)
-		repair->distances[repair->loose[i]] = HOPS_DEAD;
-	while (changed) {
-		changed = false;
-		for (uint32_t i = 0; i < repair->loose_count; i++) {
-			uint32_t at = repair->loose[i], nearest = HOPS_DEAD;
+	for (uint32_t i = 0; i < repair->loose_count; i++) {
+		uint32_t nearest = HOPS_DEAD;
 
-			for (unsigned int port = 1; port < wiring->width; port++)
+		WIRING_FOR_EACH_CABLE(slot, wiring, repair->loose[i]) {
+			if (is_attached(repair, wiring->neighbours[slot]))
 				nearest = MIN(nearest,
-					      distance_of(repair, wiring_next(wiring, at, port)));
-			if (nearest + 1 < repair->distances[at]) {
-				repair->distances[at] = nearest + 1;
+					      repair->column->hops[wiring->neighbours[slot]]);
+			else
+				*ARRAY_PUSH(repair->loose_cables, count,
+					    repair->loose_cable_capacity) = slot;
+		}
+		distances[repair->loose[i]] = MIN(nearest + 1, HOPS_DEAD);
+	}
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (size_t i = 0; i < count; i++) {
+			uint32_t slot = repair->loose_cables[i];
+			uint32_t *own = &distances[wiring->neighbours[wiring->reverses[slot]]];
+
+			if (distances[wiring->neighbours[slot]] + 1 < *own) {
+				*own = distances[wiring->neighbours[slot]] + 1;
 				changed = true;
 			}
 		}
@@ -260,7 +278,8 @@ static void measure_distances(struct lid_repair *repair)
 struct way {
 	struct way_load weighted_load;
 	uint8_t port;
-	bool is_wished, is_shared;
+	bool is_wished;
+	bool is_shared; /* another LID of the same end port leaves the switch by this port */
 };
 
 static int compare_ways(const struct way *a, const struct way *b)
@@ -272,16 +291,6 @@ static int compare_ways(const struct way *a, const struct way *b)
 	if (a->is_shared != b->is_shared)
 		return a->is_shared - b->is_shared;
 	return COMPARE(a->weighted_load.crowding, b->weighted_load.crowding);
-}
-
-/* Whether another LID of the same end port leaves the switch by a port. */
-static bool is_shared(const struct lid_repair *repair, uint32_t at, unsigned int port)
-{
-	const struct topology *topology = repair->wiring->topology;
-	const struct port *end = &topology->ports[topology->lid_ports[repair->column->lid]];
-	size_t count = MIN(1U << end->lmc, repair->tables->stride - end->lid);
-
-	return count > 1 && memchr(tables_row(repair->tables, at) + end->lid, (int)port, count);
 }
 
 static bool attach_by_best(struct lid_repair *repair, uint32_t at, struct way *ways, size_t count)
@@ -302,24 +311,31 @@ static bool attach_by_best(struct lid_repair *repair, uint32_t at, struct way *w
 /* By the quietest of the shortest ways. Recurses once for each hop of those, at most. */
 static bool attach_directly(struct lid_repair *repair, uint32_t at, uint32_t routes)
 {
+	const struct wiring *wiring = repair->wiring;
+	const struct column *column = repair->column;
+	const struct port *end = &wiring->topology->ports[wiring->topology->lid_ports[column->lid]];
+	size_t count = 0, lid_count = MIN(1U << end->lmc, repair->tables->stride - end->lid);
 	struct way ways[NODE_MAX_PORTS];
-	size_t count = 0;
 
-	if (is_attached(repair, at) || repair->tried[at])
-		return is_attached(repair, at);
+	if (column_arrives(column, at) || repair->tried[at])
+		return column_arrives(column, at);
 	repair->tried[at] = true;
-	for (unsigned int port = 1; port < repair->wiring->width; port++) {
-		uint32_t next = wiring_next(repair->wiring, at, port);
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint32_t next = wiring->neighbours[slot], port = slot - wiring_slot(wiring, at, 0);
 
-		if (distance_of(repair, next) >= repair->distances[at] ||
-		    !attach_directly(repair, next, routes))
+		if (column_arrives(column, next) ?
+			    column->hops[next] >= repair->distances[at] :
+			    repair->distances[next] >= repair->distances[at] ||
+				    !attach_directly(repair, next, routes))
 			continue;
 		ways[count++] = (struct way){
-			.weighted_load = weighted_load_of_way(repair->weighted_load, repair->column,
-							      at, port, routes),
+			.weighted_load = weighted_load_of_way(repair->weighted_load, column, at,
+							      port, routes),
 			.port = (uint8_t)port,
 			.is_wished = port == repair->wishes[at],
-			.is_shared = is_shared(repair, at, port),
+			.is_shared =
+				lid_count > 1 && memchr(tables_row(repair->tables, at) + end->lid,
+							(int)port, lid_count),
 		};
 	}
 	return attach_by_best(repair, at, ways, count);
@@ -333,7 +349,13 @@ static bool may_send(const struct lid_repair *repair, uint32_t at)
 static void attach_senders(struct lid_repair *repair)
 {
 	const struct wiring *wiring = repair->wiring;
+	bool any_sends = false;
 
+	for (uint32_t i = 0; i < repair->loose_count && !any_sends; i++)
+		any_sends = may_send(repair, repair->loose[i]);
+	if (!any_sends)
+		return;
+	weighted_load_find_costs(repair->weighted_load, wiring);
 	if (repair->broken)
 		memset(repair->column->flows, 0, wiring->switch_count * sizeof(uint32_t));
 	else
@@ -402,6 +424,9 @@ static void attach_others(struct lid_repair *repair)
 	const struct wiring *wiring = repair->wiring;
 	uint32_t left = repair->loose_count;
 
+	if (repair->last_target != repair->column->target)
+		memset(repair->last_ports, NO_ROUTE, wiring->switch_count);
+	repair->last_target = repair->column->target;
 	repair->offer_count = 0;
 	for (uint32_t i = 0; i < repair->loose_count; i++)
 		for (unsigned int port = 1; port < wiring->width; port++)
@@ -422,6 +447,9 @@ static void attach_others(struct lid_repair *repair)
 			continue;
 		}
 		left--;
+		repair->last_ports[at] = repair->column->ports[at] == repair->wishes[at] ?
+						 NO_ROUTE :
+						 repair->column->ports[at];
 		for (unsigned int port = 1; port < wiring->width; port++) {
 			uint32_t next = wiring_next(wiring, at, port);
 
@@ -432,10 +460,28 @@ static void attach_others(struct lid_repair *repair)
 	}
 }
 
+/* A fault breaks the routes to all LIDs of a switch alike, and one search does for them all. */
+static void attach_as_last_time(struct lid_repair *repair)
+{
+	for (uint32_t i = 0; i < repair->loose_count; i++) {
+		uint32_t at = repair->loose[i];
+
+		repair->trial_ports[at] = repair->last_ports[at] == NO_ROUTE ?
+						  repair->wishes[at] :
+						  repair->last_ports[at];
+	}
+	forget_tries(repair);
+	for (uint32_t i = 0; i < repair->loose_count; i++)
+		attach_along(repair, repair->loose[i], repair->trial_ports,
+			     acyclic_recognizer(repair->turn_set));
+}
+
 bool lid_repair_attach_rest(struct lid_repair *repair)
 {
 	if (!is_complete(repair) && is_for_host(repair))
 		attach_senders(repair);
+	if (repair->broken && repair->last_target == repair->column->target && !is_complete(repair))
+		attach_as_last_time(repair);
 	if (!is_complete(repair))
 		attach_others(repair);
 	return is_complete(repair);
@@ -454,7 +500,7 @@ static bool admit_all(struct lid_repair *repair, uint32_t first)
 {
 	struct turn_visitor admitter = acyclic_admitter(repair->turn_set);
 
-	tracer_start(repair->tracer, repair->column->lid);
+	start_tracing(repair);
 	acyclic_begin_trial(repair->turn_set);
 	bool fits = trace(repair, first, admitter);
 
@@ -516,27 +562,37 @@ static bool pin_to_spare(struct lid_repair *repair, const bool *pinned, const ui
 	lid_repair_detach_all(repair);
 	forget_tries(repair);
 	for (uint32_t i = 0; i < repair->loose_count; i++)
-		if (pinned[repair->loose[i]] && !attach_along(repair, repair->loose[i], ports))
+		if (pinned[repair->loose[i]] && !attach_along(repair, repair->loose[i], ports,
+							      acyclic_admitter(repair->turn_set)))
 			return false;
 	lid_repair_grant_wishes(repair);
 	return true;
 }
 
-bool lid_repair_escape(struct lid_repair *repair, const struct tables *spare,
-		       unsigned int spare_lid)
+bool lid_repair_escape(struct lid_repair *repair, const uint8_t *spare_ports)
 {
 	uint32_t switch_count = repair->wiring->switch_count;
 	bool *pinned = xcalloc(switch_count, sizeof(*pinned)), fits = true;
-	uint8_t *ports = xmalloc(switch_count);
 
-	for (uint32_t at = 0; at < switch_count; at++)
-		ports[at] = tables_row(spare, at)[spare_lid];
 	for (unsigned int round = 0; fits && !lid_repair_attach_rest(repair); round++) {
 		for (uint32_t at = 0; at < switch_count; at++)
 			pinned[at] |= round == ESCAPE_ROUNDS || !is_attached(repair, at);
-		fits = pin_to_spare(repair, pinned, ports);
+		fits = pin_to_spare(repair, pinned, spare_ports);
 	}
 	free(pinned);
+	return fits;
+}
+
+bool lid_repair_escape_to(struct lid_repair *repair, const struct tables *spare,
+			  unsigned int spare_lid)
+{
+	uint8_t *ports = xmalloc(repair->wiring->switch_count);
+
+	for (uint32_t at = 0; at < repair->wiring->switch_count; at++)
+		ports[at] = tables_row(spare, at)[spare_lid];
+
+	bool fits = lid_repair_escape(repair, ports);
+
 	free(ports);
 	return fits;
 }

@@ -15,27 +15,36 @@ struct lid_repair {
 	struct tables *tables;
 	struct acyclic_turn_set *turn_set;
 	struct column *column;
-	struct tracer *tracer;
+	struct tracer *tracer;		     /* made when first needed */
 	struct weighted_load *weighted_load; /* owned; counted when first needed, unless set */
 	struct patch *undo; /* optional: keeps the blocks as they were before any change */
 	/* By switch. */
 	const bool *is_new; /* it has no routes yet, and may get hosts; optional */
 	uint8_t *wishes;    /* the port to take if it is as good as any */
-	uint32_t *distances;
+	uint32_t *distances, *trail;
 	bool *tried;
+	/*
+	 * The ports that were last found for switches that no host sends through, or NO_ROUTE where
+	 * the wish was granted. The next LID of the same target switch tries them first.
+	 */
+	uint8_t *last_ports;
+	uint32_t last_target;
+	uint8_t *trial_ports;
 
 	/* Unless NULL, only these were loose, and routes are followed only when they are met. */
 	const uint32_t *broken;
 	uint32_t broken_count;
 	uint32_t *loose; /* the switches that cables connect, but no route; some since attached */
 	uint32_t loose_count;
+	uint32_t *loose_cables; /* room for the slots that join two loose switches */
+	size_t loose_cable_capacity;
 	uint64_t *offers;
 	size_t offer_count, offer_capacity;
 };
 
-/* All that is given is borrowed. */
-struct lid_repair *lid_repair_create(struct tables *tables, struct acyclic_turn_set *turn_set,
-				     const bool *is_new);
+/* All that is given is borrowed. The turn set may be for more cables than the wiring has. */
+struct lid_repair *lid_repair_create(const struct wiring *wiring, struct tables *tables,
+				     struct acyclic_turn_set *turn_set, const bool *is_new);
 void lid_repair_destroy(struct lid_repair *repair);
 
 /* Takes a LID in hand. Its present entries become the wishes. */
@@ -69,8 +78,13 @@ bool lid_repair_grant_wishes(struct lid_repair *repair);
 bool lid_repair_attach_rest(struct lid_repair *repair);
 /* The same, but where no turn is left a neighbour's sound route gives way. */
 bool lid_repair_force_rest(struct lid_repair *repair);
-/* The same, but by moving as many as it takes to the routes that spare has for spare_lid. */
-bool lid_repair_escape(struct lid_repair *repair, const struct tables *spare,
-		       unsigned int spare_lid);
+/*
+ * The same, but as many switches as it takes move to spare routes, given as a port for each switch.
+ * It fails only if the turn set refuses those.
+ */
+bool lid_repair_escape(struct lid_repair *repair, const uint8_t *spare_ports);
+/* The same with the routes that some tables have for a LID. */
+bool lid_repair_escape_to(struct lid_repair *repair, const struct tables *spare,
+			  unsigned int spare_lid);
 
 #endif

@@ -70,6 +70,11 @@ static int check_plan(const struct routing_input *in, const struct vl_plan *plan
 	return 0;
 }
 
+bool repair_plan_suits(const struct routing_input *in, const struct vl_plan *plan)
+{
+	return !check_plan(in, plan, NULL);
+}
+
 bool repair_is_apt(const struct routing_input *in, struct error *why)
 {
 	if (is_mostly_empty(in)) {
@@ -108,7 +113,7 @@ static bool mend(struct lid_repair *repair, const struct surviving_routes *survi
 	unsigned int sibling = mended ? 0 : surviving_routes_sibling(surviving, lid);
 
 	if (sibling)
-		mended = lid_repair_escape(repair, repair->tables, sibling);
+		mended = lid_repair_escape_to(repair, repair->tables, sibling);
 	lid_repair_end(repair);
 	return mended;
 }
@@ -127,9 +132,10 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 		tree_turns_reserve(turns, depths);
 	}
 	struct acyclic_turn_set *turn_set = acyclic_create(turns);
-	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
+	struct lid_repair *repair =
+		lid_repair_create(surviving->wiring, tables, turn_set, surviving->is_new);
 
-	turn_set->lenient = turns_have_cycle(turns);
+	turn_set->lenient = !acyclic_is_sound(turn_set);
 	bool mended = may_loop || !turn_set->lenient;
 
 	for (uint32_t i = 0; mended && i < surviving->lid_count; i++)

@@ -13,47 +13,14 @@
 /* Keeping routes is not worth more load than this, as against both the old and the fresh ones. */
 static const double tolerated_load = 1.5;
 
-struct turn_list {
-	struct turn *turns;
-	size_t count, capacity;
-	const struct turns *except;
-};
-
-static bool append_turn(void *context, struct turn turn)
-{
-	struct turn_list *list = context;
-
-	if (!turns_has(list->except, turn))
-		*ARRAY_PUSH(list->turns, list->count, list->capacity) = turn;
-	return true;
-}
-
 static struct acyclic_turn_set *admit_both(const struct turns *first, const struct turns *second)
 {
 	struct acyclic_turn_set *turn_set = acyclic_create(turns_copy(first));
-	struct turn_list list = { .except = first };
+	struct turn_list list = turns_list(second, first);
 
-	turns_visit(second, (struct turn_visitor){ append_turn, &list });
 	acyclic_admit_each(turn_set, list.turns, list.count);
 	free(list.turns);
 	return turn_set;
-}
-
-static struct turns *turns_between_hosts(const struct surviving_routes *surviving,
-					 const struct tables *sound)
-{
-	const struct wiring *wiring = surviving->wiring;
-	struct turns *turns = turns_create(wiring, sound->plan);
-	struct tracer *tracer = tracer_create(turns, sound, turns_collector(turns));
-
-	for (uint32_t i = 0;
-	     i < surviving->lid_count && wiring_is_host_lid(wiring, surviving->lids[i]); i++) {
-		tracer_start(tracer, surviving->lids[i]);
-		for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++)
-			tracer_send(tracer, wiring->leaves[leaf], FROM_HOSTS);
-	}
-	tracer_destroy(tracer);
-	return turns;
 }
 
 /* Takes the turn set over. */
@@ -62,7 +29,8 @@ static struct tables *rebuild(const struct routing_input *in,
 			      const struct tables *fresh, struct acyclic_turn_set *turn_set)
 {
 	struct tables *tables = tables_carry_over(sound, in->topology);
-	struct lid_repair *repair = lid_repair_create(tables, turn_set, surviving->is_new);
+	struct lid_repair *repair =
+		lid_repair_create(surviving->wiring, tables, turn_set, surviving->is_new);
 	bool mended = true;
 
 	for (uint32_t i = 0; mended && i < surviving->lid_count; i++) {
@@ -70,7 +38,7 @@ static struct tables *rebuild(const struct routing_input *in,
 		lid_repair_detach_all(repair);
 		mended = !routing_is_cancelled(in) &&
 			 (lid_repair_grant_wishes(repair) ||
-			  lid_repair_escape(repair, fresh, surviving->lids[i]));
+			  lid_repair_escape_to(repair, fresh, surviving->lids[i]));
 		lid_repair_end(repair);
 	}
 	lid_repair_destroy(repair);
@@ -97,7 +65,7 @@ struct tables *repair_beside(const struct routing_input *in, const struct tables
 	struct surviving_routes surviving = surviving_routes_create(in);
 	surviving_routes_keep_sound(&surviving);
 	struct tables *sound = tables_under_plan(surviving.tables, fresh, in->topology);
-	struct turns *of_hosts = turns_between_hosts(&surviving, sound);
+	struct turns *of_hosts = scan_between_hosts(surviving.wiring, sound);
 	struct turns *spare = scan_by_plan(surviving.wiring, fresh);
 	struct tables *tables = NULL;
 

@@ -8,8 +8,10 @@
 #include "routing/multicast/multicast.h"
 #include "routing/repair/change_proof.h"
 #include "routing/repair/delta_repair.h"
+#include "routing/repair/repair.h"
 #include "routing/repair/tree_turns.h"
 #include "routing/turns/column.h"
+#include "routing/turns/scan.h"
 
 /* One switch with very many ports makes room for as many on all the others. */
 enum { MOST_TURN_COUNTS = 64 << 20 };
@@ -35,12 +37,9 @@ static void find_depths(struct routing_state *state, const struct wiring *wiring
 	state->hosts_at_depths = wiring->host_count;
 }
 
-struct routing_state *routing_state_create(const struct tables *tables,
-					   const struct routing_options *options)
+struct routing_state *routing_state_create_for_repairs(const struct tables *tables,
+						       const struct routing_options *options)
 {
-	if (tables->plan)
-		return NULL;
-
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), options->threads);
 
 	if (!can_follow(wiring)) {
@@ -52,19 +51,41 @@ struct routing_state *routing_state_create(const struct tables *tables,
 
 	state->tables = tables_ref(tables);
 	state->wiring = wiring;
-	state->turns = counted_turns_create(wiring, tables);
 	state->loads = columns_count_loads(wiring, tables, EVERY_LID);
-	find_depths(state, wiring, options);
+	if (tables->plan) {
+		state->planned_turns = scan_by_plan(wiring, tables);
+	} else {
+		state->turns = counted_turns_create(wiring, tables);
+		find_depths(state, wiring, options);
+	}
 	return state;
+}
+
+struct routing_state *routing_state_create(const struct tables *tables,
+					   const struct routing_options *options)
+{
+	return tables->plan ? NULL : routing_state_create_for_repairs(tables, options);
+}
+
+static void drop_both_turns(struct routing_state *state)
+{
+	acyclic_destroy(state->both_turns);
+	wiring_destroy(state->all_cables);
+	state->both_turns = NULL;
+	state->all_cables = NULL;
 }
 
 void routing_state_destroy(struct routing_state *state)
 {
 	if (!state)
 		return;
+	drop_both_turns(state);
 	tables_unref(state->tables);
 	tables_unref(state->before);
+	tables_unref(state->spare);
 	patch_clear(&state->undo);
+	turns_destroy(state->planned_turns);
+	departed_rows_clear(&state->departed);
 	release_wiring(state->wiring);
 	counted_turns_clear(&state->turns);
 	full_fabric_destroy(state->full_fabric);
@@ -87,59 +108,116 @@ bool routing_state_max_load(const struct routing_state *state, uint32_t *load)
 	return true;
 }
 
-/* Once nobody else uses the tables before last, a few blocks bring them up to date. */
-static struct tables *copy_tables(struct routing_state *state, const struct delta *delta,
-				  const struct topology *topology)
+void routing_state_set_before(struct routing_state *state, const struct tables *before)
 {
-	struct tables *tables = UNCONST(struct tables, state->before);
-	bool was_alike = state->keeps_shape;
+	drop_both_turns(state);
+	tables_unref(state->before);
+	state->before = tables_ref(before);
+	state->keeps_shape = true;
+	patch_clear(&state->undo);
+	state->undo = patch_compare(before, state->tables);
+}
+
+/* Once nobody else uses the tables before the last change, a few blocks make them the spare ones.
+ */
+static void recycle_before(struct routing_state *state)
+{
+	struct tables *before = UNCONST(struct tables, state->before);
 
 	state->before = NULL;
-	state->keeps_shape =
-		delta->same_switches && state->tables->topology->top_lid == topology->top_lid;
-	if (!was_alike || !state->keeps_shape || tables->references > 1) {
+	if (!before || state->spare || !state->keeps_shape || before->plan ||
+	    before->references > 1) {
+		tables_unref(before);
+		return;
+	}
+	PATCH_FOR_EACH_BLOCK(block, &state->undo)
+		memcpy(tables_row(before, block->switch_index) + block->first_lid,
+		       patch_base_ports(&state->undo, block), LFT_BLOCK_LIDS);
+	free(before->turn_bits);
+	before->turn_bits = NULL;
+	state->spare = before;
+}
+
+void routing_state_prepare(struct routing_state *state)
+{
+	drop_both_turns(state);
+	recycle_before(state);
+	if (!state->spare && !state->tables->plan)
+		state->spare = tables_copy(state->tables);
+}
+
+/* The present entries in private tables for the next topology. */
+static struct tables *carry_tables_over(struct routing_state *state, const struct delta *delta,
+					const struct topology *topology)
+{
+	struct tables *tables = state->spare;
+	bool keeps_top = state->tables->topology->top_lid == topology->top_lid;
+
+	state->spare = NULL;
+	state->keeps_shape = keeps_top && delta->same_switches;
+	if (!tables || !keeps_top || delta->new_switch_count) {
 		tables_unref(tables);
 		return tables_carry_over(state->tables, topology);
 	}
-	PATCH_FOR_EACH_BLOCK(block, &state->undo)
-		memcpy(tables_row(tables, block->switch_index) + block->first_lid,
-		       patch_base_ports(&state->undo, block), LFT_BLOCK_LIDS);
+	if (!delta->same_switches)
+		delta_move_rows(delta, tables->ports, tables->stride);
 	topology_unref(tables->topology);
 	tables->topology = topology_ref(topology);
-	free(tables->turn_bits);
-	tables->turn_bits = NULL;
 	return tables;
 }
 
-static void renumber_loads(struct routing_state *state, const struct delta *delta)
+/* Returns the state's new tables, which are still equal to those before. */
+static struct tables *begin_change(struct routing_state *state, const struct delta *delta,
+				   const struct topology *topology)
 {
-	uint32_t width = delta->after->width;
-	uint32_t *loads = xcalloc(delta->after->slot_count, sizeof(*loads));
+	drop_both_turns(state);
+	recycle_before(state);
 
-	for (size_t at = 0; at < delta->after->switch_count; at++)
-		if (delta->old_indices[at] != NO_INDEX)
-			memcpy(loads + at * width,
-			       state->loads + (size_t)delta->old_indices[at] * width,
-			       width * sizeof(*loads));
-	free(state->loads);
-	state->loads = loads;
+	struct tables *tables = carry_tables_over(state, delta, topology);
+
+	patch_reset(&state->undo, tables);
+	state->before = state->tables;
+	state->tables = tables;
+	return tables;
+}
+
+static void carry_counted_turns_over(struct routing_state *state, const struct delta *delta)
+{
+	struct counted_turns *turns = &state->turns;
+	size_t words = (size_t)turns->width * turns->words * sizeof(uint64_t);
+
+	for (unsigned int lid = state->tables->topology->top_lid + 1U;
+	     lid <= state->before->topology->top_lid; lid++)
+		counted_turns_remove_lid(turns, delta->before, state->before, lid);
+	if (!delta->same_switches) {
+		turns->counts = delta_renumber(
+			delta, turns->counts, sizeof(*turns->counts) * turns->width * turns->width);
+		turns->bits = delta_renumber(delta, turns->bits, words);
+		turns->inputs = delta_renumber(delta, turns->inputs, words);
+	}
+	for (size_t i = 0; i < delta->changed_count; i++)
+		counted_turns_recount(turns, delta->after, state->tables, delta->changed_slots[i]);
+}
+
+static void carry_planned_turns_over(struct turns *turns, const struct delta *delta)
+{
+	turns->bits = delta_renumber(delta, turns->bits,
+				     sizeof(*turns->bits) * turns->switch_lanes * turns->words);
+	turns->wiring = delta->after;
+	turns->lane_count = delta->after->slot_count * turns->vls;
+	for (size_t i = 0; i < delta->changed_count; i++)
+		turns_remove_slot(turns, delta->changed_slots[i]);
 }
 
 /* To the new cables, with the entries as they were. */
-static void carry_counts_over(struct routing_state *state, const struct delta *delta,
-			      const struct tables *carried)
+static void carry_counts_over(struct routing_state *state, const struct delta *delta)
 {
-	for (unsigned int lid = carried->topology->top_lid + 1U;
-	     lid <= state->tables->topology->top_lid; lid++)
-		counted_turns_remove_lid(&state->turns, delta->before, state->tables, lid);
-	if (!delta->same_switches) {
-		counted_turns_renumber(&state->turns, delta->old_indices,
-				       delta->after->switch_count);
-		renumber_loads(state, delta);
-	}
-	for (size_t i = 0; i < delta->changed_count; i++)
-		counted_turns_recount(&state->turns, delta->after, carried,
-				      delta->changed_slots[i]);
+	if (state->planned_turns)
+		carry_planned_turns_over(state->planned_turns, delta);
+	else
+		carry_counted_turns_over(state, delta);
+	state->loads =
+		delta_renumber(delta, state->loads, delta->after->width * sizeof(*state->loads));
 	if (!delta_keeps_cables(delta)) {
 		full_fabric_destroy(state->full_fabric);
 		state->full_fabric = NULL;
@@ -154,22 +232,34 @@ static void update_depths(struct routing_state *state, const struct delta *delta
 
 	if (delta->new_switch_count || wiring->host_count > 2 * state->hosts_at_depths)
 		find_depths(state, wiring, options);
-	else if (state->depths && !delta->same_switches)
-		for (uint32_t at = 0; at < wiring->switch_count; at++)
-			state->depths[at] = state->depths[delta->old_indices[at]];
+	else if (state->depths)
+		delta_move_rows(delta, state->depths, sizeof(*state->depths));
+}
+
+/* As a new set. */
+static struct turns *turns_in_use(const struct routing_state *state, const struct wiring *wiring)
+{
+	return state->planned_turns ? turns_copy(state->planned_turns) :
+				      counted_turns_in_use(&state->turns, wiring);
 }
 
 static bool prove(struct routing_state *state, const struct delta *delta, struct tables *tables)
 {
-	counted_turns_follow(&state->turns, delta->after, &state->undo, PATCH_TO_BASE);
+	if (!change_delivers(delta, &state->undo))
+		return false;
+	if (!state->planned_turns)
+		counted_turns_follow(&state->turns, delta->after, &state->undo, PATCH_TO_BASE);
+	else if (!change_add_turns(state->planned_turns, &state->undo))
+		return false;
 
-	struct turns *turns = counted_turns_in_use(&state->turns, delta->after);
+	struct turns *turns = turns_in_use(state, delta->after);
 	bool has_same_turns =
-		delta_keeps_cables(delta) && state->before->turn_bits &&
-		!memcmp(state->before->turn_bits, turns->bits,
-			(size_t)turns->lane_count * turns->words * sizeof(*turns->bits));
-	bool is_sound = change_delivers(delta, &state->undo) &&
-			(has_same_turns || !turns_have_cycle(turns));
+		delta_keeps_cables(delta) &&
+		(state->before->turn_bits ?
+			 !memcmp(state->before->turn_bits, turns->bits,
+				 (size_t)turns->lane_count * turns->words * sizeof(*turns->bits)) :
+			 !state->undo.count);
+	bool is_sound = has_same_turns || !turns_have_cycle(turns);
 
 	tables->turn_bits = turns->bits;
 	turns->bits = NULL;
@@ -188,19 +278,83 @@ static uint64_t count_moved(const struct patch *undo)
 	return moved;
 }
 
+/* A VL plan has SLs and port classes only for what was there when it was made. */
+static bool plan_covers(const struct tables *tables, const struct delta *delta)
+{
+	const struct wiring *wiring = delta->after;
+	const uint8_t *classes = tables->plan->port_classes;
+
+	for (size_t i = 0; classes && i < delta->changed_count; i++)
+		if (wiring->neighbours[delta->changed_slots[i]] != NO_INDEX &&
+		    !classes[wiring_port_index(wiring, delta->changed_slots[i])])
+			return false;
+	for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {
+		uint32_t slot = wiring->deliveries[lid];
+
+		if (delta->lid_stays[lid] || slot == NO_INDEX)
+			continue;
+
+		uint32_t port = wiring_port_index(wiring, slot);
+
+		/* The switch's own packets stand for those of an end port of the same class. */
+		if (!tables_know_lid(tables, lid) ||
+		    (classes && classes[port] != classes[port - wiring_port_of(wiring, slot)]))
+			return false;
+	}
+	return !delta->new_switch_count;
+}
+
+/* Whether a cable that routes must leave is still there, as one that is drained is. */
+static bool leaves_working_cable(const struct delta *delta, const struct topology *topology)
+{
+	for (size_t i = 0; i < delta->changed_count; i++)
+		if (delta->after->neighbours[delta->changed_slots[i]] == NO_INDEX &&
+		    topology_joins_switches(
+			    topology, wiring_port_index(delta->after, delta->changed_slots[i])))
+			return true;
+	return false;
+}
+
+/*
+ * Packets go on using a drained cable until their entries are written. A repair that respects their
+ * turns too can be written without waiting for them. NULL if no such cable is left.
+ */
+static struct turns *turns_with_drained_cables(struct routing_state *state,
+					       const struct delta *delta)
+{
+	if (!delta->same_switches || !leaves_working_cable(delta, state->tables->topology))
+		return NULL;
+	state->all_cables = wiring_create(state->tables->topology, 1);
+
+	struct turns *turns = turns_in_use(state, delta->before);
+
+	turns->wiring = state->all_cables;
+	for (size_t i = 0; i < delta->changed_count; i++)
+		if (state->all_cables->reverses[delta->changed_slots[i]] !=
+		    delta->before->reverses[delta->changed_slots[i]])
+			turns_remove_slot(turns, delta->changed_slots[i]);
+	return turns;
+}
+
 static bool follow_delta(struct routing_state *state, const struct routing_input *in,
 			 const struct delta *delta, const struct topology *topology,
 			 struct repair_report *report)
 {
-	struct broken_routes broken = broken_routes_find(delta, state->tables, state->loads);
-	struct tables *tables = copy_tables(state, delta, topology);
+	struct tables *tables = begin_change(state, delta, topology);
 
-	carry_counts_over(state, delta, tables);
-	update_depths(state, delta, in->options);
-	patch_clear(&state->undo);
-	state->undo = patch_create(tables);
-	state->before = state->tables;
-	state->tables = tables;
+	if (tables->plan && !(plan_covers(tables, delta) && repair_plan_suits(in, tables->plan)))
+		return false;
+
+	struct broken_routes broken =
+		broken_routes_find(delta, state->before, &state->turns, state->loads);
+	struct turns *with_drained = turns_with_drained_cables(state, delta);
+
+	departed_rows_note(&state->departed, delta, state->before);
+	carry_counts_over(state, delta);
+	if (!tables->plan)
+		update_depths(state, delta, in->options);
+	state->both_turns =
+		acyclic_create(with_drained ? with_drained : turns_in_use(state, delta->after));
 
 	bool repaired = delta_repair(&(struct delta_repair){
 		.input = in,
@@ -208,7 +362,8 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 		.broken = &broken,
 		.tables = tables,
 		.undo = &state->undo,
-		.turns = &state->turns,
+		.turn_set = state->both_turns,
+		.departed = &state->departed,
 		.depths = state->depths,
 		.loads = state->loads,
 		.full_fabric = &state->full_fabric,
@@ -217,6 +372,8 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 
 	repaired = repaired && prove(state, delta, tables);
 	*report = (struct repair_report){ count_moved(&state->undo), clock_seconds() - start };
+	if (!with_drained && leaves_working_cable(delta, topology))
+		drop_both_turns(state);
 	broken_routes_clear(&broken);
 	return repaired;
 }
@@ -243,14 +400,8 @@ bool routing_state_repair(struct routing_state *state, const struct routing_inpu
 
 struct tables *routing_state_begin_moves(struct routing_state *state)
 {
-	struct tables *tables = copy_tables(state, &(struct delta){ .same_switches = true },
-					    state->tables->topology);
-
-	patch_clear(&state->undo);
-	state->undo = patch_create(tables);
-	state->before = state->tables;
-	state->tables = tables;
-	return tables;
+	return begin_change(state, &(struct delta){ .same_switches = true },
+			    state->tables->topology);
 }
 
 /* sign wraps round to take the routes away. */
@@ -269,12 +420,9 @@ static void recount_moved_lids(struct routing_state *state)
 	bool *is_moved = xcalloc(state->tables->stride, sizeof(*is_moved));
 	struct column *column = column_create(state->wiring);
 
-	PATCH_FOR_EACH_BLOCK(block, &state->undo) {
-		const uint8_t *ports = patch_base_ports(&state->undo, block);
-
-		for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
-			is_moved[block->first_lid + i] |= ports[i] != block->ports[i];
-	}
+	PATCH_FOR_EACH_BLOCK(block, &state->undo)
+		PATCH_FOR_EACH_DIFFERENCE(lid, &state->undo, block)
+			is_moved[lid] = true;
 	for (unsigned int lid = 1; lid < state->wiring->lid_count; lid++) {
 		if (!is_moved[lid] || !wiring_is_host_lid(state->wiring, lid))
 			continue;

@@ -1,28 +1,42 @@
 /*
- * What lasts from one repair to the next: sound tables on one VL, with their link loads and counted
- * turns. With it, a repair reads only the routes that a change of topology touches, and proves only
- * what it changed.
+ * What lasts from one repair to the next: sound tables, with their link loads and their turns. With
+ * it, a repair reads only the routes that a change of topology touches, and proves only what it
+ * changed.
  */
 #ifndef ROUTING_REPAIR_STATE_H
 #define ROUTING_REPAIR_STATE_H
 
+#include "routing/repair/departed_rows.h"
 #include "routing/repair/full_fabric.h"
+#include "routing/turns/acyclic_turn_set.h"
 #include "routing/turns/counted_turns.h"
 
 struct routing_state {
 	const struct tables *tables;
-	struct wiring *wiring; /* of their usable topology, to which it holds a reference */
-	struct counted_turns turns;
+	struct wiring *wiring;	    /* of their usable topology, to which it holds a reference */
+	struct counted_turns turns; /* empty if the tables have a VL plan */
+	/*
+	 * Only with a VL plan, where a turn depends on where its packets started and is not
+	 * counted: the turns of the tables, and those that repairs have since stopped using.
+	 */
+	struct turns *planned_turns;
 	uint32_t *loads;		 /* by slot: routes from hosts to every LID of a host */
 	struct full_fabric *full_fabric; /* from the first new host until the cables change */
 	uint16_t *depths;		 /* by switch, if the fabric is a tree */
 	uint32_t hosts_at_depths;	 /* how many there were when those were found */
+	struct departed_rows departed;
 
-	/* The last repair: the tables before it, if any, and their entries over the present ones.
+	/* The last change: the tables before it, if any, and their entries over the present ones.
 	 */
 	const struct tables *before;
 	struct patch undo;
 	bool keeps_shape; /* both have the same switches and top LID */
+	/* Optional: the turns of both, from which the order of writes follows. */
+	struct acyclic_turn_set *both_turns;
+	struct wiring
+		*all_cables; /* of those turns, if they run over cables that are now avoided */
+
+	struct tables *spare; /* optional: a private copy of the tables, for the next change */
 };
 
 /*
@@ -31,8 +45,16 @@ struct routing_state {
  */
 struct routing_state *routing_state_create(const struct tables *tables,
 					   const struct routing_options *options);
+/* The same for tables that may have a VL plan. With one, the state is only good for repairs. */
+struct routing_state *routing_state_create_for_repairs(const struct tables *tables,
+						       const struct routing_options *options);
 /* NULL is allowed. */
 void routing_state_destroy(struct routing_state *state);
+
+/* Makes other tables for the same topology count as those before the last change. */
+void routing_state_set_before(struct routing_state *state, const struct tables *before);
+/* Copies the tables ahead of the next change, if that would have to. */
+void routing_state_prepare(struct routing_state *state);
 
 /* Host routes on the busiest link. False if hosts have several LIDs, which the loads all count. */
 bool routing_state_max_load(const struct routing_state *state, uint32_t *load);
@@ -43,8 +65,9 @@ struct repair_report {
 };
 
 /*
- * Brings the state's tables to a new topology, of which the input has the usable part. If that
- * takes more than moving the broken routes and their neighbours', it fails, and spoils the state.
+ * Brings the state's tables to a new topology, of which the input has the usable part. It fails,
+ * and spoils the state, if that takes more than moving the broken routes and their neighbours', or
+ * if the VL plan would need SLs or port classes for something new.
  */
 bool routing_state_repair(struct routing_state *state, const struct routing_input *in,
 			  const struct topology *topology, struct repair_report *report);

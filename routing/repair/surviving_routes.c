@@ -49,20 +49,12 @@ static void inherit_sls(struct surviving_routes *surviving, uint32_t at, unsigne
 			tables->plan->path_sls[row * tables->stride + own];
 }
 
-static bool had_routes(const struct surviving_routes *surviving, unsigned int lid)
-{
-	for (uint32_t at = 0; at < surviving->wiring->switch_count; at++)
-		if (tables_row(surviving->tables, at)[lid] != NO_ROUTE)
-			return true;
-	return false;
-}
-
 static void deliver(struct surviving_routes *surviving, unsigned int lid)
 {
 	uint32_t slot = surviving->wiring->deliveries[lid];
 	uint32_t at = wiring_switch_of(surviving->wiring, slot);
 
-	if (!had_routes(surviving, lid))
+	if (!tables_know_lid(surviving->tables, lid))
 		inherit_sls(surviving, at, lid);
 	tables_row(surviving->tables, at)[lid] = wiring_port_of(surviving->wiring, slot);
 	surviving->lids[surviving->lid_count++] = (uint16_t)lid;

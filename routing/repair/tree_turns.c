@@ -1,7 +1,5 @@
 #include "routing/repair/tree_turns.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "routing/engines/tree/hierarchy.h"
 
@@ -55,32 +53,39 @@ static void drop_idle_cables(struct turns *all, const struct turns *in_use, uint
 
 		for (uint32_t word = 0; word < all->words; word++)
 			uses |= turns_from(in_use, slot)[word];
-		if (uses)
-			continue;
-		WIRING_FOR_EACH_CABLE(other, wiring, at)
-			turns_remove(all, (struct turn){ wiring->reverses[other], slot });
-		memset(turns_from(all, slot), 0, all->words * sizeof(uint64_t));
+		if (!uses)
+			turns_remove_slot(all, slot);
 	}
 }
 
 /* A cable that is back can close a cycle with the detours that were made while it was away. */
-bool tree_turns_reserve(struct turns *turns, const uint16_t *depths)
+bool tree_turns_admit(struct acyclic_turn_set *turn_set, const uint16_t *depths)
 {
 	if (!depths)
 		return false;
 
-	struct turns *all = turns_copy(turns);
+	const struct turns *in_use = turn_set->known;
+	struct turns *all = turns_create_like(in_use);
 
-	for (uint32_t at = 0; at < turns->wiring->switch_count; at++)
+	for (uint32_t at = 0; at < in_use->wiring->switch_count; at++)
 		add_turns_at(all, depths, at);
 
-	bool all_fit = !turns_have_cycle(all);
+	bool all_fit = acyclic_admit_all(turn_set, all);
 
-	for (uint32_t at = 0; !all_fit && at < turns->wiring->switch_count; at++)
-		drop_idle_cables(all, turns, at);
-	turns_merge(all, turns);
-	if (all_fit || !turns_have_cycle(all))
-		turns_merge(turns, all);
+	for (uint32_t at = 0; !all_fit && at < in_use->wiring->switch_count; at++)
+		drop_idle_cables(all, in_use, at);
+	if (!all_fit)
+		acyclic_admit_all(turn_set, all);
 	turns_destroy(all);
+	return all_fit;
+}
+
+bool tree_turns_reserve(struct turns *turns, const uint16_t *depths)
+{
+	struct acyclic_turn_set *turn_set = acyclic_create(turns);
+	bool all_fit = tree_turns_admit(turn_set, depths);
+
+	turn_set->known = NULL;
+	acyclic_destroy(turn_set);
 	return all_fit;
 }

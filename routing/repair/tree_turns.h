@@ -6,7 +6,7 @@
 #define ROUTING_REPAIR_TREE_TURNS_H
 
 #include "routing/engine.h"
-#include "routing/turns/turns.h"
+#include "routing/turns/acyclic_turn_set.h"
 
 /* By switch, its distance from the top. Allocated; NULL if the fabric is no tree. */
 uint16_t *tree_depths_find(const struct routing_input *in);
@@ -15,6 +15,8 @@ uint16_t *tree_depths_find(const struct routing_input *in);
  * Adds them to a set for one VL, as far as that closes no cycle, and returns whether all fit.
  * depths may be NULL.
  */
+bool tree_turns_admit(struct acyclic_turn_set *turn_set, const uint16_t *depths);
+/* The same for a plain set. */
 bool tree_turns_reserve(struct turns *turns, const uint16_t *depths);
 
 #endif

@@ -9,15 +9,22 @@ struct weighted_load *weighted_load_create(const struct wiring *wiring, uint32_t
 	struct weighted_load *weighted_load = xcalloc(1, sizeof(*weighted_load));
 
 	weighted_load->loads = loads;
-	weighted_load->costs = wiring_link_costs(wiring);
 	weighted_load->added = xcalloc(wiring->switch_count, sizeof(*weighted_load->added));
-	weighted_load->ceiling = (float)wiring_load_bound(wiring);
+	return weighted_load;
+}
+
+void weighted_load_find_costs(struct weighted_load *weighted_load, const struct wiring *wiring)
+{
+	if (weighted_load->costs)
+		return;
+
+	float *costs = wiring_link_costs(wiring), ceiling = (float)wiring_load_bound(wiring);
+
 	/* A link that has just slowed down must not raise the ceiling for all the others. */
 	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
-		weighted_load->ceiling =
-			MAX(weighted_load->ceiling,
-			    (float)loads[slot] * MIN(weighted_load->costs[slot], 1));
-	return weighted_load;
+		ceiling = MAX(ceiling, (float)weighted_load->loads[slot] * MIN(costs[slot], 1));
+	weighted_load->costs = costs;
+	weighted_load->ceiling = ceiling;
 }
 
 void weighted_load_destroy(struct weighted_load *weighted_load)

@@ -1,5 +1,7 @@
-/* What the links carry, for choosing among ways. A weighted load is routes times the cost of the
- * link. */
+/*
+ * What the links carry, for choosing among ways. A link's weighted load is its number of routes
+ * times its cost, which is higher for a slower link.
+ */
 #ifndef ROUTING_REPAIR_WEIGHTED_LOAD_H
 #define ROUTING_REPAIR_WEIGHTED_LOAD_H
 
@@ -7,7 +9,7 @@
 
 struct weighted_load {
 	uint32_t *loads; /* by slot: routes from hosts to hosts' LIDs, but for the one in hand */
-	float *costs;	 /* by slot */
+	float *costs;	 /* by slot; NULL, and no ceiling, until weighted_load_find_costs() */
 	uint32_t *added; /* by switch: the routes to the LID in hand that were just made */
 	bool is_new;	 /* that LID had no routes */
 	float ceiling;	 /* up to here, no link is worse off than the worst was, or must be */
@@ -20,6 +22,8 @@ struct way_load {
 
 /* Takes the loads over. */
 struct weighted_load *weighted_load_create(const struct wiring *wiring, uint32_t *loads);
+/* Does nothing the second time. A change that chooses no way has no need of it. */
+void weighted_load_find_costs(struct weighted_load *weighted_load, const struct wiring *wiring);
 /* NULL is allowed. */
 void weighted_load_destroy(struct weighted_load *weighted_load);
 

@@ -13,6 +13,11 @@ enum {
 
 enum proposal { NOTHING, FRONT, ALL_DUE };
 
+static bool is_cancelled(const struct update *update)
+{
+	return update->cancelled && *update->cancelled;
+}
+
 static uint32_t goal_next(const struct update *update, uint32_t at, unsigned int lid)
 {
 	return wiring_next(update->wiring, at, update_goal(update, at, lid));
@@ -86,22 +91,16 @@ static void propose_fewer(struct update *update, const struct backlog *backlog)
 
 static bool admit_all_at_once(struct update *update)
 {
-	struct turns *all = turns_copy(update->turn_set->known);
+	struct turns *all = turns_create_like(update->turn_set->known);
 
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
-		update_visit(update, backlog, turns_collector(all));
-	if (turns_have_cycle(all)) {
-		turns_destroy(all);
-		return false;
-	}
-	acyclic_destroy(update->turn_set);
-	update->turn_set = acyclic_create(all);
-	return true;
-}
+		if (!is_cancelled(update))
+			update_visit(update, backlog, turns_collector(all));
 
-static bool is_cancelled(const struct update *update)
-{
-	return update->cancelled && *update->cancelled;
+	bool fits = !is_cancelled(update) && acyclic_admit_all(update->turn_set, all);
+
+	turns_destroy(all);
+	return fits;
 }
 
 /* Leaves the step's entries in next, and their turns in the turn set. */
@@ -167,7 +166,7 @@ static bool is_better_dropped(const struct update *update)
 void advance_without_loss(struct update *update)
 {
 	struct turns *lingering = turns_create_like(update->turn_set->known);
-	bool is_exact = true, drains = false;
+	bool drains = false;
 
 	while (update->left && !is_cancelled(update)) {
 		choose_step(update);
@@ -176,13 +175,13 @@ void advance_without_loss(struct update *update)
 			break;
 		uint64_t moved = update_take_step(update, drains);
 
-		if ((!moved && is_exact) || (update->transition->step_count > PATIENT_STEPS &&
-					     moved * LEAST_PROGRESS < update->left))
+		if ((!moved && update->turns_are_exact) ||
+		    (update->transition->step_count > PATIENT_STEPS &&
+		     moved * LEAST_PROGRESS < update->left))
 			break;
 		drains = drains && !moved;
 		/* Forgetting the turns that are gone costs a scan, so it waits for a need. */
-		is_exact = update->left && (!moved || update->left > update->goal->stride);
-		if (is_exact)
+		if (update->left && (!moved || update->left > update->goal->stride))
 			update_reset_turns_to_now(update);
 	}
 	turns_destroy(lingering);

@@ -18,8 +18,7 @@ struct mixture mixture_create(const struct wiring *wiring, const struct patch *o
 
 void mixture_clear(struct mixture *mixture)
 {
-	if (mixture->tracer)
-		tracer_destroy(mixture->tracer);
+	tracer_destroy(mixture->tracer);
 	turns_destroy(mixture->lanes);
 	free(mixture->columns);
 }

@@ -1,8 +1,11 @@
 /*
- * Each step takes the entries that can change together: those whose turns, in any mixture with
- * the present ones, close no cycle. A route that works is only moved to a switch whose own route
- * works, so it loses no packet. When no more can change that way, the old entries that conflict
- * with the new tables are dropped, and the rest is written once their packets are gone.
+ * Most changes have old and new turns that close no cycle together, and precedence.c orders those.
+ *
+ * For the others, each step takes the entries that can change together: those whose turns, in any
+ * mixture with the present ones, close no cycle. A route that works is only moved to a switch whose
+ * own route works, so it loses no packet. When no more can change that way, the old entries that
+ * conflict with the new tables are invalidated, and the rest is written once their packets are
+ * gone.
  */
 #include "routing/transition/transition.h"
 
@@ -10,18 +13,17 @@
 
 #include "base/alloc.h"
 #include "routing/transition/advance.h"
+#include "routing/transition/precedence.h"
+#include "routing/turns/scan.h"
 
 /* If no old entry that differs leads to a switch, every mixture is a part of the new tables. */
 static bool only_fills_gaps(const struct wiring *wiring, const struct patch *old)
 {
-	PATCH_FOR_EACH_BLOCK(block, old) {
-		const uint8_t *new = patch_base_ports(old, block);
-
-		for (size_t i = 0; i < LFT_BLOCK_LIDS; i++)
-			if (block->ports[i] != new[i] &&
-			    wiring_next(wiring, block->switch_index, block->ports[i]) != NO_INDEX)
+	PATCH_FOR_EACH_BLOCK(block, old)
+		PATCH_FOR_EACH_DIFFERENCE(lid, old, block)
+			if (wiring_next(wiring, block->switch_index,
+					block->ports[lid % LFT_BLOCK_LIDS]) != NO_INDEX)
 				return false;
-	}
 	return true;
 }
 
@@ -105,13 +107,26 @@ static void isolate_frozen(struct update *update, struct tables *partial_goal, c
 	update_list_backlogs(update);
 }
 
-static void take_steps(struct update *update, struct tables *partial_goal, const bool *frozen)
+/* Reading all routes of tables with a VL plan takes long, so a set that covers them is used first.
+ */
+static bool start_turn_set(struct update *update, const struct acyclic_turn_set *both)
 {
-	bool started_safe = update_reset_turns_to_now(update);
+	if (!both || !update->goal->plan)
+		return update_reset_turns_to_now(update);
+	update->turn_set = acyclic_create(turns_create(update->wiring, update->goal->plan));
+	turns_merge(update->turn_set->known, both->known);
+	return true;
+}
+
+static void take_steps(struct update *update, struct tables *partial_goal,
+		       const struct transition_request *request)
+{
+	const bool *frozen = request->frozen;
+	bool started_safe = start_turn_set(update, request->both);
 
 	if (started_safe)
 		advance_without_loss(update);
-	if (started_safe && !update->left)
+	if ((started_safe && !update->left) || (request->cancelled && *request->cancelled))
 		return;
 	if (update_reset_turns(update, update->goal)) {
 		advance_by_dropping(update);
@@ -131,63 +146,149 @@ static void take_steps(struct update *update, struct tables *partial_goal, const
 	}
 }
 
-/* Returns the new tables with the old rows of the frozen switches, or NULL if those are the same.
- */
-static struct tables *list_blocks(struct transition *transition, const struct patch *old,
-				  const bool *frozen)
+static void list_blocks(struct transition *transition, const struct patch *old)
 {
-	struct tables *partial_goal = NULL;
-
 	transition->blocks = xcalloc(old->count, sizeof(*transition->blocks));
-	PATCH_FOR_EACH_BLOCK(block, old) {
-		if (!memcmp(block->ports, patch_base_ports(old, block), LFT_BLOCK_LIDS))
-			continue;
-		transition->blocks[transition->block_count++] =
-			(struct transition_block){ block->switch_index, block->first_lid };
-		if (!frozen || !frozen[block->switch_index])
-			continue;
-		partial_goal = partial_goal ? partial_goal : tables_copy(old->base);
-		memcpy(tables_row(partial_goal, block->switch_index) + block->first_lid,
-		       block->ports, LFT_BLOCK_LIDS);
+	for (size_t word = 0; old->count && word < howmany(old->most_blocks, 64); word++) {
+		for (uint64_t bits = old->kept[word]; bits; bits &= bits - 1) {
+			const struct patch_block *block =
+				&old->blocks[old->places[word * 64 +
+							 (size_t)__builtin_ctzll(bits)]];
+
+			if (memcmp(block->ports, patch_base_ports(old, block), LFT_BLOCK_LIDS) != 0)
+				transition->blocks[transition->block_count++] =
+					(struct transition_block){ block->switch_index,
+								   block->first_lid };
+		}
 	}
-	return partial_goal;
 }
 
-void transition_plan_patch(struct transition *transition, struct patch *old,
-			   struct counted_turns *counted, const bool *frozen,
-			   const struct transition_step *in_doubt, unsigned int threads)
+/* The new tables with the old rows of the frozen switches, or NULL if those rows are the same. */
+static struct tables *keep_frozen_rows(const struct patch *old, const bool *frozen)
 {
-	*transition = (struct transition){ 0 };
+	struct tables *goal = NULL;
 
-	struct tables *partial_goal = list_blocks(transition, old, frozen);
-	/* Turns on several VLs cannot be told from one entry. */
-	bool has_doubt = in_doubt && in_doubt->count && !old->base->plan;
+	PATCH_FOR_EACH_BLOCK(block, old) {
+		if (!frozen || !frozen[block->switch_index] || !patch_differences(old, block))
+			continue;
+		goal = goal ? goal : tables_copy(old->base);
+		memcpy(tables_row(goal, block->switch_index) + block->first_lid, block->ports,
+		       LFT_BLOCK_LIDS);
+	}
+	return goal;
+}
 
-	if (has_doubt && !partial_goal)
-		partial_goal = tables_copy(old->base);
+/* Looking round each entry that changes is quicker than reading all, unless very many do. */
+static void add_old_turns(struct turns *turns, const struct patch *old)
+{
+	const struct wiring *wiring = turns->wiring;
+	const struct mixture as_old = { .wiring = wiring, .sides = { old, old } };
+	uint64_t changes = 0;
 
-	struct wiring *wiring = transition->block_count || has_doubt ?
-					wiring_create(old->base->topology, threads) :
-					NULL;
+	PATCH_FOR_EACH_BLOCK(block, old)
+		changes += (unsigned int)__builtin_popcountll(patch_differences(old, block));
+	if (changes * wiring->width > (uint64_t)wiring->switch_count * old->base->stride) {
+		struct tables *tables = tables_copy(old->base);
+
+		patch_write(old, tables);
+		free(scan_tables(turns, tables));
+		tables_unref(tables);
+	} else {
+		PATCH_FOR_EACH_BLOCK(block, old)
+			PATCH_FOR_EACH_DIFFERENCE(lid, old, block)
+				mixture_visit_port(&as_old, block->switch_index,
+						   block->ports[lid % LFT_BLOCK_LIDS], lid,
+						   turns_collector(turns));
+	}
+}
+
+/* By links alone: tables that have no credit loop on one VL have none under any VL plan. */
+static bool order_by_precedence(struct transition *transition, const struct wiring *wiring,
+				const struct transition_request *request)
+{
+	const struct tables *new = request->old->base;
+	struct turns *turns = request->counted ? counted_turns_in_use(request->counted, wiring) :
+						 scan_on_one_vl(wiring, new);
+	struct acyclic_turn_set *both = acyclic_create(turns);
+
+	add_old_turns(turns, request->old);
+
+	bool is_ordered =
+		acyclic_is_sound(both) && precedence_add_steps(transition, request->old, both);
+
+	acyclic_destroy(both);
+	return is_ordered;
+}
+
+static void plan_step_by_step(struct transition *transition, const struct wiring *wiring,
+			      const struct transition_request *request, struct tables *partial_goal,
+			      bool has_doubt)
+{
+	const struct patch *old = request->old;
 	struct update update = {
 		.wiring = wiring,
 		.transition = transition,
 		.goal = partial_goal ? partial_goal : old->base,
-		.now = *old,
-		.counted = counted,
-		.in_doubt = has_doubt ? in_doubt : NULL,
+		.now = patch_copy(old, old->base),
+		.counted = request->counted,
+		.in_doubt = has_doubt ? request->in_doubt : NULL,
+		.cancelled = request->cancelled,
 	};
 
-	transition->partial = partial_goal;
-	if (!wiring || (!has_doubt && only_fills_gaps(wiring, old))) {
+	if (!has_doubt && only_fills_gaps(wiring, old)) {
 		write_all_at_once(&update);
 	} else {
 		update_start(&update);
-		take_steps(&update, partial_goal, frozen);
+		take_steps(&update, partial_goal, request);
 	}
 	if (!transition->step_count)
 		update_begin_step(&update, false);
+	update_sort_writes(&update);
 	update_finish(&update);
+}
+
+static bool take_one_step(struct transition *transition)
+{
+	transition->steps = xcalloc(1, sizeof(*transition->steps));
+	transition->step_count = 1;
+	return true;
+}
+
+/* For a change that leaves out no switch. False if it has to be planned step by step. */
+static bool plan_quickly(struct transition *transition, const struct wiring *wiring,
+			 const struct transition_request *request)
+{
+	if (only_fills_gaps(wiring, request->old))
+		return take_one_step(transition);
+	if (request->both)
+		return !request->old->base->plan &&
+		       precedence_add_steps(transition, request->old, request->both);
+	return order_by_precedence(transition, wiring, request);
+}
+
+void transition_plan_patch(struct transition *transition, const struct transition_request *request)
+{
+	const struct tables *new = request->old->base;
+	struct tables *partial_goal = keep_frozen_rows(request->old, request->frozen);
+	/* Turns on several VLs cannot be told from one entry. */
+	bool has_doubt = request->in_doubt && request->in_doubt->count && !new->plan;
+
+	if (has_doubt && !partial_goal)
+		partial_goal = tables_copy(new);
+	*transition = (struct transition){ .partial = partial_goal };
+	list_blocks(transition, request->old);
+	if (!partial_goal && !transition->block_count) {
+		take_one_step(transition);
+		return;
+	}
+	if (!partial_goal && request->both &&
+	    plan_quickly(transition, request->both->known->wiring, request))
+		return;
+
+	struct wiring *wiring = wiring_create(new->topology, request->threads);
+
+	if (partial_goal || request->both || !plan_quickly(transition, wiring, request))
+		plan_step_by_step(transition, wiring, request, partial_goal, has_doubt);
 	tables_unref(partial_goal);
 	wiring_destroy(wiring);
 }
@@ -197,7 +298,27 @@ void transition_plan(struct transition *transition, const struct tables *old,
 {
 	struct patch patch = patch_compare(old, new);
 
-	transition_plan_patch(transition, &patch, NULL, frozen, NULL, threads);
+	transition_plan_patch(transition, &(struct transition_request){ .old = &patch,
+									.frozen = frozen,
+									.threads = threads });
+	patch_clear(&patch);
+}
+
+bool transition_is_lossless(const struct tables *old, const struct tables *new,
+			    const atomic_bool *cancelled)
+{
+	struct patch patch = patch_compare(old, new);
+	struct transition transition;
+
+	transition_plan_patch(&transition, &(struct transition_request){ .old = &patch,
+									 .cancelled = cancelled,
+									 .threads = 1 });
+
+	bool is_lossless = !transition.invalidated && !(cancelled && *cancelled);
+
+	transition_clear(&transition);
+	patch_clear(&patch);
+	return is_lossless;
 }
 
 struct tables *transition_reach_without_loss(const struct tables *old, const struct tables *new,

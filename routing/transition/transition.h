@@ -11,6 +11,7 @@
 
 #include "fabric/tables.h"
 
+struct acyclic_turn_set;
 struct counted_turns;
 struct patch;
 
@@ -21,7 +22,7 @@ struct transition_write {
 };
 
 struct transition_step {
-	struct transition_write *writes;
+	struct transition_write *writes; /* sorted by switch, then by LID */
 	size_t count;
 	bool drain_first; /* packets routed by earlier tables must have left the fabric */
 };
@@ -40,7 +41,7 @@ struct transition {
 	bool partial; /* frozen switches keep the new tables out of reach; all writes are listed */
 	bool keeps_loop; /* for want of a safe way out; a cable that is activated may close it */
 	uint64_t invalidated; /* working entries dropped for a while, for want of an order */
-	struct transition_block *blocks; /* all in which the old and the new tables differ */
+	struct transition_block *blocks; /* in which the two tables differ, sorted likewise */
 	size_t block_count;
 };
 
@@ -52,16 +53,28 @@ struct transition {
  */
 void transition_plan(struct transition *transition, const struct tables *old,
 		     const struct tables *new, const bool *frozen, unsigned int threads);
-/*
- * The same from a patch, which it takes over, that has the old entries over the new tables. Given
- * the turns of those, which it leaves as they were, it reads nothing far from the patch's blocks.
- * in_doubt, if given, has writes that frozen switches may or may not have carried out.
- */
-void transition_plan_patch(struct transition *transition, struct patch *old,
-			   struct counted_turns *counted, const bool *frozen,
-			   const struct transition_step *in_doubt, unsigned int threads);
+
+/* All is borrowed, and all but old is optional. */
+struct transition_request {
+	const struct patch *old; /* the old entries over the new tables */
+	const bool *frozen;
+	/* Writes that frozen switches may or may not have carried out. */
+	const struct transition_step *in_doubt;
+	/* With either of these two, nothing far from the patch's blocks is read. */
+	struct counted_turns *counted; /* of the new tables; left as they were */
+	struct acyclic_turn_set *both; /* holds the turns of both tables, and gains more */
+	/* Once this is set the planning ends soon, with steps that must not be taken. */
+	const atomic_bool *cancelled;
+	unsigned int threads;
+};
+
+/* The same from a patch. */
+void transition_plan_patch(struct transition *transition, const struct transition_request *request);
 void transition_clear(struct transition *transition);
 
+/* Whether one can be written over the other without invalidating an entry. False if cancelled. */
+bool transition_is_lossless(const struct tables *old, const struct tables *new,
+			    const atomic_bool *cancelled);
 /*
  * From sound tables, as far toward others as writes can go that invalidate no entry.
  * Once cancelled, which is optional, is set, it goes no further.

@@ -58,6 +58,24 @@ void update_start(struct update *update)
 	update_list_backlogs(update);
 }
 
+static int compare_writes(const void *left, const void *right)
+{
+	const struct transition_write *a = left, *b = right;
+
+	return a->switch_index != b->switch_index ? COMPARE(a->switch_index, b->switch_index) :
+						    COMPARE(a->lid, b->lid);
+}
+
+void update_sort_writes(struct update *update)
+{
+	for (size_t i = 0; i < update->transition->step_count; i++) {
+		struct transition_step *step = &update->transition->steps[i];
+
+		if (step->count)
+			qsort(step->writes, step->count, sizeof(*step->writes), compare_writes);
+	}
+}
+
 void update_finish(struct update *update)
 {
 	acyclic_destroy(update->turn_set);
@@ -71,18 +89,7 @@ void update_finish(struct update *update)
 
 bool update_arrives(const struct update *update, uint32_t at, unsigned int lid)
 {
-	const struct wiring *wiring = update->wiring;
-
-	for (unsigned int hop = 0; hop <= ROUTE_MAX_HOPS; hop++) {
-		unsigned int port = *patch_entry(&update->now, at, lid);
-		uint32_t next = wiring_next(wiring, at, port);
-
-		if (next == NO_INDEX)
-			return port < wiring->width &&
-			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
-		at = next;
-	}
-	return false;
+	return patch_route_arrives(&update->now, update->wiring, at, lid);
 }
 
 static void add_turns_in_doubt(const struct update *update, struct turns *turns)
@@ -106,7 +113,7 @@ static bool start_over_with(struct update *update, struct turns *turns)
 		add_turns_in_doubt(update, turns);
 	acyclic_destroy(update->turn_set);
 	update->turn_set = acyclic_create(turns);
-	return !turns_have_cycle(turns);
+	return acyclic_is_sound(update->turn_set);
 }
 
 bool update_reset_turns(struct update *update, const struct tables *tables)
@@ -123,6 +130,7 @@ bool update_reset_turns_to_now(struct update *update)
 	const struct tables *new = update->now.base;
 	struct turns *turns;
 
+	update->turns_are_exact = true;
 	/* Following an entry there and back reads those of its neighbours, and out of order. */
 	if (update->counted &&
 	    8 * update->left * wiring->width < (uint64_t)wiring->switch_count * new->stride) {
@@ -253,6 +261,7 @@ uint64_t update_take_step(struct update *update, bool drain_first)
 		return 0;
 	bool is_listed = update->transition->partial || arrivals < update->left;
 
+	update->turns_are_exact = false;
 	update_begin_step(update, drain_first);
 	if (drain_first)
 		update->straggler_count = 0;

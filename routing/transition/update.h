@@ -23,6 +23,8 @@ struct update {
 	struct mixture mixture;	       /* of those two */
 	struct counted_turns *counted; /* of the new tables; optional */
 	struct acyclic_turn_set *turn_set;
+	bool turns_are_exact; /* the set started over with the turns of now, and no step came since
+			       */
 	const struct transition_step *in_doubt; /* NULL, or writes whose turns always count */
 	const atomic_bool *cancelled;		/* optional; ends advance_without_loss() early */
 
@@ -47,6 +49,7 @@ static inline uint8_t update_goal(const struct update *update, uint32_t at, unsi
 
 /* The caller has set wiring, transition, goal, counted and now. */
 void update_start(struct update *update);
+void update_sort_writes(struct update *update);
 void update_finish(struct update *update);
 /* For when the goal has changed. */
 void update_list_backlogs(struct update *update);

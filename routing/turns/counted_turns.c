@@ -16,17 +16,36 @@ static uint64_t *bits_of(const struct counted_turns *counted, uint32_t slot)
 	return counted->bits + (size_t)slot * counted->words;
 }
 
-static void add(struct counted_turns *counted, uint32_t slot, unsigned int then, int amount)
+static void set_bit(uint64_t *words, unsigned int bit, bool on)
+{
+	words[bit / 64] = (words[bit / 64] & ~((uint64_t)1 << bit % 64)) | (uint64_t)on << bit % 64;
+}
+
+static void set_input(struct counted_turns *counted, const struct wiring *wiring, uint32_t slot,
+		      unsigned int then, bool on)
+{
+	uint32_t first = wiring_slot(wiring, wiring->neighbours[slot], 0);
+
+	set_bit(counted->inputs + (size_t)(first + then) * counted->words,
+		wiring->reverses[slot] - first, on);
+}
+
+static void add(struct counted_turns *counted, const struct wiring *wiring, uint32_t slot,
+		unsigned int then, int amount)
 {
 	if (then >= counted->width)
 		return;
-	uint16_t *count = &counts_of(counted, slot)[then];
-	uint64_t *word = &bits_of(counted, slot)[then / 64], bit = (uint64_t)1 << then % 64;
 
-	*count = (uint16_t)(*count + amount);
-	*word = *count ? *word | bit : *word & ~bit;
+	uint16_t *count = &counts_of(counted, slot)[then], before = *count;
+
+	*count = (uint16_t)(before + amount);
+	if (before && *count)
+		return;
+	set_bit(bits_of(counted, slot), then, *count);
+	set_input(counted, wiring, slot, then, *count);
 }
 
+/* Leaves the inputs alone, since they belong to other switches, and so to other threads. */
 static void count_switch(struct counted_turns *counted, const struct wiring *wiring,
 			 const struct tables *tables, uint32_t at, uint16_t (*pairs)[PORT_VALUES])
 {
@@ -40,8 +59,11 @@ static void count_switch(struct counted_turns *counted, const struct wiring *wir
 		if (next_rows[row[lid]])
 			pairs[row[lid]][next_rows[row[lid]][lid]]++;
 	for (unsigned int port = 1; port < wiring->width; port++)
-		for (unsigned int then = 0; next_rows[port] && then < wiring->width; then++)
-			add(counted, wiring_slot(wiring, at, port), then, pairs[port][then]);
+		for (unsigned int then = 0; next_rows[port] && then < wiring->width; then++) {
+			counts_of(counted, wiring_slot(wiring, at, port))[then] = pairs[port][then];
+			set_bit(bits_of(counted, wiring_slot(wiring, at, port)), then,
+				pairs[port][then]);
+		}
 }
 
 static struct counted_turns allocate(uint32_t width, uint32_t switch_count)
@@ -50,6 +72,7 @@ static struct counted_turns allocate(uint32_t width, uint32_t switch_count)
 	uint32_t words = howmany(width, 64);
 
 	return (struct counted_turns){ width, words, xcalloc(slots * width, sizeof(uint16_t)),
+				       xcalloc(slots * words, sizeof(uint64_t)),
 				       xcalloc(slots * words, sizeof(uint64_t)) };
 }
 
@@ -66,6 +89,11 @@ struct counted_turns counted_turns_create(const struct wiring *wiring, const str
 			count_switch(&counted, wiring, tables, at, pairs);
 		free(pairs);
 	}
+	for (uint32_t slot = 0; slot < wiring->slot_count; slot++)
+		for (unsigned int then = 0;
+		     wiring->neighbours[slot] != NO_INDEX && then < wiring->width; then++)
+			if (counts_of(&counted, slot)[then])
+				set_input(&counted, wiring, slot, then, true);
 	return counted;
 }
 
@@ -73,39 +101,22 @@ void counted_turns_clear(struct counted_turns *counted)
 {
 	free(counted->counts);
 	free(counted->bits);
+	free(counted->inputs);
 	*counted = (struct counted_turns){ 0 };
-}
-
-void counted_turns_renumber(struct counted_turns *counted, const uint32_t *old_indices,
-			    uint32_t switch_count)
-{
-	uint32_t width = counted->width;
-	struct counted_turns moved = allocate(width, switch_count);
-
-	for (uint32_t at = 0; at < switch_count; at++) {
-		if (old_indices[at] == NO_INDEX)
-			continue;
-		memcpy(counts_of(&moved, at * width), counts_of(counted, old_indices[at] * width),
-		       sizeof(uint16_t) * width * width);
-		memcpy(bits_of(&moved, at * width), bits_of(counted, old_indices[at] * width),
-		       sizeof(uint64_t) * width * counted->words);
-	}
-	counted_turns_clear(counted);
-	*counted = moved;
 }
 
 void counted_turns_recount(struct counted_turns *counted, const struct wiring *wiring,
 			   const struct tables *tables, uint32_t slot)
 {
-	const uint8_t *row = tables_row(tables, wiring_switch_of(wiring, slot));
 	uint32_t next = wiring->neighbours[slot];
 	uint8_t port = wiring_port_of(wiring, slot);
 
 	memset(counts_of(counted, slot), 0, counted->width * sizeof(uint16_t));
 	memset(bits_of(counted, slot), 0, counted->words * sizeof(uint64_t));
-	for (unsigned int lid = 0; next != NO_INDEX && lid < tables->stride; lid++)
-		if (row[lid] == port)
-			add(counted, slot, tables_row(tables, next)[lid], 1);
+	if (next == NO_INDEX)
+		return;
+	TABLES_FOR_EACH_LID_BY_PORT(lid, tables, wiring_switch_of(wiring, slot), port)
+		add(counted, wiring, slot, tables_row(tables, next)[lid], 1);
 }
 
 void counted_turns_remove_lid(struct counted_turns *counted, const struct wiring *wiring,
@@ -116,9 +127,27 @@ void counted_turns_remove_lid(struct counted_turns *counted, const struct wiring
 		uint32_t next = wiring_next(wiring, at, port);
 
 		if (next != NO_INDEX)
-			add(counted, wiring_slot(wiring, at, port), tables_row(tables, next)[lid],
-			    -1);
+			add(counted, wiring, wiring_slot(wiring, at, port),
+			    tables_row(tables, next)[lid], -1);
 	}
+}
+
+uint32_t counted_turns_list_inputs(const struct counted_turns *counted, const struct wiring *wiring,
+				   uint32_t at, unsigned int port, uint32_t *slots)
+{
+	uint32_t first = wiring_slot(wiring, at, 0), count = 0;
+
+	for (uint32_t word = 0; word < howmany(wiring->width, 64); word++) {
+		uint64_t bits = wiring->switches[at].cabled[word];
+
+		/* Packets that meet no port here are not counted, so they may come from anywhere.
+		 */
+		if (port < counted->width)
+			bits &= counted->inputs[(size_t)(first + port) * counted->words + word];
+		for (; bits; bits &= bits - 1)
+			slots[count++] = first + word * 64 + (uint32_t)__builtin_ctzll(bits);
+	}
+	return count;
 }
 
 /* The turn that starts at the entry, and those that end there and start at an unchanged one. */
@@ -127,38 +156,35 @@ static void follow_entry(struct counted_turns *counted, const struct wiring *wir
 {
 	unsigned int patched = *patch_entry(patch, at, lid),
 		     base = tables_row(patch->base, at)[lid];
-	uint32_t next = wiring_next(wiring, at, patched);
+	uint32_t next = wiring_next(wiring, at, patched), slots[NODE_MAX_PORTS];
+	uint32_t count = counted_turns_list_inputs(counted, wiring, at,
+						   sign == BASE_TO_PATCH ? base : patched, slots);
 
 	if (next != NO_INDEX)
-		add(counted, wiring_slot(wiring, at, patched), *patch_entry(patch, next, lid),
-		    sign);
+		add(counted, wiring, wiring_slot(wiring, at, patched),
+		    *patch_entry(patch, next, lid), sign);
 	next = wiring_next(wiring, at, base);
 	if (next != NO_INDEX)
-		add(counted, wiring_slot(wiring, at, base), tables_row(patch->base, next)[lid],
-		    -sign);
-	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-		uint32_t sender = wiring->neighbours[slot], input = wiring->reverses[slot];
+		add(counted, wiring, wiring_slot(wiring, at, base),
+		    tables_row(patch->base, next)[lid], -sign);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t sender = wiring->neighbours[slots[i]], input = wiring->reverses[slots[i]];
 		unsigned int exit = input - wiring_slot(wiring, sender, 0);
 
 		if (tables_row(patch->base, sender)[lid] != exit ||
 		    *patch_entry(patch, sender, lid) != exit)
 			continue;
-		add(counted, input, patched, sign);
-		add(counted, input, base, -sign);
+		add(counted, wiring, input, patched, sign);
+		add(counted, wiring, input, base, -sign);
 	}
 }
 
 void counted_turns_follow(struct counted_turns *counted, const struct wiring *wiring,
 			  const struct patch *patch, enum patch_direction direction)
 {
-	PATCH_FOR_EACH_BLOCK(block, patch) {
-		const uint8_t *base = patch_base_ports(patch, block);
-
-		for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++)
-			if (block->ports[i] != base[i])
-				follow_entry(counted, wiring, patch, block->switch_index,
-					     block->first_lid + i, direction);
-	}
+	PATCH_FOR_EACH_BLOCK(block, patch)
+		PATCH_FOR_EACH_DIFFERENCE(lid, patch, block)
+			follow_entry(counted, wiring, patch, block->switch_index, lid, direction);
 }
 
 struct turns *counted_turns_in_use(const struct counted_turns *counted, const struct wiring *wiring)

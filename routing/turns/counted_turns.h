@@ -13,14 +13,13 @@ struct counted_turns {
 	uint32_t width, words;
 	uint16_t *counts; /* by slot, and the port that the next switch then takes */
 	uint64_t *bits;	  /* by slot: which of those are not 0 */
+	/* By slot: the ports of its own switch whose packets may turn into it. Some may not. */
+	uint64_t *inputs;
 };
 
 struct counted_turns counted_turns_create(const struct wiring *wiring, const struct tables *tables);
 void counted_turns_clear(struct counted_turns *counted);
 
-/* For another set of switches. old_indices has each one's former index, or NO_INDEX. */
-void counted_turns_renumber(struct counted_turns *counted, const uint32_t *old_indices,
-			    uint32_t switch_count);
 /* For a slot whose cable has changed. */
 void counted_turns_recount(struct counted_turns *counted, const struct wiring *wiring,
 			   const struct tables *tables, uint32_t slot);
@@ -37,6 +36,11 @@ static inline unsigned int counted_turns_uses(const struct counted_turns *counte
 {
 	return counted->counts[(size_t)turn.from * counted->width + turn.to % counted->width];
 }
+
+/* The slots of a switch whose far end may send packets that leave the switch by a port.
+ * With empty counts, that is all of them. */
+uint32_t counted_turns_list_inputs(const struct counted_turns *counted, const struct wiring *wiring,
+				   uint32_t at, unsigned int port, uint32_t *slots);
 
 /* Those that are in use, as a new set. */
 struct turns *counted_turns_in_use(const struct counted_turns *counted,

@@ -167,3 +167,30 @@ struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tab
 	}
 	return total;
 }
+
+struct turns *scan_on_one_vl(const struct wiring *wiring, const struct tables *tables)
+{
+	if (!tables->plan)
+		return scan_by_plan(wiring, tables);
+
+	struct turns *turns = turns_create(wiring, NULL);
+
+	free(scan_tables(turns, tables));
+	return turns;
+}
+
+struct turns *scan_between_hosts(const struct wiring *wiring, const struct tables *tables)
+{
+	struct turns *turns = turns_create(wiring, tables->plan);
+	struct tracer *tracer = tracer_create(turns, tables, turns_collector(turns));
+
+	for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {
+		if (!wiring_is_host_lid(wiring, lid))
+			continue;
+		tracer_start(tracer, lid);
+		for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++)
+			tracer_send(tracer, wiring->leaves[leaf], FROM_HOSTS);
+	}
+	tracer_destroy(tracer);
+	return turns;
+}

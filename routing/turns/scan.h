@@ -15,4 +15,10 @@ bool *scan_tables(struct turns *turns, const struct tables *tables);
 /* The same turns, by the tables' VL plan if they have one. */
 struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tables);
 
+/* The turns that the tables would take without their VL plan, if they have one. */
+struct turns *scan_on_one_vl(const struct wiring *wiring, const struct tables *tables);
+
+/* Only the turns of the routes from hosts to hosts, by the VL plan if there is one. */
+struct turns *scan_between_hosts(const struct wiring *wiring, const struct tables *tables);
+
 #endif

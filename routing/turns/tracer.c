@@ -53,6 +53,8 @@ struct tracer *tracer_create(const struct turns *turns, const struct tables *tab
 
 void tracer_destroy(struct tracer *tracer)
 {
+	if (!tracer)
+		return;
 	free(tracer->classes);
 	free(tracer->source_classes);
 	free(tracer->visits);
@@ -140,6 +142,20 @@ bool tracer_send(struct tracer *tracer, uint32_t at, enum sources sources)
 				     sl))
 				return false;
 	}
+	return true;
+}
+
+bool tracer_send_through(struct tracer *tracer, uint32_t at)
+{
+	const struct wiring *wiring = tracer->turns->wiring;
+
+	tracer->dropped = false;
+	if (!tracer_send(tracer, at, FROM_ALL) || tracer->dropped)
+		return false;
+	WIRING_FOR_EACH_CABLE(slot, wiring, at)
+		if (wiring_sends_by(wiring, tracer->tables, slot, tracer->lid) &&
+		    !tracer_send_through(tracer, wiring->neighbours[slot]))
+			return false;
 	return true;
 }
 

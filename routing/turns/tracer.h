@@ -31,6 +31,7 @@ struct tracer {
 /* The plan of the tables applies. Without one, all is on VL 0. */
 struct tracer *tracer_create(const struct turns *turns, const struct tables *tables,
 			     struct turn_visitor visitor);
+/* NULL is allowed. */
 void tracer_destroy(struct tracer *tracer);
 
 /* Begins with a LID, or again after its entries changed. */
@@ -43,6 +44,12 @@ void tracer_start_mixed(struct tracer *tracer, unsigned int lid, const uint8_t *
  * has gone since the start. False if the visitor stopped.
  */
 bool tracer_send(struct tracer *tracer, uint32_t at, enum sources sources);
+
+/*
+ * The same for all packets that pass a switch, wherever they enter the fabric. False too if a map
+ * drops one. Their routes must have no forwarding loop, and be those of the tables alone.
+ */
+bool tracer_send_through(struct tracer *tracer, uint32_t at);
 
 /* Visits the turns from one cable of a multicast tree, out of branch, into far_branch's others. */
 bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, unsigned int port,

@@ -71,22 +71,36 @@ bool turns_visit(const struct turns *turns, struct turn_visitor visitor);
 /* A visitor that adds turns. */
 struct turn_visitor turns_collector(struct turns *turns);
 
-bool turns_have_cycle(const struct turns *turns);
-
-/* Room for searches from both ends. */
-struct turn_search {
-	struct turn_frontier {
-		uint32_t *lanes; /* those found, of which the first few have been expanded */
-		uint32_t count, expanded;
-		uint64_t *reached;
-	} forward, backward;
-	uint64_t effort; /* of all searches so far, in lanes */
+/* The turns of one set that another lacks. The caller frees the array. */
+struct turn_list {
+	const struct turns *except;
+	struct turn *turns;
+	size_t count, capacity;
 };
 
-struct turn_search turn_search_create(const struct turns *turns);
-void turn_search_clear(struct turn_search *search);
-/* Whether turns lead from the lane start to another lane, goal. */
-bool turns_lead_to(const struct turns *turns, uint32_t start, uint32_t goal,
-		   struct turn_search *search);
+struct turn_list turns_list(const struct turns *turns, const struct turns *except);
+
+/* Takes out the turns into and out of a slot. */
+void turns_remove_slot(struct turns *turns, uint32_t slot);
+
+bool turns_have_cycle(const struct turns *turns);
+/*
+ * Gives each lane that has a cable a rank such that every turn leads to a higher one, or fails for
+ * a cycle. Ranks lie far apart, and far from both ends of their range.
+ */
+bool turns_rank(const struct turns *turns, uint64_t *ranks);
+
+/* The switch that a lane leads to, or NO_INDEX. */
+static inline uint32_t turns_far_switch(const struct turns *turns, uint32_t lane)
+{
+	return turns->wiring->neighbours[turns->vls == 1 ? lane : lane / turns->vls];
+}
+
+/* The lane of a switch that the lowest bit of one of its words stands for. */
+static inline uint32_t turns_lowest_lane(const struct turns *turns, uint32_t at, uint32_t word,
+					 uint64_t bits)
+{
+	return at * turns->switch_lanes + word * 64 + (uint32_t)__builtin_ctzll(bits);
+}
 
 #endif

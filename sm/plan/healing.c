@@ -16,12 +16,15 @@ struct healing {
 
 	struct route_check *next; /* the inputs of the next check, as the last plan left them */
 	bool is_installed, needs_audit;
+	bool has_moved_routes; /* in the plan that is being written */
+	uint64_t earliest_us;  /* when the packets on the routes that healing last moved are gone */
 	const struct topology *balanced_for; /* NULL once routes have moved */
 
 	struct loop_job *job;
 	struct route_check *running, *offer;
-	bool is_overdue; /* the running check goes on whatever changes */
-	bool is_current; /* no route has moved since it started */
+	struct heal_result unfinished; /* the stages that are still to come */
+	bool is_overdue;	       /* the running check goes on whatever changes */
+	bool is_current;	       /* no route has moved since it started */
 };
 
 static void schedule(struct healing *healing)
@@ -33,7 +36,8 @@ static void schedule(struct healing *healing)
 	    !healing->next)
 		loop_timer_stop(healing->timer);
 	else
-		loop_timer_start(healing->timer, MAX(due_us, now_us) - now_us);
+		loop_timer_start(healing->timer,
+				 MAX(MAX(due_us, healing->earliest_us), now_us) - now_us);
 }
 
 static void set_balanced_for(struct healing *healing, const struct topology *topology)
@@ -61,10 +65,10 @@ static void on_checked(void *context)
 	}
 	if (healing->is_current && check->outcome == CHECK_MEASURED) {
 		healing->needs_audit = false;
-		if (!check->healed.tables)
+		if (!check->next_stage)
 			set_balanced_for(healing, check->tables->topology);
 	}
-	if (check->healed.tables || check->outcome == CHECK_UNSOUND)
+	if (check->next_stage || check->outcome == CHECK_UNSOUND)
 		healing->offer = check;
 	schedule(healing);
 	healing->checked(healing->context, check);
@@ -93,6 +97,8 @@ static void start_check(void *context)
 	check->are_adopted = next->are_adopted;
 	check->misses_routes = next->misses_routes;
 	check->max_link_load = next->max_link_load;
+	check->healed = healing->unfinished;
+	healing->unfinished = (struct heal_result){ 0 };
 	check->needs_audit = healing->needs_audit;
 	check->balanced_for = healing->balanced_for ? topology_ref(healing->balanced_for) : NULL;
 	healing->is_overdue = healing_clock_is_overdue(&healing->clock, loop_now_us(healing->loop));
@@ -122,6 +128,7 @@ static void drop_results(struct healing *healing)
 		healing->running->cancelled = true;
 	route_check_destroy(healing->offer);
 	healing->offer = NULL;
+	stages_clear(&healing->unfinished.stages);
 }
 
 void healing_forget(struct healing *healing)
@@ -149,6 +156,21 @@ void healing_try_again(struct healing *healing)
 	if (++healing->rounds < HEAL_MOST_ROUNDS)
 		healing_clock_ask(&healing->clock, loop_now_us(healing->loop) + PAUSE_US);
 	schedule(healing);
+}
+
+void healing_note_taken(struct healing *healing, struct route_check *offer)
+{
+	if (offer->healed.stages.count) {
+		stages_clear(&healing->unfinished.stages);
+		healing->unfinished = offer->healed;
+		offer->healed.stages.count = 0;
+		healing_clock_ask(&healing->clock, loop_now_us(healing->loop));
+	} else if (!offer->healed.is_balanced) {
+		healing_try_again(healing);
+	} else if (!offer->moved_for_jobs) {
+		set_balanced_for(healing, offer->next_stage->topology);
+	}
+	healing->has_moved_routes = true;
 }
 
 /* Healing is due again if it was switched on, or if a switch that it had to leave alone is back. */
@@ -179,6 +201,8 @@ void healing_note_goal(struct healing *healing, const struct healing_goal *goal)
 	if (goal->origin == ROUTES_FRESH || !goal->config->options.heal_routes ||
 	    ((change.links || change.new_host) && !healing->is_overdue))
 		drop_results(healing);
+	if (change.links || change.new_host)
+		stages_clear(&healing->unfinished.stages);
 	if (change.links || change.end_ports)
 		healing->rounds = 0;
 	healing_clock_note(&healing->clock, &change, loop_now_us(healing->loop),
@@ -198,6 +222,9 @@ void healing_note_goal(struct healing *healing, const struct healing_goal *goal)
 bool healing_note_installed(struct healing *healing)
 {
 	healing->is_installed = true;
+	if (healing->has_moved_routes)
+		healing->earliest_us = loop_now_us(healing->loop) + PAUSE_US;
+	healing->has_moved_routes = false;
 	schedule(healing);
 	return healing->offer;
 }

@@ -156,14 +156,6 @@ static void add_difference(struct plan *plan, const struct tables *before,
 	*add_step(plan, STEP_WRITES) = step;
 }
 
-static int compare_writes(const void *left, const void *right)
-{
-	const struct transition_write *a = left, *b = right;
-
-	return a->switch_index != b->switch_index ? COMPARE(a->switch_index, b->switch_index) :
-						    COMPARE(a->lid, b->lid);
-}
-
 /* A partial transition lists all of its writes, and the tables that they end in are the target. */
 static void settle_for_partial(struct plan *plan, const struct transition *transition,
 			       const struct tables *from)
@@ -199,13 +191,11 @@ static void add_transition(const struct planner *planner, const struct tables *f
 			add_step(plan, STEP_PAUSE);
 		if (i + 1 == transition.step_count || !step->count)
 			continue;
-		qsort(step->writes, step->count, sizeof(*step->writes), compare_writes);
 		for (size_t k = 0; k < step->count; k++)
 			plan->differs[step->writes[k].switch_index] = true;
-		*add_step(plan, STEP_WRITES) = (struct plan_step){
-			STEP_WRITES, xmemdup(step->writes, step->count * sizeof(*step->writes)),
-			step->count
-		};
+		*add_step(plan, STEP_WRITES) =
+			(struct plan_step){ STEP_WRITES, step->writes, step->count };
+		step->writes = NULL;
 	}
 	plan->paused_for_order = transition.invalidated;
 	transition_clear(&transition);

@@ -61,8 +61,14 @@ static void compare_with(struct route_check *check, const struct routing_input *
 		return;
 	}
 	heal_routes(&request, &check->healed);
-	if (check->healed.tables && verify_is_sound(check->healed.tables, 1))
-		check->healed_state = routing_state_create(check->healed.tables, input->options);
+}
+
+static void take_next_stage(struct route_check *check, const struct routing_options *options)
+{
+	check->next_stage = stages_take_first(&check->healed.stages);
+	if (check->next_stage && check->healed.are_sound)
+		check->next_state = routing_state_create_for_repairs(check->next_stage, options);
+	check->outcome = CHECK_MEASURED;
 }
 
 void route_check_run(struct route_check *check)
@@ -77,6 +83,11 @@ void route_check_run(struct route_check *check)
 
 	/* The other processors are for repairs. */
 	options.threads = 1;
+	if (check->healed.stages.count) {
+		check->healed.load = analysis_max_load(check->tables, 1);
+		take_next_stage(check, &options);
+		return;
+	}
 	if (is_still_balanced(check))
 		return;
 	if (check->needs_audit && !passes_audit(check)) {
@@ -95,7 +106,7 @@ void route_check_run(struct route_check *check)
 	compare_with(check, &request.input, &fresh);
 	tables_unref(general);
 	tables_unref(fresh.tables);
-	check->outcome = CHECK_MEASURED;
+	take_next_stage(check, &options);
 	check->seconds = clock_seconds() - start;
 }
 
@@ -107,8 +118,9 @@ void route_check_destroy(struct route_check *check)
 	config_unref(check->config);
 	moved_entries_unref(check->moved_for_jobs);
 	topology_unref(check->balanced_for);
-	tables_unref(check->healed.tables);
-	routing_state_destroy(check->healed_state);
+	stages_clear(&check->healed.stages);
+	tables_unref(check->next_stage);
+	routing_state_destroy(check->next_state);
 	free(check->frozen);
 	free(check);
 }

@@ -24,8 +24,10 @@ struct route_check {
 
 	enum { CHECK_SKIPPED, CHECK_MEASURED, CHECK_UNSOUND } outcome;
 	struct error fault; /* if unsound */
+	/* If it starts with stages, those of an earlier check, it only takes the next of them. */
 	struct heal_result healed;
-	struct routing_state *healed_state; /* for the healed tables; optional */
+	struct tables *next_stage; /* NULL if nothing is to move; healed has the later ones */
+	struct routing_state *next_state; /* for those tables; optional */
 	double seconds;
 };
 

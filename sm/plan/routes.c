@@ -10,11 +10,18 @@
 #include "sm/plan/healing.h"
 #include "sm/policy/routing_options.h"
 
+/* By then the view of the last tables has been replaced, and their memory can be used again. */
+#define IDLE_US MILLISECONDS(200)
+
+/* Smaller tables take no time to copy. */
+enum { LEAST_ENTRIES_TO_PREPARE = 1 << 20 };
+
 /* The worker's, from routes_begin() to routes_commit(). */
-struct plan {
+struct route_plan {
 	struct routes_request request;
 	struct route_check *offer;
 	enum { OFFER_WAITS, OFFER_TAKEN, OFFER_REFUSED } offer_fate;
+	struct transition to_offer; /* from the last goal, once the offer is taken */
 	struct routing_result result;
 	struct topology_change change;
 	bool routed, changes_sls, proved_change_only;
@@ -28,9 +35,15 @@ struct routes {
 	const struct tables *goal;
 	struct route_facts facts;
 	struct routing_state *state; /* the worker's; NULL where repairs read the whole tables */
-	struct plan plan;
+	struct route_plan plan;
 	struct job_planning jobs;
+	atomic_bool is_hurried; /* a repair is waiting for the plan that is being computed */
 	bool is_read_only;
+
+	/* While the fabric is idle, the worker copies the tables that the next repair will change.
+	 */
+	struct loop_timer *idle_timer;
+	struct loop_job *preparing;
 };
 
 static void on_checked(void *context, const struct route_check *check)
@@ -50,8 +63,30 @@ static void on_checked(void *context, const struct route_check *check)
 			routes->facts.has_max_link_load = true;
 		}
 	}
-	if (check->outcome == CHECK_UNSOUND || check->healed.tables)
+	if (check->outcome == CHECK_UNSOUND || check->next_stage)
 		routes->setup.wants_plan(routes->setup.context);
+}
+
+static void prepare(void *context)
+{
+	struct routes *routes = context;
+
+	if (routes->state)
+		routing_state_prepare(routes->state);
+}
+
+static void on_prepared(void *context)
+{
+	((struct routes *)context)->preparing = NULL;
+}
+
+static void on_idle(void *context)
+{
+	struct routes *routes = context;
+
+	if (!routes->preparing)
+		routes->preparing = loop_job_submit(routes->setup.loop, LOOP_COMPUTE, prepare,
+						    on_prepared, routes);
 }
 
 struct routes *routes_create(const struct routes_setup *setup)
@@ -60,18 +95,23 @@ struct routes *routes_create(const struct routes_setup *setup)
 
 	routes->setup = *setup;
 	routes->healing = healing_create(setup->loop, on_checked, routes);
+	routes->idle_timer = loop_timer_create(setup->loop, on_idle, routes);
 	return routes;
 }
 
-static void clear_plan(struct plan *plan)
+static void clear_plan(struct route_plan *plan)
 {
 	tables_unref(plan->result.tables);
 	route_check_destroy(plan->offer);
-	*plan = (struct plan){ 0 };
+	transition_clear(&plan->to_offer);
+	*plan = (struct route_plan){ 0 };
 }
 
 void routes_forget(struct routes *routes)
 {
+	loop_timer_stop(routes->idle_timer);
+	loop_job_abandon(routes->preparing);
+	routes->preparing = NULL;
 	healing_forget(routes->healing);
 	job_planning_forget(&routes->jobs);
 	clear_plan(&routes->plan);
@@ -86,6 +126,7 @@ void routes_destroy(struct routes *routes)
 {
 	routes_forget(routes);
 	healing_destroy(routes->healing);
+	loop_timer_destroy(routes->idle_timer);
 	job_planning_clear(&routes->jobs);
 	free(routes);
 }
@@ -98,6 +139,7 @@ void routes_want_jobs(struct routes *routes, const struct job_list *jobs)
 void routes_hurry(struct routes *routes)
 {
 	routes->jobs.is_hurried = true;
+	routes->is_hurried = true;
 }
 
 const struct job_progress *routes_job_progress(const struct routes *routes)
@@ -110,6 +152,8 @@ void routes_begin(struct routes *routes, const struct routes_request *request)
 	if (routes->plan.offer)
 		healing_try_again(routes->healing);
 	clear_plan(&routes->plan);
+	loop_timer_stop(routes->idle_timer);
+	routes->is_hurried = false;
 	job_planning_begin(&routes->jobs);
 	routes->plan.request = *request;
 	routes->plan.offer = healing_take_offer(routes->healing);
@@ -155,7 +199,7 @@ static void route(struct routes *routes, const struct routing_input *input)
 static void route_for_jobs(struct routes *routes, const struct routing_input *input,
 			   struct routing_state **state, bool is_healed)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 	const struct routing_result *result = &plan->result;
 	struct job_plan_input jobs = {
 		.answers_fault = !is_healed && (plan->change.links || !routes->goal ||
@@ -175,58 +219,77 @@ static void route_for_jobs(struct routes *routes, const struct routing_input *in
 	job_planning_compute(&routes->jobs, &jobs, state, &plan->result.tables);
 }
 
-static bool can_be_written_without_loss(const struct routes *routes, const struct tables *tables)
+/* The state is optional. The request is given the patch and the turns. */
+static void order_writes(struct routing_state *state, struct transition *transition,
+			 const struct tables *held, const struct tables *target,
+			 struct transition_request request)
 {
-	struct tables *before = tables_carry_over(routes->goal, tables->topology);
-	struct transition transition;
+	const struct tables *carried = NULL;
+	struct patch compared = { 0 };
 
-	transition_plan(&transition, before, tables, routes->plan.request.frozen, 0);
-
-	bool is_lossless = !transition.invalidated && !transition.partial;
-
-	transition_clear(&transition);
-	tables_unref(before);
-	return is_lossless;
+	state = state && state->tables == target ? state : NULL;
+	request.counted = state && !target->plan ? &state->turns : NULL;
+	request.old = &compared;
+	if (held == target) {
+		compared = patch_create(target);
+	} else if (state && held == state->before) {
+		request.old = &state->undo;
+		request.both = state->both_turns;
+	} else {
+		carried = held->topology == target->topology ?
+				  tables_ref(held) :
+				  tables_carry_over(held, target->topology);
+		compared = patch_compare(carried, target);
+	}
+	tables_unref(carried);
+	transition_plan_patch(transition, &request);
+	patch_clear(&compared);
 }
 
-/* Whether healing has already shown that its tables can be written from what there is now. */
-static bool offer_is_current(const struct routes *routes)
+/* Ordering the writes of a large move takes long, so a repair that is waiting cuts it short. */
+static bool offer_is_lossless(struct routes *routes)
 {
-	const struct routes_request *request = &routes->plan.request;
-	const struct route_check *offer = routes->plan.offer;
+	struct route_plan *plan = &routes->plan;
+	const struct tables *tables = plan->result.tables;
+	struct routing_state *state = plan->offer->next_state;
 
-	if (offer->tables != routes->goal || routes->plan.change.end_ports ||
-	    offer->moved_for_jobs || routes->jobs.plan.jobs.count)
-		return false;
-	for (uint32_t at = 0; request->frozen && at < request->topology->switch_count; at++)
-		if (request->frozen[at] && !(offer->frozen && offer->frozen[at]))
-			return false;
-	return true;
+	if (state && state->tables == tables && routes->goal->topology == tables->topology)
+		routing_state_set_before(state, routes->goal);
+	order_writes(state, &plan->to_offer, routes->goal, tables,
+		     (struct transition_request){
+			     .frozen = plan->request.frozen,
+			     .cancelled = &routes->is_hurried,
+			     .threads = plan->request.config->options.routing_threads,
+		     });
+	return !routes->is_hurried && !plan->to_offer.invalidated && !plan->to_offer.partial;
 }
 
 /* The healed tables are brought up to date like any others. */
 static bool take_offer(struct routes *routes, const struct routing_input *input)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 	struct route_check *offer = plan->offer;
-	struct routing_request request = { *input, ROUTING_REPAIR, &offer->healed_state };
+	struct routing_request request = { *input, ROUTING_REPAIR, &offer->next_state };
 
-	request.input.previous = offer->healed.tables;
-	if (routing_run(&request, &plan->result, NULL))
+	request.input.previous = offer->next_stage;
+	if (offer->next_state && offer->next_stage->topology == input->topology)
+		plan->result = (struct routing_result){ .tables = tables_ref(offer->next_stage),
+							.deadlock_free = true };
+	else if (routing_run(&request, &plan->result, NULL))
 		return false;
 	request.input.previous = routes->goal;
-	routing_keep_shared_cables(&request.input, &offer->healed_state, &plan->result);
-	route_for_jobs(routes, input, &offer->healed_state, true);
+	routing_keep_shared_cables(&request.input, &offer->next_state, &plan->result);
+	route_for_jobs(routes, input, &offer->next_state, true);
 	if (plan->result.engine || tables_sls_differ(routes->goal, plan->result.tables) ||
-	    !(offer_is_current(routes) ||
-	      can_be_written_without_loss(routes, plan->result.tables))) {
+	    !offer_is_lossless(routes)) {
 		tables_unref(plan->result.tables);
 		plan->result = (struct routing_result){ 0 };
+		transition_clear(&plan->to_offer);
 		return false;
 	}
 	routing_state_destroy(routes->state);
-	routes->state = offer->healed_state;
-	offer->healed_state = NULL;
+	routes->state = offer->next_state;
+	offer->next_state = NULL;
 	plan->result.entries_moved = tables_count_moved(routes->goal, plan->result.tables);
 	plan->result.route_seconds += offer->seconds;
 	return true;
@@ -235,7 +298,7 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 /* A plan that answers a fault moves only what that broke, so healed tables wait for the next. */
 static void consider_offer(struct routes *routes, const struct routing_input *input)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 
 	if (plan->offer->outcome == CHECK_UNSOUND) {
 		routing_state_destroy(routes->state);
@@ -262,7 +325,7 @@ static bool changes_sls(const struct routes *routes)
 
 static void measure_load(struct routes *routes)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 
 	plan->has_load =
 		routes->state && routing_state_max_load(routes->state, &plan->max_link_load);
@@ -275,7 +338,7 @@ static void measure_load(struct routes *routes)
 
 const struct tables *routes_compute(struct routes *routes, const atomic_bool *cancelled)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 	const struct topology *topology = plan->request.topology;
 	const struct tables *goal = routes->goal;
 	struct routing_options options = routing_options_from(plan->request.config);
@@ -308,29 +371,25 @@ void routes_order_writes(struct routes *routes, struct transition *transition,
 			 const struct tables *held, const struct tables *target, const bool *frozen,
 			 const struct transition_step *in_doubt)
 {
-	struct routing_state *state =
-		routes->state && routes->state->tables == target ? routes->state : NULL;
-	struct patch old;
+	struct route_plan *plan = &routes->plan;
 
-	if (held == target) {
-		old = patch_create(target);
-	} else if (state && held == state->before) {
-		old = patch_copy(&state->undo, target);
-	} else {
-		const struct tables *carried = held->topology == target->topology ?
-						       tables_ref(held) :
-						       tables_carry_over(held, target->topology);
-
-		old = patch_compare(carried, target);
-		tables_unref(carried);
+	if (plan->to_offer.step_count && held == routes->goal && target == plan->result.tables &&
+	    !in_doubt->count) {
+		*transition = plan->to_offer;
+		plan->to_offer = (struct transition){ 0 };
+		return;
 	}
-	transition_plan_patch(transition, &old, state ? &state->turns : NULL, frozen, in_doubt,
-			      routes->plan.request.config->options.routing_threads);
+	order_writes(routes->state, transition, held, target,
+		     (struct transition_request){
+			     .frozen = frozen,
+			     .in_doubt = in_doubt,
+			     .threads = plan->request.config->options.routing_threads,
+		     });
 }
 
 static void announce(const struct routes *routes)
 {
-	const struct plan *plan = &routes->plan;
+	const struct route_plan *plan = &routes->plan;
 	const struct routing_result *result = &plan->result;
 	const struct route_facts *facts = &routes->facts;
 	struct event event = { .kind = "routed", .priority = LOG_INFO };
@@ -353,7 +412,7 @@ static void announce(const struct routes *routes)
 
 static void take_facts(struct routes *routes)
 {
-	const struct plan *plan = &routes->plan;
+	const struct route_plan *plan = &routes->plan;
 	const struct routing_result *result = &plan->result;
 	struct route_facts *facts = &routes->facts;
 
@@ -381,19 +440,19 @@ static void take_facts(struct routes *routes)
 
 static enum routes_origin origin_of(const struct routes *routes)
 {
-	const struct plan *plan = &routes->plan;
+	const struct route_plan *plan = &routes->plan;
 
 	if (plan->result.engine && !plan->result.expects_hosts)
 		return ROUTES_FRESH;
 	if (routes->goal && !plan->change.links && !plan->change.new_host &&
-	    !plan->result.entries_moved)
+	    !plan->result.entries_moved && plan->offer_fate != OFFER_TAKEN)
 		return ROUTES_KEPT;
 	return plan->proved_change_only ? ROUTES_REPAIRED : ROUTES_VERIFIED;
 }
 
 static void tell_healing(struct routes *routes)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 	struct healing_goal goal = {
 		.tables = plan->result.tables,
 		.config = plan->request.config,
@@ -413,13 +472,15 @@ static void tell_healing(struct routes *routes)
 		plan->offer = NULL;
 	}
 	healing_note_goal(routes->healing, &goal);
-	if (plan->offer && (plan->offer_fate == OFFER_REFUSED || !plan->offer->healed.is_balanced))
+	if (plan->offer && plan->offer_fate == OFFER_TAKEN)
+		healing_note_taken(routes->healing, plan->offer);
+	else if (plan->offer)
 		healing_try_again(routes->healing);
 }
 
 void routes_commit(struct routes *routes)
 {
-	struct plan *plan = &routes->plan;
+	struct route_plan *plan = &routes->plan;
 
 	routes->facts.changed = plan->routed;
 	routes->facts.guesses_sls = !routes->goal && plan->request.held &&
@@ -435,6 +496,7 @@ void routes_commit(struct routes *routes)
 	routes->goal = tables_ref(plan->result.tables);
 	route_check_destroy(plan->offer);
 	plan->offer = NULL;
+	transition_clear(&plan->to_offer);
 	routes->is_read_only = plan->request.config->options.read_only;
 	if (plan->changes_sls)
 		routes_warn_of_new_sls(routes);
@@ -442,6 +504,10 @@ void routes_commit(struct routes *routes)
 
 void routes_note_installed(struct routes *routes)
 {
+	const struct tables *goal = routes->goal;
+
+	if (goal && (size_t)goal->topology->switch_count * goal->stride >= LEAST_ENTRIES_TO_PREPARE)
+		loop_timer_start(routes->idle_timer, IDLE_US);
 	routes->jobs.progress.installed = routes->jobs.progress.planned;
 	if (healing_note_installed(routes->healing))
 		routes->setup.wants_plan(routes->setup.context);

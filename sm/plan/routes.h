@@ -71,7 +71,7 @@ void routes_forget(struct routes *routes);
 
 /* For the plans that begin from now on. The list is copied. */
 void routes_want_jobs(struct routes *routes, const struct job_list *jobs);
-/* Has the plan that is being computed stop moving routes for jobs, since a repair is waiting. */
+/* A repair is waiting, so the plan that is being computed leaves jobs and healing for later. */
 void routes_hurry(struct routes *routes);
 const struct job_progress *routes_job_progress(const struct routes *routes);
 

@@ -1,7 +1,5 @@
 #include "sm/plan/topology_change.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 
 /* What a switch port leads to. All zero without a cable. */
@@ -34,15 +32,6 @@ static bool is_usable_link(const struct far_end *end)
 	return end->is_switch && !end->is_avoided;
 }
 
-/* A LID that has been away keeps its entries on all switches but its own and those that are new. */
-static bool has_routes(const struct tables *tables, unsigned int lid)
-{
-	for (uint32_t at = 0; at < tables->topology->switch_count; at++)
-		if (tables_port(tables, at, lid) != NO_ROUTE)
-			return true;
-	return false;
-}
-
 static void compare_ends(const struct far_end *was, const struct far_end *is,
 			 const struct tables *tables, struct topology_change *change)
 {
@@ -55,46 +44,72 @@ static void compare_ends(const struct far_end *was, const struct far_end *is,
 	change->released |= is_same && was->is_avoided && is_usable_link(is);
 	if ((was->lid || is->lid) && (!is_same || was->lid != is->lid)) {
 		change->end_ports++;
-		change->new_host =
-			change->new_host || (tables && is->lid && !has_routes(tables, is->lid));
+		change->new_host = change->new_host ||
+				   (tables && is->lid && !tables_know_lid(tables, is->lid));
 	}
 }
 
-/* Then a port index means the same node, port and LID in both. */
-static bool have_same_nodes(const struct topology *one, const struct topology *other)
+/*
+ * For each port: its index in the earlier topology, if its node is there and it has the same LID.
+ * Otherwise an index that no port has. Allocated.
+ */
+static uint32_t *match_ports(const struct topology *before, const struct topology *after)
 {
-	if (one->node_count != other->node_count || one->top_lid != other->top_lid)
-		return false;
-	for (uint32_t node = 0; node < one->node_count; node++)
-		if (one->nodes[node].guid != other->nodes[node].guid ||
-		    one->nodes[node].first_port != other->nodes[node].first_port)
-			return false;
-	return !memcmp(one->lid_ports, other->lid_ports, (one->top_lid + 1U) * sizeof(uint32_t));
+	uint32_t *matches = xreallocarray(NULL, after->port_count, sizeof(*matches));
+	const struct node *old = before->nodes, *old_end = old + before->node_count;
+
+	for (const struct node *node = after->nodes; node < after->nodes + after->node_count;
+	     node++) {
+		while (old < old_end && old->guid < node->guid)
+			old++;
+
+		bool is_same = old < old_end && old->guid == node->guid &&
+			       old->type == node->type && old->port_count == node->port_count;
+
+		for (uint32_t number = 0; number <= node->port_count; number++) {
+			uint32_t port = node->first_port + number;
+			bool matches_lid =
+				is_same && ((number && node->type == NODE_SWITCH) ||
+					    before->ports[old->first_port + number].lid ==
+						    after->ports[port].lid);
+
+			matches[port] = matches_lid ? old->first_port + number : before->port_count;
+		}
+	}
+	return matches;
 }
 
-static bool looks_the_same(const struct port *one, const struct port *other)
+static bool looks_the_same(const struct port *was, const struct port *is, const uint32_t *matches)
 {
-	return one->peer == other->peer && one->avoid == other->avoid &&
-	       one->lanes == other->lanes && one->speed == other->speed;
+	return was->peer == (is->peer == NO_INDEX ? NO_INDEX : matches[is->peer]) &&
+	       was->avoid == is->avoid && was->lanes == is->lanes && was->speed == is->speed;
 }
 
 static struct topology_change compare(const struct topology *before, const struct topology *after,
 				      const struct tables *tables)
 {
 	struct topology_change change = { .links = before->switch_count != after->switch_count };
-	bool has_same_nodes = have_same_nodes(before, after);
 
-	for (uint32_t at = 0; at < after->switch_count && before != after; at++) {
+	if (before == after)
+		return change;
+
+	uint32_t *matches = match_ports(before, after);
+
+	for (uint32_t at = 0; at < after->switch_count; at++) {
 		const struct node *node = topology_switch(after, at);
-		uint32_t old = topology_find_switch(before, node->guid);
+		uint32_t old = at < before->switch_count &&
+					       topology_switch(before, at)->guid == node->guid ?
+				       at :
+				       topology_find_switch(before, node->guid);
 
 		change.links |= old == NO_INDEX;
 		for (unsigned int number = 1; old != NO_INDEX && number <= node->port_count;
 		     number++) {
 			uint32_t port = node->first_port + number;
 
-			if (has_same_nodes && port < before->port_count &&
-			    looks_the_same(&before->ports[port], &after->ports[port]))
+			if (matches[port] < before->port_count &&
+			    looks_the_same(&before->ports[matches[port]], &after->ports[port],
+					   matches))
 				continue;
 
 			struct far_end was =
@@ -104,6 +119,7 @@ static struct topology_change compare(const struct topology *before, const struc
 			compare_ends(&was, &is, tables, &change);
 		}
 	}
+	free(matches);
 	return change;
 }
 

@@ -50,11 +50,13 @@ static void check_counts(unsigned int seed, const struct routing_state *state)
 static void check_order_of_writes(unsigned int seed, struct routing_state *state)
 {
 	struct tables *old = tables_carry_over(state->before, state->tables->topology);
-	struct patch patch = patch_copy(&state->undo, state->tables);
 	struct transition scanned, counted;
 
 	transition_plan(&scanned, old, state->tables, NULL, 1);
-	transition_plan_patch(&counted, &patch, &state->turns, NULL, NULL, 1);
+	transition_plan_patch(&counted, &(struct transition_request){ .old = &state->undo,
+								      .counted = &state->turns,
+								      .both = state->both_turns,
+								      .threads = 1 });
 	REQUIRE(seed, scanned.block_count == counted.block_count);
 	for (size_t i = 0; i < counted.block_count; i++) {
 		const struct transition_block *block = &counted.blocks[i];

@@ -17,14 +17,11 @@ void balance_check(struct world *world, unsigned int master)
 
 	struct balance_verdict verdict = balance_judge(world->rig, master);
 
-	if (balance_keeps_promise(&verdict) || verdict.needs_other_sls)
-		return;
-	if (!verdict.needs_pause)
+	if (!balance_keeps_promise(&verdict) && !verdict.needs_other_sls)
 		world_fail(
 			world, "routes heal",
 			"the busiest link has %.1f routes for %.1f, and permutations %.3f for %.3f",
 			verdict.installed.peak, verdict.fresh.peak,
 			verdict.installed.permutation_bandwidth,
 			verdict.fresh.permutation_bandwidth);
-	world->misses_balance = true;
 }

@@ -18,8 +18,8 @@ SEEDS_AT_ONCE = 20
 # name: file, the code as it is, the code with the bug
 BUGS = {
     "unordered-writes": (
-        "routing/transition/transition.c", "(!has_doubt && only_fills_gaps(wiring, old))) {",
-        "only_fills_gaps(wiring, old) || wiring) {"),
+        "routing/transition/transition.c", "\t\t\t\treturn false;\n\treturn true;",
+        "\t\t\t\treturn true;\n\treturn true;"),
     "maps-under-traffic": (
         "sm/attributes/vl_tables.c", "if (!intent->may_remap && is_map_in_use(block)) {",
         "if (false && is_map_in_use(block)) {"),

@@ -26,7 +26,6 @@ enum { FIRST_EXCUSE_STATUS = 40 };
 static const char *const excuse_texts[EXCUSES] = {
 	[EXCUSE_TWO_MASTERS] = "two masters made a loop",
 	[EXCUSE_NEW_SLS] = "outdated SLs made a loop",
-	[EXCUSE_NO_LOSSLESS_WAY] = "only a pause could have balanced the routes",
 };
 
 struct tally {
@@ -146,9 +145,6 @@ static enum excuse soak(uint64_t seed)
 	}
 
 	enum excuse excuse = vigil_excuse(vigil);
-
-	if (excuse == NO_EXCUSE_NEEDED && world.misses_balance)
-		excuse = EXCUSE_NO_LOSSLESS_WAY;
 
 	vigil_destroy(vigil);
 	world_destroy(&world);

@@ -27,9 +27,8 @@ void vigil_trust_stores(struct vigil *vigil, bool trusted);
 /* Why no order of writes could be safe. Such a loop is counted, and must be gone in the end. */
 enum excuse {
 	NO_EXCUSE_NEEDED,
-	EXCUSE_TWO_MASTERS,	/* hidden from each other by mute switches, twins or heavy loss */
-	EXCUSE_NEW_SLS,		/* the master has warned that open connections have outdated SLs */
-	EXCUSE_NO_LOSSLESS_WAY, /* not for a loop: fresh routes are out of healing's reach */
+	EXCUSE_TWO_MASTERS, /* hidden from each other by mute switches, twins or heavy loss */
+	EXCUSE_NEW_SLS,	    /* the master has warned that open connections have outdated SLs */
 	EXCUSES,
 };
 

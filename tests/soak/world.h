@@ -15,10 +15,9 @@ struct world {
 	struct rng rare; /* for faults that few seeds have, so that the others stay as they are */
 	struct rng life; /* likewise, for hosts that boot or stay off and links that slow down */
 	struct rig *rig;
-	bool is_large;	     /* hundreds of switches */
-	bool misses_balance; /* for want of an order of writes that pauses no route */
-	bool has_hosts;	     /* that join their broadcast groups */
-	bool audits;	     /* often. Otherwise never, so that an audit hides no mistake */
+	bool is_large;	/* hundreds of switches */
+	bool has_hosts; /* that join their broadcast groups */
+	bool audits;	/* often. Otherwise never, so that an audit hides no mistake */
 
 	unsigned int manager_count;
 	uint32_t manager_ports[RIG_MANAGERS];

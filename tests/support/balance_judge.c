@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "routing/engines/tree/host_order.h"
 #include "routing/routing.h"
-#include "routing/transition/transition.h"
 #include "sm/policy/routing_options.h"
 #include "tests/support/test.h"
 
@@ -79,11 +78,9 @@ struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 					   ROUTING_FRESH,
 					   NULL };
 	struct routing_result fresh;
-	struct transition transition;
 	uint32_t count, *order = host_order(&request.input, &count);
 
 	assert_int_equal(routing_run(&request, &fresh, NULL), 0);
-	transition_plan(&transition, installed, fresh.tables, NULL, 1);
 
 	struct balance_verdict verdict = {
 		.installed = measure(installed, order),
@@ -91,11 +88,9 @@ struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 		.needs_other_sls =
 			fresh.tables->plan &&
 			(!view->tables->plan || tables_sls_differ(view->tables, fresh.tables)),
-		.needs_pause = transition.invalidated,
 	};
 
 	free(order);
-	transition_clear(&transition);
 	tables_unref(fresh.tables);
 	tables_unref(installed);
 	tables_unref(held);

@@ -14,7 +14,6 @@ struct balance_figures {
 struct balance_verdict {
 	struct balance_figures installed, fresh;
 	bool needs_other_sls; /* fresh routes would not keep the SLs of open connections */
-	bool needs_pause;     /* a rebalance would have to invalidate working entries */
 };
 
 /* For the fabric that a master serves. Only its options, and what it avoids, are taken from it. */
