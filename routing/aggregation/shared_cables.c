@@ -282,7 +282,7 @@ const struct tables *shared_cables_apply(const struct tables *tables,
 	struct pairs pairs = find_wrong_pairs(tables, installed);
 	const struct tables *corrected = NULL;
 
-	if (pairs.count && (!*state || (*state)->tables != tables)) {
+	if (pairs.count && (!*state || (*state)->tables != tables || tables->plan)) {
 		routing_state_destroy(*state);
 		*state = routing_state_create(tables, options);
 	}
