@@ -237,7 +237,7 @@ static const struct tables *move_with_state(const struct pairs *pairs, struct ro
 		for (size_t i = 0; i < count && !try_cable(&mover, pairs, pair, cables[i]); i++)
 			continue;
 	}
-	acyclic_destroy(mover.turn_set);
+	entry_mover_clear(&mover);
 	if (routing_state_prove_moves(*state, mover.tables, &report))
 		return tables_ref((*state)->tables);
 	routing_state_destroy(*state);

@@ -1,7 +1,9 @@
 #include "routing/jobs/entry_mover.h"
 
+#include "base/alloc.h"
 #include "routing/multicast/multicast.h"
 #include "routing/repair/tree_turns.h"
+#include "routing/turns/column.h"
 
 /* Jobs must leave room for multicast, and on a tree for the ways that repairs will need. */
 static struct acyclic_turn_set *turn_set_create(const struct routing_state *state)
@@ -49,20 +51,73 @@ static bool admit(struct entry_mover *mover, unsigned int lid, struct entry_move
 	       admit_onward(mover, exit, tables_row(before, next)[lid]);
 }
 
-static void exchange(struct entry_mover *mover, unsigned int lid, struct entry_move *move)
+/* The hosts whose routes to a LID pass a switch. */
+static uint32_t count_senders(const struct entry_mover *mover, uint32_t at, unsigned int lid)
 {
-	uint8_t *entry = &tables_row(mover->tables, move->at)[lid], port = *entry;
+	const struct wiring *wiring = mover->state->wiring;
+	uint32_t hosts = wiring->switches[at].hosts;
 
+	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
+		uint32_t sender = wiring->neighbours[slot];
+
+		if (wiring_slot(wiring, sender, tables_row(mover->tables, sender)[lid]) ==
+		    wiring->reverses[slot])
+			hosts += count_senders(mover, sender, lid);
+	}
+	return hosts;
+}
+
+/* The most routes on any link of the route from a switch. */
+static uint32_t find_busiest(const struct entry_mover *mover, uint32_t at, unsigned int lid)
+{
+	const struct wiring *wiring = mover->state->wiring;
+	uint32_t most = 0;
+
+	while (at != NO_INDEX) {
+		unsigned int port = tables_row(mover->tables, at)[lid];
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next != NO_INDEX)
+			most = MAX(most, mover->routes[wiring_slot(wiring, at, port)]);
+		at = next;
+	}
+	return most;
+}
+
+/* Swaps the ports of the entry and the move. Returns whether that keeps within most_routes. */
+static bool exchange(struct entry_mover *mover, unsigned int lid, struct entry_move *move)
+{
+	const struct wiring *wiring = mover->state->wiring;
+	uint8_t *entry = &tables_row(mover->tables, move->at)[lid], port = *entry;
+	uint32_t senders =
+		wiring_is_host_lid(wiring, lid) ? count_senders(mover, move->at, lid) : 0;
+	uint32_t busiest = find_busiest(mover, move->at, lid);
+
+	route_add_load(wiring, mover->tables, move->at, lid, -senders, mover->routes);
 	patch_keep(&mover->state->undo, move->at, lid);
 	*entry = move->port;
 	move->port = port;
+	route_add_load(wiring, mover->tables, move->at, lid, senders, mover->routes);
+	return !senders || !mover->most_routes ||
+	       find_busiest(mover, move->at, lid) <= MAX(busiest, mover->most_routes);
 }
 
 static void begin_trial(struct entry_mover *mover)
 {
+	const struct routing_state *state = mover->state;
+
 	if (!mover->turn_set)
-		mover->turn_set = turn_set_create(mover->state);
+		mover->turn_set = turn_set_create(state);
+	if (!mover->routes)
+		mover->routes =
+			xmemdup(state->loads, state->wiring->slot_count * sizeof(*state->loads));
 	acyclic_begin_trial(mover->turn_set);
+}
+
+void entry_mover_clear(struct entry_mover *mover)
+{
+	acyclic_destroy(mover->turn_set);
+	free(mover->routes);
 }
 
 size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
@@ -71,8 +126,12 @@ size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct ent
 	size_t made = 0;
 
 	begin_trial(mover);
-	for (; made < count && admit(mover, lid, moves[made]); made++)
+	for (; made < count && admit(mover, lid, moves[made]); made++) {
+		if (exchange(mover, lid, &moves[made]))
+			continue;
 		exchange(mover, lid, &moves[made]);
+		break;
+	}
 	if (!acyclic_end_trial(mover->turn_set, made == count))
 		for (size_t i = made; i--;)
 			exchange(mover, lid, &moves[i]);

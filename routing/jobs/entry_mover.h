@@ -1,6 +1,9 @@
 /*
  * Changes entries of a routing state's tables. Every mixture of the entries as they were and as
  * they become stays free of forwarding and credit loops, so switches may be written in any order.
+ *
+ * An entry carries the traffic of every host that sends to its LID, in a job or not. So a move may
+ * also be refused for the number of routes between hosts that it would put on one link.
  */
 #ifndef ROUTING_JOBS_ENTRY_MOVER_H
 #define ROUTING_JOBS_ENTRY_MOVER_H
@@ -10,10 +13,16 @@
 
 struct entry_mover {
 	struct routing_state *state;
-	struct tables *tables;		   /* from routing_state_begin_moves() */
-	const bool *frozen;		   /* by switch; optional */
-	struct acyclic_turn_set *turn_set; /* starts as NULL; the owner destroys it */
+	struct tables *tables; /* from routing_state_begin_moves() */
+	const bool *frozen;    /* by switch; optional */
+	uint32_t most_routes;  /* on a link, or 0 for any number; no move adds to one with more */
+
+	/* Each that is NULL is made for the first move. entry_mover_clear() frees both. */
+	struct acyclic_turn_set *turn_set;
+	uint32_t *routes; /* by slot, as the state's loads */
 };
+
+void entry_mover_clear(struct entry_mover *mover);
 
 struct entry_move {
 	uint32_t at;

@@ -3,6 +3,9 @@
 #include "base/alloc.h"
 #include "routing/jobs/placement.h"
 
+/* So that traffic among all hosts keeps at least half of the bandwidth that it has without jobs. */
+enum { MOST_PEAK_GROWTH = 2 };
+
 /* The column's order starts at the target, so each entry leads onto a route that is in place. */
 static void copy_routes(const struct column *column, struct entry_mover *mover)
 {
@@ -36,6 +39,7 @@ static void place_jobs(const struct job_routes_request *request, struct entry_mo
 	struct job_traffic *traffic = request->traffic;
 	struct flow_search search = flow_search_create(traffic, mover);
 
+	mover->most_routes = MOST_PEAK_GROWTH * traffic->general_peak;
 	search.cancelled = request->cancelled;
 	search.hurried = request->hurried;
 	place_single_flows(&search);
@@ -48,6 +52,15 @@ static void place_jobs(const struct job_routes_request *request, struct entry_mo
 	flow_search_clear(&search);
 }
 
+static uint32_t find_peak(const struct routing_state *state)
+{
+	uint32_t peak = 0;
+
+	for (uint32_t slot = 0; slot < state->wiring->slot_count; slot++)
+		peak = MAX(peak, state->loads[slot]);
+	return peak;
+}
+
 bool job_routes_update(struct routing_state *state, const struct job_routes_request *request,
 		       struct job_routes_result *result)
 {
@@ -58,8 +71,12 @@ bool job_routes_update(struct routing_state *state, const struct job_routes_requ
 	job_traffic_update(traffic, request->replaced ? request->replaced : state->tables,
 			   request->jobs);
 
-	struct entry_mover mover = { state, routing_state_begin_moves(state), request->frozen,
-				     NULL };
+	if (!earlier || !traffic->general_peak)
+		traffic->general_peak = find_peak(state);
+
+	struct entry_mover mover = { .state = state,
+				     .tables = routing_state_begin_moves(state),
+				     .frozen = request->frozen };
 
 	if (request->replaced) {
 		keep_routes(traffic, &mover);
@@ -72,7 +89,7 @@ bool job_routes_update(struct routing_state *state, const struct job_routes_requ
 
 	if (traffic->change.ports)
 		place_jobs(request, &mover);
-	acyclic_destroy(mover.turn_set);
+	entry_mover_clear(&mover);
 	*result = (struct job_routes_result){ 0 };
 	if (!routing_state_prove_moves(state, mover.tables, &report))
 		return false;

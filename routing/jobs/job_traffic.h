@@ -29,7 +29,10 @@ struct job_traffic {
 	struct job_change {
 		uint64_t ports, pairs; /* a pair is a port of a job and a switch of that job */
 	} change;
-	double shortfall;  /* how far that search left the all-to-alls below their goals */
+	double shortfall; /* how far that search left the all-to-alls below their goals */
+	/* The routes between hosts on the busiest link, when the tables last had no moves for jobs.
+	 */
+	uint32_t general_peak;
 	uint32_t searches; /* so far; it varies where each begins */
 
 	/* The routes to the target that was followed last, and by switch the rate that it sends on.

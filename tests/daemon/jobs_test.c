@@ -1,11 +1,4 @@
-/*
- * Jobs that come and go under a manager, judged by the tables that the switches hold. With the
- * arguments FABRIC JOBS SEED, where FABRIC is a recipe or a dump below IBSM_TEST_DATA and an odd
- * seed scatters the jobs, it only prints the figures for that run.
- */
-#include <stdio.h>
-#include <string.h>
-
+/* Jobs that come and go under a manager, judged by the tables that the switches hold. */
 #include "base/alloc.h"
 #include "tests/support/balance_judge.h"
 #include "tests/support/job_mix.h"
@@ -84,6 +77,43 @@ static bool holds(const struct rig *rig, const struct tables *tables)
 	return is_same;
 }
 
+/* Changes with the route of any ring. */
+static uint64_t digest_rings(const struct rig *rig, const struct job_list *jobs)
+{
+	struct tables *tables = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	const struct topology *topology = tables->topology;
+	uint64_t digest = 0;
+	struct route route;
+
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct job *job = jobs->jobs[i];
+
+		for (uint32_t rank = 0; rank < job->server_count; rank++) {
+			uint32_t from = topology_find_end_port(topology, job->ports[rank]);
+			uint32_t to = topology_find_end_port(
+				topology, job->ports[(rank + 1) % job->server_count]);
+
+			assert_int_equal(tables_walk(tables, from, topology->ports[to].lid, &route),
+					 0);
+			for (unsigned int hop = 0; hop < route.hops; hop++)
+				digest = digest * 1000003 + route.exits[hop];
+		}
+	}
+	tables_unref(tables);
+	return digest;
+}
+
+/* What hosts outside the jobs get, against what the general routes gave them. */
+static double others_keep(const struct rig *rig, const struct job_list *jobs,
+			  const struct tables *general)
+{
+	struct tables *tables = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	double kept = job_mix_judge_others(jobs, tables) / job_mix_judge_others(jobs, general);
+
+	tables_unref(tables);
+	return kept;
+}
+
 /* A cable above the leaves, whose loss leaves room for every flow. */
 static uint32_t upper_cable(const struct rig *rig)
 {
@@ -113,6 +143,9 @@ static void jobs_come_and_go_and_leave_no_trace(void **unused)
 
 	assert_true(figures.ring >= 0.95 && figures.all_to_all >= 0.85);
 	assert_true(job_mix_judge(&mix.jobs, general).ring < 0.7);
+	job_list_remove(&mix.jobs, mix.jobs.jobs[0]);
+	tell(rig, &mix.jobs);
+	assert_true(others_keep(rig, &mix.jobs, general) >= 0.5);
 	rig_settle(rig, SECONDS(5));
 	assert_int_equal(rig_sets_of_next_round(rig), 0);
 	job_list_clear(&mix.jobs);
@@ -138,18 +171,23 @@ static void gains_outlast_faults_healing_and_restarts(void **unused)
 	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
 	heal(rig);
 	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+
+	uint64_t rings = digest_rings(rig, &mix.jobs);
+
 	lab_relink(rig->lab, cable);
 	heal(rig);
-	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	assert_int_equal(digest_rings(rig, &mix.jobs), rings);
 	assert_true(judge(rig, &mix.jobs).all_to_all >= 0.85);
 	assert_int_equal(manager_rebalance(rig->managers[0], &error), 0);
 	rig_settle(rig, SECONDS(5));
 	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
 
+	rings = digest_rings(rig, &mix.jobs);
 	rig_restart(rig, 0);
 	manager_route_for_jobs(rig->managers[0], &mix.jobs);
 	heal(rig);
-	assert_true(judge(rig, &mix.jobs).ring >= 0.95);
+	assert_int_equal(digest_rings(rig, &mix.jobs), rings);
+	assert_true(judge(rig, &mix.jobs).all_to_all >= 0.85);
 	job_list_clear(&mix.jobs);
 	tell(rig, &mix.jobs);
 	heal(rig);
@@ -200,22 +238,7 @@ static void a_torus_stays_sound_and_returns_to_its_balance(void **unused)
 	rig_destroy(rig);
 }
 
-static void print_figures(const char *fabric, unsigned int count, unsigned int seed)
-{
-	struct rig *rig = start(strchr(fabric, '.') ? rig_real_fabric(fabric) : rig_fabric(fabric));
-	struct job_mix mix = { .rng = { seed }, .is_scattered = seed % 2 };
-	struct job_figures figures = churn(rig, &mix, count);
-
-	printf("ring %.3f, all-to-all %.3f", figures.ring, figures.all_to_all);
-	lab_unlink(rig->lab, upper_cable(rig));
-	rig_settle(rig, SECONDS(30));
-	figures = judge(rig, &mix.jobs);
-	printf("; after a cut %.3f, %.3f\n", figures.ring, figures.all_to_all);
-	job_list_clear(&mix.jobs);
-	rig_destroy(rig);
-}
-
-int main(int argc, char **argv)
+int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jobs_come_and_go_and_leave_no_trace),
@@ -224,9 +247,5 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_torus_stays_sound_and_returns_to_its_balance),
 	};
 
-	if (argc != 4)
-		return cmocka_run_group_tests(tests, NULL, NULL);
-	print_figures(argv[1], (unsigned int)strtoul(argv[2], NULL, 10),
-		      (unsigned int)strtoul(argv[3], NULL, 10));
-	return 0;
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

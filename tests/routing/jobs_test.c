@@ -12,6 +12,7 @@
 #include "routing/jobs/job_routes.h"
 #include "routing/jobs/job_shares.h"
 #include "routing/jobs/job_traffic.h"
+#include "routing/quality/analysis.h"
 #include "routing/repair/state.h"
 #include "routing/transition/transition.h"
 #include "tests/support/job_mix.h"
@@ -218,6 +219,8 @@ static void jobs_on_a_tree_get_line_rate(void **unused)
 		assert_float_equal(mean_ring_share(&mix.jobs, fresh.tables), without.ring, 1e-3);
 		REQUIRE(seed, job_mix_judge_others(&mix.jobs, tables) >=
 				      0.5 * job_mix_judge_others(&mix.jobs, fresh.tables));
+		REQUIRE(seed,
+			analysis_max_load(tables, 1) <= 2 * analysis_max_load(fresh.tables, 1));
 		tables_unref(tables);
 		job_list_clear(&mix.jobs);
 	}

@@ -82,9 +82,10 @@ struct phrase phrase_share(const json_t *report, const char *key)
 static void print_mean(const json_t *report, const char *traffic, const struct job_keys *keys)
 {
 	if (json_is_number(json_object_get(report, keys->share)))
-		output_line("In %s a server gets %.1f%% of its line rate; the cables allow %.1f%%.",
-			    traffic, 100 * json_get_number(report, keys->share),
-			    100 * json_get_number(report, keys->bound));
+		output_line(
+			"In %s a server gets %.1f%% of its line rate; the cables allow at most %.1f%%.",
+			traffic, 100 * json_get_number(report, keys->share),
+			100 * json_get_number(report, keys->bound));
 }
 
 void job_judgement_print(const json_t *report)
