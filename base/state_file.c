@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -15,7 +16,9 @@ struct state_file {
 	const struct large_state *large;
 	void *context;
 	struct loop_timer *timer;
-	bool changed, overdue, failing;
+	struct state_file *next; /* in the store's list */
+	uint64_t change_count;
+	bool changed, overdue, failing, was_found;
 	struct error failure;
 	enum state_damage damage;
 
@@ -27,14 +30,20 @@ struct state_file {
 	struct error error;
 };
 
+json_t *state_file_snapshot(const struct state_file *file)
+{
+	json_t *document = json_pack("{si}", "version", file->format->version);
+
+	json_object_update_new(document, file->format->snapshot(file->context));
+	return document;
+}
+
 static void take_snapshot(struct state_file *file)
 {
-	if (file->large) {
+	if (file->large)
 		file->frozen = file->large->freeze(file->context);
-	} else {
-		file->document = json_pack("{si}", "version", file->format->version);
-		json_object_update_new(file->document, file->format->snapshot(file->context));
-	}
+	else
+		file->document = state_file_snapshot(file);
 	file->changed = file->overdue = false;
 }
 
@@ -61,6 +70,12 @@ static void write_snapshot(void *context)
 	free(text);
 }
 
+static void save_within(struct state_file *file, uint64_t delay_us)
+{
+	file->changed = true;
+	loop_timer_start_within(file->timer, delay_us);
+}
+
 static void on_written(void *context)
 {
 	struct state_file *file = context;
@@ -74,7 +89,7 @@ static void on_written(void *context)
 	file->failing = file->result != 0;
 	file->failure = file->error;
 	if (file->overdue || file->failing)
-		state_file_touch(file, file->overdue ? 0 : RETRY_US);
+		save_within(file, file->overdue ? 0 : RETRY_US);
 	if (file->format->saved)
 		file->format->saved(file->context);
 }
@@ -107,6 +122,7 @@ struct state_file *state_file_create(struct loop *loop, struct store *store,
 
 	*file = (struct state_file){ .loop = loop, .store = store, .format = format };
 	file->context = context;
+	LL_APPEND(store->files, file);
 	file->timer = loop_timer_create(loop, on_due, file);
 	return file;
 }
@@ -122,11 +138,12 @@ void state_file_destroy(struct state_file *file)
 		return;
 	abandon_save(file);
 	loop_timer_destroy(file->timer);
+	LL_DELETE(file->store->files, file);
 	free(file);
 }
 
 static int restore_text(struct state_file *file, const char *name, const char *text,
-			struct error *error)
+			bool (*restore)(void *context, json_t *document), struct error *error)
 {
 	const struct state_format *format = file->format;
 	/* Jansson's message quotes the text, which may hold keys. */
@@ -139,7 +156,7 @@ static int restore_text(struct state_file *file, const char *name, const char *t
 				   "the state file %s has version %lld, from a later release; "
 				   "this one reads up to version %d",
 				   name, version, format->version);
-	else if (version < 1 || !format->restore(file->context, document))
+	else if (version < 1 || !restore(file->context, document))
 		result = error_set(error, -EBADMSG, "the state file %s is damaged", format->name);
 	json_decref(document);
 	return result;
@@ -156,7 +173,8 @@ static void renew_copy(struct state_file *file, const char *text, const char *co
 static int recover_from_copy(struct state_file *file, const char *damaged, const char *copy,
 			     struct error *error)
 {
-	int result = restore_text(file, file->format->copy_name, copy, error);
+	int result =
+		restore_text(file, file->format->copy_name, copy, file->format->restore, error);
 
 	if (result)
 		return result;
@@ -180,7 +198,8 @@ int state_file_load(struct state_file *file, struct error *error)
 		return result == -ENOENT ? 0 : result;
 	if (format->copy_name && file->store->load(file->store, format->copy_name, &copy, NULL))
 		copy = NULL;
-	result = restore_text(file, format->name, text, error);
+	file->was_found = true;
+	result = restore_text(file, format->name, text, format->restore, error);
 	if (!result && format->copy_name)
 		renew_copy(file, text, copy);
 	else if (result == -EBADMSG && copy)
@@ -205,8 +224,8 @@ int state_file_load_or_set_aside(struct state_file *file, struct error *error)
 
 void state_file_touch(struct state_file *file, uint64_t delay_us)
 {
-	file->changed = true;
-	loop_timer_start_within(file->timer, delay_us);
+	file->change_count++;
+	save_within(file, delay_us);
 }
 
 void state_file_flush(struct state_file *file)
@@ -239,4 +258,37 @@ enum state_damage state_file_damage(const struct state_file *file)
 const char *state_file_name(const struct state_file *file)
 {
 	return file->format->name;
+}
+
+bool state_file_was_found(const struct state_file *file)
+{
+	return file->was_found;
+}
+
+struct state_file *state_file_next_shared(const struct store *store, const struct state_file *file)
+{
+	struct state_file *next = file ? file->next : store->files;
+
+	while (next && !next->format->adopt)
+		next = next->next;
+	return next;
+}
+
+bool state_file_is_wanted(const struct state_file *file)
+{
+	return file->format->is_wanted;
+}
+
+uint64_t state_file_change_count(const struct state_file *file)
+{
+	return file->change_count;
+}
+
+int state_file_adopt(struct state_file *file, const char *text, struct error *error)
+{
+	int result = restore_text(file, file->format->name, text, file->format->adopt, error);
+
+	if (!result)
+		state_file_touch(file, 0);
+	return result;
 }

@@ -30,6 +30,13 @@ struct state_format {
 	void (*saved)(void *context);
 	/* Optional: a second file that every save writes too, to stand in for a damaged first. */
 	const char *copy_name;
+	/*
+	 * Optional: like restore, but the object comes from another manager while this one runs,
+	 * and replaces the present state. A file that has this is copied to every standby.
+	 */
+	bool (*adopt)(void *context, json_t *document);
+	/* Operators change it, so a standby must have a change before that is acknowledged. */
+	bool is_wanted;
 };
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,
@@ -61,5 +68,22 @@ enum state_damage { STATE_INTACT, STATE_RECOVERED, STATE_LOST };
 /* What the load found. */
 enum state_damage state_file_damage(const struct state_file *file);
 const char *state_file_name(const struct state_file *file);
+/* Whether the load found a file. */
+bool state_file_was_found(const struct state_file *file);
+
+/* The files of a store that can be adopted. NULL gives the first, and follows the last. */
+struct state_file *state_file_next_shared(const struct store *store, const struct state_file *file);
+
+#define STORE_FOR_EACH_SHARED_FILE(file, store)                                        \
+	for (struct state_file * (file) = state_file_next_shared(store, NULL); (file); \
+	     (file) = state_file_next_shared(store, file))
+
+bool state_file_is_wanted(const struct state_file *file);
+/* How often it has been touched. */
+uint64_t state_file_change_count(const struct state_file *file);
+/* What a save would write, as a new object that another thread may read. */
+json_t *state_file_snapshot(const struct state_file *file);
+/* Takes another manager's snapshot as text, and saves it. Fails as state_file_load() does. */
+int state_file_adopt(struct state_file *file, const char *text, struct error *error);
 
 #endif

@@ -2,9 +2,12 @@
 #ifndef BASE_STORE_H
 #define BASE_STORE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
+
+struct state_file;
 
 struct store {
 	/* Gives allocated, NUL-terminated text, or -ENOENT if the document was never saved. */
@@ -13,6 +16,14 @@ struct store {
 	/* Keeps a damaged document as NAME.damaged, out of the way of the next save. */
 	void (*set_aside)(struct store *store, const char *name);
 	void (*destroy)(struct store *store);
+	/*
+	 * Adds text to a document that has been saved or loaded. A crash may leave a part of it,
+	 * and without is_synced may lose it even after this has returned.
+	 */
+	int (*append)(struct store *store, const char *name, const char *text, bool is_synced,
+		      struct error *error);
+
+	struct state_file *files; /* those that use this store; state_file.c keeps the list */
 };
 
 /* Files in a directory, which is created and locked: -EBUSY if another process uses it. */

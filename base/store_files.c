@@ -85,7 +85,7 @@ static int load(struct store *base, const char *name, char **text, struct error 
 	return code ? fail(store, "read", name, code, error) : 0;
 }
 
-static int write_and_sync(int fd, const char *text)
+static int write_all(int fd, const char *text)
 {
 	for (size_t left = strlen(text); left;) {
 		ssize_t written = write(fd, text, left);
@@ -95,7 +95,7 @@ static int write_and_sync(int fd, const char *text)
 		text += written;
 		left -= (size_t)written;
 	}
-	return fsync(fd) ? errno : 0;
+	return 0;
 }
 
 /* The file, still open, or a negative errno. */
@@ -108,8 +108,9 @@ static int write_document(int directory, const char *name, const char *text)
 			0600);
 	if (fd < 0)
 		return -errno;
-	int code = write_and_sync(fd, text);
-	if (!code && (renameat(directory, temporary, directory, name) || fsync(directory)))
+	int code = write_all(fd, text);
+	if (!code &&
+	    (fsync(fd) || renameat(directory, temporary, directory, name) || fsync(directory)))
 		code = errno;
 	if (!code)
 		return fd;
@@ -203,6 +204,40 @@ static int save(struct store *base, const char *name, const char *text, struct e
 	return 0;
 }
 
+static int append_to(int fd, const char *text, bool is_synced)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+	int code = write_all(fd, text);
+
+	if (!code && is_synced && fdatasync(fd))
+		code = errno;
+	/* What the caller hears has failed must not be found at the next start. */
+	if (code && ftruncate(fd, size))
+		code = errno;
+	return code;
+}
+
+static int append(struct store *base, const char *name, const char *text, bool is_synced,
+		  struct error *error)
+{
+	struct file_store *store = as_files(base);
+
+	pthread_mutex_lock(&store->lock);
+	int result = follow_path(store, error);
+	int fd = result ? -1 :
+			  openat(store->directory, name,
+				 O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+	int code = fd < 0 ? errno : 0;
+	pthread_mutex_unlock(&store->lock);
+	if (result)
+		return result;
+	if (!code) {
+		code = append_to(fd, text, is_synced);
+		close(fd);
+	}
+	return code ? fail(store, "write", name, code, error) : 0;
+}
+
 static void set_aside(struct store *base, const char *name)
 {
 	struct file_store *store = as_files(base);
@@ -241,7 +276,7 @@ int store_files_open(const char *directory, struct store **result, struct error 
 
 	struct file_store *store = xmalloc(sizeof(*store));
 
-	*store = (struct file_store){ .store = { load, save, set_aside, destroy },
+	*store = (struct file_store){ .store = { load, save, set_aside, destroy, append },
 				      .path = xstrdup(directory),
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .directory = fd };

@@ -36,6 +36,21 @@ static int save(struct store *store, const char *name, const char *text, struct 
 	return 0;
 }
 
+static int append(struct store *store, const char *name, const char *text, bool is_synced,
+		  struct error *error)
+{
+	const json_t *document = json_object_get(as_memory(store)->documents, name);
+
+	if (!document)
+		return error_set(error, -ENOENT, "cannot write %s: %s", name, strerror(ENOENT));
+
+	char *whole = xasprintf("%s%s", json_string_value(document), text);
+	int result = save(store, name, whole, error);
+
+	free(whole);
+	return result;
+}
+
 static void set_aside(struct store *store, const char *name)
 {
 	json_t *documents = as_memory(store)->documents;
@@ -56,7 +71,9 @@ struct store *store_memory_create(void)
 {
 	struct memory_store *store = xmalloc(sizeof(*store));
 
-	*store = (struct memory_store){ { load, save, set_aside, destroy }, json_object(), 0 };
+	*store = (struct memory_store){ { load, save, set_aside, destroy, append, NULL },
+					json_object(),
+					0 };
 	return &store->store;
 }
 

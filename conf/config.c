@@ -167,18 +167,8 @@ static void warn_of_idle_qos(const struct loader *loader)
 static void clear_partition_sls(const struct loader *loader)
 {
 	const struct partitions *partitions = loader->config->partitions;
-	bool had_sl = false;
 
-	for (struct partition *partition = partitions->list;
-	     partition < partitions->list + partitions->count; partition++) {
-		had_sl |= partition->sl != 0;
-		partition->sl = 0;
-		for (size_t i = 0; i < partition->group_count; i++) {
-			had_sl |= partition->groups[i].sl != 0;
-			partition->groups[i].sl = 0;
-		}
-	}
-	if (had_sl)
+	if (partitions_clear_sls(loader->config->partitions))
 		warnings_add(loader->warnings, "%s: sl has no effect without `qos TRUE`",
 			     partitions->path);
 }

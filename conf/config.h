@@ -65,7 +65,7 @@ const struct config *config_with_partitions(const struct config *files,
 /* The configuration as it was read. */
 static inline const struct config *config_of_files(const struct config *config)
 {
-	return config->files ? config->files : config;
+	return config->partitions->is_edited ? config->files : config;
 }
 
 const struct config *config_ref(const struct config *config);

@@ -2,6 +2,8 @@
 #ifndef CONF_PARTITION_READER_H
 #define CONF_PARTITION_READER_H
 
+#include <stdio.h>
+
 #include "base/hash.h"
 #include "base/lines.h"
 #include "conf/partition_rules.h"
@@ -33,6 +35,8 @@ struct partition_reader {
 	size_t capacity, rule_capacity, group_count;
 	const struct warnings *warnings;
 	struct line line;
+	FILE *text; /* writes to that of the partitions */
+	size_t text_size;
 
 	/* The definition being read. */
 	enum place place;

@@ -114,57 +114,146 @@ void partitions_finish(struct partitions *partitions)
 		if (i + 1 == partitions->rule_count || compare_selection(&rules[i], &rules[i + 1]))
 			rules[kept++] = rules[i];
 	partitions->rule_count = kept;
+	partitions->file_count = partitions->count;
 }
 
-static struct partitions *copy_with_room(const struct partitions *original, size_t more_partitions,
-					 size_t more_rules)
+bool partitions_clear_sls(struct partitions *partitions)
 {
-	struct partitions *copy = xmemdup(original, sizeof(*original));
+	bool had_sl = false;
 
-	copy->path = original->path ? xstrdup(original->path) : NULL;
-	copy->positions = xmemdup(original->positions, (PKEY_BASE_MASK + 1) * sizeof(uint16_t));
-	copy->list = xcalloc(original->count + more_partitions, sizeof(*copy->list));
-	for (size_t i = 0; i < original->count; i++) {
-		struct partition partition = original->list[i];
-
-		partition.name = xstrdup(partition.name);
-		if (partition.groups)
-			partition.groups =
-				xmemdup(partition.groups,
-					partition.group_count * sizeof(*partition.groups));
-		copy->list[i] = partition;
+	for (struct partition *partition = partitions->list;
+	     partition < partitions->list + partitions->count; partition++) {
+		had_sl |= partition->sl != 0;
+		partition->sl = 0;
+		for (size_t i = 0; i < partition->group_count; i++) {
+			had_sl |= partition->groups[i].sl != 0;
+			partition->groups[i].sl = 0;
+		}
 	}
-	copy->rules = xcalloc(original->rule_count + more_rules + 1, sizeof(*copy->rules));
-	for (size_t i = 0; i < original->rule_count; i++)
-		copy->rules[i] = original->rules[i];
-	return copy;
+	return had_sl;
 }
 
-struct partitions *partitions_extend(const struct partitions *partitions,
-				     const struct live_partition *added, size_t added_count,
-				     const struct live_member *members, size_t member_count)
+static void append_copy(struct partitions *partitions, struct partition partition)
 {
-	struct partitions *all = copy_with_room(partitions, added_count, member_count);
+	partition.name = xstrdup(partition.name);
+	if (partition.groups)
+		partition.groups = xmemdup(partition.groups,
+					   partition.group_count * sizeof(*partition.groups));
+	partitions->list[partitions->count++] = partition;
+	partitions->positions[partition.pkey] = (uint16_t)partitions->count;
+}
 
-	for (const struct live_partition *live = added; live < added + added_count; live++) {
-		struct partition *partition = &all->list[all->count++];
+static void put_live(struct partitions *partitions, const struct live_partition *live)
+{
+	uint16_t *position = &partitions->positions[live->pkey];
 
-		*partition = (struct partition){ xstrdup(live->name), live->pkey, .sl = live->sl };
-		if (live->ipoib)
-			give_ipoib(partition, live->mtu, live->rate);
-		all->positions[live->pkey] = (uint16_t)all->count;
-	}
-	for (const struct live_member *member = members; member < members + member_count; member++)
-		if (all->positions[member->pkey] > partitions->count)
-			all->rules[all->rule_count++] = (struct partition_rule){
+	if (!*position)
+		*position = (uint16_t)++partitions->count;
+	if (*position <= partitions->file_count)
+		return;
+
+	struct partition *partition = &partitions->list[*position - 1];
+
+	free(partition->name);
+	free(partition->groups);
+	*partition = (struct partition){ xstrdup(live->name), live->pkey, .sl = live->sl };
+	if (live->ipoib)
+		give_ipoib(partition, live->mtu, live->rate);
+	put_pkey_in_mgids(partition);
+}
+
+/* Partitions that stay keep their order, so that their rules need no sorting. */
+static void edit_list(struct partitions *after, const struct partitions *before,
+		      const struct partition_edits *edits)
+{
+	const struct live_partition *first = edits->partitions;
+	bool *is_deleted = xcalloc(before->count + 1, sizeof(*is_deleted)); /* by position */
+
+	for (size_t i = 0; i < edits->partition_count; i++)
+		if (!first[i].name)
+			is_deleted[before->positions[first[i].pkey]] = true;
+	for (size_t i = 0; i < before->count; i++)
+		if (i < before->file_count || !is_deleted[i + 1])
+			append_copy(after, before->list[i]);
+	for (size_t i = 0; i < edits->partition_count; i++)
+		if (first[i].name)
+			put_live(after, &first[i]);
+	free(is_deleted);
+}
+
+/* Sorted. The rule of a member that is removed has MEMBER_NONE. */
+static struct partition_rule *rules_of_edits(const struct partitions *partitions,
+					     const struct partition_edits *edits, size_t *count)
+{
+	size_t total = edits->added_count + edits->removed_count;
+	struct partition_rule *rules = xcalloc(total + 1, sizeof(*rules));
+
+	*count = 0;
+	for (size_t i = 0; i < total; i++) {
+		bool is_added = i < edits->added_count;
+		const struct live_member *member =
+			is_added ? &edits->added[i] : &edits->removed[i - edits->added_count];
+		enum membership membership = member->is_full ? MEMBER_FULL : MEMBER_LIMITED;
+
+		if (partitions->positions[member->pkey] > partitions->file_count)
+			rules[(*count)++] = (struct partition_rule){
 				.guid = member->port_guid,
-				.partition = (uint16_t)(all->positions[member->pkey] - 1),
+				.partition = (uint16_t)(partitions->positions[member->pkey] - 1),
 				.selector = SELECT_GUID,
-				.membership = member->is_full ? MEMBER_FULL : MEMBER_LIMITED,
+				.membership = (uint8_t)(is_added ? membership : MEMBER_NONE),
 				.index0 = member->index0,
 			};
-	partitions_finish(all);
-	return all;
+	}
+	qsort(rules, *count, sizeof(*rules), compare_rules);
+	return rules;
+}
+
+static void append_rule(struct partitions *partitions, const struct partition_rule *rule)
+{
+	if (rule->membership != MEMBER_NONE)
+		partitions->rules[partitions->rule_count++] = *rule;
+}
+
+static void edit_rules(struct partitions *after, const struct partitions *before,
+		       const struct partition_edits *edits)
+{
+	size_t count, next = 0;
+	struct partition_rule *edited = rules_of_edits(after, edits, &count);
+
+	after->rules = xreallocarray(NULL, before->rule_count + count + 1, sizeof(*after->rules));
+	for (size_t i = 0; i < before->rule_count; i++) {
+		struct partition_rule rule = before->rules[i];
+		uint16_t position = after->positions[before->list[rule.partition].pkey];
+
+		if (!position)
+			continue;
+		rule.partition = (uint16_t)(position - 1);
+		while (next < count && compare_selection(&edited[next], &rule) < 0)
+			append_rule(after, &edited[next++]);
+		if (next == count || compare_selection(&edited[next], &rule))
+			append_rule(after, &rule);
+	}
+	while (next < count)
+		append_rule(after, &edited[next++]);
+	free(edited);
+}
+
+struct partitions *partitions_edit(const struct partitions *partitions,
+				   const struct partition_edits *edits)
+{
+	struct partitions *after = xmalloc(sizeof(*after));
+
+	*after = (struct partitions){
+		.list = xcalloc(partitions->count + edits->partition_count, sizeof(*after->list)),
+		.from_file = partitions->from_file,
+		.is_edited = true,
+		.file_count = partitions->file_count,
+		.path = partitions->path ? xstrdup(partitions->path) : NULL,
+		.positions = xcalloc(PKEY_BASE_MASK + 1, sizeof(*after->positions)),
+	};
+	edit_list(after, partitions, edits);
+	edit_rules(after, partitions, edits);
+	return after;
 }
 
 void partitions_destroy(struct partitions *partitions)
@@ -179,6 +268,7 @@ void partitions_destroy(struct partitions *partitions)
 	free(partitions->rules);
 	free(partitions->positions);
 	free(partitions->path);
+	free(partitions->text);
 	free(partitions);
 }
 

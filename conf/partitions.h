@@ -31,6 +31,9 @@ struct partitions {
 	struct partition *list; /* the default partition, which always exists, comes first */
 	size_t count;
 	bool from_file;
+	bool is_edited;	   /* partitions_edit() made it */
+	size_t file_count; /* the first so many were not made at run time */
+	char *text; /* the file without comments and blank lines; NULL without one, and if edited */
 
 	/* For the functions below. */
 	char *path;
@@ -42,6 +45,11 @@ struct partitions {
 /* Refuses the whole file for any mistake, and a file that defines nothing. */
 int partitions_read(const char *path, const struct warnings *warnings,
 		    struct partitions **partitions, struct error *error);
+/* The same for the text of a policy that was read elsewhere. Messages call it path. */
+int partitions_parse(const char *text, const char *path, struct partitions **partitions,
+		     struct error *error);
+/* For when QoS is off. Returns whether any SL was not 0. */
+bool partitions_clear_sls(struct partitions *partitions);
 /* The policy without a file: everyone is a full member of the default partition, with IPoIB. */
 struct partitions *partitions_create_open(void);
 /* NULL is allowed. */
@@ -61,10 +69,17 @@ struct live_member {
 	bool is_full, index0;
 };
 
-/* A copy with more partitions, whose P_Keys must be new. Members of any other are left out. */
-struct partitions *partitions_extend(const struct partitions *partitions,
-				     const struct live_partition *added, size_t added_count,
-				     const struct live_member *members, size_t member_count);
+/* Each partition, and each member of one, is named at most once. */
+struct partition_edits {
+	struct live_partition *partitions; /* to add or change; to delete if the name is NULL */
+	size_t partition_count;
+	struct live_member *added, *removed;
+	size_t added_count, removed_count;
+};
+
+/* A changed copy. Edits of the file's partitions, and members of no partition, are ignored. */
+struct partitions *partitions_edit(const struct partitions *partitions,
+				   const struct partition_edits *edits);
 
 /* Visits each membership that is given by a port's GUID. */
 void partitions_visit_listed_ports(const struct partitions *partitions,

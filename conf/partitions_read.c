@@ -265,6 +265,16 @@ static int read_part(struct partition_reader *reader, char *text)
 	return code ? code : read_members(reader, text);
 }
 
+static void keep_text(const struct partition_reader *reader, const char *line)
+{
+	char *copy = xstrdup(line), *text = text_trim(copy);
+
+	text_make_printable(text);
+	if (*text)
+		fprintf(reader->text, "%s\n", text);
+	free(copy);
+}
+
 static int read_line(void *context, struct line *line)
 {
 	struct partition_reader *reader = context;
@@ -272,6 +282,7 @@ static int read_line(void *context, struct line *line)
 
 	reader->line = *line;
 	value_split(line->text, "#");
+	keep_text(reader, line->text);
 	for (char *rest = line->text; !code && rest;) {
 		char *part = text_trim(strsep(&rest, ";"));
 
@@ -285,36 +296,77 @@ static int read_line(void *context, struct line *line)
 	return code;
 }
 
-int partitions_read(const char *path, const struct warnings *warnings,
-		    struct partitions **partitions, struct error *error)
+static void start_reading(struct partition_reader *reader, const struct warnings *warnings)
 {
-	struct partition_reader reader = { .partitions = partitions_create(),
-					   .capacity = 1,
-					   .warnings = warnings };
+	*reader = (struct partition_reader){ .partitions = partitions_create(),
+					     .capacity = 1,
+					     .warnings = warnings };
+	reader->first_definitions = xcalloc(PKEY_BASE_MASK + 1, sizeof(*reader->first_definitions));
+	reader->text = open_memstream(&reader->partitions->text, &reader->text_size);
+	if (!reader->text)
+		abort();
+	remember_name(reader);
+}
 
-	reader.first_definitions = xcalloc(PKEY_BASE_MASK + 1, sizeof(*reader.first_definitions));
-	remember_name(&reader);
-
-	int code = lines_read(path, MEBIBYTES(CONFIG_MAX_MEBIBYTES), read_line, &reader, error);
-
-	HASH_FREE_ALL(reader.by_name, free);
-	free(reader.first_definitions);
-	reader.line.number = reader.opened_on;
-	if (!code && reader.place != BETWEEN_DEFINITIONS)
-		code = line_fail(&reader.line,
+/* code is the result of reading the lines. */
+static int end_reading(struct partition_reader *reader, int code, const char *path,
+		       struct partitions **partitions, struct error *error)
+{
+	fclose(reader->text);
+	HASH_FREE_ALL(reader->by_name, free);
+	free(reader->first_definitions);
+	reader->line.number = reader->opened_on;
+	if (!code && reader->place != BETWEEN_DEFINITIONS)
+		code = line_fail(&reader->line,
 				 "this definition does not end with ';': is the file cut short?");
-	if (!code && !reader.opened_on)
+	if (!code && !reader->opened_on)
 		code = error_set(
 			error, -EINVAL,
 			"%s: the file defines no partition; an open fabric is \"Default=0x7fff, ipoib : ALL=full ;\"",
 			path);
 	if (code) {
-		partitions_destroy(reader.partitions);
+		partitions_destroy(reader->partitions);
 		return code;
 	}
-	reader.partitions->from_file = true;
-	reader.partitions->path = xstrdup(path);
-	partitions_finish(reader.partitions);
-	*partitions = reader.partitions;
+	reader->partitions->from_file = true;
+	reader->partitions->path = xstrdup(path);
+	partitions_finish(reader->partitions);
+	*partitions = reader->partitions;
 	return 0;
+}
+
+int partitions_read(const char *path, const struct warnings *warnings,
+		    struct partitions **partitions, struct error *error)
+{
+	struct partition_reader reader;
+
+	start_reading(&reader, warnings);
+
+	int code = lines_read(path, MEBIBYTES(CONFIG_MAX_MEBIBYTES), read_line, &reader, error);
+
+	return end_reading(&reader, code, path, partitions, error);
+}
+
+static void drop_warning(void *context, const char *text)
+{
+}
+
+int partitions_parse(const char *text, const char *path, struct partitions **partitions,
+		     struct error *error)
+{
+	/* The manager that read the file has given the warnings. */
+	static const struct warnings dropped = { drop_warning, NULL };
+	struct line line = { .path = path, .error = error };
+	struct partition_reader reader;
+	char *copy = xstrdup(text), *rest = copy;
+	int code = 0;
+
+	start_reading(&reader, &dropped);
+	while (!code && (line.text = strsep(&rest, "\n"))) {
+		line.length = strlen(line.text);
+		line.number++;
+		code = read_line(&reader, &line);
+	}
+	free(copy);
+	return end_reading(&reader, code, path, partitions, error);
 }

@@ -9,3 +9,5 @@ dist_doc_DATA += docs/traffic.md
 plotsdir = $(docdir)/plots
 dist_plots_DATA = docs/plots/load.svg docs/plots/size-bandwidth.svg docs/plots/size-latency.svg
 dist_doc_DATA += docs/tenants.md
+
+dist_doc_DATA += docs/high-availability.md

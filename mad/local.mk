@@ -6,6 +6,7 @@ libmad_a_SOURCES = \
 	mad/notice.c mad/notice.h \
 	mad/pacing.c mad/pacing.h \
 	mad/port.h \
+	mad/replication.h \
 	mad/sa.c mad/sa.h \
 	mad/sa_records.c mad/sa_records.h \
 	mad/port_counters.c mad/port_counters.h \

@@ -1,7 +1,7 @@
 /*
  * The seam between a manager and its port: libibumad in the daemon, the simulator in tests. A
- * port carries directed and LID-routed SMPs, subnet administration and, as a client, performance
- * management and congestion control. It behaves as the kernel does:
+ * port carries directed and LID-routed SMPs, subnet administration, replication and, as a client,
+ * performance management and congestion control. It behaves as the kernel does:
  *
  * - It may overwrite the upper half of a request's TID.
  * - It delivers a reply only to a request that was sent with a timeout, and only within it.

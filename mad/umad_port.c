@@ -23,6 +23,7 @@
 #include "base/clock.h"
 #include "base/loop_event.h"
 #include "mad/congestion.h"
+#include "mad/replication.h"
 
 enum {
 	STOP_CHECK_MS = 100,
@@ -34,6 +35,8 @@ enum {
 	RMPP_RETRIES = 3,
 	/* Past this, requests from a flooding client are dropped. Replies and SMPs never are. */
 	MAX_QUEUED_BYTES = 32 << 20,
+	/* Any host can send these, and they go before queries. Managers send far fewer at once. */
+	MAX_QUEUED_REPLICATION = 1024,
 	/* Between batches, timers and sockets have their turn. */
 	BATCH = 256,
 	BATCH_US = 5000,
@@ -47,6 +50,7 @@ enum agent {
 	AGENT_SA,
 	AGENT_PERFORMANCE,
 	AGENT_CONGESTION,
+	AGENT_REPLICATION,
 	AGENTS
 };
 
@@ -82,7 +86,7 @@ struct umad_mad_port {
 
 	/* A backlog of SA queries must not delay SMPs, or a late SMInfo causes a takeover. */
 	struct message_list urgent, queries;
-	size_t queued_bytes;
+	size_t queued_bytes, queued_replication;
 };
 
 static const struct timeval at_once;
@@ -100,7 +104,11 @@ static void enqueue(struct umad_mad_port *port, struct message *message)
 
 	bool was_empty = STAILQ_EMPTY(&port->urgent) && STAILQ_EMPTY(&port->queries);
 
-	if (!is_query) {
+	if (header.class == REPLICATION_CLASS &&
+	    port->queued_replication == MAX_QUEUED_REPLICATION) {
+		free(message);
+	} else if (!is_query) {
+		port->queued_replication += header.class == REPLICATION_CLASS;
 		STAILQ_INSERT_TAIL(&port->urgent, message, link);
 	} else if (port->queued_bytes + message->length <= MAX_QUEUED_BYTES) {
 		STAILQ_INSERT_TAIL(&port->queries, message, link);
@@ -214,6 +222,8 @@ static struct message *dequeue(struct umad_mad_port *port)
 		STAILQ_REMOVE_HEAD(list, link);
 		if (list == &port->queries)
 			port->queued_bytes -= MAX(message->length, MAD_BYTES);
+		port->queued_replication -=
+			mad_header_decode(umad_get_mad(message->umad)).class == REPLICATION_CLASS;
 	}
 	return message;
 }
@@ -260,6 +270,8 @@ static enum agent agent_of(uint8_t class)
 		return AGENT_SA;
 	case UMAD_CLASS_CONG_MGMT:
 		return AGENT_CONGESTION;
+	case REPLICATION_CLASS:
+		return AGENT_REPLICATION;
 	default:
 		return AGENT_PERFORMANCE;
 	}
@@ -377,7 +389,13 @@ static int register_agents(struct umad_mad_port *port, bool passive, struct erro
 				 UMAD_SA_METHOD_GET_MULTI, UMAD_SA_METHOD_DELETE } },
 		[AGENT_PERFORMANCE] = { UMAD_CLASS_PERF_MGMT, 1, 0, { 0 } },
 		[AGENT_CONGESTION] = { UMAD_CLASS_CONG_MGMT, CONGESTION_CLASS_VERSION, 0, { 0 } },
+		[AGENT_REPLICATION] = { REPLICATION_CLASS,
+					REPLICATION_CLASS_VERSION,
+					0,
+					{ UMAD_METHOD_SEND } },
 	};
+	uint8_t oui[] = { REPLICATION_OUI >> 16, REPLICATION_OUI >> 8 & 0xff,
+			  REPLICATION_OUI & 0xff };
 
 	for (enum agent agent = 0; agent < AGENTS; agent++) {
 		bool on_gsi = !mad_class_is_smp(agents[agent].class) && port->gsi.fd >= 0;
@@ -387,9 +405,12 @@ static int register_agents(struct umad_mad_port *port, bool passive, struct erro
 		for (const uint8_t *method = agents[agent].methods; !passive && *method; method++)
 			mask[0] |= 1L << *method;
 		port->agents[agent].fd = fd;
+		/* The first of these always registers version 1 of the class. */
 		port->agents[agent].id =
-			umad_register(fd, agents[agent].class, agents[agent].version,
-				      agents[agent].rmpp_version, mask);
+			agent == AGENT_REPLICATION ?
+				umad_register_oui(fd, REPLICATION_CLASS, 0, oui, mask) :
+				umad_register(fd, agents[agent].class, agents[agent].version,
+					      agents[agent].rmpp_version, mask);
 		if (port->agents[agent].id < 0)
 			return error_set(
 				error, -EBUSY,

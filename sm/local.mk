@@ -13,6 +13,7 @@ include sm/multicast/local.mk
 include sm/perf/local.mk
 include sm/plan/local.mk
 include sm/policy/local.mk
+include sm/replication/local.mk
 include sm/rest/local.mk
 include sm/sa/local.mk
 include sm/store/local.mk

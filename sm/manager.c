@@ -5,11 +5,13 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "conf/settings.h"
+#include "mad/replication.h"
 #include "sm/congestion/congestion.h"
 #include "sm/discovery/leases.h"
 #include "sm/discovery/traps.h"
 #include "sm/plan/round.h"
 #include "sm/policy/live_partitions.h"
+#include "sm/policy/partition_file.h"
 #include "sm/policy/routing_options.h"
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
@@ -30,6 +32,9 @@ struct manager {
 	struct drains drains;
 	struct memo memo;
 	struct table_store *tables;
+	struct partition_file partition_file;
+	struct error file_difference; /* between the partition file here and the master's */
+	struct replication *replication;
 	struct mastership *mastership;
 	struct sa *sa;
 	struct intent intent;
@@ -57,6 +62,7 @@ static void start_over(void *context)
 
 	congestion_use(manager->congestion, NULL);
 	round_start_over(manager->round);
+	replication_start_over(manager->replication);
 }
 
 static void on_saved(void *context)
@@ -72,35 +78,50 @@ static void tell_of_new_status(void *context)
 		manager->setup.round_ended(manager->setup.context);
 }
 
-static void on_round_ended(void *context)
+static bool is_master(const struct manager *manager)
 {
-	struct manager *manager = context;
-	const struct view *view = manager_view(manager);
+	return mastership_self(manager->mastership).state == SM_MASTER;
+}
 
-	sweep_note_round_ended(manager->sweep);
-	congestion_use(manager->congestion, view && view->tables ? view : NULL);
-	tell_of_new_status(manager);
+static void tell_changes(const struct manager *manager, const json_t *changes)
+{
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const json_t *change = json_array_get(changes, i);
+
+		if (json_object_size(json_object_get(change, "edits")))
+			events_emit(
+				manager->setup.events,
+				(struct event){ .kind = "store_changed", .priority = LOG_NOTICE },
+				"change %lld, by %s: %s", json_get_integer(change, "sequence"),
+				json_get_text(change, "by"), json_get_text(change, "summary"));
+	}
 }
 
 static void on_tables_changed(void *context, const json_t *changes)
 {
 	struct manager *manager = context;
 	const struct config *before = manager->config;
-	struct guid_list ports = live_partitions_changed_ports(changes);
+	json_t *edits = edits_of_changes(changes);
 
-	for (size_t i = 0; i < json_array_size(changes); i++) {
-		const json_t *change = json_array_get(changes, i);
+	/* A standby gets the master's events. */
+	if (!replication_follows(manager->replication))
+		tell_changes(manager, changes);
+	manager->config = live_partitions_edit(before, edits);
+	if (manager->config != before) {
+		struct guid_list ports = live_partitions_changed_ports(edits);
 
-		events_emit(manager->setup.events,
-			    (struct event){ .kind = "store_changed", .priority = LOG_NOTICE },
-			    "change %lld, by %s: %s", json_get_integer(change, "sequence"),
-			    json_get_text(change, "by"), json_get_text(change, "summary"));
+		sa_expect_config(manager->sa, manager->config);
+		round_use_partitions(manager->round, manager->config, &ports,
+				     table_store_lineage(manager->tables)->sequence);
+		free(ports.guids);
 	}
-	manager->config = live_partitions_join(before, table_store_saved(manager->tables));
-	sa_expect_config(manager->sa, manager->config);
-	round_use_partitions(manager->round, manager->config, &ports);
 	config_unref(before);
-	free(ports.guids);
+	json_decref(edits);
+}
+
+static void on_tables_written(void *context)
+{
+	replication_review(((struct manager *)context)->replication);
 }
 
 static void use_config(struct manager *manager, const struct config *files, bool confirmed)
@@ -138,6 +159,91 @@ static void use_config(struct manager *manager, const struct config *files, bool
 	config_unref(before);
 }
 
+static struct event file_difference(const struct manager *manager)
+{
+	return (struct event){ .kind = "partitions_differ",
+			       .priority = LOG_WARNING,
+			       .text = manager->file_difference.text };
+}
+
+static void review_partition_file(struct manager *manager)
+{
+	struct error before = manager->file_difference;
+
+	manager->file_difference =
+		partition_file_warning(&manager->partition_file, is_master(manager),
+				       replication_copy(manager->replication) != COPY_NONE);
+	if (*manager->file_difference.text &&
+	    strcmp(before.text, manager->file_difference.text) != 0)
+		events_emit(manager->setup.events, file_difference(manager), "%s",
+			    manager->file_difference.text);
+}
+
+static void follow_files(struct manager *manager, bool confirmed)
+{
+	const struct partition_file *shared = &manager->partition_file;
+	const struct config *files = partition_file_choose(shared, shared->own, false);
+
+	use_config(manager, files, confirmed);
+	config_unref(files);
+}
+
+static void on_state_adopted(void *manager)
+{
+	follow_files(manager, false);
+}
+
+/* Returns whether the standbys get another file. */
+static bool publish_partition_file(struct manager *manager)
+{
+	struct partition_file *shared = &manager->partition_file;
+	struct error clash;
+
+	/* The file was changed on a standby, and a live partition has since taken one of its keys.
+	 */
+	if (!shared->is_inherited && partition_file_differs(shared) &&
+	    live_partitions_check(shared->own, table_store_latest(manager->tables), &clash)) {
+		partition_file_inherit(shared);
+		follow_files(manager, false);
+	}
+	return partition_file_publish(shared);
+}
+
+static void on_round_ended(void *context)
+{
+	struct manager *manager = context;
+	const struct view *view = manager_view(manager);
+
+	sweep_note_round_ended(manager->sweep);
+	if (is_master(manager))
+		publish_partition_file(manager);
+	replication_note_round(manager->replication);
+	review_partition_file(manager);
+	congestion_use(manager->congestion, view && view->tables ? view : NULL);
+	tell_of_new_status(manager);
+}
+
+static const struct view *find_view(void *manager)
+{
+	return manager_view(manager);
+}
+
+static bool holds_policy(void *context)
+{
+	return pkey_policy_is_held(((struct manager *)context)->intent.pkey_policy);
+}
+
+static void on_reconciled(void *context, bool other_held_policy)
+{
+	if (!other_held_policy)
+		round_release_partitions(((struct manager *)context)->round);
+}
+
+static bool may_hand_over(void *context, uint64_t port_guid)
+{
+	return replication_prepare_handover(((struct manager *)context)->replication, port_guid);
+}
+
 static int check_config(const struct manager *manager, const struct config *config,
 			struct error *error)
 {
@@ -158,6 +264,17 @@ static int check_config(const struct manager *manager, const struct config *conf
 	return routing_options_check(config, error);
 }
 
+static int check_files(const struct manager *manager, const struct config *own, bool prefers_own,
+		       struct error *error)
+{
+	const struct config *files =
+		partition_file_choose(&manager->partition_file, own, prefers_own);
+	int result = check_config(manager, files, error);
+
+	config_unref(files);
+	return result;
+}
+
 static int open_state(struct manager *manager, struct error *error)
 {
 	static const struct table_type *const types[] = { &partitions_table,
@@ -167,12 +284,19 @@ static int open_state(struct manager *manager, struct error *error)
 	struct store *store = manager->setup.store;
 	int result = memo_open(&manager->memo, loop, store, error);
 
+	manager->partition_file =
+		(struct partition_file){ .adopted = on_state_adopted, .context = manager };
+	if (!result)
+		result = partition_file_open(&manager->partition_file, loop, store, error);
+	if (!result)
+		result = drains_open(&manager->drains, loop, store, error);
 	if (!result)
 		result = table_store_open(&(struct table_store_setup){ loop, store, types,
-								       on_tables_changed, manager },
+								       on_tables_changed, manager,
+								       on_tables_written },
 					  &manager->tables, error);
 	if (!result)
-		result = check_config(manager, manager->setup.config, error);
+		result = check_files(manager, manager->setup.config, false, error);
 	if (!result)
 		result =
 			keyring_create(&(struct keyring_setup){ loop, store, &manager->setup.secret,
@@ -184,8 +308,6 @@ static int open_state(struct manager *manager, struct error *error)
 				  &manager->lock, error);
 	if (!result)
 		result = lid_store_create(loop, store, on_saved, manager, &manager->lids, error);
-	if (!result)
-		result = drains_open(&manager->drains, loop, store, error);
 	if (result)
 		return result;
 	manager->sessions = sessions_create(&(struct sessions_setup){
@@ -196,14 +318,41 @@ static int open_state(struct manager *manager, struct error *error)
 			 &manager->sa, error);
 }
 
-enum { OWN_FILES = 6, STATE_FILES = OWN_FILES + SA_STATE_FILES };
+static int open_election(struct manager *manager, struct error *error)
+{
+	const struct manager_setup *setup = &manager->setup;
+
+	manager->mastership = mastership_create(&(struct mastership_setup){
+		setup->loop, manager->smps, &manager->subnet, request_round, start_over, manager,
+		manager->lock, manager->keyring, &setup->secret, may_hand_over });
+	return replication_create(
+		&(struct replication_setup){
+			.loop = setup->loop,
+			.store = setup->store,
+			.tables = manager->tables,
+			.events = setup->events,
+			.gmps = manager->gmps,
+			.mastership = manager->mastership,
+			.secret = &setup->secret,
+			.view = find_view,
+			.holds_policy = holds_policy,
+			.fetched = on_state_adopted,
+			.reconciled = on_reconciled,
+			.wants_round = request_round,
+			.context = manager,
+		},
+		&manager->replication, error);
+}
+
+enum { OWN_FILES = 8, STATE_FILES = OWN_FILES + SA_STATE_FILES };
 
 static struct state_file *state_file_of(const struct manager *manager, size_t index)
 {
 	struct state_file *files[OWN_FILES] = {
 		lid_store_file(manager->lids),	table_store_file(manager->tables),
 		keyring_file(manager->keyring), lock_file(manager->lock),
-		manager->drains.file,		manager->memo.file
+		manager->drains.file,		manager->memo.file,
+		manager->partition_file.file,	replication_file(manager->replication),
 	};
 
 	return index < OWN_FILES ? files[index] : sa_state_file(manager->sa, index - OWN_FILES);
@@ -221,22 +370,21 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	manager->congestion_mads = transactions_create(loop, &(struct transaction_limits){ 0 });
 	int result = open_state(manager, error);
 
+	if (!result)
+		result = open_election(manager, error);
 	if (result) {
 		manager_destroy(manager);
 		return result;
 	}
 	for (size_t i = 0; i < STATE_FILES; i++)
 		damage_tell(setup->events, state_file_of(manager, i));
-	manager->mastership = mastership_create(&(struct mastership_setup){
-		loop, manager->smps, &manager->subnet, request_round, start_over, manager,
-		manager->lock, manager->keyring, &manager->setup.secret });
 	manager->intent = (struct intent){ .keyring = manager->keyring,
 					   .drains = &manager->drains,
 					   .sa = manager->sa };
 	manager->round = round_create(&(struct round_setup){
 		&manager->subnet, manager->smps, manager->sessions, &manager->intent,
 		manager->mastership, manager->lids, manager->keyring, manager->lock, &manager->memo,
-		on_round_ended, manager });
+		on_round_ended, manager, manager->replication });
 	manager->sweep = sweep_create(&(struct sweep_setup){
 		&manager->subnet, manager->sessions, manager->mastership, request_round, manager });
 	manager->traps = traps_create(&(struct traps_setup){ &manager->subnet, manager->smps,
@@ -246,7 +394,8 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 	manager->congestion = congestion_create(
 		&(struct congestion_setup){ loop, setup->events, manager->congestion_mads,
 					    manager->keyring, tell_of_new_status, manager });
-	use_config(manager, setup->config, false);
+	partition_file_use(&manager->partition_file, setup->config, false);
+	follow_files(manager, false);
 	*created = manager;
 	return 0;
 }
@@ -265,6 +414,7 @@ void manager_destroy(struct manager *manager)
 	congestion_destroy(manager->congestion);
 	traps_destroy(manager->traps);
 	sweep_destroy(manager->sweep);
+	replication_destroy(manager->replication);
 	round_destroy(manager->round);
 	sa_destroy(manager->sa);
 	mastership_destroy(manager->mastership);
@@ -275,6 +425,7 @@ void manager_destroy(struct manager *manager)
 	keyring_destroy(manager->keyring);
 	drains_close(&manager->drains);
 	table_store_close(manager->tables);
+	partition_file_close(&manager->partition_file);
 	memo_close(&manager->memo);
 	transactions_destroy(manager->smps);
 	transactions_destroy(manager->gmps);
@@ -323,6 +474,9 @@ static void on_received(void *context, const uint8_t *mad, size_t length,
 
 	if (header.class == UMAD_CLASS_SUBN_ADM && !is_response)
 		sa_receive(manager->sa, mad, length, from);
+	else if (header.class == REPLICATION_CLASS)
+		manager->malformed_mads +=
+			!replication_receive(manager->replication, mad, length, from);
 	else if (is_whole && is_response)
 		transactions_received(transactions_of(manager, header.class), mad);
 	else if (is_whole && mad_class_is_smp(header.class))
@@ -344,6 +498,7 @@ static void use_port(struct manager *manager, struct mad_port *port)
 	transactions_set_port(manager->congestion_mads, port);
 	congestion_use(manager->congestion, NULL);
 	round_use_port(manager->round, port);
+	replication_review(manager->replication);
 }
 
 static void on_removed(void *context)
@@ -385,10 +540,41 @@ void manager_wait_for_port(struct manager *manager, const char *why)
 			    manager->no_port.text);
 }
 
+/* Whether a reload is meant to put the partition file here in force, in place of an inherited one.
+ */
+static bool prefers_own_file(const struct manager *manager, const struct config *config,
+			     bool by_command)
+{
+	return !replication_follows(manager->replication) &&
+	       (by_command || !text_is_same(config->partitions->text,
+					    manager->partition_file.own->partitions->text));
+}
+
+static void take_reloaded(struct manager *manager, const struct config *config, bool by_command)
+{
+	struct error ignored;
+
+	partition_file_use(&manager->partition_file, config,
+			   prefers_own_file(manager, config, by_command));
+	follow_files(manager, by_command);
+	if (by_command)
+		replication_dismiss(manager->replication);
+	if (!is_master(manager) || !publish_partition_file(manager) ||
+	    replication_check_change(manager->replication, &ignored))
+		return;
+
+	json_t *no_edits = json_object();
+
+	table_store_commit(manager->tables, no_edits, "a reload", "read the partition file", NULL);
+	json_decref(no_edits);
+}
+
 int manager_reload(struct manager *manager, const struct config *config, bool by_command,
 		   struct error *error)
 {
-	int result = config ? check_config(manager, config, error) : -EINVAL;
+	int result = config ? check_files(manager, config,
+					  prefers_own_file(manager, config, by_command), error) :
+			      -EINVAL;
 
 	if (result) {
 		error_set(&manager->refused_reload, 0,
@@ -401,7 +587,7 @@ int manager_reload(struct manager *manager, const struct config *config, bool by
 	} else {
 		manager->refused_reload.text[0] = '\0';
 		manager->losses_dismissed |= by_command;
-		use_config(manager, config, by_command);
+		take_reloaded(manager, config, by_command);
 		events_emit(manager->setup.events,
 			    (struct event){ .kind = "reloaded", .priority = LOG_NOTICE },
 			    "the configuration was reloaded");
@@ -427,9 +613,14 @@ void manager_sweep(struct manager *manager)
 	round_request_for_operator(manager->round, true);
 }
 
+void manager_request_round(struct manager *manager)
+{
+	round_request_for_operator(manager->round, false);
+}
+
 int manager_rebalance(struct manager *manager, struct error *error)
 {
-	if (mastership_self(manager->mastership).state != SM_MASTER)
+	if (!is_master(manager))
 		return error_set(error, -EPERM, "only the master can rebalance");
 	events_emit(manager->setup.events,
 		    (struct event){ .kind = "rebalance", .priority = LOG_NOTICE },
@@ -468,6 +659,26 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 struct table_store *manager_tables(const struct manager *manager)
 {
 	return manager->tables;
+}
+
+enum key_outcome manager_key_outcome(const struct manager *manager, uint64_t sequence)
+{
+	return round_key_outcome(manager->round, sequence);
+}
+
+uint64_t manager_wanted_file_changes(const struct manager *manager)
+{
+	uint64_t count = 0;
+
+	STORE_FOR_EACH_SHARED_FILE(file, manager->setup.store)
+		if (state_file_is_wanted(file))
+			count += state_file_change_count(file);
+	return count;
+}
+
+struct replication *manager_replication(const struct manager *manager)
+{
+	return manager->replication;
 }
 
 struct events *manager_events(const struct manager *manager)
@@ -571,6 +782,7 @@ struct manager_status manager_status(const struct manager *manager)
 void manager_problems(const struct manager *manager,
 		      void (*visit)(void *context, const struct event *problem), void *context)
 {
+	struct event difference = file_difference(manager);
 	struct event own[2 + OWN_FILES] = {
 		{ .kind = "no_port", .priority = LOG_ERR, .text = manager->no_port.text },
 		{ .kind = "reload_refused",
@@ -591,6 +803,9 @@ void manager_problems(const struct manager *manager,
 	round_visit_problems(manager->round, LOG_ERR, visit, context);
 	round_visit_problems(manager->round, LOG_WARNING, visit, context);
 	congestion_visit_problems(manager->congestion, visit, context);
+	replication_visit_problems(manager->replication, visit, context);
+	if (*difference.text)
+		visit(context, &difference);
 	for (size_t i = 0; i < manager->host_problem_count; i++)
 		if (*manager->host_problems[i].text)
 			visit(context, &manager->host_problems[i]);

@@ -16,6 +16,7 @@
 #include "sm/store/table_store.h"
 
 struct manager;
+struct replication;
 struct sa;
 
 struct manager_setup {
@@ -55,6 +56,8 @@ const struct config *manager_config(const struct manager *manager);
 
 /* Asks for a round that reads the whole fabric again. */
 void manager_sweep(struct manager *manager);
+/* Asks for a round that is counted only once the devices it is about have followed it. */
+void manager_request_round(struct manager *manager);
 /* Asks for the best routes, whatever has to move. Fails unless master. */
 int manager_rebalance(struct manager *manager, struct error *error);
 
@@ -71,6 +74,11 @@ int manager_drain(struct manager *manager, struct event_place place, bool draine
 		  struct error *error);
 /* Live partitions and API tokens. The manager follows each change that is saved. */
 struct table_store *manager_tables(const struct manager *manager);
+/* Of the change with that sequence number, which must have edited partitions. */
+enum key_outcome manager_key_outcome(const struct manager *manager, uint64_t sequence);
+/* Rises with every change of the other state files that operators change. */
+uint64_t manager_wanted_file_changes(const struct manager *manager);
+struct replication *manager_replication(const struct manager *manager);
 struct events *manager_events(const struct manager *manager);
 
 /* NULL until the fabric has been discovered. Take a reference to keep it past this callback. */

@@ -23,6 +23,7 @@
 	COMMAND(reload) \
 	COMMAND(sweep) \
 	COMMAND(rebalance) \
+	COMMAND(handover) \
 	COMMAND(drain) \
 	COMMAND(undrain) \
 	COMMAND(disable) \

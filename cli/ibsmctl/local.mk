@@ -7,6 +7,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/change/api_token.c \
 	cli/ibsmctl/change/disable.c \
 	cli/ibsmctl/change/drain.c \
+	cli/ibsmctl/change/handover.c \
 	cli/ibsmctl/change/partition.c \
 	cli/ibsmctl/change/job.c \
 	cli/ibsmctl/change/places.c cli/ibsmctl/change/places.h \

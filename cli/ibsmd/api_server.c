@@ -114,6 +114,7 @@ static void on_request(struct evhttp_request *received, void *context)
 						    "Authorization"),
 		.body = (const char *)evbuffer_pullup(body, -1),
 		.body_length = evbuffer_get_length(body),
+		.wake = server->timer,
 	};
 	struct exchange *exchange = xmalloc(sizeof(*exchange));
 

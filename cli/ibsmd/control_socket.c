@@ -125,6 +125,7 @@ static void start_reply(void *context)
 
 	client->call = control_call_create(client->server->control, client->peer, client->request,
 					   client->request_length);
+	control_call_wake(client->call, client->ready_timer);
 	reply_if_ready(client);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "mad/replication.h"
 #include "sim/device/device.h"
 #include "sim/kernel/rmpp.h"
 #include "sim/kernel/umad.h"
@@ -29,6 +30,9 @@ static const struct {
 	  UMAD_SA_CLASS_VERSION,
 	  { [ROLE_SUBSCRIBER] = METHOD(UMAD_METHOD_REPORT), [ROLE_MANAGER] = SA_METHODS } },
 	{ UMAD_CLASS_CONG_MGMT, 2, { 0 } },
+	{ REPLICATION_CLASS,
+	  REPLICATION_CLASS_VERSION,
+	  { [ROLE_MANAGER] = METHOD(UMAD_METHOD_SEND) } },
 	{ UMAD_CLASS_PERF_MGMT, 1, { 0 } },
 };
 
@@ -137,6 +141,7 @@ static bool register_agents(struct umad_file *file, enum port_role role)
 	for (size_t i = 0; i < ARRAY_SIZE(agents); i++) {
 		struct umad_registration registration = {
 			.qpn = !mad_class_is_smp(agents[i].class),
+			.oui = REPLICATION_OUI, /* other classes have none */
 			.class = agents[i].class,
 			.class_version = agents[i].class_version,
 			.rmpp_version = agents[i].class == UMAD_CLASS_SUBN_ADM,

@@ -163,12 +163,14 @@ static void run_acknowledgements(struct control_call *call)
 const struct control_request acknowledge_request = {
 	.name = "acknowledge",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_acknowledge,
 };
 
 const struct control_request unacknowledge_request = {
 	.name = "unacknowledge",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_unacknowledge,
 };
 

@@ -26,30 +26,23 @@ bool control_needs_master(struct control_call *call)
 	return status.state == SM_MASTER;
 }
 
-static void drop_ticket(void *ticket)
-{
-	change_ticket_drop(ticket);
-}
-
 void control_commit(struct control_call *call, json_t *edits, const char *summary)
 {
 	char *by = xasprintf("uid %u", call->peer.uid);
 
-	call->state = xcalloc(1, sizeof(struct change_ticket));
-	call->clear_state = drop_ticket;
-	table_store_commit(manager_tables(call->control->manager), edits, by, summary, call->state);
+	table_store_commit(manager_tables(call->control->manager), edits, by, summary,
+			   &call->ticket);
 	free(by);
 }
 
 bool control_finish_commit(struct control_call *call)
 {
-	const struct change_ticket *ticket = call->state;
+	const struct change_ticket *ticket = &call->ticket;
 
-	if (!ticket)
-		return true;
 	if (ticket->result == -EINPROGRESS)
 		return false;
-	json_put_count(call->result, "sequence", ticket->sequence);
+	if (ticket->sequence)
+		json_put_count(call->result, "sequence", ticket->sequence);
 	if (ticket->result)
 		control_fail(call, "refused", "%s", ticket->error.text);
 	return true;
@@ -74,6 +67,8 @@ static bool finish_reload(struct control_call *call)
 	json_put(call->result, "warnings", json_copy(outcome->warnings));
 	if (outcome->result)
 		control_fail(call, "refused", "%s", outcome->error.text);
+	else
+		table_store_await(manager_tables(call->control->manager), &call->ticket);
 	return true;
 }
 

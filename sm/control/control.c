@@ -1,5 +1,6 @@
 #include "sm/control/control.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include "base/alloc.h"
 #include "protocol/event_kinds.h"
 #include "sm/control/request.h"
+#include "sm/replication/replication.h"
 
 #define LIST_REQUEST(name) &name##_request,
 static const struct control_request *const requests[] = { CONTROL_REQUESTS(LIST_REQUEST) };
@@ -111,6 +113,34 @@ static void hide_tenants_in_problems(json_t *result)
 				   without_tenants(json_incref(json_array_get(problems, i))));
 }
 
+static void run_change(struct control_call *call)
+{
+	struct manager *manager = call->control->manager;
+	struct error error;
+	int result = replication_check_change(manager_replication(manager), &error);
+
+	call->is_deferred = result == -EAGAIN;
+	if (result == -EPERM)
+		control_fail(call, "refused", "%s", error.text);
+	if (result)
+		return;
+
+	uint64_t file_changes = manager_wanted_file_changes(manager);
+
+	call->request->run(call);
+	if (call->ticket.sequence || json_get_flag(call->arguments, "dry_run"))
+		return;
+	if (manager_wanted_file_changes(manager) != file_changes) {
+		json_t *no_edits = json_object();
+
+		control_commit(call, no_edits, call->request->name);
+		json_decref(no_edits);
+	} else {
+		/* The request may repeat one whose change is still on its way. */
+		table_store_await(manager_tables(manager), &call->ticket);
+	}
+}
+
 static void carry_out(struct control_call *call, const json_t *line)
 {
 	const char *name = json_get_text(line, "command");
@@ -132,6 +162,8 @@ static void carry_out(struct control_call *call, const json_t *line)
 			     name);
 	else if (request->needs_view && !call->view)
 		control_fail(call, "not_ready", "the daemon has not discovered the fabric yet");
+	else if (request->changes_state)
+		run_change(call);
 	else if (request->run)
 		request->run(call);
 }
@@ -155,9 +187,37 @@ struct control_call *control_call_create(const struct control *control, struct c
 	return call;
 }
 
+static bool advance(struct control_call *call)
+{
+	const struct view *view = manager_view(call->control->manager);
+
+	if (call->is_deferred && view) {
+		view_unref(call->view);
+		call->view = view_ref(view);
+	}
+	if (call->is_deferred)
+		run_change(call);
+	if (call->failure || call->is_deferred)
+		return call->failure;
+	call->is_finished =
+		call->is_finished || !call->request->finish || call->request->finish(call);
+	/* A request that changes a file of its own reports for itself if that cannot be saved. */
+	if (call->is_finished && call->ticket.result == -EAGAIN)
+		control_fail(call, "refused", "%s", call->ticket.error.text);
+	return call->failure || (call->is_finished && call->ticket.result != -EINPROGRESS);
+}
+
 bool control_call_is_ready(struct control_call *call)
 {
-	return call->failure || !call->request->finish || call->request->finish(call);
+	if (!advance(call))
+		return false;
+	call->ticket.wake = NULL;
+	return true;
+}
+
+void control_call_wake(struct control_call *call, struct loop_timer *timer)
+{
+	call->ticket.wake = timer;
 }
 
 static json_t *next_item(struct control_call *call)
@@ -190,6 +250,7 @@ void control_call_destroy(struct control_call *call)
 {
 	if (!call)
 		return;
+	change_ticket_drop(&call->ticket);
 	view_unref(call->view);
 	json_decref(call->arguments);
 	json_decref(call->result);

@@ -52,6 +52,8 @@ struct control_call *control_call_create(const struct control *control, struct c
 					 const char *request, size_t length);
 /* False while the request's work goes on in the background. Ask again a little later. */
 bool control_call_is_ready(struct control_call *call);
+/* Has a timer started when a change is stored, which is a good time to ask. */
+void control_call_wake(struct control_call *call, struct loop_timer *timer);
 /* The next line of the reply, as a new object. NULL after the result or the error. */
 json_t *control_call_next(struct control_call *call);
 /* NULL is allowed. */

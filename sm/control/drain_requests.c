@@ -165,23 +165,27 @@ static void run_enable(struct control_call *call)
 const struct control_request drain_request = {
 	.name = "drain",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_drain,
 };
 
 const struct control_request undrain_request = {
 	.name = "undrain",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_undrain,
 };
 
 const struct control_request disable_request = {
 	.name = "disable",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_disable,
 };
 
 const struct control_request enable_request = {
 	.name = "enable",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_enable,
 };

@@ -76,11 +76,14 @@ static bool restore(void *context, json_t *document)
 	return json_array_extend(journal->entries, entries) == 0;
 }
 
+static bool adopt(void *context, json_t *document);
+
 static const struct state_format journal_format = {
 	.name = "events.json",
 	.version = 1,
 	.snapshot = snapshot,
 	.restore = restore,
+	.adopt = adopt,
 };
 
 int journal_open(struct loop *loop, struct store *store, size_t capacity, struct journal **opened,
@@ -171,6 +174,62 @@ void journal_set_capacity(struct journal *journal, size_t capacity)
 	for (size_t i = 0; i < count; i++)
 		append(journal, json_incref(json_array_get(entries, i)));
 	json_decref(entries);
+}
+
+static double newest_copied_time(const struct journal *journal)
+{
+	for (size_t i = json_array_size(journal->entries); i--;)
+		if (json_get_flag(json_array_get(journal->entries, i), "from_master"))
+			return json_get_number(json_array_get(journal->entries, i), "time");
+	return 0;
+}
+
+/* Tells an event from all others, in whichever manager's journal it stands. Allocated. */
+static char *identity_of(const json_t *entry)
+{
+	return xasprintf("%.3f %s", json_get_number(entry, "time"), json_get_text(entry, "text"));
+}
+
+static json_t *identities_since(const json_t *entries, double since)
+{
+	json_t *identities = json_object(), *entry;
+	size_t index;
+
+	json_array_foreach(entries, index, entry) {
+		if (json_get_number(entry, "time") < since)
+			continue;
+
+		char *identity = identity_of(entry);
+
+		json_put_flag(identities, identity, true);
+		free(identity);
+	}
+	return identities;
+}
+
+/* A standby keeps its own events, and adds those of the master that it has not had yet. */
+static bool adopt(void *context, json_t *document)
+{
+	struct journal *journal = context;
+	double since = newest_copied_time(journal);
+	json_t *known = identities_since(journal->entries, since), *entry;
+	size_t index;
+
+	json_array_foreach(json_object_get(document, "events"), index, entry) {
+		if (json_get_number(entry, "time") < since || !*json_get_text(entry, "kind"))
+			continue;
+
+		char *identity = identity_of(entry);
+
+		if (!json_object_get(known, identity)) {
+			json_put_count(entry, "id", journal_last_id(journal) + 1);
+			json_put_flag(entry, "from_master", true);
+			append(journal, json_incref(entry));
+		}
+		free(identity);
+	}
+	json_decref(known);
+	return true;
 }
 
 static void add_to_count(json_t *counts, const char *kind)

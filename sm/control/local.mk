@@ -23,6 +23,7 @@ libsm_a_SOURCES += \
 	sm/control/port_metrics.c sm/control/port_metrics.h \
 	sm/control/queries.c \
 	sm/control/storms.c sm/control/storms.h \
+	sm/control/replication_requests.c sm/control/replication_requests.h \
 	sm/control/snapshot_write.c sm/control/snapshot_write.h \
 	sm/control/status.c sm/control/status.h
 libsm_a_SOURCES += sm/control/token_requests.c

@@ -105,9 +105,8 @@ static void warn_of_members(struct control_call *call, const struct partition_ch
 static void rehearse(struct control_call *call, uint16_t pkey, json_t *edits)
 {
 	const struct config *config = manager_config(call->control->manager);
-	json_t *tables = tables_edited(latest_tables(call), edits);
 	const struct config *before = live_partitions_join(config, latest_tables(call));
-	const struct config *after = live_partitions_join(config, tables);
+	const struct config *after = live_partitions_edit(before, edits);
 	json_t *groups =
 		access_change_describe(call->view, before->partitions, after->partitions, pkey);
 
@@ -120,7 +119,6 @@ static void rehearse(struct control_call *call, uint16_t pkey, json_t *edits)
 			     MAX_ACCESS_GROUPS);
 	config_unref(after);
 	config_unref(before);
-	json_decref(tables);
 }
 
 static void carry_out(struct control_call *call, const struct partition_change *change,
@@ -133,8 +131,6 @@ static void carry_out(struct control_call *call, const struct partition_change *
 	json_put(call->result, "pkey", describe_pkey(change->partition.pkey));
 	json_put(call->result, "warnings", json_array());
 	warn_of_members(call, change);
-	if (call->view->manager_count > 1)
-		warn(call, "no standby knows of this change: one that takes over undoes it");
 	if (live_partitions_plan(manager_config(call->control->manager), latest_tables(call),
 				 change, edits, &error)) {
 		control_fail(call, "refused", "%s", error.text);
@@ -229,13 +225,35 @@ static void run_delete(struct control_call *call)
 	change_existing(call, (struct partition_change){ .kind = CHANGE_DELETE }, "delete");
 }
 
+static bool finish_change(struct control_call *call)
+{
+	struct manager *manager = call->control->manager;
+
+	if (!control_finish_commit(call))
+		return false;
+	if (call->failure || !call->ticket.sequence)
+		return true;
+
+	enum key_outcome outcome = manager_key_outcome(manager, call->ticket.sequence);
+
+	if (outcome == KEYS_PENDING && !json_get_flag(call->arguments, "no_wait"))
+		return false;
+	json_put_flag(call->result, "applied", outcome == KEYS_APPLIED);
+	if (outcome == KEYS_IN_DOUBT) {
+		control_put_rounds(call);
+		manager_request_round(manager);
+	}
+	return true;
+}
+
 #define CHANGE_REQUEST(action)                                        \
 	const struct control_request partition_##action##_request = { \
 		.name = "partition_" #action,                         \
 		.is_privileged = true,                                \
 		.needs_view = true,                                   \
+		.changes_state = true,                                \
 		.run = run_##action,                                  \
-		.finish = control_finish_commit,                      \
+		.finish = finish_change,                              \
 	}
 
 CHANGE_REQUEST(create);

@@ -18,12 +18,20 @@ struct control_call {
 
 	const struct control_request *request;
 	json_t *failure;
+	struct change_ticket ticket; /* the reply waits for it */
+	bool is_deferred, is_finished;
 };
 
 struct control_request {
 	const char *name;
 	bool is_privileged, needs_view;
 	bool shows_tenants; /* privileged once there is a partition besides the default one */
+	/*
+	 * It may change state that standbys copy. So it is refused on such a standby, it waits
+	 * while the master cannot take changes, and its reply waits until the live standbys have
+	 * them.
+	 */
+	bool changes_state;
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);
 	/* Optional, if run only starts the work: false until it has ended, then the same as run. */
@@ -64,6 +72,7 @@ struct control_request {
 	REQUEST(reload) \
 	REQUEST(sweep) \
 	REQUEST(rebalance) \
+	REQUEST(handover) \
 	REQUEST(drain) \
 	REQUEST(undrain) \
 	REQUEST(disable) \

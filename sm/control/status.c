@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/findings.h"
+#include "sm/control/replication_requests.h"
 #include "sm/control/request.h"
 #include "sm/health/health.h"
 #include "sm/perf/perf.h"
@@ -193,6 +194,7 @@ json_t *status_report(const struct control *control)
 	json_put(report, "port", describe_manager(view, status.port_guid));
 	json_put(report, "master_guid", describe_guid(status.master_guid));
 	json_put(report, "master", describe_manager(view, status.master_guid));
+	json_put(report, "replication", replication_report(manager));
 	put_fabric(report, view);
 	json_put_count(report, "drains", drains_count(drains, DRAIN_ROUTES));
 	json_put_count(report, "disabled_ports", drains_count(drains, DRAIN_DISABLE));

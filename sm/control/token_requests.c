@@ -20,10 +20,19 @@ static void commit(struct control_call *call, json_t *edits, const char *verb, c
 	free(summary);
 }
 
+/* A standby would lose the change to the master's tokens, as soon as the two are in contact. */
+static bool may_change_tokens(struct control_call *call)
+{
+	return manager_status(call->control->manager).state != SM_STANDBY ||
+	       control_needs_master(call);
+}
+
 static void run_create(struct control_call *call)
 {
 	const char *name = json_get_text(call->arguments, "name");
 
+	if (!may_change_tokens(call))
+		return;
 	if (!api_token_name_is_valid(name)) {
 		control_fail(call, "bad_request",
 			     "a token's name has up to 64 letters, digits and \"_.-\"");
@@ -45,6 +54,8 @@ static void run_delete(struct control_call *call)
 {
 	const char *name = json_get_text(call->arguments, "name");
 
+	if (!may_change_tokens(call))
+		return;
 	if (!json_object_get(latest_tokens(call), name)) {
 		control_fail(call, "bad_request", "there is no token \"%.64s\"", name);
 		return;
@@ -69,6 +80,7 @@ static void run_list(struct control_call *call)
 const struct control_request api_token_create_request = {
 	.name = "api_token_create",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_create,
 	.finish = control_finish_commit,
 };
@@ -76,6 +88,7 @@ const struct control_request api_token_create_request = {
 const struct control_request api_token_delete_request = {
 	.name = "api_token_delete",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_delete,
 	.finish = control_finish_commit,
 };

@@ -23,7 +23,7 @@ static const struct peer *best_in(const struct peers *peers, enum sm_state state
 	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
 		if (!peer->silent_since_us && peer->info.state == state && !peer->locked_out &&
 		    (foreign_too || !peer_is_foreign(peer)) &&
-		    !(state == SM_STANDBY && peer->refused) &&
+		    !(state == SM_STANDBY && (peer->refused || peer->is_passed_over)) &&
 		    (!best || election_is_better(&peer->info, &best->info)))
 			best = peer;
 	return best;
@@ -36,6 +36,9 @@ static enum verdict decide_as_master(const struct sm_info *self, const struct pe
 	*peer = best_in(peers, SM_MASTER, false);
 	if (*peer)
 		return election_is_better(&(*peer)->info, self) ? VERDICT_HAND_OVER : VERDICT_WAIT;
+	for (*peer = peers->list; *peer < peers->list + peers->count; (*peer)++)
+		if ((*peer)->is_heir && !(*peer)->refused && !(*peer)->silent_since_us)
+			return VERDICT_HAND_OVER;
 	*peer = best_in(peers, SM_STANDBY, false);
 	return *peer && election_is_better(&(*peer)->info, self) ? VERDICT_HAND_OVER : VERDICT_LEAD;
 }

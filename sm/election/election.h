@@ -25,6 +25,8 @@ struct peer {
 	bool locked_out; /* it cannot write to the switches, so it is no master, whatever it says */
 	bool given_up;	 /* silent for longer than our patience */
 	bool refused;	 /* it would not take a handover */
+	bool is_heir;	 /* the operator wants it to be master, whatever its priority */
+	bool is_passed_over; /* the operator preferred this manager; that lasts until it restarts */
 	uint64_t heard_us;
 	uint64_t silent_since_us; /* 0 while it answers */
 };

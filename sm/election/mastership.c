@@ -22,8 +22,13 @@ static void enter(struct mastership *mastership, enum sm_state state, const char
 			    state_names[state], why);
 	mastership->self.state = (uint8_t)state;
 	mastership->awaited = 0;
-	if (state != SM_MASTER)
+	if (state != SM_MASTER) {
 		mastership->unacknowledged = 0;
+		mastership_choose_heir(mastership, 0);
+	}
+	/* If there is to be an election among equals, priorities count again. */
+	for (size_t i = 0; state == SM_DISCOVERING && i < mastership->peers.count; i++)
+		mastership->peers.list[i].is_passed_over = false;
 	mastership->handing_over = mastership->checking_port = false;
 	mastership->polls_without_master = 0;
 }
@@ -309,6 +314,9 @@ bool mastership_elect(struct mastership *mastership)
 				      "another master has locked the fabric");
 		return false;
 	}
+	if (verdict == VERDICT_HAND_OVER && peer->info.state == SM_STANDBY &&
+	    !mastership->setup.may_hand_over(mastership->setup.context, peer->info.guid))
+		verdict = VERDICT_LEAD;
 	if (verdict == VERDICT_FOLLOW || mastership->options->read_only) {
 		follow(mastership, verdict == VERDICT_FOLLOW ? peer : NULL);
 		return false;
@@ -343,6 +351,22 @@ bool mastership_elect(struct mastership *mastership)
 		mastership_announce(mastership);
 	}
 	return false;
+}
+
+void mastership_choose_heir(struct mastership *mastership, uint64_t port_guid)
+{
+	for (size_t i = 0; i < mastership->peers.count; i++) {
+		struct peer *peer = &mastership->peers.list[i];
+
+		peer->is_heir = peer->info.guid == port_guid;
+		peer->is_passed_over &= !port_guid;
+	}
+}
+
+void mastership_pass_over_peers(struct mastership *mastership)
+{
+	for (size_t i = 0; i < mastership->peers.count; i++)
+		mastership->peers.list[i].is_passed_over = true;
 }
 
 bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid)

@@ -21,6 +21,9 @@ struct mastership_setup {
 	struct lock *lock;
 	const struct keyring *keyring;
 	const struct secret *secret;
+	/* While this is false of a standby that is to get the subnet, this manager goes on leading.
+	 */
+	bool (*may_hand_over)(void *context, uint64_t port_guid);
 };
 
 struct mastership *mastership_create(const struct mastership_setup *setup);
@@ -53,6 +56,10 @@ void mastership_abstain(struct mastership *mastership, bool abstains);
 bool mastership_review_lock(struct mastership *mastership, bool has_led, bool holds_policy);
 /* True if this manager may write to the fabric. */
 bool mastership_elect(struct mastership *mastership);
+/* Has the next election hand the subnet to that peer, whatever its priority. 0 takes it back. */
+void mastership_choose_heir(struct mastership *mastership, uint64_t port_guid);
+/* For that peer: once it is master, it hands over to none of these until they have restarted. */
+void mastership_pass_over_peers(struct mastership *mastership);
 /* Something about that port has changed, or with 0 about any. False if it is no peer. */
 bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid);
 

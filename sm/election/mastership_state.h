@@ -31,6 +31,7 @@ struct mastership {
 	uint64_t awaited;	 /* a peer's port GUID, or 0 */
 	uint64_t unacknowledged; /* the port GUID of the peer whose handover was taken, or 0 */
 	uint64_t handover_us;
+	uint64_t gave_way_to; /* the port GUID of the heir that the operator last chose, or 0 */
 	bool abstains;
 	bool handing_over, checking_port;
 	/* A master that discovery cannot reach, behind a switch that is mute and still forwards. */

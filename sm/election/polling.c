@@ -111,8 +111,10 @@ static void on_handover(struct mastership *mastership, struct peer *peer, int re
 {
 	mastership->handing_over = false;
 	if (!result || peer->info.state == SM_MASTER) {
+		mastership->gave_way_to = peer->is_heir ? peer->info.guid : 0;
 		mastership_start_over(mastership, SM_STANDBY,
-				      "the subnet was handed to a better manager");
+				      peer->is_heir ? "the subnet was handed over, as asked" :
+						      "the subnet was handed to a better manager");
 		return;
 	}
 	/* It may have taken over all the same, so it is asked before anything is written. */
@@ -181,6 +183,7 @@ static bool record_answer(struct mastership *mastership, struct peer *peer,
 	/* What it has written stays, even if it is gone by the next election. */
 	mastership->had_rival |= mastership->self.state == SM_MASTER &&
 				 peer->info.state == SM_MASTER && !peer_is_foreign(peer);
+	peer->is_passed_over &= peer->info.state >= SM_STANDBY;
 	peer->heard_us = now_us;
 	peer->silent_since_us = 0;
 	peer->given_up = false;
@@ -279,6 +282,7 @@ void polling_tick(void *context)
 	mastership->self.activity++;
 	mastership->looked_this_poll = false;
 	if (mastership->self.state == SM_STANDBY && calm_poll && awaited &&
+	    awaited->info.guid != mastership->gave_way_to &&
 	    election_is_better(&mastership->self, &awaited->info))
 		mastership_announce(mastership);
 	/* Requests to a silent peer take longer than a poll, and must not pile up. */

@@ -71,9 +71,16 @@ static bool restore(void *context, json_t *document)
 	return false;
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	groups_forget_all(context);
+	return restore(context, document);
+}
+
 const struct state_format groups_format = {
 	.name = "multicast.json",
 	.version = 1,
 	.snapshot = snapshot,
 	.restore = restore,
+	.adopt = adopt,
 };

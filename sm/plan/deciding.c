@@ -122,6 +122,11 @@ void round_note_survey(void *context)
 		round_request(round, 0);
 }
 
+static bool is_in_step(const struct round *round)
+{
+	return replication_copy(round->setup.replication) == COPY_IN_STEP;
+}
+
 /* A standby keeps track of LIDs and partitions, so that taking over changes neither. */
 static void watch_as_standby(struct round *round)
 {
@@ -130,9 +135,10 @@ static void watch_as_standby(struct round *round)
 
 	topology_unref(round->topology);
 	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL, NULL);
-	sa_forget(round->setup.intent->sa);
+	if (replication_copy(round->setup.replication) == COPY_NONE)
+		sa_forget(round->setup.intent->sa);
 	lid_store_record(round->setup.lids, round->topology);
-	partition_hold_stand_by(&round->hold);
+	partition_hold_stand_by(&round->hold, is_in_step(round));
 	notes = round->setup.memo->notes;
 	notes.routing_digest = 0;
 	notes.engine = NULL;
@@ -142,7 +148,8 @@ static void watch_as_standby(struct round *round)
 /* A host that restarted since its port was read has lost its keys, which must not cause a hold. */
 static bool rechecks_hosts(struct round *round)
 {
-	if (round->has_rechecked_hosts || !pkey_policy_compare(round->hold.policy).widened)
+	if (round->has_rechecked_hosts || is_in_step(round) ||
+	    !pkey_policy_compare(round->hold.policy).widened)
 		return false;
 	round->has_rechecked_hosts = true;
 	HASH_FOR_EACH(device, round->setup.subnet->devices)
@@ -277,7 +284,8 @@ static enum phase admit_and_plan(struct round *round)
 		if (rechecks_hosts(round))
 			return PHASE_GATHER;
 		partition_hold_take_over(&round->hold, round->setup.intent->config,
-					 mastership_take_predecessor(mastership));
+					 mastership_take_predecessor(mastership),
+					 is_in_step(round));
 		review_lock(round);
 	}
 	/* Sets to a locked port take long to fail, so this is told before them. */

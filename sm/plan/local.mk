@@ -13,6 +13,7 @@ libsm_a_SOURCES += \
 	sm/plan/installing.c \
 	sm/plan/job_planning.c sm/plan/job_planning.h \
 	sm/plan/key_review.c sm/plan/key_review.h \
+	sm/plan/key_changes.c sm/plan/key_changes.h \
 	sm/plan/link_damping.c sm/plan/link_damping.h \
 	sm/plan/link_progress.c sm/plan/link_progress.h \
 	sm/plan/plan.h \

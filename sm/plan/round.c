@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "sm/plan/capture_view.h"
 #include "sm/plan/foreign_forwarding.h"
+#include "sm/plan/key_changes.h"
 #include "sm/plan/key_review.h"
 #include "sm/plan/round_state.h"
 #include "sm/policy/routing_options.h"
@@ -110,6 +111,7 @@ static void cancel(struct round *round)
 	plan_destroy(round->plan);
 	round->plan = NULL;
 	executor_clear(&round->executor);
+	key_changes_cancel(round->key_changes);
 	routes_forget(round->routes);
 	link_damping_forget(round->damping);
 	tables_unref(round->result.installed);
@@ -152,8 +154,10 @@ void round_publish(struct round *round)
 	view->routes_complete = round->leads && round->result.is_complete &&
 				!routes_facts(round->routes)->missing_routes;
 	round->view = view;
-	if (round->leads)
+	if (round->leads) {
 		sa_publish(round->setup.intent->sa, round->view);
+		key_changes_note_view(round->key_changes);
+	}
 	view_unref(previous);
 }
 
@@ -419,33 +423,26 @@ void round_use(struct round *round, const struct config *config, bool confirmed)
 		round_request_for_operator(round, true);
 }
 
-static void revisit_pkeys(const struct round *round, struct device_port *port)
-{
-	port->pkeys_in_place = false;
-	port->device->is_awaited = true;
-	device_list(port->device);
-	/* Keys depend on no route, so they need not wait for the plan. */
-	if (round->leads)
-		device_schedule(port->device, STAGE_SETTINGS, ATTRIBUTE_BIT(ATTRIBUTE_PKEYS));
-}
-
-void round_use_partitions(struct round *round, const struct config *config, struct guid_list *ports)
+void round_use_partitions(struct round *round, const struct config *config, struct guid_list *ports,
+			  uint64_t sequence)
 {
 	const struct config *before = round->setup.intent->config;
 
 	round->setup.intent->config = config_ref(config);
 	pkey_policy_use(round->hold.policy, config);
 	config_unref(before);
-	guid_list_sort(ports);
-	HASH_FOR_EACH(device, round->setup.subnet->devices)
-		DEVICE_FOR_EACH_PORT(port, device) {
-			if (port_is_external(port) || !guid_list_has(ports, port->guid))
-				continue;
-			revisit_pkeys(round, port);
-			if (port->peer)
-				revisit_pkeys(round, port->peer);
-		}
-	round_request_for_operator(round, false);
+	key_changes_start(round->key_changes, ports, sequence);
+}
+
+enum key_outcome round_key_outcome(const struct round *round, uint64_t sequence)
+{
+	return key_changes_outcome(round->key_changes, sequence);
+}
+
+void round_release_partitions(struct round *round)
+{
+	if (round->leads && pkey_policy_is_held(round->hold.policy))
+		round_use(round, round->setup.intent->config, true);
 }
 
 void round_use_port(struct round *round, const struct mad_port *port)
@@ -476,6 +473,7 @@ struct round *round_create(const struct round_setup *setup)
 	round->planner = planner_create(subnet, round->routes, round_take_plan, round);
 	round->executor = (struct executor){ .subnet = subnet, .intent = setup->intent };
 	round->timer = loop_timer_create(subnet->loop, advance, round);
+	round->key_changes = key_changes_create(round);
 	round->problems.events = subnet->events;
 	round->due_us = round->broken_since_us = NEVER;
 	subnet->hooks.wants_round = on_round_wanted;
@@ -490,6 +488,7 @@ void round_destroy(struct round *round)
 		return;
 	sessions_stop(round->setup.sessions);
 	sessions_unwatch(round->setup.sessions, round->timer);
+	key_changes_destroy(round->key_changes);
 	local_node_destroy(round->local_node);
 	planner_destroy(round->planner);
 	plan_destroy(round->plan);
@@ -525,7 +524,8 @@ struct round_status round_status(const struct round *round)
 	return (struct round_status){
 		.subnet_up = round->subnet_up && !is_repairing(round),
 		.settled = round->phase == PHASE_IDLE && round->due_us > round_now_us(round) &&
-			   !round->review.is_settling,
+			   !round->review.is_settling &&
+			   !key_changes_are_pending(round->key_changes),
 		.proven_routes_forward = round->proven_routes_forward,
 		.ports_not_active = round->review.ports_not_active,
 		.routes = routes_facts(round->routes),

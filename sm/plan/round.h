@@ -11,6 +11,7 @@
 #include "sm/election/mastership.h"
 #include "sm/model/view.h"
 #include "sm/plan/routes.h"
+#include "sm/replication/replication.h"
 #include "sm/store/lid_store.h"
 #include "sm/store/memo.h"
 
@@ -28,6 +29,7 @@ struct round_setup {
 	struct memo *memo;
 	void (*ended)(void *context);
 	void *context;
+	const struct replication *replication;
 };
 
 struct round *round_create(const struct round_setup *setup);
@@ -35,9 +37,15 @@ void round_destroy(struct round *round);
 
 /* confirmed: the operator asked for it by command, which ends a hold on partitions. */
 void round_use(struct round *round, const struct config *config, bool confirmed);
-/* config differs from the last only in partitions, and for these end ports. Sorts the list. */
-void round_use_partitions(struct round *round, const struct config *config,
-			  struct guid_list *ports);
+/*
+ * config differs from the last only in partitions, and for these end ports, by the changes of the
+ * store up to sequence. The list is used up.
+ */
+void round_use_partitions(struct round *round, const struct config *config, struct guid_list *ports,
+			  uint64_t sequence);
+enum key_outcome round_key_outcome(const struct round *round, uint64_t sequence);
+/* Ends a hold on partitions, since it is known what the last master wanted. */
+void round_release_partitions(struct round *round);
 /* NULL stops all rounds. */
 void round_use_port(struct round *round, const struct mad_port *port);
 

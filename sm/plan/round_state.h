@@ -45,6 +45,7 @@ struct round {
 	struct planner *planner;
 	struct executor executor;
 	struct partition_hold hold;
+	struct key_changes *key_changes;
 	struct loop_timer *timer;
 	struct problems problems;
 

@@ -7,34 +7,49 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-const struct config *live_partitions_join(const struct config *config, json_t *tables)
+const struct config *live_partitions_edit(const struct config *config, json_t *edits)
 {
-	json_t *partition_rows = table_rows(tables, &partitions_table), *row;
-	json_t *member_rows = table_rows(tables, &partition_members_table);
-	const struct config *files = config_of_files(config);
-	size_t count = 0, member_count = 0;
+	json_t *partition_rows = table_rows(edits, &partitions_table), *row;
+	json_t *member_rows = table_rows(edits, &partition_members_table);
+	size_t member_count = json_object_size(member_rows);
 	const char *key;
 
-	if (!json_object_size(partition_rows))
-		return config_ref(files);
+	if (!json_object_size(partition_rows) && !member_count)
+		return config_ref(config);
 
-	struct live_partition *list = xcalloc(json_object_size(partition_rows), sizeof(*list));
-	struct live_member *members = xcalloc(json_object_size(member_rows) + 1, sizeof(*members));
+	struct partition_edits read = {
+		.partitions =
+			xcalloc(json_object_size(partition_rows) + 1, sizeof(*read.partitions)),
+		.added = xcalloc(member_count + 1, sizeof(*read.added)),
+		.removed = xcalloc(member_count + 1, sizeof(*read.removed)),
+	};
 
 	json_object_foreach(partition_rows, key, row) {
-		partition_row_read(key, row, &list[count]);
+		struct live_partition *partition = &read.partitions[read.partition_count++];
+
+		/* Of a row that is deleted, this reads only the P_Key. */
+		partition_row_read(key, row, partition);
 		/* As for the file: without QoS, no SL but 0 is known to have a VL. */
-		if (!files->options.qos)
-			list[count].sl = 0;
-		count++;
+		if (!config->options.qos)
+			partition->sl = 0;
 	}
-	json_object_foreach(member_rows, key, row)
-		member_row_read(key, row, &members[member_count++]);
-	config = config_with_partitions(
-		files, partitions_extend(files->partitions, list, count, members, member_count));
-	free(members);
-	free(list);
+	json_object_foreach(member_rows, key, row) {
+		if (json_is_null(row))
+			member_key_read(key, &read.removed[read.removed_count++]);
+		else
+			member_row_read(key, row, &read.added[read.added_count++]);
+	}
+	config = config_with_partitions(config_of_files(config),
+					partitions_edit(config->partitions, &read));
+	free(read.partitions);
+	free(read.added);
+	free(read.removed);
 	return config;
+}
+
+const struct config *live_partitions_join(const struct config *config, json_t *tables)
+{
+	return live_partitions_edit(config_of_files(config), tables);
 }
 
 static const struct partition *file_partition_named(const struct config *config, const char *name)
@@ -79,18 +94,6 @@ int live_partitions_check(const struct config *config, json_t *tables, struct er
 	return 0;
 }
 
-static bool find_named(json_t *tables, const char *name, struct live_partition *partition)
-{
-	const char *key;
-	json_t *row;
-
-	json_object_foreach(table_rows(tables, &partitions_table), key, row) {
-		if (!strcasecmp(json_get_text(row, "name"), name))
-			return partition_row_read(key, row, partition);
-	}
-	return false;
-}
-
 int live_partitions_find(const struct config *config, json_t *tables, const char *text,
 			 struct live_partition *partition, struct error *error)
 {
@@ -99,7 +102,7 @@ int live_partitions_find(const struct config *config, json_t *tables, const char
 	uint16_t pkey = number & PKEY_BASE_MASK;
 
 	if (is_pkey ? partition_row_find(tables, pkey, partition) :
-		      find_named(tables, text, partition))
+		      partition_row_find_named(tables, text, partition))
 		return 0;
 	if (is_pkey ? partitions_find(config_of_files(config)->partitions, pkey) :
 		      file_partition_named(config, text))
@@ -127,7 +130,8 @@ static int check_definition(const struct config *config, json_t *tables,
 	if (rival)
 		return error_set(error, -EPERM, "the partition file has \"%s\", with P_Key 0x%04x",
 				 rival->name, rival->pkey);
-	if (find_named(tables, partition->name, &namesake) && namesake.pkey != partition->pkey)
+	if (partition_row_find_named(tables, partition->name, &namesake) &&
+	    namesake.pkey != partition->pkey)
 		return error_set(error, -EEXIST, "the partition \"%s\" exists, with P_Key 0x%04x",
 				 namesake.name, namesake.pkey);
 	return 0;
@@ -145,11 +149,7 @@ static int check_index0(const struct config *config, json_t *tables,
 			const struct partition_change *change, struct error *error)
 {
 	const struct partitions *file = config_of_files(config)->partitions;
-	struct guid_list first = { xcalloc(change->member_count + 1, sizeof(uint64_t)), 0 };
 	uint16_t *keys = xcalloc(2 * file->count, sizeof(*keys));
-	struct live_member other;
-	const char *key;
-	json_t *row;
 	int result = 0;
 
 	for (size_t i = 0; !result && i < change->member_count; i++) {
@@ -157,52 +157,40 @@ static int check_index0(const struct config *config, json_t *tables,
 
 		if (!change->members[i].index0)
 			continue;
-		first.guids[first.count++] = subject.port_guid;
+
+		uint16_t holder = member_index0_pkey(tables, subject.port_guid);
+
 		partitions_keys_of(file, &subject, false, keys);
 		if (partitions_find(file, keys[0])->index0)
-			result = refuse_index0(subject.port_guid, keys[0] & PKEY_BASE_MASK, error);
-	}
-	guid_list_sort(&first);
-	json_object_foreach(first.count ? table_rows(tables, &partition_members_table) : NULL, key,
-			    row) {
-		if (!result && member_row_read(key, row, &other) && other.index0 &&
-		    other.pkey != change->partition.pkey && guid_list_has(&first, other.port_guid))
-			result = refuse_index0(other.port_guid, other.pkey, error);
+			holder = keys[0] & PKEY_BASE_MASK;
+		if (holder && holder != change->partition.pkey)
+			result = refuse_index0(subject.port_guid, holder, error);
 	}
 	free(keys);
-	free(first.guids);
 	return result;
 }
 
 static void remove_all_members(json_t *tables, uint16_t pkey, json_t *edits)
 {
-	struct live_member member;
+	json_t *members = member_keys_of(tables, pkey), *ignored;
 	const char *key;
-	json_t *row;
 
-	json_object_foreach(table_rows(tables, &partition_members_table), key, row) {
-		if (member_key_read(key, &member) && member.pkey == pkey)
-			member_row_delete(edits, pkey, member.port_guid);
-	}
+	json_object_foreach(members, key, ignored)
+		table_edit(edits, &partition_members_table, key, NULL);
 }
 
 /* Whether edits, which only remove, take away the last member. */
 static bool is_emptied(json_t *tables, uint16_t pkey, const json_t *edits)
 {
 	const json_t *removed = table_rows(edits, &partition_members_table);
-	struct live_member member;
-	bool had_member = false;
+	json_t *members = member_keys_of(tables, pkey), *ignored;
 	const char *key;
-	json_t *row;
 
-	json_object_foreach(table_rows(tables, &partition_members_table), key, row) {
-		if (!member_key_read(key, &member) || member.pkey != pkey)
-			continue;
+	json_object_foreach(members, key, ignored) {
 		if (!json_object_get(removed, key))
 			return false;
-		had_member = true;
 	}
-	return had_member;
+	return json_object_size(members);
 }
 
 static int plan_additions(const struct config *config, json_t *tables,
@@ -257,21 +245,16 @@ bool live_partitions_are_changed(const json_t *change)
 	return table_rows(edits, &partitions_table) || table_rows(edits, &partition_members_table);
 }
 
-struct guid_list live_partitions_changed_ports(const json_t *changes)
+struct guid_list live_partitions_changed_ports(const json_t *edits)
 {
-	struct guid_list ports = { 0 };
+	json_t *rows = table_rows(edits, &partition_members_table), *row;
+	struct guid_list ports = { xcalloc(json_object_size(rows) + 1, sizeof(uint64_t)), 0 };
 	struct live_member member;
-	size_t capacity = 0;
 	const char *key;
-	json_t *row;
 
-	for (size_t i = 0; i < json_array_size(changes); i++) {
-		const json_t *edits = json_object_get(json_array_get(changes, i), "edits");
-
-		json_object_foreach(table_rows(edits, &partition_members_table), key, row) {
-			if (member_key_read(key, &member))
-				*ARRAY_PUSH(ports.guids, ports.count, capacity) = member.port_guid;
-		}
+	json_object_foreach(rows, key, row) {
+		if (member_key_read(key, &member))
+			ports.guids[ports.count++] = member.port_guid;
 	}
 	return ports;
 }

@@ -10,12 +10,16 @@
 
 enum { MAX_LIVE_MEMBERS = 1 << 18 };
 
-/* config with the partitions of tables, in place of any that it had from others. A new reference.
- */
+/* A new reference to config, with the live partitions of tables in place of any that it had. */
 const struct config *live_partitions_join(const struct config *config, json_t *tables);
+/* A new reference to config, with edits made to the live partitions that it has. */
+const struct config *live_partitions_edit(const struct config *config, json_t *edits);
 /* Fails if the files of config use a name or a P_Key of tables. */
 int live_partitions_check(const struct config *config, json_t *tables, struct error *error);
-/* By name or P_Key. -ENOENT if there is none, and -EPERM if it belongs to the file. */
+/*
+ * By name or P_Key, in table_store_latest(). -ENOENT if there is none, and -EPERM if it belongs to
+ * the file.
+ */
 int live_partitions_find(const struct config *config, json_t *tables, const char *text,
 			 struct live_partition *partition, struct error *error);
 
@@ -32,7 +36,7 @@ struct partition_change {
 	size_t member_count;
 };
 
-/* Checks a change against the files and tables, and adds what it takes to edits. */
+/* Checks a change against the files and table_store_latest(), and adds what it takes to edits. */
 int live_partitions_plan(const struct config *config, json_t *tables,
 			 const struct partition_change *change, json_t *edits, struct error *error);
 
@@ -40,8 +44,9 @@ int live_partitions_plan(const struct config *config, json_t *tables,
 char *live_partitions_summary(const struct partition_change *change, const char *verb,
 			      const json_t *edits);
 
-/* These take one and several changes of the store's feed. The caller frees the GUIDs. */
+/* For a change of the store's feed. */
 bool live_partitions_are_changed(const json_t *change);
-struct guid_list live_partitions_changed_ports(const json_t *changes);
+/* The ports whose memberships edits change. The caller frees the GUIDs. */
+struct guid_list live_partitions_changed_ports(const json_t *edits);
 
 #endif

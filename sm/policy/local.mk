@@ -1,5 +1,6 @@
 libsm_a_SOURCES += \
 	sm/policy/live_partitions.c sm/policy/live_partitions.h \
+	sm/policy/partition_file.c sm/policy/partition_file.h \
 	sm/policy/partition_hold.c sm/policy/partition_hold.h \
 	sm/policy/pkey_policy.c sm/policy/pkey_policy.h \
 	sm/policy/pkey_set.h \

@@ -24,25 +24,27 @@ void partition_hold_use(struct partition_hold *hold, const struct config *config
 	memo_update(hold->memo, notes);
 }
 
-void partition_hold_stand_by(struct partition_hold *hold)
+void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step)
 {
 	struct memo_notes notes = hold->memo->notes;
 
-	hold->difference = pkey_policy_compare(hold->policy);
+	hold->difference =
+		is_in_step ? (struct pkey_difference){ 0 } : pkey_policy_compare(hold->policy);
 	/* If it restarts just as the master dies, nothing else tells that it had followed one. */
 	notes.partitions_held = hold->difference.widened;
 	memo_update(hold->memo, notes);
 }
 
 void partition_hold_take_over(struct partition_hold *hold, const struct config *config,
-			      bool follows_another)
+			      bool follows_another, bool is_in_step)
 {
 	struct memo_notes notes = hold->memo->notes;
 	uint64_t digest = partitions_digest(config_of_files(config)->partitions);
 
 	hold->difference = (struct pkey_difference){ 0 };
 	/* Having no file at all is more likely an oversight than a wish to open the fabric. */
-	if (follows_another || notes.partitions_held || !config->partitions->from_file)
+	if (!is_in_step &&
+	    (follows_another || notes.partitions_held || !config->partitions->from_file))
 		hold->difference = pkey_policy_compare(hold->policy);
 	/* Going back to its own policy from a fabric that was open to all is no new decision. */
 	if (hold->difference.was_opened && notes.partitions_digest == digest)

@@ -22,9 +22,12 @@ enum config_origin {
 
 void partition_hold_use(struct partition_hold *hold, const struct config *config,
 			enum config_origin origin, bool is_master);
-/* These two need the P_Key tables to have been read. */
-void partition_hold_stand_by(struct partition_hold *hold);
+/*
+ * These two need the P_Key tables to have been read. A manager that is in step with the master has
+ * its policy, so ports that differ only lag behind, and nothing is held.
+ */
+void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step);
 void partition_hold_take_over(struct partition_hold *hold, const struct config *config,
-			      bool follows_another);
+			      bool follows_another, bool is_in_step);
 
 #endif

@@ -13,8 +13,8 @@ struct inherited_keys {
 struct pkey_policy {
 	const struct subnet *subnet;
 	const struct config *config;
-	uint64_t digest,
-		applied_digest; /* of the policy, and of the last that reached every port */
+	uint64_t digest;	 /* of the policy; 0 until it is needed */
+	uint64_t applied_digest; /* of the last one that reached every port */
 	bool held;
 	struct inherited_keys *inherited;
 
@@ -51,7 +51,7 @@ void pkey_policy_release(struct pkey_policy *policy)
 void pkey_policy_use(struct pkey_policy *policy, const struct config *config)
 {
 	policy->config = config;
-	policy->digest = partitions_digest(config->partitions);
+	policy->digest = 0;
 	policy->keys = xreallocarray(policy->keys, 2 * config->partitions->count, sizeof(uint16_t));
 }
 
@@ -343,6 +343,13 @@ bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_por
 	return port->pkeys_in_place || enforcing;
 }
 
+static uint64_t digest_of(struct pkey_policy *policy)
+{
+	if (!policy->digest)
+		policy->digest = partitions_digest(policy->config->partitions);
+	return policy->digest;
+}
+
 static bool leads_out_of_sight(const struct device_port *port)
 {
 	return port->number && port_is_exit(port) && port->info.state == PORT_ACTIVE &&
@@ -366,8 +373,8 @@ enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_po
 			      uint16_t pkey)
 {
 	if (leads_out_of_sight(port))
-		return policy->digest == policy->applied_digest ? PKEYS_APPLIED :
-								  PKEYS_OUT_OF_SIGHT;
+		return digest_of(policy) == policy->applied_digest ? PKEYS_APPLIED :
+								     PKEYS_OUT_OF_SIGHT;
 	/* A link is not activated before it has its keys. */
 	if (!port_managed_pkey_blocks(port) || (port->number && port->info.state != PORT_ACTIVE))
 		return PKEYS_APPLIED;
@@ -385,15 +392,29 @@ enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_po
 	return PKEYS_APPLIED;
 }
 
-void pkey_policy_note_round(struct pkey_policy *policy)
+static bool has_lagging_port(const struct pkey_policy *policy)
 {
-	if (policy->applied_digest == policy->digest)
-		return;
 	SUBNET_FOR_EACH_LISTED(device, policy->subnet)
 		DEVICE_FOR_EACH_PORT(port, device)
 			if (leads_out_of_sight(port) ||
 			    (port->info.state == PORT_ACTIVE && port_managed_pkey_blocks(port) &&
 			     !port->pkeys_in_place))
-				return;
-	policy->applied_digest = policy->digest;
+				return true;
+	return false;
+}
+
+void pkey_policy_note_round(struct pkey_policy *policy)
+{
+	if (policy->applied_digest != digest_of(policy) && !has_lagging_port(policy))
+		policy->applied_digest = policy->digest;
+}
+
+bool pkey_policy_reaches_all(const struct pkey_policy *policy)
+{
+	return !policy->held && !has_lagging_port(policy);
+}
+
+bool pkey_policy_is_held(const struct pkey_policy *policy)
+{
+	return policy->held;
 }

@@ -30,6 +30,7 @@ void pkey_policy_use(struct pkey_policy *policy, const struct config *config);
 struct pkey_difference pkey_policy_compare(struct pkey_policy *policy);
 void pkey_policy_hold(struct pkey_policy *policy);
 void pkey_policy_release(struct pkey_policy *policy);
+bool pkey_policy_is_held(const struct pkey_policy *policy);
 
 /*
  * The table for an end port, or for the switch port that faces one, whose present table has been
@@ -52,10 +53,19 @@ enum pkey_lag {
 	PKEYS_OUT_OF_SIGHT, /* it leads to unknown ports, which may have missed a change */
 };
 
+/* How far a change of live partitions has got. */
+enum key_outcome {
+	KEYS_PENDING,
+	KEYS_APPLIED,  /* its ports hold it, and the SA knows */
+	KEYS_IN_DOUBT, /* only a round, and a look at every port, can tell */
+};
+
 /* With a pkey other than 0, only that partition counts. */
 enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_port *port,
 			      uint16_t pkey);
 /* A round has ended, and the devices that are not as wanted are still listed. */
 void pkey_policy_note_round(struct pkey_policy *policy);
+/* False if it is held, or a listed device lacks its keys or leads to nodes that do not answer. */
+bool pkey_policy_reaches_all(const struct pkey_policy *policy);
 
 #endif

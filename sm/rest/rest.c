@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
+#include "sm/replication/replication.h"
 #include "sm/rest/call.h"
 #include "sm/store/api_tokens.h"
 
@@ -120,6 +121,15 @@ static bool is_master(struct rest_call *call)
 	return false;
 }
 
+static bool may_proceed(struct rest_call *call)
+{
+	struct error error;
+
+	return call->request->method == REST_GET ||
+	       !replication_check_change(manager_replication(call->manager), &error) ||
+	       rest_fail(call, REST_UNAVAILABLE, "%s", error.text);
+}
+
 static bool read_body(struct rest_call *call)
 {
 	const struct rest_request *request = call->request;
@@ -142,6 +152,7 @@ struct rest_call *rest_call_create(struct manager *manager, const struct rest_re
 		.user = identify(table_store_saved(manager_tables(manager)),
 				 request->authorization),
 		.status = REST_OK,
+		.ticket.wake = request->wake,
 	};
 	if (!call->user) {
 		rest_fail(call, REST_UNAUTHORIZED, "this needs a token from \"ibsmctl api-token\"");
@@ -151,7 +162,7 @@ struct rest_call *rest_call_create(struct manager *manager, const struct rest_re
 	char *path = xstrdup(request->path);
 	const struct rest_route *route = find_route(call, path);
 
-	if (route && is_master(call) && read_body(call))
+	if (route && is_master(call) && may_proceed(call) && read_body(call))
 		route->handle(call);
 	json_decref(call->fields);
 	free(path);

@@ -31,6 +31,7 @@ struct rest_request {
 	bool wants_guids, wants_qos, wants_only_hosts;
 	const char *body;
 	size_t body_length;
+	struct loop_timer *wake; /* optional: started when a change has been stored */
 };
 
 struct rest_call;

@@ -302,10 +302,20 @@ static bool restore(void *context, json_t *document)
 	return false;
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	aliases_prune(context, every_port, NULL);
+	return restore(context, document);
+}
+
 void aliases_init(struct aliases *aliases, struct sa *sa)
 {
 	static const struct state_format format = {
-		.name = "aliases.json", .version = 1, .snapshot = snapshot, .restore = restore
+		.name = "aliases.json",
+		.version = 1,
+		.snapshot = snapshot,
+		.restore = restore,
+		.adopt = adopt,
 	};
 
 	aliases->sa = sa;

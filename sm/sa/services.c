@@ -268,10 +268,20 @@ static bool restore(void *context, json_t *document)
 	return false;
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	services_prune(context, every_port, NULL);
+	return restore(context, document);
+}
+
 void services_init(struct services *services, struct sa *sa)
 {
 	static const struct state_format format = {
-		.name = "services.json", .version = 1, .snapshot = snapshot, .restore = restore
+		.name = "services.json",
+		.version = 1,
+		.snapshot = snapshot,
+		.restore = restore,
+		.adopt = adopt,
 	};
 
 	services->sa = sa;

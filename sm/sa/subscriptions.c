@@ -322,10 +322,20 @@ static bool restore(void *context, json_t *document)
 	return false;
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	subscriptions_prune(context, every_port, NULL);
+	return restore(context, document);
+}
+
 void subscriptions_init(struct subscriptions *subscriptions, struct sa *sa)
 {
 	static const struct state_format format = {
-		.name = "subscriptions.json", .version = 1, .snapshot = snapshot, .restore = restore
+		.name = "subscriptions.json",
+		.version = 1,
+		.snapshot = snapshot,
+		.restore = restore,
+		.adopt = adopt,
 	};
 
 	subscriptions->sa = sa;

@@ -73,6 +73,15 @@ static bool restore(void *context, json_t *document)
 	return json_is_array(list);
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	struct acknowledgements *acknowledgements = context;
+
+	json_object_clear(acknowledgements->entries);
+	json_object_clear(acknowledgements->seen);
+	return restore(acknowledgements, document);
+}
+
 int acknowledgements_open(struct loop *loop, struct store *store, struct acknowledgements **opened,
 			  struct error *error)
 {
@@ -81,6 +90,8 @@ int acknowledgements_open(struct loop *loop, struct store *store, struct acknowl
 		.version = 1,
 		.snapshot = snapshot,
 		.restore = restore,
+		.adopt = adopt,
+		.is_wanted = true,
 	};
 	struct acknowledgements *acknowledgements = xmalloc(sizeof(*acknowledgements));
 

@@ -61,4 +61,4 @@ static bool is_valid(const char *name, json_t *row)
 	return api_token_name_is_valid(name) && strlen(json_get_text(row, "sha256")) == HASH_DIGITS;
 }
 
-const struct table_type api_tokens_table = { "api_tokens", is_valid };
+const struct table_type api_tokens_table = { "api_tokens", is_valid, NULL };

@@ -205,6 +205,15 @@ static bool restore(void *context, json_t *document)
 	return is_sound;
 }
 
+static bool adopt(void *context, json_t *document)
+{
+	struct drains *drains = context;
+
+	drains->count = 0;
+	drains->changes++;
+	return restore(drains, document);
+}
+
 int drains_open(struct drains *drains, struct loop *loop, struct store *store, struct error *error)
 {
 	static const struct state_format format = {
@@ -213,6 +222,8 @@ int drains_open(struct drains *drains, struct loop *loop, struct store *store, s
 		.snapshot = snapshot,
 		.restore = restore,
 		.copy_name = "drains.json.copy",
+		.adopt = adopt,
+		.is_wanted = true,
 	};
 
 	drains->file = state_file_create(loop, store, &format, drains);

@@ -74,8 +74,14 @@ static void on_saved(void *context)
 	keyring->saved(keyring->context);
 }
 
-static const struct state_format format = { "keys.json", 1,	   snapshot,
-					    restore,	 on_saved, "keys.json.copy" };
+static const struct state_format format = {
+	.name = "keys.json",
+	.version = 1,
+	.snapshot = snapshot,
+	.restore = restore,
+	.saved = on_saved,
+	.copy_name = "keys.json.copy",
+};
 
 static uint64_t derive(const struct secret *secret, const char *purpose)
 {

@@ -103,8 +103,21 @@ static void on_saved(void *context)
 	lids->saved(lids->context);
 }
 
-static const struct state_format format = { "lids.json", 1,	   snapshot,
-					    restore,	 on_saved, "lids.json.copy" };
+static bool adopt(void *context, json_t *document)
+{
+	lid_store_forget(context);
+	return restore(context, document);
+}
+
+static const struct state_format format = {
+	.name = "lids.json",
+	.version = 1,
+	.snapshot = snapshot,
+	.restore = restore,
+	.saved = on_saved,
+	.copy_name = "lids.json.copy",
+	.adopt = adopt,
+};
 
 int lid_store_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		     void *context, struct lid_store **created, struct error *error)

@@ -32,7 +32,10 @@ static bool restore(void *context, json_t *document)
 int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct error *error)
 {
 	static const struct state_format format = {
-		"policy.json", 1, snapshot, restore, NULL, NULL
+		.name = "policy.json",
+		.version = 1,
+		.snapshot = snapshot,
+		.restore = restore,
 	};
 
 	memo->file = state_file_create(loop, store, &format, &memo->notes);

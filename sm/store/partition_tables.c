@@ -1,5 +1,6 @@
 #include "sm/store/partition_tables.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +8,16 @@
 #include "base/text.h"
 
 enum { PKEY_TEXT_BYTES = 6, GUID_TEXT_BYTES = 18, MAX_MTU_CODE = 5, MAX_SL = 15 };
+
+/* The indexes. Each gives the keys of rows. */
+#define BY_NAME ".partitions_by_name"
+#define BY_PARTITION ".members_by_partition"
+#define BY_INDEX0_PORT ".index0_members_by_port"
+
+/* A name in lower case. One that is too long stays too long, and so matches none. */
+struct name_key {
+	char text[MAX_PARTITION_NAME_BYTES + 2];
+};
 
 struct row_key {
 	char text[32];
@@ -134,5 +145,75 @@ static bool is_valid_member(const char *key, json_t *row)
 	return member_row_read(key, row, &member);
 }
 
-const struct table_type partitions_table = { "partitions", is_valid_partition };
-const struct table_type partition_members_table = { "partition_members", is_valid_member };
+static struct name_key name_key(const char *name)
+{
+	struct name_key key = { "" };
+
+	for (size_t i = 0; i < sizeof(key.text) - 1 && name[i]; i++)
+		key.text[i] = (char)tolower((unsigned char)name[i]);
+	return key;
+}
+
+/* Entries may trade their keys within one change, so only the holder of a key gives it up. */
+static void release_index_key(json_t *index, const char *index_key, const char *row_key)
+{
+	if (!strcmp(json_get_text(index, index_key), row_key))
+		json_object_del(index, index_key);
+}
+
+static void index_partition(json_t *tables, const char *key, const json_t *before,
+			    const json_t *after)
+{
+	json_t *by_name = table_provide(tables, BY_NAME);
+
+	if (before)
+		release_index_key(by_name, name_key(json_get_text(before, "name")).text, key);
+	if (after)
+		json_put_text(by_name, name_key(json_get_text(after, "name")).text, key);
+}
+
+static void index_member(json_t *tables, const char *key, const json_t *before, const json_t *after)
+{
+	const char *port = key + PKEY_TEXT_BYTES + 1;
+	struct row_key partition;
+
+	snprintf(partition.text, sizeof(partition.text), "%.*s", PKEY_TEXT_BYTES, key);
+
+	json_t *members = table_provide(table_provide(tables, BY_PARTITION), partition.text);
+
+	if (after)
+		json_put_flag(members, key, true);
+	else
+		json_object_del(members, key);
+	if (json_get_flag(after, "index0"))
+		json_put_text(table_provide(tables, BY_INDEX0_PORT), port, key);
+	else
+		release_index_key(json_object_get(tables, BY_INDEX0_PORT), port, key);
+}
+
+bool partition_row_find_named(const json_t *latest, const char *name,
+			      struct live_partition *partition)
+{
+	const char *key = json_get_text(json_object_get(latest, BY_NAME), name_key(name).text);
+	json_t *row = json_object_get(table_rows(latest, &partitions_table), key);
+
+	return row && partition_row_read(key, row, partition);
+}
+
+json_t *member_keys_of(const json_t *latest, uint16_t pkey)
+{
+	return json_object_get(json_object_get(latest, BY_PARTITION), partition_key(pkey).text);
+}
+
+uint16_t member_index0_pkey(const json_t *latest, uint64_t port_guid)
+{
+	const char *key = json_get_text(json_object_get(latest, BY_INDEX0_PORT),
+					member_key(0, port_guid).text + PKEY_TEXT_BYTES + 1);
+	struct live_member member;
+
+	return member_key_read(key, &member) ? member.pkey : 0;
+}
+
+const struct table_type partitions_table = { "partitions", is_valid_partition, index_partition };
+const struct table_type partition_members_table = { "partition_members", is_valid_member,
+						    index_member };

@@ -26,4 +26,12 @@ bool member_row_read(const char *key, json_t *row, struct live_member *member);
 void member_row_put(json_t *edits, const struct live_member *member);
 void member_row_delete(json_t *edits, uint16_t pkey, uint64_t port_guid);
 
+/* These need the indexes, which only table_store_latest() has. Case does not matter in a name. */
+bool partition_row_find_named(const json_t *latest, const char *name,
+			      struct live_partition *partition);
+/* An object whose keys are those of a partition's members; NULL if it never had any. */
+json_t *member_keys_of(const json_t *latest, uint16_t pkey);
+/* The partition that has index 0 of a port's table, or 0. */
+uint16_t member_index0_pkey(const json_t *latest, uint64_t port_guid);
+
 #endif

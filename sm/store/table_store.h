@@ -1,8 +1,9 @@
 /*
  * What is wanted at run time, as typed tables of JSON rows. A change is a set of edits that is
  * taken whole or not at all, and gets the next sequence number. It counts only once it is on disk:
- * a failed save undoes every change that was waiting. The latest changes are kept, with their
- * edits, as a feed from which another copy of the tables can be brought up to date.
+ * a failed write undoes every change that was waiting. Changes are appended to a log, all that have
+ * gathered in one write, and store.json is rewritten only when that log has grown as large as it.
+ * The latest changes are kept as a feed, from which a standby's tables are brought up to date.
  *
  * Tables and edits have one form, {TABLE: {KEY: ROW}}; in edits, a null row deletes.
  * A row is never changed once it has been handed over, since the saving thread shares it.
@@ -14,56 +15,107 @@
 
 #include "base/json.h"
 #include "base/state_file.h"
+#include "sm/store/lineage.h"
 
 struct table_type {
 	const char *name;
 	bool (*is_valid)(const char *key, json_t *row);
+	/*
+	 * Optional: keeps indexes in table_store_latest() up to date, as tables whose names start
+	 * with a dot. before or after is NULL for a row that is added or deleted.
+	 */
+	void (*index)(json_t *latest, const char *key, const json_t *before, const json_t *after);
 };
 
 struct table_store_setup {
 	struct loop *loop;
 	struct store *store;
 	const struct table_type *const *types; /* ends with NULL */
-	/* These changes have just reached the disk. See table_store_changes(). */
+	/*
+	 * These changes count from now on: they have reached the disk, or come from another
+	 * manager. See table_store_changes().
+	 */
 	void (*changed)(void *context, const json_t *changes);
 	void *context;
+	/* Optional: a write has ended, well or badly. */
+	void (*written)(void *context);
 };
 
 /* The caller's, to learn how a change ended. It starts zeroed. */
 struct change_ticket {
 	LIST_ENTRY(change_ticket) link;
 	uint64_t sequence;
-	int result; /* -EINPROGRESS, then 0 or -EIO */
+	/*
+	 * -EINPROGRESS until the change is on disk and every live standby has it, and then 0. -EIO
+	 * if it was undone. -EAGAIN if it is on disk, but this manager is no longer master.
+	 */
+	int result;
 	struct error error;
+	struct loop_timer *wake; /* optional: started when the result is there */
 };
 
 struct table_store;
 
-/* Damage to both the file and its copy is an error. opened is to be closed even so. */
+/*
+ * The store's other files that operators change must have been loaded. Damage to both a file and
+ * its copy is an error. opened is to be closed even so.
+ */
 int table_store_open(const struct table_store_setup *setup, struct table_store **opened,
 		     struct error *error);
 /* NULL is allowed. */
 void table_store_close(struct table_store *store);
 struct state_file *table_store_file(const struct table_store *store);
 
-/* These are borrowed until the loop runs again. The tables as they are on disk: */
+/* These are borrowed until the loop runs again. The tables with the changes that count: */
 json_t *table_store_saved(const struct table_store *store);
 /* With the changes that wait to be saved too, which a new change has to agree with: */
 json_t *table_store_latest(const struct table_store *store);
-/* The feed, oldest first: objects with sequence, time, by, summary and edits. */
+/* The feed, oldest first: objects with sequence, term, time, by, summary and edits. */
 json_t *table_store_changes(const struct table_store *store);
 
-/* edits must not be changed afterwards. by says who asked, and summary for what. */
+/*
+ * edits must not be changed afterwards. by says who asked, and summary for what. ticket may be
+ * NULL. A change without edits stands for one of another state file, so that the sequence number
+ * tells which manager has the later version of that too.
+ */
 void table_store_commit(struct table_store *store, json_t *edits, const char *by,
 			const char *summary, struct change_ticket *ticket);
+/* Gives ticket the outcome of the latest change. */
+void table_store_await(struct table_store *store, struct change_ticket *ticket);
 /* Before a ticket is freed. Its change goes on. */
 void change_ticket_drop(struct change_ticket *ticket);
 
 /* A table of tables or of edits. NULL, which Jansson reads as empty, if it has no row. */
 json_t *table_rows(const json_t *tables, const struct table_type *type);
+/* The same by name, and made if need be. */
+json_t *table_provide(json_t *tables, const char *name);
 /* Takes row over. NULL deletes. */
 void table_edit(json_t *edits, const struct table_type *type, const char *key, json_t *row);
 /* New tables, which share their rows. edits may be NULL. */
 json_t *tables_edited(json_t *tables, json_t *edits);
+/* New edits that have the effect of an array of changes. */
+json_t *edits_of_changes(const json_t *changes);
+
+/* The rest is for replication. */
+
+/* That of the changes that count. */
+const struct lineage *table_store_lineage(const struct table_store *store);
+uint64_t table_store_latest_sequence(const struct table_store *store);
+/* Whether a restart would find every change. */
+bool table_store_is_on_disk(const struct table_store *store);
+/* Lets the tickets of changes up to sequence end, and no others. At first, all may. */
+void table_store_confirm(struct table_store *store, uint64_t sequence);
+/* Ends the tickets that only wait for a standby, with -EAGAIN. */
+void table_store_give_up_confirming(struct table_store *store);
+
+/*
+ * A new object that brings a store of the other lineage to the same contents as this one: with
+ * "changes" if the feed reaches back far enough, and otherwise with the whole store as "contents".
+ */
+json_t *table_store_export(const struct table_store *store, const struct lineage *other);
+/* Whether update is such an object, is valid, and fits this store. */
+bool table_store_can_import(const struct table_store *store, json_t *update);
+/* Its changes count at once, and are saved later. Those of this store that wait are undone. */
+void table_store_import(struct table_store *store, json_t *update);
 
 #endif

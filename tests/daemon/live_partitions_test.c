@@ -5,13 +5,12 @@
 #include "base/alloc.h"
 #include "base/rng.h"
 #include "sm/policy/live_partitions.h"
-#include "tests/support/rig.h"
+#include "tests/support/live_change.h"
 #include "tests/support/test.h"
 
-enum { HOSTS = 8, TENANTS = 3, FIRST_PKEY = 0x10, SEEDS = 12, STEPS = 30 };
+enum { HOSTS = 8, TENANTS = 3, SEEDS = 12, STEPS = 30 };
 
 static const struct rig_files closed = { .partitions = "Default=0x7fff: ALL=limited, SELF=full;" };
-static const char *const names[TENANTS] = { "red", "green", "blue" };
 
 static struct rig *running(const char *recipe)
 {
@@ -22,63 +21,9 @@ static struct rig *running(const char *recipe)
 	return rig;
 }
 
-struct order {
-	unsigned int tenant, hosts; /* a bit for each */
-	bool removes, is_limited, index0;
-};
-
-static int submit(struct rig *rig, struct order order, struct change_ticket *ticket)
+static int change(struct rig *rig, struct live_change order)
 {
-	struct table_store *store = manager_tables(rig->managers[0]);
-	struct live_member members[HOSTS];
-	struct partition_change change = {
-		.partition = { names[order.tenant], (uint16_t)(FIRST_PKEY + order.tenant), true,
-			       DEFAULT_GROUP_MTU, DEFAULT_GROUP_RATE, 0 },
-		.kind = order.removes ? CHANGE_REMOVE : CHANGE_ADD,
-		.deletes_if_emptied = true,
-		.members = members,
-	};
-	json_t *edits = json_object();
-	struct error error;
-
-	for (unsigned int host = 0; host < HOSTS; host++)
-		if (order.hosts >> host & 1)
-			members[change.member_count++] = (struct live_member){
-				rig->topology->ports[rig_host(rig, host)].guid,
-				change.partition.pkey, !order.is_limited, order.index0
-			};
-
-	int result = live_partitions_plan(manager_config(rig->managers[0]),
-					  table_store_latest(store), &change, edits, &error);
-
-	if (!result)
-		table_store_commit(store, edits, "a test", "a change", ticket);
-	json_decref(edits);
-	return result;
-}
-
-static bool has_ended(struct rig *rig, void *ticket)
-{
-	return ((const struct change_ticket *)ticket)->result != -EINPROGRESS;
-}
-
-static int change(struct rig *rig, struct order order)
-{
-	struct change_ticket ticket = { 0 };
-	int result = submit(rig, order, &ticket);
-
-	if (result)
-		return result;
-	assert_true(rig_run_until(rig, has_ended, &ticket, SECONDS(5)));
-	return ticket.result;
-}
-
-static uint16_t key_held(const struct rig *rig, uint32_t port, unsigned int tenant)
-{
-	for (unsigned int slot = 0; slot < lab_pkey_capacity(rig->lab, port); slot++)
-		if ((lab_pkey(rig->lab, port, slot) & PKEY_BASE_MASK) == FIRST_PKEY + tenant)
-			return lab_pkey(rig->lab, port, slot);
-	return 0;
+	return live_change_make(rig, 0, order);
 }
 
 static uint64_t smps_of_a_change(const char *recipe)
@@ -86,12 +31,12 @@ static uint64_t smps_of_a_change(const char *recipe)
 	struct rig *rig = running(recipe);
 
 	lab_record_reset(rig->lab);
-	assert_int_equal(change(rig, (struct order){ .hosts = 0xfe }), 0);
+	assert_int_equal(change(rig, (struct live_change){ .hosts = 0xfe }), 0);
 	rig_run(rig, MILLISECONDS(200));
 
 	uint64_t smps = lab_record(rig->lab)->smps;
 
-	assert_true(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 7), FIRST_PKEY));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 7), FIRST_LIVE_PKEY));
 	assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_PKEY_TABLE), 2 * 7);
 	rig_destroy(rig);
 	return smps;
@@ -107,12 +52,13 @@ static void a_port_has_one_index_0(void **state)
 {
 	struct rig *rig = running("fattree2 4");
 
-	assert_int_equal(change(rig, (struct order){ .hosts = 2, .index0 = true }), 0);
-	assert_int_equal(change(rig, (struct order){ 1, .hosts = 6, .index0 = true }), -EEXIST);
+	assert_int_equal(change(rig, (struct live_change){ .hosts = 2, .index0 = true }), 0);
+	assert_int_equal(change(rig, (struct live_change){ 1, .hosts = 6, .index0 = true }),
+			 -EEXIST);
 	rig_settle(rig, SECONDS(5));
-	assert_int_equal(lab_pkey(rig->lab, rig_host(rig, 1), 0), PKEY_FULL | FIRST_PKEY);
+	assert_int_equal(lab_pkey(rig->lab, rig_host(rig, 1), 0), PKEY_FULL | FIRST_LIVE_PKEY);
 	assert_true(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 0), PKEY_DEFAULT));
-	assert_int_equal(key_held(rig, rig_host(rig, 2), 1), 0);
+	assert_int_equal(live_key_held(rig, rig_host(rig, 2), 1), 0);
 	rig_destroy(rig);
 }
 
@@ -121,15 +67,15 @@ static void a_file_cannot_take_a_tenants_key(void **state)
 	struct rig *rig = running("fattree2 4");
 	struct error error;
 
-	assert_int_equal(change(rig, (struct order){ .hosts = 2 }), 0);
+	assert_int_equal(change(rig, (struct live_change){ .hosts = 2 }), 0);
 	assert_int_equal(rig_reload(rig, 0,
-				    &(struct rig_files){ .partitions = "x=0x10: ALL=full;" },
+				    &(struct rig_files){ .partitions = "x=0x100: ALL=full;" },
 				    &error),
 			 -EEXIST);
 	assert_int_equal(rig_reload(rig, 0, &closed, &error), 0);
 	rig_settle(rig, SECONDS(5));
-	assert_true(key_held(rig, rig_host(rig, 1), 0));
-	assert_false(key_held(rig, rig_host(rig, 2), 0));
+	assert_true(live_key_held(rig, rig_host(rig, 1), 0));
+	assert_false(live_key_held(rig, rig_host(rig, 2), 0));
 	rig_destroy(rig);
 }
 
@@ -145,24 +91,26 @@ static void version_one_is_read_and_damage_stops_the_start(void **state)
 	struct error error;
 
 	rig_kill(rig, 0);
+	save_text(rig, "store.json.copy", "");
 	save_text(rig, "store.json",
 		  "{\"version\": 1, \"sequence\": 1, \"changes\": [], "
 		  "\"tables\": {\"partitions\": {\"0x7fff\": {}}}}");
 	assert_int_equal(rig_try_start(rig, 0, rig_host(rig, 0), &closed, &error), -EBADMSG);
 	save_text(rig, "store.json.copy",
 		  "{\"version\": 1, \"sequence\": 7, \"changes\": [], \"tables\": {"
-		  "\"partitions\": {\"0x0010\": {\"name\": \"red\", \"ipoib\": true, "
+		  "\"partitions\": {\"0x0100\": {\"name\": \"red\", \"ipoib\": true, "
 		  "\"mtu_code\": 4, \"rate_code\": 3, \"sl\": 0}}, \"partition_members\": {"
-		  "\"0x0010/0x0002c90300000021\": {\"full\": true, \"index0\": false}}}}");
+		  "\"0x0100/0x0002c90300000021\": {\"full\": true, \"index0\": false}}}}");
 	rig_start(rig, 0, rig_host(rig, 0), &closed);
 	rig_settle(rig, SECONDS(10));
-	assert_int_equal(key_held(rig, rig_host(rig, 1), 0), PKEY_FULL | FIRST_PKEY);
+	assert_int_equal(live_key_held(rig, rig_host(rig, 1), 0), PKEY_FULL | FIRST_LIVE_PKEY);
 	rig_destroy(rig);
 }
 
-static void note_order(uint16_t keys[TENANTS][HOSTS], struct order order)
+static void note_order(uint16_t keys[TENANTS][HOSTS], struct live_change order)
 {
-	uint16_t key = (uint16_t)((FIRST_PKEY + order.tenant) | (order.is_limited ? 0 : PKEY_FULL));
+	uint16_t key =
+		(uint16_t)((FIRST_LIVE_PKEY + order.tenant) | (order.is_limited ? 0 : PKEY_FULL));
 
 	for (unsigned int host = 0; host < HOSTS; host++)
 		if (order.hosts >> host & 1)
@@ -173,18 +121,18 @@ static void note_order(uint16_t keys[TENANTS][HOSTS], struct order order)
 static void take_step(struct rig *rig, struct rng *rng, uint16_t keys[TENANTS][HOSTS])
 {
 	struct change_ticket tickets[3] = { 0 };
-	struct order orders[ARRAY_SIZE(tickets)];
+	struct live_change orders[ARRAY_SIZE(tickets)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(tickets); i++) {
-		orders[i] = (struct order){ rng_below(rng, TENANTS), rng_below(rng, 1 << HOSTS),
-					    rng_below(rng, 2), rng_below(rng, 2), false };
+		orders[i] =
+			(struct live_change){ rng_below(rng, TENANTS), rng_below(rng, 1 << HOSTS),
+					      rng_below(rng, 2), .is_limited = rng_below(rng, 2) };
 		store_memory_fail_saves(rig->stores[0], rng_below(rng, 4) ? 0 : -ENOSPC);
-		assert_int_equal(submit(rig, orders[i], &tickets[i]), 0);
+		assert_int_equal(live_change_submit(rig, 0, orders[i], &tickets[i]), 0);
 		rig_run(rig, rng_below(rng, 3000));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(tickets); i++) {
-		assert_true(rig_run_until(rig, has_ended, &tickets[i], SECONDS(5)));
-		if (!tickets[i].result)
+		if (!live_change_await(rig, &tickets[i]))
 			note_order(keys, orders[i]);
 	}
 	store_memory_fail_saves(rig->stores[0], 0);
@@ -211,8 +159,9 @@ static void ports_hold_exactly_what_was_acknowledged(void **state)
 			rig_run(rig, SECONDS(1));
 			rig_settle(rig, SECONDS(20));
 			for (unsigned int i = 0; i < TENANTS * HOSTS; i++)
-				assert_int_equal(key_held(rig, rig_host(rig, i % HOSTS), i / HOSTS),
-						 keys[i / HOSTS][i % HOSTS]);
+				assert_int_equal(
+					live_key_held(rig, rig_host(rig, i % HOSTS), i / HOSTS),
+					keys[i / HOSTS][i % HOSTS]);
 		}
 		rig_destroy(rig);
 	}

@@ -21,11 +21,13 @@ static void count_sets_of_sender(void *context, const struct lab_set *set)
 }
 
 /* Manager 0 is master, and 1 stands by. */
-static struct rig *pair(const struct rig_files *master, const struct rig_files *standby)
+static struct rig *start_pair(const struct rig_files *master, const struct rig_files *standby,
+			      bool shares_secret)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree3 8"), NULL);
 	struct sender_watch watch = { rig_host(rig, 100), 0 };
 
+	rig->secrets[1].bytes[0] ^= !shares_secret;
 	rig_start(rig, 0, rig_host(rig, 0), master);
 	rig_settle(rig, SECONDS(5));
 	lab_observe_sets(rig->lab, count_sets_of_sender, &watch);
@@ -36,6 +38,11 @@ static struct rig *pair(const struct rig_files *master, const struct rig_files *
 	assert_int_equal(watch.sets, 0);
 	lab_record_reset(rig->lab);
 	return rig;
+}
+
+static struct rig *pair(const struct rig_files *master, const struct rig_files *standby)
+{
+	return start_pair(master, standby, true);
 }
 
 static void assert_undisturbed(struct rig *rig, int master, uint16_t *lids)
@@ -178,11 +185,12 @@ static void a_manager_with_another_key_cannot_claim_the_subnet(void **state)
 	rig_destroy(rig);
 }
 
+/* In these two it lacks the secret, so it gets no copy of the master's file. */
 static void a_stale_standby_does_not_widen_access(void **state)
 {
-	struct rig_files closed = { "sm_priority 9\n", "Default=0x7fff: ALL=limited, SELF=full;\n",
-				    NULL };
-	struct rig *rig = pair(&closed, NULL);
+	struct rig_files closed = { "sm_priority 9\nm_key 0\n",
+				    "Default=0x7fff: ALL=limited, SELF=full;\n", NULL };
+	struct rig *rig = start_pair(&closed, NULL, false);
 	uint32_t host = rig_host(rig, 30);
 	struct error error;
 
@@ -205,10 +213,10 @@ static void a_stale_standby_does_not_widen_access(void **state)
 
 static void a_standby_that_restarts_as_the_master_dies_does_not_widen_access(void **state)
 {
-	struct rig *rig =
-		pair(&(struct rig_files){ "sm_priority 9\n",
-					  "Default=0x7fff: ALL=limited, SELF=full;\n", NULL },
-		     &(struct rig_files){ .partitions = "Default=0x7fff: ALL=full;\n" });
+	struct rig *rig = start_pair(
+		&(struct rig_files){ "sm_priority 9\nm_key 0\n",
+				     "Default=0x7fff: ALL=limited, SELF=full;\n", NULL },
+		&(struct rig_files){ .partitions = "Default=0x7fff: ALL=full;\n" }, false);
 
 	rig_run(rig, SECONDS(10));
 	rig_kill(rig, 0);

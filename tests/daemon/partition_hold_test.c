@@ -1,9 +1,13 @@
-/* What a change of master may and may not do to tenants. */
+/*
+ * What a change of master may and may not do to tenants, when the managers have different secrets
+ * and so know nothing of each other's files. See replication_test.c for those that do.
+ */
 #include "base/alloc.h"
 #include "tests/support/outside.h"
 #include "tests/support/test.h"
 
 #define CLOSED "Default=0x7fff: ALL=limited, SELF=full;\n"
+#define UNLOCKED "m_key 0\n"
 #define HOST_2 "0x0002c90300000031"
 #define HOST_3 "0x0002c90300000041"
 #define BLUE "blue=0x20: " HOST_2 "=full, " HOST_3 "=full;\n"
@@ -12,15 +16,21 @@ static struct rig *running(enum lab_profile profile, const char *options, const 
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"),
 				     &(struct lab_options){ .timing = true, .profile = profile });
+	char *unlocked = xasprintf(UNLOCKED "%s", options ? options : "");
 
-	rig_start(rig, 0, rig_host(rig, 0), &(struct rig_files){ options, partitions, NULL });
+	rig->secrets[1].bytes[0] ^= 1;
+	rig_start(rig, 0, rig_host(rig, 0), &(struct rig_files){ unlocked, partitions, NULL });
+	free(unlocked);
 	rig_run(rig, SECONDS(5));
 	return rig;
 }
 
 static void start_second(struct rig *rig, const char *options, const char *partitions)
 {
-	rig_start(rig, 1, rig_host(rig, 1), &(struct rig_files){ options, partitions, NULL });
+	char *unlocked = xasprintf(UNLOCKED "%s", options ? options : "");
+
+	rig_start(rig, 1, rig_host(rig, 1), &(struct rig_files){ unlocked, partitions, NULL });
+	free(unlocked);
 	rig_run(rig, SECONDS(20));
 }
 
@@ -36,13 +46,19 @@ static bool is_blue(const struct rig *rig)
 	return lab_reaches(rig->lab, rig_host(rig, 2), rig_host(rig, 3), 0x20);
 }
 
+static void assert_only_unlocked(const struct rig *rig, unsigned int which)
+{
+	assert_int_equal(outside_problems(rig, which, NULL, NULL),
+			 outside_problems(rig, which, "keys_exposed", NULL));
+}
+
 static void a_takeover_with_the_same_file_leaves_no_problem(void **state)
 {
 	struct rig *rig = running(0, "sm_priority 5\n", CLOSED BLUE);
 
 	start_second(rig, NULL, CLOSED BLUE);
 	kill_and_wait(rig, 0);
-	assert_int_equal(outside_problems(rig, 1, NULL, NULL), 0);
+	assert_only_unlocked(rig, 1);
 	assert_true(is_blue(rig));
 	rig_destroy(rig);
 }
@@ -110,10 +126,11 @@ static struct rig *after_interlude(const char *partitions)
 	struct error error;
 
 	start_second(rig, "sm_priority 15\n", partitions);
-	assert_int_equal(rig_reload(rig, 1,
-				    &(struct rig_files){ "sm_priority 15\n", partitions, NULL },
-				    &error),
-			 0);
+	assert_int_equal(
+		rig_reload(rig, 1,
+			   &(struct rig_files){ UNLOCKED "sm_priority 15\n", partitions, NULL },
+			   &error),
+		0);
 	rig_run(rig, SECONDS(5));
 	assert_false(is_blue(rig));
 	kill_and_wait(rig, 1);
@@ -126,7 +143,7 @@ static void its_own_policy_is_restored_after_the_fabric_was_opened(void **state)
 
 	assert_true(is_blue(rig));
 	assert_false(lab_reaches(rig->lab, rig_host(rig, 2), rig_host(rig, 4), PKEY_DEFAULT));
-	assert_int_equal(outside_problems(rig, 0, NULL, NULL), 0);
+	assert_only_unlocked(rig, 0);
 	rig_destroy(rig);
 }
 

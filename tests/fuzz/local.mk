@@ -9,3 +9,4 @@ EXTRA_DIST += tests/fuzz/node_sets.c
 EXTRA_DIST += tests/fuzz/history.c
 EXTRA_DIST += tests/fuzz/jobs.c
 EXTRA_DIST += tests/fuzz/rest.c
+EXTRA_DIST += tests/fuzz/replication.c

@@ -30,3 +30,4 @@ scenario_tests += tests/operator/live_partitions.sh
 scenario_tests += tests/operator/jobs.sh
 scenario_tests += tests/operator/rest.sh
 scenario_tests += tests/operator/slurm.sh
+scenario_tests += tests/operator/standby.sh

@@ -33,7 +33,9 @@ needs_a_token() {
 	login=(--user "k8s:$token")
 	call 200 GET /resources/pkeys
 	assert_json reply '. == ["0x7fff", "0x30"]'
-	assert_lacks state/store.json "$token"
+	cat state/store.* >stored
+	assert_contains stored sha256
+	assert_lacks stored "$token"
 }
 
 serves_kubernetes() {
@@ -74,7 +76,7 @@ serves_the_others() {
 
 refuses_mistakes() {
 	local body
-	cp state/store.json before.json
+	cat state/store.{json,log} >before
 	for body in '' '[]' '{"pkey":"0x0000","guids":[]}' '{"pkey":"0x80a5","guids":[]}' '{"pkey":"0xa5"}' \
 		"{\"pkey\":\"0xa5\",\"guids\":[\"$absent\",\"12\"]}" \
 		"{\"pkey\":\"0xa5\",\"guids\":[\"$absent\"],\"membership\":\"half\"}"; do
@@ -88,7 +90,7 @@ refuses_mistakes() {
 	call 405 DELETE /resources/pkeys
 	head -c 2000000 /dev/zero >large
 	call 413 POST /resources/pkeys @large
-	cmp state/store.json before.json || fail "a refused call changed something"
+	cat state/store.{json,log} | cmp - before || fail "a refused call changed something"
 }
 
 serves_https() {
@@ -113,10 +115,12 @@ serves_https() {
 
 points_to_the_master() {
 	port=$(free_port)
+	login=(--user "k8s:$(ibsmctl api-token create k8s)")
+	install -D -m 600 state/secret standby/secret
 	start standby ibsm-lab exec --at node00001 -- ibsmd --config /dev/null -P partitions.conf \
 		--state-dir standby --socket standby.sock --set "api_address=$port"
 	ibsmctl --socket standby.sock status --wait 60 >/dev/null
-	login=(--user "k8s:$(ibsmctl --socket standby.sock api-token create k8s)")
+	wait_for_line 60 ibsmd.log "has this manager's state"
 	base=http://127.0.0.1:$port/ufmRest
 	call 503 POST /resources/pkeys/add '{"pkey":"0x1"}'
 	assert_json reply '.master.name == "node00000 HCA-1"'

@@ -20,10 +20,10 @@ hides_the_layout() {
 	done
 	for command in status events doctor; do
 		ibsmctl --socket standby.sock "$command" >shown || :
-		assert_contains shown 'P_Key 0x8020'
+		assert_contains shown 'blue=0x20'
 		as_stranger --socket standby.sock "$command" >hidden || :
 		assert_contains hidden 'shown only to root'
-		assert_lacks hidden 0x8020
+		assert_lacks hidden blue
 	done
 }
 
@@ -58,7 +58,7 @@ story() {
 	start standby ibsm-lab exec --at node00001 -- \
 		ibsmd --config /dev/null -P standby.conf --state-dir standby --socket standby.sock
 	standby=$!
-	wait_for_line 60 standby.log 'partitions here differ'
+	wait_for_line 60 standby.log 'partition file here differs'
 	spares_the_ports_a_standbys_key
 	if ((EUID == 0)) && setpriv --reuid 54321 true; then
 		hides_the_layout

@@ -233,12 +233,32 @@ static void registrations_end_under_another_master(void **state)
 	rig_settle(rig, SECONDS(30));
 	assert_int_equal(client_count(client, &sa_service_layout), 1);
 
+	/* It shares no state, as OpenSM would not. */
+	rig->secrets[1].bytes[0] ^= 1;
 	rig_start(rig, 1, rig_host(rig, 7), &(struct rig_files){ .options = "sm_priority 15" });
 	rig_await_state(rig, 1, SM_MASTER, SECONDS(30));
 	rig_run(rig, SECONDS(30));
 	rig_kill(rig, 1);
 	rig_settle(rig, SECONDS(30));
 	assert_int_equal(client_count(client, &sa_service_layout), 0);
+	client_close(client);
+	rig_destroy(rig);
+}
+
+static void registrations_pass_between_managers_with_one_secret(void **state)
+{
+	struct rig *rig = subnet_up("fattree2 4", NULL);
+	struct client *client = client_open(rig, 1);
+
+	assert_int_equal(advertise(client, 1, UINT32_MAX), SA_OK);
+	rig_start(rig, 1, rig_host(rig, 7), &(struct rig_files){ .options = "sm_priority 15" });
+	rig_await_state(rig, 1, SM_MASTER, SECONDS(30));
+	rig_settle(rig, SECONDS(30));
+	assert_int_equal(advertise(client, 2, UINT32_MAX), SA_OK);
+	rig_run(rig, SECONDS(2));
+	rig_kill(rig, 1);
+	rig_settle(rig, SECONDS(30));
+	assert_int_equal(client_count(client, &sa_service_layout), 2);
 	client_close(client);
 	rig_destroy(rig);
 }
@@ -422,6 +442,7 @@ int main(void)
 		cmocka_unit_test(an_alias_reaches_no_other_port_after_a_cable_was_moved),
 		cmocka_unit_test(registrations_survive_a_restart),
 		cmocka_unit_test(registrations_end_under_another_master),
+		cmocka_unit_test(registrations_pass_between_managers_with_one_secret),
 		cmocka_unit_test(damaged_registrations_do_not_stop_a_start),
 		cmocka_unit_test(secrets_need_the_sa_key),
 		cmocka_unit_test(the_well_known_key_reveals_no_secret),

@@ -159,7 +159,7 @@ static int send_nothing(struct mad_port *port, const uint8_t *mad, size_t length
 }
 
 /* A manager cannot be destroyed inside its own call, so it is cut off from the world until then. */
-static int save(struct store *disk, const char *name, const char *text, struct error *error)
+static bool survives_to_write(struct store *disk)
 {
 	struct rig_process *process = CONTAINER_OF(disk, struct rig_process, disk);
 	bool completes = process->doom == SPARED || process->doom == DIES_AFTER_SAVE;
@@ -170,7 +170,32 @@ static int save(struct store *disk, const char *name, const char *text, struct e
 			process->port->send = send_nothing;
 		loop_timer_start_within(process->die, 0);
 	}
-	return completes ? store_behind(disk)->save(store_behind(disk), name, text, error) : 0;
+	return completes;
+}
+
+static int save(struct store *disk, const char *name, const char *text, struct error *error)
+{
+	struct store *behind = store_behind(disk);
+
+	return survives_to_write(disk) ? behind->save(behind, name, text, error) : 0;
+}
+
+/* Of what is appended as the manager dies, half reaches the disk. It must hear of no success. */
+static int append(struct store *disk, const char *name, const char *text, bool is_synced,
+		  struct error *error)
+{
+	const struct rig_process *process = CONTAINER_OF(disk, struct rig_process, disk);
+	struct store *behind = store_behind(disk);
+	bool was_dead = process->doom == DEAD;
+
+	if (survives_to_write(disk))
+		return behind->append(behind, name, text, is_synced, error);
+
+	char *half = xasprintf("%.*s", was_dead ? 0 : (int)strlen(text) / 2, text);
+
+	behind->append(behind, name, half, is_synced, NULL);
+	free(half);
+	return error_set(error, -EIO, "the manager is dead");
 }
 
 static void die(void *context)
@@ -243,7 +268,7 @@ struct rig *rig_create(const struct topology *topology, const struct lab_options
 			.event_counts = json_object(),
 			.attach = loop_timer_create(rig->loop, attach, process),
 			.die = loop_timer_create(rig->loop, die, process),
-			.disk = { load, save, set_aside, NULL },
+			.disk = { load, save, set_aside, NULL, append, NULL },
 		};
 	}
 	return rig;

@@ -58,6 +58,7 @@ static int change(const struct invocation *call, const char *request, json_t *ar
 
 	json_put_text(arguments, "name", call->arguments[0]);
 	json_put_flag(arguments, "dry_run", is_dry_run);
+	json_put_flag(arguments, "no_wait", option_given(call, "no-wait"));
 
 	int status = client_call(call, request, arguments, &reply);
 

@@ -7,6 +7,11 @@ int unapplied_await(const struct invocation *call, uint16_t pkey, struct reply *
 {
 	if (option_given(call, "no-wait"))
 		return EXIT_SOUND;
+	if (json_get_flag(reply->result, "applied")) {
+		json_put_count(report, "unapplied_count", 0);
+		json_put(report, "unapplied", json_array());
+		return EXIT_SOUND;
+	}
 
 	/* A wait that runs out says so. What counts is whether the ports hold their keys. */
 	int status = client_wait_for_round(call, "applying the change", reply);

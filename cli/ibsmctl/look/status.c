@@ -49,6 +49,27 @@ static void add_role(struct table *table, const json_t *status)
 	}
 }
 
+static void add_replication(struct table *table, const json_t *status)
+{
+	const json_t *replication = json_object_get(status, "replication");
+	const json_t *peers = json_object_get(replication, "peers");
+	bool is_master = !strcmp(json_get_text(status, "state"), "master");
+
+	for (size_t i = 0; i < json_array_size(peers); i++) {
+		const json_t *peer = json_array_get(peers, i);
+		const char *state = json_get_text(peer, "state");
+
+		table_cell(table, "%s", is_master ? "Standby" : "Copy");
+		table_cell(table, "%s%s%s, at change %lld",
+			   is_master ? phrase_label(json_object_get(peer, "port")).text : "",
+			   is_master ? ": " : "",
+			   !strcmp(state, "in_step")	? "in step" :
+			   !strcmp(state, "no_contact") ? "no contact" :
+							  state,
+			   json_get_integer(peer, "sequence"));
+	}
+}
+
 static void add_fabric(struct table *table, const json_t *status)
 {
 	table_cell(table, "Fabric");
@@ -197,6 +218,7 @@ static int run(const struct invocation *call)
 		struct table *table = table_create("|");
 
 		add_role(table, reply.result);
+		add_replication(table, reply.result);
 		add_fabric(table, reply.result);
 		add_routing(table, reply.result);
 		add_history(table, reply.result);
