@@ -159,6 +159,8 @@ void adapter_send(struct traffic *traffic, struct host *host, struct packet *pac
 	uint64_t fetched_ps = host_cost_use_bus(&host->cost, &traffic->setup.bus, BUS_TO_ADAPTER,
 						packet->payload_bytes, traffic->now_ps);
 
+	if (host->link->owes_sent)
+		link_report_sent(traffic, host->link);
 	host->lines[lane->vl].fetched++;
 	if (fetched_ps == traffic->now_ps)
 		link_enqueue(traffic, lane, packet);
@@ -229,12 +231,19 @@ void adapter_run(struct traffic *traffic, struct host *host)
 	}
 }
 
-void adapter_on_sent(struct traffic *traffic, const struct lane *lane)
+bool adapter_has_backlog(const struct traffic *traffic, const struct link *link)
 {
-	struct host *host = &traffic->hosts[lane->link->from_rank];
+	const struct send_line *lines = traffic->hosts[link->from_rank].lines;
 
-	host->lines[lane->vl].fetched--;
-	adapter_run(traffic, host);
+	for (unsigned int vl = 0; vl < link->lane_count; vl++)
+		if (!STAILQ_EMPTY(&lines[vl].ends) || lines[vl].fetched > (vl == link->last_vl))
+			return true;
+	return false;
+}
+
+void adapter_count_sent(struct traffic *traffic, const struct link *link)
+{
+	traffic->hosts[link->from_rank].lines[link->last_vl].fetched--;
 }
 
 /* Moves new data to memory and to the application. Returns when the adapter is rid of it. */

@@ -47,9 +47,13 @@ void adapter_run(struct traffic *traffic, struct host *host);
 /* Sends a packet without waiting for a turn: an acknowledgement. */
 void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet);
 
+/* Whether more is waiting than the packet that the adapter's link has just taken. */
+bool adapter_has_backlog(const struct traffic *traffic, const struct link *link);
+/* The link's last packet is out, which makes room to fetch another. */
+void adapter_count_sent(struct traffic *traffic, const struct link *link);
+
 void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned int vl);
 void adapter_on_delay_over(struct traffic *traffic, struct pair_end *end);
-void adapter_on_sent(struct traffic *traffic, const struct lane *lane);
 void adapter_on_tail(struct traffic *traffic, struct packet *packet);
 
 #endif

@@ -13,6 +13,8 @@ enum {
 	SLOTS = 1 << DIGIT_BITS,
 	LEVELS = 5,
 	CHUNK_EVENTS = 32,
+	SLAB_BYTES = 2 << 20,
+	WRITE_AHEAD_EVENTS = 4,
 	CROWD_EVENTS = 12,
 };
 
@@ -55,6 +57,8 @@ struct agenda {
 
 	struct agenda_preview preview;
 	struct chunk *spare;
+	struct chunk **slabs; /* the chunks come from these, which lie on huge pages */
+	size_t slab_count, slab_capacity, chunks_left;
 	struct level levels[LEVELS];
 };
 
@@ -67,21 +71,11 @@ struct agenda *agenda_create(const struct agenda_preview *preview)
 	return agenda;
 }
 
-static void free_chunks(struct chunk *chunk)
-{
-	while (chunk) {
-		struct chunk *next = chunk->next;
-
-		free(chunk);
-		chunk = next;
-	}
-}
-
 void agenda_destroy(struct agenda *agenda)
 {
-	for (size_t i = 0; i < (size_t)LEVELS * SLOTS; i++)
-		free_chunks(agenda->levels[i / SLOTS].slots[i % SLOTS].first);
-	free_chunks(agenda->spare);
+	for (size_t i = 0; i < agenda->slab_count; i++)
+		free(agenda->slabs[i]);
+	free(agenda->slabs);
 	free(agenda->sorted);
 	free(agenda->scratch);
 	free(agenda->latecomers);
@@ -122,6 +116,16 @@ static const struct agenda_event *take_latecomer(struct agenda *agenda)
 	return &agenda->last_latecomer;
 }
 
+static struct chunk *new_chunk(struct agenda *agenda)
+{
+	if (!agenda->chunks_left) {
+		*ARRAY_PUSH(agenda->slabs, agenda->slab_count, agenda->slab_capacity) =
+			xmalloc_matrix(SLAB_BYTES);
+		agenda->chunks_left = SLAB_BYTES / sizeof(struct chunk);
+	}
+	return &agenda->slabs[agenda->slab_count - 1][--agenda->chunks_left];
+}
+
 static void extend_slot(struct agenda *agenda, struct level *level, unsigned int index)
 {
 	struct slot *slot = &level->slots[index];
@@ -130,7 +134,7 @@ static void extend_slot(struct agenda *agenda, struct level *level, unsigned int
 	if (chunk)
 		agenda->spare = chunk->next;
 	else
-		chunk = xmalloc(sizeof(*chunk));
+		chunk = new_chunk(agenda);
 	chunk->next = NULL;
 	*(slot->last ? &slot->last->next : &slot->first) = chunk;
 	slot->last = chunk;
@@ -150,7 +154,11 @@ static inline struct agenda_event *place_for(struct agenda *agenda, uint64_t win
 
 	if (slot->count % CHUNK_EVENTS == 0)
 		extend_slot(agenda, level, window % SLOTS);
-	return &slot->last->events[slot->count++ % CHUNK_EVENTS];
+	size_t index = slot->count++ % CHUNK_EVENTS;
+
+	__builtin_prefetch(&slot->last->events[MIN(index + WRITE_AHEAD_EVENTS, CHUNK_EVENTS - 1)],
+			   1);
+	return &slot->last->events[index];
 }
 
 void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
@@ -248,8 +256,6 @@ static void open_next_window(struct agenda *agenda)
 		sort_by_insertion(agenda->sorted, agenda->count);
 		return;
 	}
-	if (agenda->preview.see)
-		agenda->preview.see(agenda->preview.context, agenda->sorted, agenda->count);
 	distribute(agenda->sorted, agenda->scratch, agenda->count, 0);
 	distribute(agenda->scratch, agenda->sorted, agenda->count, RADIX_BITS);
 }
@@ -265,6 +271,10 @@ const struct agenda_event *agenda_take(struct agenda *agenda)
 			return NULL;
 		open_next_window(agenda);
 	}
+	if (agenda->taken % AGENDA_PREVIEW_EVENTS == 0 && agenda->preview.see &&
+	    agenda->count - agenda->taken >= CROWD_EVENTS)
+		agenda->preview.see(agenda->preview.context, &agenda->sorted[agenda->taken],
+				    MIN(agenda->count - agenda->taken, AGENDA_PREVIEW_EVENTS));
 	return &agenda->sorted[agenda->taken++];
 }
 

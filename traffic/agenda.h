@@ -17,7 +17,9 @@ struct agenda_event {
 
 struct agenda;
 
-/* Sees a crowded window's events, unsorted, just before they are taken. */
+enum { AGENDA_PREVIEW_EVENTS = 256 };
+
+/* Sees the events of a crowded window just before they are taken, up to that many at a time. */
 struct agenda_preview {
 	void (*see)(void *context, const struct agenda_event *events, size_t count);
 	void *context;

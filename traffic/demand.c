@@ -66,6 +66,43 @@ static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin
 	return as_origin == is_read(tally) ? 1 : rate_of(source) * (1 - hot_share_of(source));
 }
 
+/* The switches that some traffic has reached after a number of hops. */
+struct front {
+	uint32_t *switches;
+	double *rates; /* by switch index; 0 for those that are not listed */
+	size_t count;
+};
+
+static void add_to_front(struct front *front, uint32_t index, double rate)
+{
+	if (index == NO_INDEX || rate <= 0)
+		return;
+	if (front->rates[index] == 0)
+		front->switches[front->count++] = index;
+	front->rates[index] += rate;
+}
+
+/* Empties the first front towards one host. Routes that meet are followed only once from there. */
+static void add_from_front(const struct tally *tally, struct front fronts[2], const struct host *to)
+{
+	for (unsigned int hops = 0; fronts[hops % 2].count; hops++) {
+		struct front *front = &fronts[hops % 2];
+
+		while (front->count) {
+			uint32_t index = front->switches[--front->count];
+			const struct link *output =
+				switch_output(&tally->traffic->switches[index], to->lid);
+			double rate = front->rates[index];
+
+			front->rates[index] = 0;
+			if (!output || hops == ROUTE_MAX_HOPS)
+				continue;
+			tally->rates[output - tally->traffic->links] += rate;
+			add_to_front(&fronts[(hops + 1) % 2], output->to_switch, rate);
+		}
+	}
+}
+
 /* The hosts of one switch share their routes, which spares a walk for each pair. */
 static void add_spread(const struct tally *tally)
 {
@@ -74,7 +111,13 @@ static void add_spread(const struct tally *tally)
 	bool skips_self = class->self != ANSWER_YES || class->pattern == PATTERN_ALLTOALL;
 	double *origins = xcalloc(traffic->topology->switch_count, sizeof(*origins));
 	double choices = traffic->host_count - skips_self, destinations = 0;
+	struct front fronts[2];
 
+	for (size_t i = 0; i < ARRAY_SIZE(fronts); i++)
+		fronts[i] =
+			(struct front){ xcalloc(traffic->topology->switch_count, sizeof(uint32_t)),
+					xcalloc(traffic->topology->switch_count, sizeof(double)),
+					0 };
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
 		destinations += factor_of(tally, rank, false);
 		if (traffic->hosts[rank].link->to_switch != NO_INDEX)
@@ -92,9 +135,13 @@ static void add_spread(const struct tally *tally)
 			double others = origins[i] -
 					(skips_self && i == host->link->to_switch ? origin : 0);
 
-			if (others > 0)
-				add_from_switch(tally, i, host, others * destination / choices);
+			add_to_front(fronts, i, others * destination / choices);
 		}
+		add_from_front(tally, fronts, host);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fronts); i++) {
+		free(fronts[i].switches);
+		free(fronts[i].rates);
 	}
 	free(origins);
 }

@@ -68,34 +68,32 @@ static inline void await_sent(struct traffic *traffic, struct link *link)
 static void transmit(struct traffic *traffic, struct lane *lane, struct packet *packet)
 {
 	struct link *link = lane->link;
-	uint64_t wire_ps = physical_transfer_ps(link->ps_per_byte, packet->wire_bytes);
 
 	if (link->arbiter)
 		arbiter_charge(link->arbiter, packet->wire_bytes);
-	lane->credits -= packet_blocks(packet);
-	lane->busy_ps += wire_ps;
-	lane->packets++;
-	traffic->packet_hops++;
-
-	link->last_sender = lane;
-	link->sent_ps = traffic->now_ps + wire_ps;
+	link->last_vl = lane->vl;
 	link->hold = switch_take_hold(packet);
-	if (link->is_from_switch && traffic->setup.queues == QUEUES_VOQ && !link->hold.original) {
+	link_carry(traffic, link, lane, packet, traffic->now_ps);
+	if (!link->is_from_switch) {
+		link->owes_sent = true;
+		if (adapter_has_backlog(traffic, link))
+			await_sent(traffic, link);
+	} else if (traffic->setup.queues == QUEUES_VOQ && !link->hold.original) {
 		link_return_credits(traffic, link->hold.lane, link->hold.blocks, link->sent_ps);
 		link->hold.lane = NULL;
 	} else {
 		await_sent(traffic, link);
 	}
+}
 
-	packet->came_by = lane;
-	packet->input = link->to_number;
-	packet->switch_index = (uint16_t)link->to_switch;
-	if (link->to_switch != NO_INDEX)
-		network_schedule(traffic, traffic->now_ps + link->delay_ps, EVENT_HEAD_AT_SWITCH,
-				 packet);
-	else
-		network_schedule(traffic, link->sent_ps + link->delay_ps, EVENT_TAIL_AT_ADAPTER,
-				 packet);
+void link_report_sent(struct traffic *traffic, struct link *link)
+{
+	if (link_is_busy(traffic, link)) {
+		await_sent(traffic, link);
+		return;
+	}
+	link->owes_sent = false;
+	adapter_count_sent(traffic, link);
 }
 
 static inline void send_one_of(struct traffic *traffic, struct link *link, unsigned int ready_vls)
@@ -173,10 +171,14 @@ void link_send_from(struct traffic *traffic, struct link *link, unsigned int inp
 void link_on_sent(struct traffic *traffic, struct link *link)
 {
 	/* The link counts as busy until what this sets free has joined its queues. */
-	if (!link->is_from_switch)
-		adapter_on_sent(traffic, link->last_sender);
-	else if (link->hold.lane)
+	if (link->owes_sent) {
+		link->owes_sent = false;
+		adapter_count_sent(traffic, link);
+		adapter_run(traffic, &traffic->hosts[link->from_rank]);
+	} else if (link->hold.lane) {
 		switch_on_sent(traffic, &link->hold);
+		link->hold.lane = NULL;
+	}
 	link->awaits_sent = false;
 	try_to_send(traffic, link);
 }
@@ -215,7 +217,7 @@ void link_on_lifetime(struct traffic *traffic, struct lane *lane)
 /* What busy_ps already holds of the packet that is going out. */
 static uint64_t busy_ahead_ps(const struct traffic *traffic, const struct lane *lane)
 {
-	return lane->link->last_sender == lane ?
+	return lane->link->last_vl == lane->vl ?
 		       MAX(lane->link->sent_ps, traffic->now_ps) - traffic->now_ps :
 		       0;
 }

@@ -2,6 +2,7 @@
 #ifndef TRAFFIC_LINK_H
 #define TRAFFIC_LINK_H
 
+#include "base/alloc.h"
 #include "traffic/network.h"
 
 /* NULL if the link drops that SL. */
@@ -40,6 +41,50 @@ static inline bool link_is_busy(const struct traffic *traffic, const struct link
 {
 	return link->awaits_sent || traffic->now_ps < link->sent_ps;
 }
+
+/* Puts a packet on the cable from start_ps on, and has it arrive. */
+static inline void link_carry(struct traffic *traffic, struct link *link, struct lane *lane,
+			      struct packet *packet, uint64_t start_ps)
+{
+	uint64_t wire_ps = physical_transfer_ps(link->ps_per_byte, packet->wire_bytes);
+	bool ends_at_switch = link->to_switch != NO_INDEX;
+
+	lane->credits -= packet_blocks(packet);
+	lane->busy_ps += wire_ps;
+	lane->packets++;
+	traffic->packet_hops++;
+	link->start_ps = start_ps;
+	link->sent_ps = start_ps + wire_ps;
+	packet->came_by = lane;
+	packet->input = link->to_number;
+	packet->switch_index = (uint16_t)link->to_switch;
+	network_schedule(traffic, start_ps + link->delay_ps + (ends_at_switch ? 0 : wire_ps),
+			 ends_at_switch ? EVENT_HEAD_AT_SWITCH : EVENT_TAIL_AT_ADAPTER, packet);
+}
+
+/*
+ * While credits are plenty and no input has two packets waiting, inputs that take turns are served
+ * in the order of arrival. A packet's time on the cable is then known as it arrives, and is booked
+ * at once, which saves the queue and an event. False if the unicast packet has to be queued.
+ */
+static inline bool link_book(struct traffic *traffic, struct link *link, struct packet *packet)
+{
+	struct lane *lane = link->lanes, *buffer = packet->came_by;
+	uint32_t waiting_inputs = link->start_ps > traffic->now_ps ? link->booked_inputs : 0;
+	uint32_t input_bit = 1U << packet->input % 32;
+
+	if (!link->can_book || link->awaits_sent || lane->waiting.first ||
+	    waiting_inputs & input_bit || sl2vl_lookup(link->sl2vl, packet->sl) ||
+	    lane->credits < traffic->buffer_blocks / 2 + packet_blocks(packet))
+		return false;
+	link->booked_inputs = waiting_inputs | input_bit;
+	link_carry(traffic, link, lane, packet, MAX(link->sent_ps, traffic->now_ps));
+	link_return_credits(traffic, buffer, packet_blocks(packet), link->sent_ps);
+	return true;
+}
+
+/* For an adapter with more to send: has it hear when its last packet is out, or that it is. */
+void link_report_sent(struct traffic *traffic, struct link *link);
 
 /* Draws whether a packet that arrives was damaged on its cable. */
 static inline bool link_draw_loss(struct traffic *traffic)

@@ -10,6 +10,9 @@
 
 enum { HOQ_LIFE_INFINITE = 20, HOQ_LIFE_UNIT_PS = 4096000 };
 
+/* Longer than any packet takes on any cable. */
+#define LONG_LIFE_PS (100 * PS_PER_US)
+
 static uint64_t programmed_sl2vl(const struct traffic *traffic, uint32_t port, unsigned int input)
 {
 	const struct vl_plan *plan = traffic->path.tables->plan;
@@ -145,6 +148,13 @@ static void open_lanes(struct traffic *traffic, struct link *link)
 		arbiter_destroy(arbiter);
 }
 
+static bool can_book(const struct traffic *traffic, const struct link *link)
+{
+	return link->is_from_switch && link->lane_count == 1 && !link->arbiter &&
+	       !link->sl2vl_by_input && traffic->setup.queues == QUEUES_VOQ &&
+	       (!link->hoq_life_ps || link->hoq_life_ps >= LONG_LIFE_PS);
+}
+
 void network_create(struct traffic *traffic)
 {
 	const struct topology *topology = traffic->topology;
@@ -174,8 +184,10 @@ void network_create(struct traffic *traffic)
 	}
 	traffic->most_blocks_per_ps = 1 / (traffic->fastest_ps_per_byte * PACKET_MIN_BYTES - 1);
 	traffic->lanes = xcalloc_huge(network_lane_count(traffic), sizeof(*traffic->lanes));
-	for (uint32_t port = 0; port < topology->port_count; port++)
+	for (uint32_t port = 0; port < topology->port_count; port++) {
 		open_lanes(traffic, &traffic->links[port]);
+		traffic->links[port].can_book = can_book(traffic, &traffic->links[port]);
+	}
 }
 
 void network_destroy(struct traffic *traffic)

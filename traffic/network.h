@@ -38,28 +38,31 @@ struct buffer_hold {
 	uint32_t blocks;
 };
 
-/* One direction of a cable. What every packet needs comes first. */
+/* One direction of a cable. The first cache line has all that link_book() needs. */
 struct link {
 	struct lane *lanes; /* by VL */
 	double ps_per_byte;
-	uint64_t delay_ps;	 /* of the cable, and of the devices' pipelines */
-	uint32_t to_switch;	 /* its index; NO_INDEX if it leads to an adapter */
-	struct arbiter *arbiter; /* NULL if the run needs only VL 0 */
+	uint64_t delay_ps; /* of the cable, and of the devices' pipelines */
 	uint64_t sl2vl;
-	uint64_t *sl2vl_by_input; /* instead, where inputs differ */
-	uint8_t lane_count;	  /* 0 without a cable */
-	uint8_t to_number;	  /* of the port at the far end */
+	uint64_t start_ps, sent_ps; /* when the last packet that it was given begins and ends */
+	uint32_t booked_inputs;	    /* a bit for each, modulo 32, whose packet has yet to begin */
+	uint32_t to_switch;	    /* its index; NO_INDEX if it leads to an adapter */
+	uint8_t lane_count;	    /* 0 without a cable */
+	uint8_t to_number;	    /* of the port at the far end */
 	uint8_t input_count;
 	bool is_from_switch;
+	bool can_book;	  /* it leaves a switch, and only the order of arrival decides on it */
 	bool awaits_sent; /* EVENT_SENT is scheduled, as it is only if something depends on it */
+	bool owes_sent;	  /* its adapter has not heard that the last packet is out, or will be */
 	bool is_crossing; /* with matched queues: the far switch is forwarding one of its packets */
 
-	struct lane *last_sender;
-	uint64_t sent_ps;	 /* when its packet ends */
-	struct buffer_hold hold; /* to be freed then; no lane if there is none */
-	uint64_t hoq_life_ps;	 /* 0 for ever */
+	struct arbiter *arbiter;  /* NULL if the run needs only VL 0 */
+	uint64_t *sl2vl_by_input; /* instead of sl2vl, where inputs differ */
+	struct buffer_hold hold;  /* to be freed at sent_ps; no lane if there is none */
+	uint64_t hoq_life_ps;	  /* 0 for ever */
 	uint32_t port;
 	uint32_t from_rank, to_rank; /* of a host at that end, or NO_INDEX */
+	uint8_t last_vl;	     /* of the last packet */
 } __attribute__((aligned(64)));
 
 /* One VL of a link: the packets that wait for it, and the buffer at its far end. */
@@ -113,6 +116,7 @@ struct traffic {
 	uint64_t open_messages;
 	bool ack_timers_are_running;
 
+	struct bottleneck bottleneck;
 	uint64_t warmup_ps, duration_ps;
 	uint64_t warmup_round_ps; /* the warm-up is two of these, or more until it settles */
 	uint64_t made_before_round, ended_before_round, ended_in_previous_round;

@@ -1,5 +1,7 @@
 #include "traffic/prefetch.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "traffic/switch.h"
 #include "traffic/workload.h"
@@ -9,10 +11,10 @@ enum { DEPTHS = 4, LINE_BYTES = 64 };
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* To the second-level cache: a burst of requests for the first is partly ignored. */
+/* A real load, since the processor ignores part of a burst of prefetch instructions. */
 INLINE void fetch(const void *object)
 {
-	__builtin_prefetch(object, 0, 2);
+	(void)*(const volatile char *)object;
 }
 
 INLINE void fetch_two_lines(const void *object)
@@ -56,11 +58,15 @@ INLINE void for_head(const struct traffic *traffic, const struct packet *packet,
 	const struct lane *lane = lanes_of(traffic, output);
 
 	if (depth == 2) {
-		fetch_link(traffic, output);
+		fetch(output);
+		for (unsigned int vl = 0; vl < traffic->vls; vl++)
+			fetch(&lane[vl]);
 		if (traffic->has_mixed_rates)
 			fetch(packet->came_by->link);
-	} else if (lane->input_tails) {
-		fetch(&lane->input_tails[packet->input]);
+	} else if (!output->can_book || lane->waiting.first) {
+		fetch(&output->arbiter);
+		if (lane->input_tails)
+			fetch(&lane->input_tails[packet->input]);
 		fetch(lane->waiting.first ? lane->waiting.last : packet);
 	}
 }
@@ -106,7 +112,7 @@ INLINE void for_sent(const struct traffic *traffic, const struct link *link, int
 		fetch_link(traffic, link);
 		return;
 	}
-	for_first_waiting(link->last_sender, depth - 1);
+	for_first_waiting(&link->lanes[link->last_vl], depth - 1);
 	if (!link->is_from_switch && depth == 1)
 		fetch(&traffic->hosts[link->from_rank]);
 	else if (!link->is_from_switch && depth == 2)
@@ -144,34 +150,40 @@ INLINE void for_source(const struct traffic *traffic, const struct source *sourc
 	}
 }
 
-INLINE void fetch_at_depth(const struct traffic *traffic, const struct agenda_event *events,
-			   size_t count, int depth)
+/* Grouped by kind, so that the loops over them have no branch that the processor cannot predict. */
+struct batch {
+	const void *targets[EVENT_END_OF_STEP + 1][AGENDA_PREVIEW_EVENTS];
+	size_t counts[EVENT_END_OF_STEP + 1];
+};
+
+INLINE void fetch_at_depth(const struct traffic *traffic, const struct batch *batch, int depth)
 {
-	for (const struct agenda_event *event = events; event < events + count; event++) {
-		if (event->kind == EVENT_HEAD_AT_SWITCH)
-			for_head(traffic, event->target, depth);
-		else if (event->kind == EVENT_SENT)
-			for_sent(traffic, event->target, depth);
-		else if (event->kind == EVENT_CREDITS)
-			for_credits(event->target, depth);
-		else if (event->kind == EVENT_TAIL_AT_ADAPTER)
-			for_tail(traffic, event->target, depth);
-		else if (event->kind == EVENT_SOURCE_DUE)
-			for_source(traffic, event->target, depth);
-	}
+	for (size_t i = 0; i < batch->counts[EVENT_HEAD_AT_SWITCH]; i++)
+		for_head(traffic, batch->targets[EVENT_HEAD_AT_SWITCH][i], depth);
+	for (size_t i = 0; i < batch->counts[EVENT_SENT]; i++)
+		for_sent(traffic, batch->targets[EVENT_SENT][i], depth);
+	for (size_t i = 0; i < batch->counts[EVENT_CREDITS]; i++)
+		for_credits(batch->targets[EVENT_CREDITS][i], depth);
+	for (size_t i = 0; i < batch->counts[EVENT_TAIL_AT_ADAPTER]; i++)
+		for_tail(traffic, batch->targets[EVENT_TAIL_AT_ADAPTER][i], depth);
+	for (size_t i = 0; i < batch->counts[EVENT_SOURCE_DUE]; i++)
+		for_source(traffic, batch->targets[EVENT_SOURCE_DUE][i], depth);
 }
 
 void prefetch_events(void *context, const struct agenda_event *events, size_t count)
 {
 	const struct traffic *traffic = context;
+	struct batch batch;
 
+	memset(batch.counts, 0, sizeof(batch.counts));
+	for (size_t i = 0; i < count; i++)
+		batch.targets[events[i].kind][batch.counts[events[i].kind]++] = events[i].target;
 #pragma GCC unroll 4
 	for (int depth = 0; depth < DEPTHS; depth++)
-		fetch_at_depth(traffic, events, count, depth);
+		fetch_at_depth(traffic, &batch, depth);
 	/* A packet that leaves a FIFO lets the next one go on its way. */
 	for (int depth = DEPTHS; traffic->setup.queues == QUEUES_FIFO && depth < DEPTHS + 2;
 	     depth++)
-		for (size_t i = 0; i < count; i++)
-			if (events[i].kind == EVENT_SENT)
-				for_sent(traffic, events[i].target, depth);
+		for (size_t i = 0; i < batch.counts[EVENT_SENT]; i++)
+			for_sent(traffic, batch.targets[EVENT_SENT][i], depth);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "traffic/demand.h"
 #include "traffic/jobs.h"
 #include "traffic/link.h"
 #include "traffic/workload.h"
@@ -97,7 +96,7 @@ void traffic_result_collect(const struct traffic *traffic, struct traffic_result
 		.has_congestion_control = traffic->congestion,
 		.marked_packets = traffic->marked_packets,
 		.total = read_flow(traffic, traffic->workloads, traffic->setup.class_count),
-		.bottleneck = demand_find_bottleneck(traffic),
+		.bottleneck = traffic->bottleneck,
 		.class_count = traffic->setup.class_count,
 		.classes = xcalloc(traffic->setup.class_count, sizeof(*result->classes)),
 		.host_count = traffic->host_count,

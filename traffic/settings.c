@@ -11,7 +11,7 @@
 const char *const queues_names[] = { "fifo", "voq", "matched", NULL };
 const char *const service_names[] = { "auto", "rc", "uc", "rd", "ud", NULL };
 const char *const operation_names[] = { "send", "write", "read", NULL };
-const char *const arrivals_names[] = { "poisson", "periodic", "bursts", "slotted", NULL };
+static const char *const arrivals_names[] = { "poisson", "periodic", "bursts", "slotted", NULL };
 const char *const pattern_names[] = { "uniform", "hotspot",   "incast",	  "permutation",
 				      "shift",	 "allreduce", "alltoall", "pingpong",
 				      "matrix",	 "multicast", NULL };

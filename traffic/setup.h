@@ -31,7 +31,7 @@ enum pattern {
 
 /* By value, ending with NULL. */
 extern const char *const queues_names[], *const service_names[], *const operation_names[];
-extern const char *const arrivals_names[], *const pattern_names[];
+extern const char *const pattern_names[];
 
 struct payload {
 	enum { PAYLOAD_MIX, PAYLOAD_RANGE, PAYLOAD_EXPONENTIAL } shape;

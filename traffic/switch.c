@@ -89,10 +89,10 @@ static inline void forward(struct traffic *traffic, struct packet *packet)
 	}
 	struct link *output = is_circling ? NULL : unicast_output(traffic, packet);
 
-	if (output)
-		queue_at(traffic, output, packet);
-	else
+	if (!output)
 		switch_drop(traffic, packet, packet->came_by, DROP_NO_ROUTE);
+	else if (!link_book(traffic, output, packet))
+		queue_at(traffic, output, packet);
 }
 
 void switch_on_first_in_fifo(struct traffic *traffic, struct packet *packet)

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "traffic/congestion.h"
 #include "traffic/deadlock.h"
+#include "traffic/demand.h"
 #include "traffic/link.h"
 #include "traffic/prefetch.h"
 #include "traffic/switch.h"
@@ -35,6 +36,7 @@ static int plan_run(struct traffic *traffic, struct error *error)
 {
 	const struct traffic_setup *setup = &traffic->setup;
 
+	traffic->bottleneck = demand_find_bottleneck(traffic);
 	traffic->duration_ps =
 		setup->duration_ps ? setup->duration_ps : workloads_suggest_duration(traffic);
 	traffic->warmup_ps =

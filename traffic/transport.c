@@ -464,12 +464,3 @@ void transport_on_ack_timers(struct traffic *traffic)
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
 		adapter_run(traffic, &traffic->hosts[rank]);
 }
-
-uint64_t transport_count_unsent(const struct traffic *traffic)
-{
-	uint64_t count = 0;
-
-	HASH_FOR_EACH(pair, traffic->pairs)
-		count += pair->sending ? pair->next_serial - pair->sending->serial : 0;
-	return count;
-}

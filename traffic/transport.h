@@ -38,6 +38,4 @@ void transport_end_packet(struct traffic *traffic, struct packet *packet);
 
 void transport_on_ack_timers(struct traffic *traffic);
 
-uint64_t transport_count_unsent(const struct traffic *traffic);
-
 #endif

@@ -12,6 +12,10 @@
 enum {
 	RUN_PACKETS = 400000,
 	SOURCE_MIN_PACKETS = 600,
+	CALM_SOURCE_MIN_PACKETS = 200, /* where queues soon reach their steady state */
+	RUN_MIN_RELAXATIONS = 30,
+	CALM_MIN_BUFFER_BYTES = 32 << 10,
+	CALM_MIN_ACKED_BYTES = 1024,
 	SOURCE_MAX_MESSAGES = 50000,
 	RUN_MIN_MESSAGE_TIMES = 30,
 	RUN_MIN_CONGESTION_TIMERS = 100,
@@ -116,6 +120,44 @@ static double shortest_gap_ps(const struct traffic *traffic, const struct source
 		       fmax(source->interval_ps, message_wire_ps(source));
 }
 
+/* Whether the demand on the links is all that can make a class wait. */
+static bool is_limited_by_links(const struct traffic *traffic, const struct workload *workload)
+{
+	const struct traffic_setup *setup = &traffic->setup;
+	const struct traffic_class *class = workload->class;
+
+	if (setup->queues != QUEUES_VOQ || setup->buffer_bytes < CALM_MIN_BUFFER_BYTES ||
+	    setup->bus.gbps > 0 || setup->cpu_per_message_ps || setup->cpu_per_byte_ps ||
+	    setup->loss > 0 || setup->class_count > 1 || traffic->congestion)
+		return false;
+	/* The buffer has to cover the credits' round trip several times. */
+	if ((double)traffic->hosts->link->delay_ps * 4 >
+	    traffic->fastest_ps_per_byte * setup->buffer_bytes)
+		return false;
+	/* The demand leaves out multicast and acknowledgements. */
+	return !workload_is_closed(workload) && class->pattern != PATTERN_MULTICAST &&
+	       class->arrivals != ARRIVALS_BURSTS && !traffic_class_was_given(class, "depth") &&
+	       (class->service == SERVICE_UD ||
+		(class->service != SERVICE_RD && workload->mean_bytes >= CALM_MIN_ACKED_BYTES));
+}
+
+/*
+ * How many packets each source has to send for steady figures. A queue with the utilisation u
+ * forgets its state within about 2u / (1 - u)^2 messages, so far from saturation fewer are enough.
+ */
+static double packets_per_source(const struct traffic *traffic, const struct workload *workload)
+{
+	double use = traffic->bottleneck.demand;
+
+	if (use >= 1 || !is_limited_by_links(traffic, workload))
+		return SOURCE_MIN_PACKETS;
+	double relaxation_packets = 2 * use / ((1 - use) * (1 - use)) *
+				    packet_count((uint32_t)workload->mean_bytes, traffic->mtu);
+
+	return fmin(fmax(RUN_MIN_RELAXATIONS * relaxation_packets * use, CALM_SOURCE_MIN_PACKETS),
+		    SOURCE_MIN_PACKETS);
+}
+
 uint64_t workloads_suggest_duration(const struct traffic *traffic)
 {
 	double enough_ps = INFINITY, least_ps = 0;
@@ -135,7 +177,7 @@ uint64_t workloads_suggest_duration(const struct traffic *traffic)
 			message_ps = fmax(message_ps, message_time_ps(traffic, source));
 		}
 		double packets = fmax(RUN_PACKETS / (senders * workload->receivers),
-				      (double)SOURCE_MIN_PACKETS / workload->receivers);
+				      packets_per_source(traffic, workload) / workload->receivers);
 		double messages =
 			packets / packet_count((uint32_t)workload->mean_bytes, traffic->mtu);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "traffic/transport.h"
+#include "traffic/network.h"
 
 struct count {
 	const struct traffic *traffic;
@@ -57,7 +57,7 @@ struct traffic_census traffic_take_census(const struct traffic *traffic)
 {
 	size_t lane_count = network_lane_count(traffic);
 	struct count count = { traffic, xcalloc(lane_count, sizeof(*count.blocks)), 0 };
-	struct traffic_census census = { .unsent_messages = transport_count_unsent(traffic) };
+	struct traffic_census census = { .unsent_messages = traffic->open_messages };
 
 	agenda_visit(traffic->agenda, count_event, &count);
 	for (const struct lane *lane = traffic->lanes; lane < traffic->lanes + lane_count; lane++) {

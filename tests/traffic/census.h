@@ -7,7 +7,7 @@
 /* Found by searching the queues and cables between two advances, not by keeping count. */
 struct traffic_census {
 	uint64_t packets;	     /* on their way */
-	uint64_t unsent_messages;    /* posted, with a packet yet to be made */
+	uint64_t unsent_messages;    /* of unreliable services: with a packet yet to be made */
 	int64_t packets_unexplained; /* made, less those delivered, dropped or on their way */
 	uint32_t unbalanced_lanes;   /* whose credits and buffered blocks do not add up */
 };

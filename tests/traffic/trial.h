@@ -15,7 +15,7 @@ struct trial {
 	struct topology *topology;
 	const struct tables *tables;
 	struct traffic_result result;
-	double mean_messages; /* in the system while it was measured, if each is one packet */
+	double mean_messages; /* in the system while it was measured, if each is a datagram */
 	struct error refusal;
 };
 

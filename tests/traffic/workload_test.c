@@ -7,6 +7,7 @@
 #include "base/rng.h"
 #include "tests/support/files.h"
 #include "tests/traffic/trial.h"
+#include "traffic/network.h"
 
 #define DATAGRAM_NS ((2048 + DATAGRAM_OVERHEAD) * TRIAL_NS_PER_BYTE)
 #define GBPS_AT(load) ((load)*2048 * 8 / DATAGRAM_NS)
@@ -123,6 +124,62 @@ static void a_vl_of_its_own_escapes_congestion(void **state)
 
 	assert_true(apart_ns < TRIAL_ONE_WAY_NS(2) + 2 * DATAGRAM_NS);
 	assert_true(shared_ns > apart_ns + DATAGRAM_NS);
+}
+
+/* With a short lifetime, which no packet reaches here, every packet goes through the queues. */
+static void booking_a_cable_gives_what_queueing_gives(void **state)
+{
+	static const char *const workloads[] = { "load=0.5", "load=0.85", "load=0.6,payload=64-16K",
+						 "load=0.4,burst=8" };
+	struct trial *trial = *state;
+
+	trial_build(trial, "fattree2 8", "auto", 1);
+	for (size_t i = 0; i < sizeof(workloads) / sizeof(*workloads); i++) {
+		struct flow_result booked =
+			trial_run(trial, "%s,duration=300us,warmup=50us", workloads[i])->total;
+		struct flow_result queued =
+			trial_run(trial, "%s,duration=300us,warmup=50us,hoq-life=90us",
+				  workloads[i])
+				->total;
+
+		assert_int_equal(trial->result.drops[DROP_LIFETIME], 0);
+		assert_near(booked.accepted_load.mean, queued.accepted_load.mean, 0.002);
+		assert_near(booked.latency_ns.mean, queued.latency_ns.mean, 0.005);
+		assert_near(booked.p99_ns, queued.p99_ns, 0.02);
+	}
+}
+
+static uint64_t default_duration_ps(const struct trial *trial, const char *settings)
+{
+	struct traffic_setup setup;
+	struct traffic *traffic = NULL;
+
+	traffic_setup_init(&setup);
+	assert_int_equal(traffic_setup_apply(&setup, settings, NULL), 0);
+	assert_int_equal(traffic_create(&(struct data_path){ .tables = trial->tables }, &setup,
+					&traffic, NULL),
+			 0);
+
+	uint64_t duration_ps = traffic->duration_ps;
+
+	traffic_destroy(traffic);
+	return duration_ps;
+}
+
+/* On 2,048 hosts, at half load, a sender's 600 packets take 200 us. */
+static void only_a_run_far_from_saturation_is_short(void **state)
+{
+	static const char *const slow_to_settle[] = {
+		"queues=fifo", "buffer=8K",	  "burst=4", "bus=pcie3x8",
+		"service=rd",  "pattern=hotspot", "depth=1", "cable-delay=5us",
+	};
+	struct trial *trial = *state;
+
+	trial_build(trial, "fattree2 64", "auto", 1);
+	assert_int_equal(default_duration_ps(trial, "load=0.5"), 67 * PS_PER_US);
+	assert_int_equal(default_duration_ps(trial, "load=0.8"), 125 * PS_PER_US);
+	for (size_t i = 0; i < sizeof(slow_to_settle) / sizeof(*slow_to_settle); i++)
+		assert_true(default_duration_ps(trial, slow_to_settle[i]) >= 200 * PS_PER_US);
 }
 
 static void demand_foretells_the_use_of_the_busiest_link(void **state)
@@ -280,6 +337,8 @@ int main(void)
 		TRIAL_TEST(sizes_and_arrivals_keep_the_load),
 		TRIAL_TEST(percentiles_follow_a_burst),
 		TRIAL_TEST(a_vl_of_its_own_escapes_congestion),
+		TRIAL_TEST(booking_a_cable_gives_what_queueing_gives),
+		TRIAL_TEST(only_a_run_far_from_saturation_is_short),
 		TRIAL_TEST(demand_foretells_the_use_of_the_busiest_link),
 		TRIAL_TEST(the_warm_up_lasts_until_the_buffers_are_full),
 		TRIAL_TEST(a_seed_reproduces_a_run),
