@@ -55,6 +55,12 @@ static bool read_prefix(char *word, uint64_t *prefix)
 	return *prefix && !halves[1];
 }
 
+/* Link-local and site-local prefixes start with fe8 to fef, and no vendor's GUIDs do. */
+static bool looks_like_prefix(uint64_t value)
+{
+	return value >> 55 == LINK_LOCAL_PREFIX >> 55;
+}
+
 /* A title or a row of headings has nothing that could be a mistyped prefix or GUID. */
 static bool is_title(const char *text)
 {
@@ -83,7 +89,8 @@ static int read_line(void *context, struct line *line)
 	struct prefix_route route;
 	char *rest = line_without_comment(line);
 
-	if (!reader->routes.count && is_title(rest) && reader->title_lines++ < MAX_TITLE_LINES) {
+	if (*rest && !reader->routes.count && is_title(rest) &&
+	    reader->title_lines++ < MAX_TITLE_LINES) {
 		line_warn(line, reader->warnings, "this is taken for a title, and ignored");
 		return 0;
 	}
@@ -94,12 +101,17 @@ static int read_line(void *context, struct line *line)
 	if (!prefix)
 		return 0;
 	if (!guid || value_next_item(&rest, SEPARATORS))
-		return line_fail(line, "expected a subnet prefix and the GUID of a router's port");
+		return line_fail(
+			line,
+			"expected a subnet prefix and the GUID of a router's port, and nothing else");
 	if (!read_prefix(value_unquote(prefix), &route.prefix))
 		return line_fail(line,
 				 "expected a prefix of 64 bits such as 0xfec0000000000001, or *");
 	if (!read_guid(value_unquote(guid), &route.router_port_guid))
 		return line_fail(line, "expected a port GUID such as 0x0002c90300000011, or *");
+	if (looks_like_prefix(route.router_port_guid))
+		return line_fail(line,
+				 "the prefix has to come first, and the router's GUID second");
 	if (reader->routes.count == MAX_ROUTES)
 		return line_fail(line, "more than %d routes", MAX_ROUTES);
 	warn_if_unused(reader, line, route.prefix);
@@ -113,6 +125,8 @@ int prefix_routes_read(const char *path, uint64_t own_prefix, const struct warni
 	struct route_reader reader = { .own_prefix = own_prefix, .warnings = warnings };
 	int code = lines_read(path, MEBIBYTES(MAX_MEBIBYTES), read_line, &reader, error);
 
+	if (!code && !reader.routes.count && strcmp(path, "/dev/null") != 0)
+		warnings_add(warnings, "%s: the file lists no route", path);
 	if (code)
 		free(reader.routes.list);
 	else

@@ -11,3 +11,4 @@ dist_plots_DATA = docs/plots/load.svg docs/plots/size-bandwidth.svg docs/plots/s
 dist_doc_DATA += docs/tenants.md
 
 dist_doc_DATA += docs/high-availability.md
+dist_doc_DATA += docs/congestion.md

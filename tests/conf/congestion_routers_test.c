@@ -111,6 +111,7 @@ static void test_mistakes_in_routes(void **state)
 		{ "0x1fec0000000000002 *", "expected a prefix" },
 		{ "fec0::2 *", "expected a prefix" },
 		{ "fec0::/48 *", "expected a prefix" },
+		{ "0x0002c90300000071 0xfec0000000000002", "the prefix has to come first" },
 		{ "* router1", "expected a port GUID" },
 		{ "* 2.90E+12", "expected a port GUID" },
 		{ "* *\nmore routes", ":2: " },
