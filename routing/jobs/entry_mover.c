@@ -1,6 +1,7 @@
 #include "routing/jobs/entry_mover.h"
 
-#include "base/alloc.h"
+#include <sys/param.h>
+
 #include "routing/multicast/multicast.h"
 #include "routing/repair/tree_turns.h"
 #include "routing/turns/column.h"
@@ -78,7 +79,7 @@ static uint32_t find_busiest(const struct entry_mover *mover, uint32_t at, unsig
 		uint32_t next = wiring_next(wiring, at, port);
 
 		if (next != NO_INDEX)
-			most = MAX(most, mover->routes[wiring_slot(wiring, at, port)]);
+			most = MAX(most, mover->state->loads[wiring_slot(wiring, at, port)]);
 		at = next;
 	}
 	return most;
@@ -93,31 +94,25 @@ static bool exchange(struct entry_mover *mover, unsigned int lid, struct entry_m
 		wiring_is_host_lid(wiring, lid) ? count_senders(mover, move->at, lid) : 0;
 	uint32_t busiest = find_busiest(mover, move->at, lid);
 
-	route_add_load(wiring, mover->tables, move->at, lid, -senders, mover->routes);
+	route_add_load(wiring, mover->tables, move->at, lid, -senders, mover->state->loads);
 	patch_keep(&mover->state->undo, move->at, lid);
 	*entry = move->port;
 	move->port = port;
-	route_add_load(wiring, mover->tables, move->at, lid, senders, mover->routes);
+	route_add_load(wiring, mover->tables, move->at, lid, senders, mover->state->loads);
 	return !senders || !mover->most_routes ||
 	       find_busiest(mover, move->at, lid) <= MAX(busiest, mover->most_routes);
 }
 
 static void begin_trial(struct entry_mover *mover)
 {
-	const struct routing_state *state = mover->state;
-
 	if (!mover->turn_set)
-		mover->turn_set = turn_set_create(state);
-	if (!mover->routes)
-		mover->routes =
-			xmemdup(state->loads, state->wiring->slot_count * sizeof(*state->loads));
+		mover->turn_set = turn_set_create(mover->state);
 	acyclic_begin_trial(mover->turn_set);
 }
 
 void entry_mover_clear(struct entry_mover *mover)
 {
 	acyclic_destroy(mover->turn_set);
-	free(mover->routes);
 }
 
 size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,

@@ -16,10 +16,7 @@ struct entry_mover {
 	struct tables *tables; /* from routing_state_begin_moves() */
 	const bool *frozen;    /* by switch; optional */
 	uint32_t most_routes;  /* on a link, or 0 for any number; no move adds to one with more */
-
-	/* Each that is NULL is made for the first move. entry_mover_clear() frees both. */
-	struct acyclic_turn_set *turn_set;
-	uint32_t *routes; /* by slot, as the state's loads */
+	struct acyclic_turn_set *turn_set; /* if NULL, it is made for the first move */
 };
 
 void entry_mover_clear(struct entry_mover *mover);

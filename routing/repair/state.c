@@ -404,35 +404,6 @@ struct tables *routing_state_begin_moves(struct routing_state *state)
 			    state->tables->topology);
 }
 
-/* sign wraps round to take the routes away. */
-static void count_column(struct routing_state *state, struct column *column,
-			 const struct tables *tables, unsigned int lid, uint32_t sign)
-{
-	column_follow(column, tables, lid, FROM_HOSTS);
-	column_count_flows(column);
-	for (uint32_t i = 1; i < column->count; i++)
-		state->loads[column_slot(column, column->order[i])] +=
-			sign * column->flows[column->order[i]];
-}
-
-static void recount_moved_lids(struct routing_state *state)
-{
-	bool *is_moved = xcalloc(state->tables->stride, sizeof(*is_moved));
-	struct column *column = column_create(state->wiring);
-
-	PATCH_FOR_EACH_BLOCK(block, &state->undo)
-		PATCH_FOR_EACH_DIFFERENCE(lid, &state->undo, block)
-			is_moved[lid] = true;
-	for (unsigned int lid = 1; lid < state->wiring->lid_count; lid++) {
-		if (!is_moved[lid] || !wiring_is_host_lid(state->wiring, lid))
-			continue;
-		count_column(state, column, state->before, lid, UINT32_MAX);
-		count_column(state, column, state->tables, lid, 1);
-	}
-	column_destroy(column);
-	free(is_moved);
-}
-
 bool routing_state_prove_moves(struct routing_state *state, struct tables *tables,
 			       struct repair_report *report)
 {
@@ -441,7 +412,6 @@ bool routing_state_prove_moves(struct routing_state *state, struct tables *table
 	bool is_sound = prove(state, &delta, tables);
 
 	*report = (struct repair_report){ count_moved(&state->undo), clock_seconds() - start };
-	recount_moved_lids(state);
 	delta_clear(&delta);
 	return is_sound;
 }

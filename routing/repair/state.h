@@ -74,7 +74,8 @@ bool routing_state_repair(struct routing_state *state, const struct routing_inpu
 
 /*
  * For moves of routes while the topology stays. The first gives the state a copy of its tables to
- * change, after patch_keep() on its undo. The second proves them; a failure spoils the state.
+ * change, after patch_keep() on its undo, and whoever changes them keeps the loads right. The
+ * second proves them; a failure spoils the state.
  */
 struct tables *routing_state_begin_moves(struct routing_state *state);
 bool routing_state_prove_moves(struct routing_state *state, struct tables *tables,

@@ -244,6 +244,7 @@ const struct control_request job_add_request = {
 	.name = "job_add",
 	.is_privileged = true,
 	.needs_view = true,
+	.changes_state = true,
 	.run = run_job_add,
 	.finish = finish_change,
 };
@@ -251,6 +252,7 @@ const struct control_request job_add_request = {
 const struct control_request job_remove_request = {
 	.name = "job_remove",
 	.is_privileged = true,
+	.changes_state = true,
 	.run = run_job_remove,
 	.finish = finish_change,
 };

@@ -23,6 +23,7 @@ static void start(struct rest_call *call, const char *command, json_t *arguments
 	call->control_call = control_call_create(call->request->control,
 						 (struct control_peer){ .may_change = true }, line,
 						 strlen(line));
+	control_call_wake(call->control_call, call->request->wake);
 	free(line);
 	json_decref(request);
 }
@@ -59,7 +60,10 @@ void rest_remove_job(struct rest_call *call)
 
 static void take_error(struct rest_call *call, const json_t *error)
 {
-	const char *code = json_get_text(error, "code");
+	/* A change is refused, too, if the manager has lost its role meanwhile. */
+	const char *code = manager_status(call->manager).state == SM_MASTER ?
+				   json_get_text(error, "code") :
+				   "";
 
 	rest_fail(call,
 		  !strcmp(code, "bad_request") ? REST_BAD_REQUEST :

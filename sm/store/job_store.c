@@ -94,6 +94,31 @@ static bool restore(void *context, json_t *document)
 	return false;
 }
 
+static void tell_watcher(const struct job_store *jobs)
+{
+	if (jobs->changed)
+		jobs->changed(jobs->context, &jobs->running);
+}
+
+static void note_change(struct job_store *jobs)
+{
+	state_file_touch(jobs->file, 0);
+	tell_watcher(jobs);
+}
+
+static bool adopt(void *context, json_t *document)
+{
+	struct job_store *jobs = context;
+
+	job_list_clear(&jobs->running);
+	json_object_clear(jobs->entries);
+
+	bool is_whole = restore(jobs, document);
+
+	tell_watcher(jobs);
+	return is_whole;
+}
+
 static json_t *snapshot_ended(void *context)
 {
 	return json_pack("{so}", "jobs", json_copy(((struct job_store *)context)->ended));
@@ -110,16 +135,28 @@ static bool restore_ended(void *context, json_t *document)
 	return !json_array_extend(((struct job_store *)context)->ended, list);
 }
 
+static bool adopt_ended(void *context, json_t *document)
+{
+	json_array_clear(((struct job_store *)context)->ended);
+	return restore_ended(context, document);
+}
+
 int job_store_open(struct loop *loop, struct store *store, struct job_store **opened,
 		   struct error *error)
 {
 	static const struct state_format running = {
-		.name = "jobs.json", .version = 1, .snapshot = snapshot, .restore = restore
+		.name = "jobs.json",
+		.version = 1,
+		.snapshot = snapshot,
+		.restore = restore,
+		.adopt = adopt,
+		.is_wanted = true,
 	};
 	static const struct state_format ended = { .name = "ended_jobs.json",
 						   .version = 1,
 						   .snapshot = snapshot_ended,
-						   .restore = restore_ended };
+						   .restore = restore_ended,
+						   .adopt = adopt_ended };
 	struct job_store *jobs = xmalloc(sizeof(*jobs));
 
 	*jobs = (struct job_store){
@@ -159,13 +196,6 @@ void job_store_watch(struct job_store *jobs,
 {
 	jobs->changed = changed;
 	jobs->context = context;
-}
-
-static void note_change(struct job_store *jobs)
-{
-	state_file_touch(jobs->file, 0);
-	if (jobs->changed)
-		jobs->changed(jobs->context, &jobs->running);
 }
 
 const struct state_file *job_store_file(const struct job_store *jobs)

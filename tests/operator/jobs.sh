@@ -103,10 +103,43 @@ over_rest() {
 	assert_json reply 'last.name == "6"'
 }
 
+second() {
+	ibsmctl --socket "$scratch/second.sock" "$@"
+}
+
+# shows FILTER COMMAND...: the filter holds for the command's JSON.
+shows() {
+	[[ $("${@:2}" --json 2>/dev/null | jq "$1") == true ]]
+}
+
+tells_of_a_slow_link() {
+	ibsm-lab fault degrade leaf00 1 1x
+	wait_until 30 shows 'any(.findings[]; .at.name == "leaf00" or .peer.name == "leaf00")' \
+		ibsmctl job show 1
+	shows '.findings == []' ibsmctl job show 3 || fail "a job is told of others' links"
+	ibsm-lab fault degrade leaf00 1 full
+}
+
+standby_takes_the_jobs_over() {
+	install -D -m 600 state/secret second/secret
+	start second ibsm-lab exec --at node00031 -- ibsmd --config /dev/null --state-dir second \
+		--socket "$scratch/second.sock" --set sm_priority=0
+	wait_until 30 shows '.replication.peers | map(.state) == ["in_step"]' ibsmctl status
+	ibsmctl job add 2 "${pairs[1]}"
+	shows 'map(.name) == ["1", "3", "2"]' second job list || fail "the standby lacks a job"
+	assert_status 1 second job remove 2
+	assert_contains stderr 'only the master'
+	kill -KILL "$daemon"
+	stop "$daemon"
+	wait_until 30 shows 'length == 3 and all(.ring_bandwidth == 1)' second job list
+	! pairs_share_a_link || fail "the jobs share a link after a takeover"
+	second job remove 2
+}
+
 story() {
 	local port api_port
 	api_port=$(free_port)
-	echo "api_address $api_port" >ibsmd.conf
+	printf 'api_address %s\nsm_priority 5\n' "$api_port" >ibsmd.conf
 	start_daemon
 	pairs_share_a_link || fail "the general routes leave nothing to gain"
 	ibsmctl job add 1 "${pairs[0]}"
@@ -131,6 +164,7 @@ story() {
 	ibsmctl status --wait 20 >/dev/null || true
 	wait_until 10 eval '! pairs_share_a_link'
 	ibsmctl job remove 2
+	tells_of_a_slow_link
 	stop "$daemon"
 	start_daemon
 	ibsmctl job show 2 --json >out.json
@@ -142,6 +176,7 @@ story() {
 	ibsmctl job list --ended >out.txt
 	assert_contains out.txt '^2 '
 	patterns_and_partitions
+	standby_takes_the_jobs_over
 }
 
 dry_runs() {
