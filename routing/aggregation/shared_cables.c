@@ -97,13 +97,64 @@ static const struct port **find_agents(const struct topology *topology)
 	return agents;
 }
 
-/* The pairs that lack a shared cable in tables, or have another than in installed. */
-static struct pairs find_wrong_pairs(const struct tables *tables, const struct tables *installed)
+static bool has_other_neighbours(const struct topology *before, const struct topology *after,
+				 uint32_t at)
+{
+	const struct node *was = topology_switch(before, at), *is = topology_switch(after, at);
+
+	for (unsigned int number = 1; number <= MIN(was->port_count, is->port_count); number++) {
+		uint32_t old = was->first_port + number, port = is->first_port + number;
+		bool has_same_peer = before->nodes == after->nodes ?
+					     before->ports[old].peer == after->ports[port].peer :
+					     topology_peer_switch(before, old) ==
+						     topology_peer_switch(after, port);
+
+		if (!has_same_peer || before->ports[old].avoid != after->ports[port].avoid)
+			return true;
+	}
+	return false;
+}
+
+/* By switch index: whether the state's last repair changed its cables, or a route that matters. */
+static bool *find_changed_switches(const struct routing_state *state)
+{
+	const struct topology *topology = state->tables->topology;
+	bool *is_changed = xcalloc(topology->switch_count, sizeof(*is_changed));
+
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		is_changed[at] = has_other_neighbours(state->before->topology, topology, at);
+	PATCH_FOR_EACH_BLOCK(block, &state->undo) {
+		const uint8_t *ports = patch_base_ports(&state->undo, block);
+
+		for (unsigned int i = 0; i < LFT_BLOCK_LIDS && !is_changed[block->switch_index];
+		     i++) {
+			uint32_t target = ports[i] == block->ports[i] ?
+						  NO_INDEX :
+						  topology_find_lid(topology, block->first_lid + i);
+
+			is_changed[block->switch_index] =
+				target != NO_INDEX &&
+				topology_node_of(topology, target)->is_aggregation;
+		}
+	}
+	return is_changed;
+}
+
+/*
+ * The pairs that lack a shared cable in tables, or have another than in installed. If state has
+ * just repaired the one into the other, only the pairs that this touched are looked at.
+ */
+static struct pairs find_wrong_pairs(const struct tables *tables, const struct tables *installed,
+				     const struct routing_state *state)
 {
 	if (!has_aggregation_node(tables->topology))
 		return (struct pairs){ 0 };
 
-	const struct topology *topology = usable_topology(tables->topology);
+	bool is_repair = state && installed && state->tables == tables &&
+			 state->before == installed && state->keeps_shape;
+	bool *is_changed = is_repair ? find_changed_switches(state) : NULL;
+	const struct topology *topology = is_repair ? topology_ref(state->wiring->topology) :
+						      usable_topology(tables->topology);
 	struct pairs pairs = { .topology = topology };
 	const struct port **agents = find_agents(topology);
 	uint32_t *last_paired = xcalloc(topology->switch_count, sizeof(*last_paired));
@@ -115,6 +166,7 @@ static struct pairs find_wrong_pairs(const struct tables *tables, const struct t
 			uint32_t next = topology_peer_switch(topology, node->first_port + number);
 
 			if (next == NO_INDEX || next <= at || !agents[next] ||
+			    (is_changed && !is_changed[at] && !is_changed[next]) ||
 			    last_paired[next] == at + 1)
 				continue;
 			last_paired[next] = at + 1;
@@ -128,6 +180,7 @@ static struct pairs find_wrong_pairs(const struct tables *tables, const struct t
 				*ARRAY_PUSH(pairs.list, pairs.count, pairs.capacity) = pair;
 		}
 	}
+	free(is_changed);
 	free(last_paired);
 	free(agents);
 	return pairs;
@@ -141,7 +194,7 @@ static void release_pairs(struct pairs *pairs)
 
 size_t shared_cables_count_missing(const struct tables *tables, uint32_t *example)
 {
-	struct pairs pairs = find_wrong_pairs(tables, NULL);
+	struct pairs pairs = find_wrong_pairs(tables, NULL, NULL);
 
 	if (pairs.count)
 		*example = pairs.list->switches[0];
@@ -279,7 +332,7 @@ const struct tables *shared_cables_apply(const struct tables *tables,
 					 const struct routing_options *options,
 					 struct routing_state **state)
 {
-	struct pairs pairs = find_wrong_pairs(tables, installed);
+	struct pairs pairs = find_wrong_pairs(tables, installed, *state);
 	const struct tables *corrected = NULL;
 
 	if (pairs.count && (!*state || (*state)->tables != tables || tables->plan)) {

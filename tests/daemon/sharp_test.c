@@ -2,23 +2,26 @@
 #include "base/alloc.h"
 #include "base/rng.h"
 #include "fabric/generate/generate.h"
+#include "routing/aggregation/shared_cables.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
-static unsigned int agent_lid(const struct rig *rig, uint32_t node)
+static uint32_t agent_port(const struct rig *rig, uint32_t node)
 {
 	const struct topology *topology = rig->topology;
 	const struct port *port = &topology->ports[topology->nodes[node].first_port];
 
 	while (port->peer == NO_INDEX || !topology_node_of(topology, port->peer)->is_aggregation)
 		port++;
-	return lab_port_info(rig->lab, port->peer)->lid;
+	return port->peer;
 }
 
 /* The port by which a switch sends packets to the aggregation node of another. */
 static uint32_t exit_towards(const struct rig *rig, uint32_t from, uint32_t to)
 {
-	return rig->topology->nodes[from].first_port + lab_lft(rig->lab, from, agent_lid(rig, to));
+	unsigned int lid = lab_port_info(rig->lab, agent_port(rig, to))->lid;
+
+	return rig->topology->nodes[from].first_port + lab_lft(rig->lab, from, lid);
 }
 
 /* Fails unless each pair shares a cable. Those cables are marked, by port index. */
@@ -105,6 +108,13 @@ static void try_fabric(struct recipe recipe, const char *options)
 		let_heal(rig);
 		assert_cables_kept(rig, &is_shared);
 	}
+	for (uint32_t at = 0; at < 2; at++) {
+		uint32_t node = topology->switches[at];
+
+		lab_reboot_node(rig->lab, topology->ports[agent_port(rig, node)].node, SECONDS(1));
+		let_heal(rig);
+		free(shared_cables(rig));
+	}
 	free(is_shared);
 	rig_destroy(rig);
 }
@@ -126,11 +136,43 @@ static void on_the_other_shapes_of_sharp(void **state)
 	try_fabric((struct recipe){ "hypercube", { 4, 1 }, .seed = 1 }, "");
 }
 
+static void a_pair_on_two_cables_is_counted(void **state)
+{
+	struct recipe recipe = { "fattree2", { 8, 2 }, .agents = true };
+	struct topology *topology = NULL;
+	uint32_t example = NO_INDEX;
+
+	assert_int_equal(generate_fabric(&recipe, &topology, NULL), 0);
+
+	struct rig *rig = rig_create(topology, NULL);
+	uint32_t leaf = rig_node(rig, "leaf00"), spine = rig_node(rig, "spine00");
+
+	rig_start(rig, 0, lab_first_host(rig->lab), NULL);
+	rig_settle(rig, SECONDS(10));
+
+	struct tables *tables = lab_installed_tables(rig->lab, PORT_ACTIVE);
+	uint32_t other = topology->nodes[leaf].first_port + 1;
+
+	assert_int_equal(shared_cables_count_missing(tables, &example), 0);
+	while (other == exit_towards(rig, leaf, spine) ||
+	       topology_peer_switch(topology, other) != topology->nodes[spine].switch_index)
+		other++;
+	tables_row(tables,
+		   topology->nodes[leaf]
+			   .switch_index)[lab_port_info(rig->lab, agent_port(rig, spine))->lid] =
+		topology->ports[other].number;
+	assert_int_equal(shared_cables_count_missing(tables, &example), 1);
+	assert_int_equal(example, topology->nodes[leaf].switch_index);
+	tables_unref(tables);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(on_trees_with_parallel_cables),
 		cmocka_unit_test(on_the_other_shapes_of_sharp),
+		cmocka_unit_test(a_pair_on_two_cables_is_counted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
