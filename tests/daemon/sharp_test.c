@@ -1,4 +1,6 @@
 /* The aggregation nodes of adjacent switches share one cable, and keep it while it works. */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/rng.h"
 #include "fabric/generate/generate.h"
@@ -75,14 +77,50 @@ static void let_heal(struct rig *rig)
 	rig_settle(rig, SECONDS(10));
 }
 
-static void try_fabric(struct recipe recipe, const char *options)
+static struct topology *generated(struct recipe recipe)
 {
-	struct rng rng = { recipe.seed };
 	struct topology *topology = NULL;
 
 	recipe.agents = recipe.shuffle = true;
 	assert_int_equal(generate_fabric(&recipe, &topology, NULL), 0);
+	return topology;
+}
 
+/* Four leaves, whose six uplinks go to a number of spines in turn. */
+static struct topology *with_parallel_cables(unsigned int spines)
+{
+	enum { LEAVES = 4, UPLINKS = 6, PORTS = 2 * UPLINKS + 1 };
+	struct topology_builder *builder = topology_builder_create();
+	struct node host = { .guid = 0x1000, .type = NODE_CA, .port_count = 1 };
+
+	for (unsigned int at = 0; at < LEAVES + spines; at++)
+		topology_builder_add(builder, &(struct node){ .guid = 0x10 + at,
+							      .type = NODE_SWITCH,
+							      .port_count = PORTS });
+	for (unsigned int at = 0; at < LEAVES + spines; at++) {
+		struct node agent = { .guid = 0x100 + 2 * at,
+				      .type = NODE_CA,
+				      .port_count = 1,
+				      .description = "Aggregation Node" };
+
+		topology_builder_link(builder, (int)at, PORTS,
+				      topology_builder_add(builder, &agent), 1);
+		for (unsigned int i = 0; at < LEAVES && i < UPLINKS; i++, host.guid += 2) {
+			topology_builder_link(builder, (int)at, 1 + i,
+					      topology_builder_add(builder, &host), 1);
+			/* The two ends number their cables in opposite orders. */
+			assert_int_equal(topology_builder_link(builder, (int)at, PORTS - 1 - i,
+							       (int)(LEAVES + i % spines),
+							       1 + at + LEAVES * (i / spines)),
+					 0);
+		}
+	}
+	return topology_builder_finish(builder);
+}
+
+static void try_fabric(struct topology *topology, uint64_t seed, const char *options)
+{
+	struct rng rng = { seed };
 	struct rig *rig = rig_create(topology, NULL);
 
 	rig_start(rig, 0, lab_first_host(rig->lab), &(struct rig_files){ .options = options });
@@ -106,6 +144,9 @@ static void try_fabric(struct recipe recipe, const char *options)
 		else
 			assert_int_equal(manager_rebalance(rig->managers[0], NULL), 0);
 		let_heal(rig);
+		/* In fresh routes of nue, the old cable may close a credit loop. */
+		if (turn % 2 == 0 && strstr(options, "nue"))
+			memset(is_shared, 0, topology->port_count * sizeof(*is_shared));
 		assert_cables_kept(rig, &is_shared);
 	}
 	for (uint32_t at = 0; at < 2; at++) {
@@ -121,31 +162,32 @@ static void try_fabric(struct recipe recipe, const char *options)
 
 static void on_trees_with_parallel_cables(void **state)
 {
-	for (uint64_t seed = 1; seed <= 3; seed++) {
-		try_fabric((struct recipe){ "fattree2", { 12, 4 }, .seed = seed }, "");
-		try_fabric((struct recipe){ "fattree2", { 8, 4 }, .seed = seed }, "lmc 1");
-		try_fabric((struct recipe){ "fattree2", { 8, 4 }, .seed = seed },
-			   "routing_engine updn");
-		try_fabric((struct recipe){ "fattree3", { 8, 2 }, .seed = seed }, "");
-	}
+	static const char *const options[] = { "", "lmc 1", "routing_engine updn",
+					       "routing_engine nue",
+					       "routing_engine dfsssp\nrouting_vls 4" };
+
+	for (uint64_t seed = 0; seed < 4 * ARRAY_SIZE(options); seed++)
+		try_fabric(with_parallel_cables(2 + seed % 2), seed,
+			   options[seed % ARRAY_SIZE(options)]);
 }
 
 static void on_the_other_shapes_of_sharp(void **state)
 {
-	try_fabric((struct recipe){ "dragonfly+", { 2, 3, 2 }, .seed = 1 }, "");
-	try_fabric((struct recipe){ "hypercube", { 4, 1 }, .seed = 1 }, "");
+	for (uint64_t seed = 1; seed <= 3; seed++) {
+		try_fabric(generated((struct recipe){ "fattree2", { 12, 4 }, .seed = seed }), seed,
+			   "");
+		try_fabric(generated((struct recipe){ "fattree3", { 8, 2 }, .seed = seed }), seed,
+			   "");
+	}
+	try_fabric(generated((struct recipe){ "dragonfly+", { 2, 3, 2 }, .seed = 1 }), 1, "");
+	try_fabric(generated((struct recipe){ "hypercube", { 4, 1 }, .seed = 1 }), 1, "");
 }
 
 static void a_pair_on_two_cables_is_counted(void **state)
 {
-	struct recipe recipe = { "fattree2", { 8, 2 }, .agents = true };
-	struct topology *topology = NULL;
-	uint32_t example = NO_INDEX;
-
-	assert_int_equal(generate_fabric(&recipe, &topology, NULL), 0);
-
+	struct topology *topology = with_parallel_cables(3);
 	struct rig *rig = rig_create(topology, NULL);
-	uint32_t leaf = rig_node(rig, "leaf00"), spine = rig_node(rig, "spine00");
+	uint32_t leaf = topology->switches[0], spine = topology->switches[4], example = NO_INDEX;
 
 	rig_start(rig, 0, lab_first_host(rig->lab), NULL);
 	rig_settle(rig, SECONDS(10));
