@@ -13,6 +13,7 @@
 #include "cli/ibsmd/subnet_list.h"
 #include "routing/aggregation/shared_cables.h"
 #include "sm/control/findings.h"
+#include "sm/control/job_congestion.h"
 #include "sm/control/job_events.h"
 #include "sm/control/job_following.h"
 #include "sm/control/journal.h"
@@ -153,6 +154,7 @@ static void check_services(void *context)
 					   CHECK_US :
 					   MIN(2 * services->check_delay_us, CHECK_US);
 	loop_timer_start(services->timer, services->check_delay_us);
+	job_congestion_note(&services->control);
 	maintenance_forget_enabled(services->control.manager,
 				   loop_wall_clock_us(services->control.loop));
 }

@@ -3,7 +3,6 @@
 #include "analysis/node_order.h"
 #include "base/alloc.h"
 #include "base/log.h"
-#include "sm/control/job_events.h"
 #include "sm/control/job_records.h"
 #include "sm/store/job_store.h"
 
@@ -111,7 +110,7 @@ static void follow(const struct control *control, const struct members_source *s
 	    job_set_pattern(now, job->pattern.text, &error)) {
 		log_warning("job %s cannot follow its partition: %s", job->name, error.text);
 	} else if (!job_is_alike(job, now)) {
-		job_events_flush(control->job_events);
+		job_records_catch_up(control);
 		job_store_replace(control->jobs, now);
 		job = now;
 	}

@@ -5,6 +5,7 @@
 #include "protocol/describe.h"
 #include "routing/jobs/job_crossings.h"
 #include "sm/control/findings.h"
+#include "sm/control/job_congestion.h"
 #include "sm/control/job_events.h"
 
 enum { JOB_FINDINGS_KEPT = 16 };
@@ -70,18 +71,24 @@ static json_t *describe_briefly(const struct control *control, const struct job 
 	return report;
 }
 
+void job_records_catch_up(const struct control *control)
+{
+	job_events_flush(control->job_events);
+	job_congestion_note(control);
+}
+
 void job_records_list(const struct control *control, json_t *list)
 {
 	const struct job_list *running = job_store_running(control->jobs);
 
-	job_events_flush(control->job_events);
+	job_records_catch_up(control);
 	for (size_t i = 0, next = 0; i < running->count; i++)
 		json_array_append_new(list, describe_briefly(control, running->jobs[i], &next));
 }
 
 json_t *job_records_describe(const struct control *control, const struct job *job)
 {
-	job_events_flush(control->job_events);
+	job_records_catch_up(control);
 
 	json_t *report = describe_briefly(control, job, &(size_t){ 0 });
 

@@ -4,10 +4,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sm/control/job_events.h"
 #include "sm/control/job_following.h"
 #include "sm/control/job_records.h"
 #include "sm/control/request.h"
+#include "sm/store/job_store.h"
 
 /* Less than a client waits for a reply. */
 #define PATIENCE_US SECONDS(20)
@@ -183,7 +183,7 @@ static void run_job_add(struct control_call *call)
 	if (is_new && job_list_admit(running, job, call->view->topology, &error)) {
 		control_fail(call, "refused", "%s", error.text);
 	} else if (is_new) {
-		job_events_flush(control->job_events);
+		job_records_catch_up(control);
 		job_store_add(control->jobs, job, label.text, loop_wall_clock_us(control->loop));
 	}
 	json_put_text(call->result, "name", job->name);

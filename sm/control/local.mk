@@ -10,6 +10,7 @@ libsm_a_SOURCES += \
 	sm/control/groups.c \
 	sm/control/history.c \
 	sm/control/isolation.c \
+	sm/control/job_congestion.c sm/control/job_congestion.h \
 	sm/control/job_events.c sm/control/job_events.h \
 	sm/control/job_following.c sm/control/job_following.h \
 	sm/control/job_records.c sm/control/job_records.h \

@@ -14,6 +14,7 @@ struct job_store {
 	struct job_list running;
 	json_t *entries; /* by name, oldest first: a running job's definition and record */
 	json_t *ended;
+	uint64_t last_sweep;
 	void (*changed)(void *context, const struct job_list *running);
 	void *context;
 };
@@ -228,8 +229,9 @@ void job_store_add(struct job_store *jobs, const struct job *job, const char *no
 		   uint64_t wall_clock_us)
 {
 	append_job(jobs, job,
-		   json_pack("{so so s[] si}", "nodes", json_text(nodes), "started",
-			     describe_time(wall_clock_us), "events", "event_count", 0));
+		   json_pack("{so so s[] si s[]}", "nodes", json_text(nodes), "started",
+			     describe_time(wall_clock_us), "events", "event_count", 0,
+			     "congested"));
 }
 
 void job_store_replace(struct job_store *jobs, const struct job *job)
@@ -245,9 +247,18 @@ json_t *job_store_record(const struct job_store *jobs, const struct job *job)
 	return json_copy(json_object_get(json_object_get(jobs->entries, job->name), "record"));
 }
 
-void job_store_note_event(struct job_store *jobs, const struct job *job, json_t *event)
+/* Takes record over. */
+static void replace_record(struct job_store *jobs, const struct job *job, json_t *record)
 {
 	json_t *entry = json_copy(json_object_get(jobs->entries, job->name));
+
+	json_put(entry, "record", record);
+	json_put(jobs->entries, job->name, entry);
+	state_file_touch(jobs->file, RECORDS_DELAY_US);
+}
+
+void job_store_note_event(struct job_store *jobs, const struct job *job, json_t *event)
+{
 	json_t *record = job_store_record(jobs, job);
 	json_t *events = json_copy(json_object_get(record, "events"));
 
@@ -256,9 +267,58 @@ void job_store_note_event(struct job_store *jobs, const struct job *job, json_t 
 	json_put(record, "events", events);
 	json_put_count(record, "event_count",
 		       (uint64_t)json_get_integer(record, "event_count") + 1);
-	json_put(entry, "record", record);
-	json_put(jobs->entries, job->name, entry);
-	state_file_touch(jobs->file, RECORDS_DELAY_US);
+	replace_record(jobs, job, record);
+}
+
+bool job_store_begin_sweep(struct job_store *jobs, uint64_t sweep)
+{
+	bool is_new = sweep != jobs->last_sweep;
+
+	jobs->last_sweep = sweep;
+	return is_new;
+}
+
+/* Worst first. NULL, which reads as empty, in a record that an earlier release made. */
+static json_t *congested_links(const struct job_store *jobs, const struct job *job)
+{
+	return json_object_get(json_object_get(json_object_get(jobs->entries, job->name), "record"),
+			       "congested");
+}
+
+static double wait_of(const json_t *link)
+{
+	return json_get_number(link, "wait_per_second");
+}
+
+bool job_store_wants_congestion(const struct job_store *jobs, const struct job *job, double rate)
+{
+	return rate >
+	       wait_of(json_array_get(congested_links(jobs, job), JOB_CONGESTED_LINKS_KEPT - 1));
+}
+
+void job_store_note_congestion(struct job_store *jobs, const struct job *job, json_t *link)
+{
+	json_t *links = json_array(), *known;
+	size_t index, worse = 0;
+	bool is_news = true;
+
+	json_array_foreach(congested_links(jobs, job), index, known) {
+		if (json_equal(json_object_get(known, "at"), json_object_get(link, "at"))) {
+			is_news = wait_of(link) > wait_of(known);
+			continue;
+		}
+		json_array_append(links, known);
+		worse += wait_of(known) >= wait_of(link);
+	}
+	json_array_insert_new(links, worse, link);
+	json_array_remove(links, JOB_CONGESTED_LINKS_KEPT);
+	if (is_news) {
+		json_t *record = job_store_record(jobs, job);
+
+		json_object_set(record, "congested", links);
+		replace_record(jobs, job, record);
+	}
+	json_decref(links);
 }
 
 void job_store_end(struct job_store *jobs, const struct job *job, json_t *record)

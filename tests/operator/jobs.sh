@@ -120,6 +120,21 @@ tells_of_a_slow_link() {
 	ibsm-lab fault degrade leaf00 1 full
 }
 
+is_congested() {
+	ibsmctl top >/dev/null
+	shows '.congested | map([.at.name, .at.port]) == [["leaf00", 1]]' ibsmctl job show 1
+}
+
+remembers_congestion() {
+	ibsm-lab fault errors leaf00 1 PortXmitWait 1000000/s
+	wait_until 30 is_congested
+	ibsm-lab fault errors leaf00 1 PortXmitWait 0/s
+	is_congested || fail "the congestion is forgotten"
+	shows '.congested == []' ibsmctl job show 3 || fail "a job is told of others' congestion"
+	ibsmctl job show 1 >out.txt
+	assert_contains out.txt 'from leaf00 port 1 to node00000.*ticks a second'
+}
+
 standby_takes_the_jobs_over() {
 	install -D -m 600 state/secret second/secret
 	start second ibsm-lab exec --at node00031 -- ibsmd --config /dev/null --state-dir second \
@@ -165,6 +180,7 @@ story() {
 	wait_until 10 eval '! pairs_share_a_link'
 	ibsmctl job remove 2
 	tells_of_a_slow_link
+	remembers_congestion
 	stop "$daemon"
 	start_daemon
 	ibsmctl job show 2 --json >out.json

@@ -201,6 +201,21 @@ static void print_summary(const json_t *job)
 	table_print(summary);
 }
 
+static void print_congestion(const json_t *links)
+{
+	const json_t *link;
+	size_t index;
+
+	if (json_array_size(links))
+		output_line("Links on its routes that waited longest for credits:");
+	json_array_foreach(links, index, link)
+		output_line("  %s  from %s to %s: %.0f ticks a second",
+			    phrase_time(json_get_number(link, "time")).text,
+			    phrase_place(json_object_get(link, "at")).text,
+			    phrase_place(json_object_get(link, "peer")).text,
+			    json_get_number(link, "wait_per_second"));
+}
+
 static void print_job(const json_t *job)
 {
 	const json_t *findings = json_object_get(job, "findings"), *item;
@@ -215,6 +230,7 @@ static void print_job(const json_t *job)
 						"No findings on its routes.");
 	json_array_foreach(findings, index, item)
 		output_line("  %s: %s", json_get_text(item, "kind"), json_get_text(item, "text"));
+	print_congestion(json_object_get(job, "congested"));
 	output_line(json_array_size(events) ? "Events on its routes:" : "No events on its routes.");
 	json_array_foreach(events, index, item)
 		output_line("  %s  %s: %s", phrase_time(json_get_number(item, "time")).text,
