@@ -40,6 +40,7 @@ reports_a_revocation_that_did_not_happen() {
 	for node in node00004 node00005 leaf02; do ibsm-lab fault mute $node; done
 	assert_status 0 ibsmctl reload
 	echo "$closed" >partitions.conf
+	assert_status 0 ibsmctl reload --unattended
 	assert_status 1 ibsmctl reload --timeout 2
 	assert_contains stderr 'not hold the result'
 	assert_contains stderr 'leaf02|spine'

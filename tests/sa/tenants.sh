@@ -100,6 +100,7 @@ for options in '# none' 'partition_config_file open.conf'; do
 	echo 'Default=0x7fff, ipoib: ALL=full;' >open.conf
 	echo "$options" >ibsmd.conf
 	hang_up
+	ibsmctl reload --unattended
 	tenants_cannot_reach
 	assert_status 1 ibsmctl status
 	assert_contains stdout 'until .ibsmctl reload. confirms'

@@ -15,7 +15,9 @@ static int tell_of_refusal(const struct invocation *call, const char *why)
 static int run_reload(const struct invocation *call)
 {
 	struct reply reply = { 0 };
-	int status = client_call(call, "reload", NULL, &reply);
+	bool is_unattended = option_given(call, "unattended");
+	int status =
+		client_call(call, "reload", json_pack("{sb}", "unattended", is_unattended), &reply);
 
 	if (status)
 		return status == EXIT_UNSOUND ? tell_of_refusal(call, reply.error.text) : status;
@@ -26,7 +28,8 @@ static int run_reload(const struct invocation *call)
 
 	json_t *report = json_pack("{sbso}", "reloaded", true, "warnings", warnings);
 
-	status = unapplied_await(call, 0, &reply, report);
+	if (!is_unattended)
+		status = unapplied_await(call, 0, &reply, report);
 	if (call->json)
 		output_json(json_incref(report));
 	else if (!status)
@@ -80,6 +83,11 @@ static int run_rebalance(const struct invocation *call)
 	return run_round(call, "rebalancing", tell_of_rebalance);
 }
 
+static const struct command_option reload_options[] = {
+	{ .name = "unattended", .help = "confirm no held policy, and do not wait for the ports" },
+	{ 0 },
+};
+
 const struct command reload_command = {
 	.name = "reload",
 	.summary = "Have the daemon read its configuration again, and apply it",
@@ -87,7 +95,8 @@ const struct command reload_command = {
 		   "some ports do not hold their partitions; it names those.\n"
 		   "It also confirms a partition policy that is held, which SIGHUP does not.\n",
 	.examples = "ibsmctl reload\n",
-	.options = wait_options,
+	.options = reload_options,
+	.shared_options = wait_options,
 	.run = run_reload,
 };
 

@@ -83,7 +83,7 @@ await has_problem 'Read-only file system; the service may write to /var/log/ibsm
 
 step 'a bad file'
 echo 'lmc banana' >$conf
-systemctl reload ibsmd
+fails systemctl reload ibsmd
 await has_status '.*the last reload was refused'
 fails systemctl restart ibsmd
 await prints 'ibsmd.conf:1' journalctl -q -u ibsmd -p err
