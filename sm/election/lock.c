@@ -31,6 +31,13 @@ struct lock {
 	size_t earlier_count;
 	/* Until the first election has looked, there may be a manager that lacks the secret. */
 	bool may_have_company;
+	/*
+	 * This process has had the lock in force. Then no stranger is taken for the master, even
+	 * one that has seized the switches after a power cut. After a restart that is not known:
+	 * the operator may have gone back to another manager meanwhile.
+	 */
+	bool was_locked;
+	enum { UNCONTESTED, CONTESTED, CONTEST_WON } contest; /* with a stranger that could write */
 };
 
 static uint64_t now_us(const struct lock *lock)
@@ -166,6 +173,7 @@ struct evidence {
 	/* Hosts control their own ports, so only the switches and the local port prove anything. */
 	bool is_locked;	       /* one of those is protected by its derived key */
 	uint16_t protected_by; /* the master's LID in one that is protected by a known key, or 0 */
+	bool has_open_switch;  /* one that answers has no protection */
 	bool any_port_is_locked; /* a port that answers is protected by its derived key */
 };
 
@@ -176,8 +184,10 @@ static struct evidence gather_evidence(const struct lock *lock)
 
 	HASH_FOR_EACH(device, subnet->devices)
 		DEVICE_FOR_EACH_PORT(port, device) {
-			if (port_is_external(port) || device_is_failing(device) ||
-			    !port->info.m_key || !port->info.m_key_protection)
+			if (port_is_external(port) || device_is_failing(device))
+				continue;
+			evidence.has_open_switch |= !port->number && !port->info.m_key_protection;
+			if (!port->info.m_key || !port->info.m_key_protection)
 				continue;
 			bool is_derived = holds_derived_key(lock, port);
 
@@ -191,7 +201,7 @@ static struct evidence gather_evidence(const struct lock *lock)
 	return evidence;
 }
 
-/* Any host can say that it is master. It is not, if it cannot have written to the switches. */
+/* Any host can say that it is master. It is not, if the lock keeps it from the switches. */
 static bool is_locked_out(const struct lock *lock, const struct peer *peer,
 			  const struct evidence *evidence)
 {
@@ -201,8 +211,10 @@ static bool is_locked_out(const struct lock *lock, const struct peer *peer,
 	/* One that has never answered may yet turn out to have the secret. */
 	if (peer->has_secret || (is_named_as_master && !peer->heard_us))
 		return false;
-	return evidence->is_locked || (evidence->protected_by && !is_named_as_master &&
-				       !lock_admits(lock, peer->info.guid));
+	if (evidence->is_locked || lock_admits(lock, peer->info.guid))
+		return evidence->is_locked;
+	return (evidence->protected_by && !is_named_as_master) ||
+	       (lock->was_locked && !port_has_unknown_m_key(lock->setup.subnet->local));
 }
 
 static bool has_master(const struct peers *peers, bool with_secret)
@@ -272,6 +284,19 @@ static enum peer_standing standing_of(const struct lock *lock, const struct peer
 		       PEER_COUNTS;
 }
 
+static void follow_contest(struct lock *lock, const struct peers *peers,
+			   const struct evidence *evidence)
+{
+	bool has_rival = false;
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		has_rival |= peer->standing == PEER_IS_STRANGER && peer->info.state == SM_MASTER;
+	if (has_rival && lock->was_locked && evidence->has_open_switch)
+		lock->contest = CONTESTED;
+	else if (lock->contest == CONTESTED)
+		lock->contest = CONTEST_WON;
+}
+
 bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation situation)
 {
 	/* Looking at every port is left out of a master's usual rounds. */
@@ -289,8 +314,8 @@ bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation s
 	lock->keeps_held_lock = situation.holds_policy && lock->is_closed;
 	if (is_wanted(lock)) {
 		update_earlier(lock, peers,
-			       !lock->is_closed ||
-				       (!situation.is_master && has_master(peers, false)));
+			       !lock->is_closed || (!situation.is_master && !lock->was_locked &&
+						    has_master(peers, false)));
 		set_closed(lock, true);
 	} else {
 		if (situation.has_led || !evidence.is_locked)
@@ -299,7 +324,30 @@ bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation s
 	}
 	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
 		peer->standing = standing_of(lock, peer, &evidence);
-	return apply_keys(lock);
+
+	bool keys_changed = apply_keys(lock);
+	const struct fabric_keys *keys = keyring_keys(lock->setup.keyring);
+
+	if (!is_wanted(lock))
+		lock->was_locked = false;
+	else if (keys->is_locked && keys->protection)
+		lock->was_locked = true;
+	follow_contest(lock, peers, &evidence);
+	return keys_changed;
+}
+
+bool lock_is_contested(const struct lock *lock)
+{
+	return lock->contest == CONTESTED;
+}
+
+bool lock_take_won_contest(struct lock *lock)
+{
+	bool is_won = lock->contest == CONTEST_WON;
+
+	if (is_won)
+		lock->contest = UNCONTESTED;
+	return is_won;
 }
 
 static json_t *snapshot(void *context)

@@ -41,6 +41,11 @@ struct lock_situation {
 /* Sets the standing of each peer, and the keys in force. Returns whether those have changed. */
 bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation situation);
 
+/* Whether a stranger says that it is master, and a switch is still open to its writes. */
+bool lock_is_contested(const struct lock *lock);
+/* True once after that has ended. All that was read until then may have been overwritten. */
+bool lock_take_won_contest(struct lock *lock);
+
 /* Whether the manager at that port counts although it lacks the secret. */
 bool lock_admits(const struct lock *lock, uint64_t port_guid);
 /* Whether the partitions keep any two hosts apart. */

@@ -333,6 +333,8 @@ bool mastership_elect(struct mastership *mastership)
 				      "the manager that we follow is gone");
 		return false;
 	}
+	mastership->had_rival |= lock_take_won_contest(mastership->setup.lock) &&
+				 mastership->self.state == SM_MASTER;
 	if (verdict == VERDICT_LEAD && mastership->had_rival) {
 		mastership_start_over(mastership, SM_MASTER, "");
 		return false;

@@ -132,6 +132,28 @@ static void a_stranger_gains_nothing_from_a_restart_or_a_failover(void **state)
 	rig_destroy(rig);
 }
 
+static void a_stranger_that_is_first_after_a_power_cut_loses_the_fabric(void **state)
+{
+	struct rig *rig = with_master(&low);
+	uint32_t masters_node = rig->topology->ports[rig->ports[0]].node;
+
+	lab_unlink(rig->lab, rig->ports[0]);
+	for (uint32_t node = 0; node < rig->topology->node_count; node++)
+		if (node != masters_node)
+			lab_reboot_node(rig->lab, node, SECONDS(1));
+	rig_run(rig, SECONDS(5));
+	start_with_other_secret(rig, 2, &(struct rig_files){ .options = "sm_priority 15\n" });
+	rig_run(rig, SECONDS(5));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 4), rig_host(rig, 6), PKEY_DEFAULT));
+	lab_relink(rig->lab, rig->ports[0]);
+	rig_run(rig, SECONDS(60));
+	assert_int_equal(rig_master(rig), 0);
+	rig_settle(rig, SECONDS(5));
+	assert_locked(rig);
+	assert_false(lab_reaches(rig->lab, rig_host(rig, 4), rig_host(rig, 6), PKEY_DEFAULT));
+	rig_destroy(rig);
+}
+
 static void a_standby_without_the_policy_keeps_the_lock(void **state)
 {
 	struct rig *rig = with_master(&high);
@@ -398,6 +420,7 @@ int main(void)
 		cmocka_unit_test(only_a_policy_that_separates_hosts_locks),
 		cmocka_unit_test(managers_with_the_secret_hand_over_and_take_over),
 		cmocka_unit_test(a_stranger_gains_nothing_from_a_restart_or_a_failover),
+		cmocka_unit_test(a_stranger_that_is_first_after_a_power_cut_loses_the_fabric),
 		cmocka_unit_test(a_standby_without_the_policy_keeps_the_lock),
 		cmocka_unit_test(an_earlier_manager_keeps_the_fabric_unlocked),
 		cmocka_unit_test(an_earlier_manager_that_stays_away_is_forgotten),

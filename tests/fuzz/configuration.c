@@ -6,6 +6,7 @@
 #include "conf/import.h"
 #include "conf/settings.h"
 #include "fabric/generate/generate.h"
+#include "sm/store/secret.h"
 #include "tests/fuzz/input_file.h"
 
 static bool is_engine(const char *name)
@@ -43,6 +44,7 @@ static void read_as_partitions(const char *path, const struct topology *fabric)
 	uint16_t *keys = xcalloc(2 * partitions->count, sizeof(*keys));
 
 	partitions_keys_of(partitions, &subject, true, keys);
+	partitions_separate_hosts(partitions);
 	partitions_check_guids(partitions, fabric, &ignored_warnings);
 	free(keys);
 	partitions_destroy(partitions);
@@ -99,5 +101,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_as_partitions(path, fabric);
 	read_as_qos_policy(path, fabric);
 	read_as_guid_files(path);
+	secret_parse((const char *)data, size, path, &(struct secret){ 0 }, NULL);
 	return 0;
 }

@@ -83,6 +83,23 @@ static void check_hosts(const struct world *world, uint32_t master_port)
 	free(connected);
 }
 
+static void check_lock(const struct world *world, uint32_t master_port)
+{
+	const struct topology *topology = world->rig->topology;
+	bool *connected = world_connected_to(world, master_port);
+
+	for (uint32_t i = 0; world->is_locked && i < topology->end_port_count; i++) {
+		uint32_t port = topology->end_ports[i];
+		const struct port_info *info = lab_port_info(world->rig->lab, port);
+
+		if (connected[port] &&
+		    !(info->m_key && info->m_key_protection && info->m_key_lease))
+			world_fail(world, "the fabric is locked", "%s is not",
+				   WORLD_LABEL(world, port));
+	}
+	free(connected);
+}
+
 static void check_recovery(struct world *world)
 {
 	struct rig *rig = world->rig;
@@ -92,6 +109,7 @@ static void check_recovery(struct world *world)
 	if (rig_try_settle(rig, SECONDS(5), &why))
 		world_fail(world, "the subnet is sound", "%s", why.text);
 	check_hosts(world, rig->ports[master]);
+	check_lock(world, rig->ports[master]);
 	if (!manager_status(rig->managers[master]).subnet_up)
 		world_fail(world, "status says up", "manager %u does not", master);
 
