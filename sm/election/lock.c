@@ -32,9 +32,9 @@ struct lock {
 	/* Until the first election has looked, there may be a manager that lacks the secret. */
 	bool may_have_company;
 	/*
-	 * This process has had the lock in force. Then no stranger is taken for the master, even
-	 * one that has seized the switches after a power cut. After a restart that is not known:
-	 * the operator may have gone back to another manager meanwhile.
+	 * This process has locked the fabric, or seen it locked. Then no stranger is taken for the
+	 * master, even one that has seized the switches after a power cut. After a restart that is
+	 * not known: the operator may have gone back to another manager meanwhile.
 	 */
 	bool was_locked;
 	enum { UNCONTESTED, CONTESTED, CONTEST_WON } contest; /* with a stranger that could write */
@@ -331,7 +331,8 @@ bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation s
 	if (!is_wanted(lock))
 		lock->was_locked = false;
 	else if (keys->is_locked && keys->protection)
-		lock->was_locked = true;
+		lock->was_locked |= situation.is_master || evidence.is_locked ||
+				    (evidence.protected_by && has_master(peers, true));
 	follow_contest(lock, peers, &evidence);
 	return keys_changed;
 }

@@ -225,6 +225,21 @@ static void an_earlier_manager_that_stays_away_is_forgotten(void **state)
 	rig_destroy(rig);
 }
 
+static void a_master_that_is_not_allowed_is_not_fought(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+
+	start_with_other_secret(rig, 1,
+				&(struct rig_files){ "m_key 0\nsm_priority 9\n", TENANTS, NULL });
+	rig_settle(rig, SECONDS(5));
+	rig_start(rig, 0, rig_host(rig, 0),
+		  &(struct rig_files){ "allowed_sm_guids 0x1\n", TENANTS, NULL });
+	rig_run(rig, SECONDS(60));
+	assert_int_equal(rig_master(rig), 1);
+	assert_open(rig);
+	rig_destroy(rig);
+}
+
 static void a_lost_secret_locks_nothing_for_long(void **state)
 {
 	struct rig *rig = with_master(&low);
@@ -424,6 +439,7 @@ int main(void)
 		cmocka_unit_test(a_standby_without_the_policy_keeps_the_lock),
 		cmocka_unit_test(an_earlier_manager_keeps_the_fabric_unlocked),
 		cmocka_unit_test(an_earlier_manager_that_stays_away_is_forgotten),
+		cmocka_unit_test(a_master_that_is_not_allowed_is_not_fought),
 		cmocka_unit_test(a_lost_secret_locks_nothing_for_long),
 		cmocka_unit_test(a_new_secret_replaces_the_keys_at_once),
 		cmocka_unit_test(a_secret_sm_key_goes_only_to_those_who_show_it),
