@@ -14,3 +14,4 @@ libmad_a_SOURCES = \
 	mad/transactions.c mad/transactions.h \
 	mad/umad_port.c mad/umad_port.h \
 	mad/vendor.c mad/vendor.h mad/local_ports.c
+libmad_a_SOURCES += mad/virtualization.c mad/virtualization.h

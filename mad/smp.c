@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "mad/vendor.h"
+#include "mad/virtualization.h"
 
 static void init(uint8_t *mad, uint8_t class, uint8_t method, uint16_t attribute, uint32_t modifier,
 		 uint64_t m_key)
@@ -72,6 +73,12 @@ const char *smp_attribute_name(uint16_t attribute)
 		{ VENDOR_ATTR_AR_INFO, "ARInfo" },
 		{ VENDOR_ATTR_PRIVATE_LFT_INFO, "PrivateLFTInfo" },
 		{ VENDOR_ATTR_EXTENDED_NODE_INFO, "ExtendedNodeInfo" },
+		{ VENDOR_ATTR_VIRTUALIZATION_INFO, "VirtualizationInfo" },
+		{ VENDOR_ATTR_VPORT_INFO, "VPortInfo" },
+		{ VENDOR_ATTR_VNODE_INFO, "VNodeInfo" },
+		{ VENDOR_ATTR_VPORT_STATE, "VPortState" },
+		{ VENDOR_ATTR_VNODE_DESCRIPTION, "VNodeDescription" },
+		{ VENDOR_ATTR_VPORT_PKEY_TABLE, "VPortPKeyTable" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

@@ -5,6 +5,7 @@ enum {
 	CAPABILITY_AR = 1 << 1,
 	CAPABILITY_AR_REVISION_1 = 1 << 2,
 	CAPABILITY_EXTENDED_NODE_INFO = 1 << 13,
+	CAPABILITY_VIRTUALIZATION = 1 << 15,
 
 	AR_FLAGS_AT = 3,
 	AR_ENABLED = 1 << 0,
@@ -29,6 +30,7 @@ struct vendor_capabilities general_info_decode(const uint8_t *data)
 		.ar_info = first_word & (CAPABILITY_AR | CAPABILITY_AR_REVISION_1),
 		.private_lft_info = first_word & CAPABILITY_PRIVATE_LFTS,
 		.extended_node_info = first_word & CAPABILITY_EXTENDED_NODE_INFO,
+		.virtualization = first_word & CAPABILITY_VIRTUALIZATION,
 	};
 }
 

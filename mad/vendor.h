@@ -21,7 +21,7 @@ enum {
 
 /* Which of the other attributes a device has. One that lacks an attribute may not answer at all. */
 struct vendor_capabilities {
-	bool ar_info, private_lft_info, extended_node_info;
+	bool ar_info, private_lft_info, extended_node_info, virtualization;
 };
 
 struct vendor_capabilities general_info_decode(const uint8_t *data);

@@ -7,6 +7,7 @@
 #include "sim/device/links.h"
 #include "sim/device/trace.h"
 #include "sim/device/traps.h"
+#include "sim/device/vports.h"
 #include "sim/faults/faults.h"
 #include "sim/hosts/hosts.h"
 #include "sim/kernel/port.h"
@@ -100,6 +101,7 @@ void lab_destroy(struct lab *lab)
 		device_free_tables(&lab->nodes[node]);
 		free(lab->nodes[node].noise);
 	}
+	vports_free_all(lab);
 	lab_cancel_all(lab);
 	trace_close(lab->trace);
 	topology_unref(lab->topology);
@@ -110,14 +112,14 @@ void lab_destroy(struct lab *lab)
 
 struct mad_port *lab_open_port(struct lab *lab, uint32_t end_port)
 {
-	return kernel_open_port(&lab->ports[end_port], ROLE_MANAGER);
+	return kernel_open_port(lab_port_at(lab, end_port), ROLE_MANAGER);
 }
 
 struct mad_port *lab_open_client(struct lab *lab, uint32_t end_port)
 {
-	struct mad_port *port = kernel_open_port(&lab->ports[end_port], ROLE_SUBSCRIBER);
+	struct mad_port *port = kernel_open_port(lab_port_at(lab, end_port), ROLE_SUBSCRIBER);
 
-	return port ? port : kernel_open_port(&lab->ports[end_port], ROLE_CLIENT);
+	return port ? port : kernel_open_port(lab_port_at(lab, end_port), ROLE_CLIENT);
 }
 
 int lab_trace_to(struct lab *lab, const char *path, struct error *error)

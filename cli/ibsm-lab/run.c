@@ -164,12 +164,13 @@ static int prepare(struct lab *lab, const struct invocation *call, uint32_t *por
 	int result = script_apply(lab, hosts, error);
 
 	*port = lab_first_host(lab);
+	/* First, since its lines at time 0 may add the function to run on. */
+	if (!result && option_given(call, "script") && *port != NO_INDEX)
+		result = script_load(lab, option_text(call, "script", NULL), error);
 	if (!result && node)
 		result = lab_find_end_port(lab, node, port, error);
 	if (!result && *port == NO_INDEX)
 		result = error_set(error, -ENODEV, "%s has no port to run on", call->arguments[0]);
-	if (!result && option_given(call, "script"))
-		result = script_load(lab, option_text(call, "script", NULL), error);
 	if (!result && option_given(call, "pcap"))
 		result = lab_trace_to(lab, option_text(call, "pcap", NULL), error);
 	return result;

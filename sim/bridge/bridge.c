@@ -15,6 +15,7 @@
 #include "sim/device/performance.h"
 #include "sim/device/sma.h"
 #include "sim/device/traps.h"
+#include "sim/device/vports.h"
 #include "sim/faults/script.h"
 #include "sim/inspect/probe.h"
 
@@ -68,7 +69,7 @@ static bool send_state(const struct adapter *adapter, bool reregister)
 	const struct lab_port *port = adapter->port;
 	const struct port_info *info = &port->info;
 	struct vhca_state state = {
-		.node_guid = port->node->identity->guid,
+		.node_guid = port_node_guid(port),
 		.system_guid = port->node->identity->system_guid,
 		.prefix = info->gid_prefix,
 		.caps = info->capabilities,
@@ -81,20 +82,21 @@ static bool send_state(const struct adapter *adapter, bool reregister)
 		.speed = (uint16_t)(info->speed_ext_active ? info->speed_ext_active << 4 :
 							     info->speed_active),
 		.width = info->width_active,
-		.state = info->state,
+		.state = port_driver_state(port),
 		.physical_state = info->physical_state,
 		.mtu_cap = info->mtu_cap,
 		.mtu = info->neighbor_mtu,
 		.vl_cap = info->vl_cap,
 		.subnet_timeout = info->subnet_timeout,
 		.reregister = reregister,
+		.requires_grh = port_requires_grh(port),
 		.pkey_count = (uint16_t)MIN(port_pkey_slots(port), VHCA_PKEYS),
 		.guid_count = (uint16_t)MIN(info->guid_cap, VHCA_GUIDS),
 	};
 	struct message message = { .header = { .type = VHCA_STATE, .length = sizeof(state) } };
 
 	snprintf(state.name, sizeof(state.name), "vhca%u", adapter->number);
-	memcpy(state.description, port->node->description, sizeof(state.description));
+	memcpy(state.description, port_description(port), sizeof(state.description));
 	for (unsigned int i = 0; i < state.pkey_count; i++)
 		state.pkeys[i] = port_pkey(port, i);
 	for (unsigned int i = 0; i < state.guid_count; i++)
@@ -184,9 +186,10 @@ static void run_command(struct adapter *adapter, struct message *message)
 	packet.from_driver = true;
 	message->header.length = 0;
 	adapter->answer = message;
-	if (packet_class(&packet) == UMAD_CLASS_PERF_MGMT)
+	/* A function cannot reach the firmware's agents. */
+	if (!adapter->port->vport && packet_class(&packet) == UMAD_CLASS_PERF_MGMT)
 		performance_serve(&packet);
-	else
+	else if (!adapter->port->vport)
 		sma_serve(&packet);
 	adapter->answer = NULL;
 	send_message(adapter, message);
@@ -211,12 +214,15 @@ static void carry_data(const struct adapter *from, const struct message *message
 		.forged = true,
 		.sl = message->header.sl,
 		.payload_bytes = (uint16_t)message->header.length,
+		.guid = message->header.has_grh ?
+				wire_get64(message->header.grh + GRH_DESTINATION_AT + 8) :
+				0,
 	};
 	struct probe_result result;
 
 	lab_probe(lab, &probe, &result);
 	for (size_t i = 0; i < result.receiver_count; i++) {
-		struct port_driver *driver = lab->ports[result.receivers[i].port].driver;
+		struct port_driver *driver = lab_port_at(lab, result.receivers[i].port)->driver;
 
 		for (uint32_t copy = 0; driver && copy < result.receivers[i].copies; copy++)
 			send_message(CONTAINER_OF(driver, struct adapter, driver), message);
@@ -281,7 +287,7 @@ static void plug(void *context)
 {
 	struct adapter *adapter = context;
 	const struct lab_node *node = adapter->port->node;
-	int fd = node->powered ? open(DEVICE_PATH, O_RDWR | O_CLOEXEC) : -1;
+	int fd = port_is_present(adapter->port) ? open(DEVICE_PATH, O_RDWR | O_CLOEXEC) : -1;
 
 	if (fd >= 0)
 		adapter->readable = event_new(loop_event_base(node->lab->loop), fd,
@@ -304,14 +310,14 @@ static int add_adapter(struct bridge *bridge, struct lab *lab, const char *name,
 	if (bridge->count == MAX_ADAPTERS)
 		return error_set(error, -E2BIG, "the kernel can have at most %d adapters",
 				 MAX_ADAPTERS);
-	if (node_is_switch(lab->ports[index].node) || lab->ports[index].driver)
+	if (node_is_switch(lab_port_at(lab, index)->node) || lab_port_at(lab, index)->driver)
 		return error_set(error, -EINVAL, "%s is not a host, or is named twice", name);
 	struct adapter *adapter = &bridge->adapters[bridge->count];
 
 	*adapter = (struct adapter){
 		.driver = { receive, take_answer, remove_device },
 		.watch.changed = on_port_changed,
-		.port = &lab->ports[index],
+		.port = lab_port_at(lab, index),
 		.number = bridge->count++,
 		.replug_timer = loop_timer_create(lab->loop, plug, adapter),
 	};

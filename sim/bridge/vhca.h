@@ -36,7 +36,7 @@ struct vhca_state {
 	__u32 caps;
 	__u16 caps2, lid, sm_lid, speed, pkey_count, guid_count, pkeys[VHCA_PKEYS];
 	__u8 state, physical_state, lmc, sm_sl, mtu_cap, mtu, vl_cap, width, subnet_timeout;
-	__u8 reregister;
+	__u8 reregister, requires_grh;
 };
 
 #endif

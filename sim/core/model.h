@@ -15,6 +15,7 @@
 #include "sim/core/congestion.h"
 #include "sim/core/profiles.h"
 #include "sim/core/record.h"
+#include "sim/core/vport_types.h"
 
 enum {
 	PKEY_FULL_MEMBER = 0x8000,
@@ -76,6 +77,27 @@ struct lab_port {
 	struct trap *traps;	    /* not yet repressed */
 	struct umad_device *device; /* what programs have open here, if they ever had */
 	struct port_driver *driver; /* NULL unless a real kernel drives this port */
+
+	struct lab_virtualization *virtualization; /* NULL until it is used */
+	struct lab_vport *vport;		   /* NULL for a physical port */
+};
+
+/* What a physical port knows of its SR-IOV functions. See sim/device/vports.h. */
+struct lab_virtualization {
+	bool is_enabled, state_changed;
+	uint8_t host_state;	     /* that of virtual port 0 */
+	struct lab_port **functions; /* by index; NULL where there is none */
+	unsigned int function_count;
+	struct lab_port unused_table; /* holds the port's P_Keys while the host has its own */
+};
+
+/* What a function has besides the members of a port. */
+struct lab_vport {
+	struct lab_port *physical;
+	uint64_t guid;
+	uint16_t index;
+	bool shares_lid, is_withdrawn;
+	char description[NODE_DESCRIPTION_BYTES + 1];
 };
 
 enum port_event {
@@ -101,7 +123,8 @@ struct lab_node {
 	struct lab_port *ports; /* by number */
 	uint32_t index;
 	bool powered, mute;
-	unsigned int quirks; /* a set of enum lab_quirk */
+	unsigned int quirks;	   /* a set of enum lab_quirk */
+	unsigned int vport_quirks; /* a set of enum vport_quirk */
 	uint64_t reply_delay_us;
 	char description[NODE_DESCRIPTION_BYTES + 1];
 	struct lab_noise *noise;
@@ -125,6 +148,8 @@ struct lab {
 	struct rng rng;
 	struct lab_node *nodes;
 	struct lab_port *ports;
+	struct lab_port **vports; /* their indices follow those of the ports */
+	size_t vport_count, vport_capacity;
 	LIST_HEAD(, lab_task) tasks;
 	uint32_t last_serial; /* for traps and agents */
 
@@ -159,6 +184,39 @@ void record_breach(const struct lab_port *port, enum lab_rule rule, const char *
 /* Counts a MAD that a program sends. */
 void record_request(struct lab *lab, const struct mad_header *header);
 
+/* A port of the topology, or a function. */
+static inline struct lab_port *lab_port_at(const struct lab *lab, uint32_t index)
+{
+	uint32_t count = lab->topology->port_count;
+
+	return index < count ? &lab->ports[index] : lab->vports[index - count];
+}
+
+/* The port whose cable a port uses. */
+static inline struct lab_port *port_physical(const struct lab_port *port)
+{
+	return &port->node->ports[port->number];
+}
+
+/* Whether a driver can have the port: its node has power, and a function is not removed. */
+static inline bool port_is_present(const struct lab_port *port)
+{
+	return port->node->powered && !(port->vport && port->vport->is_withdrawn);
+}
+
+static inline bool port_is_virtualized(const struct lab_port *port)
+{
+	return port->virtualization && port->virtualization->is_enabled;
+}
+
+/* The state that the port's driver sees. With virtualization on, that is virtual port 0's. */
+static inline uint8_t port_driver_state(const struct lab_port *port)
+{
+	return port_is_virtualized(port) && port->info.state == PORT_ACTIVE ?
+		       port->virtualization->host_state :
+		       port->info.state;
+}
+
 static inline bool node_is_switch(const struct lab_node *node)
 {
 	return node->plan->type == NODE_SWITCH;
@@ -177,6 +235,8 @@ static inline bool port_is_base_port0(const struct lab_port *port)
 /* The end port that speaks for a port: itself, or its switch's port 0. */
 static inline struct lab_port *port_owner(const struct lab_port *port)
 {
+	if (port->vport)
+		return lab_port_at(port->node->lab, port->index);
 	return &port->node->ports[node_is_switch(port->node) ? 0 : port->number];
 }
 
@@ -194,7 +254,8 @@ static inline bool port_is_linked(const struct lab_port *port)
 /* Whether an end port can send and receive more than SMPs. */
 static inline bool port_carries_data(const struct lab_port *port)
 {
-	return port->node->powered && (port_is_base_port0(port) || port->info.state == PORT_ACTIVE);
+	return port->node->powered &&
+	       (port_is_base_port0(port) || port_driver_state(port) == PORT_ACTIVE);
 }
 
 #endif

@@ -85,8 +85,9 @@ void record_breach(const struct lab_port *port, enum lab_rule rule, const char *
 		return;
 
 	struct lab_breach *breach = &record->breaches[record->breach_count++];
-	size_t used = (size_t)snprintf(breach->text, sizeof(breach->text), "%s ",
-				       topology_label(lab->topology, port->index).text);
+	size_t used =
+		(size_t)snprintf(breach->text, sizeof(breach->text), "%s ",
+				 topology_label(lab->topology, port_physical(port)->index).text);
 
 	breach->rule = rule;
 	va_start(arguments, format);

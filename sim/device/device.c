@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "sim/device/rates.h"
+#include "sim/device/vports.h"
 
 enum {
 	DEFAULT_LIFETIME = 18,
@@ -65,6 +66,8 @@ static void reset_port(struct lab_port *port)
 	}
 	if (!port_is_external(port))
 		reset_end_port(port);
+	if (port->virtualization)
+		vports_reset(port);
 }
 
 static void reset_switch(struct lab_node *node)
@@ -123,6 +126,8 @@ void device_announce(struct lab_port *port, unsigned int events)
 
 	if (port_is_external(port))
 		return;
+	if (port->virtualization)
+		vports_follow_port(port, events);
 	LIST_FOREACH(watch, &port->node->watches, link)
 		watch->changed(watch, port, events);
 }
@@ -160,11 +165,23 @@ uint64_t port_guid(const struct lab_port *port, unsigned int index)
 	const struct port *ports = port->node->lab->topology->ports + identity->first_port;
 	unsigned int number = port_owner(port)->number;
 
+	if (port->vport)
+		return index ? 0 : port->vport->guid;
 	if (index)
 		return port->guids && index < port->info.guid_cap ? port->guids[index] : 0;
 	if (number <= identity->port_count && ports[number].guid)
 		return ports[number].guid;
 	return identity->guid + number;
+}
+
+uint64_t port_node_guid(const struct lab_port *port)
+{
+	return port->vport ? port->vport->guid : port->node->identity->guid;
+}
+
+const char *port_description(const struct lab_port *port)
+{
+	return port->vport ? port->vport->description : port->node->description;
 }
 
 uint64_t *port_writable_guids(struct lab_port *port)

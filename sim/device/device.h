@@ -13,6 +13,9 @@ void device_announce(struct lab_port *port, unsigned int events);
 unsigned int port_pkey_slots(const struct lab_port *port);
 uint16_t port_pkey(const struct lab_port *port, unsigned int index);
 uint64_t port_guid(const struct lab_port *port, unsigned int index);
+/* Of the node that the port's driver sees. A function is a node of its own. */
+uint64_t port_node_guid(const struct lab_port *port);
+const char *port_description(const struct lab_port *port);
 uint64_t port_sl2vl(const struct lab_port *output, unsigned int input);
 struct lab_vlarb port_vlarb(const struct lab_port *port);
 /* How many inputs have an SL-to-VL map towards this port. */

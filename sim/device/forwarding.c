@@ -5,6 +5,7 @@
 #include "sim/device/device.h"
 #include "sim/device/links.h"
 #include "sim/device/traps.h"
+#include "sim/device/vports.h"
 
 enum {
 	LINK_DELAY_US = 1,
@@ -64,7 +65,7 @@ static bool carry_by_lid(struct packet *packet)
 {
 	bool is_smp = mad_class_is_smp(packet_class(packet));
 
-	if (port_has_lid(port_owner(packet->port), packet->dlid))
+	if (port_takes_lid(port_owner(packet->port), packet->dlid))
 		return true;
 	for (unsigned int hop = 0; hop < DATAPATH_MAX_HOPS; hop++) {
 		struct lab_port *here = packet->port, *exit = here;
@@ -80,7 +81,7 @@ static bool carry_by_lid(struct packet *packet)
 			}
 			exit = &here->node->ports[number];
 		} else if (hop) {
-			return port_has_lid(here, packet->dlid);
+			return port_takes_lid(here, packet->dlid);
 		}
 		if (!(is_smp ? cross_on_vl15(packet, exit) : cross_on_data_vl(packet, exit)))
 			return false;
@@ -208,6 +209,16 @@ static bool carry_directed(struct packet *packet)
 	return carry_by_lid(packet);
 }
 
+/* Moves the packet on to the function that it is for, if it is for one. */
+static bool find_addressee(struct packet *packet)
+{
+	if (packet->port->virtualization)
+		packet->port = port_addressee(
+			packet->port, packet->dlid,
+			packet->has_grh ? wire_get64(packet->grh.destination + 8) : 0);
+	return packet->port && vport_passes_port(packet->port, packet->pkey);
+}
+
 /* QP1 takes any partition that its port belongs to. */
 static bool accept_on_qp1(const struct packet *packet)
 {
@@ -225,9 +236,14 @@ static bool accept_on_qp1(const struct packet *packet)
 
 bool forwarding_carry(struct packet *packet)
 {
+	/* A function has no way to send an SMP. */
+	if (packet->source->vport && mad_class_is_smp(packet_class(packet)))
+		return false;
 	if (packet_class(packet) == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		return carry_directed(packet);
 	if (packet_class(packet) == UMAD_CLASS_SUBN_LID_ROUTED)
 		return carry_by_lid(packet);
-	return port_carries_data(packet->source) && carry_by_lid(packet) && accept_on_qp1(packet);
+	return port_carries_data(packet->source) &&
+	       vport_passes_port(packet->source, packet->pkey) && carry_by_lid(packet) &&
+	       find_addressee(packet) && accept_on_qp1(packet);
 }

@@ -14,3 +14,4 @@ libsim_a_SOURCES += \
 	sim/device/sma_vendor.c \
 	sim/device/trace.c sim/device/trace.h \
 	sim/device/traps.c sim/device/traps.h
+libsim_a_SOURCES += sim/device/sma_vports.c sim/device/vports.c sim/device/vports.h

@@ -44,13 +44,13 @@ static void hand_over(void *data)
 	const struct lab_port *port = packet->port;
 
 	/* What was still in a buffer is lost with the link. */
-	if (!port->node->powered || (packet->hops && !port_is_linked(port)))
+	if (!port->node->powered || (packet->hops && !port_is_linked(port_physical(port))))
 		return;
 	if (port->driver)
 		port->driver->receive(port->driver, packet);
 	else if (is_for_sma(packet))
 		sma_serve(packet);
-	else if (packet_class(packet) == UMAD_CLASS_PERF_MGMT &&
+	else if (packet_class(packet) == UMAD_CLASS_PERF_MGMT && !port->vport &&
 		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
 		performance_serve(packet);
 	else if (packet_class(packet) == UMAD_CLASS_CONG_MGMT &&
@@ -107,7 +107,7 @@ void packet_send(struct packet *packet)
 		trace_packet(lab->trace, packet);
 	if (lab->options.timing && !packet->time_us)
 		packet->time_us = loop_now_us(lab->loop);
-	packet->port = packet->source;
+	packet->port = port_physical(packet->source);
 	packet->hops = 0;
 	packet->held_up = false;
 	if (!forwarding_carry(packet))

@@ -153,6 +153,12 @@ static const struct attribute {
 	{ 0xff20, sma_adaptive_routing_info, READ_ONLY },
 	{ 0xff10, sma_private_lft_info, READ_ONLY },
 	{ 0xff91, sma_extended_node_info, READ_ONLY },
+	{ 0xffb0, sma_virtualization_info, WRITABLE },
+	{ 0xffb1, sma_vport_info, WRITABLE },
+	{ 0xffb2, sma_vnode_info, READ_ONLY },
+	{ 0xffb3, sma_vport_state, READ_ONLY },
+	{ 0xffb4, sma_vnode_description, READ_ONLY },
+	{ 0xffb6, sma_vport_pkey_table, WRITABLE },
 };
 
 static const struct attribute *find_attribute(const struct sma_request *request)

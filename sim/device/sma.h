@@ -46,5 +46,13 @@ void sma_general_info(struct sma_request *request);
 void sma_adaptive_routing_info(struct sma_request *request);
 void sma_private_lft_info(struct sma_request *request);
 void sma_extended_node_info(struct sma_request *request);
+void sma_virtualization_info(struct sma_request *request);
+void sma_vport_state(struct sma_request *request);
+void sma_vport_info(struct sma_request *request);
+void sma_vnode_info(struct sma_request *request);
+void sma_vnode_description(struct sma_request *request);
+void sma_vport_pkey_table(struct sma_request *request);
+/* The same for one block of a port's P_Key table, which has to exist. */
+void sma_pkey_block(struct sma_request *request, struct lab_port *port, uint32_t block);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "sim/device/device.h"
 #include "sim/device/hidden_routes.h"
+#include "sim/device/vports.h"
 
 enum {
 	GUIDS_PER_BLOCK = 8,
@@ -86,17 +87,21 @@ static void set_pkeys(struct sma_request *request, struct lab_port *port, unsign
 	device_announce(port, PORT_EVENT_PKEYS);
 }
 
+void sma_pkey_block(struct sma_request *request, struct lab_port *port, uint32_t block)
+{
+	if (request->is_set)
+		set_pkeys(request, port, block * PKEYS_PER_BLOCK);
+	for (unsigned int i = 0; i < PKEYS_PER_BLOCK; i++)
+		wire_put16(request->reply + 2 * i, port_pkey(port, block * PKEYS_PER_BLOCK + i));
+}
+
 void sma_pkey_table(struct sma_request *request)
 {
 	struct lab_port *port = find_table_port(request, request->header.modifier >> 16);
 	uint32_t block = request->header.modifier & 0xffff;
 
-	if (!port || !has_block(request, port, block, PKEYS_PER_BLOCK, port_pkey_slots(port)))
-		return;
-	if (request->is_set)
-		set_pkeys(request, port, block * PKEYS_PER_BLOCK);
-	for (unsigned int i = 0; i < PKEYS_PER_BLOCK; i++)
-		wire_put16(request->reply + 2 * i, port_pkey(port, block * PKEYS_PER_BLOCK + i));
+	if (port && has_block(request, port, block, PKEYS_PER_BLOCK, port_pkey_slots(port)))
+		sma_pkey_block(request, port_standard_pkey_holder(port), block);
 }
 
 static bool has_vl(struct sma_request *request, const struct lab_port *port, unsigned int vl)

@@ -3,6 +3,7 @@
  * without the decoders of mad/, so that a mistake in either shows.
  */
 #include "sim/device/sma.h"
+#include "sim/device/vports.h"
 
 #define BIT(number) (1U << (number))
 
@@ -17,7 +18,8 @@ void sma_general_info(struct sma_request *request)
 {
 	/* As a Quantum-2 and a ConnectX-7 report them. */
 	uint32_t of_switch = BIT(0) | BIT(2) | BIT(9) | BIT(12) | BIT(13);
-	uint32_t of_adapter = BIT(9) | BIT(13) | BIT(30);
+	uint32_t of_adapter =
+		BIT(9) | BIT(13) | BIT(30) | (port_can_virtualize(request->arrival) ? BIT(15) : 0);
 
 	request->stays_silent = request->node->quirks & QUIRK_IGNORES_VENDOR_GETS;
 	if (!has_general_info(request->node)) {

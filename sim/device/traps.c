@@ -12,10 +12,14 @@ enum {
 	NOTICE_INFORMATION = 4,
 	DETAILS_AT = 10,
 	REPEAT_US = 1000000,
+	TRAP_VPORT_CHANGE = 1144,
+	TRAP_VPORT_STATE = 1146,
+	TRAP_VPORT_BAD_PKEY = 1257,
 };
 
 struct trap {
 	struct lab_port *port;
+	uint16_t number;
 	struct notice notice;
 	uint64_t tid;
 	struct lab_task *next_send;
@@ -54,20 +58,22 @@ static void send_trap(void *data)
 }
 
 /* details is a whole Notice, so that offsets are those of the specification. */
-static void raise_trap(struct lab_port *port, uint16_t number, uint8_t type, const uint8_t *details)
+static struct trap *raise_trap(struct lab_port *port, uint16_t number, uint8_t type,
+			       const uint8_t *details)
 {
 	struct lab *lab = port->node->lab;
 	struct trap *trap;
 
 	if (!(port->info.capabilities & PORT_CAP_TRAPS) || !port->info.sm_lid ||
 	    !port->node->powered)
-		return;
-	LL_SEARCH_SCALAR(port->traps, trap, notice.trap, number);
+		return NULL;
+	LL_SEARCH_SCALAR(port->traps, trap, number, number);
 	if (trap)
 		forget(trap);
 	trap = xmalloc(sizeof(*trap));
 	*trap = (struct trap){
 		.port = port,
+		.number = number,
 		.notice = { .generic = true,
 			    .type = type,
 			    .producer = port->node->plan->type,
@@ -78,6 +84,37 @@ static void raise_trap(struct lab_port *port, uint16_t number, uint8_t type, con
 	memcpy(trap->notice.details, details + DETAILS_AT, NOTICE_DETAILS_BYTES);
 	trap->next_send = lab_defer(lab, 0, send_trap, &trap, sizeof(trap));
 	LL_PREPEND(port->traps, trap);
+	return trap;
+}
+
+/* NVIDIA's form: the vendor and the device stand where a generic notice has producer and number. */
+static void raise_vport_trap(struct lab_port *port, uint16_t number, uint8_t type, uint8_t *details)
+{
+	wire_put16(details + 12, port->info.lid);
+	wire_put16(details + 62, number);
+
+	struct trap *trap = raise_trap(port, number, type, details);
+
+	if (!trap)
+		return;
+	trap->notice.generic = port->node->vport_quirks & VPORT_QUIRK_GENERIC_TRAPS;
+	trap->notice.producer = port->node->plan->vendor_id;
+	trap->notice.trap = port->node->plan->device_id;
+}
+
+void trap_vport_state_changed(struct lab_port *port)
+{
+	raise_vport_trap(port, TRAP_VPORT_STATE, NOTICE_URGENT, (uint8_t[SMP_DATA_BYTES]){ 0 });
+}
+
+void trap_vport_described(const struct lab_port *function)
+{
+	uint8_t details[SMP_DATA_BYTES] = { [15] = 1, [19] = 1 };
+
+	wire_put16(details + 22, function->vport->index);
+	if (function->info.state > PORT_DOWN)
+		raise_vport_trap(port_physical(function), TRAP_VPORT_CHANGE, NOTICE_INFORMATION,
+				 details);
 }
 
 void trap_link_changed(struct lab_node *node)
@@ -144,7 +181,13 @@ void trap_bad_pkey(struct lab_port *port, const struct packet *packet)
 		wire_put32(details + 16, packet->pkey);
 		memcpy(details + 28, packet->grh.source, GID_BYTES);
 		memcpy(details + 44, packet->grh.destination, GID_BYTES);
-		raise_trap(port, UMAD_SM_BAD_PKEY_TRAP, NOTICE_SECURITY, details);
+		if (port->vport) {
+			wire_put16(details + 60, port->vport->index);
+			raise_vport_trap(port_physical(port), TRAP_VPORT_BAD_PKEY, NOTICE_SECURITY,
+					 details);
+		} else {
+			raise_trap(port, UMAD_SM_BAD_PKEY_TRAP, NOTICE_SECURITY, details);
+		}
 		return;
 	}
 	wire_put16(details + 16, packet->pkey);

@@ -13,7 +13,9 @@ void trap_port_errors(struct lab_port *port, uint16_t number);
 void trap_capabilities_changed(struct lab_port *port);
 void trap_description_changed(struct lab_port *port);
 void trap_bad_m_key(struct lab_port *port, const struct packet *packet);
-/* Trap 257 for an end port, 259 for a switch's external port. */
+void trap_vport_state_changed(struct lab_port *port);
+void trap_vport_described(const struct lab_port *function);
+/* Trap 257 for an end port, 1257 for a function, 259 for a switch's external port. */
 void trap_bad_pkey(struct lab_port *port, const struct packet *packet);
 
 /* Whether the port held a trap with that TID. */

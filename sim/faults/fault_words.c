@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "fabric/names.h"
 #include "sim/faults/script.h"
+#include "sim/faults/vports.h"
 #include "sim/inspect/inspect.h"
 
 #define LONGEST_TIME_US 1e13
@@ -19,28 +20,33 @@ struct reading {
 	struct error *error;
 };
 
-static uint32_t find_live_lid(const struct lab *lab, const char *text)
+/* By what no topology knows: a LID that a port holds now, or a function's GUID. */
+static uint32_t find_live_port(const struct lab *lab, const char *text)
 {
-	uint64_t lid;
+	uint64_t number;
 
-	return text_to_unsigned(text, LID_UNICAST_TOP, &lid) ?
-		       lab_find_lid(lab, (unsigned int)lid) :
-		       NO_INDEX;
+	if (text_to_unsigned(text, LID_UNICAST_TOP, &number) &&
+	    lab_find_lid(lab, (unsigned int)number) != NO_INDEX)
+		return lab_find_lid(lab, (unsigned int)number);
+	if (!names_parse_guid(text, &number) ||
+	    topology_find_end_port(lab->topology, number) != NO_INDEX)
+		return NO_INDEX;
+	return lab_find_vport(lab, number);
 }
 
 int lab_find_node(const struct lab *lab, const char *text, uint32_t *node, struct error *error)
 {
-	uint32_t port = find_live_lid(lab, text);
+	uint32_t port = find_live_port(lab, text);
 
 	if (port == NO_INDEX)
 		return names_find_node(lab->topology, text, node, error);
-	*node = lab->topology->ports[port].node;
+	*node = lab_port_at(lab, port)->node->index;
 	return 0;
 }
 
 int lab_find_end_port(const struct lab *lab, const char *text, uint32_t *port, struct error *error)
 {
-	*port = find_live_lid(lab, text);
+	*port = find_live_port(lab, text);
 	return *port == NO_INDEX ? names_find_end_port(lab->topology, text, port, error) : 0;
 }
 
@@ -109,6 +115,11 @@ static int read_node(const struct reading *reading)
 		*port = fault->lab->ports[picked].number ? picked : NO_INDEX;
 		return 0;
 	}
+
+	uint32_t live = find_live_port(fault->lab, reading->word);
+
+	if (live != NO_INDEX && lab_port_at(fault->lab, live)->vport)
+		fault->vport = live;
 	return lab_find_node(fault->lab, reading->word, node, reading->error);
 }
 
@@ -238,6 +249,56 @@ static int read_hosts(const struct reading *reading)
 	return reject(reading, "off, broadcast, ipv4 or ipv6");
 }
 
+/* An adapter's port: the one that the word names, or else the node's first with a cable. */
+static int read_host(const struct reading *reading)
+{
+	struct fault *fault = reading->fault;
+	int result = read_node(reading);
+
+	if (!result && fault->port == NO_INDEX)
+		result = lab_find_end_port(fault->lab, reading->word, &fault->port, reading->error);
+	if (result)
+		return result;
+	fault->port = lab_physical_port(fault->lab, fault->port);
+	return lab_can_virtualize(fault->lab, fault->port) ?
+		       0 :
+		       reject(reading, "an NVIDIA adapter of a profile that has virtual ports");
+}
+
+static int read_guid(const struct reading *reading)
+{
+	return names_parse_guid(reading->word, &reading->fault->guid) ?
+		       0 :
+		       reject(reading, "a GUID such as 0x0200000000000101");
+}
+
+static int read_shared_lid(const struct reading *reading)
+{
+	reading->fault->shares_lid = !strcasecmp(reading->word, "shared-lid");
+	return reading->fault->shares_lid ? 0 : reject(reading, "the word shared-lid");
+}
+
+static int read_vport_quirk(const struct reading *reading)
+{
+	/* In the order of the bits of enum vport_quirk. */
+	static const char *const names[VPORT_QUIRKS] = {
+		"vport-index-low",	"vport-pkey-index-low",	  "vport-index-ignored",
+		"vport-one-pkey-table", "vport-short-pkey-table", "vport-own-host-pkeys",
+		"vport-port-filters",	"vport-needs-arming",	  "vport-stuck-host",
+		"vport-fixed-lid",	"vport-cleared-by-zero",  "vport-never-cleared",
+		"vport-silent-changes", "vport-generic-traps",	  "vport-forgets-enable",
+		"vport-high-indices",	"vport-all-need-grh",
+	};
+
+	for (unsigned int bit = 0; bit < VPORT_QUIRKS; bit++) {
+		if (!strcasecmp(reading->word, names[bit])) {
+			reading->fault->vport_quirk = (enum vport_quirk)(1U << bit);
+			return 0;
+		}
+	}
+	return reject(reading, "a quirk that ibsm-lab fault --help lists");
+}
+
 /* QUIRK_SILENT_REMOVAL has no name: behind the shim, a write does not wait for the kernel model. */
 static int read_quirk(const struct reading *reading)
 {
@@ -264,7 +325,7 @@ static int read_quirk(const struct reading *reading)
 			return 0;
 		}
 	}
-	return reject(reading, "a quirk that ibsm-lab fault --help lists");
+	return read_vport_quirk(reading);
 }
 
 static int read_text(const struct reading *reading)
@@ -279,10 +340,13 @@ static const struct argument_kind {
 	const char *name;
 	int (*read)(const struct reading *reading);
 } argument_kinds[] = {
-	{ "NODE", read_node },	     { "PORT", read_port },   { "TIME", read_time },
-	{ "COUNTER", read_counter }, { "COUNT", read_count }, { "AMOUNT", read_amount },
-	{ "CHANCE", read_chance },   { "RATE", read_rate },   { "KIND", read_hosts },
-	{ "TEXT", read_text },	     { "QUIRK", read_quirk },
+	{ "NODE", read_node },	   { "PORT", read_port },
+	{ "TIME", read_time },	   { "COUNTER", read_counter },
+	{ "COUNT", read_count },   { "AMOUNT", read_amount },
+	{ "CHANCE", read_chance }, { "RATE", read_rate },
+	{ "KIND", read_hosts },	   { "TEXT", read_text },
+	{ "QUIRK", read_quirk },   { "HOST", read_host },
+	{ "GUID", read_guid },	   { "shared-lid", read_shared_lid },
 };
 
 static const struct argument_kind *kind_at(const char *usage)
@@ -300,7 +364,7 @@ int fault_read_arguments(struct fault *fault, const char *const *words,
 	struct reading reading = { .fault = fault, .previous = previous, .error = error };
 	const char *usage = fault->verb->usage;
 
-	fault->node = fault->port = fault->other_node = fault->other_port = NO_INDEX;
+	fault->vport = fault->node = fault->port = fault->other_node = fault->other_port = NO_INDEX;
 	for (; *usage; usage += strcspn(usage, " "), usage += *usage == ' ') {
 		const struct argument_kind *kind = kind_at(usage);
 

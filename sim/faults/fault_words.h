@@ -18,6 +18,10 @@ struct fault {
 	enum lab_counter counter;
 	enum lab_hosts hosts;
 	enum lab_quirk quirk;
+	enum vport_quirk vport_quirk;
+	uint64_t guid;
+	bool shares_lid;
+	uint32_t vport; /* the function that NODE names, or NO_INDEX */
 	char text[NODE_DESCRIPTION_BYTES + 1];
 };
 

@@ -1,12 +1,15 @@
 #include "sim/faults/script.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/lines.h"
+#include "sim/device/vports.h"
 #include "sim/faults/fault_words.h"
 #include "sim/faults/faults.h"
+#include "sim/faults/vports.h"
 
 enum { SCRIPT_MAX_MEBIBYTES = 16, DEFAULT_REBOOT_US = 1000000 };
 
@@ -82,11 +85,13 @@ static void strike_slow(const struct fault *fault)
 static void strike_quirk(const struct fault *fault)
 {
 	lab_set_quirks(fault->lab, fault->node, fault->quirk, true);
+	lab_set_vport_quirks(fault->lab, fault->node, fault->vport_quirk, true);
 }
 
 static void strike_no_quirk(const struct fault *fault)
 {
 	lab_set_quirks(fault->lab, fault->node, fault->quirk, false);
+	lab_set_vport_quirks(fault->lab, fault->node, fault->vport_quirk, false);
 }
 
 static void strike_duplicate_guid(const struct fault *fault)
@@ -96,7 +101,40 @@ static void strike_duplicate_guid(const struct fault *fault)
 
 static void strike_describe(const struct fault *fault)
 {
-	lab_describe(fault->lab, fault->node, fault->text);
+	if (fault->vport != NO_INDEX)
+		lab_describe_vport(fault->lab, fault->vport, fault->text);
+	else
+		lab_describe(fault->lab, fault->node, fault->text);
+}
+
+static void strike_add_vport(const struct fault *fault)
+{
+	lab_add_vport(fault->lab, fault->port, fault->guid, fault->shares_lid);
+}
+
+static uint32_t vport_to_remove(const struct fault *fault)
+{
+	LAB_FOR_EACH_VPORT(vport, fault->lab) {
+		const struct lab_port *function = lab_port_at(fault->lab, vport);
+
+		if (function->vport->guid == fault->guid &&
+		    (fault->node == NO_INDEX || function->node->index == fault->node))
+			return vport;
+	}
+	return NO_INDEX;
+}
+
+static void strike_remove_vport(const struct fault *fault)
+{
+	if (vport_to_remove(fault) != NO_INDEX)
+		lab_remove_vport(fault->lab, vport_to_remove(fault));
+}
+
+static void strike_virtualize(const struct fault *fault)
+{
+	for (uint32_t port = 0; port < fault->lab->topology->port_count; port++)
+		if (fault->port == NO_INDEX || fault->port == port)
+			lab_enable_virtualization(fault->lab, port, true);
 }
 
 static void strike_hosts(const struct fault *fault)
@@ -172,6 +210,9 @@ static const struct fault_verb verbs[] = {
 	{ "no-quirk", "QUIRK [NODE]", strike_no_quirk },
 	{ "duplicate-guid", "NODE NODE", strike_duplicate_guid },
 	{ "describe", "NODE TEXT", strike_describe },
+	{ "add-vport", "HOST GUID [shared-lid]", strike_add_vport },
+	{ "remove-vport", "GUID [NODE]", strike_remove_vport },
+	{ "virtualize", "[HOST]", strike_virtualize },
 	{ "loss", "CHANCE [NODE]", strike_loss },
 	{ "delay", "CHANCE TIME [NODE]", strike_delay },
 	{ "duplicate", "CHANCE [NODE]", strike_duplicate },
@@ -209,6 +250,19 @@ static int check_cable(const struct fault *fault, struct error *error)
 	return 0;
 }
 
+/* A script's faults are not checked for this, since earlier lines add and remove functions. */
+static int check_vports(const struct fault *fault, struct error *error)
+{
+	if (fault->verb->strike == strike_remove_vport && vport_to_remove(fault) == NO_INDEX)
+		return error_set(error, -ENOENT, "no virtual port%s has the GUID 0x%016" PRIx64,
+				 fault->node == NO_INDEX ? "" : " of that node", fault->guid);
+	if (fault->verb->strike == strike_add_vport &&
+	    !port_free_vport_index(&fault->lab->ports[fault->port]))
+		return error_set(error, -ENOSPC, "%s has no room for another virtual port",
+				 topology_label(fault->lab->topology, fault->port).text);
+	return 0;
+}
+
 int script_apply(struct lab *lab, const char *const *words, struct error *error)
 {
 	struct fault fault;
@@ -216,6 +270,8 @@ int script_apply(struct lab *lab, const char *const *words, struct error *error)
 
 	if (!result)
 		result = check_cable(&fault, error);
+	if (!result)
+		result = check_vports(&fault, error);
 	if (!result)
 		fault.verb->strike(&fault);
 	return result;

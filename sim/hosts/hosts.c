@@ -69,6 +69,7 @@ struct interface {
 
 struct host {
 	struct linux_hosts *all;
+	size_t position; /* among all */
 	struct lab_port *port;
 	struct port_watch watch;
 	struct loop_timer *reaction;
@@ -82,8 +83,8 @@ struct host {
 
 struct linux_hosts {
 	enum step last_step;
-	struct host *hosts; /* in the order of their ports */
-	uint32_t count;
+	struct host **hosts; /* in the order of their ports, so functions come last */
+	size_t count, capacity;
 	struct lab_host_counts counts;
 };
 
@@ -125,8 +126,7 @@ static const struct lab_port *pick_neighbour(const struct interface *interface)
 	uint16_t pkey = datapath_own_pkey(host->port, interface->pkey);
 
 	for (size_t i = 1; i <= NEIGHBOURS_TRIED; i++) {
-		const struct lab_port *other =
-			all->hosts[((size_t)(host - all->hosts) + i) % all->count].port;
+		const struct lab_port *other = all->hosts[(host->position + i) % all->count]->port;
 
 		if (port_carries_data(other) && datapath_match_pkey(other, pkey) >= 0)
 			return other;
@@ -398,47 +398,55 @@ static void on_port_changed(struct port_watch *watch, struct lab_port *port, uns
 
 static void stop_hosts(struct linux_hosts *all)
 {
-	for (struct host *host = all->hosts; host < all->hosts + all->count; host++) {
+	for (size_t i = 0; i < all->count; i++) {
+		struct host *host = all->hosts[i];
+
 		shut_down(host);
 		LIST_REMOVE(&host->watch, link);
 		loop_timer_destroy(host->reaction);
+		free(host);
 	}
 	free(all->hosts);
 	free(all);
 }
 
-static struct linux_hosts *start_hosts(struct lab *lab, enum lab_hosts kind)
+void lab_start_host(struct lab *lab, uint32_t port)
+{
+	struct linux_hosts *all = lab->hosts;
+
+	if (!all)
+		return;
+
+	struct host *host = xcalloc(1, sizeof(*host));
+
+	host->all = all;
+	host->position = all->count;
+	host->port = lab_port_at(lab, port);
+	host->watch.changed = on_port_changed;
+	host->reaction = loop_timer_create(lab->loop, react, host);
+	LIST_INSERT_HEAD(&host->port->node->watches, &host->watch, link);
+	loop_timer_start(host->reaction, 0);
+	*ARRAY_PUSH(all->hosts, all->count, all->capacity) = host;
+}
+
+void lab_set_hosts(struct lab *lab, enum lab_hosts kind)
 {
 	static const enum step last_steps[] = {
 		[LAB_HOSTS_BROADCAST] = STEP_BROADCAST,
 		[LAB_HOSTS_IPV4] = STEP_PATH,
 		[LAB_HOSTS_IPV6] = STEP_SOLICITED_NODE,
 	};
-	struct linux_hosts *all = xcalloc(1, sizeof(*all));
 
-	all->last_step = last_steps[kind];
-	all->hosts = xcalloc(topology_host_count(lab->topology), sizeof(*all->hosts));
-	for (uint32_t port = 0; port < lab->topology->port_count; port++) {
-		if (!topology_is_host(lab->topology, port))
-			continue;
-
-		struct host *host = &all->hosts[all->count++];
-
-		host->all = all;
-		host->port = &lab->ports[port];
-		host->watch.changed = on_port_changed;
-		host->reaction = loop_timer_create(lab->loop, react, host);
-		LIST_INSERT_HEAD(&host->port->node->watches, &host->watch, link);
-		loop_timer_start(host->reaction, 0);
-	}
-	return all;
-}
-
-void lab_set_hosts(struct lab *lab, enum lab_hosts kind)
-{
 	if (lab->hosts)
 		stop_hosts(lab->hosts);
-	lab->hosts = kind == LAB_HOSTS_OFF ? NULL : start_hosts(lab, kind);
+	lab->hosts = NULL;
+	if (kind == LAB_HOSTS_OFF)
+		return;
+	lab->hosts = xcalloc(1, sizeof(*lab->hosts));
+	lab->hosts->last_step = last_steps[kind];
+	for (uint32_t port = 0; port < lab->topology->port_count + lab->vport_count; port++)
+		if (port >= lab->topology->port_count || topology_is_host(lab->topology, port))
+			lab_start_host(lab, port);
 }
 
 static const struct interface *find_interface(const struct host *host, uint16_t pkey)
@@ -451,16 +459,17 @@ static const struct interface *find_interface(const struct host *host, uint16_t 
 
 static int compare_port_to_host(const void *port, const void *host)
 {
-	return COMPARE(*(const uint32_t *)port, ((const struct host *)host)->port->index);
+	return COMPARE(*(const uint32_t *)port, (*(struct host *const *)host)->port->index);
 }
 
 uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey)
 {
 	const struct linux_hosts *all = lab->hosts;
-	const struct host *host =
-		all ? bsearch(&port, all->hosts, all->count, sizeof(*host), compare_port_to_host) :
-		      NULL;
-	const struct interface *interface = host ? find_interface(host, pkey) : NULL;
+	struct host *const *host = all && all->count ?
+					   bsearch(&port, all->hosts, all->count,
+						   sizeof(struct host *), compare_port_to_host) :
+					   NULL;
+	const struct interface *interface = host ? find_interface(*host, pkey) : NULL;
 
 	if (!has_carrier(interface))
 		return 0;
@@ -472,13 +481,14 @@ struct lab_host_counts lab_host_counts(const struct lab *lab)
 	const struct linux_hosts *all = lab->hosts;
 	struct lab_host_counts counts = all ? all->counts : (struct lab_host_counts){ 0 };
 
-	for (; all && counts.hosts < all->count; counts.hosts++) {
-		const struct host *host = &all->hosts[counts.hosts];
+	for (size_t i = 0; all && i < all->count; i++) {
+		const struct host *host = all->hosts[i];
 		const struct interface *interface = find_interface(host, port_pkey(host->port, 0));
 		bool is_ready = interface;
 
 		for (enum step step = 0; is_ready && step <= all->last_step; step++)
 			is_ready = interface->requests[step].state == REQUEST_DONE;
+		counts.hosts += !host->port->vport || !host->port->vport->is_withdrawn;
 		counts.ready += is_ready;
 	}
 	return counts;

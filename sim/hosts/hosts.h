@@ -20,6 +20,9 @@ enum lab_hosts {
 /* Restarts all hosts. They send no leaves for what they had joined. */
 void lab_set_hosts(struct lab *lab, enum lab_hosts kind);
 
+/* Runs one on a function that has just been added, unless hosts are off. */
+void lab_start_host(struct lab *lab, uint32_t port);
+
 /* The MLID that a host was given for a partition's broadcast group; 0 while it is not joined. */
 uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey);
 

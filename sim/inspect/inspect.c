@@ -6,7 +6,7 @@
 
 const struct port_info *lab_port_info(const struct lab *lab, uint32_t port)
 {
-	return &lab->ports[port].info;
+	return &lab_port_at(lab, port)->info;
 }
 
 const struct switch_info *lab_switch_info(const struct lab *lab, uint32_t node)
@@ -29,17 +29,17 @@ uint32_t lab_find_lid(const struct lab *lab, unsigned int lid)
 
 unsigned int lab_pkey_capacity(const struct lab *lab, uint32_t port)
 {
-	return port_pkey_slots(&lab->ports[port]);
+	return port_pkey_slots(lab_port_at(lab, port));
 }
 
 uint16_t lab_pkey(const struct lab *lab, uint32_t port, unsigned int index)
 {
-	return port_pkey(&lab->ports[port], index);
+	return port_pkey(lab_port_at(lab, port), index);
 }
 
 uint64_t lab_port_guid(const struct lab *lab, uint32_t port, unsigned int index)
 {
-	return port_guid(&lab->ports[port], index);
+	return port_guid(lab_port_at(lab, port), index);
 }
 
 uint64_t lab_sl2vl(const struct lab *lab, uint32_t output_port, unsigned int input)
@@ -130,7 +130,7 @@ void lab_tamper_mft(struct lab *lab, uint32_t node, unsigned int mlid, unsigned 
 void lab_tamper_pkey(struct lab *lab, uint32_t port, unsigned int index, uint16_t pkey)
 {
 	assert(index < lab_pkey_capacity(lab, port));
-	port_writable_pkeys(&lab->ports[port])[index] = pkey;
+	port_writable_pkeys(lab_port_at(lab, port))[index] = pkey;
 }
 
 void lab_tamper_sl2vl(struct lab *lab, uint32_t output_port, unsigned int input, uint64_t map)

@@ -3,13 +3,16 @@
 #include "base/alloc.h"
 #include "sim/device/datapath.h"
 #include "sim/device/device.h"
+#include "sim/device/vports.h"
 
 /* A packet that enters one port this often is taken to circle for ever. */
 enum { LOOP_VISITS = 16 };
 
 struct flood {
 	const struct lab *lab;
+	const struct lab_port *source;
 	uint16_t lid;
+	uint64_t guid;
 	struct data_packet packet;
 	struct probe_result *result;
 	size_t receiver_capacity;
@@ -27,19 +30,47 @@ static void drop(struct flood *flood, const struct lab_port *port, enum probe_fa
 	flood->result->dropped_at = port->index;
 }
 
-static void receive(struct flood *flood, const struct lab_port *port)
+static enum probe_fate offer(struct flood *flood, const struct lab_port *port)
 {
 	struct probe_result *result = flood->result;
 
-	if (flood->lid < LID_MULTICAST_BASE && !port_has_lid(port, flood->lid))
-		drop(flood, port, PROBE_WRONG_PORT);
-	else if (!port->number && !port_carries_data(port))
-		drop(flood, port, PROBE_LINK_INACTIVE);
-	else if (datapath_match_pkey(port, flood->packet.pkey) < 0)
-		drop(flood, port, PROBE_PKEY_REFUSED);
-	else
-		*ARRAY_PUSH(result->receivers, result->receiver_count, flood->receiver_capacity) =
-			(struct probe_receiver){ port->index, 1 };
+	if ((!port->number || port->vport || port_is_virtualized(port)) && !port_carries_data(port))
+		return PROBE_LINK_INACTIVE;
+	if (datapath_match_pkey(port, flood->packet.pkey) < 0 ||
+	    !vport_passes_port(port, flood->packet.pkey))
+		return PROBE_PKEY_REFUSED;
+	*ARRAY_PUSH(result->receivers, result->receiver_count, flood->receiver_capacity) =
+		(struct probe_receiver){ port->index, 1 };
+	return PROBE_DELIVERED;
+}
+
+/* To the host and to each function of a physical port, but not to the sender. */
+static enum probe_fate offer_to_all(struct flood *flood, const struct lab_port *port)
+{
+	enum probe_fate fate =
+		port == flood->source && port->virtualization ? PROBE_NO_ROUTE : offer(flood, port);
+
+	for (unsigned int index = port_top_vport(port); index; index--) {
+		const struct lab_port *function = port_vport(port, index);
+
+		if (function && function != flood->source &&
+		    offer(flood, function) == PROBE_DELIVERED)
+			fate = PROBE_DELIVERED;
+	}
+	return fate;
+}
+
+static void receive(struct flood *flood, const struct lab_port *port)
+{
+	bool is_unicast = flood->lid < LID_MULTICAST_BASE;
+	const struct lab_port *addressee =
+		is_unicast ? port_addressee(port, flood->lid, flood->guid) : port;
+	enum probe_fate fate = PROBE_WRONG_PORT;
+
+	if (addressee)
+		fate = is_unicast ? offer(flood, addressee) : offer_to_all(flood, port);
+	if (fate != PROBE_DELIVERED)
+		drop(flood, addressee ? addressee : port, fate);
 }
 
 /* Returns the switch port that the packet enters next, or NULL if its journey ends. */
@@ -99,6 +130,9 @@ static void enter(struct flood *flood, const struct lab_port *entry)
 static void follow_multicast(struct flood *flood, const struct lab_port *first)
 {
 	flood->visits = xcalloc(flood->lab->topology->port_count, 1);
+	/* An adapter copies the packet to its other functions by itself. */
+	if (port_is_virtualized(port_physical(flood->source)))
+		offer_to_all(flood, port_physical(flood->source));
 	enter(flood, first);
 	while (flood->entry_count) {
 		const struct lab_port *entry = flood->entries[--flood->entry_count];
@@ -140,26 +174,29 @@ static void merge_copies(struct probe_result *result)
 
 void lab_probe(const struct lab *lab, const struct lab_probe *probe, struct probe_result *result)
 {
-	const struct lab_port *source = &lab->ports[probe->source];
+	const struct lab_port *source = lab_port_at(lab, probe->source),
+			      *port = port_physical(source);
 	struct flood flood = {
 		.lab = lab,
+		.source = source,
 		.lid = probe->lid,
+		.guid = probe->guid,
 		.packet = { probe->forged ? probe->pkey : datapath_own_pkey(source, probe->pkey),
 			    probe->payload_bytes, probe->sl % SL_COUNT },
 		.result = result,
 	};
 
 	*result = (struct probe_result){ .dropped_at = NO_INDEX };
-	if (!flood.packet.pkey)
+	if (!flood.packet.pkey || !vport_passes_port(source, flood.packet.pkey))
 		drop(&flood, source, PROBE_NOT_MEMBER);
 	else if (!port_carries_data(source))
 		drop(&flood, source, PROBE_LINK_INACTIVE);
-	else if (port_has_lid(source, probe->lid))
-		receive(&flood, source);
+	else if (port_takes_lid(port, probe->lid))
+		receive(&flood, port);
 	else if (probe->lid < LID_MULTICAST_BASE)
-		follow_unicast(&flood, source->number ? leave(&flood, source, source) : source);
+		follow_unicast(&flood, port->number ? leave(&flood, port, port) : port);
 	else
-		follow_multicast(&flood, source->number ? leave(&flood, source, source) : source);
+		follow_multicast(&flood, port->number ? leave(&flood, port, port) : port);
 	merge_copies(result);
 }
 
@@ -200,7 +237,9 @@ const char *probe_fate_text(enum probe_fate fate)
 
 bool lab_reaches(const struct lab *lab, uint32_t source, uint32_t destination, uint16_t pkey)
 {
-	struct lab_probe probe = { source, lab->ports[destination].info.lid, .pkey = pkey };
+	const struct lab_port *target = lab_port_at(lab, destination);
+	struct lab_probe probe = { source, target->info.lid, .pkey = pkey,
+				   .guid = target->vport ? target->vport->guid : 0 };
 	struct probe_result result;
 
 	lab_probe(lab, &probe, &result);

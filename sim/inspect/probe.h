@@ -15,6 +15,7 @@ struct lab_probe {
 	bool forged; /* pkey goes out as it is, whatever the source's table holds */
 	uint8_t sl;
 	uint16_t payload_bytes;
+	uint64_t guid; /* of the DGID, which tells functions with one LID apart; 0 without a GRH */
 };
 
 struct probe_receiver {

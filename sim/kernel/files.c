@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "sim/device/device.h"
 #include "sim/device/traps.h"
+#include "sim/device/vports.h"
 #include "sim/kernel/rmpp.h"
 
 enum { CLASS_LIMIT = 0x50, CLASS_VERSION_LIMIT = 0x83 };
@@ -13,7 +14,7 @@ enum { CLASS_LIMIT = 0x50, CLASS_VERSION_LIMIT = 0x83 };
 struct umad_file *umad_file_open(struct lab_port *port, enum umad_queues queues,
 				 const struct umad_reader *reader)
 {
-	if (!port->node->powered)
+	if (!port_is_present(port))
 		return NULL;
 
 	struct umad_file *file = xmalloc(sizeof(*file));
@@ -39,7 +40,7 @@ int umad_file_hold_issm(struct umad_file *file)
 {
 	if (!file->port)
 		return -EIO;
-	if (!(file->queues & UMAD_QP0))
+	if (!(file->queues & UMAD_QP0) || file->port->vport)
 		return -EOPNOTSUPP;
 	if (file->port->device->issm_holder)
 		return file->port->device->issm_holder == file ? 0 : -EAGAIN;
@@ -64,7 +65,7 @@ void umad_file_close(struct umad_file *file)
 	free(file);
 }
 
-void umad_remove_device(struct lab_port *port)
+static void remove_device(struct lab_port *port)
 {
 	struct umad_file *file;
 
@@ -78,6 +79,14 @@ void umad_remove_device(struct lab_port *port)
 	port->device = NULL;
 	if (port->driver)
 		port->driver->remove_device(port->driver);
+}
+
+void umad_remove_device(struct lab_port *port)
+{
+	for (unsigned int index = port_top_vport(port); index; index--)
+		if (port_vport(port, index))
+			remove_device(port_vport(port, index));
+	remove_device(port);
 }
 
 static bool has_oui(uint8_t class)

@@ -156,7 +156,7 @@ static bool register_agents(struct umad_file *file, enum port_role role)
 
 struct mad_port *kernel_open_port(struct lab_port *end_port, enum port_role role)
 {
-	if (!end_port->node->powered)
+	if (!port_is_present(end_port))
 		return NULL;
 
 	struct kernel_port *port = xcalloc(1, sizeof(*port));

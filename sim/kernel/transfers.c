@@ -12,6 +12,7 @@
 #include "sim/device/device.h"
 #include "sim/device/forwarding.h"
 #include "sim/device/trace.h"
+#include "sim/device/vports.h"
 #include "sim/kernel/rmpp.h"
 
 enum { ACKNOWLEDGEMENT_TIMEOUT_MS = 2000 };
@@ -136,6 +137,16 @@ static void put_gid(const struct lab_port *port, unsigned int index, uint8_t *gi
 	wire_put64(gid + 8, port_guid(port, index));
 }
 
+/* As the kernel's own SA client does on a port that requires a GRH. */
+static void address_sa_globally(struct packet *packet)
+{
+	packet->has_grh = true;
+	packet->grh.hop_limit = 1;
+	put_gid(packet->source, 0, packet->grh.source);
+	wire_put64(packet->grh.destination, packet->source->info.gid_prefix);
+	wire_put64(packet->grh.destination + 8, SA_WELL_KNOWN_GUID);
+}
+
 static void address_packet(struct packet *packet, const struct mad_address *to)
 {
 	const struct lab_port *port = packet->source;
@@ -152,6 +163,8 @@ static void address_packet(struct packet *packet, const struct mad_address *to)
 	packet->qkey = to->qkey;
 	packet->sl = to->sl % SL_COUNT;
 	packet->has_grh = to->has_grh;
+	if (!to->has_grh && port_requires_grh(port) && packet_class(packet) == UMAD_CLASS_SUBN_ADM)
+		address_sa_globally(packet);
 	if (!to->has_grh)
 		return;
 	packet->grh = (struct global_route){ .flow_label = to->flow_label,
@@ -193,6 +206,8 @@ static int build_packet(const struct umad_agent *agent, const struct umad_messag
 	if (!is_response(header.method))
 		wire_put32(packet->mad + offsetof(struct umad_hdr, tid), agent->serial);
 	address_packet(packet, &message->address);
+	if (agent->registration.qpn && port_requires_grh(port) && !packet->has_grh)
+		return refuse(port, "an address without a GRH on a function that requires one");
 	return 0;
 }
 
@@ -263,6 +278,8 @@ static int find_gid(const struct lab_port *port, const uint8_t *gid)
 {
 	if (wire_get64(gid) != port->info.gid_prefix && wire_get64(gid) != LINK_LOCAL_PREFIX)
 		return -1;
+	if (wire_get64(gid + 8) == SA_WELL_KNOWN_GUID)
+		return 0;
 	for (unsigned int index = 0; index < port->info.guid_cap; index++)
 		if (wire_get64(gid + 8) && port_guid(port, index) == wire_get64(gid + 8))
 			return (int)index;

@@ -62,28 +62,31 @@ static json_t *stats(struct lab_server *server, json_t *request, struct error *e
 
 static json_t *port_to_json(const struct lab *lab, uint32_t index)
 {
-	const struct lab_port *port = &lab->ports[index];
+	const struct lab_port *port = lab_port_at(lab, index);
 	char guid[20];
 
-	snprintf(guid, sizeof(guid), "0x%016" PRIx64, port->node->plan->guid);
-	return json_pack("{sssssisi}", "guid", guid, "description", port->node->plan->description,
+	snprintf(guid, sizeof(guid), "0x%016" PRIx64,
+		 port->vport ? port->vport->guid : port->node->plan->guid);
+	return json_pack("{sssssisi}", "guid", guid, "description",
+			 port->vport ? port->vport->description : port->node->plan->description,
 			 "port", port->number, "lid", port_owner(port)->info.lid);
 }
 
 /* Any LID is taken as it is, so that one can ask about those that nobody holds. */
-static int find_destination(const struct lab *lab, const char *text, uint16_t *lid,
+static int find_destination(const struct lab *lab, const char *text, struct lab_probe *packet,
 			    struct error *error)
 {
 	uint64_t number;
 	uint32_t port;
 
 	if (text_to_unsigned(text, MAD_PERMISSIVE_LID - 1, &number)) {
-		*lid = (uint16_t)number;
+		packet->lid = (uint16_t)number;
 		return 0;
 	}
 	if (lab_find_end_port(lab, text, &port, error))
 		return -ENOENT;
-	*lid = lab_port_info(lab, port)->lid;
+	packet->lid = lab_port_info(lab, port)->lid;
+	packet->guid = lab_port_at(lab, port)->vport ? lab_port_guid(lab, port, 0) : 0;
 	return 0;
 }
 
@@ -116,7 +119,7 @@ static json_t *probe(struct lab_server *server, json_t *request, struct error *e
 	struct probe_result result;
 
 	if (lab_find_end_port(server->lab, text_of(request, "source"), &packet.source, error) ||
-	    find_destination(server->lab, text_of(request, "destination"), &packet.lid, error))
+	    find_destination(server->lab, text_of(request, "destination"), &packet, error))
 		return NULL;
 	lab_probe(server->lab, &packet, &result);
 

@@ -29,7 +29,8 @@ struct lab_server {
 	struct evconnlistener *listener;
 	LIST_HEAD(, connection) connections;
 	uint32_t last_serial;
-	struct sysfs_view **views; /* by port */
+	struct sysfs_view **views; /* by port, functions included */
+	uint32_t view_count;
 };
 
 /* Queues data, which goes out with all else that this turn of the loop produces. */

@@ -64,8 +64,8 @@ void device_open(struct connection *connection, const uint8_t *payload, size_t l
 
 	if (length == sizeof(request))
 		memcpy(&request, payload, length);
-	if (request.port < lab->topology->port_count)
-		port = sysfs_find_device(lab->ports[request.port].node, request.minor, &queues);
+	if (request.port < lab->topology->port_count + lab->vport_count)
+		port = sysfs_find_device(lab_port_at(lab, request.port), request.minor, &queues);
 	if (port)
 		connection->file = umad_file_open(port, queues, &reader);
 	if (!port || !connection->file) {

@@ -227,7 +227,6 @@ int lab_server_create(struct lab *lab, struct lab_server **created, struct error
 
 	server->lab = lab;
 	server->folder = folder;
-	server->views = xcalloc(lab->topology->port_count, sizeof(*server->views));
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", folder, LAB_SOCKET_NAME);
 	server->listener =
 		evconnlistener_new_bind(loop_event_base(lab->loop), on_connection, server,
@@ -245,7 +244,7 @@ int lab_server_create(struct lab *lab, struct lab_server **created, struct error
 
 void lab_server_destroy(struct lab_server *server)
 {
-	for (uint32_t port = 0; port < server->lab->topology->port_count; port++)
+	for (uint32_t port = 0; port < server->view_count; port++)
 		if (server->views[port])
 			sysfs_view_destroy(server->views[port]);
 	for (struct connection *open = LIST_FIRST(&server->connections), *next; open; open = next) {
@@ -267,8 +266,12 @@ const char *lab_server_folder(const struct lab_server *server)
 
 int lab_server_attach(struct lab_server *server, uint32_t end_port, struct error *error)
 {
+	if (end_port >= server->view_count)
+		server->views = xreallocarray(server->views, end_port + 1, sizeof(*server->views));
+	while (server->view_count <= end_port)
+		server->views[server->view_count++] = NULL;
 	if (server->views[end_port])
 		return 0;
-	return sysfs_view_create(server->folder, &server->lab->ports[end_port],
+	return sysfs_view_create(server->folder, lab_port_at(server->lab, end_port),
 				 &server->views[end_port], error);
 }

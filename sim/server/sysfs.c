@@ -56,10 +56,16 @@ static unsigned int smi_port_count(const struct lab_node *node)
 	return MAX(node->plan->port_count, PLANES);
 }
 
-static bool find_minor(struct lab_node *node, unsigned int minor, struct umad_minor *found)
+static bool find_minor(struct lab_port *port, unsigned int minor, struct umad_minor *found)
 {
+	struct lab_node *node = port->node;
 	unsigned int ports = node_is_switch(node) ? 1 : node->plan->port_count;
 
+	/* A function is a device of its own, with one port. */
+	if (port->vport) {
+		*found = (struct umad_minor){ port, UMAD_BOTH_QPS, 1 };
+		return !minor;
+	}
 	if (!ports || minor >= ports + smi_port_count(node))
 		return false;
 	found->queues = minor >= ports ? UMAD_QP0 : UMAD_QP1;
@@ -70,12 +76,12 @@ static bool find_minor(struct lab_node *node, unsigned int minor, struct umad_mi
 	return true;
 }
 
-struct lab_port *sysfs_find_device(struct lab_node *node, unsigned int minor,
+struct lab_port *sysfs_find_device(struct lab_port *port, unsigned int minor,
 				   enum umad_queues *queues)
 {
 	struct umad_minor found;
 
-	if (!find_minor(node, minor, &found))
+	if (!find_minor(port, minor, &found))
 		return NULL;
 	*queues = found.queues;
 	return found.port;
@@ -174,8 +180,8 @@ static void put_port(struct sysfs_view *view, const struct umad_minor *minor)
 	};
 	const struct lab_port *port = minor->port;
 	const struct port_info *info = &port->info;
-	bool is_spare_plane = minor->number != port->number;
-	uint8_t state = is_spare_plane ? PORT_DOWN : info->state;
+	bool is_spare_plane = !port->vport && minor->number != port->number;
+	uint8_t state = is_spare_plane ? PORT_DOWN : port_driver_state(port);
 	uint8_t physical_state = is_spare_plane ? PHYSICAL_POLLING : info->physical_state;
 	unsigned int lanes = link_lanes_from_code(info->width_active);
 
@@ -200,9 +206,9 @@ static void put_device(struct sysfs_view *view, const struct lab_node *node)
 	};
 
 	put(view, "node_type", "%u: %s", node->plan->type, types[node->plan->type]);
-	put(view, "node_guid", "%s", in_groups(node->identity->guid).text);
+	put(view, "node_guid", "%s", in_groups(port_node_guid(view->port)).text);
 	put(view, "sys_image_guid", "%s", in_groups(node->identity->system_guid).text);
-	put(view, "node_desc", "%s", node->description);
+	put(view, "node_desc", "%s", port_description(view->port));
 	put(view, "hca_type", "ibsm-lab");
 	put(view, "fw_ver", "%s", PACKAGE_VERSION);
 	put(view, "hw_rev", "0x0");
@@ -215,11 +221,12 @@ static void put_all(struct sysfs_view *view)
 
 	enter(view, "infiniband_mad");
 	put(view, "abi_version", "%d", IB_USER_MAD_ABI_VERSION);
-	for (unsigned int minor = 0; find_minor(node, minor, &found); minor++) {
+	for (unsigned int minor = 0; find_minor(view->port, minor, &found); minor++) {
 		const struct lab_port *port = found.port;
 		const char *device = device_names[found.queues == UMAD_QP0];
 
-		if (port < view->port && node->lab->topology->ports[port->index].peer != NO_INDEX)
+		if (port->number < view->port->number &&
+		    node->lab->topology->ports[port->index].peer != NO_INDEX)
 			continue;
 		enter(view, "infiniband/%s", device);
 		put_device(view, node);
@@ -238,12 +245,12 @@ static void refresh(struct sysfs_view *view)
 	const struct lab_node *node = view->port->node;
 
 	view->failure = 0;
-	if (!node->powered || smi_port_count(node) < view->smi_ports) {
+	if (!port_is_present(view->port) || smi_port_count(node) < view->smi_ports) {
 		sysfs_remove_tree(view->root);
 		HASH_FREE_ALL(view->files, free);
 	}
 	view->smi_ports = smi_port_count(node);
-	if (node->powered)
+	if (port_is_present(view->port))
 		put_all(view);
 }
 

@@ -18,8 +18,8 @@ int sysfs_view_create(const char *folder, struct lab_port *port, struct sysfs_vi
 /* Leaves the files. */
 void sysfs_view_destroy(struct sysfs_view *view);
 
-/* What /dev/infiniband/umadMINOR is on a node. NULL if there is no such device. */
-struct lab_port *sysfs_find_device(struct lab_node *node, unsigned int minor,
+/* What /dev/infiniband/umadMINOR is for the programs on a port. NULL if there is no such device. */
+struct lab_port *sysfs_find_device(struct lab_port *port, unsigned int minor,
 				   enum umad_queues *queues);
 
 /* Removes a folder and all in it. */

@@ -10,3 +10,4 @@ EXTRA_DIST += tests/fuzz/history.c
 EXTRA_DIST += tests/fuzz/jobs.c
 EXTRA_DIST += tests/fuzz/rest.c
 EXTRA_DIST += tests/fuzz/replication.c
+EXTRA_DIST += tests/fuzz/virtualization.c

@@ -135,6 +135,8 @@ static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 	fixed->pkey_tbl_len = to_vhca(ib)->state.pkey_count;
 	fixed->gid_tbl_len = to_vhca(ib)->state.guid_count;
 	fixed->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	if (to_vhca(ib)->state.requires_grh)
+		fixed->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
