@@ -9,6 +9,7 @@
 #include "conf/guid_files.h"
 #include "conf/listen_address.h"
 #include "conf/settings.h"
+#include "conf/vport_bindings.h"
 
 struct loader {
 	struct config *config;
@@ -268,6 +269,15 @@ static int load_names(const struct loader *loader)
 	return file_outcome(loader, "node_name_map_name", code, &why);
 }
 
+static int load_vport_bindings(const struct loader *loader)
+{
+	const char *path = loader->config->options.vport_bindings_file;
+	struct error why;
+	int code = path ? vport_bindings_read(path, &loader->config->vport_bindings, &why) : 0;
+
+	return file_outcome(loader, "vport_bindings_file", code, &why);
+}
+
 /* These LIDs are only a preference, so nothing about their file stops a load. */
 static int load_inherited_lids(const struct loader *loader)
 {
@@ -291,10 +301,18 @@ int config_load_blaming(const struct config_source *source, const struct warning
 			const struct config **result, const char **culprit, struct error *error)
 {
 	static int (*const steps[])(const struct loader *loader) = {
-		check_metrics_address,	  check_api,	      drop_no_fallback,
-		load_partitions,	  check_keys,	      load_qos,
-		load_routing_files,	  load_names,	      load_inherited_lids,
-		check_congestion_control, load_prefix_routes,
+		check_metrics_address,
+		check_api,
+		drop_no_fallback,
+		load_partitions,
+		check_keys,
+		load_qos,
+		load_routing_files,
+		load_names,
+		load_inherited_lids,
+		load_vport_bindings,
+		check_congestion_control,
+		load_prefix_routes,
 	};
 	struct config *config = xcalloc(1, sizeof(*config));
 	struct loader loader = { config, source->path, warnings, error, culprit };
@@ -357,6 +375,7 @@ static void destroy(struct config *config)
 	partitions_destroy(config->partitions);
 	qos_policy_destroy(config->qos_policy);
 	name_map_destroy(config->names);
+	vport_bindings_destroy(config->vport_bindings);
 	free(config->roots.guids);
 	free(config->compute_nodes.guids);
 	free(config->io_nodes.guids);

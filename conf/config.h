@@ -42,6 +42,7 @@ struct config {
 	struct qos_policy *qos_policy; /* NULL if there is none, or if qos is off */
 	struct guid_list roots, compute_nodes, io_nodes, routing_order;
 	struct prefix_routes prefix_routes;
+	struct vport_bindings *vport_bindings; /* NULL if there are none */
 	struct inherited_lid *inherited_lids;
 	size_t inherited_lid_count;
 	struct name_map *names;	    /* NULL if there is none */

@@ -12,7 +12,6 @@
 
 /* The first that fits counts. */
 static const struct foreign_option options[] = {
-	{ "virt_enabled", "0|1", "virtual ports: SR-IOV guests that use them get no address" },
 	{ "sharp_enabled", "0|1",
 	  "way to turn SHARP on; it serves the aggregation nodes that are on" },
 	{ "mlnx_congestion_control", "0|1",
@@ -21,7 +20,8 @@ static const struct foreign_option options[] = {
 	{ "topo_policy_file", NO_FILE, "routing chains" },
 	{ "rch_policy_file", NO_FILE, "routing chains" },
 	{ "enhanced_qos_policy_file", NO_FILE, "rate limits for virtual ports" },
-	{ "tenants_policy_enabled", "FALSE", "tenant policies; use partitions" },
+	{ "tenants_policy_enabled", "FALSE",
+	  "such policy; use partitions and vport_bindings_file" },
 	{ "router_policy_enabled", "FALSE", "router policy; use prefix_routes_file" },
 	{ "rtr_aguid_enable", "0|2", "alias GUIDs for NVIDIA's routers" },
 	{ "lids_per_rtr", "0", "further LIDs for routers" },
@@ -35,7 +35,6 @@ static const struct foreign_option options[] = {
 	{ "device_configuration_file", NO_FILE, "settings for single devices" },
 	{ "sa_enhanced_trust_model", "FALSE", "enhanced trust model" },
 	{ "sa_etm_max_num_*", "0", "such option: its limits for each port are fixed" },
-	{ "sa_check_sgid_spoofing", "FALSE", "check of the source GID in a request's GRH" },
 	{ "sa_rate_threshold", "0", "such option: ports take turns, within fixed limits" },
 	{ "sa_pr_full_world_queries_allowed", "TRUE",
 	  "ban on queries for all paths; it refuses those above 524,288 pairs" },
@@ -107,6 +106,7 @@ static const char *const tuning[] = {
 	"n2n_*",
 	"hm_*",
 	"sa_etm_*",
+	"sa_check_sgid_spoofing",
 	"*mepi_*",
 	"mlnx_enhanced_link_enable",
 	"port_*_change_action",

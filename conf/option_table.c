@@ -119,6 +119,10 @@ const struct option_spec option_specs[] = {
 	PORT_QOS_OPTIONS("qos_swe_", QOS_SWITCH_EXTERNAL),
 	PORT_QOS_OPTIONS("qos_rtr_", QOS_ROUTER),
 
+	{ NUMBER(virt_enabled, 0, 0, 2) },
+	{ NUMBER(virt_default_hop_limit, 2, 1, 255) },
+	{ TEXT(vport_bindings_file) },
+
 	{ FLAG(disable_multicast, FALSE) },
 	{ FLAG(use_mfttop, TRUE) },
 	{ FLAG(consolidate_ipv6_snm_req, TRUE) },

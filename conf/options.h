@@ -26,6 +26,8 @@ struct qos_options {
 
 enum part_enforce { ENFORCE_OFF, ENFORCE_IN, ENFORCE_OUT, ENFORCE_BOTH };
 
+enum virt_enabled { VIRT_LEAVE, VIRT_DISABLE, VIRT_ENABLE };
+
 struct options {
 	/* The port, and the files of this daemon. */
 	uint64_t guid;
@@ -88,6 +90,11 @@ struct options {
 	unsigned int cc_max_outstanding_mads;
 	struct congestion_options cc;
 	char *prefix_routes_file, *subnet_lst_file;
+
+	/* Virtual ports. */
+	unsigned int virt_enabled; /* enum virt_enabled */
+	unsigned int virt_default_hop_limit;
+	char *vport_bindings_file;
 
 	/* Watching and control. */
 	char *api_address, *api_certificate_file, *api_key_file;

@@ -7,6 +7,12 @@
 enum { PKEY_FULL = 0x8000, PKEY_BASE_MASK = 0x7fff, PKEY_DEFAULT = 0x7fff };
 enum { DEFAULT_GROUP_MTU = 4, DEFAULT_GROUP_RATE = 3 }; /* 2048 bytes and 10 Gb/s */
 
+/* An empty slot of a table may have its membership bit set. */
+static inline bool pkeys_are_alike(uint16_t a, uint16_t b)
+{
+	return a == b || !((a | b) & PKEY_BASE_MASK);
+}
+
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
 
 /* A multicast group that exists without members: an IPoIB broadcast group, or an mgid= line. */

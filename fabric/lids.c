@@ -61,6 +61,17 @@ static void grant_claims(struct assignment *assignment)
 		}
 }
 
+static bool has_forbidden_lid(const struct assignment *assignment, unsigned int lid,
+			      unsigned int lmc)
+{
+	const struct lid_rules *rules = assignment->rules;
+
+	for (unsigned int i = lid; rules->is_forbidden && i < lid + (1U << lmc); i++)
+		if (rules->is_forbidden(rules->context, (uint16_t)i))
+			return true;
+	return false;
+}
+
 static void grant_next_free(struct assignment *assignment, uint32_t port)
 {
 	unsigned int lmc = lmc_of(assignment, port);
@@ -69,7 +80,8 @@ static void grant_next_free(struct assignment *assignment, uint32_t port)
 		unsigned int *lid = &assignment->cursor[pass][lmc];
 
 		while (!assignment->lids[port] && *lid <= assignment->top_lid)
-			if (!try_grant(assignment, port, *lid, pass == 0))
+			if (has_forbidden_lid(assignment, *lid, lmc) ||
+			    !try_grant(assignment, port, *lid, pass == 0))
 				*lid += 1U << lmc;
 	}
 }

@@ -18,6 +18,8 @@ struct lid_rules {
 			  unsigned int rank);
 	/* Optional: whether an absent port may want a LID back. Those are given out last. */
 	bool (*is_reserved)(void *context, uint16_t lid);
+	/* Optional: whether a LID must be given to no port that has not claimed it. */
+	bool (*is_forbidden)(void *context, uint16_t lid);
 	void *context;
 };
 

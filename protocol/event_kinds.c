@@ -46,6 +46,22 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("missing_rail", LOG_WARNING,
 		  "Run ibstat on the server, and check that adapter and its cable.") },
 
+	/* Virtual ports. */
+	{ MOMENT("vport_up", LOG_INFO) },
+	{ MOMENT("vport_down", LOG_INFO) },
+	{ PROBLEM(
+		"vport_check_failed", LOG_WARNING,
+		"The adapter is not as ibsmd assumes. Report it, with \"ibsmctl vports --json\".") },
+	{ PROBLEM(
+		"vport_refused", LOG_WARNING,
+		"Give the function a GUID of its own on its host, or correct vport_bindings_file.") },
+	{ PROBLEM("vport_out_of_lids", LOG_WARNING,
+		  "Remove functions, have the adapters route by GID, or lower lmc.") },
+	{ PROBLEM("vport_not_active", LOG_WARNING,
+		  "Check the adapter's firmware. \"ibsmctl reload\" tries again.") },
+	{ PROBLEM("vport_pkeys_missing", LOG_WARNING,
+		  "Put fewer tenants on that host: its switch port has to hold the keys of all.") },
+
 	/* Nodes. */
 	{ MOMENT("discovered", LOG_INFO) },
 	{ MOMENT("switch_found", LOG_NOTICE) },

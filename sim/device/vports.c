@@ -132,7 +132,7 @@ static unsigned int reserve_index(struct lab_port *port)
 	return index;
 }
 
-struct lab_port *vport_create(struct lab_port *port, uint64_t guid, bool shares_lid)
+struct lab_port *port_add_vport(struct lab_port *port, uint64_t guid, bool shares_lid)
 {
 	struct lab *lab = port->node->lab;
 	unsigned int index = reserve_index(port);
@@ -147,7 +147,9 @@ struct lab_port *vport_create(struct lab_port *port, uint64_t guid, bool shares_
 	function->index = lab->topology->port_count + (uint32_t)lab->vport_count;
 	function->info.state = PORT_DOWN;
 	function->vport = xmalloc(sizeof(*function->vport));
-	*function->vport = (struct lab_vport){ port, guid, (uint16_t)index, shares_lid };
+	*function->vport = (struct lab_vport){
+		.physical = port, .guid = guid, .index = (uint16_t)index, .shares_lid = shares_lid
+	};
 	snprintf(function->vport->description, sizeof(function->vport->description), "%.50s VF-%u",
 		 port->node->description, index);
 	*ARRAY_PUSH(lab->vports, lab->vport_count, lab->vport_capacity) = function;

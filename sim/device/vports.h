@@ -21,7 +21,7 @@ unsigned int port_top_vport(const struct lab_port *port);
 /* The index that its next function would get, or 0 if none is left. */
 unsigned int port_free_vport_index(const struct lab_port *port);
 /* NULL if the port has no free index. */
-struct lab_port *vport_create(struct lab_port *port, uint64_t guid, bool shares_lid);
+struct lab_port *port_add_vport(struct lab_port *port, uint64_t guid, bool shares_lid);
 void vport_withdraw(struct lab_port *function);
 void vports_set_enabled(struct lab_port *port, bool is_enabled);
 /* Brings the functions in line with their physical port, which has announced these events. */

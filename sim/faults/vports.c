@@ -16,8 +16,9 @@ bool lab_can_virtualize(const struct lab *lab, uint32_t port)
 uint32_t lab_add_vport(struct lab *lab, uint32_t port, uint64_t guid, bool shares_lid)
 {
 	const struct lab_port *function =
-		lab_can_virtualize(lab, port) ? vport_create(&lab->ports[port], guid, shares_lid) :
-						NULL;
+		lab_can_virtualize(lab, port) ?
+			port_add_vport(&lab->ports[port], guid, shares_lid) :
+			NULL;
 
 	if (!function)
 		return NO_INDEX;

@@ -16,6 +16,13 @@ const struct attribute_class *const attribute_classes[ATTRIBUTE_COUNT] = {
 	[ATTRIBUTE_SL_TO_VL] = &sl_to_vl_class,
 	[ATTRIBUTE_VL_ARBITRATION] = &vl_arbitration_class,
 	[ATTRIBUTE_GUID_INFO] = &guid_info_class,
+	[ATTRIBUTE_VPORT_SUPPORT] = &vport_support_class,
+	[ATTRIBUTE_VIRTUALIZATION] = &virtualization_class,
+	[ATTRIBUTE_VPORT_STATES] = &vport_states_class,
+	[ATTRIBUTE_VPORT_INFO] = &vport_info_class,
+	[ATTRIBUTE_VNODE_INFO] = &vnode_info_class,
+	[ATTRIBUTE_VNODE_DESCRIPTION] = &vnode_description_class,
+	[ATTRIBUTE_VPORT_PKEYS] = &vport_pkeys_class,
 	[ATTRIBUTE_NEIGHBOUR] = &neighbour_class,
 };
 

@@ -6,12 +6,26 @@
 #include "routing/transition/transition.h"
 #include "sm/attributes/restart.h"
 #include "sm/attributes/vendor_forwarding.h"
+#include "sm/attributes/vport_routes.h"
 
 static uint16_t within_capacity(const struct device *device, uint16_t top)
 {
 	uint16_t capacity = device->sw.info.lft_cap;
 
 	return capacity ? (uint16_t)MIN(MIN(top, LID_UNICAST_TOP), capacity - 1) : 0;
+}
+
+uint16_t lft_wanted_top(const struct device *device, const struct topology *topology)
+{
+	return within_capacity(device, MAX(topology->top_lid, vport_routes_top(device->subnet)));
+}
+
+/* The LIDs of functions get their routes between plans too, so a plan does not wait for their top.
+ */
+bool lft_top_suits(const struct device *device, const struct topology *topology)
+{
+	return device->sw.info.lft_top >= within_capacity(device, topology->top_lid) &&
+	       device->sw.info.lft_top <= lft_wanted_top(device, topology);
 }
 
 static uint32_t blocks_up_to(uint16_t top)
@@ -58,6 +72,7 @@ void lft_copy_cached(const struct device *device, const struct tables *tables, u
 	if (end)
 		memcpy(row, cached_row(device), end);
 	memset(row + end, NO_ROUTE, tables->stride - end);
+	vport_routes_leave_out(device->subnet, row, end);
 	row[0] = NO_ROUTE;
 }
 
@@ -68,16 +83,22 @@ static bool holds_from(const struct device *device, const struct tables *tables,
 	if (blocks_first_unknown(&device->ports[0], ATTRIBUTE_LFT, first / LFT_BLOCK_LIDS) <
 	    blocks_up_to(top))
 		return false;
-	return first > top || !memcmp(cached_row(device) + first, row_of(device, tables) + first,
-				      top + 1U - first);
+	return first > top || vport_routes_rows_agree(device->subnet, cached_row(device),
+						      row_of(device, tables), first, top + 1U);
 }
 
 bool lft_matches(const struct device *device, const struct tables *tables)
 {
 	return block_is_known(&device->ports[0], ATTRIBUTE_SWITCH_INFO, 0) &&
 	       device->sw.forwarding.adaptive != ADAPTIVE_REWRITING &&
-	       device->sw.info.lft_top == within_capacity(device, tables->topology->top_lid) &&
-	       holds_from(device, tables, 1);
+	       lft_top_suits(device, tables->topology) && holds_from(device, tables, 1);
+}
+
+static bool may_raise_top(const struct intent *intent, const struct device *device)
+{
+	return device->sw.order.kind == ROUTES_ALL ||
+	       (device->sw.routes != ROUTES_UNSETTLED && vport_routes_may_be_written(device) &&
+		lft_top_suits(device, intent->topology));
 }
 
 /*
@@ -87,15 +108,17 @@ bool lft_matches(const struct device *device, const struct tables *tables)
 uint16_t lft_next_top(const struct intent *intent, const struct device *device)
 {
 	uint16_t present = device->sw.info.lft_top;
-	uint16_t top = within_capacity(device, intent->topology->top_lid);
+	uint16_t top = lft_wanted_top(device, intent->topology);
 
 	if (top <= present)
 		return top;
-	if (device->sw.order.kind != ROUTES_ALL)
+	if (!may_raise_top(intent, device))
 		return present;
 	return device->sw.needs_top_first || intent_is_rehearsal(intent) ||
 			       !device_is_live(device) ||
-			       holds_from(device, intent->target, present + 1U) ?
+			       ((lft_top_suits(device, intent->topology) ||
+				 holds_from(device, intent->target, present + 1U)) &&
+				vport_routes_are_ready(intent, device, top)) ?
 		       top :
 		       present;
 }
@@ -106,10 +129,10 @@ static uint32_t blocks(const struct intent *intent, const struct device_port *po
 
 	if (port->number)
 		return 0;
-	if (device->sw.order.kind == ROUTES_NONE)
+	if (device->sw.order.kind == ROUTES_NONE && !vport_routes_may_be_written(device))
 		return lft_blocks_in_use(device);
 	return MAX(lft_blocks_in_use(device),
-		   blocks_up_to(within_capacity(device, intent->topology->top_lid)));
+		   blocks_up_to(lft_wanted_top(device, intent->topology)));
 }
 
 static bool is_observed(const struct intent *intent, struct block_ref block)
@@ -173,7 +196,7 @@ static bool lacks_routes(const struct intent *intent, struct block_ref block, bo
 	unsigned int end = MIN((block.number + 1) * LFT_BLOCK_LIDS,
 			       within_capacity(device, topology->top_lid) + 1U);
 
-	if (!memcmp(cached + first, row + first, end - first))
+	if (vport_routes_rows_agree(device->subnet, cached, row, first, end))
 		return false;
 	for (unsigned int lid = first; of_hosts_only && lid < end; lid++)
 		if (cached[lid] != row[lid] && topology->lid_ports[lid] != NO_INDEX &&
@@ -182,8 +205,8 @@ static bool lacks_routes(const struct intent *intent, struct block_ref block, bo
 	return !of_hosts_only;
 }
 
-static enum want want_routes(const struct intent *intent, struct block_ref block,
-			     const uint8_t *held, struct mad_request *set)
+static enum want want_planned(const struct intent *intent, struct block_ref block,
+			      const uint8_t *held, struct mad_request *set)
 {
 	const struct device *device = block.port->device;
 	const struct route_order *order = &device->sw.order;
@@ -204,7 +227,19 @@ static enum want want_routes(const struct intent *intent, struct block_ref block
 	return WANT_SET;
 }
 
-static uint32_t next_to_write(const struct intent *intent, struct block_ref block)
+static enum want want_routes(const struct intent *intent, struct block_ref block,
+			     const uint8_t *held, struct mad_request *set)
+{
+	const struct device *device = block.port->device;
+	enum want planned = want_planned(intent, block, held, set);
+
+	if (!device->subnet->vport_routes || device->node == NO_INDEX ||
+	    block.number >= blocks_up_to(lft_wanted_top(device, intent->topology)))
+		return planned;
+	return vport_routes_want(intent, block, held, planned, request_data(set));
+}
+
+static uint32_t next_planned(const struct intent *intent, struct block_ref block)
 {
 	const struct device *device = block.port->device;
 	uint32_t number = block.number;
@@ -226,6 +261,14 @@ static uint32_t next_to_write(const struct intent *intent, struct block_ref bloc
 	return number;
 }
 
+static uint32_t next_to_write(const struct intent *intent, struct block_ref block)
+{
+	uint32_t planned = next_planned(intent, block),
+		 copied = vport_routes_next_block(intent, block);
+
+	return MIN(planned, copied);
+}
+
 bool lft_has_followed_order(const struct intent *intent, const struct device *device)
 {
 	const struct route_order *order = &device->sw.order;
@@ -237,6 +280,7 @@ bool lft_has_followed_order(const struct intent *intent, const struct device *de
 	for (const struct transition_write *write = order->writes;
 	     write < order->writes + order->count; write++)
 		if (write->lid <= device->sw.info.lft_top &&
+		    !vport_routes_followed(device->subnet, write->lid) &&
 		    (!block_is_known(&device->ports[0], ATTRIBUTE_LFT,
 				     write->lid / LFT_BLOCK_LIDS) ||
 		     lft_cached_port(device, write->lid) != write->port))
@@ -275,13 +319,14 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 		port_note_broken_routes(reply->block.port);
 		observe_drift(reply, "forwarding table");
 	}
+	vport_routes_note_reply(reply);
 	if (reply->is_set && reply->data && took_effect(reply))
 		vendor_forwarding_note_block(
 			device, reply->block.number,
-			blocks_up_to(within_capacity(device, intent->topology->top_lid)));
-	if (!reply->is_set || sw->order.kind != ROUTES_ALL ||
+			blocks_up_to(lft_wanted_top(device, intent->topology)));
+	if (!reply->is_set || !may_raise_top(intent, device) ||
 	    reply->block.number < sw->info.lft_top / LFT_BLOCK_LIDS ||
-	    sw->info.lft_top >= within_capacity(device, intent->topology->top_lid))
+	    sw->info.lft_top >= lft_wanted_top(device, intent->topology))
 		return;
 	sw->needs_top_first |= reply->result == -EREMOTEIO || (reply->data && !took_effect(reply));
 	device_schedule(device, STAGE_ROUTES, ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO));

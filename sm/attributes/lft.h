@@ -4,6 +4,9 @@
 
 #include "sm/attributes/intent.h"
 
+/* The LinearFDBTop for a topology's LIDs and those of functions, as far as the switch has room. */
+uint16_t lft_wanted_top(const struct device *device, const struct topology *topology);
+bool lft_top_suits(const struct device *device, const struct topology *topology);
 /* The LinearFDBTop that the switch may be given now. */
 uint16_t lft_next_top(const struct intent *intent, const struct device *device);
 /* Whether the switch is known to have done what its present order asks. */

@@ -13,3 +13,8 @@ libsm_a_SOURCES += \
 	sm/attributes/switch_info.c \
 	sm/attributes/vendor_forwarding.c sm/attributes/vendor_forwarding.h \
 	sm/attributes/vl_tables.c sm/attributes/vl_tables.h
+libsm_a_SOURCES += \
+	sm/attributes/virtualization.c sm/attributes/virtualization.h \
+	sm/attributes/vport_info.c \
+	sm/attributes/vport_pkeys.c \
+	sm/attributes/vport_routes.c sm/attributes/vport_routes.h

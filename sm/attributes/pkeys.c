@@ -1,6 +1,6 @@
 /* P_KeyTable, of end ports and of the switch ports that face them. */
 #include "base/alloc.h"
-#include "sm/attributes/intent.h"
+#include "sm/attributes/virtualization.h"
 
 static uint32_t blocks(const struct intent *intent, const struct device_port *port)
 {
@@ -21,12 +21,6 @@ static unsigned int keys_in(struct block_ref block)
 	return first < capacity ? MIN(capacity - first, PKEY_BLOCK_KEYS) : 0;
 }
 
-/* An empty slot may have its membership bit set. */
-static bool same_key(uint16_t a, uint16_t b)
-{
-	return a == b || !((a | b) & PKEY_BASE_MASK);
-}
-
 static enum want want_keys(const struct intent *intent, struct block_ref block, const uint8_t *held,
 			   struct mad_request *set)
 {
@@ -38,7 +32,7 @@ static enum want want_keys(const struct intent *intent, struct block_ref block, 
 		return WANT_NOTHING;
 	const uint16_t *wanted = pkey_policy_table(intent->pkey_policy, port);
 
-	while (slot < capacity && same_key(wanted[slot], port->pkeys[slot]))
+	while (slot < capacity && pkeys_are_alike(wanted[slot], port->pkeys[slot]))
 		slot++;
 	if (slot / PKEY_BLOCK_KEYS == block.number && slot < capacity) {
 		for (size_t i = 0; i < keys_in(block); i++)
@@ -46,6 +40,8 @@ static enum want want_keys(const struct intent *intent, struct block_ref block, 
 		return WANT_SET;
 	}
 	port->pkeys_in_place = slot == capacity;
+	if (port->pkeys_in_place && vports_at(port->vports, 0))
+		virtualization_note_port_pkeys(port->vports);
 	port->pkeys_overflow = !pkey_policy_table_fits(intent->pkey_policy, port);
 	return WANT_NOTHING;
 }
@@ -53,8 +49,8 @@ static enum want want_keys(const struct intent *intent, struct block_ref block, 
 static bool took_effect(const struct block_reply *reply)
 {
 	for (size_t i = 0; i < keys_in(reply->block); i++)
-		if (!same_key(wire_get16(reply->data + 2 * i),
-			      wire_get16(reply->request->mad + SMP_DATA_AT + 2 * i)))
+		if (!pkeys_are_alike(wire_get16(reply->data + 2 * i),
+				     wire_get16(reply->request->mad + SMP_DATA_AT + 2 * i)))
 			return false;
 	return true;
 }

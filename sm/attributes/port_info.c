@@ -4,6 +4,7 @@
 #include "sm/attributes/link_state.h"
 #include "sm/attributes/port_settings.h"
 #include "sm/attributes/restart.h"
+#include "sm/attributes/virtualization.h"
 
 static uint32_t blocks(const struct intent *intent, const struct device_port *port)
 {
@@ -276,6 +277,9 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 		link_note_armed(intent, port);
 	if (!port_is_external(port))
 		observe_end_port(port, reply, &before);
+	if (port->vports && (before.state != port->info.state || before.lid != port->info.lid ||
+			     before.sm_lid != port->info.sm_lid))
+		virtualization_note_port_info(intent, port->vports);
 	if (device_is_switch(device))
 		restart_note_port_info(port, before.lid, !reply->is_set);
 }

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
 #include "sm/attributes/restart.h"
+#include "sm/attributes/vport_routes.h"
 
 static enum want write_info(struct switch_info info, bool clears_change, struct mad_request *set)
 {
@@ -47,7 +48,10 @@ static enum want want_tops(const struct intent *intent, struct block_ref block, 
 	const struct switch_info *have = &device->sw.info;
 	struct switch_info want = *have;
 
-	if (!held || device->sw.order.kind == ROUTES_NONE)
+	/* Between plans, it is written only to make room for the LIDs of functions. */
+	if (!held || (device->sw.order.kind == ROUTES_NONE &&
+		      (!vport_routes_may_be_written(device) ||
+		       lft_next_top(intent, device) <= have->lft_top)))
 		return WANT_NOTHING;
 	want.lft_top = lft_next_top(intent, device);
 	want.mft_top = wanted_mft_top(intent, device);

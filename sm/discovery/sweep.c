@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/digest.h"
+#include "sm/model/vports.h"
 
 #define TICK_US SECONDS(1)
 #define NEIGHBOUR_CHECK_US MILLISECONDS(400)
@@ -117,6 +118,15 @@ static void note_swept(void *context)
 	}
 }
 
+/* The states are read too, since how VPortStateChange behaves is only inferred. */
+static void poll_vports(struct device *device)
+{
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (vports_are_enabled(port->vports))
+			port_audit(port, ATTRIBUTE_BIT(ATTRIBUTE_VIRTUALIZATION) |
+						 ATTRIBUTE_BIT(ATTRIBUTE_VPORT_STATES));
+}
+
 static void begin_sweep(void *context)
 {
 	struct sweep *sweep = context;
@@ -131,6 +141,8 @@ static void begin_sweep(void *context)
 	HASH_FOR_EACH(device, subnet->devices) {
 		if (device_is_switch(device))
 			port_audit(&device->ports[0], ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO));
+		else if (!device_is_failing(device))
+			poll_vports(device);
 		if (!forwarding_is_plain(&device->sw.forwarding))
 			port_audit(&device->ports[0], FORWARDING_MODE_ATTRIBUTES);
 		if (is_heavy)

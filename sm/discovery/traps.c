@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "sm/access/paths.h"
 #include "sm/access/sessions.h"
+#include "sm/model/vports.h"
 #include "sm/sa/sa.h"
 
 /* A device is heard ten times a second, after a burst. Beyond that its traps are pooled. */
@@ -11,7 +12,13 @@
 #define STORM_DELAY_US SECONDS(1)
 
 /* What a trap can say has changed. */
-enum { CHANGED_LINKS = 1, CHANGED_SYSTEM_GUID = 2, CHANGED_NODE = 4 };
+enum {
+	CHANGED_LINKS = 1,
+	CHANGED_SYSTEM_GUID = 2,
+	CHANGED_NODE = 4,
+	CHANGED_VPORT_STATES = 8,
+	CHANGED_VPORTS = 16
+};
 
 struct traps {
 	struct traps_setup setup;
@@ -122,6 +129,19 @@ static void report_bad_key(const struct traps_setup *parts, const struct device_
 static void report(const struct traps_setup *parts, struct device_port *sender,
 		   const struct notice *notice)
 {
+	enum vport_trap vport_trap = vport_trap_of(notice);
+
+	if (vport_trap == VPORT_TRAP_BAD_PKEY || vport_trap == VPORT_TRAP_BAD_QKEY)
+		events_emit(parts->subnet->events,
+			    (struct event){ .kind = "bad_key",
+					    .priority = LOG_WARNING,
+					    .at = port_place(sender) },
+			    "a virtual port of %s dropped a packet with a wrong %s",
+			    device_port_label(sender).text,
+			    vport_trap == VPORT_TRAP_BAD_PKEY ? "P_Key" : "Q_Key");
+	/* These are about functions, which those who can see the host may not see. */
+	if (vport_trap)
+		return;
 	if (notice->generic && notice->trap >= UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP &&
 	    notice->trap <= UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP)
 		report_link_errors(parts, sender, notice);
@@ -133,6 +153,10 @@ static void report(const struct traps_setup *parts, struct device_port *sender,
 
 static unsigned int change_told_by(const struct notice *notice)
 {
+	if (vport_trap_of(notice) == VPORT_TRAP_STATE_CHANGE)
+		return CHANGED_VPORT_STATES;
+	if (vport_trap_of(notice) == VPORT_TRAP_LOCAL_CHANGE)
+		return CHANGED_VPORTS;
 	switch (notice->generic ? notice->trap : 0) {
 	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
 		return CHANGED_LINKS;
@@ -161,6 +185,8 @@ static void look_at(const struct traps_setup *parts, struct device_port *sender,
 		if (mastership_doubt_peer(parts->mastership, sender->guid))
 			device_note_change(sender->device);
 	}
+	if (changes & (CHANGED_VPORT_STATES | CHANGED_VPORTS) && sender->vports)
+		vports_read_again(sender->vports, changes & CHANGED_VPORTS);
 	/* It is alive, so it need not wait for its next retry. */
 	if (changes && device_is_failing(sender->device))
 		session_retry_now(sender->device);

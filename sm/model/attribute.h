@@ -28,6 +28,13 @@ enum attribute {
 	ATTRIBUTE_SL_TO_VL,
 	ATTRIBUTE_VL_ARBITRATION,
 	ATTRIBUTE_GUID_INFO,
+	ATTRIBUTE_VPORT_SUPPORT, /* an adapter's GeneralInfo */
+	ATTRIBUTE_VIRTUALIZATION,
+	ATTRIBUTE_VPORT_STATES,
+	ATTRIBUTE_VPORT_INFO,
+	ATTRIBUTE_VNODE_INFO,
+	ATTRIBUTE_VNODE_DESCRIPTION,
+	ATTRIBUTE_VPORT_PKEYS,
 	ATTRIBUTE_NEIGHBOUR, /* the NodeInfo of whatever is behind a port */
 	ATTRIBUTE_COUNT,
 };
@@ -35,12 +42,16 @@ enum attribute {
 extern const struct attribute_class switch_info_class, port_info_class, description_class,
 	fdr10_class, general_info_class, ar_info_class, private_lft_info_class,
 	extended_node_info_class, pkeys_class, lft_class, mft_class, sl_to_vl_class,
-	vl_arbitration_class, guid_info_class, neighbour_class;
+	vl_arbitration_class, guid_info_class, vport_support_class, virtualization_class,
+	vport_states_class, vport_info_class, vnode_info_class, vnode_description_class,
+	vport_pkeys_class, neighbour_class;
 
 #define ATTRIBUTE_BIT(attribute) (1U << (attribute))
 #define FORWARDING_MODE_ATTRIBUTES                                                      \
 	(ATTRIBUTE_BIT(ATTRIBUTE_AR_INFO) | ATTRIBUTE_BIT(ATTRIBUTE_PRIVATE_LFT_INFO) | \
 	 ATTRIBUTE_BIT(ATTRIBUTE_EXTENDED_NODE_INFO))
+#define VPORT_ATTRIBUTES \
+	(ATTRIBUTE_BIT(ATTRIBUTE_VPORT_PKEYS + 1) - ATTRIBUTE_BIT(ATTRIBUTE_VIRTUALIZATION))
 #define ALL_ATTRIBUTES (ATTRIBUTE_BIT(ATTRIBUTE_COUNT) - 1)
 
 /* The kinds of work on a device, the most pressing first. */

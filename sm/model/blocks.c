@@ -168,6 +168,14 @@ uint32_t port_audit(struct device_port *port, unsigned int attributes)
 	return count;
 }
 
+void port_audit_block(struct device_port *port, enum attribute attribute, uint32_t number)
+{
+	if (!block_is_known(port, attribute, number))
+		return;
+	block_status((struct block_ref){ port, number }, attribute)->state = BLOCK_AUDIT_DUE;
+	device_schedule(port->device, STAGE_AUDIT, ATTRIBUTE_BIT(attribute));
+}
+
 void device_audit(struct device *device, unsigned int attributes)
 {
 	DEVICE_FOR_EACH_PORT(port, device)

@@ -61,6 +61,7 @@ void device_invalidate(struct device *device, enum cause cause);
 
 /* Has the known blocks of some attributes read again. Returns how many that are. */
 uint32_t port_audit(struct device_port *port, unsigned int attributes);
+void port_audit_block(struct device_port *port, enum attribute attribute, uint32_t number);
 void device_audit(struct device *device, unsigned int attributes);
 /* Lets the blocks that were given up be tried again. */
 void device_forgive_setbacks(struct device *device);

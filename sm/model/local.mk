@@ -6,3 +6,4 @@ libsm_a_SOURCES += \
 	sm/model/machines.c sm/model/machines.h \
 	sm/model/subnet.c sm/model/subnet.h \
 	sm/model/view.c sm/model/view.h
+libsm_a_SOURCES += sm/model/vports.c sm/model/vports.h

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "sm/model/view.h"
+#include "sm/model/vports.h"
 
 /* Far above any device, and low enough that a wrong PartitionCap costs little. */
 enum { MAX_PKEYS = 4096 };
@@ -96,6 +97,8 @@ static void free_device(struct device *device)
 {
 	struct subnet *subnet = device->subnet;
 
+	DEVICE_FOR_EACH_PORT(port, device)
+		vports_destroy(port);
 	subnet->hooks.device_freed(subnet->hooks.sessions, device);
 	device_unlist(device);
 	if (device->may_run_manager)
@@ -115,6 +118,7 @@ static void free_device(struct device *device)
 	}
 	for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)
 		free(device->caches[attribute]);
+	free(device->sw.stale_blocks);
 	free(device);
 }
 
@@ -196,6 +200,8 @@ void device_unlist(struct device *device)
 	if (device->is_listed)
 		TAILQ_REMOVE(&device->subnet->listed, device, listing);
 	device->is_listed = device->is_in_round = false;
+	/* It has followed its order, and the plan behind that may be freed at any time. */
+	device->sw.order = (struct route_order){ ROUTES_NONE };
 	device_outdate_view(device);
 }
 
@@ -325,6 +331,8 @@ void port_unlink(struct device_port *port)
 	}
 	subnet->cables_lost++;
 	restart_link(port);
+	vports_forget(port->vports);
+	vports_forget(peer->vports);
 	port->peer = peer->peer = NULL;
 	port_note_neighbour(port, NEIGHBOUR_ON_UNLINK);
 	port_note_neighbour(peer, NEIGHBOUR_ON_UNLINK);
@@ -348,6 +356,7 @@ static void forget_port(struct device_port *port, enum cause cause)
 	port->fdr10.supported = port->fdr10.enabled = port->fdr10.active = false;
 	/* A kernel that has just started has no memberships. */
 	port->needs_rejoin = !port_is_external(port);
+	vports_forget(port->vports);
 	port_invalidate(port, cause);
 }
 

@@ -18,6 +18,8 @@
 
 struct session;
 struct transition_write;
+struct vport;
+struct vports;
 struct view_node;
 
 enum { PKEY_BLOCK_KEYS = 32 };
@@ -76,6 +78,7 @@ struct device_port {
 	/* A digest of the settings last written and of what the device made of them. */
 	uint64_t accepted_settings;
 
+	struct vports *vports; /* NULL unless it is an adapter's port that can have some */
 	uint16_t *pkeys;
 	bool pkeys_in_place; /* it holds what the policy gives it, as far as that fits */
 	bool pkeys_overflow;
@@ -117,6 +120,7 @@ struct switch_state {
 	struct route_order order;
 	uint32_t sent_block; /* that of a Set which is not confirmed yet, or NO_INDEX */
 	uint8_t sent_entries[LFT_BLOCK_LIDS];
+	struct lft_block_set *stale_blocks; /* see sm/attributes/vport_routes.h */
 	enum route_state routes;
 	bool bypassed; /* it cannot take its table, so the routes of others are led around it */
 	bool multicast_unknown; /* since the multicast trees last took a view */
@@ -143,7 +147,8 @@ struct device {
 	uint32_t route_doubted_at;
 	uint64_t traps_paid_until_us; /* ahead of the time while its traps come too fast */
 	bool storm_told;
-	uint8_t pooled_traps; /* a bit for each kind that is still to be acted on */
+	uint8_t vendor_silences; /* of an adapter, in a row, when it was asked for GeneralInfo */
+	uint8_t pooled_traps;	 /* a bit for each kind that is still to be acted on */
 
 	/* Its index in the topology that is in force, and in the last captured. Or NO_INDEX. */
 	uint32_t node, captured_node;
@@ -177,6 +182,10 @@ struct subnet_hooks {
 	void *sessions;
 	void (*wants_round)(void *round);
 	void *round;
+	void (*vports_changed)(void *service, struct vports *vports);
+	void (*vport_freed)(void *service, struct vport *vport);
+	void (*vports_freed)(void *service, struct vports *vports);
+	void *vport_service;
 };
 
 struct subnet {
@@ -189,6 +198,9 @@ struct subnet {
 	TAILQ_HEAD(, device) listed, possible_managers;
 	struct captured_node *captured; /* by node index */
 	struct device_port *local;
+	struct vport *accepted_vports;	   /* by GUID */
+	struct vport_routes *vport_routes; /* NULL until a function has a LID of its own */
+	uint32_t function_count, served_function_count;
 	const struct topology *topology; /* the one in force, borrowed; see device.node */
 	uint32_t switch_count, port_count;
 	uint32_t clock; /* orders events that may fall into one microsecond */

@@ -10,7 +10,21 @@ struct judge {
 	const struct address_claims *claims;
 	uint16_t common_top; /* the highest LID that every switch can forward */
 	bool *hidden;	     /* by LID: its routes lead to a node that does not answer; or NULL */
+	unsigned int lmc;
 };
+
+static bool is_functions(void *context, uint16_t lid)
+{
+	return vport_lids_is_in_use(((const struct judge *)context)->claims->vports, lid);
+}
+
+static bool overlaps_function(const struct judge *judge, uint16_t first)
+{
+	for (unsigned int lid = first; lid < first + (1U << judge->lmc); lid++)
+		if (vport_lids_is_in_use(judge->claims->vports, lid))
+			return true;
+	return false;
+}
 
 static uint16_t claim(void *context, const struct topology *topology, uint32_t index,
 		      unsigned int rank)
@@ -31,11 +45,12 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 	if (rank == CLAIM_KEPT && !stored)
 		return 0;
 	if (rank >= CLAIM_KEPT)
-		return lid <= judge->common_top ? lid : 0;
+		return lid <= judge->common_top && !overlaps_function(judge, lid) ? lid : 0;
 
 	const struct device_port *found = subnet_port_at(claims->subnet, topology, index);
 	/* The GUID's place may have been held by a duplicate, which must not pass on its LID. */
-	bool has_returned_working = found->number && found->progress == LINK_NEW && port_is_live(found);
+	bool has_returned_working =
+		found->number && found->progress == LINK_NEW && port_is_live(found);
 
 	if (rank == CLAIM_OURS && claims->previous && !has_returned_working &&
 	    topology_find_end_port(claims->previous, port->guid) != NO_INDEX)
@@ -54,12 +69,14 @@ static bool is_reserved(void *context, uint16_t lid)
 void addresses_assign(struct topology *topology, const struct options *options,
 		      const struct address_claims *claims)
 {
-	struct judge judge = { claims, LID_UNICAST_TOP, hidden_lids_find(claims->subnet) };
+	struct judge judge = { claims, LID_UNICAST_TOP, hidden_lids_find(claims->subnet),
+			       options->lmc };
 	struct lid_rules rules = {
 		.lmc = (uint8_t)options->lmc,
 		.lmc_on_enhanced_port0 = options->lmc_esp0,
 		.claim = claim,
 		.is_reserved = is_reserved,
+		.is_forbidden = is_functions,
 		.context = &judge,
 	};
 

@@ -3,6 +3,7 @@
 #define SM_PLAN_ADDRESSES_H
 
 #include "sm/model/subnet.h"
+#include "sm/plan/vport_lids.h"
 #include "sm/store/lid_store.h"
 
 struct address_claims {
@@ -10,6 +11,7 @@ struct address_claims {
 	const struct lid_store *store;
 	const struct topology *previous; /* what this master assigned last, or NULL */
 	bool disregarded;		 /* number the fabric afresh */
+	const struct vport_lids *vports;
 };
 
 /* Replaces the LIDs that the ports were found with. A port gets 0 if none is left. */

@@ -137,6 +137,7 @@ static void watch_as_standby(struct round *round)
 	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL, NULL);
 	if (replication_copy(round->setup.replication) == COPY_NONE)
 		sa_forget(round->setup.intent->sa);
+	vport_service_survey(round->vports, false);
 	lid_store_record(round->setup.lids, round->topology);
 	partition_hold_stand_by(&round->hold, is_in_step(round));
 	notes = round->setup.memo->notes;
@@ -166,7 +167,8 @@ static struct topology *capture_and_address(struct round *round, const struct to
 	struct topology *topology = capture_topology(setup->subnet, config, CAPTURE_ADMITTED,
 						     round->has_new_addresses ? NULL : previous);
 	struct address_claims claims = { setup->subnet, setup->lids, previous,
-					 config->options.reassign_lids && !round->has_numbered };
+					 config->options.reassign_lids && !round->has_numbered,
+					 vport_service_lids(round->vports) };
 
 	if (topology->owner)
 		return topology;
@@ -187,8 +189,16 @@ static void take_topology(struct round *round)
 	const struct intent *intent = round->setup.intent;
 	const struct options *options = &intent->config->options;
 	const struct topology *previous = round->was_master ? round->topology : NULL;
+
+	vport_service_survey(round->vports, true);
+
 	struct topology *topology = capture_and_address(round, previous);
 
+	/* The goal does not say what the switches hold for a LID that was a function's. */
+	if (vport_lids_take_topology(vport_service_lids(round->vports), topology)) {
+		round->switches_hold_goal = false;
+		round->revisits_all = true;
+	}
 	if (changes_report(subnet, round->damping, previous, topology))
 		round->subnet_up = false;
 	drains_mark_avoided(intent->drains, topology);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
+#include "sm/attributes/vport_routes.h"
 
 enum {
 	/* Lifetimes above this code, about 4 s, mean that packets never expire. */
@@ -61,7 +62,8 @@ static void begin_writes(struct executor *executor, const struct plan_step *step
 
 		struct device *device = switch_at(executor, at);
 
-		if (order.count || device->sw.info.lft_top > topology_of(executor)->top_lid)
+		if (order.count ||
+		    device->sw.info.lft_top > lft_wanted_top(device, topology_of(executor)))
 			give_order(executor, device, order);
 	}
 }
@@ -116,6 +118,17 @@ static void begin_step(struct executor *executor)
 		begin_last_steps(executor, step->kind == STEP_HOST_ROUTES);
 }
 
+/* A plan is safe for the LIDs of functions only if their routes start as those that they follow. */
+static void await_vport_routes(struct executor *executor)
+{
+	vport_routes_note_plan(executor->intent, executor->subnet);
+	for (uint32_t at = 0;
+	     executor->subnet->vport_routes && at < topology_of(executor)->switch_count; at++)
+		if (executor->plan->live[at] && !executor->plan->frozen[at] &&
+		    session_has_work(switch_at(executor, at), STAGE_BIT(STAGE_ROUTES)))
+			await(executor, switch_at(executor, at));
+}
+
 void executor_start(struct executor *executor, struct plan *plan, bool is_urgent)
 {
 	executor->plan = plan;
@@ -124,6 +137,7 @@ void executor_start(struct executor *executor, struct plan *plan, bool is_urgent
 	if (is_urgent)
 		executor->pause_ends_us = 0;
 	executor->intent->target = plan->target;
+	await_vport_routes(executor);
 	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
 		if (!plan->differs[at])
 			continue;
@@ -182,10 +196,9 @@ enum execution executor_advance(struct executor *executor)
 	const struct plan *plan = executor->plan;
 
 	for (;; executor->step++, begin_step(executor)) {
-		enum execution state =
-			executor->step == SIZE_MAX ?
-				EXECUTION_OVER :
-				check_step(executor, plan->steps[executor->step].kind);
+		enum execution state = check_step(
+			executor, executor->step == SIZE_MAX ? STEP_ALL_ROUTES :
+							       plan->steps[executor->step].kind);
 
 		if (executor->pending_count || executor->step + 1 == plan->step_count)
 			return state;

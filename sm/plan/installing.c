@@ -33,7 +33,7 @@ static bool awaits_store(struct round *round)
 	const struct state_file *keys = keyring_file(round->setup.keyring);
 
 	round->awaits_keys |= !state_file_is_saved(keys);
-	if (!is_saving(lid_store_file(round->setup.lids)) && !is_saving(keys)) {
+	if (!lid_store_is_saving_ports(round->setup.lids) && !is_saving(keys)) {
 		round->store_awaited_until_us = 0;
 		return false;
 	}

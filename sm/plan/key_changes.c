@@ -69,6 +69,8 @@ void key_changes_start(struct key_changes *changes, struct guid_list *ports, uin
 	for (size_t i = 0; i < ports->count; i++) {
 		struct device_port *port = find_end_port(subnet, ports->guids[i]);
 
+		if (!port)
+			port = vport_service_note_keys(changes->round->vports, ports->guids[i]);
 		if (port)
 			await_end_port(changes, port);
 		else
@@ -93,6 +95,11 @@ static void leave_to_round(struct key_changes *changes, struct device_port *port
 		round_request(changes->round, 0);
 }
 
+static bool is_written(const struct device_port *port)
+{
+	return port->pkeys_in_place && vports_keys_are_in_place(port->vports);
+}
+
 /* Returns the last change whose ports are all dealt with. */
 static uint64_t drop_settled_ports(struct key_changes *changes)
 {
@@ -104,9 +111,9 @@ static uint64_t drop_settled_ports(struct key_changes *changes)
 		struct device_port *port = subnet_find_port(round->setup.subnet, awaited->place);
 
 		if (!port || !port_managed_pkey_blocks(port) ||
-		    (port->pkeys_in_place && !port->pkeys_overflow))
+		    (is_written(port) && !port->pkeys_overflow))
 			continue;
-		if (port->pkeys_in_place || !round->leads || port->progress < LINK_PLANNED ||
+		if (is_written(port) || !round->leads || port->progress < LINK_PLANNED ||
 		    port->device->response != RESPONSE_PROMPT ||
 		    round_now_us(round) >= awaited->since_us + round_timeout_us(round))
 			leave_to_round(changes, port, awaited->sequence);
@@ -181,7 +188,8 @@ struct key_changes *key_changes_create(struct round *round)
 	changes->round = round;
 	changes->timer = loop_timer_create(round->setup.subnet->loop, review, changes);
 	changes->notice_timer = loop_timer_create(round->setup.subnet->loop, tell_of_view, changes);
-	sessions_watch(round->setup.sessions, STAGE_BIT(STAGE_SETTINGS), changes->timer);
+	sessions_watch(round->setup.sessions,
+		       STAGE_BIT(STAGE_SETTINGS) | STAGE_BIT(STAGE_ACTIVATION), changes->timer);
 	return changes;
 }
 

@@ -27,3 +27,7 @@ libsm_a_SOURCES += \
 	sm/plan/topology_change.c sm/plan/topology_change.h \
 	sm/plan/troubled.c sm/plan/troubled.h \
 	sm/plan/unconfirmed_blocks.c sm/plan/unconfirmed_blocks.h
+libsm_a_SOURCES += \
+	sm/plan/vport_lids.c sm/plan/vport_lids.h \
+	sm/plan/vport_service.c sm/plan/vport_service.h \
+	sm/plan/vport_troubles.c sm/plan/vport_troubles.h

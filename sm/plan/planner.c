@@ -286,7 +286,7 @@ static void note_switch(struct planner *planner, const struct device *device, ui
 {
 	const struct topology *topology = planner->request.routes.topology;
 	struct plan *plan = planner->plan;
-	uint16_t top = (uint16_t)MIN(topology->top_lid, MAX(device->sw.info.lft_cap, 1) - 1);
+	uint16_t top = lft_wanted_top(device, topology);
 
 	plan->live[at] = device_is_live(device);
 	plan->frozen[at] = switch_is_frozen(device, planner->request.is_urgent);

@@ -112,6 +112,7 @@ static void cancel(struct round *round)
 	round->plan = NULL;
 	executor_clear(&round->executor);
 	key_changes_cancel(round->key_changes);
+	vport_service_pause(round->vports);
 	routes_forget(round->routes);
 	link_damping_forget(round->damping);
 	tables_unref(round->result.installed);
@@ -294,6 +295,7 @@ static void clear_subnet(struct round *round)
 	struct intent *intent = round->setup.intent;
 
 	subnet_clear(round->setup.subnet);
+	vport_service_forget(round->vports);
 	topology_unref(intent->topology);
 	tables_unref(intent->goal);
 	intent->topology = NULL;
@@ -419,6 +421,7 @@ void round_use(struct round *round, const struct config *config, bool confirmed)
 	HASH_FOR_EACH(device, subnet->devices)
 		DEVICE_FOR_EACH_PORT(port, device)
 			port->pkeys_in_place = false;
+	vport_service_note_config(round->vports);
 	if (before)
 		round_request_for_operator(round, true);
 }
@@ -471,6 +474,8 @@ struct round *round_create(const struct round_setup *setup)
 		&(struct routes_setup){ subnet->loop, subnet->events, on_round_wanted, round });
 	round->damping = link_damping_create(subnet->loop, on_round_wanted, round);
 	round->planner = planner_create(subnet, round->routes, round_take_plan, round);
+	round->vports = vport_service_create(&(struct vport_service_setup){
+		subnet, setup->sessions, setup->intent, setup->lids });
 	round->executor = (struct executor){ .subnet = subnet, .intent = setup->intent };
 	round->timer = loop_timer_create(subnet->loop, advance, round);
 	round->key_changes = key_changes_create(round);
@@ -490,6 +495,7 @@ void round_destroy(struct round *round)
 	sessions_unwatch(round->setup.sessions, round->timer);
 	key_changes_destroy(round->key_changes);
 	local_node_destroy(round->local_node);
+	vport_service_destroy(round->vports);
 	planner_destroy(round->planner);
 	plan_destroy(round->plan);
 	executor_clear(&round->executor);
@@ -556,4 +562,5 @@ void round_visit_problems(const struct round *round, int priority,
 						.text = text.text });
 	}
 	problems_visit(&round->problems, priority, visit, context);
+	vport_service_visit_problems(round->vports, priority, visit, context);
 }

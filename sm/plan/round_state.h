@@ -10,6 +10,7 @@
 #include "sm/plan/planner.h"
 #include "sm/plan/review.h"
 #include "sm/plan/round.h"
+#include "sm/plan/vport_service.h"
 #include "sm/policy/partition_hold.h"
 
 /* How long a round puts up with work in progress, once another is wanted that is not urgent. */
@@ -43,6 +44,7 @@ struct round {
 	struct routes *routes;
 	struct link_damping *damping;
 	struct planner *planner;
+	struct vport_service *vports;
 	struct executor executor;
 	struct partition_hold hold;
 	struct key_changes *key_changes;

@@ -1,6 +1,7 @@
 #include "sm/policy/pkey_policy.h"
 
 #include "base/alloc.h"
+#include "sm/model/vports.h"
 #include "sm/policy/pkey_set.h"
 
 struct inherited_keys {
@@ -20,6 +21,7 @@ struct pkey_policy {
 
 	/* Scratch space. The last two are empty between calls. */
 	uint16_t *keys, *table, *next_slots;
+	size_t key_capacity;
 	size_t wanted_count; /* of the keys that the table was last made of */
 	struct pkey_set set;
 	uint16_t first_slots[PKEY_BASE_MASK + 1];
@@ -52,7 +54,6 @@ void pkey_policy_use(struct pkey_policy *policy, const struct config *config)
 {
 	policy->config = config;
 	policy->digest = 0;
-	policy->keys = xreallocarray(policy->keys, 2 * config->partitions->count, sizeof(uint16_t));
 }
 
 /* The first slot whose key equals key in the bits of mask; count if there is none. */
@@ -73,19 +74,53 @@ static uint16_t within(const uint16_t *keys, size_t count, uint16_t key)
 	return find(keys, count, key, PKEY_BASE_MASK) < count ? key & PKEY_BASE_MASK : 0;
 }
 
-static size_t configured_keys(struct pkey_policy *policy, const struct device_port *end)
-{
-	struct partition_subject subject = { end->guid, end->device->info.type,
-					     end == policy->subnet->local };
+/* A P_Key table of a port or of a function, and whom it is for. */
+struct key_holder {
+	struct partition_subject subject;
+	const uint16_t *present;
+	size_t capacity;
+	bool is_switch_port;
+};
 
-	return partitions_keys_of(policy->config->partitions, &subject,
+static struct key_holder holder_of(const struct pkey_policy *policy, const struct device_port *port)
+{
+	const struct device_port *end = port_is_external(port) ? port->peer : port;
+
+	return (struct key_holder){ { end->guid, end->device->info.type,
+				      end == policy->subnet->local },
+				    port->pkeys,
+				    port_pkey_capacity(port),
+				    port_is_external(port) };
+}
+
+static struct key_holder function_holder(const struct vport *vport)
+{
+	return (struct key_holder){ { vport->info.guid, NODE_CA, false },
+				    vport->pkeys,
+				    vport_pkey_capacity(vport),
+				    false };
+}
+
+static void make_room_for_keys(struct pkey_policy *policy, size_t count)
+{
+	if (count > policy->key_capacity)
+		policy->keys = xreallocarray(policy->keys, count, sizeof(*policy->keys));
+	policy->key_capacity = MAX(policy->key_capacity, count);
+}
+
+static size_t configured_keys(struct pkey_policy *policy, struct key_holder holder)
+{
+	make_room_for_keys(policy, 2 * policy->config->partitions->count);
+	return partitions_keys_of(policy->config->partitions, &holder.subject,
 				  policy->config->options.allow_both_pkeys, policy->keys);
 }
 
 /* Without a file there is no policy to narrow access by. The default key comes first. */
 static size_t keep_inherited(struct pkey_policy *policy, const struct inherited_keys *had)
 {
-	uint16_t *keys = policy->keys = xreallocarray(policy->keys, had->count + 2, sizeof(*keys));
+	make_room_for_keys(policy, had->count + 2);
+
+	uint16_t *keys = policy->keys;
 	size_t count = 1;
 
 	keys[0] = MAX(within(had->keys, had->count, PKEY_FULL | PKEY_DEFAULT), PKEY_DEFAULT);
@@ -96,15 +131,14 @@ static size_t keep_inherited(struct pkey_policy *policy, const struct inherited_
 	return count;
 }
 
-static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *port)
+static size_t wanted_keys(struct pkey_policy *policy, struct key_holder holder)
 {
-	const struct device_port *end = port_is_external(port) ? port->peer : port;
-	size_t count = configured_keys(policy, end), kept = 0;
+	size_t count = configured_keys(policy, holder), kept = 0;
 	struct inherited_keys *had;
 
-	if (!policy->held || end == policy->subnet->local)
+	if (!policy->held || holder.subject.is_self)
 		return count;
-	HASH_FIND_GUID(policy->inherited, &end->guid, had);
+	HASH_FIND_GUID(policy->inherited, &holder.subject.port_guid, had);
 	if (had && !policy->config->partitions->from_file)
 		return keep_inherited(policy, had);
 	if (had)
@@ -120,6 +154,58 @@ static size_t wanted_keys(struct pkey_policy *policy, const struct device_port *
 	if (had)
 		pkey_set_remove(&policy->set, had->keys, had->count);
 	return kept;
+}
+
+static bool has_key(const uint16_t *keys, size_t count, uint16_t key)
+{
+	return within(keys, count, key) == key;
+}
+
+/* Appends those that are new, while there is room. With only_present, those that the table has. */
+static size_t join_keys(uint16_t *joined, size_t count, const uint16_t *keys, size_t key_count,
+			struct key_holder table, bool only_present)
+{
+	for (size_t i = 0; i < key_count && count < table.capacity; i++)
+		if (keys[i] & PKEY_BASE_MASK && !has_key(joined, count, keys[i]) &&
+		    (!only_present || has_key(table.present, table.capacity, keys[i])))
+			joined[count++] = keys[i];
+	return count;
+}
+
+/*
+ * Adds the keys of a host's functions to the scratch keys, which are the host's own. If the switch
+ * port has no room for all, those that it holds already stay, since they may be in use.
+ */
+static size_t add_keys_of_functions(struct pkey_policy *policy, struct key_holder table,
+				    const struct vports *vports, size_t count)
+{
+	if (!vports_next(vports, 1) || count >= table.capacity)
+		return count;
+
+	uint16_t *joined = memcpy(xcalloc(table.capacity, sizeof(*joined)), policy->keys,
+				  count * sizeof(*joined));
+
+	if (vports_have_unknown_functions(vports))
+		count = join_keys(joined, count, table.present, table.capacity, table, true);
+	for (int only_present = 1; only_present >= 0; only_present--)
+		FOR_EACH_FUNCTION(vport, vports) {
+			size_t key_count = vport->verdict == VPORT_ACCEPTED ?
+						   wanted_keys(policy, function_holder(vport)) :
+						   0;
+
+			count = join_keys(joined, count, policy->keys, key_count, table,
+					  only_present);
+		}
+	make_room_for_keys(policy, count);
+	memcpy(policy->keys, joined, count * sizeof(*joined));
+	free(joined);
+	return count;
+}
+
+static bool function_is_evidence(const struct vport *vport)
+{
+	return vport->info.state == PORT_ACTIVE && vport->verdict <= VPORT_ACCEPTED &&
+	       vport_is_proven(vport) && vport_pkeys_are_known(vport);
 }
 
 /* A manager's own port has rights that end with its mastership, so it proves nothing. */
@@ -149,14 +235,14 @@ static uint16_t first_beyond(struct pkey_policy *policy, const uint16_t *keys, s
 	return i < count ? keys[i] : 0;
 }
 
-static void inherit(struct pkey_policy *policy, const struct device_port *port)
+static void inherit(struct pkey_policy *policy, struct key_holder holder)
 {
-	size_t count = port_pkey_capacity(port);
+	size_t count = holder.capacity;
 	struct inherited_keys *had = xmalloc(sizeof(*had) + count * sizeof(uint16_t));
 
-	had->port_guid = port->guid;
+	had->port_guid = holder.subject.port_guid;
 	had->count = count;
-	memcpy(had->keys, port->pkeys, count * sizeof(uint16_t));
+	memcpy(had->keys, holder.present, count * sizeof(uint16_t));
 	HASH_ADD_GUID(policy->inherited, port_guid, had);
 }
 
@@ -165,9 +251,13 @@ void pkey_policy_hold(struct pkey_policy *policy)
 	HASH_FREE_ALL(policy->inherited, free);
 	policy->held = true;
 	HASH_FOR_EACH(device, policy->subnet->devices)
-		DEVICE_FOR_EACH_PORT(port, device)
+		DEVICE_FOR_EACH_PORT(port, device) {
 			if (is_evidence(policy, port))
-				inherit(policy, port);
+				inherit(policy, holder_of(policy, port));
+			FOR_EACH_FUNCTION(vport, port->vports)
+				if (function_is_evidence(vport))
+					inherit(policy, function_holder(vport));
+		}
 }
 
 /*
@@ -251,39 +341,90 @@ static size_t key_for_index0(const struct pkey_policy *policy, size_t count, uin
 }
 
 /* Makes a table of the first count scratch keys, and uses them up. */
-static const uint16_t *place_keys(struct pkey_policy *policy, const struct device_port *port,
+static const uint16_t *place_keys(struct pkey_policy *policy, struct key_holder holder,
 				  size_t count)
 {
-	size_t capacity = port_pkey_capacity(port);
+	size_t capacity = holder.capacity;
 	uint16_t *keys = policy->keys;
 	uint16_t *table = policy->table = xreallocarray(policy->table, capacity, sizeof(*table));
 
 	policy->next_slots = xreallocarray(policy->next_slots, capacity, sizeof(uint16_t));
 	policy->wanted_count = count;
 	memset(table, 0, capacity * sizeof(*table));
-	if (!port_is_external(port)) {
-		size_t first = key_for_index0(policy, count, port->pkeys[0]);
+	if (!holder.is_switch_port) {
+		size_t first = key_for_index0(policy, count, holder.present[0]);
 
 		table[0] = keys[first];
 		keys[first] = 0;
 	}
-	keep_slots(policy, port->pkeys, capacity, count);
-	fill_free_slots(policy, port->pkeys, capacity, count);
+	keep_slots(policy, holder.present, capacity, count);
+	fill_free_slots(policy, holder.present, capacity, count);
 	return table;
 }
 
 const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct device_port *port)
 {
-	return place_keys(policy, port, wanted_keys(policy, port));
+	struct key_holder holder = holder_of(policy, port);
+	size_t count = wanted_keys(policy, holder);
+
+	if (holder.is_switch_port)
+		count = add_keys_of_functions(policy, holder, port->peer->vports, count);
+	return place_keys(policy, holder, count);
 }
 
-static bool holds_only_full_default(struct pkey_policy *policy, const struct device_port *port)
+const uint16_t *pkey_policy_vport_table(struct pkey_policy *policy, const struct vport *vport)
+{
+	size_t count = wanted_keys(policy, function_holder(vport));
+
+	if (vport->verdict != VPORT_ACCEPTED) {
+		policy->keys[0] = PKEY_DEFAULT;
+		count = 1;
+	}
+	return place_keys(policy, function_holder(vport), count);
+}
+
+const uint16_t *pkey_policy_vport_keys_held(struct pkey_policy *policy, const struct vport *vport,
+					    size_t *held_count)
+{
+	struct key_holder holder = function_holder(vport);
+	size_t count = wanted_keys(policy, holder);
+
+	*held_count = 0;
+	pkey_set_add(&policy->set, holder.present, holder.capacity);
+	for (size_t i = 0; i < count; i++)
+		if (pkey_set_limit(&policy->set, policy->keys[i]))
+			policy->keys[(*held_count)++] =
+				pkey_set_limit(&policy->set, policy->keys[i]);
+	pkey_set_remove(&policy->set, holder.present, holder.capacity);
+	return policy->keys;
+}
+
+/* Whether a function lacks a key of the partition, in its own table or in its switch port's. */
+static bool function_lacks_key(struct pkey_policy *policy, const struct vport *vport, size_t count,
+			       uint16_t pkey)
+{
+	const struct device_port *facing = vport->all->port->peer;
+
+	return first_beyond(policy, policy->keys, count, vport->pkeys, vport_pkey_capacity(vport),
+			    pkey) ||
+	       (facing && port_is_external(facing) && facing->pkeys &&
+		first_beyond(policy, policy->keys, count, facing->pkeys, port_pkey_capacity(facing),
+			     pkey));
+}
+
+bool pkey_policy_vport_fits(struct pkey_policy *policy, const struct vport *vport)
+{
+	return !vport->pkeys_in_place ||
+	       !function_lacks_key(policy, vport, wanted_keys(policy, function_holder(vport)), 0);
+}
+
+static bool holds_only_full_default(struct pkey_policy *policy, struct key_holder holder)
 {
 	static const uint16_t open = PKEY_FULL | PKEY_DEFAULT;
-	size_t capacity = port_pkey_capacity(port);
+	size_t capacity = holder.capacity;
 
-	return within(port->pkeys, capacity, open) == open &&
-	       !first_beyond(policy, port->pkeys, capacity, &open, 1, 0);
+	return within(holder.present, capacity, open) == open &&
+	       !first_beyond(policy, holder.present, capacity, &open, 1, 0);
 }
 
 struct comparison {
@@ -293,20 +434,21 @@ struct comparison {
 };
 
 static void compare_port(struct pkey_policy *policy, const struct device_port *port,
-			 struct comparison *comparison)
+			 struct key_holder holder, struct comparison *comparison)
 {
 	struct pkey_difference *difference = &comparison->difference;
-	size_t count = configured_keys(policy, port), capacity = port_pkey_capacity(port);
-	uint16_t lost = first_beyond(policy, port->pkeys, capacity, policy->keys, count, 0);
+	size_t count = configured_keys(policy, holder), capacity = holder.capacity;
+	uint16_t lost = first_beyond(policy, holder.present, capacity, policy->keys, count, 0);
 	/* A key that finds no room in the table is no gain. */
-	uint16_t gained = first_beyond(policy, place_keys(policy, port, count), capacity,
-				       port->pkeys, capacity, 0);
-	bool is_open = holds_only_full_default(policy, port);
+	uint16_t gained = first_beyond(policy, place_keys(policy, holder, count), capacity,
+				       holder.present, capacity, 0);
+	bool is_open = holds_only_full_default(policy, holder);
 
 	comparison->restricted += !is_open;
 	comparison->reclosed += is_open && gained && lost;
 	/* The master's port, or the last master's, has the keys of SELF. */
-	if (port_can(port, PORT_CAP_IS_SM) || port->info.lid == port->info.sm_lid)
+	if (holder.subject.port_guid == port->guid &&
+	    (port_can(port, PORT_CAP_IS_SM) || port->info.lid == port->info.sm_lid))
 		lost = 0;
 	if (!difference->widened && (gained || lost)) {
 		difference->place = port_place(port);
@@ -321,9 +463,14 @@ struct pkey_difference pkey_policy_compare(struct pkey_policy *policy)
 	struct comparison comparison = { 0 };
 
 	HASH_FOR_EACH(device, policy->subnet->devices)
-		DEVICE_FOR_EACH_PORT(port, device)
+		DEVICE_FOR_EACH_PORT(port, device) {
 			if (is_evidence(policy, port))
-				compare_port(policy, port, &comparison);
+				compare_port(policy, port, holder_of(policy, port), &comparison);
+			FOR_EACH_FUNCTION(vport, port->vports)
+				if (function_is_evidence(vport))
+					compare_port(policy, port, function_holder(vport),
+						     &comparison);
+		}
 	comparison.difference.was_opened =
 		!comparison.restricted || comparison.reclosed == comparison.difference.widened;
 	return comparison.difference;
@@ -378,17 +525,23 @@ enum pkey_lag pkey_policy_lag(struct pkey_policy *policy, const struct device_po
 	/* A link is not activated before it has its keys. */
 	if (!port_managed_pkey_blocks(port) || (port->number && port->info.state != PORT_ACTIVE))
 		return PKEYS_APPLIED;
-	if (!port->pkeys || awaits_keys(policy, port, pkey))
+	if (!port->pkeys || awaits_keys(policy, port, pkey) ||
+	    !vports_keys_are_in_place(port->vports))
 		return port->device->response == RESPONSE_PROMPT ? PKEYS_PENDING :
 								   PKEYS_NOT_ANSWERING;
 
-	size_t count = configured_keys(policy, port_is_external(port) ? port->peer : port);
+	size_t count = configured_keys(policy, holder_of(policy, port));
 	size_t capacity = port_pkey_capacity(port);
 
 	if (first_beyond(policy, policy->keys, count, port->pkeys, capacity, pkey))
 		return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
 	if (policy->held && first_beyond(policy, port->pkeys, capacity, policy->keys, count, pkey))
 		return PKEYS_HELD;
+	FOR_EACH_FUNCTION(vport, port->vports)
+		if (vport->is_served &&
+		    function_lacks_key(policy, vport,
+				       configured_keys(policy, function_holder(vport)), pkey))
+			return policy->held ? PKEYS_HELD : PKEYS_TABLE_FULL;
 	return PKEYS_APPLIED;
 }
 

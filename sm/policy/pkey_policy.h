@@ -43,6 +43,14 @@ const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct devic
 bool pkey_policy_table_fits(const struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_port *port);
 
+/* The same table for a function. One that is not accepted gets only the limited default key. */
+const uint16_t *pkey_policy_vport_table(struct pkey_policy *policy, const struct vport *vport);
+/* The keys that the policy grants a function and its table holds. They last until the next call. */
+const uint16_t *pkey_policy_vport_keys_held(struct pkey_policy *policy, const struct vport *vport,
+					    size_t *count);
+/* Whether its own table and that of its switch port have room for all of its keys. */
+bool pkey_policy_vport_fits(struct pkey_policy *policy, const struct vport *vport);
+
 /* Why a port that carries traffic is not known to hold what is configured. */
 enum pkey_lag {
 	PKEYS_APPLIED,

@@ -72,6 +72,11 @@ uint32_t aliases_find_port(const struct aliases *aliases, const struct topology 
 	return alias ? topology_find_end_port(topology, alias->port_guid) : port;
 }
 
+bool sa_has_alias(const struct sa *sa, uint64_t guid)
+{
+	return find_alias(&sa->aliases, guid);
+}
+
 size_t aliases_count(const struct aliases *aliases)
 {
 	return HASH_COUNT(aliases->by_guid);
@@ -179,10 +184,10 @@ static uint64_t grant(const struct query *query, uint64_t held, uint64_t asked)
 	if (held && (!asked || asked == held))
 		return held;
 	if (asked)
-		return aliases_find_port(aliases, query->topology, asked) == NO_INDEX ? asked : 0;
+		return sa_find_guid(query->sa, asked) == NO_INDEX ? asked : 0;
 	do
 		asked = ASSIGNED_GUID_BASE | ++aliases->assigned;
-	while (aliases_find_port(aliases, query->topology, asked) != NO_INDEX);
+	while (sa_find_guid(query->sa, asked) != NO_INDEX);
 	return asked;
 }
 

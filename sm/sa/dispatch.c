@@ -107,7 +107,7 @@ static void serve(struct sa *sa, const struct sa_header *header, uint32_t reques
 		.header = *header,
 		.from = *from,
 		.requester = requester,
-		.requester_guid = sa->view->topology->ports[requester].guid,
+		.requester_guid = end_guid(sa->visibility, requester),
 		.trusted = header->sm_key && header->sm_key == sa->setup.keys->sa_key,
 		.may_see_keys = !key_is_well_known(header->sm_key),
 		.mask = header->mask,
@@ -141,7 +141,7 @@ static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct 
 		 uint64_t waited_us)
 {
 	struct sa_header header = sa_header_decode(mad);
-	uint32_t requester = sa->view ? topology_find_lid(sa->view->topology, from->lid) : NO_INDEX;
+	uint32_t requester = sa->view ? sa_find_requester(sa, from) : NO_INDEX;
 
 	if (requester == NO_INDEX || waits_for_survey(sa, &header.mad) ||
 	    (waited_us < CONFIG_PATIENCE_US &&
@@ -157,7 +157,7 @@ static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct 
 	sa->counts.bad_keys++;
 	complaints_add(&sa->complaints,
 		       (struct event){ .kind = "bad_sa_key", .priority = LOG_WARNING },
-		       sa->view->topology, requester,
+		       sa->view->topology, end_physical_port(sa->visibility, requester),
 		       "sent the SA a wrong key; such requests are dropped");
 	return true;
 }

@@ -46,18 +46,28 @@ enum sa_status class_info_get(struct query *query)
 	return SA_OK;
 }
 
-static void list_node(struct query *query, uint32_t port)
+static void list_node(struct query *query, uint32_t end)
 {
-	const struct port *place = &query->topology->ports[port];
+	const struct port *place =
+		&query->topology->ports[end_physical_port(query->visibility, end)];
+	const struct vport_entry *function = vport_table_at(query->visibility->vports, end);
 	const struct view_node *node = query->view->nodes[place->node];
-	struct sa_record record = query_record_of(query, port);
+	const char *description =
+		function ? function->vport.description : (const char *)node->description;
+	struct sa_record record = query_record_of(query, end);
 	struct node_info info = node->info;
 
 	info.port_guid = place->guid;
 	info.local_port = place->number;
+	if (function) {
+		info.node_guid = info.system_guid = function->vport.node_guid;
+		info.port_guid = function->vport.guid;
+		info.partition_cap = function->vport.pkey_capacity;
+		info.port_count = info.local_port = 1;
+	}
 	node_info_encode(&info, sa_place(&record, NODE_RECORD_INFO));
-	memcpy(sa_place(&record, NODE_RECORD_DESCRIPTION), node->description,
-	       strnlen((const char *)node->description, NODE_DESCRIPTION_BYTES));
+	memcpy(sa_place(&record, NODE_RECORD_DESCRIPTION), description,
+	       strnlen(description, NODE_DESCRIPTION_BYTES));
 	query_offer(query, &record);
 }
 
@@ -68,10 +78,10 @@ enum sa_status node_records_get(struct query *query)
 
 	memset(description + length, 0, NODE_DESCRIPTION_BYTES - length);
 	if (!query_has(query, NODE_RECORD_PORT_GUID))
-		return query_list_ports(query, list_node);
+		return query_list_ends(query, list_node);
 
-	uint32_t port = topology_find_end_port(query->topology,
-					       sa_get(&query->asked, NODE_RECORD_PORT_GUID));
+	uint32_t port =
+		end_of_guid(query->visibility, sa_get(&query->asked, NODE_RECORD_PORT_GUID));
 
 	query_resolve_lid(query, NODE_RECORD_LID);
 	if (port != NO_INDEX && query_sees(query, port))
@@ -84,18 +94,30 @@ static bool lacks_capabilities(const struct query *query, unsigned int field, ui
 	return query->header.mask & SA_BIT(field) && sa_get(&query->asked, field) & ~capabilities;
 }
 
-static void list_ports(struct query *query, uint32_t end_port)
+/* A function shows its physical port's link, and neither that port's key nor its manager. */
+static void restate_for_function(struct port_info *info, uint16_t lid)
 {
+	info->lid = lid;
+	info->lmc = 0;
+	info->m_key = 0;
+	info->local_port = 1;
+	info->capabilities &= ~(uint32_t)PORT_CAP_IS_SM;
+}
+
+static void list_ports(struct query *query, uint32_t end)
+{
+	uint32_t first = end_physical_port(query->visibility, end);
 	bool knows_extended_speeds =
 		query_has(query, PORT_RECORD_OPTIONS) &&
 		sa_get(&query->asked, PORT_RECORD_OPTIONS) & OPTION_KNOWS_EXTENDED_SPEEDS;
 
-	for (uint32_t port = end_port; port <= last_port_behind(query->topology, end_port);
-	     port++) {
-		struct sa_record record = query_record_of(query, end_port);
+	for (uint32_t port = first; port <= last_port_behind(query->topology, first); port++) {
+		struct sa_record record = query_record_of(query, end);
 		struct port_info info = view_port(query->view, port)->info;
 
-		if ((!info.state && port != end_port) ||
+		if (is_vport_number(end))
+			restate_for_function(&info, end_lid(query->visibility, end));
+		if ((!info.state && port != first) ||
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES, info.capabilities) ||
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES2, info.capabilities2))
 			continue;
@@ -109,7 +131,8 @@ static void list_ports(struct query *query, uint32_t end_port)
 			info.speed_enabled |= SPEED_CODE_QDR;
 			info.speed_supported |= SPEED_CODE_QDR;
 		}
-		sa_put(&record, PORT_RECORD_PORT, query->topology->ports[port].number);
+		sa_put(&record, PORT_RECORD_PORT,
+		       is_vport_number(end) ? 1 : query->topology->ports[port].number);
 		sa_put(&record, PORT_RECORD_OPTIONS,
 		       knows_extended_speeds ? OPTION_KNOWS_EXTENDED_SPEEDS : 0);
 		port_info_encode(&info, sa_place(&record, PORT_RECORD_INFO));
@@ -122,7 +145,7 @@ enum sa_status port_records_get(struct query *query)
 	if (query->header.mad.modifier & MODIFIER_HAS_CAPABILITIES)
 		query->mask &=
 			~(SA_BIT(PORT_RECORD_CAPABILITIES) | SA_BIT(PORT_RECORD_CAPABILITIES2));
-	return query_list_ports(query, list_ports);
+	return query_list_ends(query, list_ports);
 }
 
 static void list_switch(struct query *query, uint32_t port)

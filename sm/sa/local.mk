@@ -20,3 +20,7 @@ libsm_a_SOURCES += \
 	sm/sa/table_records.c \
 	sm/sa/visibility.c sm/sa/visibility.h
 
+libsm_a_SOURCES += \
+	sm/sa/ends.c sm/sa/ends.h \
+	sm/sa/vport_table.c sm/sa/vport_table.h \
+	sm/sa/vports.c

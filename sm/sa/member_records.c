@@ -21,6 +21,12 @@ enum { OVERTAKING_REQUESTS = 1 << 16 };
 
 enum { MGID_FLAG_TRANSIENT = 0x10, MGID_SCOPE_MASK = 0x0f, SIGNATURE_INVENTED = 0xa01b };
 
+/* A host joins for its aliases as for itself. */
+static bool is_by_proxy(const struct member *member)
+{
+	return member->asked_by != member->port_guid && member->asked_by != member->guid;
+}
+
 static struct sa_record record_of(const struct query *query, const struct group *group,
 				  const struct member *member)
 {
@@ -29,19 +35,19 @@ static struct sa_record record_of(const struct query *query, const struct group 
 	sa_put_gid(&record, MCMEMBER_PORT_GID, query->view->config->options.subnet_prefix,
 		   member->guid);
 	sa_put(&record, MCMEMBER_JOIN_STATE, member->join_state);
-	sa_put(&record, MCMEMBER_PROXY, member->asked_by != member->port_guid);
+	sa_put(&record, MCMEMBER_PROXY, is_by_proxy(member));
 	return record;
 }
 
 static bool is_listed(const struct query *query, const struct member *member)
 {
-	uint32_t port = topology_find_end_port(query->topology, member->port_guid);
+	uint32_t port = sa_find_guid(query->sa, member->guid);
 
 	if (query_has(query, MCMEMBER_JOIN_STATE) &&
 	    sa_get(&query->asked, MCMEMBER_JOIN_STATE) & ~(uint64_t)member->join_state)
 		return false;
 	if (query_has(query, MCMEMBER_PROXY) &&
-	    sa_get(&query->asked, MCMEMBER_PROXY) != (member->asked_by != member->port_guid))
+	    sa_get(&query->asked, MCMEMBER_PROXY) != is_by_proxy(member))
 		return false;
 	return port != NO_INDEX && query_sees(query, port);
 }
@@ -105,7 +111,8 @@ static void note_ipoib_failure(const struct query *query, const char *text)
 	struct ipoib_failure failure = { query->requester_guid, broadcast_pkey(query), IPOIB_UNFIT,
 					 "" };
 
-	if (!failure.pkey || query->view->config->options.disable_multicast)
+	if (!failure.pkey || is_vport_number(query->requester) ||
+	    query->view->config->options.disable_multicast)
 		return;
 	if (!visibility_key(query->visibility, query->requester, failure.pkey))
 		failure.cause = IPOIB_NOT_MEMBER;
@@ -132,7 +139,8 @@ refuse(const struct query *query, enum sa_status status, const char *format, ...
 	note_ipoib_failure(query, text);
 	complaints_add(&query->sa->complaints,
 		       (struct event){ .kind = "join_refused", .priority = LOG_NOTICE },
-		       query->topology, query->requester, text);
+		       query->topology, end_physical_port(query->visibility, query->requester),
+		       text);
 	return status;
 }
 
@@ -180,7 +188,9 @@ static enum sa_status check_join(const struct query *query, uint32_t port,
 {
 	const struct sa_record *record = &group->record;
 	int field = sa_first_mismatch(&query->asked, query->mask & ~MEMBER_BITS, record);
-	uint8_t mtu = path_port_mtu(query->view, port), rate = path_port_rate(query->view, port);
+	uint32_t physical = end_physical_port(query->visibility, port);
+	uint8_t mtu = path_port_mtu(query->view, physical),
+		rate = path_port_rate(query->view, physical);
 	enum sa_status status = check_partition(query, port, group->pkey);
 
 	if (status)
@@ -243,7 +253,9 @@ static enum sa_status choose_parameters(const struct query *query, uint32_t port
 	enum { LONGEST_LIFE = 63 };
 	const struct tables *tables = query->view->tables;
 	struct sa *sa = query->sa;
-	uint8_t mtu = path_port_mtu(query->view, port), rate = path_port_rate(query->view, port);
+	uint32_t physical = end_physical_port(query->visibility, port);
+	uint8_t mtu = path_port_mtu(query->view, physical),
+		rate = path_port_rate(query->view, physical);
 	enum sa_status status;
 
 	if (!sa->common_mtu)
@@ -354,8 +366,10 @@ static enum sa_status create_group(struct query *query, uint32_t port, struct gr
 static bool may_change(const struct query *query, const struct group *group,
 		       const struct member *member)
 {
-	return member->port_guid == query->requester_guid ||
-	       (member->asked_by != member->port_guid &&
+	uint32_t end = sa_find_guid(query->sa, member->guid);
+
+	return end == query->requester ||
+	       (is_by_proxy(member) &&
 		visibility_key(query->visibility, query->requester, group->pkey));
 }
 
@@ -413,7 +427,8 @@ enum sa_status member_join(struct query *query)
 	groups_set_member(
 		&sa->groups, group,
 		&(struct member){ .guid = gid_guid(gid),
-				  .port_guid = query->topology->ports[port].guid,
+				  .port_guid = end_guid(query->visibility,
+							end_physical_port(query->visibility, port)),
 				  .asked_by = query->requester_guid,
 				  .join_state = join_state | (known ? known->join_state : 0) });
 
@@ -441,7 +456,11 @@ bool member_join_awaits_config(const struct sa *sa, uint32_t requester,
 	if (!partition)
 		return false;
 	if (!visibility_key(sa->visibility, requester, pkey)) {
-		struct partition_subject subject = visibility_subject(sa->view, requester);
+		struct partition_subject subject =
+			is_vport_number(requester) ?
+				(struct partition_subject){ end_guid(sa->visibility, requester),
+							    NODE_CA, false } :
+				visibility_subject(sa->view, requester);
 
 		return partitions_membership(config->partitions, partition, &subject);
 	}

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "sm/policy/vl_tables.h"
-#include "sm/sa/visibility.h"
+#include "sm/sa/ends.h"
 
 /* The last rate code that drivers know who came before each kind of link. */
 enum { RATE_CODE_EDR = 18, RATE_CODE_2X = 20, RATE_CODE_HDR = 22, RATE_CODE_NDR = 24 };
@@ -180,8 +180,10 @@ static void measure(const struct view *view, const struct path_request *request,
 					    (uint8_t)view->config->options.subnet_timeout;
 }
 
-enum path_verdict path_resolve(const struct visibility *visibility,
-			       const struct path_request *request, struct path *path)
+/* Between two physical ports, with a key that the two ends share. */
+static enum path_verdict resolve_route(const struct visibility *visibility,
+				       const struct path_request *request, uint16_t pkey,
+				       struct path *path)
 {
 	const struct view *view = visibility->view;
 	const struct port *ports = view->topology->ports;
@@ -190,12 +192,11 @@ enum path_verdict path_resolve(const struct visibility *visibility,
 	*path = (struct path){
 		.slid = request->slid ? request->slid : ports[request->source].lid,
 		.dlid = request->dlid ? request->dlid : ports[request->destination].lid,
-		.pkey = visibility_shared_key(visibility, request->source, request->destination,
-					      request->pkey),
+		.pkey = pkey,
+		.partition = pkey ? partitions_find(view->config->partitions, pkey) : NULL,
 	};
-	if (!path->pkey)
+	if (!path->partition)
 		return PATH_NO_PARTITION;
-	path->partition = partitions_find(view->config->partitions, path->pkey);
 	if (!view->tables || !path->slid || !path->dlid)
 		return PATH_NO_ROUTE;
 	follow_routes(visibility, request, path, routes);
@@ -209,10 +210,46 @@ enum path_verdict path_resolve(const struct visibility *visibility,
 	return drops_sl(view, request->source, path) ? PATH_SL_DROPPED : PATH_FOUND;
 }
 
+struct path_request path_between_ports(const struct visibility *visibility,
+				       const struct path_request *request)
+{
+	struct path_request physical = *request;
+
+	physical.source = end_physical_port(visibility, request->source);
+	physical.destination = end_physical_port(visibility, request->destination);
+	physical.slid = is_vport_number(request->source) ? 0 : request->slid;
+	physical.dlid = is_vport_number(request->destination) ? 0 : request->dlid;
+	return physical;
+}
+
+/* A function has the routes of its physical port's first LID, and keys of its own. */
+enum path_verdict path_resolve(const struct visibility *visibility,
+			       const struct path_request *request, struct path *path)
+{
+	uint16_t pkey = visibility_shared_key(visibility, request->source, request->destination,
+					      request->pkey);
+
+	if (!is_vport_number(request->source) && !is_vport_number(request->destination))
+		return resolve_route(visibility, request, pkey, path);
+
+	struct path_request physical = path_between_ports(visibility, request);
+
+	if (physical.source == NO_INDEX || physical.destination == NO_INDEX)
+		return PATH_NO_ROUTE;
+
+	enum path_verdict verdict = resolve_route(visibility, &physical, pkey, path);
+
+	if (is_vport_number(request->source))
+		path->slid = end_lid(visibility, request->source);
+	if (is_vport_number(request->destination))
+		path->dlid = end_lid(visibility, request->destination);
+	return verdict;
+}
+
 enum path_verdict path_explain(const struct view *view, const struct path_request *request,
 			       struct path *path)
 {
-	const struct visibility *visibility = visibility_create(view);
+	const struct visibility *visibility = visibility_create(view, NULL);
 	enum path_verdict verdict = path_resolve(visibility, request, path);
 
 	visibility_unref(visibility);

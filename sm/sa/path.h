@@ -8,7 +8,7 @@ struct visibility;
 
 /* Zero but for the two ports, it asks for any path. */
 struct path_request {
-	uint32_t source, destination; /* end ports */
+	uint32_t source, destination; /* end ports, or functions: see sm/sa/ends.h */
 	uint16_t slid, dlid;	      /* 0 for the port's first */
 	uint16_t pkey;		      /* 0 for the lowest partition that lets them talk */
 	bool has_service_id, has_qos_class, has_sl;
@@ -48,6 +48,10 @@ enum path_verdict path_explain(const struct view *view, const struct path_reques
 /* The same, for many paths in one view. */
 enum path_verdict path_resolve(const struct visibility *visibility,
 			       const struct path_request *request, struct path *path);
+
+/* The request for the way that a path takes, with physical ports in place of functions. */
+struct path_request path_between_ports(const struct visibility *visibility,
+				       const struct path_request *request);
 
 /* What an end port can send and receive, as the SA's codes. */
 uint8_t path_port_mtu(const struct view *view, uint32_t port);

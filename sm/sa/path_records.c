@@ -20,20 +20,20 @@ struct path_end {
 struct path_plan {
 	struct path_request request; /* but for the ends */
 	size_t pair_limit;
-	/* A count of 0 stands for every end port. The sources come first. */
-	size_t source_count, destination_count;
+	/* A count of 0 stands for the first open_count of all ends. The sources come first. */
+	size_t source_count, destination_count, open_count;
 	struct path_end ends[];
 };
 
 static struct path_end end_of_port(const struct query *query, uint32_t port)
 {
-	const struct port *place = &query->topology->ports[port];
+	unsigned int lmc = is_vport_number(port) ? 0 : query->topology->ports[port].lmc;
 
 	return (struct path_end){ .port = port,
-				  .lid = place->lid,
-				  .lid_count = (uint16_t)(1U << place->lmc),
+				  .lid = end_lid(query->visibility, port),
+				  .lid_count = (uint16_t)(1U << lmc),
 				  .prefix = query->view->config->options.subnet_prefix,
-				  .guid = place->guid };
+				  .guid = end_guid(query->visibility, port) };
 }
 
 static bool find_end_by_gid(const struct query *query, const uint8_t *gid, struct path_end *end)
@@ -58,9 +58,10 @@ static bool find_end(const struct query *query, unsigned int gid_field, unsigned
 		return true;
 
 	uint16_t lid = (uint16_t)sa_get(&query->asked, lid_field);
-	uint32_t port = topology_find_lid(query->topology, lid);
+	uint32_t port = end_of_lid(query->visibility, lid);
 
-	if (port == NO_INDEX || (query_has(query, gid_field) && port != end->port))
+	if (port == NO_INDEX ||
+	    (query_has(query, gid_field) && port != end->port && lid != end->lid))
 		return false;
 	if (!query_has(query, gid_field))
 		*end = end_of_port(query, port);
@@ -91,6 +92,20 @@ static bool put_path(const struct query *query, struct path *path, struct sa_rec
 	return true;
 }
 
+/*
+ * With 0, Linux makes an address without a GRH, which a port that requires one refuses. That such a
+ * port may also be a physical one shows only in its own requests.
+ */
+static uint8_t hop_limit(const struct query *query, const struct path_end *source,
+			 const struct path_end *destination)
+{
+	if (destination->is_beyond_router)
+		return UINT8_MAX;
+	if (is_vport_number(source->port) || is_vport_number(destination->port))
+		return (uint8_t)query->view->config->options.virt_default_hop_limit;
+	return query->from.has_grh;
+}
+
 /* Pairs of LIDs at the same offset come first: their routes were made to differ from each other. */
 static void list_paths(struct query *query, const struct path_end *source,
 		       const struct path_end *destination)
@@ -118,8 +133,7 @@ static void list_paths(struct query *query, const struct path_end *source,
 		    !put_path(query, &path, &record))
 			continue;
 		sa_put(&record, PATH_RECORD_PREFERENCE, shift != 0);
-		if (destination->is_beyond_router)
-			sa_put(&record, PATH_RECORD_HOP_LIMIT, UINT8_MAX);
+		sa_put(&record, PATH_RECORD_HOP_LIMIT, hop_limit(query, source, destination));
 		query_add(query, &record);
 		found++;
 	}
@@ -127,20 +141,27 @@ static void list_paths(struct query *query, const struct path_end *source,
 
 static size_t choices(const struct query *query, size_t count)
 {
-	return count ? count : query->topology->end_port_count;
+	const struct path_plan *plan = query->plan;
+
+	return count ? count : plan->open_count;
+}
+
+static struct path_end open_end(const struct query *query, size_t position)
+{
+	uint32_t end = ends_at(query->visibility, position);
+
+	return end == NO_INDEX ? (struct path_end){ 0 } : end_of_port(query, end);
 }
 
 static void take_pair(struct query *query, uint64_t step)
 {
 	const struct path_plan *plan = query->plan;
-	const uint32_t *end_ports = query->topology->end_ports;
 	size_t width = choices(query, plan->destination_count), row = step / width,
 	       column = step % width;
-	struct path_end source =
-		plan->source_count ? plan->ends[row] : end_of_port(query, end_ports[row]);
+	struct path_end source = plan->source_count ? plan->ends[row] : open_end(query, row);
 	struct path_end destination = plan->destination_count ?
 					      plan->ends[plan->source_count + column] :
-					      end_of_port(query, end_ports[column]);
+					      open_end(query, column);
 
 	if (source.lid && destination.lid && query_sees(query, source.port) &&
 	    query_sees(query, destination.port))
@@ -191,6 +212,9 @@ static struct path_plan *make_plan(struct query *query, size_t source_count,
 	plan->pair_limit = MIN(count ? count : SIZE_MAX, query->enough);
 	plan->source_count = source_count;
 	plan->destination_count = destination_count;
+	/* Functions are left out of a request for all paths, which would have too many pairs. */
+	plan->open_count = source_count || destination_count ? ends_count(query->visibility) :
+							       query->topology->end_port_count;
 	query->plan = plan;
 	return plan;
 }
@@ -268,7 +292,7 @@ static bool names_two_ports(const struct query *query, unsigned int gid_field,
 
 	uint32_t by_gid = sa_find_gid(query->sa, sa_bytes(&query->asked, gid_field));
 	uint32_t by_lid =
-		topology_find_lid(query->topology, (unsigned int)sa_get(&query->asked, lid_field));
+		end_of_lid(query->visibility, (unsigned int)sa_get(&query->asked, lid_field));
 
 	return by_gid != by_lid && by_gid != NO_INDEX && by_lid != NO_INDEX &&
 	       query_sees(query, by_gid) && query_sees(query, by_lid);

@@ -73,6 +73,41 @@ enum sa_status query_list_ports(struct query *query,
 	return SA_OK;
 }
 
+static void take_end_step(struct query *query, uint64_t step)
+{
+	const struct topology *topology = query->topology;
+
+	if (step < topology->port_count) {
+		take_port_step(query, step);
+		return;
+	}
+
+	uint32_t end =
+		ends_at(query->visibility, topology->end_port_count + step - topology->port_count);
+
+	if (end != NO_INDEX &&
+	    end_of_lid(query->visibility, end_lid(query->visibility, end)) == end &&
+	    query_sees(query, end))
+		query->list_port(query, end);
+}
+
+enum sa_status query_list_ends(struct query *query, void (*list)(struct query *query, uint32_t end))
+{
+	query_list_ports(query, list);
+	if (!query_has(query, PORT_LID_FIELD)) {
+		query->take_step = take_end_step;
+		query->end_step += ends_count(query->visibility) - query->topology->end_port_count;
+		return SA_OK;
+	}
+
+	uint32_t end =
+		end_of_lid(query->visibility, (unsigned int)sa_get(&query->asked, PORT_LID_FIELD));
+
+	if (is_vport_number(end) && query_sees(query, end))
+		list(query, end);
+	return SA_OK;
+}
+
 /* This waits for the query's first turn, so that one in the queue holds no memory. */
 static void copy_keys(struct query *query)
 {
@@ -112,7 +147,7 @@ struct sa_record query_record_of(const struct query *query, uint32_t port)
 {
 	struct sa_record record = { .layout = query->layout };
 
-	sa_put(&record, PORT_LID_FIELD, query->topology->ports[port].lid);
+	sa_put(&record, PORT_LID_FIELD, end_lid(query->visibility, port));
 	return record;
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/hash.h"
 #include "mad/sa_records.h"
-#include "sm/sa/visibility.h"
+#include "sm/sa/ends.h"
 
 enum { ANSWER_MAX_BYTES = 32 << 20 };
 
@@ -24,7 +24,7 @@ struct query {
 
 	struct sa_header header;
 	struct mad_address from;
-	uint32_t requester;
+	uint32_t requester; /* an end: it may be a function */
 	uint64_t requester_guid;
 	bool trusted;
 	bool may_see_keys; /* trusted, by a key that is itself a secret */
@@ -91,6 +91,9 @@ uint32_t query_resolve_lid(struct query *query, unsigned int field);
  */
 enum sa_status query_list_ports(struct query *query,
 				void (*list)(struct query *query, uint32_t port));
+/* The same, with the functions that have a LID of their own as well. */
+enum sa_status query_list_ends(struct query *query,
+			       void (*list)(struct query *query, uint32_t end));
 /*
  * Arranges for list to be called with the key of each entry of a registry, which may be gone by
  * then. registry gives the first entry's handle, or NULL.

@@ -10,10 +10,10 @@
 
 enum { NOTICE_TYPE_MANAGEMENT = 3, PRODUCER_CLASS_MANAGER = 4, NOTICE_GID_AT = 6 };
 
-static void put_gid(const struct view *view, uint32_t port, uint8_t *gid)
+static void put_gid(const struct visibility *visibility, uint32_t end, uint8_t *gid)
 {
-	wire_put64(gid, view->config->options.subnet_prefix);
-	wire_put64(gid + 8, view->topology->ports[port].guid);
+	wire_put64(gid, visibility->view->config->options.subnet_prefix);
+	wire_put64(gid + 8, end_guid(visibility, end));
 }
 
 /* Traps 64 to 67. announcement has its subject. */
@@ -29,16 +29,16 @@ static void announce(struct sa *sa, const struct visibility *visibility, uint16_
 				 .trap = trap,
 				 .issuer_lid = view->topology->ports[view->local_port].lid };
 	memcpy(announcement->notice.details + NOTICE_GID_AT, announcement->gid, GID_BYTES);
-	put_gid(view, view->local_port, announcement->issuer_gid);
+	put_gid(visibility, view->local_port, announcement->issuer_gid);
 	subscriptions_announce(&sa->subscriptions, visibility, announcement);
 }
 
-static void announce_port(struct sa *sa, const struct visibility *visibility, uint32_t port,
-			  uint16_t trap)
+void sa_announce_end(struct sa *sa, const struct visibility *visibility, uint32_t port,
+		     uint16_t trap)
 {
 	struct announcement announcement = { .port = port };
 
-	put_gid(visibility->view, port, announcement.gid);
+	put_gid(visibility, port, announcement.gid);
 	announce(sa, visibility, trap, &announcement);
 }
 
@@ -68,8 +68,8 @@ void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_g
 	/* The key that was refused may be this manager's, and right for another port. */
 	if (notice->generic && notice->trap == UMAD_SM_BAD_MKEY_TRAP)
 		notice_clear_refused_key(&announcement.notice);
-	put_gid(sa->view, announcement.port, announcement.gid);
-	put_gid(sa->view, announcement.port, announcement.issuer_gid);
+	put_gid(sa->visibility, announcement.port, announcement.gid);
+	put_gid(sa->visibility, announcement.port, announcement.issuer_gid);
 	subscriptions_announce(&sa->subscriptions, sa->visibility, &announcement);
 }
 
@@ -128,6 +128,7 @@ void sa_destroy(struct sa *sa)
 	query_queue_clear(&sa->queue);
 	loop_timer_destroy(sa->queue.timer);
 	aliases_release(&sa->aliases);
+	vport_table_release(&sa->vports);
 	subscriptions_release(&sa->subscriptions);
 	services_release(&sa->services);
 	router_list_release(&sa->routers);
@@ -149,15 +150,12 @@ uint32_t sa_find_gid(const struct sa *sa, const uint8_t *gid)
 	if (gid_prefix(gid) != sa->view->config->options.subnet_prefix &&
 	    gid_prefix(gid) != GID_LINK_LOCAL_PREFIX)
 		return NO_INDEX;
-	uint32_t port = route_map_find_end_port(sa->visibility->routes, gid_guid(gid));
-
-	return port != NO_INDEX ?
-		       port :
-		       aliases_find_port(&sa->aliases, sa->view->topology, gid_guid(gid));
+	return sa_find_guid(sa, gid_guid(gid));
 }
 
 /* From one view to the next. before is NULL for a new master. */
 struct change {
+	const struct sa *sa;
 	const struct visibility *before, *after;
 	bool ports_left, keys_changed;
 };
@@ -178,8 +176,10 @@ static bool is_gone(void *context, uint64_t port_guid)
 	const struct view *view = change->after->view;
 	uint32_t port = topology_find_end_port(view->topology, port_guid);
 
-	if (port == NO_INDEX || is_in_service(view, port))
-		return port == NO_INDEX;
+	if (port == NO_INDEX)
+		return !vport_table_find(change->after->vports, port_guid);
+	if (is_in_service(view, port))
+		return false;
 	return !change->before ||
 	       is_in_service(change->before->view,
 			     topology_find_end_port(change->before->view->topology, port_guid));
@@ -189,8 +189,12 @@ static bool may_stay(void *context, const struct group *group, const struct memb
 {
 	const struct change *change = context;
 	uint32_t port = topology_find_end_port(change->after->view->topology, member->port_guid);
+	uint32_t end =
+		member->guid == member->port_guid ? port : sa_find_guid(change->sa, member->guid);
 
-	return port != NO_INDEX && visibility_key(change->after, port, group->pkey) &&
+	return port != NO_INDEX && end != NO_INDEX &&
+	       end_physical_port(change->after, end) == port &&
+	       visibility_key(change->after, end, group->pkey) &&
 	       (is_in_service(change->after->view, port) || !is_gone(context, member->port_guid));
 }
 
@@ -200,9 +204,9 @@ static void compare_port(struct sa *sa, struct change *change, uint32_t before, 
 	     is = is_in_service(change->after->view, after);
 
 	if (was && !is)
-		announce_port(sa, change->before, before, UMAD_SM_GID_OUT_OF_SERVICE_TRAP);
+		sa_announce_end(sa, change->before, before, UMAD_SM_GID_OUT_OF_SERVICE_TRAP);
 	else if (is && !was)
-		announce_port(sa, change->after, after, UMAD_SM_GID_IN_SERVICE_TRAP);
+		sa_announce_end(sa, change->after, after, UMAD_SM_GID_IN_SERVICE_TRAP);
 	change->ports_left |= after == NO_INDEX || (was && !is);
 	if (before != NO_INDEX && after != NO_INDEX)
 		change->keys_changed |=
@@ -238,7 +242,9 @@ static void prune_registrations(struct sa *sa, bool (*gone)(void *context, uint6
 
 static void take_view(struct sa *sa, const struct visibility *before)
 {
-	struct change change = { .before = before, .after = sa->visibility, .ports_left = !before };
+	struct change change = {
+		.sa = sa, .before = before, .after = sa->visibility, .ports_left = !before
+	};
 
 	if (before)
 		compare_ports(sa, &change);
@@ -269,9 +275,9 @@ void sa_publish(struct sa *sa, const struct view *view)
 	if (view && !view->tables)
 		return;
 	sa->view = view ? view_ref(view) : NULL;
-	sa->visibility = view ? visibility_create(view) : NULL;
+	sa->visibility = view ? visibility_create(view, &sa->vports) : NULL;
 	sa->common_mtu = sa->common_rate = 0;
-	sa->quotas.port_count = view ? view->topology->end_port_count : 0;
+	sa->quotas.port_count = view ? ends_count(sa->visibility) : 0;
 	mlids_publish(sa->mlids, view);
 	if (view)
 		take_view(sa, before);

@@ -10,6 +10,7 @@
 
 struct mft;
 struct sa;
+struct sa_vport;
 struct sessions;
 struct subnet;
 
@@ -50,6 +51,14 @@ void sa_forget(struct sa *sa);
 
 /* A request of the SA's class, with a whole MAD header but otherwise unchecked. */
 void sa_receive(struct sa *sa, const uint8_t *mad, size_t length, const struct mad_address *from);
+
+/* A function is Active, or something about it has changed. It counts at once, without a view. */
+void sa_serve_vport(struct sa *sa, const struct sa_vport *vport);
+/* Also ends what it has registered. */
+void sa_drop_vport(struct sa *sa, uint64_t guid);
+void sa_prune_vports(struct sa *sa, bool (*stays)(void *context, uint64_t guid), void *context);
+const struct vport_table *sa_vports(const struct sa *sa);
+bool sa_has_alias(const struct sa *sa, uint64_t guid);
 
 /* A trap from an end port, for those who subscribed to it. */
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_guid);

@@ -88,7 +88,7 @@ static bool is_in_partition(const struct query *query, uint32_t port,
 
 static bool is_visible(const struct query *query, const struct service *service)
 {
-	uint32_t port = topology_find_end_port(query->topology, service->port_guid);
+	uint32_t port = end_of_guid(query->visibility, service->port_guid);
 
 	return service->ends_us > now_us(&query->sa->services) && port != NO_INDEX &&
 	       query_sees(query, port) &&
@@ -154,7 +154,7 @@ static uint32_t provider_of(const struct query *query)
 
 	if (gid_is_multicast(gid))
 		return query->requester;
-	return aliases_find_port(&query->sa->aliases, query->topology, gid_guid(gid));
+	return sa_find_guid(query->sa, gid_guid(gid));
 }
 
 enum sa_status services_set(struct query *query)
@@ -184,7 +184,7 @@ enum sa_status services_set(struct query *query)
 		return SA_NO_RESOURCES;
 	if (known)
 		drop(services, known);
-	wanted.port_guid = query->topology->ports[port].guid;
+	wanted.port_guid = end_guid(query->visibility, port);
 	wanted.ends_us = lease == LEASE_FOREVER ? NEVER : now_us(services) + SECONDS(lease);
 	add(services, &wanted);
 	state_file_touch(services->file, SAVE_DELAY_US);

@@ -45,10 +45,17 @@ struct sa {
 	struct services services;
 	struct subscriptions subscriptions;
 	struct aliases aliases;
+	struct vport_table vports;
 };
 
-/* The end port that has a GID, as its own or as an alias; or NO_INDEX. */
+/* The end that has a GID or a GUID, as its own or as an alias; or NO_INDEX. */
 uint32_t sa_find_gid(const struct sa *sa, const uint8_t *gid);
+uint32_t sa_find_guid(const struct sa *sa, uint64_t guid);
+/* The end that a datagram has come from, or NO_INDEX. */
+uint32_t sa_find_requester(const struct sa *sa, const struct mad_address *from);
+/* Reports trap 64 or 65. */
+void sa_announce_end(struct sa *sa, const struct visibility *visibility, uint32_t end,
+		     uint16_t trap);
 
 /* Serves the held requests that can be served now, and drops those that have waited too long. */
 void sa_review_held(struct sa *sa);

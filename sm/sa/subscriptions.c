@@ -120,7 +120,7 @@ enum sa_status subscriptions_set(struct query *query)
 static void list_subscription(struct query *query, const void *key)
 {
 	const struct identity *identity = key;
-	uint32_t port = topology_find_end_port(query->topology, identity->port_guid);
+	uint32_t port = end_of_guid(query->visibility, identity->port_guid);
 	struct sa_record record = { .layout = query->layout };
 
 	if (port == NO_INDEX || !query_sees(query, port))
@@ -150,7 +150,7 @@ static bool is_any_or(const struct sa_record *record, unsigned int field, uint64
 }
 
 /* A subscription may name what an event is about, or the port that tells of it. */
-static bool covers_subject(const struct sa_record *wanted, const struct topology *topology,
+static bool covers_subject(const struct sa_record *wanted, const struct visibility *visibility,
 			   const struct announcement *announcement)
 {
 	const uint8_t *gid = sa_bytes(wanted, INFORM_GID);
@@ -158,7 +158,7 @@ static bool covers_subject(const struct sa_record *wanted, const struct topology
 		 last = MAX(first, sa_get(wanted, INFORM_LID_END));
 	uint16_t issuer_lid = announcement->notice.issuer_lid;
 	uint16_t lid = announcement->port == NO_INDEX ? issuer_lid :
-							topology->ports[announcement->port].lid;
+							end_lid(visibility, announcement->port);
 
 	if (!gid_is_zero(gid))
 		return !memcmp(gid, announcement->gid, GID_BYTES) ||
@@ -178,7 +178,7 @@ static bool is_trusted(const struct subscriptions *subscriptions,
 		sa->setup.keys->sa_key == sa->view->config->options.sa_key);
 }
 
-static bool covers(const struct subscription *subscription, const struct topology *topology,
+static bool covers(const struct subscription *subscription, const struct visibility *visibility,
 		   const struct announcement *announcement)
 {
 	const struct notice *notice = &announcement->notice;
@@ -191,22 +191,21 @@ static bool covers(const struct subscription *subscription, const struct topolog
 	return (sa_get(&wanted, INFORM_GENERIC) != 0) == notice->generic &&
 	       is_any_or(&wanted, INFORM_TYPE, ANY_TYPE, notice->type) &&
 	       is_any_or(&wanted, INFORM_PRODUCER, ANY_PRODUCER, notice->producer) &&
-	       covers_subject(&wanted, topology, announcement);
+	       covers_subject(&wanted, visibility, announcement);
 }
 
 void subscriptions_announce(struct subscriptions *subscriptions,
 			    const struct visibility *visibility,
 			    const struct announcement *announcement)
 {
-	const struct topology *topology = visibility->view->topology;
 	struct report_text *text = NULL;
 
 	HASH_FOR_EACH(subscription, subscriptions->all) {
-		if (!covers(subscription, topology, announcement) ||
+		if (!covers(subscription, visibility, announcement) ||
 		    (announcement->notice.generic && is_security_trap(announcement->notice.trap) &&
 		     !is_trusted(subscriptions, subscription)))
 			continue;
-		uint32_t port = topology_find_end_port(topology, subscription->identity.port_guid);
+		uint32_t port = end_of_guid(visibility, subscription->identity.port_guid);
 		struct mad_address address = subscription->address;
 
 		if (port == NO_INDEX ||
@@ -216,7 +215,7 @@ void subscriptions_announce(struct subscriptions *subscriptions,
 			continue;
 		if (!text)
 			text = report_text_create(&announcement->notice, announcement->issuer_gid);
-		address.lid = topology->ports[port].lid;
+		address.lid = end_lid(visibility, port);
 		reports_add(subscriptions->reports, subscription->identity.port_guid, &address,
 			    text);
 	}
@@ -233,7 +232,9 @@ static void count_delivery(void *context)
 static void tell_of_loss(void *context, uint64_t port_guid, size_t count, const char *why)
 {
 	struct sa *sa = context;
-	uint32_t port = sa->view ? topology_find_end_port(sa->view->topology, port_guid) : NO_INDEX;
+	uint32_t port = sa->view ? end_physical_port(sa->visibility,
+						     end_of_guid(sa->visibility, port_guid)) :
+				   NO_INDEX;
 
 	sa->counts.reports_lost += count;
 	if (port != NO_INDEX)

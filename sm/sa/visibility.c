@@ -53,7 +53,8 @@ static size_t granted_keys(const struct view *view, uint32_t port, uint16_t *key
 				  view->config->options.allow_both_pkeys, keys);
 }
 
-const struct visibility *visibility_create(const struct view *view)
+const struct visibility *visibility_create(const struct view *view,
+					   const struct vport_table *vports)
 {
 	struct visibility *visibility = xcalloc(1, sizeof(*visibility));
 	uint16_t *granted = xcalloc(2 * view->config->partitions->count, sizeof(*granted));
@@ -61,6 +62,7 @@ const struct visibility *visibility_create(const struct view *view)
 	size_t count = 0, capacity = 1;
 
 	visibility->view = view;
+	visibility->vports = vports;
 	visibility->references = 1;
 	visibility->routes =
 		view->tables ? route_map_create(view->tables, view->routes_complete) : NULL;
@@ -99,6 +101,12 @@ void visibility_unref(const struct visibility *visibility)
 
 static const uint16_t *keys_of(const struct visibility *visibility, uint32_t port, size_t *count)
 {
+	if (is_vport_number(port)) {
+		const struct vport_entry *entry = vport_table_at(visibility->vports, port);
+
+		*count = entry ? entry->vport.key_count : 0;
+		return entry ? entry->vport.keys : visibility->keys;
+	}
 	*count = visibility->first_keys[port + 1] - visibility->first_keys[port];
 	return visibility->keys + visibility->first_keys[port];
 }

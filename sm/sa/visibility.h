@@ -7,17 +7,20 @@
 
 #include "sm/model/view.h"
 #include "sm/sa/route_map.h"
+#include "sm/sa/vport_table.h"
 
 struct visibility {
 	const struct view *view;
 	uint32_t *first_keys; /* by port index, with one more at the end */
 	uint16_t *keys;
 	struct route_map *routes; /* kept here since it lives as long; NULL without tables */
+	const struct vport_table *vports; /* NULL for none. Unlike the rest, it changes */
 	unsigned int references;
 };
 
 /* Borrows view: whoever holds a reference to the one must hold one to the other. */
-const struct visibility *visibility_create(const struct view *view);
+const struct visibility *visibility_create(const struct view *view,
+					   const struct vport_table *vports);
 const struct visibility *visibility_ref(const struct visibility *visibility);
 /* NULL is allowed. */
 void visibility_unref(const struct visibility *visibility);

@@ -4,19 +4,26 @@
 #include "base/hash.h"
 #include "base/json.h"
 
-enum { MAX_LMC = 7 };
+enum { MAX_LMC = 7, LEASES_SAVED_PER_SECOND = 4000 };
+
+/* As stored. A lease without one is a physical port's. */
+static const char *const kind_names[] = {
+	[LEASE_VIRTUAL] = "virtual", [LEASE_INHERITED] = "inherited"
+};
 
 struct lease {
 	uint64_t port_guid;
 	UT_hash_handle hh;
 	uint16_t lid;
 	uint8_t lmc;
+	enum lease_kind kind;
 };
 
 struct lid_store {
 	struct state_file *file;
 	void (*saved)(void *context);
 	void *context;
+	bool has_unsaved_port, is_saving_port;
 	struct lease *leases;
 	struct lease *holders[LID_UNICAST_TOP + 1];
 };
@@ -45,12 +52,13 @@ static bool is_valid(int64_t lid, int64_t lmc)
 	       !(lid % (1 << lmc));
 }
 
-static void grant(struct lid_store *lids, uint64_t port_guid, uint16_t lid, uint8_t lmc)
+static void grant(struct lid_store *lids, uint64_t port_guid, uint16_t lid, uint8_t lmc,
+		  enum lease_kind kind)
 {
 	struct lease *lease = xmalloc(sizeof(*lease));
 
 	release(lids, find(lids, port_guid));
-	*lease = (struct lease){ .port_guid = port_guid, .lid = lid, .lmc = lmc };
+	*lease = (struct lease){ .port_guid = port_guid, .lid = lid, .lmc = lmc, .kind = kind };
 	for (unsigned int i = 0; i < 1U << lmc; i++) {
 		release(lids, lids->holders[lid + i]);
 		lids->holders[lid + i] = lease;
@@ -66,14 +74,25 @@ void lid_store_forget(struct lid_store *lids)
 
 static json_t *snapshot(void *context)
 {
-	const struct lid_store *lids = context;
+	struct lid_store *lids = context;
 	json_t *ports = json_array();
 
+	lids->is_saving_port |= lids->has_unsaved_port;
+	lids->has_unsaved_port = false;
 	HASH_FOR_EACH(lease, lids->leases)
-		json_array_append_new(ports,
-				      json_pack("{so si si}", "guid", json_guid(lease->port_guid),
-						"lid", lease->lid, "lmc", lease->lmc));
+		json_array_append_new(ports, json_pack("{so si si ss*}", "guid",
+						       json_guid(lease->port_guid), "lid",
+						       lease->lid, "lmc", lease->lmc, "kind",
+						       kind_names[lease->kind]));
 	return json_pack("{so}", "ports", ports);
+}
+
+static enum lease_kind kind_of(const json_t *entry)
+{
+	for (enum lease_kind kind = LEASE_VIRTUAL; kind <= LEASE_INHERITED; kind++)
+		if (!strcmp(json_get_text(entry, "kind"), kind_names[kind]))
+			return kind;
+	return LEASE_PHYSICAL;
 }
 
 static bool restore(void *context, json_t *document)
@@ -91,7 +110,7 @@ static bool restore(void *context, json_t *document)
 			lid_store_forget(lids);
 			return false;
 		}
-		grant(lids, guid, (uint16_t)lid, (uint8_t)lmc);
+		grant(lids, guid, (uint16_t)lid, (uint8_t)lmc, kind_of(entry));
 	}
 	return json_is_array(ports);
 }
@@ -100,6 +119,7 @@ static void on_saved(void *context)
 {
 	struct lid_store *lids = context;
 
+	lids->is_saving_port &= state_file_failure(lids->file) != NULL;
 	lids->saved(lids->context);
 }
 
@@ -157,6 +177,17 @@ uint16_t lid_store_find(const struct lid_store *lids, uint64_t port_guid)
 	return lease ? lease->lid : 0;
 }
 
+enum lease_kind lid_store_kind_at(const struct lid_store *lids, uint16_t lid)
+{
+	return lids->holders[lid] ? lids->holders[lid]->kind : LEASE_NONE;
+}
+
+bool lid_store_is_saving_ports(const struct lid_store *lids)
+{
+	return (lids->has_unsaved_port || lids->is_saving_port) &&
+	       !state_file_is_saved(lids->file) && !state_file_failure(lids->file);
+}
+
 bool lid_store_is_taken(const struct lid_store *lids, uint16_t lid)
 {
 	return lids->holders[lid];
@@ -172,11 +203,23 @@ void lid_store_record(struct lid_store *lids, const struct topology *topology)
 		const struct lease *had = lids->holders[port->lid];
 
 		if (had && had->port_guid == port->guid && had->lid == port->lid &&
-		    had->lmc == port->lmc)
+		    had->lmc == port->lmc && had->kind == LEASE_PHYSICAL)
 			continue;
-		grant(lids, port->guid, port->lid, port->lmc);
+		grant(lids, port->guid, port->lid, port->lmc, LEASE_PHYSICAL);
+		lids->has_unsaved_port = true;
 		state_file_touch(lids->file, 0);
 	}
+}
+
+void lid_store_record_vport(struct lid_store *lids, uint64_t guid, uint16_t lid)
+{
+	const struct lease *had = lids->holders[lid];
+
+	if (had && had->port_guid == guid && had->kind == LEASE_VIRTUAL)
+		return;
+	grant(lids, guid, lid, 0, LEASE_VIRTUAL);
+	state_file_touch(lids->file,
+			 SECONDS(1 + HASH_COUNT(lids->leases) / LEASES_SAVED_PER_SECOND));
 }
 
 void lid_store_inherit(struct lid_store *lids, const struct config *config)
@@ -186,6 +229,6 @@ void lid_store_inherit(struct lid_store *lids, const struct config *config)
 
 		if (is_valid(line->lid, 0) && !lids->holders[line->lid] &&
 		    !find(lids, line->port_guid))
-			grant(lids, line->port_guid, line->lid, 0);
+			grant(lids, line->port_guid, line->lid, 0, LEASE_INHERITED);
 	}
 }

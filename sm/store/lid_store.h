@@ -15,10 +15,24 @@ struct state_file *lid_store_file(const struct lid_store *lids);
 
 /* 0 if the port is not known. */
 uint16_t lid_store_find(const struct lid_store *lids, uint64_t port_guid);
+
+enum lease_kind {
+	LEASE_NONE,
+	LEASE_PHYSICAL,
+	LEASE_VIRTUAL,
+	LEASE_INHERITED, /* from guid2lid, which does not say what kind of port a GUID is */
+};
+
+enum lease_kind lid_store_kind_at(const struct lid_store *lids, uint16_t lid);
+/* Whether a new LID of a physical port is not on disk yet, and no save has failed. */
+bool lid_store_is_saving_ports(const struct lid_store *lids);
 bool lid_store_is_taken(const struct lid_store *lids, uint16_t lid);
 
 /* Whoever had one of these LIDs before loses it. */
 void lid_store_record(struct lid_store *lids, const struct topology *topology);
+/* The same for a function. It is saved within seconds: a function that runs keeps its LID anyway.
+ */
+void lid_store_record_vport(struct lid_store *lids, uint64_t guid, uint16_t lid);
 /* Takes the lines of OpenSM's guid2lid that contradict nothing known. */
 void lid_store_inherit(struct lid_store *lids, const struct config *config);
 void lid_store_forget(struct lid_store *lids);

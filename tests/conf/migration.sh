@@ -97,7 +97,8 @@ printf '%s\n' 'routing_engine ar_ftree,dfsssp' 'virt_enabled 2' 'sharp_enabled 1
 assert_status 1 ibsmctl config check nvidia.conf
 assert_status 0 ibsmctl config import nvidia.conf
 assert_contains stderr 'nvidia.conf:1: NOT SUPPORTED.*adaptive routing'
-assert_contains stderr 'nvidia.conf:2: NOT SUPPORTED.*virtual ports'
+assert_lacks stderr 'nvidia.conf:2:'
+assert_contains stdout '^virt_enabled 2$'
 assert_lacks stderr SHARP
 cp stdout imported.conf
 assert_json <(options_of imported.conf) '.routing_engine == "dfsssp" and .routing_vls == 8'

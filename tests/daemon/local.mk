@@ -31,3 +31,6 @@ libtestsupport_a_SOURCES += tests/support/live_change.c tests/support/live_chang
 unit_tests += tests/daemon/replication_test
 unit_tests += tests/daemon/replication_parts_test
 unit_tests += tests/daemon/table_store_test
+unit_tests += tests/daemon/vports_test
+libtestsupport_a_SOURCES += tests/support/vport_judge.c tests/support/vport_judge.h
+libtestsupport_a_SOURCES += tests/support/vport_rig.c tests/support/vport_rig.h

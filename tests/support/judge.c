@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "sim/hosts/hosts.h"
 #include "sim/inspect/probe.h"
+#include "tests/support/vport_judge.h"
 #include "tests/support/walker.h"
 
 /* The subnet with the lab's indices. Ports outside it have neither cable nor LID. */
@@ -153,6 +154,14 @@ static bool holds_pkey(const struct lab *lab, uint32_t port, uint16_t pkey)
 	return false;
 }
 
+static bool is_for_function(const struct survey *survey, uint32_t port, uint16_t pkey)
+{
+	uint32_t host = lab_peer(survey->lab, port);
+
+	return host != NO_INDEX && !is_end_port(survey, port) &&
+	       vports_explain_pkey(survey->subnet, host, pkey);
+}
+
 /* A table that is too small may lack keys, but none may hold another. */
 static int judge_pkeys(const struct survey *survey, uint32_t port, const uint16_t *keys,
 		       size_t count)
@@ -168,7 +177,7 @@ static int judge_pkeys(const struct survey *survey, uint32_t port, const uint16_
 
 		while (at < count && keys[at] != held)
 			at++;
-		if (held & PKEY_BASE_MASK && at == count)
+		if (held & PKEY_BASE_MASK && at == count && !is_for_function(survey, port, held))
 			return WRONG(survey, "%s holds P_Key %#x", LABEL(survey, port), held);
 	}
 	return 0;

@@ -1,0 +1,44 @@
+/*
+ * The routes to functions that have a LID of their own. At each switch, such a LID follows that of
+ * its physical port: its entry is a copy of the entry that the same switch holds for that port. So
+ * it adds no channel dependency, and routing never hears of it. A switch has taken a step of a plan
+ * only when the copies are written too, so each step is as safe for them as for what they follow.
+ */
+#ifndef SM_ATTRIBUTES_VPORT_ROUTES_H
+#define SM_ATTRIBUTES_VPORT_ROUTES_H
+
+#include "sm/attributes/intent.h"
+
+/* In place of a LID to follow: the entries are to be empty. */
+enum { FOLLOWS_NOTHING = UINT16_MAX };
+
+/* The LID that one follows, FOLLOWS_NOTHING, or 0 if its entries belong to the plans. */
+uint16_t vport_routes_followed(const struct subnet *subnet, unsigned int lid);
+void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed);
+/* Tells the switches of the last captured topology what has changed. Returns whether anything has.
+ */
+bool vport_routes_flush(struct subnet *subnet, const struct topology *topology);
+/* The same for a plan that begins: its top LID may be another. */
+void vport_routes_note_plan(const struct intent *intent, struct subnet *subnet);
+void vport_routes_forget(struct subnet *subnet);
+
+/* For lft.c. */
+
+/* The LinearFDBTop that the followers need, or 0. */
+uint16_t vport_routes_top(const struct subnet *subnet);
+bool vport_routes_may_be_written(const struct device *device);
+/* Whether two rows agree from first up to end in all entries that belong to the plans. */
+bool vport_routes_rows_agree(const struct subnet *subnet, const uint8_t *one, const uint8_t *other,
+			     unsigned int first, unsigned int end);
+/* Empties the followers' entries in a row. */
+void vport_routes_leave_out(const struct subnet *subnet, uint8_t *row, size_t length);
+/* The first block, at or after this one, that may have to be written for them. */
+uint32_t vport_routes_next_block(const struct intent *intent, struct block_ref block);
+/* Completes what the plan wants of a block, with data as its contents if it wants anything. */
+enum want vport_routes_want(const struct intent *intent, struct block_ref block,
+			    const uint8_t *held, enum want planned, uint8_t *data);
+/* Whether the blocks above a switch's LinearFDBTop, up to top, hold their copies. */
+bool vport_routes_are_ready(const struct intent *intent, const struct device *device, uint16_t top);
+void vport_routes_note_reply(const struct block_reply *reply);
+
+#endif
