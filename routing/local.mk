@@ -97,6 +97,7 @@ librouting_a_SOURCES = \
 	routing/routing.c routing/routing.h \
 	routing/transition/advance.c routing/transition/advance.h \
 	routing/transition/mixture.c routing/transition/mixture.h \
+	routing/transition/phases.c routing/transition/phases.h \
 	routing/transition/precedence.c routing/transition/precedence.h \
 	routing/transition/transition.c routing/transition/transition.h \
 	routing/transition/update.c routing/transition/update.h \

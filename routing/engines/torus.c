@@ -79,8 +79,9 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 	uint32_t link_count = torus->tree_set->graph->link_count;
 	uint8_t *classes = xmalloc(link_count);
 
-	torus->has_detour_vls =
-		detoured && plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
+	/* Where maps are needed anyway, they leave room for the detours of later repairs. */
+	torus->has_detour_vls = (detoured || torus->dateline_vls > 1) &&
+				plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
 	for (uint32_t link = 0; link < link_count; link++)
 		classes[link] = (uint8_t)(CLASS_LINK + torus->grid.directions[link] / 2);
 	const struct vl_scheme scheme = {

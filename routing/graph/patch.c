@@ -73,6 +73,22 @@ void patch_clear(struct patch *patch)
 	*patch = (struct patch){ 0 };
 }
 
+const struct patch_block *patch_next_block(const struct patch *patch,
+					   const struct patch_block *after)
+{
+	size_t number =
+		after ? patch_block_number(patch, after->switch_index, after->first_lid) + 1 : 0;
+
+	for (; number < patch->most_blocks; number = (number | 63) + 1) {
+		uint64_t rest = patch->kept[number / 64] >> number % 64;
+
+		if (rest)
+			return &patch->blocks[patch->places[number +
+							    (size_t)__builtin_ctzll(rest)]];
+	}
+	return NULL;
+}
+
 uint64_t patch_differences(const struct patch *patch, const struct patch_block *block)
 {
 	const uint64_t low_bits = 0x7f7f7f7f7f7f7f7fU;

@@ -75,6 +75,14 @@ static inline const uint8_t *patch_base_ports(const struct patch *patch,
 	for (const struct patch_block *block = (patch)->blocks; \
 	     (block) && (block) < (patch)->blocks + (patch)->count; (block)++)
 
+/* The first kept block after another, by switch and then by LID. Both may be NULL. */
+const struct patch_block *patch_next_block(const struct patch *patch,
+					   const struct patch_block *after);
+
+#define PATCH_FOR_EACH_BLOCK_IN_ORDER(block, patch)                                  \
+	for (const struct patch_block *block = patch_next_block(patch, NULL); block; \
+	     (block) = patch_next_block(patch, block))
+
 /* A bit for each entry of a block in which the patch differs from its base. */
 uint64_t patch_differences(const struct patch *patch, const struct patch_block *block);
 

@@ -74,6 +74,22 @@ static inline bool wiring_sends_by(const struct wiring *wiring, const struct tab
 	       wiring->reverses[slot];
 }
 
+/* Whether the route from a switch ends at the port that delivers the LID. */
+static inline bool wiring_route_arrives(const struct wiring *wiring, const struct tables *tables,
+					uint32_t at, unsigned int lid)
+{
+	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
+		unsigned int port = tables_row(tables, at)[lid];
+		uint32_t next = wiring_next(wiring, at, port);
+
+		if (next == NO_INDEX)
+			return port < wiring->width &&
+			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
+		at = next;
+	}
+	return false;
+}
+
 static inline uint32_t wiring_switch_of(const struct wiring *wiring, uint32_t slot)
 {
 	return slot / wiring->width;

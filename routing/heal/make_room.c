@@ -148,6 +148,7 @@ struct tables *make_room(const struct tables *tables, const struct turns *wanted
 	if (escape)
 		turns_merge(present, escape->turns);
 	chosen->partner = acyclic_create(present);
+	chosen->partner->lenient = !acyclic_is_sound(chosen->partner);
 	for (uint32_t at = 0; escape && at < wiring->switch_count; at++)
 		if (escape->uplinks[at] == NO_INDEX)
 			lead_to_root_along_tree(&clearing, at);

@@ -15,7 +15,8 @@ struct escape_tree {
 
 /*
  * A copy of sound tables whose turns close no cycle with the wanted ones, which have none. Nor do
- * they close one with the turns of the original, so that the copy can be written without a pause.
+ * they close one with the turns of the original, unless those have one already, so that the copy
+ * can be written without a pause.
  *
  * With the optional tree this always succeeds. Without it, a LID for which no way is found keeps
  * its routes.

@@ -6,6 +6,9 @@
  * two trees have no cycle of turns together, and the routes that are in the way of the next one
  * move. Once the goal's tree fits, the routes that are in the way of the goal itself move. Each
  * stage keeps as many routes as it can, and uses the tree only for those that find no other way.
+ *
+ * Routes that need several VLs have no such tree. They approach the goal as far as they find ways,
+ * and failing that go by way of similar routes that are safe on one VL.
  */
 #include "routing/heal/stages.h"
 
@@ -17,10 +20,11 @@
 #include "routing/transition/transition.h"
 #include "routing/turns/scan.h"
 
+enum { ROUNDS_UNDER_PLAN = 4 };
+
 struct journey {
 	const struct routing_input *in;
 	const struct wiring *wiring;
-	const struct tables *goal;
 	struct stages stages;
 	/* By switch, the slot toward the root: in the present tree, the next, and the goal's. */
 	uint32_t *uplinks, *next_uplinks, *goal_uplinks;
@@ -90,10 +94,10 @@ static void orient_goal_tree(struct journey *journey)
 }
 
 /* False if either tables have a credit loop on one VL, or leave no room for a tree. */
-static bool find_trees(struct journey *journey)
+static bool find_trees(struct journey *journey, const struct tables *planned_goal)
 {
 	struct tables start = without_plan(present_tables(journey));
-	struct tables goal = without_plan(journey->goal);
+	struct tables goal = without_plan(planned_goal);
 	struct multicast_router *first = multicast_router_create(&start, NULL);
 	struct multicast_router *last = multicast_router_create(&goal, first);
 	bool found = first->deadlock_free && last->deadlock_free;
@@ -169,72 +173,125 @@ static bool add_stage(struct journey *journey, struct tables *tables)
 	return true;
 }
 
-/* Adds a stage that has room for the wanted turns, with the present tree's. It takes them over. */
-static bool clear_way(struct journey *journey, struct turns *wanted)
+/* Tables that have room on one VL for the wanted turns and the present tree's. Takes wanted over.
+ */
+static struct tables *clear_way(const struct journey *journey, const struct tables *tables,
+				struct turns *wanted)
 {
-	struct tables present = without_plan(present_tables(journey));
+	struct tables on_one_vl = without_plan(tables);
 	struct turns *of_tree = turns_create_like(wanted);
 
 	add_tree_turns(of_tree, journey->uplinks);
 	turns_merge(wanted, of_tree);
 
 	struct tables *rows =
-		make_room(&present, wanted, &(struct escape_tree){ journey->uplinks, of_tree });
-	struct tables *stage = tables_under_plan(rows, journey->goal, rows->topology);
+		make_room(&on_one_vl, wanted, &(struct escape_tree){ journey->uplinks, of_tree });
+	struct tables *cleared = tables_under_plan(rows, tables, rows->topology);
 
 	tables_unref(rows);
 	turns_destroy(of_tree);
 	turns_destroy(wanted);
-	return add_stage(journey, stage);
+	return cleared;
 }
 
-static bool goal_is_within_reach(const struct journey *journey)
+/* Adds the goal as a stage if it can be written at once. */
+static bool go_directly(struct journey *journey, const struct tables *goal)
 {
-	return transition_is_lossless(present_tables(journey), journey->goal,
-				      journey->in->cancelled);
+	return transition_is_lossless(present_tables(journey), goal, journey->in->cancelled) &&
+	       add_stage(journey, tables_copy(goal));
 }
 
-static bool follow_trees(struct journey *journey)
+static bool go_by_trees(struct journey *journey, const struct tables *goal)
 {
-	bool goes_on = find_trees(journey);
+	bool goes_on = find_trees(journey, goal);
 
 	while (goes_on && choose_next_tree(journey)) {
 		struct turns *wanted = turns_create(journey->wiring, NULL);
 
 		add_tree_turns(wanted, journey->next_uplinks);
-		goes_on = clear_way(journey, wanted) && !routing_is_cancelled(journey->in);
+		goes_on = add_stage(journey, clear_way(journey, present_tables(journey), wanted)) &&
+			  !routing_is_cancelled(journey->in);
 		memcpy(journey->uplinks, journey->next_uplinks,
 		       journey->wiring->switch_count * sizeof(uint32_t));
 	}
-	return goes_on && clear_way(journey, scan_on_one_vl(journey->wiring, journey->goal)) &&
-	       goal_is_within_reach(journey);
+	return goes_on &&
+	       add_stage(journey, clear_way(journey, present_tables(journey),
+					    scan_on_one_vl(journey->wiring, goal))) &&
+	       go_directly(journey, goal);
 }
 
-/* Under a VL plan no tree is sure to fit, so routes make room as far as they find other ways. */
-static bool approach_under_plan(struct journey *journey)
+/* Goes as far toward some tables as writes can without a pause. False if that is nowhere. */
+static bool go_toward(struct journey *journey, const struct tables *tables)
 {
-	struct turns *wanted = scan_by_plan(journey->wiring, journey->goal);
+	unsigned int count = journey->stages.count;
+
+	return add_stage(journey, transition_reach_without_loss(present_tables(journey), tables,
+								journey->in->cancelled)) &&
+	       journey->stages.count > count;
+}
+
+/* If it does not arrive, the stages that it added stay. */
+static bool go_under_plan(struct journey *journey, const struct tables *goal)
+{
+	struct turns *wanted = scan_by_plan(journey->wiring, goal);
 	bool arrives = false, moves = true;
 
-	while (moves && !arrives && !routing_is_cancelled(journey->in)) {
-		unsigned int count = journey->stages.count;
+	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !arrives; round++) {
+		struct tables *with_room = make_room(present_tables(journey), wanted, NULL);
 
-		moves = add_stage(journey, make_room(present_tables(journey), wanted, NULL)) &&
-			journey->stages.count > count;
-		arrives = moves && goal_is_within_reach(journey);
+		moves = go_toward(journey, with_room) || go_toward(journey, goal);
+		arrives = moves && go_directly(journey, goal);
+		tables_unref(with_room);
 	}
 	turns_destroy(wanted);
+	return arrives;
+}
+
+/* Similar routes that are safe on one VL, and leave room for a tree there. */
+static struct tables *fit_to_one_vl(struct journey *journey, const struct tables *tables)
+{
+	struct multicast_router *router = multicast_router_create(tables, NULL);
+
+	for (uint32_t at = 0; at < journey->wiring->switch_count; at++)
+		journey->uplinks[at] = router->trees[0][at].uplink;
+	multicast_router_destroy(router);
+	return clear_way(journey, tables, turns_create(journey->wiring, NULL));
+}
+
+static bool go_by_one_vl(struct journey *journey, const struct tables *goal)
+{
+	struct tables *near_goal = fit_to_one_vl(journey, goal);
+	bool fits = false, moves = true;
+
+	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !fits; round++) {
+		struct tables *near_start = fit_to_one_vl(journey, present_tables(journey));
+
+		fits = go_directly(journey, near_start);
+		moves = fits || go_toward(journey, near_start);
+		tables_unref(near_start);
+	}
+
+	bool arrives = fits &&
+		       (go_directly(journey, near_goal) || go_by_trees(journey, near_goal)) &&
+		       (go_directly(journey, goal) || go_under_plan(journey, goal));
+
+	tables_unref(near_goal);
 	return arrives;
 }
 
 struct stages stages_find(const struct routing_input *in, const struct wiring *wiring,
 			  const struct tables *goal)
 {
+	static bool (*const ways[])(struct journey *, const struct tables *) = {
+		go_directly,
+		go_by_trees,
+		go_under_plan,
+		go_by_one_vl,
+	};
 	uint32_t count = wiring->switch_count;
 	struct journey journey = {
 		.in = in,
 		.wiring = wiring,
-		.goal = goal,
 		.uplinks = xcalloc(count, sizeof(uint32_t)),
 		.next_uplinks = xcalloc(count, sizeof(uint32_t)),
 		.goal_uplinks = xcalloc(count, sizeof(uint32_t)),
@@ -242,11 +299,12 @@ struct stages stages_find(const struct routing_input *in, const struct wiring *w
 		.queue = xcalloc(count + 1, sizeof(uint32_t)),
 		.is_queued = xcalloc(count, sizeof(bool)),
 	};
-	bool arrives = goal_is_within_reach(&journey) || follow_trees(&journey) ||
-		       (goal->plan && approach_under_plan(&journey));
 
-	if (!arrives || !add_stage(&journey, tables_copy(goal)))
+	for (size_t i = 0; i < ARRAY_SIZE(ways) && !routing_is_cancelled(in); i++) {
+		if (ways[i](&journey, goal))
+			break;
 		stages_clear(&journey.stages);
+	}
 	free(journey.uplinks);
 	free(journey.next_uplinks);
 	free(journey.goal_uplinks);

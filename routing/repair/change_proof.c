@@ -5,18 +5,7 @@
 static bool arrives(const struct wiring *wiring, const struct tables *tables, uint32_t at,
 		    unsigned int lid)
 {
-	if (wiring->deliveries[lid] == NO_INDEX)
-		return true;
-	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
-		unsigned int port = tables_row(tables, at)[lid];
-		uint32_t next = wiring_next(wiring, at, port);
-
-		if (next == NO_INDEX)
-			return port < wiring->width &&
-			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
-		at = next;
-	}
-	return false;
+	return wiring->deliveries[lid] == NO_INDEX || wiring_route_arrives(wiring, tables, at, lid);
 }
 
 static bool changed_entries_arrive(const struct wiring *wiring, const struct patch *undo)

@@ -13,11 +13,6 @@ enum {
 
 enum proposal { NOTHING, FRONT, ALL_DUE };
 
-static bool is_cancelled(const struct update *update)
-{
-	return update->cancelled && *update->cancelled;
-}
-
 static uint32_t goal_next(const struct update *update, uint32_t at, unsigned int lid)
 {
 	return wiring_next(update->wiring, at, update_goal(update, at, lid));
@@ -94,10 +89,10 @@ static bool admit_all_at_once(struct update *update)
 	struct turns *all = turns_create_like(update->turn_set->known);
 
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
-		if (!is_cancelled(update))
+		if (!update_is_cancelled(update))
 			update_visit(update, backlog, turns_collector(all));
 
-	bool fits = !is_cancelled(update) && acyclic_admit_all(update->turn_set, all);
+	bool fits = !update_is_cancelled(update) && acyclic_admit_all(update->turn_set, all);
 
 	turns_destroy(all);
 	return fits;
@@ -112,7 +107,7 @@ static void choose_step(struct update *update)
 	    admit_all_at_once(update))
 		return;
 	UPDATE_FOR_EACH_BACKLOG(backlog, update)
-		if (is_cancelled(update))
+		if (update_is_cancelled(update))
 			propose(update, backlog, NOTHING);
 		else if (!update_admit(update, backlog))
 			propose_fewer(update, backlog);
@@ -168,7 +163,7 @@ void advance_without_loss(struct update *update)
 	struct turns *lingering = turns_create_like(update->turn_set->known);
 	bool drains = false;
 
-	while (update->left && !is_cancelled(update)) {
+	while (update->left && !update_is_cancelled(update)) {
 		choose_step(update);
 		drains = needs_drain(update, lingering) || drains;
 		if (drains && is_better_dropped(update))

@@ -3,21 +3,21 @@
  * cable into the next switch's old one, and from its old cable into the next switch's new one.
  * Where the turn set refuses such a turn, one of the two entries is written before the other.
  *
- * These rules cannot contradict each other. Rank the cables so that all admitted turns lead upward.
- * A refused turn of the first kind means that the next switch moves to a higher rank, and it goes
- * first. One of the second kind means that it moves to a lower rank, and it goes last.
+ * A packet that is already queued on the old cable takes the second kind of turn whatever the
+ * order. So where that is refused for a route that works, no order without a wait exists.
  */
 #include "routing/transition/precedence.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 
-/* A write's time is the number of waits for queued packets before it, and its step since then. */
-enum { STEPS_PER_WAIT = 64, MOST_WAITS = 64, MOST_TIMES = STEPS_PER_WAIT * MOST_WAITS };
+/* Rules that ask for more steps than this contradict each other. */
+enum { MOST_STEPS = ROUTE_MAX_HOPS };
 
 /* Entries are numbered by the place of their block in the patch, and their own in the block. */
 struct rule {
 	uint32_t first, then;
-	bool waits; /* the packets that the first entry's old port has sent must be gone */
 };
 
 struct precedence {
@@ -26,7 +26,7 @@ struct precedence {
 	struct acyclic_turn_set *turn_set;
 	struct rule *rules;
 	size_t rule_count, rule_capacity;
-	bool any_waits, host_is_cut_off;
+	bool needs_wait;
 };
 
 static uint8_t old_port(const struct precedence *order, uint32_t at, unsigned int lid)
@@ -50,13 +50,11 @@ static uint32_t number_of(const struct patch *old, uint32_t at, unsigned int lid
 	       lid % LFT_BLOCK_LIDS;
 }
 
-static void add_rule(struct precedence *order, uint32_t first, uint32_t then, unsigned int lid,
-		     bool waits)
+static void add_rule(struct precedence *order, uint32_t first, uint32_t then, unsigned int lid)
 {
 	*ARRAY_PUSH(order->rules, order->rule_count, order->rule_capacity) =
-		(struct rule){ number_of(order->old, first, lid), number_of(order->old, then, lid),
-			       waits };
-	order->any_waits |= waits;
+		(struct rule){ number_of(order->old, first, lid),
+			       number_of(order->old, then, lid) };
 }
 
 /* For a port that leads to a switch, and a port of that switch. */
@@ -80,13 +78,15 @@ static void order_old_exit(struct precedence *order, uint32_t at, unsigned int l
 	    !is_refused(order, at, port, new_port(order, next, lid)))
 		return;
 	if (patch_route_arrives(order->old, wiring, at, lid)) {
-		add_rule(order, at, next, lid, true);
+		order->needs_wait = true;
 		return;
 	}
 	/* Packets on a broken route are not waited for, so it has to stay broken until then. */
-	for (; next != NO_INDEX; next = wiring_next(wiring, next, old_port(order, next, lid)))
+	for (unsigned int hops = 0; next != NO_INDEX && hops < ROUTE_MAX_HOPS; hops++) {
 		if (changes(order, next, lid))
-			add_rule(order, at, next, lid, false);
+			add_rule(order, at, next, lid);
+		next = wiring_next(wiring, next, old_port(order, next, lid));
+	}
 }
 
 static void order_new_exit(struct precedence *order, uint32_t at, unsigned int lid)
@@ -98,112 +98,96 @@ static void order_new_exit(struct precedence *order, uint32_t at, unsigned int l
 	if (next == NO_INDEX)
 		return;
 	if (changes(order, next, lid) && is_refused(order, at, port, old_port(order, next, lid)))
-		add_rule(order, next, at, lid, false);
-	if (!patch_route_arrives(order->old, wiring, at, lid)) {
-		order->host_is_cut_off |= wiring_is_host_lid(wiring, lid);
+		add_rule(order, next, at, lid);
+	if (!patch_route_arrives(order->old, wiring, at, lid))
 		return;
-	}
 	/* A route that works moves only to a switch whose own route works. */
 	for (; next != NO_INDEX && !patch_route_arrives(order->old, wiring, next, lid);
 	     next = wiring_next(wiring, next, new_port(order, next, lid)))
 		if (changes(order, next, lid))
-			add_rule(order, next, at, lid, false);
+			add_rule(order, next, at, lid);
 }
 
-/* The old exits come first, since a turn of theirs that is refused costs a wait. */
-static void find_rules(struct precedence *order)
+/* The old exits come first, since only a turn of theirs that is refused can rule an order out. */
+static bool find_rules(struct precedence *order)
 {
-	PATCH_FOR_EACH_BLOCK(block, order->old)
+	if (!acyclic_is_sound(order->turn_set))
+		return false;
+	PATCH_FOR_EACH_BLOCK(block, order->old) {
 		PATCH_FOR_EACH_DIFFERENCE(lid, order->old, block)
 			order_old_exit(order, block->switch_index, lid);
+		if (order->needs_wait)
+			return false;
+	}
 	PATCH_FOR_EACH_BLOCK(block, order->old)
 		PATCH_FOR_EACH_DIFFERENCE(lid, order->old, block)
 			order_new_exit(order, block->switch_index, lid);
+	return true;
 }
 
-/* Gives each entry the earliest time that the rules allow. False if they form a cycle. */
-static bool find_times(const struct precedence *order, uint16_t *times)
+/* Gives each entry the earliest step that the rules allow. Returns how many steps, or 0. */
+static unsigned int assign_steps(const struct precedence *order, uint8_t *steps)
 {
-	for (unsigned int pass = 0; pass < STEPS_PER_WAIT - 1; pass++) {
-		bool moved = false;
+	unsigned int last = 0;
 
-		for (const struct rule *rule = order->rules;
-		     rule < order->rules + order->rule_count; rule++) {
-			unsigned int earliest =
-				(times[rule->first] | (rule->waits ? STEPS_PER_WAIT - 1 : 0)) + 1U;
+	for (bool moved = true; moved;) {
+		moved = false;
+		for (size_t i = 0; i < order->rule_count; i++) {
+			const struct rule *rule = &order->rules[i];
 
-			if (earliest >= MOST_TIMES)
-				return false;
-			moved |= times[rule->then] < earliest;
-			times[rule->then] = (uint16_t)MAX(times[rule->then], earliest);
+			if (steps[rule->then] > steps[rule->first])
+				continue;
+			steps[rule->then] = steps[rule->first] + 1;
+			last = MAX(last, steps[rule->then]);
+			if (last == MOST_STEPS)
+				return 0;
+			moved = true;
 		}
-		if (!moved)
-			return true;
 	}
-	return false;
+	return last + 1;
 }
 
-/* Makes a step for each time that some entry has, and turns times into indices of steps. */
-static void create_steps(struct transition *transition, const struct precedence *order,
-			 const uint16_t *times, uint16_t *steps_by_time)
+/* Lists the writes of the first few steps. */
+static void list_writes(struct transition_step *steps, unsigned int count, const struct patch *old,
+			const uint8_t *steps_by_entry)
 {
-	bool is_used[MOST_TIMES] = { true };
-	size_t capacity = 0;
+	size_t capacities[MOST_STEPS] = { 0 };
 
-	for (size_t i = 0; i < order->rule_count; i++)
-		is_used[times[order->rules[i].then]] = true;
-	for (unsigned int time = 0, last = 0; time < MOST_TIMES; time++) {
-		if (!is_used[time])
-			continue;
-		steps_by_time[time] = (uint16_t)transition->step_count;
-		ARRAY_PUSH(transition->steps, transition->step_count, capacity)->drain_first =
-			time / STEPS_PER_WAIT != last / STEPS_PER_WAIT;
-		last = time;
-	}
-}
-
-static void list_writes(struct transition *transition, const struct precedence *order,
-			const uint16_t *times)
-{
-	const struct patch *old = order->old;
-	uint16_t steps_by_time[MOST_TIMES];
-
-	create_steps(transition, order, times, steps_by_time);
-
-	size_t *capacities = xcalloc(transition->step_count, sizeof(*capacities));
-
-	for (size_t i = 0; transition->step_count > 1 && i < transition->block_count; i++) {
-		uint32_t at = transition->blocks[i].switch_index;
-		uint32_t first = number_of(old, at, transition->blocks[i].first_lid);
-		const struct patch_block *block = &old->blocks[first / LFT_BLOCK_LIDS];
+	PATCH_FOR_EACH_BLOCK_IN_ORDER(block, old) {
+		const uint8_t *own = steps_by_entry + (block - old->blocks) * LFT_BLOCK_LIDS;
 
 		PATCH_FOR_EACH_DIFFERENCE(lid, old, block) {
-			size_t index = steps_by_time[times[first + lid % LFT_BLOCK_LIDS]];
-			struct transition_step *step = &transition->steps[index];
+			unsigned int step = own[lid % LFT_BLOCK_LIDS];
 
-			if (index + 1 < transition->step_count)
-				*ARRAY_PUSH(step->writes, step->count, capacities[index]) =
-					(struct transition_write){ at, (uint16_t)lid,
-								   new_port(order, at, lid) };
+			if (step < count)
+				*ARRAY_PUSH(steps[step].writes, steps[step].count,
+					    capacities[step]) = (struct transition_write){
+					block->switch_index, (uint16_t)lid,
+					tables_row(old->base, block->switch_index)[lid]
+				};
 		}
 	}
-	free(capacities);
 }
 
 bool precedence_add_steps(struct transition *transition, const struct patch *old,
-			  struct acyclic_turn_set *both)
+			  struct acyclic_turn_set *both, bool ends_transition)
 {
 	struct precedence order = { .wiring = both->known->wiring, .old = old, .turn_set = both };
+	uint8_t *steps_by_entry = xcalloc(old->count, LFT_BLOCK_LIDS);
+	unsigned int count = find_rules(&order) ? assign_steps(&order, steps_by_entry) : 0;
 
-	find_rules(&order);
+	if (count) {
+		size_t first = transition->step_count;
 
-	uint16_t *times =
-		xcalloc(order.rule_count ? old->count * LFT_BLOCK_LIDS : 0, sizeof(*times));
-	bool has_order = !(order.any_waits && order.host_is_cut_off) && find_times(&order, times);
-
-	if (has_order)
-		list_writes(transition, &order, times);
-	free(times);
+		transition->step_count += count;
+		transition->steps = xreallocarray(transition->steps, transition->step_count,
+						  sizeof(*transition->steps));
+		memset(transition->steps + first, 0, count * sizeof(*transition->steps));
+		if (count > ends_transition)
+			list_writes(transition->steps + first, count - ends_transition, old,
+				    steps_by_entry);
+	}
+	free(steps_by_entry);
 	free(order.rules);
-	return has_order;
+	return count;
 }

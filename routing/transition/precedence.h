@@ -1,7 +1,6 @@
 /*
- * The order of writes between tables on one VL whose turns, old and new together, have no cycle.
- * Such tables can always be reached without invalidating an entry, and the cost of finding the
- * order follows the number of entries that change.
+ * The order of writes between tables on one VL that needs no wait for queued packets. The cost of
+ * finding it follows the number of entries that change.
  */
 #ifndef ROUTING_TRANSITION_PRECEDENCE_H
 #define ROUTING_TRANSITION_PRECEDENCE_H
@@ -11,13 +10,12 @@
 #include "routing/turns/acyclic_turn_set.h"
 
 /*
- * Adds the steps to a transition. old has the old entries over the new tables. The set holds the
- * turns of both, and gains those of their mixtures.
- *
- * False, with no step added, if broken routes stand in the way: where the order would have a host
- * that is out of reach wait for queued packets, or would lose packets of a working route.
+ * Appends steps to a transition. old has the old entries over the new tables. The set holds the
+ * turns of both, and gains those of their mixtures. Unless these steps end the transition, the last
+ * lists its writes too. False, with no step added, if there is no such order, as where the set has
+ * a cycle.
  */
 bool precedence_add_steps(struct transition *transition, const struct patch *old,
-			  struct acyclic_turn_set *both);
+			  struct acyclic_turn_set *both, bool ends_transition);
 
 #endif

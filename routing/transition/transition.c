@@ -1,7 +1,8 @@
 /*
- * Most changes have old and new turns that close no cycle together, and precedence.c orders those.
+ * Most changes need no wait for queued packets, and precedence.c orders those. phases.c orders most
+ * others. What remains has several VLs, frozen switches, a loop, or no order without loss.
  *
- * For the others, each step takes the entries that can change together: those whose turns, in any
+ * For those, each step takes the entries that can change together: those whose turns, in any
  * mixture with the present ones, close no cycle. A route that works is only moved to a switch whose
  * own route works, so it loses no packet. When no more can change that way, the old entries that
  * conflict with the new tables are invalidated, and the rest is written once their packets are
@@ -13,6 +14,7 @@
 
 #include "base/alloc.h"
 #include "routing/transition/advance.h"
+#include "routing/transition/phases.h"
 #include "routing/transition/precedence.h"
 #include "routing/turns/scan.h"
 
@@ -126,7 +128,7 @@ static void take_steps(struct update *update, struct tables *partial_goal,
 
 	if (started_safe)
 		advance_without_loss(update);
-	if ((started_safe && !update->left) || (request->cancelled && *request->cancelled))
+	if ((started_safe && !update->left) || update_is_cancelled(update))
 		return;
 	if (update_reset_turns(update, update->goal)) {
 		advance_by_dropping(update);
@@ -149,18 +151,10 @@ static void take_steps(struct update *update, struct tables *partial_goal,
 static void list_blocks(struct transition *transition, const struct patch *old)
 {
 	transition->blocks = xcalloc(old->count, sizeof(*transition->blocks));
-	for (size_t word = 0; old->count && word < howmany(old->most_blocks, 64); word++) {
-		for (uint64_t bits = old->kept[word]; bits; bits &= bits - 1) {
-			const struct patch_block *block =
-				&old->blocks[old->places[word * 64 +
-							 (size_t)__builtin_ctzll(bits)]];
-
-			if (memcmp(block->ports, patch_base_ports(old, block), LFT_BLOCK_LIDS) != 0)
-				transition->blocks[transition->block_count++] =
-					(struct transition_block){ block->switch_index,
-								   block->first_lid };
-		}
-	}
+	PATCH_FOR_EACH_BLOCK_IN_ORDER(block, old)
+		if (memcmp(block->ports, patch_base_ports(old, block), LFT_BLOCK_LIDS) != 0)
+			transition->blocks[transition->block_count++] =
+				(struct transition_block){ block->switch_index, block->first_lid };
 }
 
 /* The new tables with the old rows of the frozen switches, or NULL if those rows are the same. */
@@ -202,22 +196,37 @@ static void add_old_turns(struct turns *turns, const struct patch *old)
 	}
 }
 
-/* By links alone: tables that have no credit loop on one VL have none under any VL plan. */
-static bool order_by_precedence(struct transition *transition, const struct wiring *wiring,
-				const struct transition_request *request)
+static bool cuts_off_host(const struct wiring *wiring, const struct patch *old)
 {
-	const struct tables *new = request->old->base;
-	struct turns *turns = request->counted ? counted_turns_in_use(request->counted, wiring) :
-						 scan_on_one_vl(wiring, new);
-	struct acyclic_turn_set *both = acyclic_create(turns);
+	PATCH_FOR_EACH_BLOCK(block, old)
+		PATCH_FOR_EACH_DIFFERENCE(lid, old, block)
+			if (wiring_is_host_lid(wiring, lid) &&
+			    !patch_route_arrives(old, wiring, block->switch_index, lid))
+				return true;
+	return false;
+}
 
-	add_old_turns(turns, request->old);
+/*
+ * Tables that have no credit loop on one VL have none under any VL plan, so the plan is ignored. A
+ * host that is out of reach must not be kept waiting for phases.
+ */
+static bool plan_on_one_vl(struct transition *transition, const struct wiring *wiring,
+			   const struct transition_request *request)
+{
+	const struct patch *old = request->old;
+	struct turns *new = request->counted ? counted_turns_in_use(request->counted, wiring) :
+					       scan_on_one_vl(wiring, old->base);
+	struct acyclic_turn_set *both = acyclic_create(turns_copy(new));
 
-	bool is_ordered =
-		acyclic_is_sound(both) && precedence_add_steps(transition, request->old, both);
+	add_old_turns(both->known, old);
 
+	bool is_planned = precedence_add_steps(transition, old, both, true);
+
+	if (!is_planned && !turns_have_cycle(new) && !cuts_off_host(wiring, old))
+		is_planned = phases_add_steps(transition, old, new, request->cancelled);
 	acyclic_destroy(both);
-	return is_ordered;
+	turns_destroy(new);
+	return is_planned;
 }
 
 static void plan_step_by_step(struct transition *transition, const struct wiring *wiring,
@@ -254,16 +263,17 @@ static bool take_one_step(struct transition *transition)
 	return true;
 }
 
-/* For a change that leaves out no switch. False if it has to be planned step by step. */
-static bool plan_quickly(struct transition *transition, const struct wiring *wiring,
-			 const struct transition_request *request)
+/* With what the request brings, and without reading the topology. */
+static bool plan_from_known_turns(struct transition *transition,
+				  const struct transition_request *request)
 {
-	if (only_fills_gaps(wiring, request->old))
+	const struct patch *old = request->old;
+
+	if (!transition->block_count ||
+	    (request->both && only_fills_gaps(request->both->known->wiring, old)))
 		return take_one_step(transition);
-	if (request->both)
-		return !request->old->base->plan &&
-		       precedence_add_steps(transition, request->old, request->both);
-	return order_by_precedence(transition, wiring, request);
+	return request->both && !old->base->plan &&
+	       precedence_add_steps(transition, old, request->both, true);
 }
 
 void transition_plan_patch(struct transition *transition, const struct transition_request *request)
@@ -277,17 +287,13 @@ void transition_plan_patch(struct transition *transition, const struct transitio
 		partial_goal = tables_copy(new);
 	*transition = (struct transition){ .partial = partial_goal };
 	list_blocks(transition, request->old);
-	if (!partial_goal && !transition->block_count) {
-		take_one_step(transition);
-		return;
-	}
-	if (!partial_goal && request->both &&
-	    plan_quickly(transition, request->both->known->wiring, request))
+	if (!partial_goal && plan_from_known_turns(transition, request))
 		return;
 
 	struct wiring *wiring = wiring_create(new->topology, request->threads);
 
-	if (partial_goal || request->both || !plan_quickly(transition, wiring, request))
+	if (partial_goal || only_fills_gaps(wiring, request->old) || (request->both && new->plan) ||
+	    !plan_on_one_vl(transition, wiring, request))
 		plan_step_by_step(transition, wiring, request, partial_goal, has_doubt);
 	tables_unref(partial_goal);
 	wiring_destroy(wiring);

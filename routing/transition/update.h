@@ -47,6 +47,11 @@ static inline uint8_t update_goal(const struct update *update, uint32_t at, unsi
 	return tables_row(update->goal, at)[lid];
 }
 
+static inline bool update_is_cancelled(const struct update *update)
+{
+	return update->cancelled && *update->cancelled;
+}
+
 /* The caller has set wiring, transition, goal, counted and now. */
 void update_start(struct update *update);
 void update_sort_writes(struct update *update);

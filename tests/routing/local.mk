@@ -13,6 +13,7 @@ unit_tests += tests/routing/installed_lanes_test
 libtestsupport_a_SOURCES += tests/support/balance_judge.c tests/support/balance_judge.h
 unit_tests += tests/routing/healing_test
 unit_tests += tests/routing/small_fabrics_test
+unit_tests += tests/routing/stages_test
 unit_tests += tests/routing/state_test
 libtestsupport_a_SOURCES += tests/support/job_mix.c tests/support/job_mix.h
 unit_tests += tests/routing/jobs_test

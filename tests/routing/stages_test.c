@@ -1,0 +1,79 @@
+/* Between the routes of any two engines there is a way that never invalidates an entry. */
+#include "base/alloc.h"
+#include "routing/graph/usable.h"
+#include "routing/heal/stages.h"
+#include "routing/multicast/multicast.h"
+#include "routing/transition/transition.h"
+#include "routing/verify/verify.h"
+#include "tests/support/mishap.h"
+#include "tests/support/random_fabric.h"
+#include "tests/support/test.h"
+
+static const struct tables *route_with(const struct topology *topology, const char *engine,
+				       struct rng *rng)
+{
+	uint64_t root = topology_switch(topology, rng_below(rng, topology->switch_count))->guid;
+	struct routing_options options = { .engines = engine,
+					   .threads = 1,
+					   .roots = { .guids = &root, .count = 1 } };
+
+	return mishap_route(topology, &options, NULL, ROUTING_FRESH).tables;
+}
+
+/* Returns how many there are. */
+static unsigned int check_stages(unsigned int seed, const struct tables *start,
+				 const struct tables *goal)
+{
+	const struct topology *usable = usable_topology(start->topology);
+	struct wiring *wiring = wiring_create(usable, 1);
+	struct routing_input input = { start->topology, NULL, start, NULL };
+	struct stages stages = stages_find(&input, wiring, goal);
+	const struct tables *held = start;
+	unsigned int count = stages.count;
+
+	for (unsigned int i = 0; i < count; held = stages.tables[i++]) {
+		struct transition transition;
+
+		transition_plan(&transition, held, stages.tables[i], NULL, 1);
+		REQUIRE(seed, !transition.invalidated);
+		REQUIRE(seed, verify_is_sound(stages.tables[i], 1));
+		REQUIRE(seed, multicast_reserve_turns(NULL, stages.tables[i]));
+		transition_clear(&transition);
+	}
+	REQUIRE(seed, tables_have_same_rows(held, goal));
+	stages_clear(&stages);
+	wiring_destroy(wiring);
+	topology_unref(usable);
+	return count;
+}
+
+static void any_routes_on_one_vl_reach_any_others(void **unused)
+{
+	static const char *const engines[] = { "updn", "nue", "dnup" };
+	unsigned int seeds = getenv("IBSM_TEST_LONG") ? 3000 : 200, indirect = 0, most = 0;
+
+	for (unsigned int seed = 0; seed < seeds; seed++) {
+		struct rng rng = { seed };
+		struct topology *topology = random_fabric(seed);
+		const struct tables *start = route_with(topology, engines[seed % 3], &rng);
+		const struct tables *goal = route_with(topology, engines[seed / 3 % 3], &rng);
+		unsigned int count = check_stages(seed, start, goal);
+
+		indirect += count > 1;
+		most = MAX(most, count);
+		tables_unref(start);
+		tables_unref(goal);
+		topology_unref(topology);
+	}
+	print_message("%u of %u needed stages, %u at most\n", indirect, seeds, most);
+	assert_true(indirect > seeds / 10);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_routes_on_one_vl_reach_any_others),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
