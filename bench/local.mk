@@ -18,3 +18,4 @@ EXTRA_DIST += bench/healing
 noinst_PROGRAMS += bench/route_history
 bench_route_history_LDADD = $(PROGRAM_LIBS)
 EXTRA_DIST += bench/jobs
+EXTRA_DIST += bench/tenants

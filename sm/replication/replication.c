@@ -202,28 +202,40 @@ size_t replication_replicas(const struct replication *replication, struct replic
 	return count;
 }
 
+static const char *why_behind(const struct replication *replication, const struct replica *replica)
+{
+	const struct peer *peer =
+		peers_find(mastership_peers(replication->setup.mastership), replica->port_guid);
+
+	if (replica->state == REPLICA_BEHIND)
+		return "it is slow to take them";
+	return peer && peer->has_secret ? "the two are out of contact" :
+					  "the two do not have the same secret file";
+}
+
 /* Returns whether there is anything to tell. Without any change, a standby has nothing to lack. */
 static bool explain(const struct replication *replication, const struct replica *replica,
 		    struct error *text)
 {
 	const struct standby *standby = master_find(replication, replica->port_guid);
-	const char *why = standby ? standby->failure.text : replication->upstream.failure.text;
+	const char *failure = standby ? standby->failure.text : replication->upstream.failure.text;
 	uint64_t sequence = table_store_lineage(replication->setup.tables)->sequence;
+	bool is_in_contact =
+		replica->state == REPLICA_IN_STEP || replica->state == REPLICA_CONNECTING;
+	bool lacks_changes = standby ? replica->sequence < sequence : sequence;
+
+	if (is_in_contact ? !standby || !replica->is_unsaved : !*failure && !lacks_changes)
+		return false;
+
 	struct port_label label = replication_label(replication, replica->port_guid);
+	const char *why = *failure ? failure : why_behind(replication, replica);
 
-	if (replica->state == REPLICA_IN_STEP || replica->state == REPLICA_CONNECTING) {
-		error_set(text, 0, "the standby at %s cannot save its copy of the state",
-			  label.text);
-		return standby && replica->is_unsaved;
-	}
-
-	bool has_failed = *why;
-
-	if (!has_failed)
-		why = replica->state == REPLICA_BEHIND ?
-			      "it is slow to take them" :
-			      "there is no contact; both need the same secret file";
-	if (standby)
+	if (is_in_contact)
+		error_set(
+			text, 0,
+			"the standby at %s has its copy of the state only in memory: its disk is full or slow",
+			label.text);
+	else if (standby)
 		error_set(text, 0,
 			  "the standby at %s is known to have %" PRIu64 " of %" PRIu64
 			  " changes: %s",
@@ -233,7 +245,7 @@ static bool explain(const struct replication *replication, const struct replica 
 			  "this standby has %" PRIu64
 			  " changes, and gets none from the master at %s: %s",
 			  sequence, label.text, why);
-	return has_failed || (standby ? replica->sequence < sequence : sequence);
+	return true;
 }
 
 void replication_tell_if_behind(struct standby *standby)

@@ -57,6 +57,11 @@ static void remember(struct shared_files *files, const char *name, char *text)
 	free(text);
 }
 
+static char *text_of(const json_t *snapshot)
+{
+	return json_dumps(snapshot, JSON_COMPACT | JSON_ENSURE_ASCII);
+}
+
 size_t shared_files_encode(struct shared_files *files, json_t *snapshots)
 {
 	const char *name;
@@ -64,7 +69,7 @@ size_t shared_files_encode(struct shared_files *files, json_t *snapshots)
 	size_t bytes = 0;
 
 	json_object_foreach(snapshots, name, snapshot) {
-		char *text = json_dumps(snapshot, JSON_COMPACT | JSON_ENSURE_ASCII);
+		char *text = text_of(snapshot);
 
 		bytes += strlen(text);
 		json_put(snapshots, name,
@@ -72,6 +77,17 @@ size_t shared_files_encode(struct shared_files *files, json_t *snapshots)
 		remember(files, name, text);
 	}
 	return bytes;
+}
+
+static bool already_holds(const struct state_file *file, const char *text)
+{
+	json_t *snapshot = state_file_snapshot(file);
+	char *own = text_of(snapshot);
+	bool is_same = !strcmp(own, text);
+
+	free(own);
+	json_decref(snapshot);
+	return is_same;
 }
 
 int shared_files_adopt(struct shared_files *files, const struct store *store, const json_t *deltas,
@@ -90,7 +106,9 @@ int shared_files_adopt(struct shared_files *files, const struct store *store, co
 		if (!text)
 			return error_set(error, -EBADMSG, "its copy of %s is damaged", name);
 
-		int result = state_file_adopt(file, text, error);
+		/* A new connection brings every file, and most need not be saved again. */
+		bool is_news = json_object_get(files->texts, name) || !already_holds(file, text);
+		int result = is_news ? state_file_adopt(file, text, error) : 0;
 
 		remember(files, name, text);
 		if (result)

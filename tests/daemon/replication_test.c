@@ -207,7 +207,7 @@ static void a_standby_with_a_full_disk_keeps_changes_in_memory(void **state)
 
 	store_memory_fail_saves(rig->stores[1], -ENOSPC);
 	grant(rig, 0, 0);
-	assert_int_equal(outside_problems(rig, 0, "standby_behind", "cannot save"), 1);
+	assert_int_equal(outside_problems(rig, 0, "standby_behind", "only in memory"), 1);
 	store_memory_fail_saves(rig->stores[1], 0);
 	rig_run(rig, SECONDS(10));
 	assert_no_problems(rig, 0);

@@ -4,6 +4,7 @@ tests_soak_soak_test_SOURCES = \
 	tests/soak/loops.c tests/soak/loops.h \
 	tests/soak/soak_test.c \
 	tests/soak/storm.c tests/soak/storm.h \
+	tests/soak/tenancy.c tests/soak/tenancy.h \
 	tests/soak/vigil.c tests/soak/vigil.h \
 	tests/soak/world.c tests/soak/world.h
 

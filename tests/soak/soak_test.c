@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "tests/soak/balance.h"
 #include "tests/soak/storm.h"
+#include "tests/soak/tenancy.h"
 
 #ifdef __SANITIZE_ADDRESS__
 enum { USUAL_SEEDS = 50 };
@@ -110,6 +111,7 @@ static void check_recovery(struct world *world)
 		world_fail(world, "the subnet is sound", "%s", why.text);
 	check_hosts(world, rig->ports[master]);
 	check_lock(world, rig->ports[master]);
+	tenancy_check_recovery(world->tenancy, master);
 	if (!manager_status(rig->managers[master]).subnet_up)
 		world_fail(world, "status says up", "manager %u does not", master);
 
@@ -137,11 +139,21 @@ static void bring_up(struct world *world, struct vigil *vigil)
 	vigil_trust_stores(vigil, true);
 }
 
+static void recover(struct world *world, struct vigil *vigil)
+{
+	world_tell(world, "the faults have stopped");
+	rig_run(world->rig, RECOVERY_US);
+	tenancy_confirm_policy(world->tenancy);
+	check_recovery(world);
+	vigil_note_recovery(vigil);
+}
+
 static enum excuse soak(uint64_t seed)
 {
 	struct world world;
 
 	world_create(&world, seed);
+	world.tenancy = tenancy_create(&world);
 
 	struct vigil *vigil = vigil_create(&world);
 	bool hosts_are_off = storm_keep_hosts_off(&world, vigil);
@@ -156,15 +168,15 @@ static enum excuse soak(uint64_t seed)
 		bring_up(&world, vigil);
 	for (uint32_t left = 1 + rng_below(&world.rng, MOST_STORMS); left; left--) {
 		storm_rage(&world, vigil);
-		world_tell(&world, "the faults have stopped");
-		rig_run(world.rig, RECOVERY_US);
-		check_recovery(&world);
-		vigil_note_recovery(vigil);
+		recover(&world, vigil);
 	}
+	if (tenancy_storm(world.tenancy))
+		recover(&world, vigil);
 
 	enum excuse excuse = vigil_excuse(vigil);
 
 	vigil_destroy(vigil);
+	tenancy_destroy(world.tenancy);
 	world_destroy(&world);
 	return excuse;
 }

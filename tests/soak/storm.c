@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "tests/soak/tenancy.h"
 
 enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16, LIFE_ODDS = 10 };
 
@@ -346,6 +347,7 @@ static void return_stale_trunk(struct storm *storm)
 		return;
 	TELL(storm, "unlink %s; then kill every manager, put it in the first MLID and relink it",
 	     LABEL(storm, ends[0]));
+	tenancy_note_fault(storm->world->tenancy, true);
 	lab_unlink(storm->lab, ends[0]);
 	rig_run(storm->rig, SECONDS(1));
 	for (unsigned int which = 0; which < storm->world->manager_count; which++)
@@ -436,6 +438,12 @@ static const struct {
 	{ give_command, 2 },
 };
 
+static bool may_split(void (*fault)(struct storm *storm))
+{
+	return fault != kill_manager && fault != start_manager && fault != fill_disk &&
+	       fault != kill_while_storing && fault != damage_lids;
+}
+
 static void strike(struct storm *storm)
 {
 	uint32_t total = 0;
@@ -445,7 +453,10 @@ static void strike(struct storm *storm)
 		total += faults[i].weight;
 	for (uint32_t lot = below(storm, total); lot >= faults[fault].weight; fault++)
 		lot -= faults[fault].weight;
+	tenancy_stir(storm->world->tenancy);
+	tenancy_note_fault(storm->world->tenancy, may_split(faults[fault].strike));
 	faults[fault].strike(storm);
+	tenancy_note_fault(storm->world->tenancy, false);
 }
 
 static bool has_sent(struct rig *rig, void *sets)
@@ -499,6 +510,7 @@ static void calm_managers(struct storm *storm)
 		if (which == needed || one_in(storm, 2))
 			world_start_manager(storm->world, which);
 	}
+	tenancy_note_fault(storm->world->tenancy, false);
 }
 
 /* To each other, and to a switch that is running. */
@@ -556,6 +568,7 @@ void storm_rage(struct world *world, struct vigil *vigil)
 
 	if (!rng_below(&world->rare, RARE_ODDS)) {
 		TELL(&storm, "lose every trap");
+		tenancy_note_fault(world->tenancy, true);
 		lab_set_noise(storm.lab, NO_INDEX, &(struct lab_noise){ .trap_loss = 1 });
 	}
 	if (!rng_below(&world->rare, RARE_ODDS))

@@ -5,7 +5,9 @@
 
 #include "base/alloc.h"
 #include "tests/soak/loops.h"
+#include "tests/soak/tenancy.h"
 #include "tests/support/lanes.h"
+#include "tests/support/live_change.h"
 
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
@@ -49,6 +51,10 @@ static bool holds_foreign_key(const struct lab *lab, uint32_t port, uint16_t ten
 	for (unsigned int index = lab_pkey_capacity(lab, port); index--;) {
 		uint16_t pkey = lab_pkey(lab, port, index);
 
+		/* tenancy.c judges the keys of live partitions. */
+		if ((pkey & PKEY_BASE_MASK) >= FIRST_LIVE_PKEY &&
+		    (pkey & PKEY_BASE_MASK) != PKEY_DEFAULT)
+			continue;
 		if (pkey & PKEY_BASE_MASK && pkey != PKEY_DEFAULT && pkey != (tenant | PKEY_FULL))
 			return true;
 	}
@@ -353,6 +359,14 @@ static void tell_set(const struct vigil *vigil, const struct lab_set *set)
 		   set->status ? ", refused" : "", result.text);
 }
 
+static void check_live_keys(const struct vigil *vigil, const struct node *node)
+{
+	for (uint32_t port = node->first_port + 1;
+	     node->type != NODE_SWITCH && port <= node->first_port + node->port_count; port++)
+		if (!vigil->ports[port].was_twin)
+			tenancy_check_port(vigil->world->tenancy, port);
+}
+
 static void on_set(void *context, const struct lab_set *set)
 {
 	struct vigil *vigil = context;
@@ -367,6 +381,8 @@ static void on_set(void *context, const struct lab_set *set)
 	if (vigil->world->routing_vls > 1 && bears_on_lanes(vigil, set))
 		check_lanes(vigil, set);
 	check_tenants(vigil, set->node);
+	if (set->attribute == UMAD_SM_ATTR_PKEY_TABLE)
+		check_live_keys(vigil, &vigil->topology->nodes[set->node]);
 }
 
 struct vigil *vigil_create(struct world *world)

@@ -317,6 +317,7 @@ void world_start_manager(struct world *world, unsigned int which)
 	world_tell(world, "start manager %u at %s, with priority %u and engine %s", which,
 		   WORLD_LABEL(world, world->manager_ports[which]), world->priorities[which],
 		   world->engine);
+	world->starts[which]++;
 	if (rig_try_start(world->rig, which, world->manager_ports[which], &files, &error))
 		world_fail(world, "a manager starts", "%s", error.text);
 	free(options);

@@ -22,6 +22,8 @@ struct world {
 	unsigned int manager_count;
 	uint32_t manager_ports[RIG_MANAGERS];
 	unsigned int priorities[RIG_MANAGERS];
+	unsigned int starts[RIG_MANAGERS];
+	struct tenancy *tenancy; /* the soak sets it */
 
 	uint16_t *tenants; /* by port: the P_Key of its tenant, or 0 */
 	char *partitions;
