@@ -61,6 +61,13 @@ BUGS = {
     "no-reregister": (
         "sm/attributes/port_settings.c", "info.client_reregister = is_to_rejoin(intent, port);",
         "info.client_reregister = false;"),
+    "no-wait-for-standby": (
+        "sm/replication/master.c", "confirmed = MIN(confirmed, standby->sequence);", "continue;"),
+    "no-fetch": (
+        "sm/replication/master.c", "\tif (is_ahead(standby)) {", "\tif (false) {"),
+    "limited-becomes-full": (
+        "conf/partitions.c", "(uint8_t)(is_added ? membership : MEMBER_NONE)",
+        "(uint8_t)(is_added ? MAX(membership, MEMBER_FULL) : MEMBER_NONE)"),
     "mute-not-retried": (
         "sm/access/session.c", "\tnote_response(session, RESPONSE_ON_RECOGNITION);\n", ""),
 }
