@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/large_file.h"
 #include "base/text.h"
 
 enum { CHUNK_BYTES = 1 << 15 };
@@ -269,7 +270,7 @@ int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context,
 int lines_read_with(const char *path, uint64_t max_bytes, const struct line_parser *parser,
 		    struct error *error)
 {
-	FILE *file = strcmp(path, "-") != 0 ? fopen(path, "re") : stdin;
+	FILE *file = strcmp(path, "-") != 0 ? large_file_open(path) : stdin;
 
 	if (!file)
 		return error_set(error, -errno, "%s: %m", path);

@@ -7,6 +7,7 @@ libbase_a_SOURCES = \
 	base/directories.c base/directories.h \
 	base/error.c base/error.h \
 	base/hash.h \
+	base/large_file.c base/large_file.h \
 	base/lines.c base/lines.h \
 	base/json.c base/json.h \
 	base/log.c base/log.h \

@@ -38,6 +38,7 @@ FABRICS = {
 BUILD = Path(os.environ.get("IBSM_BUILD", Path(__file__).parent.parent / "build")).resolve()
 SCRATCH = Path(tempfile.mkdtemp(prefix="ibsm-bench."))
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 os.environ["PATH"] = f"{BUILD}:{os.environ['PATH']}:/usr/sbin"
 
 
@@ -48,6 +49,8 @@ class Run:
     cpu_seconds: float
     peak_megabytes: float
     output: str
+    status: int
+    errors: str
 
 
 def new_folder() -> Path:
@@ -89,7 +92,8 @@ def run(command: Command, timeout: float = 900, statuses: Sequence[int] = (0,)) 
         errors.seek(0)
         if child.returncode not in statuses:
             sys.exit(f"{words}: status {child.returncode}\n{errors.read()[-2000:]}")
-        return Run(seconds, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024, output.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024, output.read(),
+                   child.returncode, errors.read())
 
 
 @contextlib.contextmanager
@@ -139,6 +143,27 @@ def seconds_between(log: str, first: str, last: str) -> float:
             sys.exit(f"OpenSM did not log '{text}'")
         return datetime.datetime.strptime(f"2000 {line[1]}", "%Y %b %d %H:%M:%S %f")
     return (moment(last) - moment(first)).total_seconds()
+
+
+def torus_conf(dump: Path, lengths: Sequence[Union[int, str]]) -> Path:
+    """The hints without which OpenSM finds no torus of three dimensions."""
+    guids = {name: guid for guid, name in
+             re.findall(r'^Switch.*"S-(\w+)".*"sw-([\d-]+)"', dump.read_text(), re.MULTILINE)}
+    lines = ["torus {} {} {}".format(*lengths)]
+    for axis, neighbour in (("x", "1-0-0"), ("y", "0-1-0"), ("z", "0-0-1")):
+        lines.append(f"{axis}p_link 0x{guids['0-0-0']} 0x{guids[neighbour]}")
+    path = new_folder() / "torus-2QoS.conf"
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def opensm_engine_seconds(dump: Path, engine: str, *options: str,
+                          timeout: float = 900) -> Optional[float]:
+    """On ibsim, from the start of OpenSM's engine to its full tables. None if it gives up."""
+    with ibsim(dump) as simulator:
+        log = opensm(simulator, "-D", "0x07", "-R", engine, *options, timeout=timeout).output
+    done = f"{engine} tables configured on all switches"
+    return seconds_between(log, f"building routing with '{engine}'", done) if done in log else None
 
 
 def median(measure: Callable[[], float], runs: int = 3) -> float:

@@ -2,7 +2,6 @@ noinst_LIBRARIES += libfabric.a
 libfabric_a_SOURCES = \
 	fabric/dump/draft.c fabric/dump/draft.h \
 	fabric/dump/dump.h \
-	fabric/dump/large_file.c fabric/dump/large_file.h \
 	fabric/dump/plan_columns.c fabric/dump/plan_columns.h \
 	fabric/dump/plan.h fabric/dump/read_plan.c \
 	fabric/dump/port_rows.c fabric/dump/port_rows.h \
@@ -22,6 +21,7 @@ libfabric_a_SOURCES = \
 	fabric/names.c fabric/names.h \
 	fabric/next_hops.c fabric/next_hops.h \
 	fabric/node_set.c fabric/node_set.h \
+	fabric/same_cable.h \
 	fabric/table_column.c fabric/table_column.h \
 	fabric/tables.c fabric/tables.h \
 	fabric/topology_merge.c fabric/topology_merge.h \

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/large_file.h"
 #include "fabric/dump/dump.h"
-#include "fabric/dump/large_file.h"
 #include "fabric/dump/table_draft.h"
 
 enum { PAGE_LINE_BYTES = 64 + NODE_DESCRIPTION_BYTES };

@@ -8,10 +8,9 @@
 #include "routing/engines/general/shortest.h"
 #include "routing/engines/registry.h"
 
-static int route_lash(const struct routing_input *in, struct tables *out, struct error *why)
+static int route_trees(struct tree_set *tree_set, struct tables *out, struct error *why)
 {
 	const struct layer_rules rules = { .reversible = true };
-	struct tree_set *tree_set = tree_set_create(in, TREE_PER_SWITCH);
 	int status = shortest_route_hosts(tree_set, NULL);
 
 	if (!status) {
@@ -24,6 +23,16 @@ static int route_lash(const struct routing_input *in, struct tables *out, struct
 		if (!status)
 			error_set(why, 0, "its paths are not balanced, for that needs more VLs");
 	}
+	return status;
+}
+
+static int route_lash(const struct routing_input *in, struct tables *out, struct error *why)
+{
+	struct tree_set *tree_set = tree_set_create(in, TREE_PER_SWITCH);
+	int status = layers_check_shortest(tree_set, why);
+
+	if (!status)
+		status = route_trees(tree_set, out, why);
 	tree_set_destroy(tree_set);
 	return status;
 }

@@ -30,22 +30,31 @@ static int route_sssp(const struct routing_input *in, struct tables *out, struct
 	return status;
 }
 
+/* SLs that are right for replies too are preferred, but need more VLs. */
+static int write_in_layers(const struct tree_set *tree_set, struct tables *out, struct error *why)
+{
+	int status = layers_write(tree_set, &(struct layer_rules){ .reversible = true }, out, why);
+
+	if (status != -ENOTSUP || plan_vl_budget(tree_set) == 1)
+		return status;
+	status = layers_write(tree_set, &(struct layer_rules){ 0 }, out, why);
+	if (!status)
+		plan_remark_one_way(why);
+	return status;
+}
+
 static int route_dfsssp(const struct routing_input *in, struct tables *out, struct error *why)
 {
 	if (large_tree_route(in, out, why))
 		return 0;
 
 	struct tree_set *tree_set = tree_set_create(in, TREE_PER_LID);
-	int status = find_paths(tree_set);
+	int status = layers_check_shortest(tree_set, why);
 
 	if (!status)
-		status = layers_write(tree_set, &(struct layer_rules){ .reversible = true }, out,
-				      why);
-	if (status == -ENOTSUP) {
-		status = layers_write(tree_set, &(struct layer_rules){ 0 }, out, why);
-		if (!status)
-			plan_remark_one_way(why);
-	}
+		status = find_paths(tree_set);
+	if (!status)
+		status = write_in_layers(tree_set, out, why);
 	tree_set_destroy(tree_set);
 	return status;
 }

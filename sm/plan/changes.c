@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "fabric/same_cable.h"
+
 struct comparison {
 	struct subnet *subnet;
 	struct link_damping *damping;
@@ -22,24 +24,6 @@ static void report_link(struct comparison *comparison, const struct topology *to
 				    .peer = topology_place(topology, peer) },
 		    "the link between %s and %s %s", topology_label(topology, port).text,
 		    topology_label(topology, peer).text, what);
-}
-
-/* The same cable in the other topology, or NO_INDEX. node is its node there. */
-static uint32_t same_cable(const struct topology *topology, uint32_t port,
-			   const struct topology *other, uint32_t node)
-{
-	uint8_t number = topology->ports[port].number;
-
-	if (node == NO_INDEX || number > other->nodes[node].port_count)
-		return NO_INDEX;
-	uint32_t counterpart = other->nodes[node].first_port + number,
-		 peer = other->ports[counterpart].peer;
-
-	return peer != NO_INDEX &&
-			       same_place(topology_place(other, peer),
-					  topology_place(topology, topology->ports[port].peer)) ?
-		       counterpart :
-		       NO_INDEX;
 }
 
 /* Each cable is told once, from its switch end. */

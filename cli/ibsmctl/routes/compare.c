@@ -9,10 +9,50 @@
 #include "conf/values.h"
 #include "routing/engines/registry.h"
 
-/* The engine's own tables, with no fallback, whatever the verifier makes of them. */
-static json_t *try_engine(const struct routing_engine *engine, const struct routing_input *input,
-			  const struct job_list *jobs)
+/* Many engines make the same tables, so the first and the latest are kept with their judgements. */
+struct judged {
+	const struct tables *tables;
+	json_t *judgement;
+};
+
+struct comparison {
+	const struct routing_input *input;
+	const struct job_list *jobs;
+	struct judged first, latest;
+};
+
+static bool is_judgement_of(const struct judged *judged, const struct tables *tables)
 {
+	return judged->tables && !judged->tables->plan && !tables->plan &&
+	       !memcmp(judged->tables->ports, tables->ports,
+		       (size_t)tables->topology->switch_count * tables->stride);
+}
+
+static void judged_clear(struct judged *judged)
+{
+	tables_unref(judged->tables);
+	json_decref(judged->judgement);
+}
+
+static json_t *judge(struct comparison *comparison, const struct tables *tables)
+{
+	struct judged *judged = comparison->first.tables ? &comparison->latest : &comparison->first;
+
+	if (is_judgement_of(&comparison->first, tables))
+		return comparison->first.judgement;
+	if (!is_judgement_of(judged, tables)) {
+		judged_clear(judged);
+		*judged = (struct judged){ tables_ref(tables), json_object() };
+		judgement_add(judged->judgement, tables, comparison->input->options);
+		job_judgement_add(judged->judgement, tables, comparison->jobs);
+	}
+	return judged->judgement;
+}
+
+/* The engine's own tables, with no fallback, whatever the verifier makes of them. */
+static json_t *try_engine(struct comparison *comparison, const struct routing_engine *engine)
+{
+	const struct routing_input *input = comparison->input;
 	struct tables *tables = tables_create_unfilled(input->topology);
 	json_t *row = json_pack("{s:s}", "name", engine->name);
 	const struct routing_engine *chosen;
@@ -26,10 +66,8 @@ static json_t *try_engine(const struct routing_engine *engine, const struct rout
 	json_put_text(row, "engine", chosen->name);
 	json_put_flag(row, "declined", declined);
 	json_put_text(row, "reason", why.text);
-	if (!declined) {
-		judgement_add(row, tables, input->options);
-		job_judgement_add(row, tables, jobs);
-	}
+	if (!declined)
+		json_object_update(row, judge(comparison, tables));
 	tables_unref(tables);
 	return row;
 }
@@ -56,18 +94,23 @@ static json_t *route_for_jobs(const struct routing_input *input, const struct jo
 static void try_engines(const struct invocation *call, const struct routing_input *input,
 			const struct job_list *jobs, json_t *rows)
 {
-	if (!option_given(call, "engine")) {
+	struct comparison comparison = { .input = input, .jobs = jobs };
+
+	if (option_given(call, "engine")) {
+		char *names = xstrdup(input->options->engines), *rest = names;
+
+		for (const char *name; (name = value_next_item(&rest, ", \t"));)
+			json_array_append_new(rows,
+					      try_engine(&comparison, routing_engine_find(name)));
+		free(names);
+	} else {
 		for (size_t i = 0; routing_engines[i]; i++)
 			if (routing_engines[i] != &file_engine || input->options->tables_file)
 				json_array_append_new(rows,
-						      try_engine(routing_engines[i], input, jobs));
-		return;
+						      try_engine(&comparison, routing_engines[i]));
 	}
-	char *names = xstrdup(input->options->engines), *rest = names;
-
-	for (const char *name; (name = value_next_item(&rest, ", \t"));)
-		json_array_append_new(rows, try_engine(routing_engine_find(name), input, jobs));
-	free(names);
+	judged_clear(&comparison.first);
+	judged_clear(&comparison.latest);
 }
 
 static const char *describe_verdict(const json_t *row)

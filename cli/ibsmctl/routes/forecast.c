@@ -5,28 +5,13 @@
 #include "base/alloc.h"
 #include "cli/ibsmctl/phrases.h"
 #include "cli/ibsmctl/routes/judgement.h"
+#include "fabric/same_cable.h"
+#include "fabric/table_column.h"
+#include "routing/graph/wiring.h"
 #include "routing/quality/analysis.h"
 #include "routing/transition/transition.h"
 
 enum { HOSTS_SHOWN = 10 };
-
-static uint32_t same_port(const struct topology *from, uint32_t port, const struct topology *to)
-{
-	return topology_find_port(to, topology_node_of(from, port)->guid, from->ports[port].number);
-}
-
-bool forecast_is_new_cable(const struct topology *before, const struct topology *after,
-			   uint32_t port)
-{
-	uint32_t peer = after->ports[port].peer;
-
-	if (peer == NO_INDEX || peer < port)
-		return false;
-
-	uint32_t near = same_port(after, port, before), far = same_port(after, peer, before);
-
-	return near == NO_INDEX || far == NO_INDEX || before->ports[near].peer != far;
-}
 
 static json_t *list_hosts_only_in(const struct topology *topology, const struct topology *other)
 {
@@ -57,7 +42,11 @@ static uint32_t count_added_cables(const struct topology *before, const struct t
 	uint32_t count = 0;
 
 	for (uint32_t port = 0; port < after->port_count; port++)
-		count += forecast_is_new_cable(before, after, port);
+		count += after->ports[port].peer != NO_INDEX && after->ports[port].peer >= port &&
+			 same_cable(
+				 after, port, before,
+				 topology_find_node(before, topology_node_of(after, port)->guid)) ==
+				 NO_INDEX;
 	return count;
 }
 
@@ -87,6 +76,9 @@ static void add_entries(json_t *forecast, const struct tables *old, const struct
 		for (unsigned int first = 0; first < new->stride; first += LFT_BLOCK_LIDS) {
 			uint64_t earlier = entries;
 
+			if (!memcmp(tables_row(old, at) + first, tables_row(new, at) + first,
+				    LFT_BLOCK_LIDS))
+				continue;
 			for (unsigned int lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
 				if (tables_row(old, at)[lid] == tables_row(new, at)[lid])
 					continue;
@@ -103,45 +95,32 @@ static void add_entries(json_t *forecast, const struct tables *old, const struct
 	json_put_count(forecast, "blocks_changed", blocks);
 }
 
-static bool takes_another_way(const struct tables *old, const struct tables *new, uint32_t at,
-			      unsigned int lid)
-{
-	for (unsigned int hop = 0; at != NO_INDEX && hop < ROUTE_MAX_HOPS; hop++) {
-		const struct node *node = topology_switch(new->topology, at);
-		unsigned int port = tables_port(new, at, lid);
-
-		if (port != tables_port(old, at, lid))
-			return true;
-		at = port > node->port_count ?
-			     NO_INDEX :
-			     topology_peer_switch(new->topology, node->first_port + port);
-	}
-	return false;
-}
-
 /* A host counts with its first LID, as in loads. */
 static uint64_t count_moved_pairs(const struct tables *old, const struct tables *new,
 				  const bool *changed)
 {
-	const struct topology *topology = new->topology;
-	uint32_t *hosts = xcalloc(topology->switch_count, sizeof(*hosts));
+	struct wiring *wiring = wiring_create(new->topology, 1);
+	struct table_column *column = table_column_create(new, SWITCHES_WITH_HOSTS);
+	bool *is_moved = xcalloc(wiring->switch_count + 1, sizeof(*is_moved));
 	uint64_t pairs = 0;
 
-	for (uint32_t i = 0; i < topology->end_port_count; i++)
-		if (topology_is_host(topology, topology->end_ports[i]) &&
-		    topology_peer_switch(topology, topology->end_ports[i]) != NO_INDEX)
-			hosts[topology_peer_switch(topology, topology->end_ports[i])]++;
-	for (uint32_t i = 0; i < topology->end_port_count; i++) {
-		uint32_t port = topology->end_ports[i];
-		unsigned int lid = topology->ports[port].lid;
-
-		if (!topology_is_host(topology, port) || lid > topology->top_lid || !changed[lid])
+	for (unsigned int lid = 1; lid <= new->topology->top_lid; lid++) {
+		if (!changed[lid] || !wiring_is_first_host_lid(wiring, lid))
 			continue;
-		for (uint32_t at = 0; at < topology->switch_count; at++)
-			if (hosts[at] && takes_another_way(old, new, at, lid))
-				pairs += hosts[at] - (at == topology_peer_switch(topology, port));
+		table_column_read(column, lid);
+		for (uint32_t i = column->hops.count; i--;) {
+			uint32_t at = column->hops.order[i];
+
+			is_moved[at] = (column->ports[at] != tables_row(old, at)[lid]) |
+				       is_moved[column->hops.next[at]];
+			pairs += is_moved[at] ?
+					 wiring->switches[at].hosts - (at == column->target) :
+					 0;
+		}
 	}
-	free(hosts);
+	free(is_moved);
+	table_column_destroy(column);
+	wiring_destroy(wiring);
 	return pairs;
 }
 

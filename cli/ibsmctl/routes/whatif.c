@@ -14,6 +14,7 @@
 #include "cli/ibsmctl/source.h"
 #include "fabric/lids.h"
 #include "routing/verify/verify.h"
+#include "sm/plan/topology_change.h"
 #include "sm/policy/routing_options.h"
 
 static int remove_cable(const struct source *source, const char *node, const char *number,
@@ -101,15 +102,6 @@ static struct topology *keep_reachable(const struct source *source, const struct
 	return reachable;
 }
 
-static bool has_new_cables(const struct topology *before, const struct topology *after)
-{
-	for (uint32_t port = 0; port < after->port_count; port++)
-		if (topology_joins_switches(after, port) &&
-		    forecast_is_new_cable(before, after, port))
-			return true;
-	return false;
-}
-
 static int load_new_config(const char *path, const struct config **config)
 {
 	struct error error;
@@ -143,7 +135,7 @@ static int rehearse(const struct invocation *call, const struct source *source,
 	struct routing_result result;
 
 	/* As in the daemon, new cables between switches get their share of the routes. */
-	if (has_new_cables(source->topology, reachable))
+	if (topology_change_find(source->topology, reachable).gained)
 		request.goal = ROUTING_HEAL;
 	if (config && (apply_lmc(&config->options, reachable) ||
 		       !routing_options_alike(&options, &source->routing)))

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "routing/engines/general/ordering.h"
 #include "routing/engines/general/plan.h"
+#include "routing/engines/general/shortest.h"
 #include "routing/graph/cdg.h"
 
 /* What a layer has answered about a turn. One that was refused is not asked for again. */
@@ -276,6 +277,21 @@ static int sort_paths_somehow(struct sorter *sorter, unsigned int most_layers)
 	return status == -ENOTSUP ? sort_paths(sorter, most_layers, NULL) : status;
 }
 
+static int refuse(const struct tree_set *tree_set, unsigned int vls, struct error *why)
+{
+	char need[64];
+
+	snprintf(need, sizeof(need), "its paths need at least %u VLs", vls);
+	return plan_refuse(tree_set, need, why);
+}
+
+int layers_check_shortest(struct tree_set *tree_set, struct error *why)
+{
+	return plan_vl_budget(tree_set) == 1 && shortest_must_loop(tree_set) ?
+		       refuse(tree_set, 2, why) :
+		       0;
+}
+
 int layers_write(const struct tree_set *tree_set, const struct layer_rules *rules,
 		 struct tables *out, struct error *why)
 {
@@ -289,15 +305,10 @@ int layers_write(const struct tree_set *tree_set, const struct layer_rules *rule
 	index_turns(&sorter);
 	int status = sort_paths_somehow(&sorter, plan_vl_budget(tree_set) / sorter.lanes);
 
-	if (status == -ENOTSUP) {
-		char need[64];
-
-		snprintf(need, sizeof(need), "its paths need at least %u VLs",
-			 (sorter.most_layers + 1) * sorter.lanes);
-		plan_refuse(tree_set, need, why);
-	} else if (!status) {
+	if (status == -ENOTSUP)
+		refuse(tree_set, (sorter.most_layers + 1) * sorter.lanes, why);
+	else if (!status)
 		write_tables(&sorter, out);
-	}
 	free(sorter.columns);
 	free(sorter.rows);
 	free(sorter.pending);

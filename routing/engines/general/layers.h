@@ -16,6 +16,9 @@ struct layer_rules {
 	const uint8_t *link_classes; /* with it; as in struct vl_scheme */
 };
 
+/* For an engine that has yet to find its shortest paths: -ENOTSUP if they are sure not to fit. */
+int layers_check_shortest(struct tree_set *tree_set, struct error *why);
+
 /* Writes the tables and their plan, or gives -ENOTSUP if the VLs run out. */
 int layers_write(const struct tree_set *tree_set, const struct layer_rules *rules,
 		 struct tables *out, struct error *why);

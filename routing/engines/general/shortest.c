@@ -5,9 +5,11 @@
 #include "base/alloc.h"
 #include "routing/engines/general/ordering.h"
 #include "routing/engines/general/prices.h"
+#include "routing/graph/cdg.h"
 
 enum {
 	LONG_LINK_HOPS = 8,
+	SAMPLED_SINKS = 32,
 	/* Little, since shortest paths leave later passes little to improve. */
 	SPARE_WORK = 20 * 1000 * 1000,
 };
@@ -30,6 +32,7 @@ struct queue {
 struct ways {
 	struct tree_set *tree_set;
 	const bool *is_long;
+	uint16_t *far_ends; /* by link */
 	uint32_t sink;
 	uint32_t *hops;	 /* by switch */
 	uint32_t *order; /* the switches that reach the sink, nearest first */
@@ -49,17 +52,21 @@ static void ways_init(struct ways *ways, struct tree_set *tree_set, const bool *
 		.is_long = is_long,
 		.sink = NO_INDEX,
 		.hops = xcalloc(switch_count, sizeof(*ways->hops)),
-		.order = xcalloc(switch_count, sizeof(*ways->order)),
+		.far_ends = xcalloc(tree_set->graph->link_count, sizeof(*ways->far_ends)),
+		.order = xcalloc(switch_count + 1, sizeof(*ways->order)),
 		.steps = xcalloc(tree_set->graph->link_count, sizeof(*ways->steps)),
 		.steps_end = xcalloc(switch_count, sizeof(*ways->steps_end)),
 		.costs = xcalloc(switch_count, sizeof(*ways->costs)),
 	};
+	for (uint32_t link = 0; link < tree_set->graph->link_count; link++)
+		ways->far_ends[link] = (uint16_t)tree_set->graph->links[link].to;
 	for (size_t i = 0; i < ARRAY_SIZE(ways->queues); i++)
 		ways->queues[i].entries = xcalloc(switch_count, sizeof(struct waiting));
 }
 
 static void ways_clear(struct ways *ways)
 {
+	free(ways->far_ends);
 	free(ways->hops);
 	free(ways->order);
 	free(ways->steps);
@@ -84,27 +91,49 @@ static const struct waiting *take_nearest(struct ways *ways)
 	return best ? &best->entries[best->head++] : NULL;
 }
 
-static void find_ways(struct ways *ways, uint32_t sink)
+/* Where all links are equally long, the order itself is the queue, and no branch is needed. */
+static void search_breadth_first(struct ways *ways)
+{
+	const struct ways own = *ways;
+	const struct graph_switch *switches = own.tree_set->graph->switches;
+	uint32_t step_count = 0, reached = 1;
+
+	own.order[0] = own.sink;
+	for (uint32_t place = 0; place < reached; place++) {
+		uint32_t at = own.order[place], own_hops = own.hops[at];
+		uint32_t link = switches[at].first_link, end = link + switches[at].link_count;
+
+		for (; link < end; link++) {
+			uint32_t next = own.far_ends[link], hops = own.hops[next];
+
+			own.hops[next] = MIN(hops, own_hops + 1);
+			own.order[reached] = next;
+			reached += hops == NO_INDEX;
+			own.steps[step_count] = (struct step){ link, next };
+			step_count += hops < own_hops;
+		}
+		own.steps_end[place] = step_count;
+	}
+	ways->reached = reached;
+}
+
+static void search_with_long_links(struct ways *ways)
 {
 	const struct graph *graph = ways->tree_set->graph;
-	const struct waiting *nearest = &(struct waiting){ sink, 0 };
-	uint32_t *hops = memset(ways->hops, 0xff, graph->switch_count * sizeof(*hops));
-	uint32_t step_count = 0;
+	const struct waiting *nearest = &(struct waiting){ ways->sink, 0 };
+	uint32_t *hops = ways->hops, step_count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways->queues); i++)
 		ways->queues[i].head = ways->queues[i].tail = 0;
-	ways->sink = sink;
-	ways->reached = hops[sink] = 0;
-	for (; nearest; nearest = take_nearest(ways)) {
+	for (ways->reached = 0; nearest; nearest = take_nearest(ways)) {
 		uint32_t at = nearest->at, own_hops = nearest->hops;
 
 		if (own_hops != hops[at])
 			continue;
 		GRAPH_FOR_EACH_LINK(link, graph, at) {
-			bool is_long = ways->is_long && ways->is_long[link];
-			uint32_t next = graph->links[link].to,
-				 length = is_long ? LONG_LINK_HOPS : 1;
-			struct queue *queue = &ways->queues[is_long];
+			uint32_t next = ways->far_ends[link];
+			uint32_t length = ways->is_long[link] ? LONG_LINK_HOPS : 1;
+			struct queue *queue = &ways->queues[ways->is_long[link]];
 
 			if (hops[next] > own_hops + length) {
 				hops[next] = own_hops + length;
@@ -117,6 +146,14 @@ static void find_ways(struct ways *ways, uint32_t sink)
 		ways->order[ways->reached] = at;
 		ways->steps_end[ways->reached++] = step_count;
 	}
+}
+
+static void find_ways(struct ways *ways, uint32_t sink)
+{
+	memset(ways->hops, 0xff, ways->tree_set->graph->switch_count * sizeof(*ways->hops));
+	ways->hops[sink] = 0;
+	ways->sink = sink;
+	(ways->is_long ? search_with_long_links : search_breadth_first)(ways);
 }
 
 /* With the link below the bits of the cost, one integer minimum finds both. */
@@ -194,6 +231,45 @@ void shortest_route_management(struct tree_set *tree_set, const bool *is_long)
 void shortest_route_plainly(struct tree_set *tree_set)
 {
 	build_plainly(tree_set, NULL, false);
+}
+
+/* By switch: its link toward the sink, if just one lies on a shortest path. Otherwise NO_INDEX. */
+static void list_only_steps(const struct ways *ways, uint32_t *only_steps)
+{
+	memset(only_steps, 0xff, ways->tree_set->graph->switch_count * sizeof(*only_steps));
+	for (uint32_t place = 1; place < ways->reached; place++)
+		if (ways->steps_end[place] == ways->steps_end[place - 1] + 1)
+			only_steps[ways->order[place]] =
+				ways->steps[ways->steps_end[place - 1]].link;
+}
+
+bool shortest_must_loop(struct tree_set *tree_set)
+{
+	const struct graph *graph = tree_set->graph;
+	uint32_t *only_steps = xcalloc(graph->switch_count, sizeof(*only_steps));
+	struct cdg *cdg = cdg_create(graph->link_count);
+	struct ways ways;
+
+	ways_init(&ways, tree_set, NULL);
+	for (uint32_t sink = 0; sink < graph->switch_count;
+	     sink += howmany(graph->switch_count, SAMPLED_SINKS)) {
+		if (!graph->switches[sink].host_count)
+			continue;
+		find_ways(&ways, sink);
+		list_only_steps(&ways, only_steps);
+		for (uint32_t at = 0; at < graph->switch_count; at++)
+			if (only_steps[at] != NO_INDEX &&
+			    only_steps[graph->links[only_steps[at]].to] != NO_INDEX)
+				cdg_load(cdg, only_steps[at],
+					 only_steps[graph->links[only_steps[at]].to], 1);
+	}
+
+	bool loops = !cdg_sort(cdg);
+
+	ways_clear(&ways);
+	cdg_destroy(cdg);
+	free(only_steps);
+	return loops;
 }
 
 void shortest_detour_management(struct tree_set *tree_set)

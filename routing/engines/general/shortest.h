@@ -20,4 +20,10 @@ void shortest_detour_management(struct tree_set *tree_set);
 /* Builds every tree from each switch's first way. That balances badly, but takes few turns. */
 void shortest_route_plainly(struct tree_set *tree_set);
 
+/*
+ * A quick look at a few sinks. True if the paths that have no shortest alternative close a credit
+ * loop, so that no choice of shortest paths is safe on one VL. False proves nothing.
+ */
+bool shortest_must_loop(struct tree_set *tree_set);
+
 #endif

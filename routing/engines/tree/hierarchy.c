@@ -1,6 +1,7 @@
 #include "routing/engines/tree/hierarchy.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "routing/engines/tree/hosts.h"
@@ -301,32 +302,46 @@ void hierarchy_destroy(struct hierarchy *hierarchy)
 	free(hierarchy);
 }
 
-static bool share_a_top(const struct hierarchy *hierarchy, uint32_t one, uint32_t other)
-{
-	for (uint32_t word = 0; word < hierarchy->cone_words; word++)
-		if (hierarchy_cone(hierarchy, one)[word] & hierarchy_cone(hierarchy, other)[word])
-			return true;
-	return false;
-}
+#define FOR_EACH_MEMBER(member, set, words)                                                      \
+	for (uint32_t word_ = 0; word_ < (words); word_++)                                       \
+		for (uint64_t rest_ = (set)[word_], member;                                      \
+		     rest_ &&                                                                    \
+		     ((member) = (uint64_t)word_ * 64 + (uint64_t)__builtin_ctzll(rest_), true); \
+		     rest_ &= rest_ - 1)
 
-/* Of the host pairs, those that have no switch above them both. */
+/* Of the host pairs on different switches, the share that have no switch above them both. */
 static double share_apart(const struct hierarchy *hierarchy)
 {
 	const struct graph *graph = hierarchy->graph;
 	const struct graph_switch *switches = graph->switches;
-	uint64_t pairs = 0, apart = 0;
+	size_t words = howmany(graph->switch_count, 64);
+	/* Sets of switches with hosts: those below each top, and those that share a top with one.
+	 */
+	uint64_t *below = xcalloc(hierarchy->top_count * words, sizeof(*below));
+	uint64_t *together = xcalloc(words, sizeof(*together)), pairs = 0, joined = 0;
+	uint32_t *totals = graph_count_component_hosts(graph);
 
-	for (uint32_t one = 0; one < graph->switch_count; one++) {
-		for (uint32_t other = 0; switches[one].host_count && other < one; other++) {
-			uint32_t count = switches[one].host_count * switches[other].host_count;
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		FOR_EACH_MEMBER(top, hierarchy_cone(hierarchy, at), hierarchy->cone_words)
+	below[top * words + at / 64] |= (uint64_t)(switches[at].host_count > 0) << at % 64;
+	for (uint32_t at = 0; at < graph->switch_count; at++) {
+		uint64_t hosts = switches[at].host_count;
 
-			if (!count || switches[one].component != switches[other].component)
-				continue;
-			pairs += count;
-			apart += share_a_top(hierarchy, one, other) ? 0 : count;
-		}
+		if (!hosts)
+			continue;
+		memset(together, 0, words * sizeof(*together));
+		FOR_EACH_MEMBER(top, hierarchy_cone(hierarchy, at), hierarchy->cone_words)
+		for (size_t word = 0; word < words; word++)
+			together[word] |= below[top * words + word];
+		FOR_EACH_MEMBER(other, together, words)
+		if (other != at && switches[other].component == switches[at].component)
+			joined += hosts * switches[other].host_count;
+		pairs += hosts * (totals[switches[at].component] - hosts);
 	}
-	return pairs ? (double)apart / (double)pairs : 0;
+	free(below);
+	free(together);
+	free(totals);
+	return pairs ? (double)(pairs - joined) / (double)pairs : 0;
 }
 
 int hierarchy_check_tree(const struct hierarchy *hierarchy, struct error *why)

@@ -1,7 +1,9 @@
 #include "routing/engines/tree/loads.h"
 
-#include "base/alloc.h"
 #include <math.h>
+
+#include "base/alloc.h"
+#include "routing/turns/column.h"
 
 /* LIDs that are followed together, so that the tables are read along their rows. */
 enum { STRIP = 128 };
@@ -150,7 +152,23 @@ static void list_sources(struct map *map)
 	free(listed);
 }
 
-uint32_t *loads_count(const struct graph *graph, const struct tables *tables, int threads)
+static uint32_t *count_by_columns(const struct graph *graph, const struct tables *tables,
+				  int threads)
+{
+	struct wiring *wiring = wiring_create(graph->topology, (unsigned int)threads);
+	uint32_t *by_slot = columns_count_loads(wiring, tables, FIRST_LID);
+	uint32_t *loads = xcalloc(graph->link_count, sizeof(*loads));
+
+	for (uint32_t link = 0; link < graph->link_count; link++)
+		loads[link] = by_slot[wiring_slot(wiring, graph->links[link].from,
+						  graph->links[link].port)];
+	free(by_slot);
+	wiring_destroy(wiring);
+	return loads;
+}
+
+static uint32_t *count_by_strips(const struct graph *graph, const struct tables *tables,
+				 int threads)
 {
 	uint32_t *loads = xcalloc(graph->link_count, sizeof(*loads));
 	uint16_t *lids = loads_list_lids(graph);
@@ -179,6 +197,17 @@ uint32_t *loads_count(const struct graph *graph, const struct tables *tables, in
 	free(map.first_ports);
 	free(lids);
 	return loads;
+}
+
+/* Strips are quicker where the first hop brings all routes together, as it does in a tree. */
+uint32_t *loads_count(const struct graph *graph, const struct tables *tables, int threads)
+{
+	uint32_t with_hosts = 0;
+
+	for (uint32_t at = 0; at < graph->switch_count; at++)
+		with_hosts += graph->switches[at].host_count > 0;
+	return (4 * with_hosts > 3 * graph->switch_count ? count_by_columns :
+							   count_by_strips)(graph, tables, threads);
 }
 
 /* Routes come in lots that one entry carries, so the links cannot share them out exactly. */

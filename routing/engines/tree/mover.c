@@ -35,7 +35,7 @@ struct junction {
 /* An entry whose traffic crosses the link to relieve. */
 struct feeder {
 	uint16_t at, lid;
-	uint16_t hops; /* before that link */
+	uint32_t hops; /* before that link */
 };
 
 struct mover {
@@ -95,7 +95,7 @@ static uint32_t count_senders(struct mover *mover, uint32_t exit, uint32_t lid, 
 	}
 	if (senders && hops != NO_INDEX)
 		*ARRAY_PUSH(mover->feeders, mover->feeder_count, mover->feeder_capacity) =
-			(struct feeder){ (uint16_t)at, (uint16_t)lid, (uint16_t)hops };
+			(struct feeder){ (uint16_t)at, (uint16_t)lid, hops };
 	return senders;
 }
 
@@ -224,13 +224,14 @@ static size_t gather(struct feeder *feeders, size_t count, unsigned int hops)
 {
 	size_t gathered = 0;
 
+	/* Any other feeder changes places with itself, which spares a branch. */
 	for (size_t i = 0; i < count; i++) {
 		struct feeder feeder = feeders[i];
+		size_t is_wanted = feeder.hops == hops, place = i + ((gathered - i) & -is_wanted);
 
-		if (feeder.hops == hops) {
-			feeders[i] = feeders[gathered];
-			feeders[gathered++] = feeder;
-		}
+		feeders[i] = feeders[place];
+		feeders[place] = feeder;
+		gathered += is_wanted;
 	}
 	return gathered;
 }

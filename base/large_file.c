@@ -1,0 +1,175 @@
+#include "base/large_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+enum {
+	/* Direct transfers need aligned memory and sizes, which whole huge pages are. */
+	BUFFER_BYTES = 4 << 20,
+	SMALL_FILE_BYTES = 16 * BUFFER_BYTES,
+	/* The disk's speed is judged as if at least this much had been transferred. */
+	TRIAL_BYTES = 16 * BUFFER_BYTES,
+	SLOWEST_BYTES_A_SECOND = 200 << 20,
+};
+
+struct large_file {
+	int fd;
+	char *buffer;
+	size_t length; /* that waits to be written */
+	uint64_t written;
+	bool is_regular, is_direct;
+	double direct_bytes, direct_seconds;
+};
+
+/* Some file systems refuse direct transfers here, and others at the first one. */
+static void set_direct(struct large_file *file, bool is_direct)
+{
+	file->is_direct = !fcntl(file->fd, F_SETFL, is_direct ? O_DIRECT : 0) && is_direct;
+}
+
+/* One read() or write(). With a slow disk the cache is better, as it works in the background. */
+static ssize_t transfer(struct large_file *file, char *bytes, size_t size, bool is_write)
+{
+	for (;;) {
+		double start = clock_seconds();
+		ssize_t count =
+			is_write ? write(file->fd, bytes, size) : read(file->fd, bytes, size);
+
+		if (count >= 0 && file->is_direct) {
+			file->direct_bytes += (double)count;
+			file->direct_seconds += clock_seconds() - start;
+			if (file->direct_seconds * SLOWEST_BYTES_A_SECOND >
+			    MAX(file->direct_bytes, TRIAL_BYTES))
+				set_direct(file, false);
+		}
+		if (count < 0 && errno == EINVAL && file->is_direct)
+			set_direct(file, false);
+		else if (count >= 0 || errno != EINTR)
+			return count;
+	}
+}
+
+static bool write_buffer(struct large_file *file)
+{
+	size_t length = file->length;
+
+	file->length = 0;
+	if (file->written == SMALL_FILE_BYTES && file->is_regular)
+		set_direct(file, true);
+	if (length < BUFFER_BYTES && file->is_direct)
+		set_direct(file, false);
+	file->written += length;
+	for (size_t done = 0; done < length;) {
+		ssize_t count = transfer(file, file->buffer + done, length - done, true);
+
+		if (count < 0)
+			return false;
+		done += (size_t)count;
+	}
+	return true;
+}
+
+static ssize_t take_bytes(void *cookie, const char *bytes, size_t count)
+{
+	struct large_file *file = cookie;
+
+	for (size_t done = 0; done < count;) {
+		size_t part = MIN(count - done, BUFFER_BYTES - file->length);
+
+		memcpy(file->buffer + file->length, bytes + done, part);
+		file->length += part;
+		done += part;
+		if (file->length == BUFFER_BYTES && !write_buffer(file))
+			return 0;
+	}
+	return (ssize_t)count;
+}
+
+static ssize_t give_bytes(void *file, char *bytes, size_t count)
+{
+	return transfer(file, bytes, count, false);
+}
+
+static int close_file(void *cookie)
+{
+	struct large_file *file = cookie;
+	bool is_whole = write_buffer(file);
+
+	is_whole &= !close(file->fd);
+	free(file->buffer);
+	free(file);
+	return is_whole ? 0 : EOF;
+}
+
+static FILE *checked(FILE *stream)
+{
+	if (!stream)
+		abort();
+	return stream;
+}
+
+static struct large_file *file_create(int fd, const struct stat *status)
+{
+	const struct large_file file = {
+		.fd = fd,
+		.buffer = xmalloc_matrix(BUFFER_BYTES),
+		.is_regular = S_ISREG(status->st_mode),
+	};
+
+	return xmemdup(&file, sizeof(file));
+}
+
+FILE *large_file_create(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	struct stat status = { 0 };
+
+	if (fd < 0)
+		return NULL;
+	fstat(fd, &status);
+	return checked(
+		fopencookie(file_create(fd, &status), "w",
+			    (cookie_io_functions_t){ .write = take_bytes, .close = close_file }));
+}
+
+/* Judged by one page, three quarters into the file. */
+static bool is_cached(int fd, off_t size)
+{
+	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd,
+			  size / 4 * 3 / BUFFER_BYTES * BUFFER_BYTES);
+	unsigned char state = 1;
+
+	if (page != MAP_FAILED) {
+		mincore(page, 1, &state);
+		munmap(page, 1);
+	}
+	return state & 1;
+}
+
+FILE *large_file_open(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0)
+		return NULL;
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_size <= SMALL_FILE_BYTES ||
+	    is_cached(fd, status.st_size))
+		return checked(fdopen(fd, "r"));
+
+	struct large_file *file = file_create(fd, &status);
+	FILE *stream = checked(fopencookie(
+		file, "r", (cookie_io_functions_t){ .read = give_bytes, .close = close_file }));
+
+	setvbuf(stream, file->buffer, _IOFBF, BUFFER_BYTES);
+	set_direct(file, true);
+	return stream;
+}

@@ -1,0 +1,186 @@
+"""The rows of bench/everything, and the programs' own tables of what they must cover.
+
+Rows come in groups. A row may rely on those before it in its group, and on no others.
+"""
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from everything_steps import BringUp, Call, Command, Engine, Request, Standby, Step
+
+SOURCE = Path(__file__).resolve().parent.parent
+ANY_VERDICT = (0, 1)
+
+
+@dataclass
+class Group:
+    steps: list[Step]
+    shape: str = "tree"
+    needs_daemon: bool = False
+
+
+def alone(shape: str, *steps: Step) -> list[Group]:
+    return [Group([step], shape) for step in steps]
+
+
+def live(*steps: Step) -> Group:
+    return Group(list(steps), needs_daemon=True)
+
+
+def live_alone(*steps: Step) -> list[Group]:
+    return [live(step) for step in steps]
+
+
+def dry_runs(shape: str) -> list[Group]:
+    return [
+        Group([Command(f"ibsmctl route, --out, {shape}", "{dump} --out {folder}/tables", "entries"),
+               Command(f"ibsmctl verify, {shape}", "{dump} {folder}/tables", "entries"),
+               Engine(f"engine file, {shape}", "--lfts-file {folder}/tables/opensm-lfts.dump")],
+              shape),
+        *alone(shape,
+               Command(f"ibsmctl compare, {shape}", "{dump}", "entries"),
+               Command(f"ibsmctl whatif, dump, {shape}", "--dump {dump} {switch} {cable}",
+                       "entries")),
+    ]
+
+
+LOOPS = "--allow-credit-loops"
+CABLE = '{"guid": "{switch_guid}", "port": {cable}}'
+MEMBERS = '{"pkey": "0x31", "guids": {guids}}'
+FINDING = '{"kind": "slow_link", "always": true}'
+
+GROUPS = [
+    *alone("whole tree", Engine("engine ftree, whole tree")),
+    *alone("tree", *(Engine(f"engine {name}, tree") for name in ("auto", "updn", "dnup", "nue")),
+           Engine("engine minhop, tree", LOOPS, statuses=ANY_VERDICT),
+           Engine("engine dfsssp, tree, 8 VLs", vls=8)),
+    *alone("random", Engine("engine auto, random"), Engine("engine updn, random"),
+           Engine("engine sssp, random", LOOPS, statuses=ANY_VERDICT),
+           *(Engine(f"engine {name}, random, 8 VLs", vls=8) for name in ("nue", "dfsssp", "lash"))),
+    *alone("torus", Engine("engine auto, torus"), Engine("engine dor, torus"),
+           Engine("engine torus-2QoS, 8 VLs", vls=8)),
+    *alone("dragonfly", Engine("engine dragonfly, 8 VLs", vls=8)),
+    *dry_runs("tree"),
+    *dry_runs("random"),
+    *alone("tree",
+           Command("ibsmctl config check", "/dev/null"),
+           Command("ibsmctl config import", "/dev/null"),
+           Command("ibsm-lab generate", "{recipe}"),
+           Command("ibsm-lab run", "{dump} -- true"),
+           Command("ibsm-lab traffic", "{dump}"),
+           BringUp("ibsmd --once", job="entries")),
+
+    *live_alone(
+        *(Command(f"ibsmctl {name}") for name in (
+            "events", "nodes", "ports", "links", "groups", "partitions", "managers", "dump",
+            "export dot", "export slurm", "reload", "partition check")),
+        Command("ibsmctl status"),
+        Command("ibsmctl doctor", statuses=ANY_VERDICT),
+        Command("ibsmctl path", "{hosts[1]} {hosts[-1]}"),
+        Command("ibsmctl top", "--once"),
+        Command("ibsmctl diff", "{dump}"),
+        Command("ibsmctl routes", "{switch}"),
+        Command("ibsmctl routes, through a cable", "{switch} {cable}", "entries"),
+        Command("ibsmctl report", job="entries"),
+        Command("ibsmctl bugreport", "{folder}/report", "entries"),
+        Command("ibsmctl whatif, a switch", "{switch}", "entries"),
+        Command("ibsmctl sweep", job="entries"),
+        Command("ibsmctl rebalance", job="entries"),
+        *(Request(f"socket {name}") for name in (
+            "status", "findings", "fabric", "history", "managers", "groups", "partitions",
+            "isolation", "unapplied_ports", "events", "read_counters", "counters", "drains",
+            "disabled_ports", "acknowledgements", "options", "reload")),
+        Request("socket fabric, with routes", '{"routes": true}', "entries"),
+        Request("socket path",
+                '{"source": "0x{port_guids[0]}", "destination": "0x{port_guids[-1]}"}'),
+        Request("socket sweep", job="entries"),
+        Request("socket rebalance", job="entries"),
+        Call("metrics GET /metrics"),
+        Command("ibsm-lab stats"),
+        Command("ibsm-lab probe", "{hosts[1]} {hosts[-1]}"),
+        Command("ibsm-lab exec", "--at {hosts[1]} -- true")),
+    live(Command("ibsmctl partition create", "blue 0x20 --ipoib"),
+         Command("ibsmctl partition add", "blue {tenth}"),
+         Command("ibsmctl partition remove", "blue {hosts[1]}"),
+         Command("ibsmctl partition log"),
+         Command("ibsmctl partition delete", "blue")),
+    live(Request("socket partition_create", '{"name": "red", "pkey": 33}'),
+         Request("socket partition_add", '{"name": "red", "nodes": ["{tenth}"]}'),
+         Request("socket partition_remove", '{"name": "red", "nodes": ["{hosts[1]}"]}'),
+         Request("socket partition_log"),
+         Request("socket partition_delete", '{"name": "red"}')),
+    live(Request("socket api_token_create", '{"name": "other"}'),
+         Request("socket api_tokens"),
+         Request("socket api_token_delete", '{"name": "other"}')),
+    live(Command("ibsmctl api-token create", "bench", keeps_token=True),
+         Command("ibsmctl api-token list"),
+         Call("REST GET /app/ufm_version"),
+         Call("REST GET /app/smconf"),
+         Call("REST GET /resources/ports"),
+         Call("REST POST /resources/pkeys/add", '{"pkey": "0x31"}'),
+         Call("REST POST /resources/pkeys", MEMBERS),
+         Call("REST GET /resources/pkeys", query="?guids_data=true"),
+         Call("REST GET /resources/pkeys/*", values=("0x31",), query="?guids_data=true"),
+         Call("REST PUT /resources/pkeys/qos_conf",
+              '{"pkey": "0x31", "mtu_limit": 4, "rate_limit": 100, "service_level": 0}'),
+         Call("REST DELETE /resources/pkeys/*/guids/*", values=("0x31", "{port_guids[0]}")),
+         Call("REST POST /actions/remove_guids_from_pkey",
+              '{"pkey": "0x31", "guids": ["{port_guids[1]}"]}'),
+         Call("REST PUT /resources/pkeys", MEMBERS),
+         Call("REST DELETE /resources/pkeys/*", values=("0x31",)),
+         Call("REST POST /resources/jobs", '{"name": "three", "nodes": ["{tenth}"]}', "entries"),
+         Call("REST GET /resources/jobs"),
+         Call("REST GET /resources/jobs/*", values=("three",)),
+         Call("REST DELETE /resources/jobs/*", job="entries", values=("three",)),
+         Call("REST GET /resources/ended_jobs"),
+         Command("ibsmctl api-token delete", "bench")),
+    live(Command("ibsmctl acknowledge", "slow_link --always"),
+         Command("ibsmctl unacknowledge", "slow_link")),
+    live(Request("socket acknowledge", FINDING), Request("socket unacknowledge", FINDING)),
+    live(Command("ibsmctl job add", "one {tenth}", "entries"),
+         Command("ibsmctl job list"),
+         Command("ibsmctl job show", "one"),
+         Command("ibsmctl job remove", "one", "entries")),
+    live(Command("ibsmctl job add, rings", "four {tenth} --pattern ring:4", "entries"),
+         Command("ibsmctl job remove, rings", "four", "entries")),
+    live(Request("socket job_add", '{"name": "two", "nodes": ["{tenth}"]}', "entries"),
+         Request("socket jobs"),
+         Request("socket job_show", '{"name": "two"}'),
+         Request("socket job_remove", '{"name": "two"}', "entries")),
+    live(Command("ibsmctl disable", "{hosts[-1]}"), Command("ibsmctl enable", "{hosts[-1]}")),
+    live(Command("ibsmctl drain", "{switch}", "entries"),
+         Command("ibsmctl undrain", "{switch}", "entries")),
+    live(Request("socket drain", CABLE, "entries"), Request("socket undrain", CABLE, "entries")),
+    live(Request("socket disable", CABLE, "entries"), Request("socket enable", CABLE, "entries")),
+    live(Command("ibsm-lab fault", "errors {switch} {cable} SymbolErrorCounter 1")),
+    live(Command("ibsm-lab unlink", "{hosts[-2]} 1"), Command("ibsm-lab relink", "{hosts[-2]} 1")),
+    # This one is last, since its standby stays.
+    live(Standby("ibsmd, a standby starts"),
+         Command("ibsmctl handover", job="entries"),
+         Request("socket handover", job="entries", socket_path="{folder}/standby.sock")),
+]
+
+
+def names_in(path: str, pattern: str) -> list[str]:
+    names = re.findall(pattern, (SOURCE / path).read_text(), re.MULTILINE)
+    assert names, f"{path} has no table any more"
+    return names
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[-_]", " ", name.partition(",")[0]).replace("torus 2QoS", "torus")
+
+
+def uncovered() -> list[str]:
+    """What the programs offer and no row times."""
+    offered = [f"{prefix} {name}" for prefix, path, macro in (
+        ("ibsmctl", "cli/ibsmctl/commands.h", "COMMAND"),
+        ("ibsm-lab", "cli/ibsm-lab/commands.h", "COMMAND"),
+        ("socket", "sm/control/request.h", "REQUEST"),
+        ("engine", "routing/engines/registry.h", "ENGINE"),
+    ) for name in names_in(path, rf"^\t{macro}\((\w+)\)")]
+    for route in names_in("sm/rest/rest.c", r"\{\s+REST_(\w+,\s+\{[^}]*)\}"):
+        method, *segments = re.findall(r"[\w*]+", route)
+        offered.append(f"REST {method} /{'/'.join(segments)}")
+    covered = {plain(step.name) for group in GROUPS for step in group.steps}
+    return [name for name in offered if plain(name) not in covered]
