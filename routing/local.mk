@@ -59,6 +59,7 @@ librouting_a_SOURCES = \
 	routing/heal/stages.c routing/heal/stages.h \
 	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
 	routing/jobs/all_to_all_placement.c \
+	routing/jobs/cable_sharing.c routing/jobs/cable_sharing.h \
 	routing/jobs/detour_search.c routing/jobs/detour_search.h \
 	routing/jobs/entry_mover.c routing/jobs/entry_mover.h \
 	routing/jobs/flow_search.c routing/jobs/flow_search.h \

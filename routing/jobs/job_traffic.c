@@ -273,7 +273,7 @@ static void take_fabric(struct job_traffic *traffic, const struct wiring *wiring
 
 static bool has_same_links(const struct wiring *one, const struct wiring *other)
 {
-	if (!one || !wiring_has_same_cables(one, other))
+	if (!wiring_has_same_cables(one, other))
 		return false;
 	for (uint32_t slot = 0; slot < one->slot_count; slot++)
 		if (one->neighbours[slot] != NO_INDEX &&
@@ -353,7 +353,7 @@ void job_traffic_update(struct job_traffic *traffic, const struct tables *tables
 	struct wiring *wiring =
 		is_same_fabric ? NULL : wiring_create(usable_topology(tables->topology), 1);
 
-	if (wiring && !has_same_links(traffic->wiring, wiring)) {
+	if (!before || (wiring && !has_same_links(traffic->wiring, wiring))) {
 		forget_fabric(traffic);
 		take_fabric(traffic, wiring);
 	} else {

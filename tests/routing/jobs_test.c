@@ -132,6 +132,7 @@ static uint64_t run_jobs(unsigned int seed, struct routing_state *state)
 	struct job_mix mix = { .rng = { seed }, .is_scattered = seed % 2 };
 	struct job_routes_result result = { 0 };
 	struct job_traffic *traffic = job_traffic_create();
+	atomic_bool is_hurried = false;
 	uint64_t moves = 0;
 
 	for (int step = 0; step < STEPS; step++) {
@@ -148,7 +149,8 @@ static uint64_t run_jobs(unsigned int seed, struct routing_state *state)
 					step < 3 ? "tree,all-to-all" : "ring:3,0:1", NULL),
 				0);
 		/* A search that is cut short leaves sound tables, and the next one finishes it. */
-		request.hurried = step == 4 ? &(atomic_bool){ true } : NULL;
+		is_hurried = step == 4;
+		request.hurried = &is_hurried;
 		REQUIRE(seed, job_routes_update(state, &request, &result));
 		check_step(seed, state, &before, &mix.jobs, &mix.rng);
 		REQUIRE(seed, !traffic->change.ports == (step != 4));

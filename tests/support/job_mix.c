@@ -129,7 +129,7 @@ double job_mix_judge_others(const struct job_list *jobs, const struct tables *ta
 
 	uint32_t count = list_free_hosts(&(struct job_list){ 0 }, topology, hosts);
 
-	for (int permutation = 0; permutation < 20; permutation++) {
+	for (int permutation = 0; count && permutation < 20; permutation++) {
 		double *loads = xcalloc(topology->port_count, sizeof(*loads));
 
 		rng_shuffle(&rng, hosts, count);
