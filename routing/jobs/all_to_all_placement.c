@@ -13,8 +13,7 @@ enum {
 	PASSES_FOR_NEW_JOBS = 1, /* before a running job's traffic may move */
 	MOST_PASSES = 100,
 	IDLE_PASSES = 1,
-	/* Even the smallest job can put a whole flow on a link, which others' traffic must leave.
-	 */
+	/* Even a small job can fill a link with one flow, which others' traffic must leave. */
 	WORK_FOR_WORSE_SHARES = 20000000,
 	WORK_PER_PAIR = 100,
 	WORK_PER_PORT = 10000,

@@ -30,13 +30,11 @@ struct job_traffic {
 		uint64_t ports, pairs; /* a pair is a port of a job and a switch of that job */
 	} change;
 	double shortfall; /* how far that search left the all-to-alls below their goals */
-	/* The routes between hosts on the busiest link, when the tables last had no moves for jobs.
-	 */
+	/* The routes between hosts on the busiest link, as they last were without jobs. */
 	uint32_t general_peak;
 	uint32_t searches; /* so far; it varies where each begins */
 
-	/* The routes to the target that was followed last, and by switch the rate that it sends on.
-	 */
+	/* For the target that was followed last: its routes, and what each switch sends it. */
 	struct column *column;
 	int64_t *flows;
 	/* Room for counting: sums by slot, which are 0 between counts, and a list of slots. */
@@ -54,7 +52,7 @@ void job_traffic_destroy(struct job_traffic *traffic);
  */
 void job_traffic_update(struct job_traffic *traffic, const struct tables *tables,
 			const struct job_list *jobs);
-/* For tables that equal its own. Their entries may then change, for targets that are uncounted. */
+/* For tables that equal its own. Whoever then changes their entries keeps the loads right. */
 void job_traffic_use_copy(struct job_traffic *traffic, const struct tables *tables);
 
 /* Fills in column and flows. The column's order has just the switches that the traffic passes. */
@@ -65,6 +63,7 @@ void job_traffic_uncount(struct job_traffic *traffic, struct job_target *target,
 /* Counts every target that is not counted. */
 void job_traffic_count(struct job_traffic *traffic, enum job_phase phase);
 
+/* Who owns the target's part of a link's load. */
 static inline struct job_target *job_traffic_owner(struct job_target *target, enum job_phase phase)
 {
 	return phase == JOB_FLOWS ? target : target->demand->targets;

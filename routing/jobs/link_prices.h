@@ -28,8 +28,7 @@ static inline float link_change_price(const struct link_prices *prices, float ro
 	return 0.05F * (prices->phase == JOB_FLOWS ? 1 : route_price);
 }
 
-/* A link is dear if the flow would take it past the goal of its own job, or of one that is there.
- */
+/* A link is dear if the flow would take it past its own job's goal, or that of a job on it. */
 static inline float single_flow_price(const struct link_prices *prices, uint32_t slot, float after)
 {
 	if (after <= FULL_USE)
@@ -58,8 +57,7 @@ static inline float link_price(const struct link_prices *prices, uint32_t slot)
 
 	if (prices->phase == JOB_FLOWS)
 		return link_least_price(prices) + single_flow_price(prices, slot, after);
-	/* An all-to-all is as slow as its busiest link, which a high power of the loads stands for.
-	 */
+	/* An all-to-all is as slow as its busiest link, so high loads must weigh far more. */
 	return link_least_price(prices) +
 	       prices->scale * (sixteenth_power(after * prices->per_goal) -
 				sixteenth_power(use * prices->per_goal));

@@ -26,8 +26,7 @@ void load_table_clear(struct load_table *table)
 	*table = (struct load_table){ 0 };
 }
 
-/* Makes the owner's part the last one. The same owner tends to come again, and then finds it fast.
- */
+/* Makes the owner's part the last one, where it is found first when that owner comes again. */
 static struct load_part *bring_to_end(struct load_place *place, struct job_target *owner)
 {
 	for (uint32_t i = place->part_count; i--;) {
@@ -96,8 +95,7 @@ void load_table_find_peaks(const struct load_table *table, struct load_peak *pea
 		uint32_t place = table->overloaded[i];
 		float use = table->uses[place];
 
-		/* Of equal places the first counts, so that an answer does not depend on history.
-		 */
+		/* Of equal places the first counts, whatever the order of the list. */
 		LOAD_FOR_EACH_PART(part, table, place) {
 			struct load_peak *peak = &peaks[part->owner->demand->index];
 

@@ -155,8 +155,7 @@ static void on_due(void *context)
 	    (view->topology == following->topology &&
 	     manager_config(manager) == following->config && version == following->jobs_version))
 		return;
-	/* A change has this run again, since a host that one job gave up may suit an earlier one.
-	 */
+	/* If a job changes, this runs again, so that others can take the hosts it gave up. */
 	following->jobs_version = version;
 	remember(following, view);
 	follow_all(following->control, view);

@@ -4,8 +4,7 @@
 
 #include "sm/control/control.h"
 
-/* Files what has happened so far. It comes before a job is added, which is not to blame for that.
- */
+/* Files the events and congestion so far. It is called before the running jobs change. */
 void job_records_catch_up(const struct control *control);
 /* Appends an object for each running job, without findings. */
 void job_records_list(const struct control *control, json_t *list);
