@@ -22,3 +22,4 @@ libconf_a_SOURCES = \
 examplesdir = $(docdir)/examples
 dist_examples_DATA = conf/congestion.conf conf/ibsmd.conf conf/partitions.conf conf/qos-policy.conf
 libconf_a_SOURCES += conf/vport_bindings.c conf/vport_bindings.h
+libconf_a_SOURCES += conf/partition_diff.c conf/partition_diff.h

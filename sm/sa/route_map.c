@@ -18,7 +18,7 @@ struct delivery {
 
 struct route_map {
 	const struct tables *tables;
-	unsigned int width;
+	unsigned int width, references;
 	struct hop *hops;	     /* width for each switch, by port number */
 	struct delivery *deliveries; /* by LID */
 	uint64_t *guids;	     /* of the topology's end_ports */
@@ -74,6 +74,7 @@ struct route_map *route_map_create(const struct tables *tables, bool complete)
 	struct route_map *map = xcalloc(1, sizeof(*map));
 
 	map->tables = tables;
+	map->references = 1;
 	for (uint32_t at = 0; at < topology->switch_count; at++)
 		map->width = MAX(map->width, topology_switch(topology, at)->port_count + 1U);
 	map->hops = xcalloc((size_t)topology->switch_count * map->width, sizeof(*map->hops));
@@ -92,9 +93,15 @@ struct route_map *route_map_create(const struct tables *tables, bool complete)
 	return map;
 }
 
-void route_map_destroy(struct route_map *map)
+struct route_map *route_map_ref(struct route_map *map)
 {
-	if (!map)
+	map->references++;
+	return map;
+}
+
+void route_map_unref(struct route_map *map)
+{
+	if (!map || --map->references)
 		return;
 	free(map->hops);
 	free(map->deliveries);

@@ -19,8 +19,9 @@ struct route_map;
 
 /* Borrows tables. complete: they are known to deliver every LID from every switch. */
 struct route_map *route_map_create(const struct tables *tables, bool complete);
+struct route_map *route_map_ref(struct route_map *map);
 /* NULL is allowed. */
-void route_map_destroy(struct route_map *map);
+void route_map_unref(struct route_map *map);
 
 /* As topology_find_end_port(). */
 uint32_t route_map_find_end_port(const struct route_map *map, uint64_t guid);

@@ -200,8 +200,12 @@ static bool may_stay(void *context, const struct group *group, const struct memb
 
 static void compare_port(struct sa *sa, struct change *change, uint32_t before, uint32_t after)
 {
-	bool was = is_in_service(change->before->view, before),
-	     is = is_in_service(change->after->view, after);
+	const struct view *old = change->before->view, *new = change->after->view;
+	bool is_same_node = before == after && old->topology == new->topology &&
+			    old->nodes[old->topology->ports[before].node] ==
+				    new->nodes[new->topology->ports[after].node];
+	bool was = is_same_node || is_in_service(change->before->view, before),
+	     is = is_same_node || is_in_service(change->after->view, after);
 
 	if (was && !is)
 		sa_announce_end(sa, change->before, before, UMAD_SM_GID_OUT_OF_SERVICE_TRAP);
@@ -275,7 +279,7 @@ void sa_publish(struct sa *sa, const struct view *view)
 	if (view && !view->tables)
 		return;
 	sa->view = view ? view_ref(view) : NULL;
-	sa->visibility = view ? visibility_create(view, &sa->vports) : NULL;
+	sa->visibility = view ? visibility_create(view, &sa->vports, before) : NULL;
 	sa->common_mtu = sa->common_rate = 0;
 	sa->quotas.port_count = view ? ends_count(sa->visibility) : 0;
 	mlids_publish(sa->mlids, view);

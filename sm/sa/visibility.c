@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "conf/partition_diff.h"
 #include "sm/policy/pkey_set.h"
 
 static uint16_t strongest_key(const uint16_t *keys, size_t count, uint16_t pkey)
@@ -53,31 +54,92 @@ static size_t granted_keys(const struct view *view, uint32_t port, uint16_t *key
 				  view->config->options.allow_both_pkeys, keys);
 }
 
-const struct visibility *visibility_create(const struct view *view,
-					   const struct vport_table *vports)
+static const uint16_t *keys_of(const struct visibility *visibility, uint32_t port, size_t *count);
+
+/* The keys of an earlier view, for the ports where they still hold. */
+struct earlier_keys {
+	const struct visibility *visibility; /* NULL if they hold for none */
+	bool *has_new_grants;		     /* by port */
+};
+
+static void note_new_grants(void *context, uint64_t port_guid)
 {
-	struct visibility *visibility = xcalloc(1, sizeof(*visibility));
+	const struct earlier_keys *earlier = context;
+	uint32_t port = topology_find_end_port(earlier->visibility->view->topology, port_guid);
+
+	if (port != NO_INDEX)
+		earlier->has_new_grants[port] = true;
+}
+
+static struct earlier_keys find_earlier_keys(const struct visibility *before,
+					     const struct view *view)
+{
+	const struct view *old = before ? before->view : NULL;
+
+	if (!old || !old->nodes || !view->nodes || old->topology->nodes != view->topology->nodes ||
+	    old->local_port != view->local_port ||
+	    config_of_files(old->config) != config_of_files(view->config))
+		return (struct earlier_keys){ 0 };
+
+	struct earlier_keys earlier = { before, xcalloc(view->topology->port_count, sizeof(bool)) };
+
+	partitions_visit_changed_ports(old->config->partitions, view->config->partitions,
+				       note_new_grants, &earlier);
+	return earlier;
+}
+
+static bool still_hold(const struct earlier_keys *earlier, const struct view *view, uint32_t port)
+{
+	const struct view *old = earlier->visibility ? earlier->visibility->view : NULL;
+	const struct port *now = &view->topology->ports[port];
+
+	return old && old->nodes[now->node] == view->nodes[now->node] &&
+	       old->topology->ports[port].guid == now->guid && !earlier->has_new_grants[port];
+}
+
+static void list_keys(struct visibility *visibility, const struct earlier_keys *earlier)
+{
+	const struct view *view = visibility->view;
 	uint16_t *granted = xcalloc(2 * view->config->partitions->count, sizeof(*granted));
 	struct pkey_set *scratch = xcalloc(1, sizeof(*scratch));
 	size_t count = 0, capacity = 1;
 
-	visibility->view = view;
-	visibility->vports = vports;
-	visibility->references = 1;
-	visibility->routes =
-		view->tables ? route_map_create(view->tables, view->routes_complete) : NULL;
 	visibility->keys = xcalloc(capacity, sizeof(*visibility->keys));
 	visibility->first_keys = xcalloc(view->topology->port_count + 1, sizeof(uint32_t));
 	for (uint32_t port = 0; port < view->topology->port_count; port++) {
-		size_t held_count = keep_keys_in_force(view, port, scratch, granted,
-						       granted_keys(view, port, granted));
+		const uint16_t *held = granted;
+		size_t held_count;
 
+		if (still_hold(earlier, view, port))
+			held = keys_of(earlier->visibility, port, &held_count);
+		else
+			held_count = keep_keys_in_force(view, port, scratch, granted,
+							granted_keys(view, port, granted));
 		for (size_t i = 0; i < held_count; i++)
-			*ARRAY_PUSH(visibility->keys, count, capacity) = granted[i];
+			*ARRAY_PUSH(visibility->keys, count, capacity) = held[i];
 		visibility->first_keys[port + 1] = (uint32_t)count;
 	}
 	free(scratch);
 	free(granted);
+}
+
+const struct visibility *visibility_create(const struct view *view,
+					   const struct vport_table *vports,
+					   const struct visibility *before)
+{
+	struct visibility *visibility = xcalloc(1, sizeof(*visibility));
+	struct earlier_keys earlier = find_earlier_keys(before, view);
+
+	visibility->view = view;
+	visibility->vports = vports;
+	visibility->references = 1;
+	if (view->tables && before && before->view->tables == view->tables &&
+	    before->view->routes_complete == view->routes_complete)
+		visibility->routes = route_map_ref(before->routes);
+	else if (view->tables)
+		visibility->routes = route_map_create(view->tables, view->routes_complete);
+	list_keys(visibility, &earlier);
+	free(earlier.has_new_grants);
 	return visibility;
 }
 
@@ -93,7 +155,7 @@ void visibility_unref(const struct visibility *visibility)
 
 	if (!owned || --owned->references)
 		return;
-	route_map_destroy(owned->routes);
+	route_map_unref(owned->routes);
 	free(owned->first_keys);
 	free(owned->keys);
 	free(owned);

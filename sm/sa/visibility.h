@@ -18,9 +18,13 @@ struct visibility {
 	unsigned int references;
 };
 
-/* Borrows view: whoever holds a reference to the one must hold one to the other. */
+/*
+ * Borrows view: whoever holds a reference to the one must hold one to the other. What is unchanged
+ * since before, which may be NULL, is not worked out again.
+ */
 const struct visibility *visibility_create(const struct view *view,
-					   const struct vport_table *vports);
+					   const struct vport_table *vports,
+					   const struct visibility *before);
 const struct visibility *visibility_ref(const struct visibility *visibility);
 /* NULL is allowed. */
 void visibility_unref(const struct visibility *visibility);

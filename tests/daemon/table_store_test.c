@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/loop_virtual.h"
 #include "base/rng.h"
+#include "conf/partition_diff.h"
 #include "sm/policy/live_partitions.h"
 #include "tests/support/files.h"
 #include "tests/support/test.h"
@@ -274,15 +275,40 @@ static void assert_policy_is_as_stored(const struct fixture *fixture, uint64_t g
 	assert_int_equal(keys[0], first);
 }
 
+static void note_port(void *is_visited, uint64_t guid)
+{
+	((bool *)is_visited)[guid] = true;
+}
+
+static void assert_changed_ports_are_found(const struct partitions *before,
+					   const struct partitions *after)
+{
+	bool is_visited[GUIDS + 1] = { false };
+
+	partitions_visit_changed_ports(before, after, note_port, is_visited);
+	for (uint64_t guid = 1; guid <= GUIDS; guid++) {
+		struct partition_subject subject = { guid, NODE_CA, false };
+		uint16_t old[2 * (TENANTS + 2)] = { 0 }, new[ARRAY_SIZE(old)] = { 0 };
+
+		partitions_keys_of(before, &subject, false, old);
+		partitions_keys_of(after, &subject, false, new);
+		assert_true(is_visited[guid] || !memcmp(old, new, sizeof(old)));
+	}
+}
+
 static void a_policy_that_is_edited_stays_what_the_tables_say(void **state)
 {
 	struct fixture *fixture = *state;
 	struct rng rng = { 1 };
 
 	for (int step = 0; step < 500; step++) {
+		const struct config *before = config_ref(fixture->config);
+
 		for (uint32_t left = 1 + rng_below(&rng, 4); left; left--)
 			commit_any(fixture, &rng);
 		loop_virtual_run_for(fixture->loop, MILLISECONDS(10));
+		assert_changed_ports_are_found(before->partitions, fixture->config->partitions);
+		config_unref(before);
 		for (uint64_t guid = 1; guid <= GUIDS; guid++)
 			assert_policy_is_as_stored(fixture, guid);
 		assert_int_equal(fixture->config->partitions->count,
