@@ -51,7 +51,7 @@ static bool is_absent(const char *path)
 	return lstat(path, &status) && errno == ENOENT;
 }
 
-/* `opensm -c` names its default files whether or not they exist. A flag always means it. */
+/* `opensm -c` names its default files whether or not they exist. A file named by a flag must. */
 static bool is_absent_by_default(const struct loader *loader, const char *name, const char *path)
 {
 	const struct setting *setting = settings_find(loader->config->settings, name);

@@ -16,7 +16,7 @@
 
 enum { MAX_NOTES = 10000 };
 
-/* A fabric must not lose its protection or its addresses over a word that OpenSM never obeyed. */
+/* OpenSM reads "true" as FALSE. Reading it as TRUE for these would cost protection or addresses. */
 #define HARMFUL_FLAGS "no_partition_enforcement|reassign_lids|disable_multicast|sm_inactive"
 
 struct importer {
@@ -355,8 +355,8 @@ static int try_loading(const struct import *import, const char **culprit, struct
 }
 
 /*
- * False if that cannot help, or is not safe. Without a partition file OpenSM left the fabric open,
- * and ibsmd will not wipe the partitions that it finds there.
+ * Drops an option that keeps the file from loading. False if that cannot help, or is not safe. The
+ * partition file is dropped only if it is missing: OpenSM then ran without one too.
  */
 static bool leave_out(struct importer *importer, const char *name, const char *why)
 {

@@ -10,7 +10,7 @@
 #define OTHER_KEYS "keys but M_Key, SM_Key, SA_Key and CC_Key"
 #define NO_FILE "(null)"
 
-/* The first that fits counts. */
+/* The first pattern that fits a name counts. */
 static const struct foreign_option options[] = {
 	{ "sharp_enabled", "0|1",
 	  "way to turn SHARP on; it serves the aggregation nodes that are on" },

@@ -11,7 +11,7 @@ struct foreign_option {
 
 /* NULL for a name that neither manager is known to have. */
 const struct foreign_option *foreign_option_find(const char *name);
-/* The lack that this value runs into, or NULL. */
+/* The missing feature that this value would turn on, or NULL. */
 const char *foreign_option_lack(const struct foreign_option *option, const char *text);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { IPOIB_QKEY = 0x0b1b, LINK_LOCAL_SCOPE = 2 };
 
-/* Between the first and the last stand the node types. */
+/* The values between the first and the last are those of enum node_type. */
 enum selector { SELECT_GUID, SELECT_SELF = NODE_ROUTER + 1 };
 
 /* Of the rules that put a port in a partition, the last in the file counts. */
@@ -25,7 +25,7 @@ void partitions_finish(struct partitions *partitions);
 
 /* Whether an MGID is one of IPv4 or IPv6 over InfiniBand, and so holds a P_Key. */
 bool is_ip_mgid(const uint8_t *mgid);
-/* Without scope and P_Key. */
+/* The MGID of the IPoIB broadcast group, with its scope and P_Key left 0. */
 extern const uint8_t broadcast_mgid[16];
 
 #endif

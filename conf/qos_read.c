@@ -17,7 +17,7 @@
 #include "conf/qos_reader.h"
 #include "conf/values.h"
 
-/* Every path query walks the rules. */
+/* Every path query walks the rules, so their number is limited. */
 enum { MAX_BLOCKS = 16384, QOS_MAX_MEBIBYTES = 16 };
 
 static const char *const section_names[] = { "port-groups", "qos-levels", "qos-match-rules",

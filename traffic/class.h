@@ -1,4 +1,4 @@
-/* What the settings of a class mean together. */
+/* Completes the settings of a traffic class, and checks that they fit together. */
 #ifndef TRAFFIC_CLASS_H
 #define TRAFFIC_CLASS_H
 

@@ -39,7 +39,7 @@ static uint32_t needed_blocks(const struct traffic *traffic, const struct lane *
 	return blocks > lane->credits ? blocks : 0;
 }
 
-/* Its own, and those of the packets that it blocks in a FIFO. */
+/* A packet's own blocks, and those of the packets behind it in a FIFO. */
 static uint32_t blocks_held_by(const struct packet *packet)
 {
 	uint32_t blocks = packet_blocks(packet);

@@ -1,5 +1,7 @@
 #include "traffic/demand.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "traffic/jobs.h"
 #include "traffic/switch.h"
@@ -66,40 +68,70 @@ static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin
 	return as_origin == is_read(tally) ? 1 : rate_of(source) * (1 - hot_share_of(source));
 }
 
-/* The switches that some traffic has reached after a number of hops. */
-struct front {
-	uint32_t *switches;
-	double *rates; /* by switch index; 0 for those that are not listed */
-	size_t count;
+/*
+ * The routes of all switches to one host. They form a tree, so each switch passes its rate on once.
+ * The arrays by switch have one more element, at which all routes end.
+ */
+struct route_tree {
+	uint32_t *next_by_port; /* the switch at the other end of each port */
+	uint32_t *ports;	/* by switch: its output */
+	uint32_t *inputs_left; /* by switch: those that send to it, and have not passed theirs on */
+	uint32_t *ready;       /* switches that have got all of their rate */
+	double *rates;	       /* by switch */
 };
 
-static void add_to_front(struct front *front, uint32_t index, double rate)
+static struct route_tree route_tree_create(const struct traffic *traffic)
 {
-	if (index == NO_INDEX || rate <= 0)
-		return;
-	if (front->rates[index] == 0)
-		front->switches[front->count++] = index;
-	front->rates[index] += rate;
+	uint32_t end = traffic->topology->switch_count, port_count = traffic->topology->port_count;
+	struct route_tree tree = { xcalloc(port_count, sizeof(uint32_t)),
+				   xcalloc(end + 1, sizeof(uint32_t)),
+				   xcalloc(end + 1, sizeof(uint32_t)),
+				   xcalloc(end + 1, sizeof(uint32_t)),
+				   xcalloc(end + 1, sizeof(double)) };
+
+	for (uint32_t port = 0; port < port_count; port++)
+		tree.next_by_port[port] = MIN(topology_peer_switch(traffic->topology, port), end);
+	return tree;
 }
 
-/* Empties the first front towards one host. Routes that meet are followed only once from there. */
-static void add_from_front(const struct tally *tally, struct front fronts[2], const struct host *to)
+static void route_tree_clear(struct route_tree *tree)
 {
-	for (unsigned int hops = 0; fronts[hops % 2].count; hops++) {
-		struct front *front = &fronts[hops % 2];
+	free(tree->next_by_port);
+	free(tree->ports);
+	free(tree->inputs_left);
+	free(tree->ready);
+	free(tree->rates);
+}
 
-		while (front->count) {
-			uint32_t index = front->switches[--front->count];
-			const struct link *output =
-				switch_output(&tally->traffic->switches[index], to->lid);
-			double rate = front->rates[index];
+/*
+ * Follows the tree's rates to a host. A switch without a route charges a port that has no cable, on
+ * which no demand is counted. Switches in a loop never become ready.
+ */
+static void add_tree(const struct tally *tally, struct route_tree *tree, uint16_t lid)
+{
+	const struct traffic *traffic = tally->traffic;
+	uint32_t count = traffic->topology->switch_count, ready_count = 0;
 
-			front->rates[index] = 0;
-			if (!output || hops == ROUTE_MAX_HOPS)
-				continue;
-			tally->rates[output - tally->traffic->links] += rate;
-			add_to_front(&fronts[(hops + 1) % 2], output->to_switch, rate);
-		}
+	memset(tree->inputs_left, 0, count * sizeof(*tree->inputs_left));
+	tree->inputs_left[count] = 1;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct switch_state *state = &traffic->switches[i];
+		unsigned int number = state->lft[lid] <= state->port_count ? state->lft[lid] : 0;
+
+		tree->ports[i] = (uint32_t)(state->outputs - traffic->links) + number;
+		tree->inputs_left[tree->next_by_port[tree->ports[i]]]++;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		tree->ready[ready_count] = i;
+		ready_count += !tree->inputs_left[i];
+	}
+	for (uint32_t done = 0; done < ready_count; done++) {
+		uint32_t index = tree->ready[done], next = tree->next_by_port[tree->ports[index]];
+
+		tally->rates[tree->ports[index]] += tree->rates[index];
+		tree->rates[next] += tree->rates[index];
+		tree->ready[ready_count] = next;
+		ready_count += !--tree->inputs_left[next];
 	}
 }
 
@@ -111,13 +143,8 @@ static void add_spread(const struct tally *tally)
 	bool skips_self = class->self != ANSWER_YES || class->pattern == PATTERN_ALLTOALL;
 	double *origins = xcalloc(traffic->topology->switch_count, sizeof(*origins));
 	double choices = traffic->host_count - skips_self, destinations = 0;
-	struct front fronts[2];
+	struct route_tree tree = route_tree_create(traffic);
 
-	for (size_t i = 0; i < ARRAY_SIZE(fronts); i++)
-		fronts[i] =
-			(struct front){ xcalloc(traffic->topology->switch_count, sizeof(uint32_t)),
-					xcalloc(traffic->topology->switch_count, sizeof(double)),
-					0 };
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
 		destinations += factor_of(tally, rank, false);
 		if (traffic->hosts[rank].link->to_switch != NO_INDEX)
@@ -131,18 +158,15 @@ static void add_spread(const struct tally *tally)
 
 		tally->rates[host->link->port] +=
 			origin * (destinations - skips_self * destination) / choices;
-		for (uint32_t i = 0; destination > 0 && i < traffic->topology->switch_count; i++) {
-			double others = origins[i] -
-					(skips_self && i == host->link->to_switch ? origin : 0);
-
-			add_to_front(fronts, i, others * destination / choices);
-		}
-		add_from_front(tally, fronts, host);
+		if (destination <= 0)
+			continue;
+		for (uint32_t i = 0; i < traffic->topology->switch_count; i++)
+			tree.rates[i] = origins[i] * (destination / choices);
+		if (skips_self && host->link->to_switch != NO_INDEX)
+			tree.rates[host->link->to_switch] -= origin * (destination / choices);
+		add_tree(tally, &tree, host->lid);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(fronts); i++) {
-		free(fronts[i].switches);
-		free(fronts[i].rates);
-	}
+	route_tree_clear(&tree);
 	free(origins);
 }
 

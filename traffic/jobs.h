@@ -4,7 +4,7 @@
 
 #include "traffic/workload.h"
 
-/* Hosts are ranked job by job and server by server, so each of those is a range of ranks. */
+/* Hosts are ranked job by job and server by server, so a job or a server is a range of ranks. */
 struct job_member {
 	uint32_t job, rail;
 	uint32_t job_first, job_end, server_first, server_end;

@@ -83,7 +83,7 @@ static inline bool link_book(struct traffic *traffic, struct link *link, struct 
 	return true;
 }
 
-/* For an adapter with more to send: has it hear when its last packet is out, or that it is. */
+/* Tells an adapter that its last packet is out: now if it is, or else by EVENT_SENT. */
 void link_report_sent(struct traffic *traffic, struct link *link);
 
 /* Draws whether a packet that arrives was damaged on its cable. */

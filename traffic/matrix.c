@@ -46,7 +46,7 @@ static int find_host(struct matrix_reader *reader, const char *text, uint32_t *r
 	return 0;
 }
 
-/* The first of these that stands outside quotes. A line without any is split at spaces. */
+/* The first separator that stands outside quotes. A line without any is split at spaces. */
 static const char *find_separators(const char *text)
 {
 	bool is_quoted = false;

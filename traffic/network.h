@@ -10,25 +10,23 @@
 #include "traffic/packet.h"
 #include "traffic/traffic.h"
 
+/* Each names the target of such an event. */
 enum event_kind {
-	/* For a packet. */
-	EVENT_HEAD_AT_SWITCH,
-	EVENT_CAN_CUT_THROUGH, /* enough has come in to keep a faster output busy */
-	EVENT_FIRST_IN_FIFO,
-	EVENT_TAIL_AT_ADAPTER,
-	EVENT_FETCHED,	  /* over the bus; the amount is its VL */
-	EVENT_DELAY_OVER, /* for a pair_end that congestion control held back */
-	/* For a link, a lane, a lane and a switch. */
-	EVENT_SENT,
-	EVENT_CREDITS, /* the amount is in blocks */
-	EVENT_LIFETIME,
-	EVENT_MATCH,
-	/* For a source, a source, a message and nothing. */
-	EVENT_SOURCE_DUE,
-	EVENT_SOURCE_PROMPTED,
-	EVENT_POSTED,
-	EVENT_ACK_TIMERS,
-	EVENT_END_OF_STEP,
+	EVENT_HEAD_AT_SWITCH,  /* packet */
+	EVENT_CAN_CUT_THROUGH, /* packet: enough of it has come in to keep a faster output busy */
+	EVENT_FIRST_IN_FIFO,   /* packet */
+	EVENT_TAIL_AT_ADAPTER, /* packet */
+	EVENT_FETCHED,	       /* packet: it has crossed the host's bus; the amount is its VL */
+	EVENT_DELAY_OVER,      /* pair_end that congestion control held back */
+	EVENT_SENT,	       /* link */
+	EVENT_CREDITS,	       /* lane; the amount is in blocks */
+	EVENT_LIFETIME,	       /* lane */
+	EVENT_MATCH,	       /* switch_state */
+	EVENT_SOURCE_DUE,      /* source */
+	EVENT_SOURCE_PROMPTED, /* source: the message that it waited for has arrived */
+	EVENT_POSTED,	       /* message */
+	EVENT_ACK_TIMERS,      /* none */
+	EVENT_END_OF_STEP,     /* none */
 };
 
 /* The room that a packet takes up in a switch until its tail has left. */
@@ -51,9 +49,9 @@ struct link {
 	uint8_t to_number;	    /* of the port at the far end */
 	uint8_t input_count;
 	bool is_from_switch;
-	bool can_book;	  /* it leaves a switch, and only the order of arrival decides on it */
+	bool can_book;	  /* link_book() applies: it leaves a switch, with one VL and no marking */
 	bool awaits_sent; /* EVENT_SENT is scheduled, as it is only if something depends on it */
-	bool owes_sent;	  /* its adapter has not heard that the last packet is out, or will be */
+	bool owes_sent;	  /* its adapter still counts the last packet as fetched and not sent */
 	bool is_crossing; /* with matched queues: the far switch is forwarding one of its packets */
 
 	struct arbiter *arbiter;  /* NULL if the run needs only VL 0 */
@@ -124,8 +122,11 @@ struct traffic {
 	struct lane **deadlock;
 	size_t deadlock_length;
 	uint64_t deadlock_seen_ps;
+	uint64_t hops_at_deadlock_search;
 
 	struct traffic_setup setup;
+	const void
+		*prefetched[EVENT_END_OF_STEP + 1][AGENDA_PREVIEW_EVENTS]; /* room for prefetch.c */
 };
 
 /* Makes the links and switches. The hosts' ranks are left to adapters_create(). */

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "traffic/jobs.h"
 
-/* Those that "from" lists, or else all. */
+/* The senders are the hosts that the setting "from" lists, or else all. */
 static int choose_senders(const struct traffic *traffic, struct workload *workload,
 			  struct error *error)
 {

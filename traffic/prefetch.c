@@ -1,7 +1,5 @@
 #include "traffic/prefetch.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "traffic/switch.h"
 #include "traffic/workload.h"
@@ -23,7 +21,7 @@ INLINE void fetch_two_lines(const void *object)
 	fetch((const char *)object + LINE_BYTES);
 }
 
-/* The link's own pointer to them has not arrived yet. */
+/* A link's lanes, found without reading the link, which may not be in the cache yet. */
 INLINE const struct lane *lanes_of(const struct traffic *traffic, const struct link *link)
 {
 	return &traffic->lanes[(size_t)(link - traffic->links) * traffic->vls];
@@ -87,7 +85,7 @@ INLINE void for_tail(const struct traffic *traffic, const struct packet *packet,
 	}
 }
 
-/* For sending the first packet of a lane that has arrived. */
+/* What sending a lane's first packet will read. The lane itself is in the cache. */
 INLINE void for_first_waiting(const struct lane *lane, int depth)
 {
 	const struct packet *first = lane->waiting.first;
@@ -152,7 +150,7 @@ INLINE void for_source(const struct traffic *traffic, const struct source *sourc
 
 /* Grouped by kind, so that the loops over them have no branch that the processor cannot predict. */
 struct batch {
-	const void *targets[EVENT_END_OF_STEP + 1][AGENDA_PREVIEW_EVENTS];
+	const void *(*targets)[AGENDA_PREVIEW_EVENTS];
 	size_t counts[EVENT_END_OF_STEP + 1];
 };
 
@@ -172,10 +170,9 @@ INLINE void fetch_at_depth(const struct traffic *traffic, const struct batch *ba
 
 void prefetch_events(void *context, const struct agenda_event *events, size_t count)
 {
-	const struct traffic *traffic = context;
-	struct batch batch;
+	struct traffic *traffic = context;
+	struct batch batch = { .targets = traffic->prefetched };
 
-	memset(batch.counts, 0, sizeof(batch.counts));
 	for (size_t i = 0; i < count; i++)
 		batch.targets[events[i].kind][batch.counts[events[i].kind]++] = events[i].target;
 #pragma GCC unroll 4

@@ -21,7 +21,9 @@ enum {
 	WARMUP_MAX_DURATIONS = 3,
 	MEASURED_STEPS = METER_BATCHES * STEPS_PER_BATCH,
 	ALL_STEPS = WARMUP_STEPS + MEASURED_STEPS,
-	STEPS_PER_DEADLOCK_SEARCH = 20,
+	STEPS_PER_DEADLOCK_SEARCH = 20, /* it divides ALL_STEPS */
+	CHEAP_SEARCH_PACKETS = 100000,
+	HOPS_PER_SEARCHED_PACKET = 16,
 	EVENTS_PER_CALL = 1 << 20,
 	/* About 4 GB each. */
 	MAX_PACKETS_HELD = 60000000,
@@ -201,6 +203,21 @@ static bool is_unsettled(const struct traffic *traffic)
 	       clearly_exceeds(traffic->ended_in_previous_round, ended, 2 * ended);
 }
 
+/*
+ * A search visits every waiting packet, so among millions it is put off until it costs little
+ * beside the simulation since the last. A deadlock lasts, so the search at the end misses none.
+ */
+static bool is_deadlock_search_due(const struct traffic *traffic)
+{
+	uint64_t held = traffic->pool.made - traffic->pool.ended;
+
+	if (traffic->deadlock || traffic->steps_done % STEPS_PER_DEADLOCK_SEARCH)
+		return false;
+	return traffic->steps_done == ALL_STEPS || held <= CHEAP_SEARCH_PACKETS ||
+	       traffic->packet_hops - traffic->hops_at_deadlock_search >=
+		       HOPS_PER_SEARCHED_PACKET * held;
+}
+
 static void end_step(struct traffic *traffic)
 {
 	if (++traffic->steps_done == WARMUP_STEPS && traffic->setup.warmup_ps == NEVER &&
@@ -217,8 +234,10 @@ static void end_step(struct traffic *traffic)
 	}
 	if (traffic->steps_done == WARMUP_STEPS)
 		forget_warmup(traffic);
-	if (!traffic->deadlock && traffic->steps_done % STEPS_PER_DEADLOCK_SEARCH == 0)
+	if (is_deadlock_search_due(traffic)) {
 		deadlock_search(traffic);
+		traffic->hops_at_deadlock_search = traffic->packet_hops;
+	}
 	if (traffic->congestion)
 		congestion_forget_calm_flows(traffic);
 	if (traffic->steps_done < ALL_STEPS)

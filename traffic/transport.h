@@ -16,7 +16,7 @@ struct message {
 	struct host *target; /* NULL for multicast */
 	uint64_t created_ps;
 	uint32_t bytes;
-	/* The rest is the transport's. */
+	/* Filled in by transport_post(). */
 	uint32_t first_psn, end_psn, serial;
 	uint8_t sl;
 	STAILQ_ENTRY(message) in_queue;

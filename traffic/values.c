@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* Lists of these end with one without a name. */
+/* A list of units ends with one that has no name. */
 struct unit {
 	const char *name;
 	double factor;

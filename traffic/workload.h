@@ -26,7 +26,7 @@ struct source {
 	uint32_t burst_left, prompts;
 	bool is_scheduled;
 
-	/* The pattern's. */
+	/* Filled in by the pattern. */
 	double rate; /* as a share of the class's; 0 if the host does not send */
 	uint32_t partner;
 	uint32_t row_length;
@@ -39,7 +39,7 @@ struct workload {
 	struct source *sources; /* by rank */
 	double mean_bytes, mean_wire_bytes;
 
-	/* The pattern's. */
+	/* Filled in by the pattern. */
 	uint32_t target;
 	struct matrix_entry *matrix;
 	bool *multicast_ports; /* by port index */

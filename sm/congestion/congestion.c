@@ -183,8 +183,8 @@ static void list_problems(struct congestion *congestion)
 	TAILQ_FOREACH(agent, &congestion->troubled, among_troubled) {
 		if (!is_worth_reporting(congestion, agent))
 			continue;
-		if (!counts[agent->trouble]++ ||
-		    agent->port_guid < first[agent->trouble]->port_guid)
+		counts[agent->trouble]++;
+		if (!first[agent->trouble] || agent->port_guid < first[agent->trouble]->port_guid)
 			first[agent->trouble] = agent;
 	}
 	for (enum visit_trouble trouble = 0; trouble < VISIT_TROUBLES; trouble++)

@@ -44,10 +44,10 @@ bool view_find_local_pkey(const struct view *view, uint16_t pkey, uint16_t *inde
 	const uint16_t *keys = view_pkeys(view, view->local_port, &count);
 	bool is_found = false;
 
-	for (uint16_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		if ((keys[i] ^ pkey) & PKEY_BASE_MASK)
 			continue;
-		*index = i;
+		*index = (uint16_t)i;
 		is_found = true;
 		if (keys[i] & PKEY_FULL)
 			break;

@@ -12,9 +12,9 @@ struct node_counters {
 	struct counter_sources sources;
 
 	/* In this sweep. */
-	bool asked;  /* for its ClassPortInfo */
-	bool silent; /* so its other ports are not tried */
-	bool unread; /* some port of it */
+	bool asked;  /* its ClassPortInfo was requested */
+	bool silent; /* it gave no usable answer, so its other ports are not tried */
+	bool unread; /* some port of it could not be read */
 
 	UT_hash_handle hh;
 	uint8_t port_count;

@@ -20,7 +20,7 @@ struct tally {
 	bool keeps_failing;
 
 	bool signal_rose; /* in this sweep */
-	bool is_forgiven; /* so the next sweep's errors do not count */
+	bool is_forgiven; /* by tally_forgive(), so the next sweep's errors do not count */
 	uint8_t rising_sweeps;
 	uint64_t signal_rose_us;
 	uint32_t known; /* counters that have been read */
@@ -54,7 +54,7 @@ void tally_cleared(struct tally *tally, uint32_t counters);
 
 /* False for the error counters that also rise in a sound fabric. */
 bool tally_shows_faults(enum port_counter counter);
-/* True for those that tell of a bad cable or transceiver. */
+/* True for the counters that tell of a bad cable or transceiver. */
 bool tally_shows_bad_signal(enum port_counter counter);
 
 #endif

@@ -9,7 +9,6 @@ void router_list_release(struct router_list *routers)
 {
 	topology_unref(routers->topology);
 	free(routers->ports);
-	*routers = (struct router_list){ 0 };
 }
 
 bool gid_is_foreign(const struct view *view, const uint8_t *gid)
@@ -31,15 +30,14 @@ static int compare_from_last_byte(const void *left, const void *right, void *con
 
 static void list_routers(struct router_list *routers, const struct topology *topology)
 {
-	size_t capacity = 0;
-
 	if (routers->topology == topology)
 		return;
-	router_list_release(routers);
+	topology_unref(routers->topology);
 	routers->topology = topology_ref(topology);
+	routers->count = 0;
 	for (uint32_t i = 0; i < topology->end_port_count; i++)
 		if (topology_node_of(topology, topology->end_ports[i])->type == NODE_ROUTER)
-			*ARRAY_PUSH(routers->ports, routers->count, capacity) =
+			*ARRAY_PUSH(routers->ports, routers->count, routers->capacity) =
 				topology->end_ports[i];
 	if (routers->count)
 		qsort_r(routers->ports, routers->count, sizeof(*routers->ports),

@@ -8,7 +8,7 @@
 struct router_list {
 	const struct topology *topology;
 	uint32_t *ports;
-	size_t count;
+	size_t count, capacity;
 };
 
 void router_list_release(struct router_list *routers);

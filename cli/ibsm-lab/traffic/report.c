@@ -109,7 +109,7 @@ static json_t *describe_lanes(const struct topology *topology, const struct lane
 	return list;
 }
 
-/* The few with the most of the figure at that offset, if they have any. */
+/* The lanes with the highest values, above 0, of the member of lane_result at offset. */
 static json_t *describe_top_lanes(const struct topology *topology,
 				  const struct traffic_result *result, size_t offset)
 {
@@ -149,7 +149,7 @@ static json_t *describe_hosts(const struct topology *topology, const struct traf
 	return list;
 }
 
-/* Null without the user's figures, which would read as a processor that has nothing to do. */
+/* The load is null unless the user gave CPU costs, since 0 would read as an idle processor. */
 static void put_cpu_load(json_t *run, const struct traffic_setup *setup,
 			 const struct traffic_result *result)
 {

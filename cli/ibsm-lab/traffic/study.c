@@ -13,7 +13,7 @@
 #include "cli/ibsm-lab/traffic/report.h"
 #include "traffic/values.h"
 
-/* Each holds a fabric's worth of packets. */
+/* Each thread runs a simulation of its own, so the memory grows with their number. */
 enum { DEFAULT_MAX_THREADS = 8 };
 
 #define PROGRESS_EVERY_SECONDS 0.2
@@ -129,7 +129,7 @@ static int make_setup(const struct study *study, const struct point *point,
 	}
 	if (!status && point->variant)
 		status = traffic_setup_apply(setup, point->variant, error);
-	/* That would be the variant's. */
+	/* A name that was set so far is the variant's, and not the class's. */
 	*setup->classes[0].name = '\0';
 	if (!status && study->swept)
 		status = set_swept(study, point->value, setup, error);

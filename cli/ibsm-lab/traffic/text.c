@@ -1,4 +1,4 @@
-/* One run in full, or a line for each of several. */
+/* The report as text: one run in full, or a line for each of several. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
