@@ -10,7 +10,6 @@
 #include "sim/device/vports.h"
 #include "sim/faults/faults.h"
 #include "sim/hosts/hosts.h"
-#include "sim/kernel/port.h"
 #include "sim/kernel/umad.h"
 
 enum { DEFAULT_LANES = 4 };
@@ -108,18 +107,6 @@ void lab_destroy(struct lab *lab)
 	free(lab->nodes);
 	free(lab->ports);
 	free(lab);
-}
-
-struct mad_port *lab_open_port(struct lab *lab, uint32_t end_port)
-{
-	return kernel_open_port(lab_port_at(lab, end_port), ROLE_MANAGER);
-}
-
-struct mad_port *lab_open_client(struct lab *lab, uint32_t end_port)
-{
-	struct mad_port *port = kernel_open_port(lab_port_at(lab, end_port), ROLE_SUBSCRIBER);
-
-	return port ? port : kernel_open_port(lab_port_at(lab, end_port), ROLE_CLIENT);
 }
 
 int lab_trace_to(struct lab *lab, const char *path, struct error *error)

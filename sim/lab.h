@@ -17,15 +17,6 @@ struct lab *lab_create(struct loop *loop, const struct topology *topology,
 /* Every port that was opened must be closed. */
 void lab_destroy(struct lab *lab);
 
-/*
- * Opens an end port for a manager: it receives SMInfo, traps and SA requests. NULL if another
- * manager has it open, or the device is gone. Closing is allowed at any moment, from the
- * receiver too, and is like the death of a process.
- */
-struct mad_port *lab_open_port(struct lab *lab, uint32_t end_port);
-/* The same for any number of clients, which receive replies. The first gets SA Reports too. */
-struct mad_port *lab_open_client(struct lab *lab, uint32_t end_port);
-
 /* Writes every MAD that is sent from now on to a pcap file, which closes with the lab. */
 int lab_trace_to(struct lab *lab, const char *path, struct error *error);
 

@@ -10,6 +10,7 @@ libtestsupport_a_SOURCES += tests/support/walker.c tests/support/walker.h
 libtestsupport_a_SOURCES += tests/support/mishap.c tests/support/mishap.h
 libtestsupport_a_SOURCES += tests/support/files.c tests/support/files.h
 libtestsupport_a_SOURCES += tests/support/judge.c tests/support/judge.h
+libtestsupport_a_SOURCES += tests/support/lab_access.c tests/support/lab_access.h
 libtestsupport_a_SOURCES += tests/support/lanes.c tests/support/lanes.h
 libtestsupport_a_SOURCES += tests/support/rig.c tests/support/rig.h
 check_PROGRAMS = $(unit_tests)

@@ -1,22 +1,10 @@
 #include "sim/inspect/inspect.h"
 
-#include <assert.h>
-
 #include "sim/device/device.h"
 
 const struct port_info *lab_port_info(const struct lab *lab, uint32_t port)
 {
 	return &lab_port_at(lab, port)->info;
-}
-
-const struct switch_info *lab_switch_info(const struct lab *lab, uint32_t node)
-{
-	return &lab->nodes[node].switch_info;
-}
-
-uint32_t lab_peer(const struct lab *lab, uint32_t port)
-{
-	return port_is_linked(&lab->ports[port]) ? lab->ports[port].cable->index : NO_INDEX;
 }
 
 uint32_t lab_find_lid(const struct lab *lab, unsigned int lid)
@@ -25,16 +13,6 @@ uint32_t lab_find_lid(const struct lab *lab, unsigned int lid)
 		if (port_has_lid(&lab->ports[port], lid))
 			return port;
 	return NO_INDEX;
-}
-
-unsigned int lab_pkey_capacity(const struct lab *lab, uint32_t port)
-{
-	return port_pkey_slots(lab_port_at(lab, port));
-}
-
-uint16_t lab_pkey(const struct lab *lab, uint32_t port, unsigned int index)
-{
-	return port_pkey(lab_port_at(lab, port), index);
 }
 
 uint64_t lab_port_guid(const struct lab *lab, uint32_t port, unsigned int index)
@@ -60,19 +38,9 @@ const struct lab_congestion *lab_congestion(const struct lab *lab, uint32_t end_
 	return held ? held : &after_power_on;
 }
 
-uint8_t lab_lft(const struct lab *lab, uint32_t node, unsigned int lid)
-{
-	return switch_route(&lab->nodes[node], lid);
-}
-
 bool lab_mft(const struct lab *lab, uint32_t node, unsigned int mlid, unsigned int number)
 {
 	return switch_copies_to(&lab->nodes[node], mlid, number);
-}
-
-uint64_t lab_counter(const struct lab *lab, uint32_t port, enum lab_counter counter)
-{
-	return lab->ports[port].counters[counter];
 }
 
 struct topology *lab_present_topology(const struct lab *lab, enum port_state state)
@@ -111,47 +79,4 @@ struct tables *lab_installed_tables(const struct lab *lab, enum port_state state
 	}
 	topology_unref(topology);
 	return tables;
-}
-
-void lab_tamper_lft(struct lab *lab, uint32_t node, unsigned int lid, uint8_t number)
-{
-	*switch_writable_lft(&lab->nodes[node], lid) = number;
-}
-
-void lab_tamper_mft(struct lab *lab, uint32_t node, unsigned int mlid, unsigned int number,
-		    bool member)
-{
-	uint16_t *mask = switch_writable_mft(&lab->nodes[node], mlid, number / MFT_PORTS_PER_MASK);
-	uint16_t bit = (uint16_t)(1U << number % MFT_PORTS_PER_MASK);
-
-	*mask = (uint16_t)(member ? *mask | bit : *mask & ~bit);
-}
-
-void lab_tamper_pkey(struct lab *lab, uint32_t port, unsigned int index, uint16_t pkey)
-{
-	assert(index < lab_pkey_capacity(lab, port));
-	port_writable_pkeys(lab_port_at(lab, port))[index] = pkey;
-}
-
-void lab_tamper_sl2vl(struct lab *lab, uint32_t output_port, unsigned int input, uint64_t map)
-{
-	assert(input < port_input_count(&lab->ports[output_port]));
-	port_writable_sl2vl(&lab->ports[output_port])[input] = map;
-}
-
-struct port_info *lab_tamper_port_info(struct lab *lab, uint32_t port)
-{
-	return &lab->ports[port].info;
-}
-
-struct switch_info *lab_tamper_switch_info(struct lab *lab, uint32_t node)
-{
-	return &lab->nodes[node].switch_info;
-}
-
-void lab_observe_sets(struct lab *lab, void (*observe)(void *context, const struct lab_set *set),
-		      void *context)
-{
-	lab->observe = observe;
-	lab->observer = context;
 }

@@ -234,18 +234,3 @@ const char *probe_fate_text(enum probe_fate fate)
 
 	return texts[fate];
 }
-
-bool lab_reaches(const struct lab *lab, uint32_t source, uint32_t destination, uint16_t pkey)
-{
-	const struct lab_port *target = lab_port_at(lab, destination);
-	struct lab_probe probe = { source, target->info.lid, .pkey = pkey,
-				   .guid = target->vport ? target->vport->guid : 0 };
-	struct probe_result result;
-
-	lab_probe(lab, &probe, &result);
-
-	bool reaches = probe_result_copies(&result, destination);
-
-	probe_result_free(&result);
-	return reaches;
-}

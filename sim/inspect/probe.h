@@ -36,7 +36,4 @@ void probe_result_free(struct probe_result *result);
 uint32_t probe_result_copies(const struct probe_result *result, uint32_t port);
 const char *probe_fate_text(enum probe_fate fate);
 
-/* Whether a packet on SL 0 gets from one end port to the first LID of another. */
-bool lab_reaches(const struct lab *lab, uint32_t source, uint32_t destination, uint16_t pkey);
-
 #endif

@@ -11,8 +11,8 @@
 #include "base/loop_virtual.h"
 #include "sim/core/record.h"
 #include "sim/faults/faults.h"
-#include "sim/inspect/inspect.h"
 #include "sim/lab.h"
+#include "tests/support/lab_access.h"
 
 /* Node indices. Once the fixture is up, a node's first LID is its index plus one. */
 enum { NEAR, FAR, LEFT, RIGHT, DUAL, FIXTURE_NODES };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/support/lab_access.h"
 #include "tests/support/lanes.h"
 
 /* Sets of ports are masks, with a bit for each port number. */

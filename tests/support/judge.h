@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_JUDGE_H
 
 #include "conf/config.h"
-#include "sim/inspect/inspect.h"
+#include "tests/support/lab_access.h"
 
 struct subnet_case {
 	const struct lab *lab;

@@ -1,6 +1,7 @@
 #include "tests/support/lanes.h"
 
 #include "routing/graph/cdg.h"
+#include "tests/support/lab_access.h"
 
 bool link_carries_data(const struct lab *lab, uint32_t port)
 {
