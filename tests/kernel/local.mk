@@ -23,5 +23,6 @@ EXTRA_DIST += tests/kernel/scenarios/long/source.sh
 EXTRA_DIST += tests/kernel/scenarios/long/systemd.sh
 EXTRA_DIST += tests/kernel/scenarios/long/tenants.sh
 EXTRA_DIST += tests/kernel/scenarios/long/upgrade.sh
+EXTRA_DIST += tests/kernel/scenarios/long/vports.sh
 EXTRA_DIST += tests/kernel/scenarios/package.sh
 EXTRA_DIST += tests/kernel/scenarios/pkeys.sh
