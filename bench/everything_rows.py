@@ -73,7 +73,7 @@ GROUPS = [
     *live_alone(
         *(Command(f"ibsmctl {name}") for name in (
             "events", "nodes", "ports", "links", "groups", "partitions", "managers", "dump",
-            "export dot", "export slurm", "reload", "partition check")),
+            "export dot", "export slurm", "reload", "partition check", "vports")),
         Command("ibsmctl status"),
         Command("ibsmctl doctor", statuses=ANY_VERDICT),
         Command("ibsmctl path", "{hosts[1]} {hosts[-1]}"),
@@ -89,7 +89,7 @@ GROUPS = [
         *(Request(f"socket {name}") for name in (
             "status", "findings", "fabric", "history", "managers", "groups", "partitions",
             "isolation", "unapplied_ports", "events", "read_counters", "counters", "drains",
-            "disabled_ports", "acknowledgements", "options", "reload")),
+            "disabled_ports", "acknowledgements", "options", "reload", "vports")),
         Request("socket fabric, with routes", '{"routes": true}', "entries"),
         Request("socket path",
                 '{"source": "0x{port_guids[0]}", "destination": "0x{port_guids[-1]}"}'),
@@ -117,6 +117,7 @@ GROUPS = [
          Call("REST GET /app/ufm_version"),
          Call("REST GET /app/smconf"),
          Call("REST GET /resources/ports"),
+         Call("REST GET /resources/vports"),
          Call("REST POST /resources/pkeys/add", '{"pkey": "0x31"}'),
          Call("REST POST /resources/pkeys", MEMBERS),
          Call("REST GET /resources/pkeys", query="?guids_data=true"),

@@ -343,7 +343,9 @@ int config_load(const struct config_source *source, const struct warnings *warni
 void config_check_members(const struct config *config, const struct topology *topology,
 			  const struct warnings *warnings)
 {
-	partitions_check_guids(config_of_files(config)->partitions, topology, warnings);
+	/* A topology has no virtual ports, so their GUIDs could not be told from mistakes. */
+	if (config->options.virt_enabled != VIRT_ENABLE)
+		partitions_check_guids(config_of_files(config)->partitions, topology, warnings);
 	if (config->qos_policy)
 		qos_policy_check_members(config->qos_policy, topology, warnings);
 }

@@ -89,6 +89,13 @@ const char *describe_node_type(const struct node *node)
 	return node->is_aggregation ? "aggregation" : "host";
 }
 
+const char *describe_port_state(unsigned int state)
+{
+	static const char *const names[] = { NULL, "Down", "Init", "Armed", "Active" };
+
+	return state < ARRAY_SIZE(names) ? names[state] : NULL;
+}
+
 const char *describe_sm_state(unsigned int state)
 {
 	static const char *const names[] = { "inactive", "discovering", "standby", "master" };

@@ -27,6 +27,8 @@ json_t *describe_time(uint64_t wall_clock_us);
 json_t *describe_guid(uint64_t guid);
 
 const char *describe_node_type(const struct node *node);
+/* "Down", "Init", "Armed" or "Active"; NULL for any other code. */
+const char *describe_port_state(unsigned int state);
 const char *describe_sm_state(unsigned int state);
 /* "error", "warning", "notice" or "info", for syslog's priority. */
 const char *describe_priority(int priority);

@@ -10,6 +10,7 @@
 #include "sm/discovery/leases.h"
 #include "sm/discovery/traps.h"
 #include "sm/plan/round.h"
+#include "sm/plan/vport_troubles.h"
 #include "sm/policy/live_partitions.h"
 #include "sm/policy/partition_file.h"
 #include "sm/policy/routing_options.h"
@@ -764,6 +765,8 @@ struct manager_status manager_status(const struct manager *manager)
 	struct manager_status status = {
 		.state = mastership_self(manager->mastership).state,
 		.master_guid = master_guid(manager->mastership),
+		.vports = manager->subnet.function_count,
+		.served_vports = manager->subnet.served_function_count,
 		.traps = manager->trap_count,
 		.malformed_mads = manager->malformed_mads + sa_counts(manager->sa).malformed,
 		.last_sweep_wall_us = sweep_last_wall_us(manager->sweep),
@@ -824,6 +827,25 @@ void manager_visit_lagging_ports(const struct manager *manager, uint16_t pkey,
 			if (lag)
 				visit(context, port_place(port), lag);
 		}
+}
+
+const struct vports *manager_vports(const struct manager *manager, struct event_place port)
+{
+	const struct device_port *found = subnet_find_port(&manager->subnet, port);
+
+	return found ? found->vports : NULL;
+}
+
+const struct vport *manager_find_vport(const struct manager *manager, uint64_t guid)
+{
+	return subnet_find_vport(&manager->subnet, guid);
+}
+
+const char *manager_vport_trouble(const struct manager *manager, const struct vport *vport)
+{
+	struct vport_trouble trouble = vport_trouble_of(&manager->intent, vport);
+
+	return trouble.kind ? trouble.text : NULL;
 }
 
 const struct withheld_sets *manager_withheld_sets(const struct manager *manager, size_t *count)

@@ -18,6 +18,8 @@
 struct manager;
 struct replication;
 struct sa;
+struct vport;
+struct vports;
 
 struct manager_setup {
 	struct loop *loop;
@@ -89,6 +91,12 @@ struct sa *manager_sa(const struct manager *manager);
 /* For requests on QP1, such as those of the performance manager. */
 struct transactions *manager_gmps(const struct manager *manager);
 
+/* What is known of virtual ports, or NULL. It lasts until the loop runs again. */
+const struct vports *manager_vports(const struct manager *manager, struct event_place port);
+const struct vport *manager_find_vport(const struct manager *manager, uint64_t guid);
+/* Why a function is not served in full, as a clause about it; or NULL. */
+const char *manager_vport_trouble(const struct manager *manager, const struct vport *vport);
+
 struct manager_status {
 	enum sm_state state;
 	uint64_t port_guid, master_guid; /* 0 if unknown */
@@ -97,6 +105,7 @@ struct manager_status {
 	bool settled;			 /* no round is running or due at once */
 	bool sets_congestion_control;	 /* some port has yet to be tried, so it is not settled */
 	unsigned int ports_not_active;
+	uint32_t vports, served_vports; /* functions, without the hosts' own virtual ports */
 
 	const char *engine, *engine_reason; /* NULL before routing */
 	bool deadlock_free;

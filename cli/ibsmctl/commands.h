@@ -14,6 +14,7 @@
 	COMMAND(diff) \
 	COMMAND(nodes) \
 	COMMAND(ports) \
+	COMMAND(vports) \
 	COMMAND(links) \
 	COMMAND(routes) \
 	COMMAND(groups) \

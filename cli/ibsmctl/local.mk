@@ -28,6 +28,7 @@ ibsmctl_SOURCES = \
 	cli/ibsmctl/look/routes.c \
 	cli/ibsmctl/look/status.c \
 	cli/ibsmctl/look/top.c \
+	cli/ibsmctl/look/vports.c \
 	cli/ibsmctl/moments.c cli/ibsmctl/moments.h \
 	cli/ibsmctl/phrases.c cli/ibsmctl/phrases.h \
 	cli/ibsmctl/renaming.c cli/ibsmctl/renaming.h \

@@ -4,6 +4,7 @@
 
 #include "protocol/describe.h"
 #include "sm/control/request.h"
+#include "sm/model/vports.h"
 #include "sm/sa/inspect.h"
 
 static void list_group(void *context, const struct sa_group *group)
@@ -54,9 +55,13 @@ static void list_members(void *context, const struct sa_group *group)
 	search->found = true;
 	for (size_t i = 0; i < group->member_count; i++) {
 		const struct sa_group_member *member = &group->members[i];
+		const struct vport *function =
+			manager_find_vport(search->call->control->manager, member->guid);
 		uint32_t port = topology_find_end_port(topology, member->port_guid);
 		json_t *item = port == NO_INDEX ? json_object() : describe_end_port(topology, port);
 
+		if (function)
+			json_put_count(item, "lid", vport_lid(function));
 		json_put(item, "port_guid", json_guid(member->guid));
 		json_put(item, "join_state", describe_join_state(member->join_state));
 		json_array_append_new(search->call->items, item);

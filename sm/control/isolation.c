@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/request.h"
+#include "sm/control/vports.h"
 #include "sm/policy/live_partitions.h"
 
 enum { MAX_PORTS_LISTED = 256 };
@@ -59,10 +60,8 @@ const struct control_request unapplied_ports_request = {
 	.run = run_unapplied_ports,
 };
 
-static bool is_open_tenant(const struct view *view, uint32_t port)
+static bool is_open_tenant(const uint16_t *keys, size_t count)
 {
-	size_t count;
-	const uint16_t *keys = view_pkeys(view, port, &count);
 	bool is_open = false, is_tenant = false;
 
 	for (size_t i = 0; i < count; i++) {
@@ -71,7 +70,21 @@ static bool is_open_tenant(const struct view *view, uint32_t port)
 		is_open |= keys[i] == (PKEY_FULL | PKEY_DEFAULT);
 		is_tenant |= pkey && pkey != PKEY_DEFAULT;
 	}
-	return is_open && is_tenant && port != view->local_port;
+	return is_open && is_tenant;
+}
+
+/* Whether the host or one of its functions is one. */
+static bool has_open_tenant(const struct control_call *call, uint32_t port)
+{
+	const struct vports *vports =
+		vports_of_end_port(call->control->manager, call->view->topology, port);
+	size_t count;
+	const uint16_t *keys = view_pkeys(call->view, port, &count);
+
+	FOR_EACH_FUNCTION(vport, vports)
+		if (vport->is_served && is_open_tenant(vport->pkeys, vport_pkey_capacity(vport)))
+			return true;
+	return is_open_tenant(keys, count) && port != call->view->local_port;
 }
 
 static void check_host(struct control_call *call, uint32_t port)
@@ -81,7 +94,7 @@ static void check_host(struct control_call *call, uint32_t port)
 
 	if (facing == NO_INDEX || view_port(call->view, port)->info.state != PORT_ACTIVE)
 		return;
-	if (is_open_tenant(call->view, port))
+	if (has_open_tenant(call, port))
 		list_port(call, topology_place(topology, port), "full_default_member",
 			  "is a full member of the default partition, so it and every host reach "
 			  "each other");
@@ -95,26 +108,43 @@ static void add_note(void *notes, const char *text)
 	json_array_append_new(notes, json_text(text));
 }
 
+struct absent_members {
+	const struct control_call *call;
+	struct live_member example;
+	size_t count;
+};
+
+static void count_if_absent(void *context, const struct live_member *member)
+{
+	struct absent_members *absent = context;
+
+	if (!is_port_or_function(absent->call->control->manager, absent->call->view->topology,
+				 member->port_guid) &&
+	    !absent->count++)
+		absent->example = *member;
+}
+
 static void note_absent_members(const struct control_call *call, const struct warnings *notes)
 {
+	const struct partitions *of_file = config_of_files(call->view->config)->partitions;
 	json_t *tables = table_store_saved(manager_tables(call->control->manager)), *row;
-	struct live_member member, example = { 0 };
-	size_t count = 0;
+	struct absent_members absent = { .call = call };
+	struct live_member member;
 	const char *key;
 
-	partitions_check_guids(config_of_files(call->view->config)->partitions,
-			       call->view->topology, notes);
-	json_object_foreach(table_rows(tables, &partition_members_table), key, row) {
-		if (member_key_read(key, &member) &&
-		    topology_find_end_port(call->view->topology, member.port_guid) == NO_INDEX &&
-		    !count++)
-			example = member;
-	}
-	if (count)
+	/* The check that names the lines of the file knows only physical ports. */
+	if (manager_status(call->control->manager).vports)
+		partitions_visit_listed_ports(of_file, count_if_absent, &absent);
+	else
+		partitions_check_guids(of_file, call->view->topology, notes);
+	json_object_foreach(table_rows(tables, &partition_members_table), key, row)
+		if (member_key_read(key, &member))
+			count_if_absent(&absent, &member);
+	if (absent.count)
 		warnings_add(notes,
 			     "%zu members, such as 0x%016" PRIx64
 			     " of the partition 0x%04x, are no ports of the fabric",
-			     count, example.port_guid, example.pkey);
+			     absent.count, absent.example.port_guid, absent.example.pkey);
 }
 
 static void run_isolation(struct control_call *call)

@@ -28,3 +28,4 @@ libsm_a_SOURCES += \
 	sm/control/snapshot_write.c sm/control/snapshot_write.h \
 	sm/control/status.c sm/control/status.h
 libsm_a_SOURCES += sm/control/token_requests.c
+libsm_a_SOURCES += sm/control/vports.c sm/control/vports.h

@@ -25,7 +25,7 @@ static const uint16_t *keys_of(const struct view *view, uint32_t port, uint16_t 
 	return room;
 }
 
-static const char *membership_name(uint16_t key)
+const char *membership_name(uint16_t key)
 {
 	return key & PKEY_FULL ? "full" : "limited";
 }
@@ -84,11 +84,8 @@ json_t *membership_members(const struct view *view, uint16_t pkey, uint32_t firs
 	return rows;
 }
 
-json_t *membership_of_port(const struct view *view, uint32_t port)
+json_t *membership_of_keys(const struct view *view, const uint16_t *keys, size_t count)
 {
-	uint16_t *room = make_room_for_keys(view);
-	size_t count;
-	const uint16_t *keys = keys_of(view, port, room, &count);
 	json_t *rows = json_array();
 
 	for (size_t slot = 0; slot < count; slot++) {
@@ -105,6 +102,16 @@ json_t *membership_of_port(const struct view *view, uint32_t port)
 		json_put_text(row, "membership", membership_name(keys[slot]));
 		json_array_append_new(rows, row);
 	}
+	return rows;
+}
+
+json_t *membership_of_port(const struct view *view, uint32_t port)
+{
+	uint16_t *room = make_room_for_keys(view);
+	size_t count;
+	const uint16_t *keys = keys_of(view, port, room, &count);
+	json_t *rows = membership_of_keys(view, keys, count);
+
 	free(room);
 	return rows;
 }

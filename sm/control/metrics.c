@@ -22,6 +22,8 @@ static const struct status_metric {
 	{ "acknowledged", NULL, "acknowledged_count", "Findings that are acknowledged." },
 	{ "switches", NULL, "switches", "Switches in the fabric." },
 	{ "hosts", NULL, "hosts", "Cabled ports of adapters and routers." },
+	{ "vports", NULL, "vports", "Virtual ports of SR-IOV functions that are not Down." },
+	{ "vports_served", NULL, "vports_served", "Those that are Active and known to the SA." },
 	{ "links", NULL, "links", "Cables in the fabric." },
 	{ "managers", NULL, "managers", "Subnet managers, this one included." },
 	{ "drains", NULL, "drains", "Drained switches and cables." },

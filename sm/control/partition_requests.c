@@ -8,6 +8,7 @@
 #include "protocol/describe.h"
 #include "sm/control/access_change.h"
 #include "sm/control/request.h"
+#include "sm/control/vports.h"
 #include "sm/health/health.h"
 #include "sm/policy/live_partitions.h"
 
@@ -84,7 +85,8 @@ static void warn_of_members(struct control_call *call, const struct partition_ch
 	for (size_t i = 0; change->kind == CHANGE_ADD && i < change->member_count; i++) {
 		struct partition_subject subject = { change->members[i].port_guid, NODE_CA, false };
 
-		if (topology_find_end_port(call->view->topology, subject.port_guid) == NO_INDEX &&
+		if (!is_port_or_function(call->control->manager, call->view->topology,
+					 subject.port_guid) &&
 		    !absent++)
 			example = subject.port_guid;
 		open += partitions_membership(partitions, partitions->list, &subject) >=

@@ -3,6 +3,7 @@
 #include "protocol/describe.h"
 #include "sm/control/membership.h"
 #include "sm/policy/vl_tables.h"
+#include "sm/sa/ends.h"
 
 /* A dump does not say how many VLs a link has. */
 enum { USUAL_VLS = 8 };
@@ -56,11 +57,21 @@ static json_t *describe_hops(const struct view *view, const struct path_request 
 	return hops;
 }
 
-static json_t *describe_end(const struct view *view, uint32_t port)
+static json_t *describe_end(const struct visibility *visibility, uint32_t number)
 {
-	json_t *end = describe_end_port(view->topology, port);
+	const struct view *view = visibility->view;
+	json_t *end = describe_end_port(view->topology, end_physical_port(visibility, number));
 
-	json_put(end, "partitions", membership_of_port(view, port));
+	if (!is_vport_number(number)) {
+		json_put(end, "partitions", membership_of_port(view, number));
+		return end;
+	}
+
+	const struct sa_vport *function = &vport_table_at(visibility->vports, number)->vport;
+
+	json_put(end, "port_guid", json_guid(function->guid));
+	json_put_count(end, "lid", function->lid);
+	json_put(end, "partitions", membership_of_keys(view, function->keys, function->key_count));
 	return end;
 }
 
@@ -78,20 +89,24 @@ static void put_path(json_t *report, const struct path *path)
 	json_put_text(report, "qos_rule", path->qos.rule);
 }
 
-json_t *path_report(const struct view *view, const struct path_request *request)
+json_t *path_report(const struct view *view, const struct vport_table *vports,
+		    const struct path_request *request)
 {
+	const struct visibility *visibility = visibility_create(view, vports);
+	struct path_request physical = path_between_ports(visibility, request);
 	struct path path = { 0 };
-	enum path_verdict verdict = path_explain(view, request, &path);
+	enum path_verdict verdict = path_resolve(visibility, request, &path);
 	bool found = verdict == PATH_FOUND;
 	json_t *report = json_object();
 
 	json_put_flag(report, "found", found);
 	json_put_text(report, "verdict", verdict_names[verdict]);
 	json_put_text(report, "reason", found ? NULL : path_verdict_text(verdict));
-	json_put(report, "source", describe_end(view, request->source));
-	json_put(report, "destination", describe_end(view, request->destination));
+	json_put(report, "source", describe_end(visibility, request->source));
+	json_put(report, "destination", describe_end(visibility, request->destination));
 	if (found)
 		put_path(report, &path);
-	json_put(report, "hops", describe_hops(view, request, found ? &path : NULL));
+	json_put(report, "hops", describe_hops(view, &physical, found ? &path : NULL));
+	visibility_unref(visibility);
 	return report;
 }

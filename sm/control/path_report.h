@@ -5,7 +5,11 @@
 #include "base/json.h"
 #include "sm/sa/path.h"
 
-/* The view must have tables. It may be made from a dump, as path_explain() allows. */
-json_t *path_report(const struct view *view, const struct path_request *request);
+struct vport_table;
+
+/* The view must have tables. It may be made from a dump, as path_explain() allows, without vports.
+ */
+json_t *path_report(const struct view *view, const struct vport_table *vports,
+		    const struct path_request *request);
 
 #endif

@@ -7,6 +7,9 @@
 #include "sm/control/path_report.h"
 #include "sm/control/request.h"
 #include "sm/control/snapshot_write.h"
+#include "sm/control/vports.h"
+#include "sm/sa/sa.h"
+#include "sm/sa/vport_table.h"
 
 static void run_fabric(struct control_call *call)
 {
@@ -81,6 +84,7 @@ static void run_partitions(struct control_call *call)
 		return;
 	json_decref(call->items);
 	call->items = membership_partitions(call->view);
+	vports_count_members(call->control->manager, call->view->topology, call->items);
 }
 
 static json_t *next_partitions_item(struct control_call *call)
@@ -93,6 +97,9 @@ static json_t *next_partitions_item(struct control_call *call)
 		json_decref(call->items);
 		call->items = membership_members(call->view, listing->pkey, listing->next_port,
 						 listing->next_port + PORTS_AT_ONCE);
+		vports_list_members(call->control->manager, call->view->topology, listing->pkey,
+				    listing->next_port, listing->next_port + PORTS_AT_ONCE,
+				    call->items);
 		call->cursor = 0;
 		listing->next_port += PORTS_AT_ONCE;
 	}
@@ -113,9 +120,19 @@ static bool take_end_port(struct control_call *call, const char *name, uint32_t 
 
 	if (!control_number(call, name, UINT64_MAX, &guid))
 		return false;
+
+	const struct vport_entry *function =
+		vport_table_find(sa_vports(manager_sa(call->control->manager)), guid);
+
 	*port = topology_find_end_port(call->view->topology, guid);
+	if (*port == NO_INDEX && function &&
+	    topology_find_end_port(call->view->topology, function->vport.port_guid) != NO_INDEX)
+		*port = function->number;
 	if (*port == NO_INDEX)
-		control_fail(call, "bad_request", "\"%s\" is not the GUID of an end port", name);
+		control_fail(
+			call, "bad_request",
+			"\"%s\" is not the GUID of an end port, or of a virtual port that is served",
+			name);
 	return *port != NO_INDEX;
 }
 
@@ -142,7 +159,10 @@ static void run_path(struct control_call *call)
 	else if (!call->view->tables)
 		control_fail(call, "not_ready", "only the master has routes");
 	else
-		json_object_update_new(call->result, path_report(call->view, &request));
+		json_object_update_new(call->result,
+				       path_report(call->view,
+						   sa_vports(manager_sa(call->control->manager)),
+						   &request));
 }
 
 const struct control_request path_request = {

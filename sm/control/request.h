@@ -49,6 +49,7 @@ struct control_request {
 	REQUEST(history) \
 	REQUEST(managers) \
 	REQUEST(groups) \
+	REQUEST(vports) \
 	REQUEST(partitions) \
 	REQUEST(partition_create) \
 	REQUEST(partition_add) \

@@ -196,6 +196,8 @@ json_t *status_report(const struct control *control)
 	json_put(report, "master", describe_manager(view, status.master_guid));
 	json_put(report, "replication", replication_report(manager));
 	put_fabric(report, view);
+	json_put_count(report, "vports", status.vports);
+	json_put_count(report, "vports_served", status.served_vports);
 	json_put_count(report, "drains", drains_count(drains, DRAIN_ROUTES));
 	json_put_count(report, "disabled_ports", drains_count(drains, DRAIN_DISABLE));
 	put_routing(report, &status);

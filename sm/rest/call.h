@@ -30,6 +30,7 @@ bool rest_read_guid(struct rest_call *call, const char *text, uint64_t *guid);
 void rest_get_version(struct rest_call *call);
 void rest_get_keys(struct rest_call *call);
 void rest_get_ports(struct rest_call *call);
+void rest_get_vports(struct rest_call *call);
 void rest_get_partitions(struct rest_call *call);
 void rest_get_partition(struct rest_call *call);
 

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "conf/settings.h"
 #include "fabric/names.h"
+#include "sm/control/vports.h"
 #include "sm/rest/call.h"
 #include "sm/store/partition_tables.h"
 
@@ -53,12 +54,18 @@ void rest_get_keys(struct rest_call *call)
 			  stand_in_for(keys->sa_key), "m_key_per_port", keys->per_port);
 }
 
-static json_t *describe_port(const struct view *view, uint32_t index)
+static const char *spell_state(unsigned int state)
 {
 	static const char *const states[] = { "Down", "Down", "Initialize", "Armed", "Active" };
+
+	return states[MIN(state, ARRAY_SIZE(states) - 1)];
+}
+
+static json_t *describe_port(const struct view *view, uint32_t index)
+{
 	const struct node *node = topology_node_of(view->topology, index);
 	const struct port *port = &view->topology->ports[index];
-	unsigned int state = MIN(view_port(view, index)->info.state, ARRAY_SIZE(states) - 1);
+	unsigned int state = view_port(view, index)->info.state;
 	json_t *item = json_object();
 
 	json_put(item, "guid", spell_guid(port->guid));
@@ -67,25 +74,63 @@ static json_t *describe_port(const struct view *view, uint32_t index)
 	json_put_text(item, "dname", node->description);
 	json_put_text(item, "system_name", names_host_of(node->description).text);
 	json_put_text(item, "physical_state", state > PORT_DOWN ? "Link Up" : "Polling");
-	json_put_text(item, "logical_state", states[state]);
+	json_put_text(item, "logical_state", spell_state(state));
 	json_put_count(item, "lid", port->lid);
 	return item;
 }
 
-void rest_get_ports(struct rest_call *call)
+/* Starts a reply that is an array. NULL after a failure. */
+static const struct view *start_listing(struct rest_call *call)
 {
 	const struct view *view = manager_view(call->manager);
 
-	if (!view) {
+	if (view)
+		call->reply = json_array();
+	else
 		rest_fail(call, REST_UNAVAILABLE, "the fabric is not discovered yet");
-		return;
-	}
-	call->reply = json_array();
-	for (uint32_t i = 0; i < view->topology->end_port_count; i++) {
+	return view;
+}
+
+void rest_get_ports(struct rest_call *call)
+{
+	const struct view *view = start_listing(call);
+
+	for (uint32_t i = 0; view && i < view->topology->end_port_count; i++) {
 		uint32_t port = view->topology->end_ports[i];
 
 		if (!call->request->wants_only_hosts || topology_is_host(view->topology, port))
 			json_array_append_new(call->reply, describe_port(view, port));
+	}
+}
+
+static json_t *describe_vport(const struct topology *topology, uint32_t port,
+			      const struct vport *vport)
+{
+	const struct node *node = topology_node_of(topology, port);
+	json_t *item = json_object();
+
+	json_put(item, "virtual_port_guid", spell_guid(vport->info.guid));
+	json_put_text(item, "virtual_port_state", spell_state(vport->listed_state));
+	json_put_count(item, "virtual_port_lid", vport_lid(vport));
+	json_put_text(item, "system_name", names_host_of(node->description).text);
+	json_put(item, "node_guid", spell_guid(node->guid));
+	json_put(item, "port_guid", spell_guid(topology->ports[port].guid));
+	json_put_count(item, "port_number", topology->ports[port].number);
+	return item;
+}
+
+void rest_get_vports(struct rest_call *call)
+{
+	const struct view *view = start_listing(call);
+
+	for (uint32_t i = 0; view && i < view->topology->end_port_count; i++) {
+		uint32_t port = view->topology->end_ports[i];
+		const struct vports *vports =
+			vports_of_end_port(call->manager, view->topology, port);
+
+		FOR_EACH_FUNCTION(vport, vports)
+			json_array_append_new(call->reply,
+					      describe_vport(view->topology, port, vport));
 	}
 }
 

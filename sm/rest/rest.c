@@ -21,6 +21,7 @@ static const struct rest_route {
 	{ REST_GET, { "app", "ufm_version" }, rest_get_version },
 	{ REST_GET, { "app", "smconf" }, rest_get_keys },
 	{ REST_GET, { "resources", "ports" }, rest_get_ports },
+	{ REST_GET, { "resources", "vports" }, rest_get_vports },
 	{ REST_GET, { "resources", "pkeys" }, rest_get_partitions },
 	{ REST_GET, { "resources", "pkeys", "*" }, rest_get_partition },
 	{ REST_POST, { "resources", "pkeys" }, rest_add_members },

@@ -31,3 +31,4 @@ scenario_tests += tests/operator/jobs.sh
 scenario_tests += tests/operator/rest.sh
 scenario_tests += tests/operator/slurm.sh
 scenario_tests += tests/operator/standby.sh
+scenario_tests += tests/operator/vports.sh

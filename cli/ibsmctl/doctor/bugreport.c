@@ -86,8 +86,9 @@ static void add_host(struct bundle *bundle)
 /* A daemon in trouble may not have all the answers, and that is when a report is needed. */
 static void add_answers(struct bundle *bundle)
 {
-	static const char *const commands[] = { "status", "options",	"events", "managers",
-						"groups", "partitions", "drains", "counters" };
+	static const char *const commands[] = { "status",   "options",	"events",
+						"managers", "groups",	"partitions",
+						"drains",   "counters", "vports" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		json_t *arguments =

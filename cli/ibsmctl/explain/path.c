@@ -71,6 +71,28 @@ static void print_report(const struct invocation *call, const json_t *report)
 	}
 }
 
+/* A GUID that the daemon's fabric lacks may be a virtual port's, and is left at NO_INDEX. */
+static int find_end(const struct source *source, const char *text, uint32_t *port)
+{
+	uint64_t guid;
+
+	*port = NO_INDEX;
+	if (!source->dump && names_parse_guid(text, &guid) && guid > LID_UNICAST_TOP &&
+	    names_find_end_port(source->topology, text, port, NULL))
+		return 0;
+	return source_find_end_port(source, text, port);
+}
+
+static json_t *guid_of_end(const struct source *source, const char *text, uint32_t port)
+{
+	uint64_t guid = 0;
+
+	if (port != NO_INDEX)
+		return json_guid(source->topology->ports[port].guid);
+	names_parse_guid(text, &guid);
+	return json_guid(guid);
+}
+
 static int make_request(const struct invocation *call, const struct source *source,
 			struct path_request *request)
 {
@@ -83,8 +105,8 @@ static int make_request(const struct invocation *call, const struct source *sour
 		.has_qos_class = option_given(call, "qos-class"),
 		.qos_class = (uint16_t)option_number(call, "qos-class", 0),
 	};
-	if (source_find_end_port(source, call->arguments[0], &request->source) ||
-	    source_find_end_port(source, call->arguments[1], &request->destination))
+	if (find_end(source, call->arguments[0], &request->source) ||
+	    find_end(source, call->arguments[1], &request->destination))
 		return EXIT_TROUBLE;
 	/* With an LMC, each of a port's LIDs has a route of its own. */
 	if (text_to_unsigned(call->arguments[1], LID_UNICAST_TOP, &lid) &&
@@ -97,20 +119,20 @@ static int make_request(const struct invocation *call, const struct source *sour
 static json_t *get_report(const struct invocation *call, const struct source *source,
 			  const struct path_request *request)
 {
-	const struct port *ports = source->topology->ports;
 	struct reply reply = { 0 };
 
 	if (source->dump) {
 		struct view view = source_view(source);
 
-		return path_report(&view, request);
+		return path_report(&view, NULL, request);
 	}
 
 	source_warn_of_rehearsal(source);
 
 	json_t *arguments = json_object();
-	json_put(arguments, "source", json_guid(ports[request->source].guid));
-	json_put(arguments, "destination", json_guid(ports[request->destination].guid));
+	json_put(arguments, "source", guid_of_end(source, call->arguments[0], request->source));
+	json_put(arguments, "destination",
+		 guid_of_end(source, call->arguments[1], request->destination));
 	json_put_count(arguments, "dlid", request->dlid);
 	json_put_count(arguments, "pkey", request->pkey);
 	if (request->has_service_id)

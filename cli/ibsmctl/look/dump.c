@@ -1,7 +1,12 @@
-#include "fabric/dump/dump.h"
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
 #include "cli/common/output.h"
+#include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/source.h"
+#include "fabric/dump/dump.h"
 #include "sm/control/snapshot_write.h"
 
 static int print_json(const struct source *source)
@@ -15,13 +20,33 @@ static int print_json(const struct source *source)
 	return EXIT_SOUND;
 }
 
-static int write_folder(const char *folder, const struct source *source)
+/* OpenSM's formats have no place for virtual ports. */
+static int write_vports(const struct invocation *call, const char *folder)
+{
+	struct reply reply = { 0 };
+	int result = client_try(call, "vports", NULL, &reply), status = EXIT_SOUND;
+	char *path = xasprintf("%s/vports.json", folder);
+
+	/* A user who may not see tenants gets the other files. */
+	if (result && result != -EPERM)
+		log_warning("left out %s: %s", path, reply.error.text);
+	if (!json_array_size(reply.items))
+		remove(path);
+	else if (json_dump_file(reply.items, path, JSON_INDENT(2)))
+		status = command_fail(EXIT_TROUBLE, "cannot write %s", path);
+	free(path);
+	reply_clear(&reply);
+	return status;
+}
+
+static int write_folder(const struct invocation *call, const char *folder,
+			const struct source *source)
 {
 	struct error error;
 
 	if (dump_write_folder(folder, source->tables, &error))
 		return command_fail(EXIT_TROUBLE, "%s", error.text);
-	return EXIT_SOUND;
+	return source->live ? write_vports(call, folder) : EXIT_SOUND;
 }
 
 static int run(const struct invocation *call)
@@ -39,7 +64,7 @@ static int run(const struct invocation *call)
 	if (status)
 		return status;
 	if (folder)
-		status = write_folder(folder, &source);
+		status = write_folder(call, folder, &source);
 	else if (call->json)
 		status = print_json(&source);
 	else if (wants_routes)

@@ -22,7 +22,6 @@ static json_t *describe_code(const char *const *names, size_t count, unsigned in
 
 static void put_states(json_t *row, const struct source *source, uint32_t port)
 {
-	static const char *const states[] = { NULL, "Down", "Init", "Armed", "Active" };
 	static const char *const physical_states[] = {
 		NULL,	    "Sleep",  "Polling",       "Disabled",
 		"Training", "LinkUp", "ErrorRecovery", "PhyTest"
@@ -31,7 +30,7 @@ static void put_states(json_t *row, const struct source *source, uint32_t port)
 
 	if (source->live)
 		known = source->live->ports[port];
-	json_put(row, "state", describe_code(states, ARRAY_SIZE(states), known.state));
+	json_put_text(row, "state", describe_port_state(known.state));
 	json_put(row, "physical_state",
 		 describe_code(physical_states, ARRAY_SIZE(physical_states), known.physical_state));
 }

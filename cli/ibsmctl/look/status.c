@@ -81,6 +81,12 @@ static void add_fabric(struct table *table, const json_t *status)
 		   count_of(status, "hosts", "host", "hosts").text,
 		   count_of(status, "links", "link", "links").text,
 		   count_of(status, "managers", "manager", "managers").text);
+	if (json_get_integer(status, "vports")) {
+		table_cell(table, "Virtual ports");
+		table_cell(table, "%lld of %lld served; see \"ibsmctl vports\"",
+			   json_get_integer(status, "vports_served"),
+			   json_get_integer(status, "vports"));
+	}
 	if (json_get_integer(status, "drains")) {
 		table_cell(table, "Drained");
 		table_cell(
