@@ -92,7 +92,7 @@ static void put_path(json_t *report, const struct path *path)
 json_t *path_report(const struct view *view, const struct vport_table *vports,
 		    const struct path_request *request)
 {
-	const struct visibility *visibility = visibility_create(view, vports);
+	const struct visibility *visibility = visibility_create(view, vports, NULL);
 	struct path_request physical = path_between_ports(visibility, request);
 	struct path path = { 0 };
 	enum path_verdict verdict = path_resolve(visibility, request, &path);

@@ -14,17 +14,8 @@ lid_of() {
 	ibsmctl vports "$1" --json | jq '.[0].lid'
 }
 
-tries_read_only() {
-	ibsm-lab fault virtualize node00002
-	ibsm-lab fault add-vport node00002 "$one"
-	start trial ibsmd --config ibsmd.conf --state-dir trial --read-only
-	wait_until 20 eval 'ibsmctl vports --json | jq -e ".[0].checks_passed"' >/dev/null 2>&1
-	stop $!
-	ibsm-lab stats --json >stats.json
-	assert_json stats.json '.sets == 0'
-}
-
 lists_them() {
+	ibsm-lab fault add-vport node00002 "$one"
 	ibsm-lab fault add-vport node00005 "$two"
 	ibsm-lab fault add-vport node00005 "$shared" shared-lid
 	ibsm-lab fault add-vport node00005 "$red"
@@ -88,18 +79,32 @@ refuses_a_thief() {
 	await_problems
 }
 
+passes_checks() {
+	[[ $(ibsmctl vports --json 2>/dev/null | jq 'map(select(.checks_passed)) | length') == "$1" ]]
+}
+
+tries_read_only() {
+	local sets
+	stop "$daemon"
+	sets=$(ibsm-lab stats --json | jq .sets)
+	start trial ibsmd --config ibsmd.conf --state-dir state --read-only
+	wait_until 20 passes_checks 4
+	ibsm-lab stats --json >stats.json
+	assert_json stats.json ".sets > 0 and .sets == $sets"
+}
+
 story() {
 	api_port=$(free_port) metrics_port=$(free_port)
 	echo "Default=0x7fff: ALL=limited, SELF=full; blue=0x10: $one=full, $two=full, $shared=full;
 		red=0x11: $red=full;" >partitions.conf
 	printf '%s\n' 'virt_enabled 2' "api_address $api_port" "metrics_address $metrics_port" \
 		"partition_config_file $PWD/partitions.conf" >ibsmd.conf
-	tries_read_only
 	start_daemon
 	lists_them
 	keeps_tenants_apart
 	changes_partitions_live
 	refuses_a_thief
+	tries_read_only
 }
 
 ibsm-lab generate fattree2 4 >tree.topo

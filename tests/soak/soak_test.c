@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "tests/soak/balance.h"
+#include "tests/soak/functions.h"
 #include "tests/soak/storm.h"
 #include "tests/soak/tenancy.h"
 
@@ -112,6 +113,7 @@ static void check_recovery(struct world *world)
 	check_hosts(world, rig->ports[master]);
 	check_lock(world, rig->ports[master]);
 	tenancy_check_recovery(world->tenancy, master);
+	functions_check_recovery(world->functions, master);
 	if (!manager_status(rig->managers[master]).subnet_up)
 		world_fail(world, "status says up", "manager %u does not", master);
 
@@ -148,11 +150,21 @@ static void recover(struct world *world, struct vigil *vigil)
 	vigil_note_recovery(vigil);
 }
 
+static bool is_revealing(uint64_t seed)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(revealing_seeds); i++)
+		if (revealing_seeds[i] == seed)
+			return true;
+	return false;
+}
+
 static enum excuse soak(uint64_t seed)
 {
 	struct world world;
 
 	world_create(&world, seed);
+	/* Virtual ports would change the timing that makes a seed revealing. */
+	world.functions = is_revealing(seed) ? NULL : functions_create(&world);
 	world.tenancy = tenancy_create(&world);
 
 	struct vigil *vigil = vigil_create(&world);
@@ -176,6 +188,7 @@ static enum excuse soak(uint64_t seed)
 	enum excuse excuse = vigil_excuse(vigil);
 
 	vigil_destroy(vigil);
+	functions_destroy(world.functions);
 	tenancy_destroy(world.tenancy);
 	world_destroy(&world);
 	return excuse;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "tests/soak/functions.h"
 #include "tests/soak/tenancy.h"
 
 enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16, LIFE_ODDS = 10 };
@@ -454,6 +455,7 @@ static void strike(struct storm *storm)
 	for (uint32_t lot = below(storm, total); lot >= faults[fault].weight; fault++)
 		lot -= faults[fault].weight;
 	tenancy_stir(storm->world->tenancy);
+	functions_stir(storm->world->functions);
 	tenancy_note_fault(storm->world->tenancy, may_split(faults[fault].strike));
 	faults[fault].strike(storm);
 	tenancy_note_fault(storm->world->tenancy, false);

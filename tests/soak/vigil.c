@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/soak/functions.h"
 #include "tests/soak/loops.h"
 #include "tests/soak/tenancy.h"
 #include "tests/support/lanes.h"
@@ -381,6 +382,7 @@ static void on_set(void *context, const struct lab_set *set)
 	if (vigil->world->routing_vls > 1 && bears_on_lanes(vigil, set))
 		check_lanes(vigil, set);
 	check_tenants(vigil, set->node);
+	functions_check_set(vigil->world->functions, set);
 	if (set->attribute == UMAD_SM_ATTR_PKEY_TABLE)
 		check_live_keys(vigil, &vigil->topology->nodes[set->node]);
 }

@@ -23,7 +23,8 @@ struct world {
 	uint32_t manager_ports[RIG_MANAGERS];
 	unsigned int priorities[RIG_MANAGERS];
 	unsigned int starts[RIG_MANAGERS];
-	struct tenancy *tenancy; /* the soak sets it */
+	struct tenancy *tenancy;     /* the soak sets it */
+	struct functions *functions; /* likewise; NULL in a seed without virtual ports */
 
 	uint16_t *tenants; /* by port: the P_Key of its tenant, or 0 */
 	char *partitions;

@@ -148,6 +148,19 @@ static bool may_have_its_guid(const struct subnet_case *subnet, uint32_t vport)
 				    topology->ports[port].guid);
 }
 
+/* An Active function cannot be taken down. One that is refused loses its LID and its keys. */
+static bool is_stripped(const struct subnet_case *subnet, uint32_t vport)
+{
+	const struct lab *lab = subnet->lab;
+
+	for (unsigned int index = lab_pkey_capacity(lab, vport); index--;)
+		if (lab_pkey(lab, vport, index) & PKEY_BASE_MASK &&
+		    lab_pkey(lab, vport, index) != PKEY_DEFAULT)
+			return false;
+	return lab_vport_shares_lid(lab, vport) ? judge_keys(subnet, vport, NULL) :
+						  !lab_port_info(lab, vport)->lid;
+}
+
 static int judge_functions(const struct subnet_case *subnet, const bool *connected, bool *taken,
 			   struct guid_use **uses, struct error *why)
 {
@@ -155,7 +168,7 @@ static int judge_functions(const struct subnet_case *subnet, const bool *connect
 
 	LAB_FOR_EACH_VPORT(vport, lab) {
 		uint64_t guid = lab_port_guid(lab, vport, 0);
-		bool is_active = lab_carries_data(lab, vport);
+		bool is_active = lab_carries_data(lab, vport) && !is_stripped(subnet, vport);
 		struct guid_use *use;
 
 		if (!connected[lab_physical_port(lab, vport)] ||
