@@ -179,7 +179,7 @@ static json_t *judge(const struct history *history, const struct routing_result 
 	json_put_real(figures, "permutations", analysis.permutation_bandwidth);
 	json_put_real(figures, "shifts", analysis.shift_bandwidth);
 	json_put_count(figures, "moved", result->entries_moved);
-	json_put_count(figures, "stages", result->stages);
+	json_put_count(figures, "tables", result->table_count);
 	json_put_real(figures, "seconds", result->route_seconds);
 	analysis_clear(&analysis);
 	free(order);

@@ -81,6 +81,10 @@ struct tables *tables_under_plan(const struct tables *rows, const struct tables 
 				 const struct topology *topology)
 {
 	struct tables *merged = tables_carry_over(rows, topology);
+
+	if (!rows->plan && !planned->plan)
+		return merged;
+
 	struct tables *spare = tables_carry_over(planned, topology);
 	struct vl_plan *dropped = merged->plan;
 

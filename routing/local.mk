@@ -56,7 +56,7 @@ librouting_a_SOURCES = \
 	routing/heal/matching.c routing/heal/matching.h \
 	routing/heal/mover.c routing/heal/mover.h \
 	routing/heal/single_moves.c routing/heal/single_moves.h \
-	routing/heal/stages.c routing/heal/stages.h \
+	routing/heal/sequence.c routing/heal/sequence.h \
 	routing/heal/traffic_cost.c routing/heal/traffic_cost.h \
 	routing/jobs/all_to_all_placement.c \
 	routing/jobs/cable_sharing.c routing/jobs/cable_sharing.h \
@@ -98,7 +98,7 @@ librouting_a_SOURCES = \
 	routing/routing.c routing/routing.h \
 	routing/transition/advance.c routing/transition/advance.h \
 	routing/transition/mixture.c routing/transition/mixture.h \
-	routing/transition/phases.c routing/transition/phases.h \
+	routing/transition/batches.c routing/transition/batches.h \
 	routing/transition/precedence.c routing/transition/precedence.h \
 	routing/transition/transition.c routing/transition/transition.h \
 	routing/transition/update.c routing/transition/update.h \

@@ -449,12 +449,12 @@ static void heal(const struct routing_request *request, struct routing_result *r
 						    .fresh = fresh.tables,
 						    .fresh_engine = fresh.engine },
 			    &healed);
-		if (!healed.stages.count)
+		if (!healed.sequence.count)
 			break;
 		tables_unref(result->tables);
-		result->tables = tables_ref(healed.stages.tables[healed.stages.count - 1]);
-		result->stages += healed.stages.count;
-		stages_clear(&healed.stages);
+		result->tables = tables_ref(healed.sequence.tables[healed.sequence.count - 1]);
+		result->table_count += healed.sequence.count;
+		sequence_clear(&healed.sequence);
 	}
 	result->entries_moved = tables_count_moved(request->input.previous, result->tables);
 	tables_unref(fresh.tables);

@@ -42,9 +42,9 @@ struct routing_result {
 	bool expects_hosts; /* the routes are those of the fabric once its hosts have booted */
 	bool deadlock_free;
 	unsigned int vls_used;
-	uint64_t missing_routes; /* entries that do not deliver, though cables connect */
-	uint64_t entries_moved;	 /* those that had another port before */
-	unsigned int stages;	 /* of healing: how many tables are written one after the other */
+	uint64_t missing_routes;  /* entries that do not deliver, though cables connect */
+	uint64_t entries_moved;	  /* those that had another port before */
+	unsigned int table_count; /* of healing: how many tables are written one after the other */
 	double route_seconds, verify_seconds;
 };
 

@@ -1,8 +1,8 @@
 /*
- * The cheapest means come first: single moves that save much, then ones that save less, and fresh
- * routes for the hosts that gain by them. Where those get stuck, the routes in their way make room,
- * and hosts take fresh routes whatever they cost. Last of all, the whole tables go to the fresh
- * ones in stages.
+ * Tables that are nearly the fresh ones return to those. For others, the cheapest means come first:
+ * single moves that save much, then ones that save less, and fresh routes for the hosts that gain
+ * by them. Where those get stuck, the routes in their way make room, and hosts take fresh routes
+ * whatever they cost. Last of all, the whole tables go to the fresh ones by way of interim tables.
  */
 #include "routing/heal/heal.h"
 
@@ -27,10 +27,15 @@ enum {
 	MOST_PASSES = 24,
 	MOST_WORK = 400000000, /* links looked at in single moves: a few seconds */
 	IDLE_PASSES = 4,
-	LAST_FILL_SHARE = 8, /* a pass that only fills links, with so small a part of the moves, is
-				the last */
-	COPY_BATCHES = 4,    /* after each, copying may be able to stop */
+	/* A pass that only fills underused links is the last if it adds so small a part of the
+	   moves. */
+	LAST_FILL_SHARE = 8,
+	/* Copying fresh routes stops after any of these that has restored the balance. */
+	COPY_BATCHES = 4,
 	COPY_ROUNDS = 4,
+	/* Tables with one difference from fresh ones in this many entries, or fewer, just take
+	   those. */
+	ENTRIES_PER_DIFFERENCE = 100,
 };
 
 /* Pass by pass, the share of its first link's meetings that a move must save. */
@@ -47,7 +52,7 @@ static const double PROGRESS = 0.97;
 struct candidate {
 	struct tables *tables;
 	struct balance balance;
-	struct tables *first_stage; /* optional: to be written before them */
+	struct tables *interim; /* optional: to be written before them */
 };
 
 struct healer {
@@ -90,9 +95,9 @@ static struct candidate candidate_create(const struct healer *healer, struct tab
 static void candidate_clear(struct candidate *candidate)
 {
 	tables_unref(candidate->tables);
-	tables_unref(candidate->first_stage);
+	tables_unref(candidate->interim);
 	balance_clear(&candidate->balance);
-	candidate->tables = candidate->first_stage = NULL;
+	candidate->tables = candidate->interim = NULL;
 }
 
 static struct route_mover *mover_for(const struct healer *healer, struct tables *tables)
@@ -271,13 +276,13 @@ static bool is_better(const struct healer *healer, const struct candidate *one,
 /* Tables that cannot be written at once may be within reach from those that they were made from. */
 static bool find_way_to(const struct healer *healer, struct candidate *candidate)
 {
-	struct tables *first = candidate->first_stage;
+	struct tables *first = candidate->interim;
 
 	if (!can_be_written(healer, healer->start, candidate->tables))
 		return first && can_be_written(healer, first, candidate->tables) &&
 		       can_be_written(healer, healer->start, first) && is_safe(healer, first);
 	tables_unref(first);
-	candidate->first_stage = NULL;
+	candidate->interim = NULL;
 	return true;
 }
 
@@ -361,7 +366,7 @@ static void try_method(const struct healer *healer, const struct method *method,
 	struct candidate next = with_room ? candidate_create(healer, tables_copy(with_room)) :
 					    copy_of_start(healer);
 
-	next.first_stage = with_room ? UNCONST(struct tables, tables_ref(with_room)) : NULL;
+	next.interim = with_room ? UNCONST(struct tables, tables_ref(with_room)) : NULL;
 	if (method->copies)
 		copy_fresh_routes(healer, &next, method->rule);
 	if (method->rule != COPY_ALL_ENTRIES)
@@ -380,8 +385,7 @@ static bool fits_tree_turns(const struct healer *healer, const struct tables *ta
 
 static struct candidate search(const struct healer *healer, bool wants_fresh_order)
 {
-	/* On a tree, detours can leave without a pause only before hosts use the cables that are
-	 * back. */
+	/* On a tree, detours are easiest to remove before hosts use the cables that are back. */
 	bool detours_go_first = healer->depths && !healer->request->fresh->plan &&
 				!fits_tree_turns(healer, healer->start) &&
 				fits_tree_turns(healer, healer->request->fresh);
@@ -411,21 +415,22 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 	return best;
 }
 
-/* The stages in between are not balanced, so this is for when nothing else keeps the promise. */
-static struct stages go_to_fresh(const struct healer *healer)
+/* Interim tables are not balanced, so this is for when nothing else keeps the promise. */
+static struct table_sequence go_to_fresh(const struct healer *healer)
 {
 	struct tables *goal =
 		tables_under_plan(healer->request->fresh, healer->start, healer->start->topology);
-	struct stages stages = stages_find(&healer->request->input, healer->wiring, goal);
+	struct table_sequence sequence =
+		sequence_find(&healer->request->input, healer->wiring, goal);
 	bool is_sound = true;
 
-	for (unsigned int i = 0; is_sound && i < stages.count; i++)
-		is_sound = keeps_frozen_rows(healer, stages.tables[i]) &&
-			   is_safe(healer, stages.tables[i]);
+	for (unsigned int i = 0; is_sound && i < sequence.count; i++)
+		is_sound = keeps_frozen_rows(healer, sequence.tables[i]) &&
+			   is_safe(healer, sequence.tables[i]);
 	if (!is_sound)
-		stages_clear(&stages);
+		sequence_clear(&sequence);
 	tables_unref(goal);
-	return stages;
+	return sequence;
 }
 
 /* Takes the candidate's tables over. */
@@ -438,16 +443,16 @@ static void conclude(const struct healer *healer, struct candidate *best,
 			      balance->permutation_bandwidth >=
 				      healer->fresh.permutation_bandwidth * PROMISED_BANDWIDTH;
 	if (!result->is_balanced && healer->can_copy)
-		result->stages = go_to_fresh(healer);
-	if (result->stages.count) {
+		result->sequence = go_to_fresh(healer);
+	if (result->sequence.count) {
 		result->is_balanced = true;
 		return;
 	}
-	if (best->first_stage)
-		result->stages.tables[result->stages.count++] = best->first_stage;
+	if (best->interim)
+		result->sequence.tables[result->sequence.count++] = best->interim;
 	if (best->tables)
-		result->stages.tables[result->stages.count++] = best->tables;
-	best->tables = best->first_stage = NULL;
+		result->sequence.tables[result->sequence.count++] = best->tables;
+	best->tables = best->interim = NULL;
 }
 
 /* Every switch with hosts has as many, and no host that has routes is away. */
@@ -496,13 +501,42 @@ static void list_hosts(struct healer *healer)
 	rng_shuffle(&(struct rng){ 0 }, healer->hosts, healer->host_count);
 }
 
+/*
+ * After a fault that has been mended, only the entries that the repair moved differ from fresh
+ * ones. Moving them back is about the least that restores the balance, and takes no search.
+ */
+static struct candidate return_to_fresh_if_near(const struct healer *healer)
+{
+	const struct tables *start = healer->start, *fresh = healer->request->fresh;
+	struct candidate best = { 0 };
+
+	if (!healer->can_copy || tables_count_moved(start, fresh) * ENTRIES_PER_DIFFERENCE >
+					 (uint64_t)healer->wiring->switch_count * start->stride)
+		return best;
+
+	struct tables *tables = tables_under_plan(fresh, start, start->topology);
+	struct candidate near = { tables, healer->fresh, NULL };
+
+	/* A LID that is away keeps its routes for its return. */
+	for (unsigned int lid = 1; lid < start->stride; lid++)
+		for (uint32_t at = 0; healer->wiring->deliveries[lid] == NO_INDEX &&
+				      at < healer->wiring->switch_count;
+		     at++)
+			tables_row(tables, at)[lid] = tables_row(start, at)[lid];
+	near.balance.loads = NULL;
+	if (keeps_frozen_rows(healer, tables))
+		keep_better(healer, &best, &near);
+	else
+		candidate_clear(&near);
+	return best;
+}
+
 static struct candidate heal(struct healer *healer)
 {
 	healer->can_copy = !healer->request->fresh->plan ||
 			   !tables_sls_differ(healer->start, healer->request->fresh);
 
-	/* A file's tables are the operator's own, so a cable that is back gets exactly its routes.
-	 */
+	/* With the operator's own tables, a cable that is back gets exactly the file's routes. */
 	bool wants_fresh_order =
 		!strcmp(healer->request->fresh_engine, "file") ?
 			healer->can_copy &&
@@ -515,6 +549,11 @@ static struct candidate heal(struct healer *healer)
 		return (struct candidate){ 0 };
 	healer->has_multicast = multicast_reserve_turns(NULL, healer->start);
 	healer->are_sound = healer->has_multicast || verify_is_sound(healer->start, 1);
+
+	struct candidate near = return_to_fresh_if_near(healer);
+
+	if (near.tables)
+		return near;
 	healer->depths = healer->start->plan ? NULL : tree_depths_find(&healer->request->input);
 	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
 	list_hosts(healer);
@@ -543,7 +582,7 @@ void heal_routes(const struct heal_request *request, struct heal_result *result)
 	};
 	conclude(&healer, &best, result);
 	if (is_cancelled(&healer)) {
-		stages_clear(&result->stages);
+		sequence_clear(&result->sequence);
 		result->is_balanced = false;
 	}
 	candidate_clear(&best);

@@ -5,7 +5,7 @@
 #ifndef ROUTING_HEAL_HEAL_H
 #define ROUTING_HEAL_HEAL_H
 
-#include "routing/heal/stages.h"
+#include "routing/heal/sequence.h"
 
 /* Some moves fit only after others are written. So many rounds of healing are worth trying. */
 enum { HEAL_MOST_ROUNDS = 8 };
@@ -21,9 +21,9 @@ struct heal_request {
 };
 
 struct heal_result {
-	struct stages
-		stages; /* the last has the healed tables; none if nothing is to move, or can */
-	bool are_sound; /* false only if the tables to heal were allowed a credit loop */
+	struct table_sequence
+		sequence; /* the last has the healed tables; none if nothing is to move, or can */
+	bool are_sound;	  /* false only if the tables to heal were allowed a credit loop */
 	/* Host routes on the busiest link: of the tables to heal, and of the fresh ones. */
 	uint32_t load, fresh_load;
 	bool is_balanced; /* the result, or else the tables to heal, need no more healing */

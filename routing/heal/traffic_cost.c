@@ -100,12 +100,41 @@ float traffic_cost_of_column(const struct traffic_cost *cost, const struct colum
 	return (float)total;
 }
 
+float traffic_cost_of_hop(const struct traffic_cost *cost, const struct column *column, uint32_t at)
+{
+	return meetings(cost, column, column_slot(column, at));
+}
+
+void traffic_cost_find_spared(const struct traffic_cost *cost, const struct column *column,
+			      const struct inflow *inflow, float *spared)
+{
+	const struct wiring *wiring = cost->wiring;
+	uint32_t first = wiring_slot(wiring, inflow->at, 0), width = wiring->width;
+	const float *exit_costs = cost->link_costs + first;
+
+	for (uint32_t port = 0; port < width; port++)
+		spared[port] = own_meetings(cost, first + port);
+	for (uint32_t i = 0; i < inflow->count; i++) {
+		uint32_t slot = inflow->slots[i];
+		float flows = (float)column->flows[wiring_switch_of(wiring, slot)];
+		float input_cost = cost->link_costs[slot];
+		const uint32_t *met = onward(cost, slot, 0);
+
+		if (flows == 0)
+			continue;
+#pragma omp simd
+		for (uint32_t port = 0; port < width; port++)
+			spared[port] += flows * (float)(int32_t)met[port] *
+					MIN(input_cost, exit_costs[port]);
+	}
+}
+
 float traffic_cost_of_exit(const struct traffic_cost *cost, const struct column *column,
 			   const struct inflow *inflow, unsigned int port, unsigned int most_hops)
 {
 	const struct wiring *wiring = cost->wiring;
 	uint32_t slot = wiring_slot(wiring, inflow->at, port), own = 0;
-	float total = -own_meetings(cost, slot);
+	float total = 0;
 
 	for (;; most_hops--) {
 		uint32_t next = wiring->neighbours[slot];
@@ -118,11 +147,6 @@ float traffic_cost_of_exit(const struct traffic_cost *cost, const struct column 
 			break;
 		own = column->flows[next];
 		slot = column_slot(column, next);
-	}
-	for (uint32_t i = 0; i < inflow->count; i++) {
-		uint32_t sender = wiring_switch_of(wiring, inflow->slots[i]);
-
-		total -= (float)column->flows[sender] * met_before(cost, inflow->slots[i], port);
 	}
 	return total;
 }

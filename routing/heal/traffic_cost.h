@@ -33,9 +33,19 @@ struct inflow {
 	uint32_t slots[NODE_MAX_PORTS];
 };
 
+/* For each flow of a column that is at a switch: its meetings on that switch's cable. */
+float traffic_cost_of_hop(const struct traffic_cost *cost, const struct column *column,
+			  uint32_t at);
+/*
+ * By port, for those with a cable: the meetings on that cable that an inflow is spared, because it
+ * has met those flows already or they come from its own hosts.
+ */
+void traffic_cost_find_spared(const struct traffic_cost *cost, const struct column *column,
+			      const struct inflow *inflow, float *spared);
 /*
  * Of sending an inflow, which the column's flows no longer include past its switch, out by a port.
- * INFINITY if that leads back to the switch, or takes more than most_hops.
+ * What it is spared is left out. INFINITY if that leads back to the switch, or takes more than
+ * most_hops.
  */
 float traffic_cost_of_exit(const struct traffic_cost *cost, const struct column *column,
 			   const struct inflow *inflow, unsigned int port, unsigned int most_hops);

@@ -35,18 +35,47 @@ static void subtract_lost_destinations(struct search *search)
 	}
 }
 
+/*
+ * Adds routes from a switch to every host that stays. They go hop by hop together, since each hop
+ * reads memory that is not cached, and those reads can then overlap.
+ */
+static void add_sender(struct search *search, uint32_t sender, uint32_t routes)
+{
+	const struct wiring *wiring = search->delta->before;
+	struct entry *walks = xreallocarray(NULL, wiring->lid_count, sizeof(*walks));
+	uint8_t *ports = xmalloc(wiring->lid_count);
+	uint32_t count = 0;
+
+	for (unsigned int lid = 1; lid < wiring->lid_count; lid++)
+		if (search->delta->lid_stays[lid] && wiring_is_host_lid(wiring, lid))
+			walks[count++] = (struct entry){ sender, lid };
+	while (count) {
+		uint32_t kept = 0;
+
+		for (uint32_t i = 0; i < count; i++)
+			ports[i] = tables_row(search->tables, walks[i].at)[walks[i].lid];
+		for (uint32_t i = 0; i < count; i++) {
+			uint32_t slot = wiring_slot(wiring, walks[i].at, ports[i]);
+
+			if (wiring->neighbours[slot] == NO_INDEX)
+				continue;
+			search->loads[slot] += routes;
+			walks[kept++] = (struct entry){ wiring->neighbours[slot], walks[i].lid };
+		}
+		count = kept;
+	}
+	free(ports);
+	free(walks);
+}
+
 static void follow_senders(struct search *search)
 {
 	const struct wiring *wiring = search->delta->before;
 
-	for (uint32_t at = 0; at < wiring->switch_count; at++) {
-		uint32_t gained = hosts_now(search->delta, at) - wiring->switches[at].hosts;
-
-		for (unsigned int lid = 1; gained && lid < wiring->lid_count; lid++)
-			if (search->delta->lid_stays[lid] && wiring_is_host_lid(wiring, lid))
-				route_add_load(wiring, search->tables, at, lid, gained,
-					       search->loads);
-	}
+	for (uint32_t at = 0; at < wiring->switch_count; at++)
+		if (hosts_now(search->delta, at) != wiring->switches[at].hosts)
+			add_sender(search, at,
+				   hosts_now(search->delta, at) - wiring->switches[at].hosts);
 }
 
 /* An entry, and those that lead to it over cables that stay. */

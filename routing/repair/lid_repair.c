@@ -7,6 +7,7 @@
 
 /* After so many rounds of escaping, every switch takes the spare route. */
 enum { ESCAPE_ROUNDS = 4 };
+enum { FETCHED_HOPS = 3 };
 
 struct lid_repair *lid_repair_create(const struct wiring *wiring, struct tables *tables,
 				     struct acyclic_turn_set *turn_set, const bool *is_new)
@@ -241,6 +242,34 @@ bool lid_repair_grant_wishes(struct lid_repair *repair)
 	return is_complete(repair);
 }
 
+/*
+ * Each hop of a route reads memory that is not cached. Walking from all neighbours of a switch
+ * together lets those reads overlap, and following the routes one by one is quick afterwards.
+ */
+static void fetch_routes_of_neighbours(const struct lid_repair *repair, uint32_t at)
+{
+	const struct wiring *wiring = repair->wiring;
+	const struct column *column = repair->column;
+	uint32_t walks[NODE_MAX_PORTS], count = 0;
+
+	WIRING_FOR_EACH_CABLE(slot, wiring, at)
+		walks[count++] = wiring->neighbours[slot];
+	for (unsigned int hops = 0; count && hops < FETCHED_HOPS; hops++) {
+		uint32_t kept = 0;
+
+		for (uint32_t i = 0; i < count; i++) {
+			if (walks[i] == NO_INDEX || column->hops[walks[i]] != HOPS_UNSEEN)
+				continue;
+			__builtin_prefetch(tables_row(repair->tables, walks[i]) + column->lid);
+			walks[kept++] = walks[i];
+		}
+		count = kept;
+		for (uint32_t i = 0; i < count; i++)
+			walks[i] = wiring_next(wiring, walks[i],
+					       tables_row(repair->tables, walks[i])[column->lid]);
+	}
+}
+
 /* The fewest hops from each loose switch, if any turn could be taken. It follows each neighbour. */
 static void measure_distances(struct lid_repair *repair)
 {
@@ -248,6 +277,7 @@ static void measure_distances(struct lid_repair *repair)
 	uint32_t *distances = repair->distances;
 	size_t count = 0;
 
+	fetch_routes_of_neighbours(repair, repair->loose[0]);
 	for (uint32_t i = 0; i < repair->loose_count; i++) {
 		uint32_t nearest = HOPS_DEAD;
 

@@ -1,6 +1,6 @@
 /*
- * Most changes need no wait for queued packets, and precedence.c orders those. phases.c orders most
- * others. What remains has several VLs, frozen switches, a loop, or no order without loss.
+ * Most changes need no wait for queued packets, and precedence.c orders those. batches.c orders
+ * most others. What remains has several VLs, frozen switches, a loop, or no order without loss.
  *
  * For those, each step takes the entries that can change together: those whose turns, in any
  * mixture with the present ones, close no cycle. A route that works is only moved to a switch whose
@@ -14,7 +14,7 @@
 
 #include "base/alloc.h"
 #include "routing/transition/advance.h"
-#include "routing/transition/phases.h"
+#include "routing/transition/batches.h"
 #include "routing/transition/precedence.h"
 #include "routing/turns/scan.h"
 
@@ -208,7 +208,7 @@ static bool cuts_off_host(const struct wiring *wiring, const struct patch *old)
 
 /*
  * Tables that have no credit loop on one VL have none under any VL plan, so the plan is ignored. A
- * host that is out of reach must not be kept waiting for phases.
+ * host that is out of reach must not be kept waiting for batches.
  */
 static bool plan_on_one_vl(struct transition *transition, const struct wiring *wiring,
 			   const struct transition_request *request)
@@ -223,7 +223,7 @@ static bool plan_on_one_vl(struct transition *transition, const struct wiring *w
 	bool is_planned = precedence_add_steps(transition, old, both, true);
 
 	if (!is_planned && !turns_have_cycle(new) && !cuts_off_host(wiring, old))
-		is_planned = phases_add_steps(transition, old, new, request->cancelled);
+		is_planned = batches_add_steps(transition, old, new, request->cancelled);
 	acyclic_destroy(both);
 	turns_destroy(new);
 	return is_planned;

@@ -22,7 +22,7 @@ struct healing {
 
 	struct loop_job *job;
 	struct route_check *running, *offer;
-	struct heal_result unfinished; /* the stages that are still to come */
+	struct heal_result unfinished; /* the tables that are still to come */
 	bool is_overdue;	       /* the running check goes on whatever changes */
 	bool is_current;	       /* no route has moved since it started */
 };
@@ -65,10 +65,10 @@ static void on_checked(void *context)
 	}
 	if (healing->is_current && check->outcome == CHECK_MEASURED) {
 		healing->needs_audit = false;
-		if (!check->next_stage)
+		if (!check->next_tables)
 			set_balanced_for(healing, check->tables->topology);
 	}
-	if (check->next_stage || check->outcome == CHECK_UNSOUND)
+	if (check->next_tables || check->outcome == CHECK_UNSOUND)
 		healing->offer = check;
 	schedule(healing);
 	healing->checked(healing->context, check);
@@ -128,7 +128,7 @@ static void drop_results(struct healing *healing)
 		healing->running->cancelled = true;
 	route_check_destroy(healing->offer);
 	healing->offer = NULL;
-	stages_clear(&healing->unfinished.stages);
+	sequence_clear(&healing->unfinished.sequence);
 }
 
 void healing_forget(struct healing *healing)
@@ -160,15 +160,15 @@ void healing_try_again(struct healing *healing)
 
 void healing_note_taken(struct healing *healing, struct route_check *offer)
 {
-	if (offer->healed.stages.count) {
-		stages_clear(&healing->unfinished.stages);
+	if (offer->healed.sequence.count) {
+		sequence_clear(&healing->unfinished.sequence);
 		healing->unfinished = offer->healed;
-		offer->healed.stages.count = 0;
+		offer->healed.sequence.count = 0;
 		healing_clock_ask(&healing->clock, loop_now_us(healing->loop));
 	} else if (!offer->healed.is_balanced) {
 		healing_try_again(healing);
 	} else if (!offer->moved_for_jobs) {
-		set_balanced_for(healing, offer->next_stage->topology);
+		set_balanced_for(healing, offer->next_tables->topology);
 	}
 	healing->has_moved_routes = true;
 }
@@ -202,7 +202,7 @@ void healing_note_goal(struct healing *healing, const struct healing_goal *goal)
 	    ((change.links || change.new_host) && !healing->is_overdue))
 		drop_results(healing);
 	if (change.links || change.new_host)
-		stages_clear(&healing->unfinished.stages);
+		sequence_clear(&healing->unfinished.sequence);
 	if (change.links || change.end_ports)
 		healing->rounds = 0;
 	healing_clock_note(&healing->clock, &change, loop_now_us(healing->loop),

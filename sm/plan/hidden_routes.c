@@ -54,16 +54,15 @@ static bool port_set_has(const struct port_set *set, unsigned int number)
 }
 
 /*
- * For each port that sends to a switch: the ports by which that switch sends such packets on. For a
- * hidden exit: all that its own switch uses, since packets for any LID may come in by it. Unlike
- * the verifier, this counts routes that are not seen to arrive. Idle links are left out if
- * skips_idle.
+ * Adds, for each port that sends to a switch: the ports by which that switch sends such packets on,
+ * if it holds the onward tables. For a hidden exit: all that its own switch uses, since packets for
+ * any LID may come in by it. Unlike the verifier, this counts routes that are not seen to arrive.
+ * Idle links are left out if skips_idle.
  */
-static struct port_set *find_turns(const struct tables *tables, const uint8_t *kinds,
-				   bool skips_idle)
+static void add_turns(struct port_set *turns, const struct tables *tables,
+		      const struct tables *onward, const uint8_t *kinds, bool skips_idle)
 {
 	const struct topology *topology = tables->topology;
-	struct port_set *turns = xcalloc(topology->port_count, sizeof(*turns));
 
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
 		const struct node *node = topology_switch(topology, at);
@@ -78,7 +77,7 @@ static struct port_set *find_turns(const struct tables *tables, const uint8_t *k
 			port_set_add(&used, number);
 
 			uint32_t far = topology_peer_switch(topology, link);
-			uint8_t next = far == NO_INDEX ? NO_ROUTE : tables_row(tables, far)[lid];
+			uint8_t next = far == NO_INDEX ? NO_ROUTE : tables_row(onward, far)[lid];
 
 			if (far != NO_INDEX && next <= topology_switch(topology, far)->port_count &&
 			    !(skips_idle &&
@@ -88,10 +87,10 @@ static struct port_set *find_turns(const struct tables *tables, const uint8_t *k
 		}
 		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
 		     port++)
-			if (kinds[port] == EXIT_OPEN)
-				turns[port] = used;
+			for (size_t word = 0;
+			     kinds[port] == EXIT_OPEN && word < ARRAY_SIZE(used.words); word++)
+				turns[port].words[word] |= used.words[word];
 	}
-	return turns;
 }
 
 struct search {
@@ -157,13 +156,20 @@ static bool may_wait_for(struct search *search, uint32_t from, uint32_t to)
 }
 
 /* Turns that are in use already make no loop that was not there. */
-static bool adds_turn_to_cycle(const struct tables *held, const struct tables *kept,
-			       const uint8_t *kinds)
+bool hidden_routes_may_loop_between(const struct tables *held, const struct tables *before,
+				    const struct tables *after, const uint8_t *exit_kinds)
 {
-	const struct topology *topology = kept->topology;
-	struct port_set *old = find_turns(held, kinds, true), *new = find_turns(kept, kinds, false);
+	const struct topology *topology = after->topology;
+	struct port_set *old = xcalloc(topology->port_count, sizeof(*old));
+	struct port_set *new = xcalloc(topology->port_count, sizeof(*new));
+	const struct tables *sides[] = { before, after };
+
+	add_turns(old, held, held, exit_kinds, true);
+	for (size_t pair = 0; pair < (before == after ? 1 : 4); pair++)
+		add_turns(new, sides[pair / 2], sides[pair % 2], exit_kinds, false);
+
 	struct search search = { topology,
-				 kinds,
+				 exit_kinds,
 				 new,
 				 xcalloc(topology->port_count, sizeof(uint32_t)),
 				 xcalloc(topology->port_count, sizeof(bool)),
@@ -200,7 +206,7 @@ struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 		for (uint32_t at = 0; hidden[lid] && at < topology->switch_count; at++)
 			tables_row(kept, at)[lid] = tables_row(held, at)[lid];
 	}
-	if (!kept || !adds_turn_to_cycle(held, kept, exit_kinds))
+	if (!kept || !hidden_routes_may_loop_between(held, kept, kept, exit_kinds))
 		return kept;
 	tables_unref(kept);
 	return NULL;

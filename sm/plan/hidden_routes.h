@@ -27,4 +27,11 @@ enum exit_kind {
 struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 				  const struct tables *goal, const uint8_t *exit_kinds);
 
+/*
+ * Whether such a loop might close while each switch holds either of two tables. An order of writes
+ * cannot rule that out, since it does not know the turns inside hidden nodes.
+ */
+bool hidden_routes_may_loop_between(const struct tables *held, const struct tables *before,
+				    const struct tables *after, const uint8_t *exit_kinds);
+
 #endif

@@ -247,6 +247,55 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 	return true;
 }
 
+static void drop_steps(struct plan *plan)
+{
+	for (; plan->step_count; plan->step_count--)
+		free(plan->steps[plan->step_count - 1].writes);
+}
+
+/* Takes the reference to the wanted tables over. */
+static void plan_steps(const struct planner *planner, const struct tables *wanted)
+{
+	struct plan *plan = planner->plan;
+
+	drop_steps(plan);
+	tables_unref(plan->wanted);
+	tables_unref(plan->target);
+	plan->wanted = wanted;
+	plan->target = tables_ref(wanted);
+	plan->is_partial = false;
+	if (!planner->request.routes.any_live || add_steps_for_live_switches(planner))
+		add_step(plan, STEP_ALL_ROUTES);
+}
+
+static bool steps_may_loop_through_hidden_nodes(const struct planner *planner)
+{
+	const struct plan *plan = planner->plan;
+	const struct tables *held = planner->held;
+	struct tables *before = tables_copy(held);
+	bool may_loop = false;
+
+	for (size_t i = 0; i < plan->step_count && !may_loop; i++) {
+		const struct plan_step *step = &plan->steps[i];
+		struct tables *after = tables_copy(before);
+		bool only_empties = true;
+
+		for (const struct transition_write *write = step->writes;
+		     step->count && write < step->writes + step->count; write++) {
+			tables_row(after, write->switch_index)[write->lid] = write->port;
+			only_empties &= write->port == NO_ROUTE;
+		}
+		may_loop = !only_empties &&
+			   hidden_routes_may_loop_between(held, before, after, planner->exit_kinds);
+		tables_unref(before);
+		before = after;
+	}
+	may_loop = may_loop ||
+		   hidden_routes_may_loop_between(held, before, plan->target, planner->exit_kinds);
+	tables_unref(before);
+	return may_loop;
+}
+
 static void work(void *context)
 {
 	struct planner *planner = context;
@@ -256,18 +305,19 @@ static void work(void *context)
 	if (!goal)
 		return;
 	plan->goal = tables_ref(goal);
-	if (planner->hidden_lids)
-		plan->wanted = hidden_routes_keep(planner->hidden_lids, planner->held, goal,
-						  planner->exit_kinds);
-	if (!plan->wanted)
-		plan->wanted = tables_ref(goal);
-	plan->target = tables_ref(plan->wanted);
-	if (!planner->request.routes.any_live || add_steps_for_live_switches(planner))
-		add_step(plan, STEP_ALL_ROUTES);
+
+	const struct tables *with_hidden =
+		planner->hidden_lids ? hidden_routes_keep(planner->hidden_lids, planner->held, goal,
+							  planner->exit_kinds) :
+				       NULL;
+
+	if (with_hidden)
+		plan_steps(planner, with_hidden);
+	if (!with_hidden || steps_may_loop_through_hidden_nodes(planner))
+		plan_steps(planner, tables_ref(goal));
 	/* A rehearsal counts the blocks that differ, whatever the steps would be. */
 	if (planner->request.routes.config->options.read_only) {
-		for (; plan->step_count; plan->step_count--)
-			free(plan->steps[plan->step_count - 1].writes);
+		drop_steps(plan);
 		add_step(plan, STEP_ALL_ROUTES);
 	}
 }

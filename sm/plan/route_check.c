@@ -63,11 +63,11 @@ static void compare_with(struct route_check *check, const struct routing_input *
 	heal_routes(&request, &check->healed);
 }
 
-static void take_next_stage(struct route_check *check, const struct routing_options *options)
+static void take_next_tables(struct route_check *check, const struct routing_options *options)
 {
-	check->next_stage = stages_take_first(&check->healed.stages);
-	if (check->next_stage && check->healed.are_sound)
-		check->next_state = routing_state_create_for_repairs(check->next_stage, options);
+	check->next_tables = sequence_take_first(&check->healed.sequence);
+	if (check->next_tables && check->healed.are_sound)
+		check->next_state = routing_state_create_for_repairs(check->next_tables, options);
 	check->outcome = CHECK_MEASURED;
 }
 
@@ -83,9 +83,9 @@ void route_check_run(struct route_check *check)
 
 	/* The other processors are for repairs. */
 	options.threads = 1;
-	if (check->healed.stages.count) {
+	if (check->healed.sequence.count) {
 		check->healed.load = analysis_max_load(check->tables, 1);
-		take_next_stage(check, &options);
+		take_next_tables(check, &options);
 		return;
 	}
 	if (is_still_balanced(check))
@@ -106,7 +106,7 @@ void route_check_run(struct route_check *check)
 	compare_with(check, &request.input, &fresh);
 	tables_unref(general);
 	tables_unref(fresh.tables);
-	take_next_stage(check, &options);
+	take_next_tables(check, &options);
 	check->seconds = clock_seconds() - start;
 }
 
@@ -118,8 +118,8 @@ void route_check_destroy(struct route_check *check)
 	config_unref(check->config);
 	moved_entries_unref(check->moved_for_jobs);
 	topology_unref(check->balanced_for);
-	stages_clear(&check->healed.stages);
-	tables_unref(check->next_stage);
+	sequence_clear(&check->healed.sequence);
+	tables_unref(check->next_tables);
 	routing_state_destroy(check->next_state);
 	free(check->frozen);
 	free(check);

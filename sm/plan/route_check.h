@@ -24,9 +24,9 @@ struct route_check {
 
 	enum { CHECK_SKIPPED, CHECK_MEASURED, CHECK_UNSOUND } outcome;
 	struct error fault; /* if unsound */
-	/* If it starts with stages, those of an earlier check, it only takes the next of them. */
+	/* If it starts with the sequence of an earlier check, it only takes the next tables. */
 	struct heal_result healed;
-	struct tables *next_stage; /* NULL if nothing is to move; healed has the later ones */
+	struct tables *next_tables; /* NULL if nothing is to move; healed has the later ones */
 	struct routing_state *next_state; /* for those tables; optional */
 	double seconds;
 };

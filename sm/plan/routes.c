@@ -63,7 +63,7 @@ static void on_checked(void *context, const struct route_check *check)
 			routes->facts.has_max_link_load = true;
 		}
 	}
-	if (check->outcome == CHECK_UNSOUND || check->next_stage)
+	if (check->outcome == CHECK_UNSOUND || check->next_tables)
 		routes->setup.wants_plan(routes->setup.context);
 }
 
@@ -271,9 +271,9 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 	struct route_check *offer = plan->offer;
 	struct routing_request request = { *input, ROUTING_REPAIR, &offer->next_state };
 
-	request.input.previous = offer->next_stage;
-	if (offer->next_state && offer->next_stage->topology == input->topology)
-		plan->result = (struct routing_result){ .tables = tables_ref(offer->next_stage),
+	request.input.previous = offer->next_tables;
+	if (offer->next_state && offer->next_tables->topology == input->topology)
+		plan->result = (struct routing_result){ .tables = tables_ref(offer->next_tables),
 							.deadlock_free = true };
 	else if (routing_run(&request, &plan->result, NULL))
 		return false;

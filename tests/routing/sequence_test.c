@@ -1,7 +1,7 @@
 /* Between the routes of any two engines there is a way that never invalidates an entry. */
 #include "base/alloc.h"
 #include "routing/graph/usable.h"
-#include "routing/heal/stages.h"
+#include "routing/heal/sequence.h"
 #include "routing/multicast/multicast.h"
 #include "routing/transition/transition.h"
 #include "routing/verify/verify.h"
@@ -21,27 +21,27 @@ static const struct tables *route_with(const struct topology *topology, const ch
 }
 
 /* Returns how many there are. */
-static unsigned int check_stages(unsigned int seed, const struct tables *start,
-				 const struct tables *goal)
+static unsigned int check_sequence(unsigned int seed, const struct tables *start,
+				   const struct tables *goal)
 {
 	const struct topology *usable = usable_topology(start->topology);
 	struct wiring *wiring = wiring_create(usable, 1);
 	struct routing_input input = { start->topology, NULL, start, NULL };
-	struct stages stages = stages_find(&input, wiring, goal);
+	struct table_sequence sequence = sequence_find(&input, wiring, goal);
 	const struct tables *held = start;
-	unsigned int count = stages.count;
+	unsigned int count = sequence.count;
 
-	for (unsigned int i = 0; i < count; held = stages.tables[i++]) {
+	for (unsigned int i = 0; i < count; held = sequence.tables[i++]) {
 		struct transition transition;
 
-		transition_plan(&transition, held, stages.tables[i], NULL, 1);
+		transition_plan(&transition, held, sequence.tables[i], NULL, 1);
 		REQUIRE(seed, !transition.invalidated);
-		REQUIRE(seed, verify_is_sound(stages.tables[i], 1));
-		REQUIRE(seed, multicast_reserve_turns(NULL, stages.tables[i]));
+		REQUIRE(seed, verify_is_sound(sequence.tables[i], 1));
+		REQUIRE(seed, multicast_reserve_turns(NULL, sequence.tables[i]));
 		transition_clear(&transition);
 	}
 	REQUIRE(seed, tables_have_same_rows(held, goal));
-	stages_clear(&stages);
+	sequence_clear(&sequence);
 	wiring_destroy(wiring);
 	topology_unref(usable);
 	return count;
@@ -57,7 +57,7 @@ static void any_routes_on_one_vl_reach_any_others(void **unused)
 		struct topology *topology = random_fabric(seed);
 		const struct tables *start = route_with(topology, engines[seed % 3], &rng);
 		const struct tables *goal = route_with(topology, engines[seed / 3 % 3], &rng);
-		unsigned int count = check_stages(seed, start, goal);
+		unsigned int count = check_sequence(seed, start, goal);
 
 		indirect += count > 1;
 		most = MAX(most, count);
@@ -65,7 +65,7 @@ static void any_routes_on_one_vl_reach_any_others(void **unused)
 		tables_unref(goal);
 		topology_unref(topology);
 	}
-	print_message("%u of %u needed stages, %u at most\n", indirect, seeds, most);
+	print_message("%u of %u needed interim tables, %u at most\n", indirect, seeds, most);
 	assert_true(indirect > seeds / 10);
 }
 

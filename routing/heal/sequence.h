@@ -1,0 +1,30 @@
+/*
+ * A way from any sound tables to any others that never invalidates an entry, through a sequence of
+ * interim tables that are sound themselves. It exists on one VL whenever both leave room for a
+ * multicast tree.
+ */
+#ifndef ROUTING_HEAL_SEQUENCE_H
+#define ROUTING_HEAL_SEQUENCE_H
+
+#include "routing/engine.h"
+#include "routing/graph/wiring.h"
+
+enum { LONGEST_SEQUENCE = 24 };
+
+/* Tables to write one after the other. The packets of each must be gone before the next but one. */
+struct table_sequence {
+	struct tables *tables[LONGEST_SEQUENCE]; /* owned */
+	unsigned int count;
+};
+
+/*
+ * From the input's previous tables to a goal with the same SLs, which comes last. It is
+ * empty if no way was found. The wiring is that of the usable topology.
+ */
+struct table_sequence sequence_find(const struct routing_input *in, const struct wiring *wiring,
+				    const struct tables *goal);
+/* Takes the first one out, for the caller. NULL if there is none. */
+struct tables *sequence_take_first(struct table_sequence *sequence);
+void sequence_clear(struct table_sequence *sequence);
+
+#endif
