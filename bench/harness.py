@@ -73,7 +73,7 @@ def run(command: Command, timeout: float = 900, statuses: Sequence[int] = (0,)) 
         measured = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *map(str, command)]
         start = time.monotonic()
         child = subprocess.Popen(measured, stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
-                                 cwd=SCRATCH, start_new_session=True)
+                                 cwd=SCRATCH, process_group=0)
         watchdog = threading.Timer(timeout, os.killpg, (child.pid, signal.SIGKILL))
         watchdog.start()
         try:

@@ -651,8 +651,7 @@ void manager_follow_drains(struct manager *manager, const struct event_place *sw
 
 	if (port) {
 		port_read_again(port);
-		port->device->is_awaited = true;
-		device_list(port->device);
+		device_await(port->device);
 	}
 	round_request_for_operator(manager->round, false);
 }

@@ -228,7 +228,8 @@ static void observe_set(const struct intent *intent, const struct block_reply *r
 	/* A device may ignore a field. Asking it again and again would change nothing. */
 	port->accepted_settings = digest_add(reply->request->detail, settings_digest(&port->info));
 	port->needs_rejoin = false;
-	if (before->capabilities != port->info.capabilities)
+	if (before->capabilities != port->info.capabilities ||
+	    (port_is_external(port) && port_rates_differ(before, &port->info)))
 		device_note_change(port->device);
 	if (!port_is_external(port) && before->lid && before->lid != port->info.lid &&
 	    port_is_live(port))
@@ -273,6 +274,8 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 	port->set_unanswered = false;
 	if (port->number)
 		observe_state(port, before.state);
+	if (port_rates_differ(&before, &port->info))
+		port_read_link_again_if_ends_differ(port);
 	if (before.state == PORT_INIT && port->info.state == PORT_ARMED)
 		link_note_armed(intent, port);
 	if (!port_is_external(port))

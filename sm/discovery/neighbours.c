@@ -172,6 +172,7 @@ static void confirm(struct device_port *near, const struct node_info *info)
 	port_note_neighbour(near, NEIGHBOUR_ON_CONFIRMATION);
 	backoff_reset(&near->backoff);
 	paths_note_cable(near);
+	port_read_link_again_if_ends_differ(near);
 	/* New firmware, or another node with this GUID. */
 	if (device->info.partition_cap != info->partition_cap) {
 		device->info.partition_cap = info->partition_cap;

@@ -8,6 +8,15 @@
 enum { MAX_PKEYS = 4096 };
 enum { FIRST_BACKOFF_MS = 250, MAX_BACKOFF_DOUBLINGS = 6 };
 
+bool port_rates_differ(const struct port_info *one, const struct port_info *other)
+{
+	return one->state > PORT_DOWN && other->state > PORT_DOWN &&
+	       (one->width_active != other->width_active ||
+		one->speed_active != other->speed_active ||
+		one->speed_ext_active != other->speed_ext_active ||
+		one->speed_ext2_active != other->speed_ext2_active);
+}
+
 enum link_speed port_speed(const struct device_port *port)
 {
 	const struct device_port *end = port_is_external(port) ? &port->device->ports[0] : port;
@@ -195,6 +204,12 @@ void device_list(struct device *device)
 	device->is_listed = true;
 }
 
+void device_await(struct device *device)
+{
+	device->is_awaited = device->wants_round = true;
+	device_list(device);
+}
+
 void device_unlist(struct device *device)
 {
 	if (device->is_listed)
@@ -233,6 +248,14 @@ void device_note_change(struct device *device)
 void port_read_again(struct device_port *port)
 {
 	block_invalidate(port, ATTRIBUTE_PORT_INFO, 0);
+}
+
+void port_read_link_again_if_ends_differ(struct device_port *port)
+{
+	if (!port_joins_switches(port) || !port_rates_differ(&port->info, &port->peer->info))
+		return;
+	port_read_again(port);
+	port_read_again(port->peer);
 }
 
 void port_probe_again(struct device_port *port)

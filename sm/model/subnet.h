@@ -296,6 +296,7 @@ static inline struct event_place port_place(const struct device_port *port)
 	return (struct event_place){ port->device->guid, port->number };
 }
 
+bool port_rates_differ(const struct port_info *one, const struct port_info *other);
 enum link_speed port_speed(const struct device_port *port);
 /* Whether traffic may be crossing the device. */
 bool device_is_live(const struct device *device);
@@ -349,6 +350,8 @@ void device_schedule(struct device *device, enum stage stage, unsigned int attri
 void device_note_change(struct device *device);
 /* The first half of that alone. */
 void device_list(struct device *device);
+/* Has the next round carry an operator's request out on it, even if one is under way now. */
+void device_await(struct device *device);
 void device_unlist(struct device *device);
 /* The next topology will not take its node over from the last. */
 void device_leave_capture(struct device *device);
@@ -361,6 +364,8 @@ void switch_check_links(struct device *device);
 /* Has all links of a switch read, whatever it says. */
 void switch_read_links(struct device *device);
 void port_read_again(struct device_port *port);
+/* The ends of a link are read at different times, and its rate may have changed in between. */
+void port_read_link_again_if_ends_differ(struct device_port *port);
 void port_probe_again(struct device_port *port);
 /* Has each hop of its directed route read before the route is used, the nearest first. */
 void device_doubt_route(struct device *device);

@@ -89,8 +89,7 @@ void key_changes_start(struct key_changes *changes, struct guid_list *ports, uin
 static void leave_to_round(struct key_changes *changes, struct device_port *port, uint64_t sequence)
 {
 	changes->doubtful = MAX(changes->doubtful, sequence);
-	port->device->is_awaited = true;
-	device_list(port->device);
+	device_await(port->device);
 	if (changes->round->leads)
 		round_request(changes->round, 0);
 }

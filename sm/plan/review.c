@@ -300,7 +300,7 @@ static void review_device(struct reviewer *reviewer, struct device *device, bool
 	if (session_owes_work(device)) {
 		device->wants_round = reviewer->review.is_settling = true;
 		reviewer->review.request_is_open |= device->is_awaited;
-	} else if (!was_cut_short) {
+	} else if (!was_cut_short && !device->wants_round) {
 		device->is_awaited = false;
 	}
 	if (!reviewer->device_is_fine || device->wants_round)

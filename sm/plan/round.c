@@ -73,10 +73,8 @@ static void on_round_wanted(void *context)
 void round_request_for_operator(struct round *round, bool is_about_all)
 {
 	round->operator_request = REQUEST_WAITING;
-	HASH_FOR_EACH(device, is_about_all ? round->setup.subnet->devices : NULL) {
-		device->is_awaited = true;
-		device_list(device);
-	}
+	HASH_FOR_EACH(device, is_about_all ? round->setup.subnet->devices : NULL)
+		device_await(device);
 	round_request(round, 0);
 }
 

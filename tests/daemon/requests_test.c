@@ -1,4 +1,5 @@
 /* What the operator has asked for, or a cable is due, survives whatever interrupts the work. */
+#include "sm/control/maintenance.h"
 #include "tests/support/files.h"
 #include "tests/support/outside.h"
 #include "tests/support/test.h"
@@ -128,9 +129,51 @@ static void a_returned_cable_gets_its_share_whatever_else_falls_then(void **stat
 	}
 }
 
+/* The round that is under way has never looked at the port's switch. */
+static void a_port_is_disabled_though_the_request_falls_into_a_round(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 8"), NULL);
+	uint32_t port = rig_port(rig, "leaf05", 1);
+	struct maintenance_order order = { .place = topology_place(rig->topology, port),
+					   .reason = "" };
+	struct error error;
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(5));
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, COMPUTE_US);
+	lab_unlink(rig->lab, rig_host(rig, 9));
+	rig_run(rig, COMPUTE_US / 2);
+	assert_int_equal(maintenance_disable(rig->managers[0], &order, &error), 0);
+	rig_run(rig, SECONDS(3));
+	assert_int_equal(lab_port_info(rig->lab, port)->physical_state, PHYSICAL_DISABLED);
+	rig_destroy(rig);
+}
+
+/* No trap reaches a manager that has not yet given the switches their LIDs. */
+static void a_link_that_slows_down_during_discovery_is_slow_at_both_ends(void **state)
+{
+	for (uint64_t delay_us = 0; delay_us < 1500; delay_us += 25) {
+		struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+		uint32_t cable = rig_port(rig, "leaf00", 3);
+
+		rig_start(rig, 0, rig_host(rig, 0), NULL);
+		rig_run(rig, delay_us);
+		lab_degrade(rig->lab, cable, 1, SPEED_SDR);
+		rig_settle(rig, SECONDS(5));
+
+		const struct port *ports = manager_view(rig->managers[0])->topology->ports;
+
+		assert_int_equal(ports[cable].lanes, 1);
+		assert_int_equal(ports[ports[cable].peer].lanes, 1);
+		rig_destroy(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_port_is_disabled_though_the_request_falls_into_a_round),
+		cmocka_unit_test(a_link_that_slows_down_during_discovery_is_slow_at_both_ends),
 		cmocka_unit_test(a_rebalance_survives_a_second_master),
 		cmocka_unit_test(a_change_of_engine_survives_a_second_master),
 		cmocka_unit_test(a_signal_does_not_take_back_the_operators_confirmation),
