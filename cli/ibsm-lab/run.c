@@ -161,12 +161,9 @@ static int prepare(struct lab *lab, const struct invocation *call, uint32_t *por
 {
 	const char *hosts[] = { "hosts", option_text(call, "hosts", "off"), NULL };
 	const char *node = option_text(call, "at", NULL);
-	int result = script_apply(lab, hosts, error);
+	int result = option_given(call, "hosts") ? script_apply(lab, hosts, error) : 0;
 
 	*port = lab_first_host(lab);
-	/* First, since its lines at time 0 may add the function to run on. */
-	if (!result && option_given(call, "script") && *port != NO_INDEX)
-		result = script_load(lab, option_text(call, "script", NULL), error);
 	if (!result && node)
 		result = lab_find_end_port(lab, node, port, error);
 	if (!result && *port == NO_INDEX)
@@ -240,9 +237,15 @@ static int run(const struct invocation *call)
 
 	const char *real_hosts = option_text(call, "vhca", NULL);
 	struct bridge *bridge = NULL;
-	int status = real_hosts && bridge_create(lab, real_hosts, &bridge, &error) ?
-			     command_fail(EXIT_TROUBLE, "%s", error.text) :
-			     serve(lab, loop, call);
+	int result = 0;
+
+	/* First, since its lines at time 0 may add the functions that --at and --vhca name. */
+	if (option_given(call, "script") && lab_first_host(lab) != NO_INDEX)
+		result = script_load(lab, option_text(call, "script", NULL), &error);
+	if (!result && real_hosts)
+		result = bridge_create(lab, real_hosts, &bridge, &error);
+
+	int status = result ? command_fail(EXIT_TROUBLE, "%s", error.text) : serve(lab, loop, call);
 
 	bridge_destroy(bridge);
 	lab_destroy(lab);
