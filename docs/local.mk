@@ -12,3 +12,4 @@ dist_doc_DATA += docs/tenants.md
 
 dist_doc_DATA += docs/high-availability.md
 dist_doc_DATA += docs/congestion.md
+dist_doc_DATA += docs/virtual-ports.md

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "mad/virtualization.h"
 #include "tests/support/files.h"
+#include "tests/support/job_mix.h"
 #include "tests/support/test.h"
 #include "tests/support/vport_rig.h"
 
@@ -172,8 +173,7 @@ static void tenants_stay_apart_through_restart_and_failover(void **state)
 	settle_crowd(rig, &crowd, "failover");
 	assert_only_rejoined(rig);
 
-	/* Every function comes back in Init and without a LID, so only the successor's store has
-	 * it. */
+	/* The functions come back without LIDs, which only the successor's store then knows. */
 	for (unsigned int host = 2; host < 2 + hosts; host++)
 		lab_reboot_node(rig->lab, rig->topology->ports[rig_host(rig, host)].node,
 				SECONDS(1));
@@ -289,6 +289,26 @@ static void routes_follow_through_repairs_and_healing(void **state)
 	rig_settle_vports(rig, SECONDS(5));
 	assert_int_equal(rig_sets_of_next_round(rig), 0);
 	rig_assert_no_rule_broken(rig);
+	rig_destroy(rig);
+}
+
+static void routes_follow_those_of_jobs(void **state)
+{
+	struct rig *rig = running("fattree2 8");
+	struct job_mix mix = { .rng = { 1 }, .is_scattered = true };
+
+	for (unsigned int number = 0; number < 90; number++)
+		rig_add_function(rig, 1 + number % 30, number, false);
+	rig_settle_vports(rig, SECONDS(5));
+	lab_record_reset(rig->lab);
+	for (unsigned int step = 0; step < 10; step++) {
+		job_mix_step(&mix, rig->topology);
+		manager_route_for_jobs(rig->managers[0], &mix.jobs);
+		rig_run(rig, SECONDS(1));
+		rig_settle_vports(rig, SECONDS(1));
+	}
+	assert_true(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT) > 0);
+	job_list_clear(&mix.jobs);
 	rig_destroy(rig);
 }
 
@@ -640,6 +660,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(one_function_costs_the_same_on_any_fabric),
 		cmocka_unit_test(a_function_that_returns_needs_no_route),
 		cmocka_unit_test(routes_follow_through_repairs_and_healing),
+		cmocka_unit_test(routes_follow_those_of_jobs),
 		cmocka_unit_test(switches_that_refuse_blocks_above_their_top_get_them),
 		cmocka_unit_test(a_guid_moves_once_it_is_free),
 		cmocka_unit_test(no_function_gets_the_guid_of_a_host),

@@ -5,6 +5,7 @@
 #include "conf/guid_files.h"
 #include "conf/import.h"
 #include "conf/settings.h"
+#include "conf/vport_bindings.h"
 #include "fabric/generate/generate.h"
 #include "sm/store/secret.h"
 #include "tests/fuzz/input_file.h"
@@ -76,6 +77,7 @@ static void read_as_guid_files(const char *path)
 	struct inherited_lid *lids = NULL;
 	struct name_map *names = NULL;
 	struct prefix_routes routes = { 0 };
+	struct vport_bindings *bindings = NULL;
 	struct error error;
 	size_t count;
 
@@ -83,6 +85,9 @@ static void read_as_guid_files(const char *path)
 	guid2lid_read(path, &ignored_warnings, &lids, &count, &error);
 	name_map_read(path, &names, &error);
 	prefix_routes_read(path, 0, &ignored_warnings, &routes, &error);
+	vport_bindings_read(path, &bindings, &error);
+	vport_bindings_allow(bindings, 1, 2, 3);
+	vport_bindings_destroy(bindings);
 	free(routes.list);
 	free(list.guids);
 	free(lids);

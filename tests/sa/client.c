@@ -73,10 +73,15 @@ static void on_removed(void *context)
 
 struct client *client_open(struct rig *rig, unsigned int host)
 {
+	return client_open_at(rig, rig_host(rig, host));
+}
+
+struct client *client_open_at(struct rig *rig, uint32_t port)
+{
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->rig = rig;
-	client->port = rig_host(rig, host);
+	client->port = port;
 	client->mad_port = lab_open_client(rig->lab, client->port);
 	assert_non_null(client->mad_port);
 	client->mad_port->receiver =
@@ -109,7 +114,8 @@ void question_put_gid(struct question *question, unsigned int field, const struc
 		      uint32_t port)
 {
 	sa_put_gid(&question->record, field, lab_port_info(rig->lab, port)->gid_prefix,
-		   rig->topology->ports[port].guid);
+		   port < rig->topology->port_count ? rig->topology->ports[port].guid :
+						      lab_port_guid(rig->lab, port, 0));
 	question->mask |= SA_BIT(field);
 }
 

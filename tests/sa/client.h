@@ -53,6 +53,8 @@ uint64_t host_guid(const struct rig *rig, unsigned int host);
 
 /* host is a position, as for rig_host(). */
 struct client *client_open(struct rig *rig, unsigned int host);
+/* On any end port of the lab, such as a virtual port. */
+struct client *client_open_at(struct rig *rig, uint32_t port);
 void client_close(struct client *client);
 
 void question_put(struct question *question, unsigned int field, uint64_t value);

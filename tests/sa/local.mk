@@ -9,3 +9,4 @@ scenario_tests += tests/sa/differential.sh
 scenario_tests += tests/sa/osmtest.sh
 scenario_tests += tests/sa/tenants.sh
 unit_tests += tests/sa/routers_test
+unit_tests += tests/sa/vports_test
