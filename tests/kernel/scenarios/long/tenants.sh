@@ -29,7 +29,6 @@ milliseconds() {
 }
 
 modprobe ib_umad
-ip link set lo up
 start_lab 'fattree2 4' node00000,node00003,node00007,node00005
 make_hosts 1 2
 set_partitions 'Default=0x7fff, ipoib: ALL=limited, SELF=full;'
@@ -44,11 +43,14 @@ token=$(at_manager 0 api-token create cloud)
 add_child 1 0x80a5
 add_child 2 0x80a5
 fails pings 1 10.1.0.3
+# This also has the guest read curl from the disk, which is not to be timed.
+prints 0x7fff rest 0 GET /resources/pkeys
 
 step 'a partition is made by REST'
 members=("$(guid 1)" "$(guid 2)")
 began=$(milliseconds)
 rest 0 POST /resources/pkeys "{\"pkey\": \"0xa5\", \"guids\": [\"${members[0]}\", \"${members[1]}\"]}"
+echo "answered after $(($(milliseconds) - began)) ms"
 until has_carrier 1 && has_carrier 2; do
 	(($(milliseconds) - began < 30000)) || fail 'the hosts get no carrier'
 done
