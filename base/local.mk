@@ -20,6 +20,7 @@ libbase_a_SOURCES = \
 	base/state_file.c base/state_file.h \
 	base/store.h base/store_files.c base/store_memory.c \
 	base/text.c base/text.h \
+	base/thread.h \
 	base/transpose.h \
 	base/vector.h \
 	base/watched_call.c base/watched_call.h

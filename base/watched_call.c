@@ -1,11 +1,10 @@
 #include "base/watched_call.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/thread.h"
 
 /* A file that stays hung must not cost one more thread for each attempt. */
 enum { MAX_ABANDONED = 16 };
@@ -32,18 +31,6 @@ static void *run_call(void *context)
 		abandoned_count--;
 	}
 	return NULL;
-}
-
-static int start_without_signals(pthread_t *thread, struct call *call)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(thread, NULL, run_call, call);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return code;
 }
 
 static struct timespec processor_time(pthread_t thread)
@@ -83,7 +70,7 @@ bool watched_call(void (*run)(void *data), void (*discard)(void *data), void *da
 	pthread_t thread;
 
 	*call = (struct call){ run, discard, data, CALL_RUNS };
-	if (abandoned_count >= MAX_ABANDONED || start_without_signals(&thread, call)) {
+	if (abandoned_count >= MAX_ABANDONED || thread_start(&thread, run_call, call)) {
 		discard(data);
 		free(call);
 		return false;

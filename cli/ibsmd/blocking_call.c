@@ -2,10 +2,10 @@
 
 #include <event2/event.h>
 #include <pthread.h>
-#include <signal.h>
 
 #include "base/alloc.h"
 #include "base/loop_event.h"
+#include "base/thread.h"
 
 /* Freed by the loop or by the thread, whichever lets go of it last. */
 struct blocking_call {
@@ -50,14 +50,9 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
 
 int blocking_thread_start(void *(*run)(void *context), void *context)
 {
-	sigset_t all, before;
 	pthread_t thread;
+	int code = thread_start(&thread, run, context);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(&thread, NULL, run, context);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!code)
 		pthread_detach(thread);
 	return code;

@@ -353,8 +353,7 @@ static int run(const struct arguments *arguments)
 
 	/* Until the configuration names a file, the log goes to the journal or standard error. */
 	logging_close(&daemon.logging);
-	/* The loop takes the signals only later, so that SIGTERM ends a start that a file holds up.
-	 */
+	/* SIGTERM keeps its default action for now, so that it can end a start that hangs. */
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGUSR1, SIG_IGN);
 	if (arguments_load_config(arguments, NULL, NULL, &daemon.config, &error))

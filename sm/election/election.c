@@ -32,7 +32,7 @@ static const struct peer *best_in(const struct peers *peers, enum sm_state state
 static enum verdict decide_as_master(const struct sm_info *self, const struct peers *peers,
 				     const struct peer **peer)
 {
-	/* Without the key, a manager cannot take the subnet from us by saying that it has it. */
+	/* A foreign manager cannot take the subnet over just by saying that it is master. */
 	*peer = best_in(peers, SM_MASTER, false);
 	if (*peer)
 		return election_is_better(&(*peer)->info, self) ? VERDICT_HAND_OVER : VERDICT_WAIT;
@@ -51,7 +51,7 @@ enum verdict election_decide(const struct sm_info *self, const struct peers *pee
 	*peer = best_in(peers, SM_MASTER, true);
 	if (*peer)
 		return VERDICT_FOLLOW;
-	/* One that is silent may be a master that is only slow. */
+	/* A peer that is silent may be a master that is only slow. */
 	for (*peer = peers->list; *peer < peers->list + peers->count; (*peer)++)
 		if ((*peer)->silent_since_us && !(*peer)->given_up && !(*peer)->locked_out)
 			return VERDICT_FOLLOW;
@@ -69,7 +69,7 @@ bool election_obey(enum sm_state *state, uint32_t control, enum sm_state sender_
 		enum sm_control control;
 		enum sm_state from, to;
 	} moves[] = {
-		/* A master stands by once it has sent this, whatever it is answered. */
+		/* A handover is taken in any active state: its sender stands by in any case. */
 		{ SM_HANDOVER, SM_DISCOVERING, SM_MASTER },
 		{ SM_HANDOVER, SM_STANDBY, SM_MASTER },
 		{ SM_HANDOVER, SM_MASTER, SM_MASTER },

@@ -147,7 +147,7 @@ static void list_peer(struct mastership *mastership, const struct peers *before,
 	peer->place = port_place(port);
 	peer->is_allowed = mastership_allows(mastership, port->guid);
 	mastership->had_company = true;
-	/* It may have taken over while this manager was cut off, and written since. */
+	/* An old answer proves nothing: the peer may have become master since. */
 	if (!peer->silent_since_us &&
 	    loop_now_us(mastership->setup.loop) > peer->heard_us + POLL_US)
 		peer->stale = true;
@@ -159,7 +159,7 @@ static void list_peer(struct mastership *mastership, const struct peers *before,
 			    "another subnet manager runs at %s", device_port_label(port).text);
 }
 
-/* The master that the local port names, if it may be where discovery is blind; or 0. */
+/* The master's LID in the local port, if discovery has not found it but has gaps; otherwise 0. */
 static uint16_t hidden_lid(const struct subnet *subnet)
 {
 	uint16_t lid = subnet->local->info.lid ? subnet->local->info.sm_lid : 0;

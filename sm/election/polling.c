@@ -117,7 +117,7 @@ static void on_handover(struct mastership *mastership, struct peer *peer, int re
 						      "the subnet was handed to a better manager");
 		return;
 	}
-	/* It may have taken over all the same, so it is asked before anything is written. */
+	/* Only the reply may have been lost, so the peer is polled before anything is written. */
 	peer->refused = peer->stale = true;
 	mastership->setup.wants_round(mastership->setup.context);
 }
@@ -160,7 +160,7 @@ static void record_keys(const struct mastership *mastership, struct peer *peer,
 	}
 }
 
-/* Returns whether that bears on an election. */
+/* data is NULL if the peer was silent. Returns whether an election could now end otherwise. */
 static bool record_answer(struct mastership *mastership, struct peer *peer,
 			  const struct mad_request *request, const uint8_t *data)
 {
@@ -180,7 +180,8 @@ static bool record_answer(struct mastership *mastership, struct peer *peer,
 	record_keys(mastership, peer,
 		    proof_check_answer(&mastership->proof_keys, request->mad + SMP_DATA_AT, data,
 				       peer->info.guid));
-	/* What it has written stays, even if it is gone by the next election. */
+	/* A second master may have written to the fabric, even if it is gone by the next election.
+	 */
 	mastership->had_rival |= mastership->self.state == SM_MASTER &&
 				 peer->info.state == SM_MASTER && !peer_is_foreign(peer);
 	peer->is_passed_over &= peer->info.state >= SM_STANDBY;

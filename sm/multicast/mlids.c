@@ -149,7 +149,10 @@ static void inherit_from_switch(struct mlids *mlids, const struct view *view,
 	}
 }
 
-/* Packets that leave by a kept exit might come back through one that no survey has seen. */
+/*
+ * A hidden exit is a switch port that leads to nodes which forward but do not answer. Packets that
+ * leave by one that is kept in a tree might loop back through one that the survey has not seen.
+ */
 static bool has_unseen_exit(const struct view *view, const struct view *seen)
 {
 	const struct topology *topology = view->topology;
@@ -212,7 +215,7 @@ void mlids_inherit(struct mlids *mlids, const struct view *view)
 	bool is_whole = keeps_hidden_exits(mlids) && !has_unread_table(mlids, view->topology) &&
 			!has_unseen_exit(mlids->view, view);
 
-	/* A tree in several parts may be joined through the unknown, and then could loop. */
+	/* The parts of a split tree may be joined behind hidden exits, and then could loop. */
 	for (unsigned int offset = 0; offset < mlids->span; offset++) {
 		struct mlid *entry = mlids->by_offset[offset];
 

@@ -115,7 +115,7 @@ static size_t configured_keys(struct pkey_policy *policy, struct key_holder hold
 				  policy->config->options.allow_both_pkeys, policy->keys);
 }
 
-/* Without a file there is no policy to narrow access by. The default key comes first. */
+/* A held manager without a partition file leaves a port the keys that it had, the default first. */
 static size_t keep_inherited(struct pkey_policy *policy, const struct inherited_keys *had)
 {
 	make_room_for_keys(policy, had->count + 2);
@@ -208,7 +208,7 @@ static bool function_is_evidence(const struct vport *vport)
 	       vport_is_proven(vport) && vport_pkeys_are_known(vport);
 }
 
-/* A manager's own port has rights that end with its mastership, so it proves nothing. */
+/* Whether a port's table shows the last master's policy. The keys of SELF would mislead. */
 static bool is_evidence(const struct pkey_policy *policy, const struct device_port *port)
 {
 	return port->number && !port_is_external(port) && port != policy->subnet->local &&
