@@ -1,13 +1,15 @@
 #include "base/json.h"
 
-#include <inttypes.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 
 json_t *json_guid(uint64_t guid)
 {
-	return json_sprintf("0x%016" PRIx64, guid);
+	char text[] = "0x0000000000000000";
+
+	for (size_t place = sizeof(text) - 1; guid; guid >>= 4)
+		text[--place] = "0123456789abcdef"[guid & 15];
+	return json_stringn_nocheck(text, sizeof(text) - 1);
 }
 
 bool json_to_guid(const json_t *value, uint64_t *guid)

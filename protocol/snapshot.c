@@ -1,9 +1,9 @@
-#include <sodium.h>
-#include <stdio.h>
+#include "protocol/snapshot.h"
+
 #include <string.h>
 
 #include "base/alloc.h"
-#include "protocol/snapshot.h"
+#include "base/text.h"
 
 struct snapshot *snapshot_create(void)
 {
@@ -31,69 +31,86 @@ void snapshot_destroy(struct snapshot *snapshot)
 }
 
 /* What lies outside 0 to max reads as 0, which stands for unknown. */
-static uint8_t get_code(const json_t *item, const char *key, json_int_t max)
+static uint8_t code_up_to(json_int_t code, json_int_t max)
 {
-	json_int_t code = json_get_integer(item, key);
-
 	return code >= 0 && code <= max ? (uint8_t)code : 0;
 }
 
-static bool add_port(struct snapshot *snapshot, int node, unsigned int number, const json_t *item)
+static uint8_t get_code(const json_t *item, const char *key, json_int_t max)
 {
-	struct port *port = topology_builder_port(snapshot->builder, node, number);
-	json_int_t peer_node = json_get_integer(item, "peer_node");
-	uint8_t peer_port = get_code(item, "peer_port", NODE_MAX_PORTS);
-
-	port->guid = json_get_guid(item, "port_guid");
-	port->lid = (uint16_t)json_get_integer(item, "lid");
-	port->lmc = get_code(item, "lmc", 7);
-	port->lanes = get_code(item, "lanes", UINT8_MAX);
-	port->speed = get_code(item, "speed", SPEED_COUNT - 1);
-	port->mtu = get_code(item, "mtu", 15);
-	port->vls = get_code(item, "vls", 15);
-	port->avoid = json_get_flag(item, "avoid");
-	*ARRAY_PUSH(snapshot->ports, snapshot->port_count, snapshot->port_capacity) =
-		(struct snapshot_port){
-			.state = get_code(item, "state", 15),
-			.physical_state = get_code(item, "physical_state", 15),
-			.max_lanes = get_code(item, "max_lanes", UINT8_MAX),
-			.max_speed = get_code(item, "max_speed", SPEED_COUNT - 1),
-			.vl_class = get_code(item, "vl_class", 15),
-		};
-	/* A cable is laid when its second node arrives. */
-	if (!peer_port || peer_node > node)
-		return true;
-	return peer_node >= 0 &&
-	       !topology_builder_link(snapshot->builder, node, number, (int)peer_node, peer_port);
+	return code_up_to(json_get_integer(item, key), max);
 }
 
-static bool add_node(struct snapshot *snapshot, const json_t *item)
+static bool add_port(struct snapshot *snapshot, int node, unsigned int number,
+		     const struct packed_port *packed)
 {
-	const json_t *ports = json_object_get(item, "ports");
-	const char *type = json_get_text(item, "type");
+	struct port *port = topology_builder_port(snapshot->builder, node, number);
+
+	port->guid = packed->guid;
+	port->lid = packed->lid;
+	port->lmc = code_up_to(packed->lmc, 7);
+	port->lanes = packed->lanes;
+	port->speed = code_up_to(packed->speed, SPEED_COUNT - 1);
+	port->mtu = code_up_to(packed->mtu, 15);
+	port->vls = code_up_to(packed->vls, 15);
+	port->avoid = packed->avoid;
+	*ARRAY_PUSH(snapshot->ports, snapshot->port_count, snapshot->port_capacity) =
+		(struct snapshot_port){
+			.state = code_up_to(packed->state, 15),
+			.physical_state = code_up_to(packed->physical_state, 15),
+			.max_lanes = packed->max_lanes,
+			.max_speed = code_up_to(packed->max_speed, SPEED_COUNT - 1),
+			.vl_class = code_up_to(packed->vl_class, 15),
+		};
+	/* A cable is laid when its second node arrives. */
+	return !packed->peer_port || packed->peer_node > (uint32_t)node ||
+	       !topology_builder_link(snapshot->builder, node, number, (int)packed->peer_node,
+				      packed->peer_port);
+}
+
+static bool add_node(struct snapshot *snapshot, const struct packed_node *packed)
+{
+	const struct packed_port *ports = (const void *)(packed + 1);
 	struct node node = {
-		.guid = json_get_guid(item, "guid"),
-		.system_guid = json_get_guid(item, "system_guid"),
-		.vendor_id = (uint32_t)json_get_integer(item, "vendor_id"),
-		.device_id = (uint16_t)json_get_integer(item, "device_id"),
-		.type = !strcmp(type, "switch") ? NODE_SWITCH : NODE_CA,
-		.port_count = (uint8_t)(json_array_size(ports) - 1),
-		.enhanced_port0 = json_get_flag(item, "enhanced_port0"),
+		.guid = packed->guid,
+		.system_guid = packed->system_guid,
+		.vendor_id = packed->vendor_id,
+		.device_id = packed->device_id,
+		.type = packed->type,
+		.port_count = packed->port_count,
+		.enhanced_port0 = packed->enhanced_port0,
 	};
-
-	if (!strcmp(type, "router"))
-		node.type = NODE_ROUTER;
-	snprintf(node.description, sizeof(node.description), "%s", json_get_text(item, "name"));
-
 	size_t first_port = snapshot->port_count;
+
+	if (node.type < NODE_CA || node.type > NODE_ROUTER)
+		return false;
+	memcpy(node.description, packed->description, sizeof(packed->description));
+	text_make_printable(node.description);
+
 	int handle = topology_builder_add(snapshot->builder, &node);
+
 	if (handle < 0)
 		return false;
 	for (unsigned int number = 0; number <= node.port_count; number++)
-		if (!add_port(snapshot, handle, number, json_array_get(ports, number)))
+		if (!add_port(snapshot, handle, number, &ports[number]))
 			return false;
-	snapshot->ports[first_port].is_aggregation = !strcmp(type, "aggregation");
+	snapshot->ports[first_port].is_aggregation = packed->is_aggregation;
 	return true;
+}
+
+static bool add_nodes(struct snapshot *snapshot, const uint8_t *bytes, size_t size)
+{
+	while (size >= sizeof(struct packed_node)) {
+		const struct packed_node *node = (const void *)bytes;
+		size_t length =
+			sizeof(*node) + (node->port_count + 1U) * sizeof(struct packed_port);
+
+		if (length > size || !add_node(snapshot, node))
+			return false;
+		bytes += length;
+		size -= length;
+	}
+	return !size;
 }
 
 static void finish_topology(struct snapshot *snapshot)
@@ -110,39 +127,38 @@ static void finish_topology(struct snapshot *snapshot)
 	snapshot->builder = NULL;
 }
 
-static bool decode_row(const json_t *text, uint8_t *row, size_t size)
-{
-	return json_string_length(text) == 2 * size &&
-	       !sodium_hex2bin(row, size, json_string_value(text), 2 * size, NULL, NULL, NULL);
-}
-
-static bool add_routes(struct snapshot *snapshot, const json_t *item)
+/* A switch's table, and then its path SLs if there are any. */
+static bool add_routes(struct snapshot *snapshot, uint64_t guid, const uint8_t *bytes, size_t size)
 {
 	finish_topology(snapshot);
 
 	const struct topology *topology = snapshot->topology;
-	const json_t *path_sls = json_object_get(item, "path_sls");
-	uint32_t node = topology_find_node(topology, json_get_guid(item, "switch"));
+	uint32_t at = topology_find_switch(topology, guid);
 
-	if (node == NO_INDEX || topology->nodes[node].type != NODE_SWITCH)
+	if (at == NO_INDEX)
 		return false;
 	if (!snapshot->tables)
 		snapshot->tables = tables_create(topology);
 
 	size_t stride = snapshot->tables->stride;
-	size_t offset = topology->nodes[node].switch_index * stride;
 
-	if (path_sls && !snapshot->path_sls)
+	if (size != stride && size != 2 * stride)
+		return false;
+	memcpy(tables_row(snapshot->tables, at), bytes, stride);
+	if (size > stride && !snapshot->path_sls)
 		snapshot->path_sls = xcalloc(topology->switch_count, stride);
-	return decode_row(json_object_get(item, "lft"), snapshot->tables->ports + offset, stride) &&
-	       (!path_sls || decode_row(path_sls, snapshot->path_sls + offset, stride));
+	if (size > stride)
+		memcpy(snapshot->path_sls + at * stride, bytes + stride, stride);
+	return true;
 }
 
-bool snapshot_add_item(struct snapshot *snapshot, const json_t *item)
+bool snapshot_add_item(struct snapshot *snapshot, const json_t *item, const void *bytes,
+		       size_t size)
 {
-	if (json_object_get(item, "lft"))
-		return add_routes(snapshot, item);
-	return snapshot->builder && add_node(snapshot, item);
+	if (json_object_get(item, "switch"))
+		return add_routes(snapshot, json_get_guid(item, "switch"), bytes, size);
+	return json_object_get(item, "nodes") && snapshot->builder &&
+	       add_nodes(snapshot, bytes, size);
 }
 
 static struct vl_plan *read_plan(struct snapshot *snapshot, const json_t *summary)

@@ -17,7 +17,7 @@ enum { TEXT_BYTES = 68, QUIET_US = 500000, REDRAW_US = 200000 };
 static struct {
 	pthread_mutex_t lock;
 	bool is_terminal, is_drawn;
-	double start;
+	double start, hidden_until;
 	char text[TEXT_BYTES + 1]; /* empty between steps */
 } line = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -32,7 +32,7 @@ static void *keep_drawing(void *unused)
 {
 	for (usleep(QUIET_US);; usleep(REDRAW_US)) {
 		pthread_mutex_lock(&line.lock);
-		if (*line.text) {
+		if (*line.text && clock_seconds() >= line.hidden_until) {
 			fprintf(stderr, "\r\033[K%s (%.0f s)\r", line.text,
 				clock_seconds() - line.start);
 			line.is_drawn = true;
@@ -59,20 +59,43 @@ static void start_thread(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void progress_show(const char *format, ...)
+static bool is_on_terminal(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	va_list arguments;
 
 	pthread_once(&once, start_thread);
-	if (!line.is_terminal)
+	return line.is_terminal;
+}
+
+void progress_show(const char *format, ...)
+{
+	va_list arguments;
+
+	if (!is_on_terminal())
 		return;
 	pthread_mutex_lock(&line.lock);
 	va_start(arguments, format);
 	vsnprintf(line.text, sizeof(line.text), format, arguments);
 	va_end(arguments);
 	text_make_printable(line.text);
+	line.hidden_until = 0;
 	pthread_mutex_unlock(&line.lock);
+}
+
+bool progress_show_fallback(const char *text)
+{
+	if (!is_on_terminal())
+		return false;
+	pthread_mutex_lock(&line.lock);
+
+	bool is_free = !*line.text;
+
+	if (is_free) {
+		snprintf(line.text, sizeof(line.text), "%s", text);
+		line.hidden_until = clock_seconds() + QUIET_US / 1e6;
+	}
+	pthread_mutex_unlock(&line.lock);
+	return is_free;
 }
 
 void progress_clear(void)

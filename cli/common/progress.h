@@ -6,8 +6,15 @@
 #ifndef CLI_COMMON_PROGRESS_H
 #define CLI_COMMON_PROGRESS_H
 
+#include <stdbool.h>
+
 /* Names the step that begins, in place of the one before. Any thread may call it, at any rate. */
 void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/*
+ * For a step that is seldom slow: it is shown only if it lasts, and only if no other step is named.
+ * True if it became the step, which the caller must then end.
+ */
+bool progress_show_fallback(const char *text);
 /* Ends the step and erases the line. The functions of output.h and command_fail() call it. */
 void progress_clear(void);
 

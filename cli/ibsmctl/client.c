@@ -15,7 +15,12 @@
 #include "cli/ibsmctl/renaming.h"
 #include "protocol/limits.h"
 
-enum { SILENCE_SECONDS = 30, DEFAULT_WAIT_SECONDS = 300, CHECK_SECONDS = 3 };
+enum {
+	SILENCE_SECONDS = 30,
+	DEFAULT_WAIT_SECONDS = 300,
+	CHECK_SECONDS = 3,
+	MAX_PACKED_BYTES = 1 << 20
+};
 
 #define FIRST_PAUSE_US MILLISECONDS(10)
 #define LONGEST_PAUSE_US MILLISECONDS(250)
@@ -73,7 +78,26 @@ static int take_error(const json_t *failure, struct error *error)
 	return !strcmp(code, "refused") ? -ECANCELED : -EREMOTEIO;
 }
 
-static int take_line(json_t *line, struct reply *reply)
+static bool take_item(json_t *line, FILE *stream, struct reply *reply)
+{
+	json_t *item = json_object_get(line, "item");
+	size_t size = (size_t)json_get_integer(line, "bytes");
+
+	if (!reply->take_packed)
+		return reply->take_item ? reply->take_item(reply->context, item) :
+					  !json_array_append(reply->items, item);
+	if (size > MAX_PACKED_BYTES)
+		return false;
+
+	void *bytes = xmalloc(size);
+	bool is_taken = fread(bytes, 1, size, stream) == size &&
+			reply->take_packed(reply->context, item, bytes, size);
+
+	free(bytes);
+	return is_taken;
+}
+
+static int take_line(json_t *line, FILE *stream, struct reply *reply)
 {
 	json_t *item = json_object_get(line, "item");
 
@@ -82,8 +106,10 @@ static int take_line(json_t *line, struct reply *reply)
 	reply->result = json_incref(json_object_get(line, "result"));
 	if (reply->result)
 		return 0;
-	if (item && (reply->take_item ? reply->take_item(reply->context, item) :
-					!json_array_append(reply->items, item)))
+	if (item && reply->take_packed && !json_object_get(line, "bytes"))
+		return error_set(&reply->error, -EPROTO,
+				 "the daemon is older than this program; restart it");
+	if (item && take_item(line, stream, reply))
 		return 0;
 	return error_set(&reply->error, -EPROTO, "the daemon's reply is damaged or cut short");
 }
@@ -108,7 +134,7 @@ static int read_reply(FILE *stream, const struct name_map *names, struct reply *
 		json_t *line = json_loadb(text, (size_t)length, 0, NULL);
 		if (names)
 			renaming_apply(names, line);
-		result = take_line(line, reply);
+		result = take_line(line, stream, reply);
 		json_decref(line);
 	}
 	free(text);
@@ -141,8 +167,13 @@ int client_try(const struct invocation *call, const char *command, json_t *argum
 	int result = path ? renaming_load(call, &names, &reply->error) : -ENOTUNIQ;
 
 	reply->items = json_array();
-	if (!result)
+	if (!result) {
+		bool is_own_step = progress_show_fallback("waiting for the daemon");
+
 		result = exchange(path, command, arguments, names, reply);
+		if (is_own_step)
+			progress_clear();
+	}
 	if (result)
 		reply_clear(reply);
 	name_map_destroy(names);

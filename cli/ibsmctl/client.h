@@ -9,6 +9,8 @@
 struct reply {
 	/* Optional: takes each item as it comes, in place of items. False if it makes no sense. */
 	bool (*take_item)(void *context, const json_t *item);
+	/* The same for a reply whose items are followed by raw bytes. */
+	bool (*take_packed)(void *context, const json_t *item, const void *bytes, size_t size);
 	void *context;
 
 	json_t *items, *result;

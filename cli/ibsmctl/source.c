@@ -42,9 +42,33 @@ static int fail(const char *why)
 	return EXIT_TROUBLE;
 }
 
-static bool take_item(void *snapshot, const json_t *item)
+static bool take_packed(void *snapshot, const json_t *item, const void *bytes, size_t size)
 {
-	return snapshot_add_item(snapshot, item);
+	return snapshot_add_item(snapshot, item, bytes, size);
+}
+
+/* Takes over the arguments. The names in packed bytes have not been through the node-name-map. */
+static int fetch_snapshot(const struct invocation *call, const char *request, json_t *arguments,
+			  struct snapshot *snapshot, struct error *error)
+{
+	struct reply reply = { .take_packed = take_packed, .context = snapshot };
+	struct name_map *names = NULL;
+
+	json_put_flag(arguments, "packed", true);
+
+	int result = client_try(call, request, arguments, &reply);
+
+	if (result)
+		*error = reply.error;
+	else if (!snapshot_finish(snapshot, reply.result))
+		result = error_set(error, -EPROTO, "the daemon's reply is damaged");
+	if (!result)
+		result = renaming_load(call, &names, error);
+	if (!result)
+		name_map_apply(names, snapshot->topology);
+	name_map_destroy(names);
+	reply_clear(&reply);
+	return result;
 }
 
 static bool takes_dump(const struct command *command)
@@ -63,22 +87,14 @@ void source_warn_of_rehearsal(const struct source *source)
 static int ask_daemon(const struct invocation *call, enum source_needs needs, struct source *source)
 {
 	struct snapshot *live = source->live = snapshot_create();
-	struct reply reply = { .take_item = take_item, .context = live };
+	struct error error;
+	int result = fetch_snapshot(
+		call, "fabric", json_pack("{sb}", "routes", needs >= SOURCE_ROUTES), live, &error);
 
-	progress_show("asking the daemon for the fabric");
-	int result = client_try(call, "fabric", json_pack("{sb}", "routes", needs >= SOURCE_ROUTES),
-				&reply);
-	progress_clear();
 	if (result == -ECONNREFUSED && takes_dump(call->command))
-		error_set(&reply.error, 0, "%s To work on a file, give --dump FILE.",
-			  reply.error.text);
+		error_set(&error, 0, "%s To work on a file, give --dump FILE.", error.text);
 	if (result)
-		return fail(reply.error.text);
-
-	bool is_whole = snapshot_finish(live, reply.result);
-	reply_clear(&reply);
-	if (!is_whole)
-		return fail("the daemon's reply is damaged");
+		return fail(error.text);
 	if (needs == SOURCE_ROUTES && !live->tables && live->topology->switch_count)
 		return fail("this daemon has no routes; ask the master (see \"ibsmctl managers\")");
 	source->topology = topology_ref(live->topology);
@@ -98,19 +114,14 @@ static int ask_history(const struct invocation *call, json_t *at, struct topolog
 		       struct error *error)
 {
 	struct snapshot *snapshot = snapshot_create();
-	struct reply reply = { .take_item = take_item, .context = snapshot }, status = { 0 };
+	struct reply status = { 0 };
 
 	client_checked_status(call, &status);
 	reply_clear(&status);
 
-	int result = client_try(call, "history", json_pack("{so*}", "at", at), &reply);
+	int result = fetch_snapshot(call, "history", json_pack("{so*}", "at", at), snapshot, error);
 
-	if (result)
-		*error = reply.error;
-	else if (!snapshot_finish(snapshot, reply.result))
-		result = error_set(error, -EPROTO, "the daemon's reply is damaged");
 	*topology = result ? NULL : topology_copy(snapshot->topology);
-	reply_clear(&reply);
 	snapshot_destroy(snapshot);
 	return result;
 }

@@ -63,15 +63,13 @@ static void drop_client(void *context)
 	free(client);
 }
 
-static int append_text(const char *text, size_t length, void *buffer)
-{
-	return evbuffer_add(buffer, text, length);
-}
-
 static void append_line(struct evbuffer *output, json_t *line)
 {
-	json_dump_callback(line, append_text, output, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	char *text = json_dumps(line, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+	evbuffer_add(output, text, text ? strlen(text) : 0);
 	evbuffer_add(output, "\n", 1);
+	free(text);
 	json_decref(line);
 }
 
@@ -82,10 +80,14 @@ static bool make_slice(struct control_call *call, struct evbuffer *slice)
 
 	while (goes_on && evbuffer_get_length(slice) < SLICE_BYTES) {
 		json_t *line = control_call_next(call);
+		size_t count;
+		const uint8_t *bytes = control_call_bytes(call, &count);
 
 		goes_on = json_object_get(line, "item");
 		if (line)
 			append_line(slice, line);
+		if (bytes)
+			evbuffer_add(slice, bytes, count);
 	}
 	return goes_on;
 }

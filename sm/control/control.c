@@ -229,10 +229,15 @@ static json_t *next_item(struct control_call *call)
 
 json_t *control_call_next(struct control_call *call)
 {
+	free(call->bytes);
+	call->bytes = NULL;
+	call->byte_count = 0;
 	if (!call->result)
 		return NULL;
 
 	json_t *item = call->failure ? NULL : next_item(call);
+	if (item && call->bytes)
+		return json_pack("{sosI}", "item", item, "bytes", (json_int_t)call->byte_count);
 	if (item)
 		return json_pack("{so}", "item",
 				 hides_tenants(call) ? without_tenants(item) : item);
@@ -244,6 +249,12 @@ json_t *control_call_next(struct control_call *call)
 	json_decref(call->result);
 	call->result = NULL;
 	return last;
+}
+
+const uint8_t *control_call_bytes(const struct control_call *call, size_t *count)
+{
+	*count = call->byte_count;
+	return call->bytes;
 }
 
 void control_call_destroy(struct control_call *call)
@@ -259,5 +270,6 @@ void control_call_destroy(struct control_call *call)
 	if (call->clear_state)
 		call->clear_state(call->state);
 	free(call->state);
+	free(call->bytes);
 	free(call);
 }

@@ -56,6 +56,8 @@ bool control_call_is_ready(struct control_call *call);
 void control_call_wake(struct control_call *call, struct loop_timer *timer);
 /* The next line of the reply, as a new object. NULL after the result or the error. */
 json_t *control_call_next(struct control_call *call);
+/* The raw bytes that follow that line, or NULL. They last until the next line is made. */
+const uint8_t *control_call_bytes(const struct control_call *call, size_t *count);
 /* NULL is allowed. */
 void control_call_destroy(struct control_call *call);
 

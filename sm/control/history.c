@@ -63,11 +63,7 @@ static void run_history(struct control_call *call)
 
 static json_t *next_node(struct control_call *call)
 {
-	const struct view *view = call->state;
-
-	return call->cursor < view->topology->node_count ?
-		       snapshot_node_item(view, (uint32_t)call->cursor++) :
-		       NULL;
+	return control_next_view_item(call, call->state);
 }
 
 const struct control_request history_request = {

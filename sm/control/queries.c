@@ -18,18 +18,21 @@ static void run_fabric(struct control_call *call)
 	json_object_update_new(call->result, snapshot_summary(call->view, engine));
 }
 
+json_t *control_next_view_item(struct control_call *call, const struct view *view)
+{
+	struct snapshot_bytes packed = { 0 };
+	json_t *item =
+		snapshot_next_item(view, json_get_flag(call->arguments, "routes"), &call->cursor,
+				   json_get_flag(call->arguments, "packed") ? &packed : NULL);
+
+	call->bytes = packed.bytes;
+	call->byte_count = packed.size;
+	return item;
+}
+
 static json_t *next_fabric_item(struct control_call *call)
 {
-	const struct view *view = call->view;
-	uint32_t index = (uint32_t)call->cursor++;
-
-	if (index < view->topology->node_count)
-		return snapshot_node_item(view, index);
-	index -= view->topology->node_count;
-	if (view->tables && json_get_flag(call->arguments, "routes") &&
-	    index < view->topology->switch_count)
-		return snapshot_routes_item(view->tables, index);
-	return NULL;
+	return control_next_view_item(call, call->view);
 }
 
 const struct control_request fabric_request = {

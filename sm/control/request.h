@@ -16,6 +16,10 @@ struct control_call {
 	size_t cursor;	/* likewise; starts at 0 */
 	void (*clear_state)(void *state); /* optional: before it is freed */
 
+	/* Allocated by next_item, if raw bytes are to follow its item. */
+	uint8_t *bytes;
+	size_t byte_count;
+
 	const struct control_request *request;
 	json_t *failure;
 	struct change_ticket ticket; /* the reply waits for it */
@@ -87,6 +91,9 @@ struct control_request {
 
 #define DECLARE_REQUEST(name) extern const struct control_request name##_request;
 CONTROL_REQUESTS(DECLARE_REQUEST)
+
+/* As next_item, for a request whose items are a view. */
+json_t *control_next_view_item(struct control_call *call, const struct view *view);
 
 /* Makes the reply an error. code is one of those in docs/control.md. */
 void control_fail(struct control_call *call, const char *code, const char *format, ...)

@@ -1,4 +1,5 @@
 #include <sodium.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
@@ -13,39 +14,64 @@ static void put_unless_zero(json_t *object, const char *key, unsigned int number
 		json_put_count(object, key, number);
 }
 
-static json_t *port_item(const struct view *view, uint32_t index)
+static struct packed_port pack_port(const struct view *view, uint32_t index)
 {
 	const struct topology *topology = view->topology;
 	const struct port *port = &topology->ports[index];
 	struct snapshot_port ability =
 		view->nodes ? port_ability(view, index) : (struct snapshot_port){ 0 };
 	const struct vl_plan *plan = view->tables ? view->tables->plan : NULL;
+	struct packed_port packed = {
+		.guid = port->guid,
+		.lid = port->lid,
+		.lmc = port->lmc,
+		.state = ability.state,
+		.physical_state = ability.physical_state,
+		.vl_class = plan && plan->port_classes ? plan->port_classes[index] : 0,
+	};
+
+	if (port->peer == NO_INDEX)
+		return packed;
+	packed.peer_node = topology->ports[port->peer].node;
+	packed.peer_port = topology->ports[port->peer].number;
+	packed.lanes = port->lanes;
+	packed.speed = port->speed;
+	packed.max_lanes = ability.max_lanes;
+	packed.max_speed = ability.max_speed;
+	packed.mtu = port->mtu;
+	packed.vls = port->vls;
+	packed.avoid = port->avoid;
+	return packed;
+}
+
+static json_t *port_item(const struct view *view, uint32_t index)
+{
+	const struct packed_port port = pack_port(view, index);
 	json_t *item = json_object();
 
-	if (port->guid)
-		json_put(item, "port_guid", json_guid(port->guid));
-	put_unless_zero(item, "lid", port->lid);
-	put_unless_zero(item, "lmc", port->lmc);
-	put_unless_zero(item, "state", ability.state);
-	put_unless_zero(item, "physical_state", ability.physical_state);
-	put_unless_zero(item, "vl_class",
-			plan && plan->port_classes ? plan->port_classes[index] : 0);
-	if (port->peer == NO_INDEX)
+	if (port.guid)
+		json_put(item, "port_guid", json_guid(port.guid));
+	put_unless_zero(item, "lid", port.lid);
+	put_unless_zero(item, "lmc", port.lmc);
+	put_unless_zero(item, "state", port.state);
+	put_unless_zero(item, "physical_state", port.physical_state);
+	put_unless_zero(item, "vl_class", port.vl_class);
+	if (!port.peer_port)
 		return item;
-	json_put_count(item, "peer_node", topology->ports[port->peer].node);
-	json_put_count(item, "peer_port", topology->ports[port->peer].number);
-	put_unless_zero(item, "lanes", port->lanes);
-	put_unless_zero(item, "speed", port->speed);
-	put_unless_zero(item, "max_lanes", ability.max_lanes);
-	put_unless_zero(item, "max_speed", ability.max_speed);
-	put_unless_zero(item, "mtu", port->mtu);
-	put_unless_zero(item, "vls", port->vls);
-	if (port->avoid)
+	json_put_count(item, "peer_node", port.peer_node);
+	json_put_count(item, "peer_port", port.peer_port);
+	put_unless_zero(item, "lanes", port.lanes);
+	put_unless_zero(item, "speed", port.speed);
+	put_unless_zero(item, "max_lanes", port.max_lanes);
+	put_unless_zero(item, "max_speed", port.max_speed);
+	put_unless_zero(item, "mtu", port.mtu);
+	put_unless_zero(item, "vls", port.vls);
+	if (port.avoid)
 		json_put_flag(item, "avoid", true);
 	return item;
 }
 
-json_t *snapshot_node_item(const struct view *view, uint32_t index)
+static json_t *node_item(const struct view *view, uint32_t index)
 {
 	const struct node *node = &view->topology->nodes[index];
 	json_t *item = json_object(), *ports = json_array();
@@ -85,6 +111,74 @@ json_t *snapshot_routes_item(const struct tables *tables, uint32_t switch_index)
 			 encode_row(tables->plan->path_sls + (size_t)switch_index * tables->stride,
 				    tables->stride));
 	return item;
+}
+
+static void append_bytes(struct snapshot_bytes *packed, const void *bytes, size_t size)
+{
+	memcpy(packed->bytes + packed->size, bytes, size);
+	packed->size += size;
+}
+
+static json_t *pack_nodes(const struct view *view, size_t *cursor, struct snapshot_bytes *packed)
+{
+	enum {
+		ITEM_BYTES = 16384,
+		NODE_BYTES =
+			sizeof(struct packed_node) + (UINT8_MAX + 1) * sizeof(struct packed_port),
+	};
+	size_t first = *cursor;
+
+	*packed = (struct snapshot_bytes){ xmalloc(ITEM_BYTES + NODE_BYTES), 0 };
+	for (; *cursor < view->topology->node_count && packed->size < ITEM_BYTES; ++*cursor) {
+		const struct node *node = &view->topology->nodes[*cursor];
+		struct packed_node head = {
+			.guid = node->guid,
+			.system_guid = node->system_guid,
+			.vendor_id = node->vendor_id,
+			.device_id = node->device_id,
+			.type = node->type,
+			.port_count = node->port_count,
+			.enhanced_port0 = node->enhanced_port0,
+			.is_aggregation = node->is_aggregation,
+		};
+
+		memcpy(head.description, node->description,
+		       strnlen(node->description, sizeof(head.description)));
+		append_bytes(packed, &head, sizeof(head));
+		for (uint32_t number = 0; number <= node->port_count; number++) {
+			struct packed_port port = pack_port(view, node->first_port + number);
+
+			append_bytes(packed, &port, sizeof(port));
+		}
+	}
+	return json_pack("{sI}", "nodes", (json_int_t)(*cursor - first));
+}
+
+static json_t *pack_routes(const struct tables *tables, uint32_t at, struct snapshot_bytes *packed)
+{
+	*packed = (struct snapshot_bytes){ xreallocarray(NULL, 2, tables->stride), 0 };
+	append_bytes(packed, tables_row(tables, at), tables->stride);
+	if (tables->plan && tables->plan->path_sls)
+		append_bytes(packed, tables->plan->path_sls + (size_t)at * tables->stride,
+			     tables->stride);
+	return json_pack("{so}", "switch", json_guid(topology_switch(tables->topology, at)->guid));
+}
+
+json_t *snapshot_next_item(const struct view *view, bool with_routes, size_t *cursor,
+			   struct snapshot_bytes *packed)
+{
+	const struct topology *topology = view->topology;
+
+	if (*cursor < topology->node_count)
+		return packed ? pack_nodes(view, cursor, packed) :
+				node_item(view, (uint32_t)(*cursor)++);
+
+	uint32_t at = (uint32_t)(*cursor)++ - topology->node_count;
+
+	if (!with_routes || !view->tables || at >= topology->switch_count)
+		return NULL;
+	return packed ? pack_routes(view->tables, at, packed) :
+			snapshot_routes_item(view->tables, at);
 }
 
 static json_t *plan_summary(const struct vl_plan *plan)

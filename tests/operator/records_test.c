@@ -227,20 +227,52 @@ static json_t *sent(json_t *value)
 static struct snapshot *send_view(const struct view *view)
 {
 	struct snapshot *snapshot = snapshot_create();
-	uint32_t nodes = view->topology->node_count;
+	struct snapshot_bytes packed;
+	size_t cursor = 0;
 
-	for (uint32_t i = 0; i < nodes + view->topology->switch_count; i++) {
-		json_t *item = sent(i < nodes ? snapshot_node_item(view, i) :
-						snapshot_routes_item(view->tables, i - nodes));
-
-		assert_true(snapshot_add_item(snapshot, item));
+	for (json_t *item; (item = snapshot_next_item(view, true, &cursor, &packed));) {
+		item = sent(item);
+		assert_true(snapshot_add_item(snapshot, item, packed.bytes, packed.size));
 		json_decref(item);
+		free(packed.bytes);
 	}
 
 	json_t *summary = sent(snapshot_summary(view, "any"));
 	assert_true(snapshot_finish(snapshot, summary));
 	json_decref(summary);
 	return snapshot;
+}
+
+/* Bytes are changed or cut off at random. The reader may refuse them, but must stay in bounds. */
+static void send_damaged_view(const struct view *view, struct rng *rng)
+{
+	struct snapshot *snapshot = snapshot_create();
+	struct snapshot_bytes packed;
+	size_t cursor = 0;
+	bool is_taken = true;
+
+	for (json_t *item; is_taken && (item = snapshot_next_item(view, true, &cursor, &packed));) {
+		size_t size =
+			rng_below(rng, 16) ? packed.size : rng_below(rng, (uint32_t)packed.size);
+
+		for (uint32_t changes = rng_below(rng, 4); changes; changes--)
+			packed.bytes[rng_below(rng, (uint32_t)packed.size)] =
+				(uint8_t)rng_next(rng);
+
+		void *bytes = xmemdup(packed.bytes, size);
+
+		is_taken = snapshot_add_item(snapshot, item, bytes, size);
+		json_decref(item);
+		free(bytes);
+		free(packed.bytes);
+	}
+	if (is_taken) {
+		json_t *summary = snapshot_summary(view, "any");
+
+		snapshot_finish(snapshot, summary);
+		json_decref(summary);
+	}
+	snapshot_destroy(snapshot);
 }
 
 static void assert_same_tables(const struct tables *a, const struct tables *b)
@@ -277,6 +309,29 @@ static struct tables *random_tables(const struct topology *topology, uint64_t se
 	return tables;
 }
 
+/* The form for scripts. */
+static void assert_json_has_cables(const struct view *view)
+{
+	const struct topology *topology = view->topology;
+	const struct port *port = topology->ports;
+	size_t cursor = 0, number;
+
+	for (json_t *node, *item; (node = snapshot_next_item(view, false, &cursor, NULL));) {
+		assert_int_equal(json_get_guid(node, "guid"), topology->nodes[port->node].guid);
+		json_array_foreach(json_object_get(node, "ports"), number, item) {
+			struct port peer = port->peer == NO_INDEX ? (struct port){ 0 } :
+								    topology->ports[port->peer];
+
+			assert_int_equal(json_get_integer(item, "peer_node"), peer.node);
+			assert_int_equal(json_get_integer(item, "peer_port"), peer.number);
+			assert_int_equal(json_get_integer(item, "lid"), port->lid);
+			port++;
+		}
+		json_decref(node);
+	}
+	assert_int_equal(port - topology->ports, topology->port_count);
+}
+
 static void snapshots_are_exact(void **state)
 {
 	const struct config *config;
@@ -297,6 +352,9 @@ static void snapshots_are_exact(void **state)
 		assert_same_tables(view.tables, snapshot->tables);
 		assert_int_equal(snapshot->local_port, view.local_port);
 		snapshot_destroy(snapshot);
+		assert_json_has_cables(&view);
+		for (uint64_t round = 0; round < 8; round++)
+			send_damaged_view(&view, &(struct rng){ 8 * seed + round });
 		tables_unref(view.tables);
 		topology_unref(topology);
 	}
