@@ -1,6 +1,6 @@
 EXTRA_DIST += bench/harness.py bench/run
 EXTRA_DIST += bench/everything bench/everything_rows.py bench/everything_steps.py
-EXTRA_DIST += bench/graph-engines bench/tree-engines
+EXTRA_DIST += bench/graph-engines bench/route-quality bench/tree-engines
 
 EXTRA_DIST += bench/lab
 noinst_PROGRAMS += bench/smp_flood

@@ -27,7 +27,7 @@ static int delegate(const struct routing_input *in, struct tables *out,
 
 	if (status)
 		return status;
-	/* The other engines' routes are chosen for their regular shape. */
+	/* Refining would spoil the regular routes of the engines for grids and dragonflies. */
 	if (*chosen == &ftree_engine || *chosen == &nue_engine)
 		polish_tables(in, out);
 	rivals_try(in, out, chosen, why);

@@ -6,7 +6,10 @@
 #include "routing/quality/analysis.h"
 #include "routing/verify/verify.h"
 
-/* A specialist takes the shortest paths, or nearly so, which is worth some balance. */
+/*
+ * A specialist is an engine for one shape. Its paths are shorter than nue's, so it may load the
+ * busiest link this much more.
+ */
 #define SPECIALIST_ALLOWANCE 1.25F
 
 static const struct routing_engine *const specialists[] = {

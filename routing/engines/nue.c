@@ -14,10 +14,10 @@
 #include "routing/engines/large_tree.h"
 #include "routing/engines/registry.h"
 
-/* About a second's worth. */
+/* In trees times links: as much as further passes may take, which is about a second. */
 enum { SPARE_WORK = 400 * 1000 * 1000 };
 
-/* The LIDs of a port part where that costs about one hop more. */
+/* The LIDs of one port take different links wherever that costs about one hop more. */
 #define SIBLING_PRICE 2.0F
 
 struct nue {

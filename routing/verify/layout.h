@@ -6,7 +6,8 @@
 
 struct layout_switch {
 	uint32_t first_port;
-	uint32_t part;	/* switches that cables connect have the same */
+	/* The same number for all switches that cables connect. */
+	uint32_t part;
 	uint32_t hosts; /* that have a LID */
 	uint8_t port_count;
 };

@@ -1,7 +1,7 @@
 /*
  * Judges forwarding tables, whoever made them: does every LID reach every LID that cables connect
- * it to, and can the routes deadlock? It shares no code with the engines, with repair or with
- * healing, so that no one mistake can pass both.
+ * it to, and can the routes deadlock? It finds waits and loops with code of its own, which no
+ * engine, repair or healing uses, so that no one mistake can pass both.
  */
 #ifndef ROUTING_VERIFY_VERIFY_H
 #define ROUTING_VERIFY_VERIFY_H

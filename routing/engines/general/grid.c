@@ -79,7 +79,10 @@ static void measure_axis(struct grid *grid, const struct graph *graph, unsigned 
 	}
 }
 
-/* Puts switch 0 at coordinate 0, and the next one by GUID that is to one side of it, ahead. */
+/*
+ * Shifts and turns an axis so that switch 0 is at coordinate 0. Of the switches at other
+ * coordinates, the first by GUID then lies in the forward direction.
+ */
 static void turn_ring(struct grid *grid, uint32_t switch_count, unsigned int dimension)
 {
 	int length = grid->axes[dimension].length, origin = grid->points[0].at[dimension], sign = 0;
@@ -188,7 +191,10 @@ static bool place_beside(struct grid *grid, const struct graph *graph, const boo
 	return false;
 }
 
-/* A switch that cuts have left in no square takes a free point. Gives one that finds none. */
+/*
+ * A switch that has lost so many cables that it lies in no square takes a free point. Returns a
+ * switch that finds none, or NO_INDEX.
+ */
 static uint32_t place_strays(struct grid *grid, const struct graph *graph, bool *placed)
 {
 	for (bool progress = true; progress;) {
@@ -206,7 +212,10 @@ static uint32_t place_strays(struct grid *grid, const struct graph *graph, bool 
 	return NO_INDEX;
 }
 
-/* Sets every link's direction from the coordinates. Gives a switch with one that has none. */
+/*
+ * Sets every link's direction from the coordinates. Returns a switch with a link that fits none, or
+ * NO_INDEX.
+ */
 static uint32_t direct_links(struct grid *grid, const struct graph *graph)
 {
 	for (uint32_t link = 0; link < graph->link_count; link++) {

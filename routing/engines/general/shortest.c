@@ -10,11 +10,11 @@
 enum {
 	LONG_LINK_HOPS = 8,
 	SAMPLED_SINKS = 32,
-	/* Little, since shortest paths leave later passes little to improve. */
+	/* Further passes may take only this much work, since they gain little on shortest paths. */
 	SPARE_WORK = 20 * 1000 * 1000,
 };
 
-/* More than a busy path costs, so that a port's LIDs part wherever they can. */
+/* More than a busy path costs, so that a port's LIDs take different links wherever they can. */
 #define SIBLING_PRICE 1000.0F
 
 struct step {

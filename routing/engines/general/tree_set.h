@@ -1,7 +1,7 @@
 /*
- * Routes in the making, for engines that assume nothing about levels. A tree leads from every
- * switch to one, its sink, and serves one or more of that switch's LIDs. A switch's own LID, and
- * those of its aggregation nodes, share its first tree and so add no dependencies.
+ * Routes while they are being made, for engines that assume nothing about levels. A tree leads from
+ * every switch to one, its sink, and serves one or more of that switch's LIDs. A switch's own LID,
+ * and those of its aggregation nodes, share its first tree and so add no dependencies.
  */
 #ifndef ROUTING_ENGINES_GENERAL_TREE_SET_H
 #define ROUTING_ENGINES_GENERAL_TREE_SET_H

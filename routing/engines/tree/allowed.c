@@ -269,7 +269,7 @@ static void survey_strip(const struct offer *offers, unsigned int count, uint32_
 
 	FOR_EACH_IN_STRIP(i) {
 		needed[false][i] = hops[i] - 1;
-		/* A reachable switch has no neighbour that is not. */
+		/* All neighbours of a switch that reaches the destination reach it too. */
 		needed[true][i] = needed[false][i] | mask_of(descents[i] != UNREACHABLE);
 		hash[i] = (uint8_t)(((uint8_t)first + (uint8_t)i) * 157);
 	}

@@ -89,13 +89,16 @@ void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_to
 			share / MAX(share - taken[link], share / 64) * chooser->links[link].cost;
 
 		chooser->displaced.steps[link] = step;
-		/* Out of step from switch to switch, so that they differ for any one LID. */
+		/*
+		 * Each switch starts at another point of its rota, so that they differ for any one
+		 * LID.
+		 */
 		chooser->displaced.fills[link] =
 			step * (float)(rng_unit(&(struct rng){ chooser->first_link + link }));
 	}
 }
 
-/* Ties go to the first from start, going round. */
+/* Takes the exit with the least fill. Ties go to the first, counting round from start. */
 static uint8_t take_least_used(const struct chooser *chooser, const struct exits *exits,
 			       uint32_t start, struct rota *rota)
 {

@@ -26,16 +26,24 @@ struct chooser {
 	const struct hierarchy *hierarchy;
 	const struct allowed *allowed;
 	const struct down_paths *down_paths;
-	struct span *spans;   /* by top */
-	uint8_t *lacking;     /* by switch: some uplink must not be used toward it */
-	bool left_down_paths; /* for some traffic between hosts, on any switch so far */
+	struct span *spans; /* by top */
+	uint8_t *lacking;   /* by switch: some uplink must not be used toward it */
+	/*
+	 * Whether some traffic between hosts could not head for its down path, on any switch so
+	 * far.
+	 */
+	bool left_down_paths;
 
 	uint32_t at, first_link, turn;
 	const struct graph_link *links; /* the switch's */
 	uint8_t *entries;
 	struct exits uplinks;
 	struct rota guided,
-		displaced;     /* for entries that head for their down paths, and the others */
+		/*
+		 * guided is for the entries that head for their down paths, and displaced for the
+		 * others.
+		 */
+		displaced;
 	uint32_t exits_toward; /* the switch last asked about */
 	struct exits exits;
 };
@@ -45,15 +53,15 @@ struct chooser *chooser_create(const struct hierarchy *hierarchy, const struct a
 void chooser_destroy(struct chooser *chooser);
 
 /*
- * Moves on to a switch, and gives ports what allowed_survey() does. Switches that face the same
- * choices spread over the links if their turns count up.
+ * Moves on to a switch, and fills ports as allowed_survey() does. Switches that face the same
+ * choices should get consecutive values of turn, so that they start with different links.
  */
 void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn, uint8_t *entries,
 		   uint8_t *ports);
 
 /*
  * Where rates differ, down paths load the uplinks unevenly. This gives the other entries to those
- * with room left. down paths_by_top counts the down paths that are not scattered.
+ * with room left. down_paths_by_top counts the down paths that are not scattered.
  */
 void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_top);
 
@@ -65,8 +73,9 @@ static inline bool chooser_may_climb(const struct chooser *chooser, unsigned int
 	       allowed_has(chooser->allowed, chooser->first_link + link, destination);
 }
 
-/* Traffic is spread out at the depth where its down path is scattered, or where it starts above
- * that.
+/*
+ * Whether this switch spreads a scattered down path's traffic over its uplinks. That happens at the
+ * depth where the path is scattered, and at higher switches for the traffic of their own hosts.
  */
 static inline bool chooser_scatters(const struct chooser *chooser, unsigned int scatter_depth)
 {

@@ -20,19 +20,21 @@ struct slot {
 struct switch_plan {
 	struct slot *slots;
 	uint32_t slot_count;
-	float expected;	 /* down paths from below and from its own hosts */
-	float fair_fill; /* an uplink's down paths times its cost, if they could be shared out
-			    evenly */
-	float hosts_below, senders; /* the latter are all other hosts: they use each down path */
+	float expected; /* down paths from below and from its own hosts */
+	/* The down paths times the cost that each uplink would have, if all shared evenly. */
+	float fair_fill;
+	/* The hosts below the switch, and all others, which send over each of its down paths. */
+	float hosts_below, senders;
 
-	/* How the next down path would go on. It holds until that top is used. */
+	/* The uplink and top that the next down path would take; valid until that top is used. */
 	struct slot *next_slot;
 	uint32_t next_top; /* a switch index; NO_INDEX until known */
 	uint32_t next_top_used;
 
 	/* For a top. */
 	uint32_t down_paths;
-	uint32_t last_used; /* the clock then, or 0 */
+	/* The planner's clock when this top last got a down path, or 0. */
+	uint32_t last_used;
 };
 
 struct planner {
@@ -43,7 +45,10 @@ struct planner {
 	bool scattered;
 };
 
-/* Lists the uplinks in the order of the model's, with up to lost_wanted of the lost ones. */
+/*
+ * Lists a switch's uplinks in the order that its model has them, with places for up to lost_wanted
+ * of those that it has lost.
+ */
 static void list_slots(const struct hierarchy *hierarchy, uint32_t at, float lost_wanted,
 		       struct switch_plan *plan)
 {
@@ -122,8 +127,7 @@ static bool outlook_holds(const struct planner *planner, const struct switch_pla
 	       planner->plans[plan->next_top].last_used == plan->next_top_used;
 }
 
-/* Takes the uplink with the fewest down paths, and of those the one whose top has waited longest.
- */
+/* Picks the uplink with the fewest down paths. Ties go to the top that has waited longest. */
 static void look_up(struct planner *planner, uint32_t at)
 {
 	struct switch_plan *plan = &planner->plans[at];
@@ -182,8 +186,8 @@ static void lay_down_path(struct planner *planner, struct slot *slot, struct dow
 }
 
 /*
- * The first uplink for a host's second or later LID: to a switch, and then over a cable, that fewer
- * of its earlier LIDs have. taken has their slots.
+ * The first uplink for a host's second or later LID. It prefers the parent switch, and then the
+ * cable, that the fewest of the host's earlier LIDs use. taken has the slots of those LIDs.
  */
 static struct slot *choose_apart(const struct switch_plan *plan, struct slot *const *taken,
 				 unsigned int taken_count)
@@ -224,7 +228,10 @@ static bool is_even(const struct planner *planner)
 	return !planner->scattered;
 }
 
-/* Each round of LIDs is balanced by itself: a job may use just that one. */
+/*
+ * The hosts' first LIDs, their second LIDs and so on are each balanced by themselves, since a job
+ * may use only one LID of each host.
+ */
 static void start_round(struct planner *planner)
 {
 	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
@@ -237,8 +244,7 @@ static void start_round(struct planner *planner)
 	}
 }
 
-/* Plans one LID of every host that has it. first_slots has, by LID, where each down path set out.
- */
+/* Plans the LID with one offset of every host. first_slots has the first uplink of each LID. */
 static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned int offset,
 		       struct slot **first_slots, struct down_paths *down_paths)
 {

@@ -20,7 +20,8 @@ struct down_path {
 	uint8_t lid_offset, lid_count; /* among the host's LIDs */
 	uint8_t length;
 	uint32_t
-		uplinks[DOWN_PATH_MAX_LINKS]; /* from the host's switch; any further are not kept */
+		/* Counted from the host's switch. A longer path keeps only these. */
+		uplinks[DOWN_PATH_MAX_LINKS];
 };
 
 struct down_paths {

@@ -49,7 +49,7 @@ static double *measure_centrality(const struct graph *graph, const uint8_t *host
 	return centrality;
 }
 
-/* Half as many hosts as the median host's switch has. */
+/* A leaf counts as full with half as many hosts as the median host's switch has. */
 static unsigned int full_leaf_hosts(const struct graph *graph, const uint8_t *hosts)
 {
 	uint32_t histogram[UINT8_MAX + 1] = { 0 }, total = 0;
@@ -177,8 +177,10 @@ static unsigned int count_shared_uplinks(const struct hierarchy *hierarchy, uint
 	return shared;
 }
 
-/* The sibling with the most uplinks, among those that have all of this one's and at most as many
- * more. */
+/*
+ * A switch's model: the sibling with the most uplinks, among those that have all of this switch's
+ * uplinks and at most twice as many.
+ */
 static uint32_t find_model(const struct hierarchy *hierarchy, uint32_t at)
 {
 	const struct graph *graph = hierarchy->graph;

@@ -29,11 +29,12 @@ struct hierarchy {
 	 * other hosts.
 	 */
 	uint32_t *models;
-	uint32_t *deepest_first; /* all switches; every uplink leads to a later one, even a lost one
-				  */
+	/* All switches, so ordered that every uplink, even a lost one, leads to a later switch. */
+	uint32_t *deepest_first;
 
-	/* Tops are numbered. A switch's cone has a bit for each that its uplinks, or its model's,
-	 * lead to. */
+	/*
+	 * A switch's cone has a bit for each top that its uplinks, or those of its model, lead to.
+	 */
 	uint32_t top_count, cone_words;
 	uint32_t *top_numbers; /* by switch; NO_INDEX for the others */
 	uint64_t *cones;

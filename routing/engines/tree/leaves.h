@@ -1,5 +1,4 @@
-/* Which switches of a tree are its leaves, told by the cables where the hosts are too few to say.
- */
+/* Finds the leaves of a tree by its cables, for when too few hosts are up to show them. */
 #ifndef ROUTING_ENGINES_TREE_LEAVES_H
 #define ROUTING_ENGINES_TREE_LEAVES_H
 

@@ -105,7 +105,7 @@ static uint32_t pass_on(struct counter *counter, const uint16_t *lids, uint32_t 
 	return listed;
 }
 
-/* Run by each thread of a team. */
+/* Every thread of a parallel region calls this, and counts some of the strips. */
 static void count_share(const struct map *map, const uint16_t *lids, uint32_t *loads)
 {
 	const struct graph *graph = map->graph;
@@ -210,7 +210,7 @@ uint32_t *loads_count(const struct graph *graph, const struct tables *tables, in
 							   count_by_strips)(graph, tables, threads);
 }
 
-/* Routes come in lots that one entry carries, so the links cannot share them out exactly. */
+/* One table entry carries the routes of all hosts of a switch, so the shares are rounded up. */
 float *loads_least_weighted_loads(const struct graph *graph)
 {
 	float *least = xcalloc(graph->switch_count, sizeof(*least));

@@ -11,7 +11,7 @@ static const float DETOUR_GAIN = 0.7F;
 
 enum {
 	LONGEST_DETOUR = 2,
-	/* Finding what feeds a link is dear, so the LIDs are searched a part at a time. */
+	/* Finding the entries that feed a link is slow, so the LIDs are searched in parts. */
 	PARTS = 4,
 	/* After this many entries in a row that cannot move, the others are unlikely to. */
 	PATIENCE = 256,
@@ -79,7 +79,10 @@ static float weighted_load_with(const struct wire *wire, uint32_t more)
 	return (float)(wire->load + more) * wire->cost;
 }
 
-/* The hosts whose route to a LID takes an entry. With hops, it lists all such entries. */
+/*
+ * Counts the hosts whose route to a LID takes a link. Unless hops is NO_INDEX, it also lists the
+ * entries on those routes as feeders.
+ */
 static uint32_t count_senders(struct mover *mover, uint32_t exit, uint32_t lid, uint32_t hops)
 {
 	uint32_t at = mover->graph->links[exit].from;
@@ -167,7 +170,7 @@ static bool feeders_may_turn(const struct mover *mover, const struct move *move,
 	return true;
 }
 
-/* change wraps round to take load away. */
+/* Adds to the load of each link on a route. To take load away, pass it negated. */
 static void add_load(struct mover *mover, const struct move *move, uint32_t change)
 {
 	for (uint32_t at = move->at, link; (link = exit_of(mover, at, move->lid)) != NO_INDEX;
@@ -206,7 +209,7 @@ static bool try_move(struct mover *mover, struct feeder feeder, uint32_t hot_lin
 	return true;
 }
 
-/* Adds those for one part of the LIDs. */
+/* Lists the entries whose traffic crosses a link, for one part of the LIDs. */
 static void list_feeders(struct mover *mover, uint32_t link, uint32_t part)
 {
 	const struct graph_link *cable = &mover->graph->links[link];

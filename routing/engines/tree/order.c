@@ -8,8 +8,9 @@ struct ordering {
 	uint32_t count;
 	struct switch_state {
 		bool placed;
-		bool touched;	       /* a neighbour is placed */
-		uint16_t open_uplinks; /* to switches that are not */
+		bool touched; /* a neighbour is placed */
+		/* Uplinks to switches that are not placed yet. */
+		uint16_t open_uplinks;
 	} * states;
 };
 

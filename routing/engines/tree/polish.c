@@ -9,7 +9,10 @@
 #include "routing/graph/cdg.h"
 #include "routing/multicast/multicast.h"
 
-/* A move must save this share of the meetings on its first link. Less only disturbs shifts. */
+/*
+ * A meeting is two flows coming to share a link. A move must save this share of those on its first
+ * link; a smaller gain is not worth disturbing the shift patterns for.
+ */
 static const float LEAST_GAIN = 0.1F;
 /* A pass over all hosts must save this share of all meetings, or the same in weighted load. */
 static const float PROGRESS = 0.003F;
@@ -24,7 +27,8 @@ enum {
 	THOROUGH_SIZE = 12000000,
 	MOST_WORK = 15000000, /* links looked at: under a second */
 	MOST_PASSES = 6,
-	STINTS = 16, /* to a pass */
+	/* A stint is a part of a pass over the hosts, after which the gain is judged. */
+	STINTS = 16,
 	LONGEST_DETOUR = 2,
 	STEEPNESS = 64,
 };
@@ -71,7 +75,7 @@ static void read_exits(struct polisher *polisher, unsigned int lid)
 			graph_link_at(polisher->graph, at, tables_row(polisher->tables, at)[lid]);
 }
 
-/* senders wraps round to take them away. */
+/* To take senders away, pass their number negated. */
 static void add_own(struct polisher *polisher, uint32_t link, uint32_t senders)
 {
 	for (; link != NO_INDEX; link = link_after(polisher, link))
@@ -88,7 +92,9 @@ static void take_up(struct polisher *polisher, const struct graph_target *host)
 				polisher->graph->switches[at].host_count);
 }
 
-/* Counts the host at hand among the others and ends the work on it, or stops counting it. */
+/*
+ * Adds the routes to the host at hand to those of all other hosts, or takes them out of that sum.
+ */
 static void book(struct polisher *polisher, bool adding)
 {
 	uint32_t sign = adding ? 1 : UINT32_MAX;
@@ -127,7 +133,7 @@ static float alarm_at(const struct polisher *polisher, uint32_t link, uint32_t l
 	return share;
 }
 
-/* Those that go on together from link to next have met already. */
+/* Flows that come over link and go on to next have met already, so they do not count again. */
 static float met_before(const struct polisher *polisher, uint32_t link, uint32_t next)
 {
 	const struct graph_link *links = polisher->graph->links;
@@ -183,7 +189,7 @@ static void release_turns(struct polisher *polisher, const struct inflow *inflow
 		cdg_remove(polisher->cdg, exit, link_after(polisher, exit));
 }
 
-/* All or none. */
+/* Admits the turns of a move to the dependency graph: all of them, or none. */
 static bool claim_turns(struct polisher *polisher, const struct inflow *inflow, uint32_t exit)
 {
 	uint32_t next = link_after(polisher, exit);
@@ -347,7 +353,7 @@ static void improve_host(struct polisher *polisher, const struct graph_target *h
 	polisher->work += 4 * (uint64_t)polisher->graph->switch_count;
 }
 
-/* Goes round the hosts, a stint at a time, while that pays. */
+/* Improves the routes to one host after another, for as long as each stint gains enough. */
 static void search(struct polisher *polisher, const struct routing_input *in)
 {
 	const struct graph *graph = polisher->graph;

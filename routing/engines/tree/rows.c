@@ -6,7 +6,7 @@
 #include "routing/engines/tree/chooser.h"
 #include "routing/engines/tree/lookup.h"
 
-/* A down path, as far as most switches need to know it. */
+/* The few facts about a down path that most switches need. */
 struct stub {
 	uint16_t lid, switch_index, scatter_depth;
 };
@@ -21,7 +21,8 @@ struct layout {
 	const struct allowed *allowed;
 	const struct down_paths *down_paths;
 	uint32_t key_count;
-	uint16_t *top_keys;	  /* by top; in the order of their use, which look-ups like */
+	/* By top. Keys rise in the order in which LIDs use the tops, which speeds up look-ups. */
+	uint16_t *top_keys;
 	struct lookup *by_switch; /* every LID has the key of its switch */
 	struct lookup *by_top;	  /* the same, but a host's LID has the key of its top */
 	uint16_t *tops;	       /* of each down path, in the order of the down paths' list of LIDs */
@@ -156,7 +157,9 @@ static void for_each_top_above(const struct row *row, void (*visit)(const struct
 			visit(row, word * 64 + (uint32_t)__builtin_ctzll(rest));
 }
 
-/* Spreads a child's hosts over its parallel cables. Down paths overwrite their own entries later.
+/*
+ * Spreads the hosts below a child over the parallel cables to it. The entries that lie on a down
+ * path are overwritten later.
  */
 static void share_bundles(const struct row *row)
 {
@@ -253,7 +256,7 @@ static void write_down_path(const struct layout *layout, unsigned int lid)
 	}
 }
 
-/* Run by each thread of a team. */
+/* Every thread of a parallel region calls this, and fills some of the rows. */
 static bool fill_share(const struct layout *layout)
 {
 	struct row row = {
