@@ -14,7 +14,7 @@
 enum {
 	/* Direct transfers need aligned memory and sizes, which whole huge pages are. */
 	BUFFER_BYTES = 4 << 20,
-	SMALL_FILE_BYTES = 16 * BUFFER_BYTES,
+	SMALL_FILE_BYTES = 4 * BUFFER_BYTES,
 	/* The disk's speed is judged as if at least this much had been transferred. */
 	TRIAL_BYTES = 16 * BUFFER_BYTES,
 	SLOWEST_BYTES_A_SECOND = 200 << 20,
