@@ -30,6 +30,9 @@ static const float PROGRESS = 0.95F;
 /* In servers: what one flow too many on a link costs, besides the share that jobs lose by it. */
 static const double OVERLOAD_COST = 1e-3;
 
+/* A mean share that is so near to its bound is not worth more work. */
+static const double NEAR_BOUND = 0.02;
+
 struct placement {
 	struct flow_search *search;
 	struct job_traffic *traffic;
@@ -260,6 +263,17 @@ static void improve_jobs_in_turn(struct placement *placement)
 	free(has_failed);
 }
 
+static bool is_far_from_bound(const struct placement *placement)
+{
+	const struct job_traffic *traffic = placement->traffic;
+	double least = job_cuts_least_loss(traffic->cuts, traffic->demands, traffic->demand_count);
+	double servers = 0;
+
+	for (size_t job = 0; job < traffic->demand_count; job++)
+		servers += traffic->demands[job]->job->server_count;
+	return least > 0 && placement->least_cost > least + NEAR_BOUND * servers;
+}
+
 void place_single_flows(struct flow_search *search)
 {
 	struct job_traffic *traffic = search->traffic;
@@ -286,10 +300,19 @@ void place_single_flows(struct flow_search *search)
 		placement.best_goals[job] = traffic->demands[job]->goals[JOB_FLOWS];
 	look_at_jobs(&placement);
 	search->most_work = search->work + work / 2;
-	if (!attempt(&placement)) {
-		search->most_work += work / 2;
-		while (improve_worst_jobs(&placement))
-			;
+
+	bool has_met_goals = attempt(&placement);
+
+	search->most_work += work / 2;
+	while (!has_met_goals && improve_worst_jobs(&placement))
+		;
+	if (!has_met_goals)
+		improve_jobs_in_turn(&placement);
+	/* More than two flows of small jobs on one cable may spare a job that was chosen to share.
+	 */
+	if (is_far_from_bound(&placement)) {
+		for (size_t job = 0; job < traffic->demand_count; job++)
+			placement.best_goals[job] = 1;
 		improve_jobs_in_turn(&placement);
 	}
 	free(placement.peaks);
