@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "traffic/pool.h"
 
 enum {
 	RADIX_BITS = 5,
@@ -13,7 +14,6 @@ enum {
 	SLOTS = 1 << DIGIT_BITS,
 	LEVELS = 5,
 	CHUNK_EVENTS = 32,
-	SLAB_BYTES = 2 << 20,
 	WRITE_AHEAD_EVENTS = 4,
 	CROWD_EVENTS = 12,
 };
@@ -56,9 +56,7 @@ struct agenda {
 	struct agenda_event last_latecomer;
 
 	struct agenda_preview preview;
-	struct chunk *spare;
-	struct chunk **slabs; /* the chunks come from these, which lie on huge pages */
-	size_t slab_count, slab_capacity, chunks_left;
+	struct pool chunks;
 	struct level levels[LEVELS];
 };
 
@@ -73,9 +71,7 @@ struct agenda *agenda_create(const struct agenda_preview *preview)
 
 void agenda_destroy(struct agenda *agenda)
 {
-	for (size_t i = 0; i < agenda->slab_count; i++)
-		free(agenda->slabs[i]);
-	free(agenda->slabs);
+	pool_clear(&agenda->chunks);
 	free(agenda->sorted);
 	free(agenda->scratch);
 	free(agenda->latecomers);
@@ -116,25 +112,11 @@ static const struct agenda_event *take_latecomer(struct agenda *agenda)
 	return &agenda->last_latecomer;
 }
 
-static struct chunk *new_chunk(struct agenda *agenda)
-{
-	if (!agenda->chunks_left) {
-		*ARRAY_PUSH(agenda->slabs, agenda->slab_count, agenda->slab_capacity) =
-			xmalloc_matrix(SLAB_BYTES);
-		agenda->chunks_left = SLAB_BYTES / sizeof(struct chunk);
-	}
-	return &agenda->slabs[agenda->slab_count - 1][--agenda->chunks_left];
-}
-
 static void extend_slot(struct agenda *agenda, struct level *level, unsigned int index)
 {
 	struct slot *slot = &level->slots[index];
-	struct chunk *chunk = agenda->spare;
+	struct chunk *chunk = pool_take(&agenda->chunks, sizeof(*chunk));
 
-	if (chunk)
-		agenda->spare = chunk->next;
-	else
-		chunk = new_chunk(agenda);
 	chunk->next = NULL;
 	*(slot->last ? &slot->last->next : &slot->first) = chunk;
 	slot->last = chunk;
@@ -178,7 +160,7 @@ static size_t empty_first_slot(struct agenda *agenda, struct level *level)
 {
 	int word = __builtin_ctzll(level->used_words);
 	struct slot *slot = &level->slots[word * 64 + __builtin_ctzll(level->used_slots[word])];
-	const struct chunk *chunk = slot->first;
+	struct chunk *chunk = slot->first;
 	size_t count = slot->count;
 
 	if (count > agenda->capacity) {
@@ -187,11 +169,14 @@ static size_t empty_first_slot(struct agenda *agenda, struct level *level)
 		agenda->scratch =
 			xreallocarray(agenda->scratch, 2 * count, sizeof(*agenda->scratch));
 	}
-	for (size_t done = 0; done < count; done += CHUNK_EVENTS, chunk = chunk->next)
+	for (size_t done = 0; done < count; done += CHUNK_EVENTS) {
+		struct chunk *next = chunk->next;
+
 		memcpy(&agenda->sorted[done], chunk->events,
 		       MIN(count - done, CHUNK_EVENTS) * sizeof(*chunk->events));
-	slot->last->next = agenda->spare;
-	agenda->spare = slot->first;
+		pool_give_back(&agenda->chunks, chunk);
+		chunk = next;
+	}
 	*slot = (struct slot){ 0 };
 	level->used_slots[word] &= level->used_slots[word] - 1;
 	if (!level->used_slots[word])

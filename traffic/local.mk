@@ -17,6 +17,7 @@ libtraffic_a_SOURCES = \
 	traffic/packet.c traffic/packet.h \
 	traffic/pattern.c traffic/pattern.h \
 	traffic/physical.c traffic/physical.h \
+	traffic/pool.c traffic/pool.h \
 	traffic/prefetch.c traffic/prefetch.h \
 	traffic/result.c \
 	traffic/settings.c \

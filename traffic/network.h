@@ -111,6 +111,7 @@ struct traffic {
 	struct job_member *members; /* by rank; NULL without jobs */
 	struct workload *workloads; /* one for each class */
 	struct queue_pair *pairs;   /* a hash of the connections that are in use */
+	struct pool messages;
 	uint64_t open_messages;
 	bool ack_timers_are_running;
 

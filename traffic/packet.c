@@ -14,7 +14,6 @@ enum {
 	AETH_BYTES = 4,	 /* acknowledgement */
 	ICRC_BYTES = 4,
 	VCRC_BYTES = 2,
-	SLAB_BYTES = 2 << 20,
 };
 
 static_assert(sizeof(struct packet) <= 64, "a packet must fit a cache line");
@@ -57,24 +56,10 @@ uint64_t packet_message_wire_bytes(uint32_t bytes, uint32_t mtu, const struct tr
 	       packet_wire_bytes(&first, class) + packet_wire_bytes(&last, class);
 }
 
-static void add_slab(struct packet_pool *pool)
-{
-	size_t count = SLAB_BYTES / sizeof(struct packet);
-	struct packet *slab = xcalloc_huge(count, sizeof(*slab));
-
-	*ARRAY_PUSH(pool->slabs, pool->slab_count, pool->slab_capacity) = slab;
-	for (size_t i = 0; i + 1 < count; i++)
-		slab[i].next = &slab[i + 1];
-	pool->spare = slab;
-}
-
 struct packet *packet_make(struct packet_pool *pool, const struct packet *model)
 {
-	if (!pool->spare)
-		add_slab(pool);
-	struct packet *packet = pool->spare;
+	struct packet *packet = pool_take(&pool->memory, sizeof(*packet));
 
-	pool->spare = packet->next;
 	pool->made++;
 	*packet = *model;
 	return packet;
@@ -82,14 +67,6 @@ struct packet *packet_make(struct packet_pool *pool, const struct packet *model)
 
 void packet_end(struct packet_pool *pool, struct packet *packet)
 {
-	packet->next = pool->spare;
-	pool->spare = packet;
+	pool_give_back(&pool->memory, packet);
 	pool->ended++;
-}
-
-void packet_pool_clear(struct packet_pool *pool)
-{
-	for (size_t i = 0; i < pool->slab_count; i++)
-		free(pool->slabs[i]);
-	free(pool->slabs);
 }

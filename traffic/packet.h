@@ -2,6 +2,7 @@
 #ifndef TRAFFIC_PACKET_H
 #define TRAFFIC_PACKET_H
 
+#include "traffic/pool.h"
 #include "traffic/setup.h"
 
 enum {
@@ -61,17 +62,13 @@ static inline uint32_t packet_blocks(const struct packet *packet)
 
 /* Starts zeroed. */
 struct packet_pool {
-	struct packet *spare;
-	struct packet **slabs;
-	size_t slab_count, slab_capacity;
+	struct pool memory;
 	uint64_t made, ended;
 };
 
 /* A copy of model. */
 struct packet *packet_make(struct packet_pool *pool, const struct packet *model);
 void packet_end(struct packet_pool *pool, struct packet *packet);
-/* Frees every packet, ended or not. */
-void packet_pool_clear(struct packet_pool *pool);
 
 /* Empty when zeroed. */
 struct packet_queue {

@@ -101,22 +101,16 @@ int traffic_create(const struct data_path *path, const struct traffic_setup *set
 	return 0;
 }
 
-static void free_unposted(void *context, const struct agenda_event *event)
-{
-	if (event->kind == EVENT_POSTED)
-		free(event->target);
-}
-
 void traffic_destroy(struct traffic *traffic)
 {
-	agenda_visit(traffic->agenda, free_unposted, NULL);
 	agenda_destroy(traffic->agenda);
 	transport_destroy(traffic);
 	workloads_destroy(traffic);
 	congestion_model_destroy(traffic);
 	adapters_destroy(traffic);
 	network_destroy(traffic);
-	packet_pool_clear(&traffic->pool);
+	pool_clear(&traffic->pool.memory);
+	pool_clear(&traffic->messages);
 	free(traffic->deadlock);
 	free(traffic);
 }

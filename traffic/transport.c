@@ -83,25 +83,18 @@ static struct queue_pair *find_pair(struct traffic *traffic, struct source *sour
 	return pair;
 }
 
-static void free_first(struct message_queue *queue)
+static void free_first(struct traffic *traffic, struct message_queue *queue)
 {
 	struct message *message = STAILQ_FIRST(queue);
 
 	STAILQ_REMOVE_HEAD(queue, in_queue);
-	free(message);
+	pool_give_back(&traffic->messages, message);
 }
 
-static void free_all(struct message_queue *queue)
+static void forget_reads(struct traffic *traffic, struct queue_pair *pair)
 {
-	while (!STAILQ_EMPTY(queue))
-		free_first(queue);
-}
-
-static void free_pair(struct queue_pair *pair)
-{
-	free_all(&pair->messages);
-	free_all(&pair->reads);
-	free(pair);
+	while (!STAILQ_EMPTY(&pair->reads))
+		free_first(traffic, &pair->reads);
 }
 
 static void release_if_idle(struct traffic *traffic, struct queue_pair *pair)
@@ -110,12 +103,13 @@ static void release_if_idle(struct traffic *traffic, struct queue_pair *pair)
 	    pair->requester.is_in_line || pair->responder.is_in_line)
 		return;
 	HASH_DEL(traffic->pairs, pair);
-	free_pair(pair);
+	forget_reads(traffic, pair);
+	free(pair);
 }
 
 void transport_destroy(struct traffic *traffic)
 {
-	HASH_FREE_ALL(traffic->pairs, free_pair);
+	HASH_FREE_ALL(traffic->pairs, free);
 }
 
 void transport_end_packet(struct traffic *traffic, struct packet *packet)
@@ -131,14 +125,14 @@ void transport_end_packet(struct traffic *traffic, struct packet *packet)
 
 static bool may_send(const struct queue_pair *pair)
 {
-	if (!pair->sending)
-		return false;
+	const struct traffic_class *class = class_of(pair);
+
+	if (!pair->sending || (class->service != SERVICE_RD && class->operation != OPERATION_READ))
+		return pair->sending;
 	uint32_t outstanding = pair->sending->serial - STAILQ_FIRST(&pair->messages)->serial;
 
 	/* An end-to-end context carries one message at a time. */
-	if (class_of(pair)->service == SERVICE_RD)
-		return !outstanding;
-	return class_of(pair)->operation != OPERATION_READ || outstanding < MAX_OUTSTANDING_READS;
+	return outstanding < (class->service == SERVICE_RD ? 1 : MAX_OUTSTANDING_READS);
 }
 
 static void wake_requester(struct queue_pair *pair)
@@ -182,7 +176,7 @@ void transport_post(struct traffic *traffic, struct message *message)
 
 static void complete_first(struct traffic *traffic, struct queue_pair *pair)
 {
-	free_first(&pair->messages);
+	free_first(traffic, &pair->messages);
 	workload_on_completion(traffic, pair->source);
 }
 
@@ -263,7 +257,7 @@ static struct packet *next_response(struct traffic *traffic, struct queue_pair *
 	read->bytes -= model.payload_bytes;
 	pair->is_answering = !model.is_last;
 	if (model.is_last)
-		free_first(&pair->reads);
+		free_first(traffic, &pair->reads);
 	if (!STAILQ_EMPTY(&pair->reads))
 		adapter_line_up(pair->target, &pair->responder, pair->reply_sl);
 	return make_reply(traffic, pair, &model);
@@ -373,15 +367,15 @@ static void receive_read_request(struct traffic *traffic, const struct packet *p
 		return;
 	/* The requester has gone back, and will ask again for all that is queued. */
 	if (oldest && psn_is_before(packet->psn, pair->reads_end_psn)) {
-		free_all(&pair->reads);
+		forget_reads(traffic, pair);
 		pair->is_answering = false;
 	}
-	struct message read = { .created_ps = packet->created_ps,
-				.bytes = packet->message_bytes,
-				.first_psn = packet->psn,
-				.end_psn = end_psn };
-	struct message *queued = xmemdup(&read, sizeof(read));
+	struct message *queued = pool_take(&traffic->messages, sizeof(*queued));
 
+	*queued = (struct message){ .created_ps = packet->created_ps,
+				    .bytes = packet->message_bytes,
+				    .first_psn = packet->psn,
+				    .end_psn = end_psn };
 	STAILQ_INSERT_TAIL(&pair->reads, queued, in_queue);
 	pair->reads_end_psn = end_psn;
 	if (psn_is_before(pair->expected_psn, end_psn))

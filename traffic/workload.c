@@ -279,7 +279,7 @@ void workloads_start(struct traffic *traffic)
 void workload_on_due(struct traffic *traffic, struct source *source)
 {
 	const struct traffic_class *class = source->workload->class;
-	struct message *message = xmalloc(sizeof(*message));
+	struct message *message = pool_take(&traffic->messages, sizeof(*message));
 
 	message->source = source;
 	message->target = source->next_target;
