@@ -9,10 +9,9 @@ enum { DEPTHS = 4, LINE_BYTES = 64 };
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* A real load, since the processor ignores part of a burst of prefetch instructions. */
 INLINE void fetch(const void *object)
 {
-	(void)*(const volatile char *)object;
+	__builtin_prefetch(object);
 }
 
 INLINE void fetch_two_lines(const void *object)
