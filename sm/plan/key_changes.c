@@ -105,8 +105,8 @@ static uint64_t drop_settled_ports(struct key_changes *changes)
 	struct round *round = changes->round;
 	size_t kept = 0;
 
-	for (const struct awaited_port *awaited = changes->ports;
-	     awaited < changes->ports + changes->count; awaited++) {
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct awaited_port *awaited = &changes->ports[i];
 		struct device_port *port = subnet_find_port(round->setup.subnet, awaited->place);
 
 		if (!port || !port_managed_pkey_blocks(port) ||

@@ -91,11 +91,21 @@ static void follow_role(struct replication *replication)
 	replication->is_master = is_master;
 }
 
+/* Whether a master, even one that is silent now, answered polls after its last packet came here. */
+static bool was_left_behind(const struct replication *replication)
+{
+	const struct peers *peers = mastership_peers(replication->setup.mastership);
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->info.state == SM_MASTER &&
+		    peer->heard_us > upstream_heard_us(&replication->upstream) + LAST_WORDS_US)
+			return true;
+	return false;
+}
+
 void replication_review(struct replication *replication)
 {
-	const struct peer *master = find_master(replication);
-
-	if (master && master->heard_us > upstream_heard_us(&replication->upstream) + LAST_WORDS_US)
+	if (was_left_behind(replication))
 		replication->upstream.copy = COPY_NONE;
 	follow_role(replication);
 	if (replication->is_master)

@@ -6,6 +6,7 @@
 #include "base/rng.h"
 #include "sm/policy/live_partitions.h"
 #include "tests/support/live_change.h"
+#include "tests/support/outside.h"
 #include "tests/support/test.h"
 
 enum { HOSTS = 8, TENANTS = 3, SEEDS = 12, STEPS = 30 };
@@ -46,6 +47,59 @@ static void a_change_touches_only_its_ports(void **state)
 {
 	assert_in_range(smps_of_a_change("fattree2 4"), 2 * 7, 4 * 7);
 	assert_in_range(smps_of_a_change("fattree3 12"), 2 * 7, 4 * 7);
+}
+
+static void a_change_needs_no_round(void **state)
+{
+	struct rig *rig = running("fattree2 4");
+	struct change_ticket ticket = { 0 };
+
+	/* A round would wait for its plan. */
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, SECONDS(10));
+	assert_int_equal(live_change_submit(rig, 0, (struct live_change){ .hosts = 6 }, &ticket),
+			 0);
+	rig_run(rig, MILLISECONDS(20));
+	assert_int_equal(manager_key_outcome(rig->managers[0], ticket.sequence), KEYS_APPLIED);
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 1), rig_host(rig, 2), FIRST_LIVE_PKEY));
+	assert_true(manager_status(rig->managers[0]).settled);
+	rig_destroy(rig);
+}
+
+/* Returns the number of rounds that were counted meanwhile. */
+static uint64_t keep_changing(struct rig *rig, uint64_t duration_us)
+{
+	uint64_t end_us = loop_now_us(rig->loop) + duration_us;
+	uint64_t rounds = manager_status(rig->managers[0]).rounds;
+
+	for (bool removes = false; loop_now_us(rig->loop) < end_us; removes = !removes)
+		assert_int_equal(
+			change(rig, (struct live_change){ .hosts = 0xfe, .removes = removes }), 0);
+	return manager_status(rig->managers[0]).rounds - rounds;
+}
+
+/* Some hosts are so slow that they are never through with one change before the next. */
+static void requests_and_repairs_complete_under_a_stream_of_changes(void **state)
+{
+	struct rig *rig = running("fattree2 4");
+	uint32_t uplink = rig_port(rig, "leaf01", 3);
+	struct error error;
+
+	loop_virtual_set_job_time(rig->loop, LOOP_STORE, MILLISECONDS(5));
+	lab_set_noise(rig->lab, rig_node(rig, "node00005"),
+		      &(struct lab_noise){ .delay = 1, .delay_us = 20000, .keeps_order = true });
+	keep_changing(rig, MILLISECONDS(100));
+	assert_int_equal(manager_drain(rig->managers[0], topology_place(rig->topology, uplink),
+				       true, &error),
+			 0);
+	assert_true(keep_changing(rig, SECONDS(5)));
+	assert_int_equal(outside_routes_out_of(rig, uplink), 0);
+	manager_sweep(rig->managers[0]);
+	assert_true(keep_changing(rig, SECONDS(5)));
+	lab_unlink(rig->lab, rig_port(rig, "leaf02", 4));
+	keep_changing(rig, REPAIR_LIMIT_US);
+	assert_true(outside_await_routes(rig, rig->ports[0], MILLISECONDS(5), &error) !=
+		    UINT64_MAX);
+	rig_destroy(rig);
 }
 
 static void a_port_has_one_index_0(void **state)
@@ -171,6 +225,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_change_touches_only_its_ports),
+		cmocka_unit_test(a_change_needs_no_round),
+		cmocka_unit_test(requests_and_repairs_complete_under_a_stream_of_changes),
 		cmocka_unit_test(a_port_has_one_index_0),
 		cmocka_unit_test(a_file_cannot_take_a_tenants_key),
 		cmocka_unit_test(version_one_is_read_and_damage_stops_the_start),

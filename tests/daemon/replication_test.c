@@ -522,6 +522,31 @@ static void recorded_packets_show_nothing_and_change_nothing(void **state)
 	rig_destroy(rig);
 }
 
+static void drop_replication(void *context, const uint8_t *mad, size_t length,
+			     const struct mad_address *from)
+{
+	if (mad_header_decode(mad).class != REPLICATION_CLASS)
+		recorder.manager.received(context, mad, length, from);
+}
+
+static void a_standby_that_missed_a_revocation_does_not_undo_it(void **state)
+{
+	struct rig *rig = pair();
+
+	grant(rig, 0, 0);
+	start_recording(rig, 1);
+	rig_receiver(rig, 1)->received = drop_replication;
+	withdraw(rig, 0, 0);
+	rig_run(rig, SECONDS(5));
+	assert_int_equal(outside_problems(rig, 1, "standby_behind", "out of contact"), 1);
+	rig_kill(rig, 0);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(rig_master(rig), 1);
+	assert_false(has_tenant(rig, 0));
+	assert_int_equal(outside_problems(rig, 1, "partitions_held", NULL), 1);
+	rig_destroy(rig);
+}
+
 static void a_manager_with_another_secret_gets_nothing_and_delays_nothing(void **state)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
@@ -582,6 +607,7 @@ int main(void)
 		cmocka_unit_test(a_planned_handover_lasts_until_the_better_manager_restarts),
 		cmocka_unit_test(a_large_store_crosses_a_fabric_that_loses_packets),
 		cmocka_unit_test(recorded_packets_show_nothing_and_change_nothing),
+		cmocka_unit_test(a_standby_that_missed_a_revocation_does_not_undo_it),
 		cmocka_unit_test(a_manager_with_another_secret_gets_nothing_and_delays_nothing),
 		cmocka_unit_test(drains_of_an_earlier_release_outlast_an_empty_master),
 	};
