@@ -11,6 +11,9 @@
 
 enum { LIVE_TENANTS = 2, MOST_HOSTS = 6, MOST_CHANGES = 128, STORM_STEPS = 12 };
 
+/* A manager that has run for this long on a calm fabric is known to the master. */
+#define LIVE_US SECONDS(2)
+
 /* What a port may hold of one tenant's key, as bits. */
 enum { HOLDS_NONE = 1, HOLDS_LIMITED = 2, HOLDS_FULL = 4 };
 
@@ -32,8 +35,9 @@ struct tenancy {
 	struct rng rng; /* its own, so that the faults of a seed stay as they are */
 	bool is_active, is_split;
 	unsigned int host_count;
-	struct loop_timer *timer;
+	struct loop_timer *timer, *answer_timer;
 	unsigned int starts[RIG_MANAGERS]; /* as last seen */
+	uint64_t started_us[RIG_MANAGERS];
 	struct change changes[MOST_CHANGES];
 	size_t count;
 };
@@ -59,6 +63,16 @@ static bool has_change(const struct tenancy *tenancy, unsigned int which,
 	return which == change->maker && change->ticket.result == -EINPROGRESS;
 }
 
+static void check_acknowledged(const struct tenancy *tenancy, const struct change *change)
+{
+	for (unsigned int which = 0; !tenancy->is_split && which < RIG_MANAGERS; which++)
+		if (tenancy->rig->managers[which] && !(change->holders >> which & 1) &&
+		    loop_now_us(tenancy->rig->loop) > tenancy->started_us[which] + LIVE_US)
+			world_fail(tenancy->world,
+				   "an acknowledged change is at every live standby",
+				   "manager %u lacks \"%s\"", which, change->summary);
+}
+
 /* The managers' own word decides only which losses have an excuse. */
 static void observe(struct tenancy *tenancy)
 {
@@ -68,6 +82,8 @@ static void observe(struct tenancy *tenancy)
 		running |= (unsigned int)(tenancy->rig->managers[which] != NULL) << which;
 		survivors |= (unsigned int)(tenancy->starts[which] == tenancy->world->starts[which])
 			     << which;
+		if (!(survivors >> which & 1))
+			tenancy->started_us[which] = loop_now_us(tenancy->rig->loop);
 		tenancy->starts[which] = tenancy->world->starts[which];
 	}
 	for (struct change *change = tenancy->changes; change < tenancy->changes + tenancy->count;
@@ -80,8 +96,14 @@ static void observe(struct tenancy *tenancy)
 		if (!change->was_acknowledged && !change->ticket.result) {
 			change->was_acknowledged = true;
 			change->is_in_safe_hands = change->holders && !tenancy->is_split;
+			check_acknowledged(tenancy, change);
 		}
 	}
+}
+
+static void on_answer(void *tenancy)
+{
+	observe(tenancy);
 }
 
 static bool was_refused(const struct change *change)
@@ -93,7 +115,9 @@ static void change_at(struct tenancy *tenancy, unsigned int which)
 {
 	struct change *change = &tenancy->changes[tenancy->count];
 
-	*change = (struct change){ .maker = which, .order.lacks_ipoib = true };
+	*change = (struct change){ .maker = which,
+				   .order.lacks_ipoib = true,
+				   .ticket.wake = tenancy->answer_timer };
 	change->order.tenant = below(tenancy, LIVE_TENANTS);
 	change->order.hosts = 1 + below(tenancy, (1U << tenancy->host_count) - 1);
 	change->order.removes = !below(tenancy, 3);
@@ -135,6 +159,7 @@ struct tenancy *tenancy_create(struct world *world)
 		lab_pkey_capacity(world->rig->lab, rig_host(world->rig, 0)) >= 2 + LIVE_TENANTS;
 	tenancy->host_count = MIN(topology_host_count(world->rig->topology), MOST_HOSTS);
 	tenancy->timer = loop_timer_create(world->rig->loop, change_at_every_master, tenancy);
+	tenancy->answer_timer = loop_timer_create(world->rig->loop, on_answer, tenancy);
 	return tenancy;
 }
 
@@ -143,6 +168,7 @@ void tenancy_destroy(struct tenancy *tenancy)
 	for (size_t i = 0; i < tenancy->count; i++)
 		change_ticket_drop(&tenancy->changes[i].ticket);
 	loop_timer_destroy(tenancy->timer);
+	loop_timer_destroy(tenancy->answer_timer);
 	free(tenancy);
 }
 

@@ -150,9 +150,10 @@ static void print_events(const struct invocation *call, json_t *events)
 			json_dumpf(event, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
 			putchar('\n');
 		} else {
-			output_line("%s  %-7s  %-16s  %s",
+			output_line("%s  %-7s  %-16s  %s%s",
 				    phrase_time(json_get_number(event, "time")).text,
 				    json_get_text(event, "priority"), json_get_text(event, "kind"),
+				    json_get_flag(event, "from_master") ? "at the master: " : "",
 				    json_get_text(event, "text"));
 		}
 	}
