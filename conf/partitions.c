@@ -157,8 +157,9 @@ static void put_live(struct partitions *partitions, const struct live_partition 
 	free(partition->name);
 	free(partition->groups);
 	*partition = (struct partition){ xstrdup(live->name), live->pkey, .sl = live->sl };
-	if (live->ipoib)
-		give_ipoib(partition, live->mtu, live->rate);
+	if (!live->ipoib)
+		return;
+	give_ipoib(partition, live->mtu, live->rate);
 	put_pkey_in_mgids(partition);
 }
 

@@ -5,9 +5,13 @@
 #include "base/alloc.h"
 #include "sm/replication/replication_state.h"
 
-/* How long a manager is waited for: until its port is Active, and then until it answers. */
+/*
+ * How long a manager is waited for: until its port is Active, and then until it answers. It may not
+ * have noticed yet that its last master is gone.
+ */
 #define PORT_PATIENCE_US SECONDS(10)
-#define HELLO_PATIENCE_US SECONDS(1)
+#define HELLO_PATIENCE_US SECONDS(4)
+#define RECONNECTION_PATIENCE_US SECONDS(1)
 /* A standby that answers, and does not take an update within this time, is behind. */
 #define UPDATE_PATIENCE_US SECONDS(5)
 #define FETCH_PATIENCE_US SECONDS(30)
@@ -81,7 +85,7 @@ static void on_lost(void *context)
 
 	disconnect(standby);
 	master_call_again(standby);
-	standby->patience_ends_us = now_us(standby) + HELLO_PATIENCE_US;
+	standby->patience_ends_us = now_us(standby) + RECONNECTION_PATIENCE_US;
 }
 
 /* Another connection would most likely end in the same way, so there is no hurry. */

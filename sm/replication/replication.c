@@ -116,6 +116,8 @@ void replication_review(struct replication *replication)
 
 void replication_start_over(struct replication *replication)
 {
+	/* A standby starts over when its master is gone, and must be free to follow the next. */
+	standby_disconnect(replication);
 	replication->may_be_behind = replication->is_master;
 	replication_review(replication);
 }

@@ -430,6 +430,20 @@ static void a_planned_handover_lasts_until_the_better_manager_restarts(void **st
 	rig_destroy(rig);
 }
 
+static void the_third_manager_has_the_first_change_of_a_new_master(void **state)
+{
+	struct rig *rig = pair();
+	struct error error;
+
+	start(rig, 2, NULL, CLOSED);
+	rig_run(rig, SECONDS(3));
+	assert_true(replication_hand_over(replication_of(rig, 0), 0, &error));
+	rig_await_state(rig, 1, SM_MASTER, SECONDS(1));
+	grant(rig, 1, 0);
+	assert_int_equal(table_store_lineage(manager_tables(rig->managers[2]))->sequence, 1);
+	rig_destroy(rig);
+}
+
 static void a_large_store_crosses_a_fabric_that_loses_packets(void **state)
 {
 	struct rig *rig = lone_master();
@@ -605,6 +619,7 @@ int main(void)
 		cmocka_unit_test(a_stale_file_cuts_nobody_off_until_it_is_reloaded),
 		cmocka_unit_test(a_new_file_comes_into_force_with_a_rolling_restart),
 		cmocka_unit_test(a_planned_handover_lasts_until_the_better_manager_restarts),
+		cmocka_unit_test(the_third_manager_has_the_first_change_of_a_new_master),
 		cmocka_unit_test(a_large_store_crosses_a_fabric_that_loses_packets),
 		cmocka_unit_test(recorded_packets_show_nothing_and_change_nothing),
 		cmocka_unit_test(a_standby_that_missed_a_revocation_does_not_undo_it),
