@@ -77,6 +77,50 @@ static void follow_change(struct history *history)
 	topology_unref(damaged);
 }
 
+static json_t *judge(const struct history *history, const struct routing_result *result)
+{
+	struct routing_input input = { result->tables->topology, &history->options, NULL, NULL };
+	uint32_t count, *order = host_order(&input, &count);
+	json_t *figures = json_object();
+	struct analysis analysis;
+
+	analysis_run(result->tables, order, 0, &analysis);
+	json_put_count(figures, "load", analysis.max_load);
+	json_put_real(figures, "permutations", analysis.permutation_bandwidth);
+	json_put_real(figures, "shifts", analysis.shift_bandwidth);
+	json_put_count(figures, "moved", result->entries_moved);
+	json_put_count(figures, "tables", result->table_count);
+	json_put_real(figures, "seconds", result->route_seconds);
+	analysis_clear(&analysis);
+	free(order);
+	return figures;
+}
+
+static void report(struct history *history, const char *name)
+{
+	const struct topology *topology = history->tables->topology;
+	struct routing_result repaired = { .tables = history->tables };
+	struct routing_result healed = route(history, topology, ROUTING_HEAL, NULL);
+	struct routing_result fresh = route(history, topology, ROUTING_FRESH, NULL);
+	json_t *line = json_object();
+
+	repaired.route_seconds = history->repair_seconds / MAX(history->repairs, 1);
+	json_put_text(line, "history", name);
+	json_put_text(line, "engine", fresh.engine);
+	json_put_count(line, "repairs", history->repairs);
+	json_put_count(line, "whole_table_repairs", history->whole_table_repairs);
+	json_put_count(line, "fresh_routings", history->fresh_routings);
+	json_put(line, "repaired", judge(history, &repaired));
+	json_put(line, "healed", judge(history, &healed));
+	json_put(line, "fresh", judge(history, &fresh));
+	json_dumpf(line, stdout, JSON_COMPACT);
+	putchar('\n');
+	fflush(stdout);
+	json_decref(line);
+	tables_unref(healed.tables);
+	tables_unref(fresh.tables);
+}
+
 enum boot_order { BY_RACK, AT_RANDOM, BY_PORT };
 
 static int compare_port_numbers(const void *a, const void *b, void *context)
@@ -131,8 +175,8 @@ static void reboot_in_turn(struct history *history, int unused)
 	}
 }
 
-/* Several cables are out at a time. With stay_open, the last of them are not mended. */
-static void cut_and_mend(struct history *history, int stay_open)
+/* Several cables are out at a time. It also reports once before the last of them are mended. */
+static void cut_and_mend(struct history *history, int unused)
 {
 	const struct topology *whole = history->whole;
 	uint32_t *links = xcalloc(whole->port_count, sizeof(*links)), count = 0, cuts[CUTS];
@@ -144,7 +188,9 @@ static void cut_and_mend(struct history *history, int stay_open)
 	uint32_t overlap = MIN(count / LINKS_PER_OPEN_CUT + 2, CUTS / 10);
 
 	follow_change(history);
-	for (uint32_t i = 0; count && i < CUTS + (stay_open ? 0 : overlap); i++) {
+	for (uint32_t i = 0; count && i < CUTS + overlap; i++) {
+		if (i == CUTS)
+			report(history, "cuts-some-open");
 		if (i >= overlap) {
 			history->is_cut[cuts[i - overlap]] = false;
 			follow_change(history);
@@ -162,54 +208,10 @@ static const struct {
 	void (*play)(struct history *history, int variant);
 	int variant;
 } histories[] = {
-	{ "boot-by-rack", power_on, BY_RACK },	{ "boot-at-random", power_on, AT_RANDOM },
-	{ "boot-by-port", power_on, BY_PORT },	{ "rolling-reboots", reboot_in_turn, 0 },
-	{ "cuts-mended", cut_and_mend, false }, { "cuts-some-open", cut_and_mend, true },
+	{ "boot-by-rack", power_on, BY_RACK }, { "boot-at-random", power_on, AT_RANDOM },
+	{ "boot-by-port", power_on, BY_PORT }, { "rolling-reboots", reboot_in_turn, 0 },
+	{ "cuts-mended", cut_and_mend, 0 },
 };
-
-static json_t *judge(const struct history *history, const struct routing_result *result)
-{
-	struct routing_input input = { result->tables->topology, &history->options, NULL, NULL };
-	uint32_t count, *order = host_order(&input, &count);
-	json_t *figures = json_object();
-	struct analysis analysis;
-
-	analysis_run(result->tables, order, 0, &analysis);
-	json_put_count(figures, "load", analysis.max_load);
-	json_put_real(figures, "permutations", analysis.permutation_bandwidth);
-	json_put_real(figures, "shifts", analysis.shift_bandwidth);
-	json_put_count(figures, "moved", result->entries_moved);
-	json_put_count(figures, "tables", result->table_count);
-	json_put_real(figures, "seconds", result->route_seconds);
-	analysis_clear(&analysis);
-	free(order);
-	return figures;
-}
-
-static void report(struct history *history, const char *name)
-{
-	const struct topology *topology = history->tables->topology;
-	struct routing_result repaired = { .tables = history->tables };
-	struct routing_result healed = route(history, topology, ROUTING_HEAL, &history->state);
-	struct routing_result fresh = route(history, topology, ROUTING_FRESH, NULL);
-	json_t *line = json_object();
-
-	repaired.route_seconds = history->repair_seconds / MAX(history->repairs, 1);
-	json_put_text(line, "history", name);
-	json_put_text(line, "engine", fresh.engine);
-	json_put_count(line, "repairs", history->repairs);
-	json_put_count(line, "whole_table_repairs", history->whole_table_repairs);
-	json_put_count(line, "fresh_routings", history->fresh_routings);
-	json_put(line, "repaired", judge(history, &repaired));
-	json_put(line, "healed", judge(history, &healed));
-	json_put(line, "fresh", judge(history, &fresh));
-	json_dumpf(line, stdout, JSON_COMPACT);
-	putchar('\n');
-	fflush(stdout);
-	json_decref(line);
-	tables_unref(healed.tables);
-	tables_unref(fresh.tables);
-}
 
 static bool play(const struct topology *whole, struct routing_options options, const char *name)
 {

@@ -207,6 +207,18 @@ uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned in
 	return (uint8_t)sl;
 }
 
+void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned int lid)
+{
+	const struct topology *topology = tables->topology;
+	unsigned int own = topology->ports[topology_switch(topology, switch_index)->first_port].lid;
+	uint8_t *sls = tables->plan ? tables->plan->path_sls : NULL;
+
+	if (!sls || !own || own >= tables->stride)
+		return;
+	for (size_t row = 0; row < topology->switch_count; row++)
+		sls[row * tables->stride + lid] = sls[row * tables->stride + own];
+}
+
 static unsigned int sl_entry(const struct tables *tables, uint32_t switch_index, unsigned int lid)
 {
 	const uint8_t *sls = tables->plan ? tables->plan->path_sls : NULL;

@@ -128,6 +128,10 @@ uint64_t tables_count_moved(const struct tables *before, const struct tables *af
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,
 		       uint8_t qos_sl);
 
+/* Gives the paths to a new LID the SLs of those to the LID of its switch, which suit the same ways.
+ */
+void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned int lid);
+
 /* Whether a path that both route has another SL in after, at any QoS level. */
 bool tables_sls_differ(const struct tables *before, const struct tables *after);
 

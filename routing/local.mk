@@ -97,7 +97,6 @@ librouting_a_SOURCES = \
 	routing/repair/weighted_load.c routing/repair/weighted_load.h \
 	routing/routing.c routing/routing.h \
 	routing/transition/advance.c routing/transition/advance.h \
-	routing/transition/mixture.c routing/transition/mixture.h \
 	routing/transition/batches.c routing/transition/batches.h \
 	routing/transition/precedence.c routing/transition/precedence.h \
 	routing/transition/transition.c routing/transition/transition.h \
@@ -106,6 +105,7 @@ librouting_a_SOURCES = \
 	routing/turns/column.c routing/turns/column.h \
 	routing/turns/counted_turns.c routing/turns/counted_turns.h \
 	routing/turns/lane_order.c routing/turns/lane_order.h \
+	routing/turns/mixture.c routing/turns/mixture.h \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \

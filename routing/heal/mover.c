@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "routing/multicast/multicast.h"
 #include "routing/repair/tree_turns.h"
+#include "routing/turns/mixture.h"
 #include "routing/turns/scan.h"
 
 /* Copying a column moves many routes, so it must save this share of what they cost. */
@@ -112,33 +113,29 @@ static bool admit_column(struct route_mover *mover)
 	return fits;
 }
 
-static bool admit_exit(struct route_mover *mover, const struct inflow *inflow)
+static bool admit_exit(struct route_mover *mover, uint32_t at, uint8_t port)
 {
-	const struct column *column = mover->column;
-	uint32_t exit = column_slot(column, inflow->at);
+	struct mixture routes = mixture_on_one_vl(mover->wiring, mover->tables, NULL);
+	unsigned int lid = mover->column->lid;
 
-	if (mover->tables->plan) {
-		tracer_start(mover->tracer, column->lid);
-		return tracer_send_through(mover->tracer, inflow->at);
-	}
-	for (uint32_t i = 0; i < inflow->count; i++)
-		if (!acyclic_admit(mover->turn_set, (struct turn){ inflow->slots[i], exit }))
-			return false;
-	return column_next(column, inflow->at) == column->target ||
-	       acyclic_admit(mover->turn_set, column_turn(column, inflow->at));
+	if (!mover->tables->plan)
+		return mixture_visit_port(&routes, at, port, lid,
+					  acyclic_admitter(mover->turn_set));
+	tracer_start(mover->tracer, lid);
+	return tracer_send_through(mover->tracer, at);
 }
 
-bool route_mover_set_exit(struct route_mover *mover, const struct inflow *inflow, uint8_t port)
+bool route_mover_set_exit(struct route_mover *mover, uint32_t at, uint8_t port)
 {
 	struct column *column = mover->column;
-	uint8_t *entry = &tables_row(mover->tables, inflow->at)[column->lid], before = *entry;
+	uint8_t *entry = &tables_row(mover->tables, at)[column->lid], before = *entry;
 
-	if (is_frozen(mover, inflow->at))
+	if (is_frozen(mover, at))
 		return false;
-	*entry = column->ports[inflow->at] = port;
+	*entry = column->ports[at] = port;
 	acyclic_begin_trial(mover->turn_set);
-	if (!acyclic_end_trial(mover->turn_set, admit_exit(mover, inflow))) {
-		*entry = column->ports[inflow->at] = before;
+	if (!acyclic_end_trial(mover->turn_set, admit_exit(mover, at, port))) {
+		*entry = column->ports[at] = before;
 		return false;
 	}
 	mover->moves++;

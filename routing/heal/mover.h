@@ -40,7 +40,7 @@ void route_mover_find_inflow(const struct route_mover *mover, uint32_t at, struc
  * Changes one entry of the LID in hand, to a port that does not lead back, unless that closes a
  * credit loop. The caller keeps the column's flows right.
  */
-bool route_mover_set_exit(struct route_mover *mover, const struct inflow *inflow, uint8_t port);
+bool route_mover_set_exit(struct route_mover *mover, uint32_t at, uint8_t port);
 
 enum copy_rule { COPY_IF_CHEAPER, COPY_USED_ENTRIES, COPY_ALL_ENTRIES };
 

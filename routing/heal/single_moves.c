@@ -67,7 +67,6 @@ static inline void shorten_unused(struct search *search, uint32_t at)
 {
 	struct column *column = search->column;
 	const struct wiring *wiring = column->wiring;
-	struct inflow inflow;
 
 	if (column->flows[at] || at == column->target || search->shortened[at])
 		return;
@@ -80,8 +79,7 @@ static inline void shorten_unused(struct search *search, uint32_t at)
 		if (hops >= column->hops[at] ||
 		    look_along(search, at, wiring_port_of(wiring, slot)).is_round_trip)
 			continue;
-		route_mover_find_inflow(search->mover, at, &inflow);
-		if (route_mover_set_exit(search->mover, &inflow, wiring_port_of(wiring, slot)))
+		if (route_mover_set_exit(search->mover, at, wiring_port_of(wiring, slot)))
 			column->hops[at] = hops;
 	}
 	search->work += wiring->width / 4;
@@ -194,7 +192,7 @@ static void improve_exit(struct search *search, uint32_t at)
 
 		search->work += old.hops;
 		if (price < least && !crowds_other_lids(search, at, port) &&
-		    route_mover_set_exit(search->mover, &inflow, port))
+		    route_mover_set_exit(search->mover, at, port))
 			least = price;
 	}
 	add_flows_past(column, at, inflow.flows);

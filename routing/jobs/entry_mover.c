@@ -5,6 +5,7 @@
 #include "routing/multicast/multicast.h"
 #include "routing/repair/tree_turns.h"
 #include "routing/turns/column.h"
+#include "routing/turns/mixture.h"
 
 /* Jobs must leave room for multicast, and on a tree for the ways that repairs will need. */
 static struct acyclic_turn_set *turn_set_create(const struct routing_state *state)
@@ -18,38 +19,17 @@ static struct acyclic_turn_set *turn_set_create(const struct routing_state *stat
 	return acyclic_create(turns);
 }
 
-static bool admit_onward(struct entry_mover *mover, uint32_t exit, unsigned int then)
-{
-	const struct wiring *wiring = mover->state->wiring;
-	uint32_t next = wiring->neighbours[exit];
-
-	return wiring_next(wiring, next, then) == NO_INDEX ||
-	       acyclic_admit(mover->turn_set,
-			     (struct turn){ exit, wiring_slot(wiring, next, then) });
-}
-
 /* A forwarding loop is a cycle of turns too, so routes whose turns are admitted still arrive. */
 static bool admit(struct entry_mover *mover, unsigned int lid, struct entry_move move)
 {
 	const struct wiring *wiring = mover->state->wiring;
-	const struct tables *now = mover->tables, *before = mover->state->before;
-	uint32_t exit = wiring_slot(wiring, move.at, move.port);
-	uint32_t next = wiring_next(wiring, move.at, move.port);
+	struct mixture mixture = mixture_on_one_vl(wiring, mover->tables, &mover->state->undo);
 
-	if (next == NO_INDEX || (mover->frozen && mover->frozen[move.at]) ||
-	    wiring_next(wiring, move.at, tables_row(now, move.at)[lid]) == NO_INDEX)
-		return false;
-	WIRING_FOR_EACH_CABLE(slot, wiring, move.at) {
-		uint32_t sender = wiring->neighbours[slot], input = wiring->reverses[slot];
-		uint32_t port = input - wiring_slot(wiring, sender, 0);
-
-		if ((tables_row(now, sender)[lid] == port ||
-		     tables_row(before, sender)[lid] == port) &&
-		    !acyclic_admit(mover->turn_set, (struct turn){ input, exit }))
-			return false;
-	}
-	return admit_onward(mover, exit, tables_row(now, next)[lid]) &&
-	       admit_onward(mover, exit, tables_row(before, next)[lid]);
+	return wiring_next(wiring, move.at, move.port) != NO_INDEX &&
+	       !(mover->frozen && mover->frozen[move.at]) &&
+	       wiring_next(wiring, move.at, tables_row(mover->tables, move.at)[lid]) != NO_INDEX &&
+	       mixture_visit_port(&mixture, move.at, move.port, lid,
+				  acyclic_admitter(mover->turn_set));
 }
 
 /* The hosts whose routes to a LID pass a switch. */
@@ -58,13 +38,9 @@ static uint32_t count_senders(const struct entry_mover *mover, uint32_t at, unsi
 	const struct wiring *wiring = mover->state->wiring;
 	uint32_t hosts = wiring->switches[at].hosts;
 
-	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-		uint32_t sender = wiring->neighbours[slot];
-
-		if (wiring_slot(wiring, sender, tables_row(mover->tables, sender)[lid]) ==
-		    wiring->reverses[slot])
-			hosts += count_senders(mover, sender, lid);
-	}
+	WIRING_FOR_EACH_CABLE(slot, wiring, at)
+		if (wiring_sends_by(wiring, mover->tables, slot, lid))
+			hosts += count_senders(mover, wiring->neighbours[slot], lid);
 	return hosts;
 }
 

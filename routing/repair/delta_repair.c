@@ -177,16 +177,22 @@ static void take_routes_of_full_fabric(struct work *work, unsigned int stand_in)
 static bool route_arriving_lid(struct work *work, unsigned int lid)
 {
 	const struct wiring *wiring = work->wiring;
-	bool is_new_host =
-		wiring_is_host_lid(wiring, lid) && !tables_know_lid(work->job->tables, lid);
-	unsigned int stand_in = is_new_host ? find_in_full_fabric(work, lid) : 0;
+	struct tables *tables = work->job->tables;
+	uint32_t target = wiring_switch_of(wiring, wiring->deliveries[lid]);
+	bool is_new = !tables_know_lid(tables, lid);
+	unsigned int stand_in = is_new && !tables->plan && wiring_is_host_lid(wiring, lid) ?
+					find_in_full_fabric(work, lid) :
+					0;
 
-	set_entry(work->job, wiring_switch_of(wiring, wiring->deliveries[lid]), lid,
-		  wiring_port_of(wiring, wiring->deliveries[lid]));
+	if (is_new)
+		tables_inherit_sls(tables, target, lid);
+	set_entry(work->job, target, lid, wiring_port_of(wiring, wiring->deliveries[lid]));
 	lid_repair_begin_uncounted(work->repair, lid);
 	reserve_tree_turns(work);
 	if (stand_in)
 		take_routes_of_full_fabric(work, stand_in);
+	else if (is_new && tables->plan)
+		lid_repair_follow_own_switch(work->repair);
 	return lid_repair_force_rest(work->repair);
 }
 

@@ -242,6 +242,18 @@ bool lid_repair_grant_wishes(struct lid_repair *repair)
 	return is_complete(repair);
 }
 
+bool lid_repair_follow_own_switch(struct lid_repair *repair)
+{
+	const struct topology *topology = repair->wiring->topology;
+	uint32_t port0 = topology_switch(topology, repair->column->target)->first_port;
+
+	for (uint32_t at = 0; at < topology->switch_count; at++)
+		if (repair->wishes[at] == NO_ROUTE)
+			repair->wishes[at] =
+				tables_port(repair->tables, at, topology->ports[port0].lid);
+	return lid_repair_grant_wishes(repair);
+}
+
 /*
  * Each hop of a route reads memory that is not cached. Walking from all neighbours of a switch
  * together lets those reads overlap, and following the routes one by one is quick afterwards.

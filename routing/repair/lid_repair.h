@@ -74,6 +74,8 @@ void lid_repair_detach_all(struct lid_repair *repair);
 
 /* Attaches the switches that can have their wish, however long or busy the way. */
 bool lid_repair_grant_wishes(struct lid_repair *repair);
+/* A VL plan suits routes of one shape, so a new LID wishes for those to its switch's own. */
+bool lid_repair_follow_own_switch(struct lid_repair *repair);
 /* Gives hosts short and quiet ways, and the other switches those that need the fewest new turns. */
 bool lid_repair_attach_rest(struct lid_repair *repair);
 /* The same, but where no turn is left a neighbour's sound route gives way. */

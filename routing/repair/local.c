@@ -90,25 +90,12 @@ bool repair_is_apt(const struct routing_input *in, struct error *why)
 	return !status;
 }
 
-/* A VL plan suits routes of one shape, so a new host first tries those of its switch. */
-static void follow_own_switch(struct lid_repair *repair)
-{
-	const struct topology *topology = repair->wiring->topology;
-	uint32_t port0 = topology_switch(topology, repair->column->target)->first_port;
-
-	for (uint32_t at = 0; at < topology->switch_count; at++)
-		if (repair->wishes[at] == NO_ROUTE)
-			repair->wishes[at] =
-				tables_port(repair->tables, at, topology->ports[port0].lid);
-	lid_repair_grant_wishes(repair);
-}
-
 static bool mend(struct lid_repair *repair, const struct surviving_routes *surviving,
 		 unsigned int lid)
 {
 	lid_repair_begin(repair, lid);
 	if (repair->tables->plan && repair->column->count == 1)
-		follow_own_switch(repair);
+		lid_repair_follow_own_switch(repair);
 	bool mended = lid_repair_force_rest(repair);
 	unsigned int sibling = mended ? 0 : surviving_routes_sibling(surviving, lid);
 

@@ -297,8 +297,7 @@ static bool plan_covers(const struct tables *tables, const struct delta *delta)
 		uint32_t port = wiring_port_index(wiring, slot);
 
 		/* The switch's own packets stand for those of an end port of the same class. */
-		if (!tables_know_lid(tables, lid) ||
-		    (classes && classes[port] != classes[port - wiring_port_of(wiring, slot)]))
+		if (classes && classes[port] != classes[port - wiring_port_of(wiring, slot)])
 			return false;
 	}
 	return !delta->new_switch_count;

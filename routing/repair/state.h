@@ -67,7 +67,7 @@ struct repair_report {
 /*
  * Brings the state's tables to a new topology, of which the input has the usable part. It fails,
  * and spoils the state, if that takes more than moving the broken routes and their neighbours', or
- * if the VL plan would need SLs or port classes for something new.
+ * if the VL plan would need SLs for a new switch or a class for a new cable.
  */
 bool routing_state_repair(struct routing_state *state, const struct routing_input *in,
 			  const struct topology *topology, struct repair_report *report);

@@ -35,27 +35,13 @@ static void clear_dead_ends(struct surviving_routes *surviving)
 	free(doubtful);
 }
 
-/* A LID that is new to its switch takes the SLs of that switch's own, which suit the same ways. */
-static void inherit_sls(struct surviving_routes *surviving, uint32_t at, unsigned int lid)
-{
-	const struct topology *topology = surviving->wiring->topology;
-	const struct tables *tables = surviving->tables;
-	unsigned int own = topology->ports[topology_switch(topology, at)->first_port].lid;
-
-	if (!tables->plan || !tables->plan->path_sls || !own || own >= tables->stride)
-		return;
-	for (size_t row = 0; row < topology->switch_count; row++)
-		tables->plan->path_sls[row * tables->stride + lid] =
-			tables->plan->path_sls[row * tables->stride + own];
-}
-
 static void deliver(struct surviving_routes *surviving, unsigned int lid)
 {
 	uint32_t slot = surviving->wiring->deliveries[lid];
 	uint32_t at = wiring_switch_of(surviving->wiring, slot);
 
 	if (!tables_know_lid(surviving->tables, lid))
-		inherit_sls(surviving, at, lid);
+		tables_inherit_sls(surviving->tables, at, lid);
 	tables_row(surviving->tables, at)[lid] = wiring_port_of(surviving->wiring, slot);
 	surviving->lids[surviving->lid_count++] = (uint16_t)lid;
 }

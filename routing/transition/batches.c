@@ -32,24 +32,15 @@ static bool is_pending(const struct batch *batch, uint32_t at, unsigned int lid)
 	return tables_row(batch->tables, at)[lid] != tables_row(batch->goal, at)[lid];
 }
 
+/* The next switch is written first where that matters, so only its new port counts. */
 static bool admit_turns(struct batch *batch, uint32_t at, unsigned int lid, uint8_t port)
 {
-	const struct wiring *wiring = batch->wiring;
-	uint32_t exit = wiring_slot(wiring, at, port), next = wiring->neighbours[exit];
-	uint8_t then = tables_row(batch->tables, next)[lid];
+	struct mixture at_end = mixture_on_one_vl(batch->wiring, batch->tables, NULL);
+	struct mixture all_along = mixture_on_one_vl(batch->wiring, batch->tables, &batch->start);
+	struct turn_visitor admitter = acyclic_admitter(batch->turn_set);
 
-	if (wiring_next(wiring, next, then) != NO_INDEX &&
-	    !acyclic_admit(batch->turn_set, (struct turn){ exit, wiring_slot(wiring, next, then) }))
-		return false;
-	WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-		uint32_t sender = wiring->neighbours[slot], input = wiring->reverses[slot];
-
-		if (wiring_slot(wiring, sender, *patch_entry(&batch->start, sender, lid)) ==
-			    input &&
-		    !acyclic_admit(batch->turn_set, (struct turn){ input, exit }))
-			return false;
-	}
-	return true;
+	return mixture_visit_onward(&at_end, at, port, lid, admitter) &&
+	       mixture_visit_inputs(&all_along, at, port, lid, admitter);
 }
 
 /* A route that works moves only to a switch whose own route works. */

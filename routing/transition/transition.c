@@ -176,7 +176,9 @@ static struct tables *keep_frozen_rows(const struct patch *old, const bool *froz
 static void add_old_turns(struct turns *turns, const struct patch *old)
 {
 	const struct wiring *wiring = turns->wiring;
-	const struct mixture as_old = { .wiring = wiring, .sides = { old, old } };
+	const struct mixture as_old = { .wiring = wiring,
+					.base = old->base,
+					.sides = { old, old } };
 	uint64_t changes = 0;
 
 	PATCH_FOR_EACH_BLOCK(block, old)

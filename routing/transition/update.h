@@ -2,10 +2,10 @@
 #ifndef ROUTING_TRANSITION_UPDATE_H
 #define ROUTING_TRANSITION_UPDATE_H
 
-#include "routing/transition/mixture.h"
 #include "routing/transition/transition.h"
 #include "routing/turns/acyclic_turn_set.h"
 #include "routing/turns/counted_turns.h"
+#include "routing/turns/mixture.h"
 
 /* The entries for one LID that differ from the goal. */
 struct backlog {

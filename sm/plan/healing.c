@@ -27,10 +27,16 @@ struct healing {
 	bool is_current;	       /* no route has moved since it started */
 };
 
+/* Interim tables are not balanced, so a sequence goes on whatever the clock says. */
+static uint64_t next_check_us(const struct healing *healing)
+{
+	return healing->unfinished.sequence.count ? healing->earliest_us :
+						    healing_clock_due_us(&healing->clock);
+}
+
 static void schedule(struct healing *healing)
 {
-	uint64_t due_us = healing_clock_due_us(&healing->clock),
-		 now_us = loop_now_us(healing->loop);
+	uint64_t due_us = next_check_us(healing), now_us = loop_now_us(healing->loop);
 
 	if (due_us == HEALING_NEVER || !healing->is_installed || healing->job || healing->offer ||
 	    !healing->next)
@@ -103,7 +109,8 @@ static void start_check(void *context)
 	check->balanced_for = healing->balanced_for ? topology_ref(healing->balanced_for) : NULL;
 	healing->is_overdue = healing_clock_is_overdue(&healing->clock, loop_now_us(healing->loop));
 	healing->is_current = true;
-	healing->clock.is_pending = false;
+	if (!check->healed.sequence.count)
+		healing->clock.is_pending = false;
 	healing->running = check;
 	healing->job = loop_job_submit(healing->loop, LOOP_HEALING, run_check, on_checked, healing);
 }
@@ -164,7 +171,6 @@ void healing_note_taken(struct healing *healing, struct route_check *offer)
 		sequence_clear(&healing->unfinished.sequence);
 		healing->unfinished = offer->healed;
 		offer->healed.sequence.count = 0;
-		healing_clock_ask(&healing->clock, loop_now_us(healing->loop));
 	} else if (!offer->healed.is_balanced) {
 		healing_try_again(healing);
 	} else if (!offer->moved_for_jobs) {
@@ -231,8 +237,7 @@ bool healing_note_installed(struct healing *healing)
 
 uint64_t healing_due_us(const struct healing *healing)
 {
-	return healing->job || healing->offer ? loop_now_us(healing->loop) :
-						healing_clock_due_us(&healing->clock);
+	return healing->job || healing->offer ? loop_now_us(healing->loop) : next_check_us(healing);
 }
 
 struct route_check *healing_take_offer(struct healing *healing)

@@ -120,6 +120,7 @@ static void rolling_reboots_heal_on_every_kind_of_engine(void **state)
 		{ "torus 5 5 2", NULL },
 		{ "torus 5 5 5 1", "routing_engine torus-2QoS\nrouting_vls 4" },
 		{ "dragonfly 4 2 2", "routing_engine dragonfly\nrouting_vls 4" },
+		{ "random 40 4 2", NULL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -156,6 +157,23 @@ static void the_upper_switches_of_a_large_tree_reboot_in_turn(void **state)
 
 	assert_int_equal(verdict.fresh.max_load, 1016);
 	assert_true(balance_keeps_promise(&verdict));
+	rig_destroy(rig);
+}
+
+static void a_leaf_that_reboots_gets_its_own_routes_back(void **state)
+{
+	struct rig *rig = start_on("fattree3 8", "link_hold_down 0");
+	struct tables *before = lab_installed_tables(rig->lab, PORT_ACTIVE);
+
+	lab_reboot_node(rig->lab, rig_node(rig, "p03-leaf02"), MILLISECONDS(500));
+	assert_heals(rig);
+
+	struct tables *after = lab_installed_tables(rig->lab, PORT_ACTIVE);
+
+	assert_int_equal(rig_events(rig, 0, "rerouted"), 0);
+	assert_true(tables_have_same_rows(before, after));
+	tables_unref(before);
+	tables_unref(after);
 	rig_destroy(rig);
 }
 
@@ -341,6 +359,7 @@ int main(void)
 		cmocka_unit_test(hosts_that_boot_get_their_final_routes_at_once),
 		cmocka_unit_test(shifts_are_free_after_a_power_on_that_had_begun),
 		cmocka_unit_test(rolling_reboots_heal_on_every_kind_of_engine),
+		cmocka_unit_test(a_leaf_that_reboots_gets_its_own_routes_back),
 		cmocka_unit_test(a_cable_that_is_back_waits_for_its_hold_down_even_over_a_restart),
 		cmocka_unit_test(healing_can_be_switched_off_and_on),
 		cmocka_unit_test(a_link_that_flaps_does_not_hold_healing_up),

@@ -343,8 +343,8 @@ static void qos_levels_get_their_own_vls_and_shares(void **state)
 	const uint32_t host_link[] = { host, lab_peer(rig->lab, host) };
 
 	assert_int_equal(survey.vls[0], 0x3);
-	assert_int_equal(survey.vls[1], 0xc);
-	assert_int_equal(weight_of(rig->lab, trunk, 0x3), 3 * weight_of(rig->lab, trunk, 0xc));
+	assert_int_equal(survey.vls[1], 0x30);
+	assert_int_equal(weight_of(rig->lab, trunk, 0x3), 3 * weight_of(rig->lab, trunk, 0x30));
 	for (size_t end = 0; end < ARRAY_SIZE(host_link); end++) {
 		uint64_t map = lab_sl2vl(rig->lab, host_link[end], 0);
 		unsigned int lid = lab_port_info(rig->lab, host)->lid, weights[QOS_CLASSES];
@@ -377,9 +377,9 @@ static void sl_8_is_the_second_level_of_a_torus(void **state)
 
 	assert_string_equal(status_of(rig).engine, "torus-2QoS");
 	assert_int_equal(survey.vls[0], 0x3);
-	assert_int_equal(survey.vls[1], 0xc);
+	assert_int_equal(survey.vls[1], 0x30);
 	assert_int_equal(*sl_of(&survey, 1, lid, 1), 8 + *sl_of(&survey, 0, lid, 1));
-	assert_int_equal(weight_of(rig->lab, link, 0x3), 3 * weight_of(rig->lab, link, 0xc));
+	assert_int_equal(weight_of(rig->lab, link, 0x3), 3 * weight_of(rig->lab, link, 0x30));
 	assert_false(survey.loops_both_ways);
 	survey_clear(&survey);
 	rig_destroy(rig);

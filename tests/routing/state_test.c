@@ -113,6 +113,48 @@ static void loads_and_turns_follow_any_history(void **unused)
 	assert_true(followed > SEEDS * CHANGES / 2);
 }
 
+/* The verifier, and walking every pair, must agree with the proof of each change. */
+static void tables_with_a_vl_plan_follow_their_changes_too(void **unused)
+{
+	unsigned int followed = 0;
+
+	for (unsigned int seed = 0; seed < SEEDS; seed++) {
+		static const char *const engines[] = { "torus-2QoS,dragonfly,lash", "dfsssp" };
+		struct routing_options options = { .engines = engines[seed % 2],
+						   .vls = 8,
+						   .threads = 1 };
+		struct topology *whole = random_fabric(seed);
+		struct routing_state *state = NULL;
+		const struct tables *tables = NULL;
+		struct rng rng = { seed };
+
+		for (int change = 0; change < CHANGES && (!tables || tables->plan); change++) {
+			struct topology *topology = damage(whole, &rng);
+			struct routing_request request = { { topology, &options, tables, NULL },
+							   ROUTING_REPAIR,
+							   &state };
+			struct routing_result result;
+
+			assert_int_equal(routing_run(&request, &result, NULL), 0);
+			tables_unref(tables);
+			tables = result.tables;
+			topology_unref(topology);
+			if (!state || !state->before || !tables->plan)
+				continue;
+
+			struct walk_report walk = walk_all_pairs(tables, 0);
+
+			REQUIRE(seed, walk_is_sound(&walk) && verify_is_sound(tables, 1));
+			followed++;
+		}
+		routing_state_destroy(state);
+		tables_unref(tables);
+		topology_unref(whole);
+	}
+	print_message("%u changes were followed without a scan\n", followed);
+	assert_true(followed > SEEDS / 2);
+}
+
 /* With one entry set at random, the proof of a change must say what the verifier does. */
 static void the_proof_of_a_change_finds_every_lost_route(void **unused)
 {
@@ -167,6 +209,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(loads_and_turns_follow_any_history),
+		cmocka_unit_test(tables_with_a_vl_plan_follow_their_changes_too),
 		cmocka_unit_test(the_proof_of_a_change_finds_every_lost_route),
 	};
 

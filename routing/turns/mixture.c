@@ -1,11 +1,11 @@
-#include "routing/transition/mixture.h"
+#include "routing/turns/mixture.h"
 
 #include "base/alloc.h"
 
 struct mixture mixture_create(const struct wiring *wiring, const struct patch *one,
 			      const struct patch *other)
 {
-	struct mixture mixture = { .wiring = wiring, .sides = { one, other } };
+	struct mixture mixture = { .wiring = wiring, .base = one->base, .sides = { one, other } };
 
 	if (one->base->plan) {
 		mixture.lanes = turns_create(wiring, one->base->plan);
@@ -25,7 +25,8 @@ void mixture_clear(struct mixture *mixture)
 
 static uint8_t entry(const struct mixture *mixture, int side, uint32_t at, unsigned int lid)
 {
-	return *patch_entry(mixture->sides[side], at, lid);
+	return mixture->sides[side] ? *patch_entry(mixture->sides[side], at, lid) :
+				      tables_row(mixture->base, at)[lid];
 }
 
 static bool differs(const struct mixture *mixture, uint32_t at, unsigned int lid)
@@ -86,15 +87,11 @@ bool mixture_visit(const struct mixture *mixture, unsigned int lid, struct turn_
 	return true;
 }
 
-bool mixture_visit_port(const struct mixture *mixture, uint32_t at, unsigned int port,
-			unsigned int lid, struct turn_visitor visitor)
+bool mixture_visit_inputs(const struct mixture *mixture, uint32_t at, unsigned int port,
+			  unsigned int lid, struct turn_visitor visitor)
 {
 	const struct wiring *wiring = mixture->wiring;
 
-	if (wiring_next(wiring, at, port) == NO_INDEX)
-		return true;
-	if (!mixture_visit_onward(mixture, at, port, lid, visitor))
-		return false;
 	for (unsigned int input = 1; input < wiring->width; input++) {
 		uint32_t sender = wiring_next(wiring, at, input);
 
@@ -110,4 +107,12 @@ bool mixture_visit_port(const struct mixture *mixture, uint32_t at, unsigned int
 			return false;
 	}
 	return true;
+}
+
+bool mixture_visit_port(const struct mixture *mixture, uint32_t at, unsigned int port,
+			unsigned int lid, struct turn_visitor visitor)
+{
+	return wiring_next(mixture->wiring, at, port) == NO_INDEX ||
+	       (mixture_visit_onward(mixture, at, port, lid, visitor) &&
+		mixture_visit_inputs(mixture, at, port, lid, visitor));
 }
