@@ -1,6 +1,7 @@
 #include "mad/attributes.h"
 
 #include <infiniband/mad.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -156,6 +157,7 @@ static void encode(const struct field *fields, size_t count, const void *info, u
 
 void node_info_decode(struct node_info *info, const uint8_t *data)
 {
+	memset(info, 0, sizeof(*info));
 	decode(node_info_fields, ARRAY_SIZE(node_info_fields), info, data);
 }
 
@@ -166,6 +168,7 @@ void node_info_encode(const struct node_info *info, uint8_t *data)
 
 void switch_info_decode(struct switch_info *info, const uint8_t *data)
 {
+	memset(info, 0, sizeof(*info));
 	decode(switch_info_fields, ARRAY_SIZE(switch_info_fields), info, data);
 }
 

@@ -95,6 +95,7 @@ struct sm_info {
 	uint8_t priority, state;
 };
 
+/* Decoding a NodeInfo or SwitchInfo clears the padding too, since views compare them as bytes. */
 void node_info_decode(struct node_info *info, const uint8_t *data);
 void node_info_encode(const struct node_info *info, uint8_t *data);
 void switch_info_decode(struct switch_info *info, const uint8_t *data);

@@ -200,8 +200,9 @@ static void list_peers(struct mastership *mastership)
 	struct peers before = mastership->peers;
 	const struct device_port **ports = NULL;
 	size_t count = 0, capacity = 0;
+	const struct device *device;
 
-	HASH_FOR_EACH(device, subnet->devices)
+	TAILQ_FOREACH(device, &subnet->possible_managers, manager_listing)
 		for (unsigned int number = 0;
 		     number <= (device_is_switch(device) ? 0U : device->info.port_count);
 		     number++) {

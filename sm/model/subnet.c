@@ -139,6 +139,7 @@ void subnet_clear(struct subnet *subnet)
 	HASH_FREE_ALL(subnet->devices, free_device);
 	free(subnet->captured);
 	subnet->captured = NULL;
+	subnet->captured_count = 0;
 	subnet->overwritten = subnet->routes_broken = false;
 }
 
@@ -148,6 +149,14 @@ struct device *subnet_find(const struct subnet *subnet, uint64_t guid)
 
 	HASH_FIND_GUID(subnet->devices, &guid, device);
 	return device;
+}
+
+struct device *subnet_find_at(const struct subnet *subnet, uint64_t guid, uint32_t node)
+{
+	struct device *device =
+		node < subnet->captured_count ? subnet->captured[node].device : NULL;
+
+	return device && device->guid == guid ? device : subnet_find(subnet, guid);
 }
 
 struct device_port *subnet_find_port(const struct subnet *subnet, struct event_place place)

@@ -154,7 +154,6 @@ struct device {
 	uint32_t node, captured_node;
 	bool needs_capture;   /* what topologies say of the node itself has changed, not only its
 				 links */
-	bool is_recaptured;   /* the last topology has it as found, not as the one before had it */
 	bool may_run_manager; /* one of its ports has said so, and it is in the subnet's list */
 	TAILQ_ENTRY(device) manager_listing;
 	/* Rounds look only at the listed devices: those that have changed or are not as wanted. */
@@ -173,6 +172,7 @@ struct captured_node {
 	struct device *device;		   /* NULL once it has left the subnet */
 	const struct view_node *published; /* in the last view, or NULL */
 	bool has_changed;		   /* possibly, since that view */
+	bool is_readdressed; /* its LIDs were not taken over from the topology before */
 };
 
 /* How the layers above hear of changes. */
@@ -197,6 +197,7 @@ struct subnet {
 	struct device *devices; /* by GUID */
 	TAILQ_HEAD(, device) listed, possible_managers;
 	struct captured_node *captured; /* by node index */
+	uint32_t captured_count;
 	struct device_port *local;
 	struct vport *accepted_vports;	   /* by GUID */
 	struct vport_routes *vport_routes; /* NULL until a function has a LID of its own */
@@ -314,6 +315,8 @@ void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events
 		 const struct attribute_class *const *classes);
 void subnet_clear(struct subnet *subnet);
 struct device *subnet_find(const struct subnet *subnet, uint64_t guid);
+/* The same, and quicker if node is its index in the topology that was captured last. */
+struct device *subnet_find_at(const struct subnet *subnet, uint64_t guid, uint32_t node);
 struct device_port *subnet_find_port(const struct subnet *subnet, struct event_place place);
 
 /* These two are for the topology that was captured last. */

@@ -45,24 +45,23 @@ void mft_list_block(struct mft *mft, struct mft_block *block)
 	block->listed = true;
 }
 
-static void for_each_block(struct mft *mft, const struct mft_switch *owner,
-			   void (*change)(struct mft_block *block))
+/* Lists those for which changes() returns true, or all if that is NULL. */
+static void list_blocks(struct mft *mft, const struct mft_switch *owner,
+			bool (*changes)(struct mft_block *block))
 {
 	for (unsigned int number = 0; number < owner->block_count; number++) {
 		struct mft_block *blocks = owner->blocks[number];
 
-		for (unsigned int position = 0; blocks && position < owner->positions; position++) {
-			if (change)
-				change(&blocks[position]);
-			mft_list_block(mft, &blocks[position]);
-		}
+		for (unsigned int position = 0; blocks && position < owner->positions; position++)
+			if (!changes || changes(&blocks[position]))
+				mft_list_block(mft, &blocks[position]);
 	}
 }
 
 /* Its port is NULL if the switch has left the subnet, or nothing was ever cached for that block. */
 static struct block_ref cached_block(const struct mft *mft, const struct mft_block *block)
 {
-	struct device *device = subnet_find(mft->setup.subnet, block->owner->guid);
+	struct device *device = mft_device_of(mft, block->owner);
 	uint32_t number = block->number * block->owner->positions + block->position;
 
 	return (struct block_ref){
@@ -140,9 +139,10 @@ static void drop_absent_switches(struct mft *mft)
 	const struct topology *topology = mft->view->topology;
 	struct mft_switch *owner, *next;
 	size_t kept = 0;
+	uint32_t hint = 0;
 
 	HASH_FOR_EACH(known, mft->switches) {
-		known->node = topology_find_node(topology, known->guid);
+		known->node = topology_find_next_node(topology, known->guid, &hint);
 		if (known->node != NO_INDEX &&
 		    (topology->nodes[known->node].type != NODE_SWITCH ||
 		     mft_position_count(topology->nodes[known->node].port_count) !=
@@ -165,7 +165,7 @@ static struct mft_switch *adopt_switch(struct mft *mft, uint32_t node_index)
 {
 	const struct node *node = &mft->view->topology->nodes[node_index];
 	struct mft_switch *owner = mft_find_switch(mft, node->guid);
-	struct device *device = subnet_find(mft->setup.subnet, node->guid);
+	struct device *device = subnet_find_at(mft->setup.subnet, node->guid, node_index);
 
 	if (owner && !(device && device->sw.multicast_unknown))
 		return owner;
@@ -178,7 +178,7 @@ static struct mft_switch *adopt_switch(struct mft *mft, uint32_t node_index)
 	}
 	if (device)
 		device->sw.multicast_unknown = false;
-	for_each_block(mft, owner, NULL);
+	list_blocks(mft, owner, NULL);
 	watch_up_to_top(mft, owner);
 	return owner;
 }
@@ -212,7 +212,7 @@ static void note_links(struct mft *mft, struct mft_switch *owner)
 	if (!memcmp(idle, owner->idle_links, sizeof(idle)))
 		return;
 	memcpy(owner->idle_links, idle, sizeof(idle));
-	for_each_block(mft, owner, NULL);
+	list_blocks(mft, owner, NULL);
 }
 
 void mft_set_view(struct mft *mft, const struct view *view)
@@ -260,16 +260,20 @@ void mft_want_tree(struct mft *mft, const struct multicast_tree *tree, bool want
 	}
 }
 
-static void want_nothing_of_block(struct mft_block *block)
+static bool want_nothing_of_block(struct mft_block *block)
 {
+	static const uint16_t nothing[MFT_BLOCK_MLIDS];
+	bool changes = memcmp(block->wanted, nothing, sizeof(nothing)) != 0;
+
 	memset(block->wanted, 0, sizeof(block->wanted));
+	return changes;
 }
 
 void mft_want_nothing(struct mft *mft)
 {
 	mft_interrupt(mft);
 	HASH_FOR_EACH(owner, mft->switches)
-		for_each_block(mft, owner, want_nothing_of_block);
+		list_blocks(mft, owner, want_nothing_of_block);
 }
 
 bool mft_is_port_unused(const struct mft *mft, uint64_t node_guid, unsigned int port)

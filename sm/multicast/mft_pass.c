@@ -114,7 +114,7 @@ static void unlist_blocks_in_place(struct mft *mft)
 static void wake_switches(struct mft *mft)
 {
 	for (size_t i = 0; i < mft->work_count; i++) {
-		struct device *device = subnet_find(mft->setup.subnet, mft->work[i]->owner->guid);
+		struct device *device = mft_device_of(mft, mft->work[i]->owner);
 
 		if (device)
 			device_schedule(device, STAGE_MULTICAST, ATTRIBUTE_BIT(ATTRIBUTE_MFT));
@@ -175,8 +175,7 @@ bool mft_has_news(const struct mft *mft)
 bool mft_has_work(const struct mft *mft)
 {
 	for (size_t i = 0; i < mft->work_count; i++) {
-		const struct device *device =
-			subnet_find(mft->setup.subnet, mft->work[i]->owner->guid);
+		const struct device *device = mft_device_of(mft, mft->work[i]->owner);
 
 		if (device && !device_is_failing(device) &&
 		    !mft_block_is_in_place(mft, mft->work[i]))

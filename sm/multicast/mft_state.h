@@ -49,6 +49,12 @@ struct mft {
 	uint32_t held[MFT_MAX_BLOCKS];
 };
 
+/* NULL if the switch has left the subnet. */
+static inline struct device *mft_device_of(const struct mft *mft, const struct mft_switch *owner)
+{
+	return subnet_find_at(mft->setup.subnet, owner->guid, owner->node);
+}
+
 struct mft_switch *mft_find_switch(const struct mft *mft, uint64_t guid);
 /* The first of the block's positions. NULL beyond the switch's capacity. */
 struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, unsigned int number);

@@ -32,9 +32,12 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 	const struct judge *judge = context;
 	const struct address_claims *claims = judge->claims;
 	const struct port *port = &topology->ports[index];
+	struct captured_node *node = &claims->subnet->captured[port->node];
 
-	if (rank == CLAIM_OURS && !claims->subnet->captured[port->node].device->is_recaptured)
+	if (rank == CLAIM_OURS && !node->is_readdressed)
 		return port->lid;
+	/* A later rank is heard only for a port that could not keep its LID. */
+	node->is_readdressed = true;
 
 	uint16_t stored = lid_store_find(claims->store, port->guid);
 	uint16_t lid = rank == CLAIM_OURS || rank == CLAIM_STORED ? stored : port->lid;

@@ -139,6 +139,7 @@ static void number_devices(const struct capture *capture, const struct topology 
 	struct captured_node *before = subnet->captured;
 	uint32_t old_count = capture->last ? capture->last->node_count : 0, old = 0;
 
+	subnet->captured_count = topology->node_count;
 	subnet->captured = xcalloc(topology->node_count, sizeof(*subnet->captured));
 	for (uint32_t node = 0; node < topology->node_count; node++) {
 		struct captured_node *now = &subnet->captured[node];
@@ -146,12 +147,17 @@ static void number_devices(const struct capture *capture, const struct topology 
 
 		while (old < old_count && !before[old].device)
 			old++;
-		if (old < old_count && capture->last->nodes[old].guid == guid)
-			*now = before[old++];
+
+		bool is_kept = old < old_count && capture->last->nodes[old].guid == guid;
+
+		if (is_kept)
+			*now = before[old];
 		else
 			now->device = subnet_find(subnet, guid);
-		now->device->is_recaptured = now->device->captured_node == NO_INDEX;
-		now->device->captured_node = node;
+		now->is_readdressed = !is_kept;
+		if (!is_kept || old != node)
+			now->device->captured_node = node;
+		old += is_kept;
 	}
 	free(before);
 }

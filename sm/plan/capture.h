@@ -16,7 +16,7 @@ enum capture_scope {
  * No cable is marked to be avoided.
  *
  * If last is given, only the listed devices are looked at, and the others keep the LIDs that they
- * have there. Devices that are described anew (is_recaptured) have the LIDs that their ports hold.
+ * have there. Devices that are described anew (is_readdressed) have the LIDs that their ports hold.
  * If there are none and no node has left, the result has an owner, and its LIDs cannot be changed.
  */
 struct topology *capture_topology(struct subnet *subnet, const struct config *config,

@@ -27,6 +27,10 @@ void link_progress_readdress(struct subnet *subnet, const struct topology *topol
 {
 	for (uint32_t i = 0; i < topology->end_port_count; i++) {
 		uint32_t index = topology->end_ports[i];
+
+		if (!subnet->captured[topology->ports[index].node].is_readdressed)
+			continue;
+
 		struct device_port *port = subnet_port_at(subnet, topology, index);
 
 		if (port->info.lid == topology->ports[index].lid)
