@@ -73,7 +73,7 @@ GROUPS = [
     *live_alone(
         *(Command(f"ibsmctl {name}") for name in (
             "events", "nodes", "ports", "links", "groups", "partitions", "managers", "dump",
-            "export dot", "export slurm", "reload", "partition check", "vports")),
+            "export dot", "export slurm", "reload", "vports")),
         Command("ibsmctl status"),
         Command("ibsmctl doctor", statuses=ANY_VERDICT),
         Command("ibsmctl path", "{hosts[1]} {hosts[-1]}"),
@@ -84,6 +84,7 @@ GROUPS = [
         Command("ibsmctl report", job="entries"),
         Command("ibsmctl bugreport", "{folder}/report", "entries"),
         Command("ibsmctl whatif, a switch", "{switch}", "entries"),
+        Command("ibsmctl partition check", job="entries"),
         Command("ibsmctl sweep", job="entries"),
         Command("ibsmctl rebalance", job="entries"),
         *(Request(f"socket {name}") for name in (
@@ -156,7 +157,7 @@ GROUPS = [
     live(Command("ibsm-lab fault", "errors {switch} {cable} SymbolErrorCounter 1")),
     live(Command("ibsm-lab unlink", "{hosts[-2]} 1"), Command("ibsm-lab relink", "{hosts[-2]} 1")),
     # This one is last, since its standby stays.
-    live(Standby("ibsmd, a standby starts"),
+    live(Standby("ibsmd, a standby starts", job="entries"),
          Command("ibsmctl handover", job="entries"),
          Request("socket handover", job="entries", socket_path="{folder}/standby.sock")),
 ]

@@ -35,6 +35,7 @@ class Measure:
     cpu_seconds: float
     seconds: float
     megabytes: float
+    failure: str = ""
 
 
 class Unsupported(Exception):
