@@ -16,8 +16,8 @@ enum {
 	BUFFER_BYTES = 4 << 20,
 	SMALL_FILE_BYTES = 4 * BUFFER_BYTES,
 	/* The disk's speed is judged as if at least this much had been transferred. */
-	TRIAL_BYTES = 16 * BUFFER_BYTES,
-	SLOWEST_BYTES_A_SECOND = 200 << 20,
+	TRIAL_BYTES = 64 * BUFFER_BYTES,
+	SLOWEST_BYTES_A_SECOND = 150 << 20,
 };
 
 struct large_file {
@@ -35,7 +35,7 @@ static void set_direct(struct large_file *file, bool is_direct)
 	file->is_direct = !fcntl(file->fd, F_SETFL, is_direct ? O_DIRECT : 0) && is_direct;
 }
 
-/* One read() or write(). With a slow disk the cache is better, as it works in the background. */
+/* One read() or write(). A slow disk is better written through the cache, in the background. */
 static ssize_t transfer(struct large_file *file, char *bytes, size_t size, bool is_write)
 {
 	for (;;) {
@@ -43,7 +43,7 @@ static ssize_t transfer(struct large_file *file, char *bytes, size_t size, bool 
 		ssize_t count =
 			is_write ? write(file->fd, bytes, size) : read(file->fd, bytes, size);
 
-		if (count >= 0 && file->is_direct) {
+		if (count >= 0 && is_write && file->is_direct) {
 			file->direct_bytes += (double)count;
 			file->direct_seconds += clock_seconds() - start;
 			if (file->direct_seconds * SLOWEST_BYTES_A_SECOND >

@@ -1,7 +1,8 @@
 /*
  * Streams for files that may reach gigabytes. Filling the kernel's page cache would cost more
  * processor time than making or parsing the text, and would push everything else out of that cache.
- * So a large file goes straight to or from the disk, unless the disk turns out to be slow.
+ * So a large file goes straight to or from the disk, unless it is cached already or writing is
+ * slow.
  */
 #ifndef BASE_LARGE_FILE_H
 #define BASE_LARGE_FILE_H
