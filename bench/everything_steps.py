@@ -178,11 +178,11 @@ class Engine(Command):
                 "--vls", str(self.vls), *shlex.split(setting.fill(self.text))]
 
     def time_opensm(self, setting: Setting, timeout: float) -> Optional[float]:
-        options = ["--nue_max_num_vls", str(self.vls)]
+        options = ["--nue_max_num_vls", str(self.vls), *(["--qos"] if self.vls > 1 else [])]
         if self.engine in ("auto", "dragonfly"):
             return None
         if self.engine == "torus-2QoS":
-            options += ["--qos", "--torus_config",
+            options += ["--torus_config",
                         str(harness.torus_conf(setting.dump, setting.recipe.split()[1:4]))]
         if self.engine == "file":
             options += ["--lfts_file", f"{setting.folder}/tables/opensm-lfts.dump"]
