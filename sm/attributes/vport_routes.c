@@ -230,8 +230,14 @@ enum want vport_routes_want(const struct intent *intent, struct block_ref block,
 	}
 	if (planned != WANT_NOTHING)
 		copy_entries(intent, block, held, data);
-	/* A block that is unknown or about to be written is marked again by its next reply. */
-	stale->words[block.number / WORD_BITS] &= ~(UINT64_C(1) << block.number % WORD_BITS);
+	/*
+	 * A block that is to be written stays stale, since the Set may be given up without a reply.
+	 * An unknown one is marked again when it has been read.
+	 */
+	if (planned == WANT_NOTHING ||
+	    (planned == WANT_CONTENTS && held && !memcmp(held, data, LFT_BLOCK_LIDS)))
+		stale->words[block.number / WORD_BITS] &=
+			~(UINT64_C(1) << block.number % WORD_BITS);
 	return planned;
 }
 
