@@ -18,3 +18,4 @@ libsm_a_SOURCES += \
 	sm/attributes/vport_info.c \
 	sm/attributes/vport_pkeys.c \
 	sm/attributes/vport_routes.c sm/attributes/vport_routes.h
+libsm_a_SOURCES += sm/attributes/vport_strays.c sm/attributes/vport_strays.h

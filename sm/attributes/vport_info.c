@@ -82,6 +82,7 @@ static void note_refusal(struct vport *vport)
 	if (++vport->refusals >= VPORT_MAX_REFUSALS && !vport->index)
 		vport->all->endangers_host = true;
 	/* It may have gone down meanwhile. */
+	vport_confirm_pkeys(vport);
 	vports_read_again(vport->all, false);
 }
 

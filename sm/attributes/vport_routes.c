@@ -2,6 +2,9 @@
 
 #include "base/alloc.h"
 #include "sm/attributes/vendor_forwarding.h"
+#include "sm/attributes/vport_strays.h"
+
+#define SUSPENSION_POLL_US MILLISECONDS(20)
 
 enum {
 	BLOCKS = (LID_UNICAST_TOP + 1) / LFT_BLOCK_LIDS,
@@ -20,6 +23,9 @@ struct vport_routes {
 	/* For each block: the blocks that have had a follower of one of its LIDs. */
 	struct lft_block_set dependents[BLOCKS];
 	struct lft_block_set changed; /* since the last flush */
+	/* By LID: its entries may only be kept or emptied, until no switch has a stray one. */
+	bool is_suspended[LID_UNICAST_TOP + 1];
+	struct loop_timer *suspension_timer; /* NULL until one has been */
 };
 
 static void add_blocks(struct lft_block_set *set, unsigned int first_lid, unsigned int last_lid)
@@ -79,6 +85,7 @@ void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed)
 	struct vport_routes *routes = subnet->vport_routes;
 
 	routes->followed[lid] = followed;
+	routes->is_suspended[lid] = false;
 	add_blocks(&routes->changed, MIN(lid, routes->top), lid);
 	routes->top = MAX(routes->top, lid | (LFT_BLOCK_LIDS - 1));
 	if (followed && followed != FOLLOWS_NOTHING)
@@ -94,23 +101,86 @@ bool vport_routes_may_be_written(const struct device *device)
 		device->sw.order.kind != ROUTES_NONE);
 }
 
+static void wake_switch(struct device *device, const struct lft_block_set *changed)
+{
+	add_set(stale_blocks(device), changed);
+	if (vport_routes_may_be_written(device) &&
+	    first_block_of(stale_blocks(device), 0) != UINT32_MAX)
+		device_schedule(device, STAGE_ROUTES,
+				ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO) |
+					ATTRIBUTE_BIT(ATTRIBUTE_LFT));
+}
+
 static void wake_switches(struct subnet *subnet, const struct topology *topology)
 {
-	struct vport_routes *routes = subnet->vport_routes;
-
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
 		struct device *device = subnet_switch_at(subnet, topology, at);
 
-		if (!device)
-			continue;
-		add_set(stale_blocks(device), &routes->changed);
-		if (vport_routes_may_be_written(device) &&
-		    first_block_of(stale_blocks(device), 0) != UINT32_MAX)
-			device_schedule(device, STAGE_ROUTES,
-					ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO) |
-						ATTRIBUTE_BIT(ATTRIBUTE_LFT));
+		if (device)
+			wake_switch(device, &subnet->vport_routes->changed);
 	}
-	routes->changed = (struct lft_block_set){ 0 };
+	subnet->vport_routes->changed = (struct lft_block_set){ 0 };
+}
+
+static void end_suspensions(void *context)
+{
+	struct subnet *subnet = context;
+	struct vport_routes *routes = subnet->vport_routes;
+	struct lft_block_set resumed = { 0 };
+	struct device **switches = NULL;
+	size_t count = 0, capacity = 0;
+
+	HASH_FOR_EACH(device, subnet->devices)
+		if (device->info.type == NODE_SWITCH && device->node != NO_INDEX)
+			*ARRAY_PUSH(switches, count, capacity) = device;
+	for (unsigned int lid = 1; lid <= routes->top; lid++) {
+		size_t at = 0;
+
+		if (!routes->is_suspended[lid])
+			continue;
+		while (at < count &&
+		       !vport_entry_is_stray(switches[at], lid, routes->followed[lid]))
+			at++;
+		routes->is_suspended[lid] = at < count;
+		if (at < count)
+			loop_timer_start_within(routes->suspension_timer, SUSPENSION_POLL_US);
+		else
+			add_blocks(&resumed, lid, lid);
+	}
+	for (size_t at = 0; first_block_of(&resumed, 0) != UINT32_MAX && at < count; at++)
+		wake_switch(switches[at], &resumed);
+	free(switches);
+}
+
+static void suspend(struct subnet *subnet, unsigned int lid)
+{
+	struct vport_routes *routes = subnet->vport_routes;
+
+	routes->is_suspended[lid] = true;
+	if (!routes->suspension_timer)
+		routes->suspension_timer = loop_timer_create(subnet->loop, end_suspensions, subnet);
+	loop_timer_start_within(routes->suspension_timer, SUSPENSION_POLL_US);
+}
+
+/* A plan's order of writes is safe only for exact copies. Stray entries are in stale blocks. */
+static void suspend_strays(const struct intent *intent, struct device *device, bool *is_checked)
+{
+	const struct vport_routes *routes = device->subnet->vport_routes;
+
+	for (uint32_t block = first_block_of(stale_blocks(device), 0); block != UINT32_MAX;
+	     block = first_block_of(stale_blocks(device), block + 1)) {
+		for (unsigned int lid = block * LFT_BLOCK_LIDS; lid < (block + 1) * LFT_BLOCK_LIDS;
+		     lid++) {
+			uint16_t followed = routes->followed[lid];
+
+			if (!followed || followed == FOLLOWS_NOTHING || is_checked[lid] ||
+			    !vport_entry_is_stray(device, lid, followed))
+				continue;
+			is_checked[lid] = true;
+			if (vport_strays_may_loop(intent, device->subnet, lid, followed))
+				suspend(device->subnet, lid);
+		}
+	}
 }
 
 bool vport_routes_flush(struct subnet *subnet, const struct topology *topology)
@@ -132,11 +202,21 @@ void vport_routes_note_plan(const struct intent *intent, struct subnet *subnet)
 	if (top < routes->planned_top)
 		add_blocks(&routes->changed, top, MIN(routes->planned_top, routes->top));
 	routes->planned_top = top;
+
+	bool *is_checked = xcalloc(LID_UNICAST_TOP + 1, sizeof(*is_checked));
+
+	for (uint32_t at = 0; at < intent->topology->switch_count; at++)
+		if (subnet_switch_at(subnet, intent->topology, at))
+			suspend_strays(intent, subnet_switch_at(subnet, intent->topology, at),
+				       is_checked);
+	free(is_checked);
 	wake_switches(subnet, intent->topology);
 }
 
 void vport_routes_forget(struct subnet *subnet)
 {
+	if (subnet->vport_routes)
+		loop_timer_destroy(subnet->vport_routes->suspension_timer);
 	free(subnet->vport_routes);
 	subnet->vport_routes = NULL;
 }
@@ -206,6 +286,8 @@ static void copy_entries(const struct intent *intent, struct block_ref block, co
 			data[i] = row[followed];
 		else
 			data[i] = held ? held[i] : NO_ROUTE;
+		if (routes->is_suspended[first + i] && (!held || data[i] != held[i]))
+			data[i] = NO_ROUTE;
 	}
 }
 

@@ -148,6 +148,12 @@ void vport_read_pkeys_again(struct vport *vport)
 				 vport->index * stride + block);
 }
 
+void vport_confirm_pkeys(struct vport *vport)
+{
+	if (vport->index && vport->pkeys_in_place && vport->info.state != PORT_ACTIVE)
+		vport_read_pkeys_again(vport);
+}
+
 bool vport_pkeys_are_known(const struct vport *vport)
 {
 	const struct device_port *port = vport->all->port;

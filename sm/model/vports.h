@@ -134,6 +134,8 @@ uint32_t vports_pkey_stride(const struct vports *vports);
 /* The slots of its P_Key table. */
 unsigned int vport_pkey_capacity(const struct vport *vport);
 void vport_read_pkeys_again(struct vport *vport);
+/* Before it is activated: it may have been made anew, unseen, and have the default key again. */
+void vport_confirm_pkeys(struct vport *vport);
 bool vport_first_pkeys_are_empty(const struct vport *vport);
 bool vport_pkeys_are_known(const struct vport *vport);
 /* Whether the tables of all functions that are served are as wanted. NULL is allowed. */

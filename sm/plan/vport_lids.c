@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
 #include "sm/attributes/vport_routes.h"
+#include "sm/attributes/vport_strays.h"
 #include "sm/plan/hidden_routes.h"
 
 /* The routes to a function that has left are removed after once or twice this time. */
@@ -264,15 +265,8 @@ static bool has_no_stray_entry(const struct vport_lids *lids, uint16_t lid, uint
 {
 	for (uint32_t at = 0; at < lids->topology->switch_count; at++) {
 		const struct device *device = subnet_switch_at(lids->subnet, lids->topology, at);
-		uint8_t number = device ? lft_cached_port(device, lid) : NO_ROUTE;
 
-		if (number != NO_ROUTE && number != lft_cached_port(device, followed))
-			return false;
-		/* A Set that is on its way may still put the old entry there. */
-		if (device && device->sw.sent_block == lid / LFT_BLOCK_LIDS &&
-		    device->sw.sent_entries[lid % LFT_BLOCK_LIDS] != NO_ROUTE &&
-		    device->sw.sent_entries[lid % LFT_BLOCK_LIDS] !=
-			    lft_cached_port(device, followed))
+		if (device && vport_entry_is_stray(device, lid, followed))
 			return false;
 	}
 	return true;

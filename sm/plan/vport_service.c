@@ -231,6 +231,8 @@ static bool release_functions(struct vport_service *service, struct vports *vpor
 			continue;
 		vport->may_activate = is_routed(service, vport) && switch_port_has_keys(vports) &&
 				      vport_lid(vport);
+		if (vport->may_activate)
+			vport_confirm_pkeys(vport);
 		waits |= !vport->may_activate && vport_lid(vport);
 	}
 	return waits || !switch_port_has_keys(vports);

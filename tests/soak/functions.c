@@ -7,12 +7,15 @@
 
 enum { SEED_ODDS = 4, MOST_FUNCTIONS = 8, GUIDS = 10, FIRST_FUNCTION_TENANT = 0x7000 };
 
+/* With their retries. */
+#define SETS_IN_FLIGHT_US SECONDS(1)
 #define FIRST_GUID UINT64_C(0x0200000000000000)
 
 struct function {
-	uint32_t vport;	     /* NO_INDEX for a free place */
-	uint16_t lid;	     /* the one that it has had since it became Active, or 0 */
-	bool is_in_conflict; /* another port has had its LID or its GUID */
+	uint32_t vport;	       /* NO_INDEX for a free place */
+	uint16_t lid;	       /* the one that it has had since it became Active, or 0 */
+	bool replaces_another; /* at once, so that a Set for the other may activate it */
+	bool is_in_conflict;   /* another port has had its LID or its GUID */
 };
 
 struct functions {
@@ -22,6 +25,7 @@ struct functions {
 	struct loop_timer *timer;
 	uint32_t *hosts; /* the ports that can have functions */
 	size_t host_count, host_capacity;
+	uint64_t *removed_us; /* by port: when a function was last removed there, or 0 */
 	struct function all[MOST_FUNCTIONS];
 };
 
@@ -43,8 +47,12 @@ static void add(struct functions *functions, struct function *place, uint64_t gu
 
 	world_tell(functions->world, "add the function %#" PRIx64 " to %s%s", guid,
 		   WORLD_LABEL(functions->world, host), shares_lid ? ", with a shared LID" : "");
-	*place =
-		(struct function){ .vport = lab_add_vport(functions->lab, host, guid, shares_lid) };
+	*place = (struct function){
+		.vport = lab_add_vport(functions->lab, host, guid, shares_lid),
+		.replaces_another = functions->removed_us[host] &&
+				    loop_now_us(functions->world->rig->loop) <
+					    functions->removed_us[host] + SETS_IN_FLIGHT_US,
+	};
 }
 
 /* There are so few GUIDs that a new function often takes one that is in use. */
@@ -63,6 +71,8 @@ static void change(void *context)
 	world_tell(
 		functions->world, "remove the function %#" PRIx64 " of %s", guid,
 		WORLD_LABEL(functions->world, lab_physical_port(functions->lab, function->vport)));
+	functions->removed_us[lab_physical_port(functions->lab, function->vport)] =
+		loop_now_us(functions->world->rig->loop);
 	lab_remove_vport(functions->lab, function->vport);
 	function->vport = NO_INDEX;
 	if (rng_below(&functions->rng, 2))
@@ -104,6 +114,7 @@ struct functions *functions_create(struct world *world)
 	struct functions *functions = xmemdup(&draft, sizeof(draft));
 
 	functions->timer = loop_timer_create(world->rig->loop, change, functions);
+	functions->removed_us = xcalloc(topology->port_count, sizeof(*functions->removed_us));
 	configure(world);
 	for (unsigned int i = 0; i < MOST_FUNCTIONS; i++)
 		if (i % 2)
@@ -119,6 +130,7 @@ void functions_destroy(struct functions *functions)
 		return;
 	loop_timer_destroy(functions->timer);
 	free(functions->hosts);
+	free(functions->removed_us);
 	free(functions);
 }
 
@@ -179,6 +191,8 @@ static void check_keys(const struct functions *functions, const struct function 
 	for (unsigned int index = lab_pkey_capacity(functions->lab, function->vport); index--;) {
 		uint16_t pkey = lab_pkey(functions->lab, function->vport, index);
 
+		if (pkey == (PKEY_DEFAULT | PKEY_FULL) && function->replaces_another)
+			continue;
 		if (pkey & PKEY_BASE_MASK && pkey != PKEY_DEFAULT &&
 		    pkey != (tenant_of(guid) | PKEY_FULL))
 			world_fail(functions->world, "tenants never mix",
@@ -194,7 +208,8 @@ void functions_check_set(struct functions *functions, const struct lab_set *set)
 		if (function->vport == NO_INDEX)
 			continue;
 		if (!lab_carries_data(functions->lab, function->vport)) {
-			*function = (struct function){ .vport = function->vport };
+			function->lid = 0;
+			function->is_in_conflict = false;
 			continue;
 		}
 
