@@ -201,6 +201,11 @@ void vport_routes_note_plan(const struct intent *intent, struct subnet *subnet)
 		return;
 	if (top < routes->planned_top)
 		add_blocks(&routes->changed, top, MIN(routes->planned_top, routes->top));
+	/* The followers of LIDs above the top have no routes. */
+	for (unsigned int block = MIN(top, routes->planned_top) / LFT_BLOCK_LIDS;
+	     top != routes->planned_top && block <= MAX(top, routes->planned_top) / LFT_BLOCK_LIDS;
+	     block++)
+		add_set(&routes->changed, &routes->dependents[block]);
 	routes->planned_top = top;
 
 	bool *is_checked = xcalloc(LID_UNICAST_TOP + 1, sizeof(*is_checked));
@@ -265,6 +270,16 @@ uint32_t vport_routes_next_block(const struct intent *intent, struct block_ref b
 					      MAX(block.number, planned_blocks(intent))));
 }
 
+/* An entry above the switch's top forwards nothing, and may be of any age. A copy would forward. */
+static bool is_leftover(const struct intent *intent, const struct device *device, unsigned int lid,
+			uint8_t entry)
+{
+	return lid > device->sw.info.lft_top && intent->target &&
+	       intent->target->topology == intent->topology &&
+	       entry != tables_port(intent->target,
+				    intent->topology->nodes[device->node].switch_index, lid);
+}
+
 /* Puts the followers' entries into data. What is above the plans' top and follows none is empty. */
 static void copy_entries(const struct intent *intent, struct block_ref block, const uint8_t *held,
 			 uint8_t *data)
@@ -283,7 +298,9 @@ static void copy_entries(const struct intent *intent, struct block_ref block, co
 		else if (followed / LFT_BLOCK_LIDS == block.number)
 			data[i] = data[followed - first];
 		else if (block_is_known(block.port, ATTRIBUTE_LFT, followed / LFT_BLOCK_LIDS))
-			data[i] = row[followed];
+			data[i] = is_leftover(intent, block.port->device, followed, row[followed]) ?
+					  NO_ROUTE :
+					  row[followed];
 		else
 			data[i] = held ? held[i] : NO_ROUTE;
 		if (routes->is_suspended[first + i] && (!held || data[i] != held[i]))
