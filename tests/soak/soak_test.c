@@ -43,6 +43,8 @@ static const uint32_t revealing_seeds[] = { 274,   377,	  378,	 482,	522,   568,
 					    13476, 15801, 17202, 18794, 19474, 20039, 20667, 21384,
 					    32718, 33037, 1744,	 2575,	5567,  6327,  5620 };
 
+static const uint32_t revealing_seeds_with_functions[] = { 295, 914, 1489, 1686 };
+
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)
 
@@ -234,6 +236,8 @@ int main(int argc, char **argv)
 		run_apart(seed, &tally);
 	for (size_t i = 0; argc == 1 && i < ARRAY_SIZE(revealing_seeds); i++)
 		run_apart(revealing_seeds[i], &tally);
+	for (size_t i = 0; argc == 1 && i < ARRAY_SIZE(revealing_seeds_with_functions); i++)
+		run_apart(revealing_seeds_with_functions[i], &tally);
 	printf("%" PRIu64 " of %" PRIu64 " seeds failed", tally.failed, tally.seeds);
 	for (int excuse = NO_EXCUSE_NEEDED + 1; excuse < EXCUSES; excuse++)
 		printf("; in %" PRIu64 ", %s", tally.excused[excuse], excuse_texts[excuse]);
