@@ -202,8 +202,7 @@ static bool plan_misses_cables(const struct tables *previous, const struct topol
 	return false;
 }
 
-/* Whether each port that has a class in the previous plan has the same in the fresh one, or none.
- */
+/* Whether no port has one class in the previous plan and another in the fresh one. */
 static bool classes_agree(const struct vl_plan *kept, const struct tables *fresh)
 {
 	for (uint32_t port = 0; port < fresh->topology->port_count; port++)

@@ -61,7 +61,7 @@ struct healer {
 	struct wiring *wiring; /* of the usable topology */
 	float *link_costs;
 	struct balance fresh, at_start;
-	bool can_copy;		     /* fresh routes have the same SLs */
+	bool can_copy;		     /* fresh routes are safe on the present SLs */
 	bool are_sound;		     /* the tables to heal have no credit loop */
 	bool has_multicast;	     /* the tables to heal leave room for a safe tree */
 	uint32_t *hosts, host_count; /* first LIDs, shuffled */
@@ -273,27 +273,38 @@ static bool is_better(const struct healer *healer, const struct candidate *one,
 						 &healer->fresh);
 }
 
-/* Tables that cannot be written at once may be within reach from those that they were made from. */
-static bool find_way_to(const struct healer *healer, struct candidate *candidate)
+/*
+ * Tables that cannot be written at once may be within reach from those that they were made from.
+ * Otherwise the candidate becomes as much of them as can be written.
+ */
+static void find_way_to(const struct healer *healer, struct candidate *candidate)
 {
-	struct tables *first = candidate->interim;
+	struct tables *interim = candidate->interim, *goal = candidate->tables;
+	bool is_direct = can_be_written(healer, healer->start, goal);
 
-	if (!can_be_written(healer, healer->start, candidate->tables))
-		return first && can_be_written(healer, first, candidate->tables) &&
-		       can_be_written(healer, healer->start, first) && is_safe(healer, first);
-	tables_unref(first);
+	if (!is_direct && interim && can_be_written(healer, interim, goal) &&
+	    can_be_written(healer, healer->start, interim) && is_safe(healer, interim))
+		return;
+	tables_unref(interim);
 	candidate->interim = NULL;
-	return true;
+	if (is_direct)
+		return;
+	candidate->tables = transition_reach_without_loss(healer->start, goal,
+							  healer->request->input.cancelled);
+	tables_unref(goal);
+	measure(healer, candidate);
+	if (!can_be_written(healer, healer->start, candidate->tables))
+		candidate_clear(candidate);
 }
 
 static void keep_better(const struct healer *healer, struct candidate *best,
 			struct candidate *other)
 {
-	bool is_kept = is_better(healer, other, best) &&
-		       !tables_have_same_rows(healer->start, other->tables) &&
-		       find_way_to(healer, other) && is_safe(healer, other->tables);
-
-	if (is_kept) {
+	if (is_better(healer, other, best))
+		find_way_to(healer, other);
+	if (other->tables && is_better(healer, other, best) &&
+	    !tables_have_same_rows(healer->start, other->tables) &&
+	    is_safe(healer, other->tables)) {
 		candidate_clear(best);
 		*best = *other;
 	} else {
@@ -531,10 +542,24 @@ static struct candidate return_to_fresh_if_near(const struct healer *healer)
 	return best;
 }
 
+/* Fresh routes that were given other SLs may be safe on the present ones all the same. */
+static bool fresh_routes_suit_sls(const struct healer *healer)
+{
+	const struct tables *start = healer->start, *fresh = healer->request->fresh;
+
+	if (!fresh->plan || !tables_sls_differ(start, fresh))
+		return true;
+
+	struct tables *tables = tables_under_plan(fresh, start, start->topology);
+	bool is_sound = verify_is_sound(tables, 1);
+
+	tables_unref(tables);
+	return is_sound;
+}
+
 static struct candidate heal(struct healer *healer)
 {
-	healer->can_copy = !healer->request->fresh->plan ||
-			   !tables_sls_differ(healer->start, healer->request->fresh);
+	healer->can_copy = fresh_routes_suit_sls(healer);
 
 	/* With the operator's own tables, a cable that is back gets exactly the file's routes. */
 	bool wants_fresh_order =

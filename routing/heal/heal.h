@@ -21,9 +21,9 @@ struct heal_request {
 };
 
 struct heal_result {
-	struct table_sequence
-		sequence; /* the last has the healed tables; none if nothing is to move, or can */
-	bool are_sound;	  /* false only if the tables to heal were allowed a credit loop */
+	/* It ends with the healed tables. It is empty if nothing is to move, or nothing can. */
+	struct table_sequence sequence;
+	bool are_sound; /* false only if the tables to heal were allowed a credit loop */
 	/* Host routes on the busiest link: of the tables to heal, and of the fresh ones. */
 	uint32_t load, fresh_load;
 	bool is_balanced; /* the result, or else the tables to heal, need no more healing */

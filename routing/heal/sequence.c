@@ -42,16 +42,15 @@ static struct tables without_plan(const struct tables *tables)
 				.ports = tables->ports };
 }
 
-static const struct tables *present_tables(const struct way_search *way_search)
+static const struct tables *present_tables(const struct way_search *search)
 {
-	return way_search->sequence.count ?
-		       way_search->sequence.tables[way_search->sequence.count - 1] :
-		       way_search->in->previous;
+	return search->sequence.count ? search->sequence.tables[search->sequence.count - 1] :
+					search->in->previous;
 }
 
 static bool is_in_tree(const struct wiring *wiring, const uint32_t *uplinks, uint32_t slot)
 {
-	return uplinks[wiring_switch_of(wiring, slot)] == slot ||
+	return uplinks[wiring->neighbours[wiring->reverses[slot]]] == slot ||
 	       uplinks[wiring->neighbours[slot]] == wiring->reverses[slot];
 }
 
@@ -72,68 +71,68 @@ static void add_tree_turns(struct turns *turns, const uint32_t *uplinks)
 }
 
 /* Hangs the goal's tree, given in next_uplinks, from the roots of the present one. */
-static void orient_goal_tree(struct way_search *way_search)
+static void orient_goal_tree(struct way_search *search)
 {
-	const struct wiring *wiring = way_search->wiring;
+	const struct wiring *wiring = search->wiring;
 	uint32_t count = 0;
 
 	for (uint32_t at = 0; at < wiring->switch_count; at++) {
-		way_search->goal_uplinks[at] = NO_INDEX;
-		if (way_search->uplinks[at] == NO_INDEX)
-			way_search->order[count++] = at;
+		search->goal_uplinks[at] = NO_INDEX;
+		if (search->uplinks[at] == NO_INDEX)
+			search->order[count++] = at;
 	}
 	for (uint32_t head = 0; head < count; head++) {
-		uint32_t at = way_search->order[head];
+		uint32_t at = search->order[head];
 
 		WIRING_FOR_EACH_CABLE(slot, wiring, at) {
-			if (slot == way_search->goal_uplinks[at] ||
-			    !is_in_tree(wiring, way_search->next_uplinks, slot))
+			if (slot == search->goal_uplinks[at] ||
+			    !is_in_tree(wiring, search->next_uplinks, slot))
 				continue;
-			way_search->goal_uplinks[wiring->neighbours[slot]] = wiring->reverses[slot];
-			way_search->order[count++] = wiring->neighbours[slot];
+			search->goal_uplinks[wiring->neighbours[slot]] = wiring->reverses[slot];
+			search->order[count++] = wiring->neighbours[slot];
 		}
 	}
 }
 
 /* False if either tables have a credit loop on one VL, or leave no room for a tree. */
-static bool find_trees(struct way_search *way_search, const struct tables *planned_goal)
+static bool find_trees(struct way_search *search, const struct tables *planned_goal)
 {
-	struct tables start = without_plan(present_tables(way_search));
+	struct tables start = without_plan(present_tables(search));
 	struct tables goal = without_plan(planned_goal);
 	struct multicast_router *first = multicast_router_create(&start, NULL);
 	struct multicast_router *last = multicast_router_create(&goal, first);
 	bool found = first->deadlock_free && last->deadlock_free;
 
-	for (uint32_t at = 0; at < way_search->wiring->switch_count; at++) {
-		way_search->uplinks[at] = first->trees[0][at].uplink;
-		way_search->next_uplinks[at] = last->trees[0][at].uplink;
+	for (uint32_t at = 0; at < search->wiring->switch_count; at++) {
+		search->uplinks[at] = first->trees[0][at].uplink;
+		search->next_uplinks[at] = last->trees[0][at].uplink;
 	}
 	if (found)
-		orient_goal_tree(way_search);
+		orient_goal_tree(search);
 	multicast_router_destroy(first);
 	multicast_router_destroy(last);
 	return found;
 }
 
 /* Whether uplinks of the present tree and of the next lead from one switch to another. */
-static bool leads_up_to(const struct way_search *way_search, uint32_t from, uint32_t to)
+static bool leads_up_to(const struct way_search *search, uint32_t from, uint32_t to)
 {
 	uint32_t count = 1;
 
-	memset(way_search->is_queued, false, way_search->wiring->switch_count);
-	way_search->queue[0] = from;
+	memset(search->is_queued, false, search->wiring->switch_count);
+	search->queue[0] = from;
 	for (uint32_t head = 0; head < count; head++) {
-		uint32_t at = way_search->queue[head];
-		const uint32_t slots[] = { way_search->uplinks[at], way_search->next_uplinks[at] };
+		uint32_t at = search->queue[head];
+		const uint32_t slots[] = { search->uplinks[at], search->next_uplinks[at] };
 
 		if (at == to)
 			return true;
 		for (size_t i = 0; i < ARRAY_SIZE(slots) && slots[i] != NO_INDEX; i++) {
-			uint32_t parent = way_search->wiring->neighbours[slots[i]];
+			uint32_t parent = search->wiring->neighbours[slots[i]];
 
-			if (!way_search->is_queued[parent])
-				way_search->queue[count++] = parent;
-			way_search->is_queued[parent] = true;
+			if (!search->is_queued[parent])
+				search->queue[count++] = parent;
+			search->is_queued[parent] = true;
 		}
 	}
 	return false;
@@ -143,31 +142,30 @@ static bool leads_up_to(const struct way_search *way_search, uint32_t from, uint
  * As long as the uplinks of both trees form no cycle, all their turns go up and then down. The
  * first switch that differs from the goal can always change. False if none differs.
  */
-static bool choose_next_tree(struct way_search *way_search)
+static bool choose_next_tree(struct way_search *search)
 {
-	const struct wiring *wiring = way_search->wiring;
+	const struct wiring *wiring = search->wiring;
 	bool differs = false;
 
-	memcpy(way_search->next_uplinks, way_search->uplinks,
-	       wiring->switch_count * sizeof(uint32_t));
+	memcpy(search->next_uplinks, search->uplinks, wiring->switch_count * sizeof(uint32_t));
 	for (uint32_t i = 0; i < wiring->switch_count; i++) {
-		uint32_t at = way_search->order[i], slot = way_search->goal_uplinks[at];
+		uint32_t at = search->order[i], slot = search->goal_uplinks[at];
 
-		if (slot == way_search->uplinks[at])
+		if (slot == search->uplinks[at])
 			continue;
 		differs = true;
-		if (!leads_up_to(way_search, wiring->neighbours[slot], at))
-			way_search->next_uplinks[at] = slot;
+		if (!leads_up_to(search, wiring->neighbours[slot], at))
+			search->next_uplinks[at] = slot;
 	}
 	return differs;
 }
 
 /* Takes the tables over. False if there is no room for more. */
-static bool append(struct way_search *way_search, struct tables *tables)
+static bool append(struct way_search *search, struct tables *tables)
 {
-	struct table_sequence *sequence = &way_search->sequence;
+	struct table_sequence *sequence = &search->sequence;
 
-	if (tables_have_same_rows(tables, present_tables(way_search)) ||
+	if (tables_have_same_rows(tables, present_tables(search)) ||
 	    sequence->count == LONGEST_SEQUENCE) {
 		tables_unref(tables);
 		return sequence->count < LONGEST_SEQUENCE;
@@ -176,19 +174,18 @@ static bool append(struct way_search *way_search, struct tables *tables)
 	return true;
 }
 
-/* Tables that have room on one VL for the wanted turns and the present tree's. Takes wanted over.
- */
-static struct tables *clear_way(const struct way_search *way_search, const struct tables *tables,
+/* A copy with room on one VL for the wanted turns, which it takes over, and the tree's. */
+static struct tables *clear_way(const struct way_search *search, const struct tables *tables,
 				struct turns *wanted)
 {
 	struct tables on_one_vl = without_plan(tables);
 	struct turns *of_tree = turns_create_like(wanted);
 
-	add_tree_turns(of_tree, way_search->uplinks);
+	add_tree_turns(of_tree, search->uplinks);
 	turns_merge(wanted, of_tree);
 
-	struct tables *rows = make_room(&on_one_vl, wanted,
-					&(struct escape_tree){ way_search->uplinks, of_tree });
+	struct tables *rows =
+		make_room(&on_one_vl, wanted, &(struct escape_tree){ search->uplinks, of_tree });
 	struct tables *cleared = tables_under_plan(rows, tables, rows->topology);
 
 	tables_unref(rows);
@@ -198,54 +195,52 @@ static struct tables *clear_way(const struct way_search *way_search, const struc
 }
 
 /* Adds the goal to the sequence if it can be written at once. */
-static bool go_directly(struct way_search *way_search, const struct tables *goal)
+static bool go_directly(struct way_search *search, const struct tables *goal)
 {
-	return transition_is_lossless(present_tables(way_search), goal,
-				      way_search->in->cancelled) &&
-	       append(way_search, tables_copy(goal));
+	return transition_is_lossless(present_tables(search), goal, search->in->cancelled) &&
+	       append(search, tables_copy(goal));
 }
 
-static bool go_by_trees(struct way_search *way_search, const struct tables *goal)
+static bool go_by_trees(struct way_search *search, const struct tables *goal)
 {
-	bool goes_on = find_trees(way_search, goal);
+	bool goes_on = find_trees(search, goal);
 
-	while (goes_on && choose_next_tree(way_search)) {
-		struct turns *wanted = turns_create(way_search->wiring, NULL);
+	while (goes_on && choose_next_tree(search)) {
+		struct turns *wanted = turns_create(search->wiring, NULL);
 
-		add_tree_turns(wanted, way_search->next_uplinks);
-		goes_on = append(way_search,
-				 clear_way(way_search, present_tables(way_search), wanted)) &&
-			  !routing_is_cancelled(way_search->in);
-		memcpy(way_search->uplinks, way_search->next_uplinks,
-		       way_search->wiring->switch_count * sizeof(uint32_t));
+		add_tree_turns(wanted, search->next_uplinks);
+		goes_on = append(search, clear_way(search, present_tables(search), wanted)) &&
+			  !routing_is_cancelled(search->in);
+		memcpy(search->uplinks, search->next_uplinks,
+		       search->wiring->switch_count * sizeof(uint32_t));
 	}
 	return goes_on &&
-	       append(way_search, clear_way(way_search, present_tables(way_search),
-					    scan_on_one_vl(way_search->wiring, goal))) &&
-	       go_directly(way_search, goal);
+	       append(search, clear_way(search, present_tables(search),
+					scan_on_one_vl(search->wiring, goal))) &&
+	       go_directly(search, goal);
 }
 
 /* Goes as far toward some tables as writes can without a pause. False if that is nowhere. */
-static bool go_toward(struct way_search *way_search, const struct tables *tables)
+static bool go_toward(struct way_search *search, const struct tables *tables)
 {
-	unsigned int count = way_search->sequence.count;
+	unsigned int count = search->sequence.count;
 
-	return append(way_search, transition_reach_without_loss(present_tables(way_search), tables,
-								way_search->in->cancelled)) &&
-	       way_search->sequence.count > count;
+	return append(search, transition_reach_without_loss(present_tables(search), tables,
+							    search->in->cancelled)) &&
+	       search->sequence.count > count;
 }
 
 /* If it does not arrive, the tables that it added stay. */
-static bool go_under_plan(struct way_search *way_search, const struct tables *goal)
+static bool go_under_plan(struct way_search *search, const struct tables *goal)
 {
-	struct turns *wanted = scan_by_plan(way_search->wiring, goal);
+	struct turns *wanted = scan_by_plan(search->wiring, goal);
 	bool arrives = false, moves = true;
 
 	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !arrives; round++) {
-		struct tables *with_room = make_room(present_tables(way_search), wanted, NULL);
+		struct tables *with_room = make_room(present_tables(search), wanted, NULL);
 
-		moves = go_toward(way_search, with_room) || go_toward(way_search, goal);
-		arrives = moves && go_directly(way_search, goal);
+		moves = go_toward(search, with_room) || go_toward(search, goal);
+		arrives = moves && go_directly(search, goal);
 		tables_unref(with_room);
 	}
 	turns_destroy(wanted);
@@ -253,32 +248,31 @@ static bool go_under_plan(struct way_search *way_search, const struct tables *go
 }
 
 /* Similar routes that are safe on one VL, and leave room for a tree there. */
-static struct tables *fit_to_one_vl(struct way_search *way_search, const struct tables *tables)
+static struct tables *fit_to_one_vl(struct way_search *search, const struct tables *tables)
 {
 	struct multicast_router *router = multicast_router_create(tables, NULL);
 
-	for (uint32_t at = 0; at < way_search->wiring->switch_count; at++)
-		way_search->uplinks[at] = router->trees[0][at].uplink;
+	for (uint32_t at = 0; at < search->wiring->switch_count; at++)
+		search->uplinks[at] = router->trees[0][at].uplink;
 	multicast_router_destroy(router);
-	return clear_way(way_search, tables, turns_create(way_search->wiring, NULL));
+	return clear_way(search, tables, turns_create(search->wiring, NULL));
 }
 
-static bool go_by_one_vl(struct way_search *way_search, const struct tables *goal)
+static bool go_by_one_vl(struct way_search *search, const struct tables *goal)
 {
-	struct tables *near_goal = fit_to_one_vl(way_search, goal);
+	struct tables *near_goal = fit_to_one_vl(search, goal);
 	bool fits = false, moves = true;
 
 	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !fits; round++) {
-		struct tables *near_start = fit_to_one_vl(way_search, present_tables(way_search));
+		struct tables *near_start = fit_to_one_vl(search, present_tables(search));
 
-		fits = go_directly(way_search, near_start);
-		moves = fits || go_toward(way_search, near_start);
+		fits = go_directly(search, near_start);
+		moves = fits || go_toward(search, near_start);
 		tables_unref(near_start);
 	}
 
-	bool arrives = fits &&
-		       (go_directly(way_search, near_goal) || go_by_trees(way_search, near_goal)) &&
-		       (go_directly(way_search, goal) || go_under_plan(way_search, goal));
+	bool arrives = fits && (go_directly(search, near_goal) || go_by_trees(search, near_goal)) &&
+		       (go_directly(search, goal) || go_under_plan(search, goal));
 
 	tables_unref(near_goal);
 	return arrives;
@@ -294,7 +288,7 @@ struct table_sequence sequence_find(const struct routing_input *in, const struct
 		go_by_one_vl,
 	};
 	uint32_t count = wiring->switch_count;
-	struct way_search way_search = {
+	struct way_search search = {
 		.in = in,
 		.wiring = wiring,
 		.uplinks = xcalloc(count, sizeof(uint32_t)),
@@ -306,17 +300,17 @@ struct table_sequence sequence_find(const struct routing_input *in, const struct
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways) && !routing_is_cancelled(in); i++) {
-		if (ways[i](&way_search, goal))
+		if (ways[i](&search, goal))
 			break;
-		sequence_clear(&way_search.sequence);
+		sequence_clear(&search.sequence);
 	}
-	free(way_search.uplinks);
-	free(way_search.next_uplinks);
-	free(way_search.goal_uplinks);
-	free(way_search.order);
-	free(way_search.queue);
-	free(way_search.is_queued);
-	return way_search.sequence;
+	free(search.uplinks);
+	free(search.next_uplinks);
+	free(search.goal_uplinks);
+	free(search.order);
+	free(search.queue);
+	free(search.is_queued);
+	return search.sequence;
 }
 
 struct tables *sequence_take_first(struct table_sequence *sequence)

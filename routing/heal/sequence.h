@@ -11,7 +11,7 @@
 
 enum { LONGEST_SEQUENCE = 24 };
 
-/* Tables to write one after the other. The packets of each must be gone before the next but one. */
+/* Tables to write one after the other, with a wait for queued packets between any two. */
 struct table_sequence {
 	struct tables *tables[LONGEST_SEQUENCE]; /* owned */
 	unsigned int count;

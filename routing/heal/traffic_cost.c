@@ -116,7 +116,7 @@ void traffic_cost_find_spared(const struct traffic_cost *cost, const struct colu
 		spared[port] = own_meetings(cost, first + port);
 	for (uint32_t i = 0; i < inflow->count; i++) {
 		uint32_t slot = inflow->slots[i];
-		float flows = (float)column->flows[wiring_switch_of(wiring, slot)];
+		float flows = (float)column->flows[wiring->neighbours[wiring->reverses[slot]]];
 		float input_cost = cost->link_costs[slot];
 		const uint32_t *met = onward(cost, slot, 0);
 

@@ -91,8 +91,7 @@ void delta_clear(struct delta *delta)
 	free(delta->lid_stays);
 }
 
-/* Switches keep their order, so rows that move down go first to last, and the others last to first.
- */
+/* Switches keep their order, so no row is overwritten before it has moved. */
 void delta_move_rows(const struct delta *delta, void *array, size_t row_bytes)
 {
 	const uint32_t *old = delta->old_indices;

@@ -536,8 +536,7 @@ static bool passes_through(const struct column *column, uint32_t at, uint32_t ot
 	return at == other;
 }
 
-/* Whether the turn set admits the routes as the entries now stand. The first is likeliest to fail.
- */
+/* Whether the turn set admits all routes to the LID. The given switch's is tried first. */
 static bool admit_all(struct lid_repair *repair, uint32_t first)
 {
 	struct turn_visitor admitter = acyclic_admitter(repair->turn_set);

@@ -118,8 +118,7 @@ void routing_state_set_before(struct routing_state *state, const struct tables *
 	state->undo = patch_compare(before, state->tables);
 }
 
-/* Once nobody else uses the tables before the last change, a few blocks make them the spare ones.
- */
+/* If nobody else uses the tables before the last change, they become the spare copy. */
 static void recycle_before(struct routing_state *state)
 {
 	struct tables *before = UNCONST(struct tables, state->before);

@@ -113,9 +113,12 @@ static void choose_step(struct update *update)
 			propose_fewer(update, backlog);
 }
 
-/* lingering gathers the turns since the last drain. With a plan, those of stragglers are unknown.
+/*
+ * Whether queued packets must be gone before the step in hand. lingering gathers the turns since
+ * the last wait. Under a VL plan the turns of such packets are unknown, so they are always waited
+ * for.
  */
-static bool needs_drain(struct update *update, struct turns *lingering)
+static bool needs_wait(struct update *update, struct turns *lingering)
 {
 	if (!update->straggler_count)
 		turns_clear(lingering);
@@ -136,7 +139,7 @@ static bool needs_drain(struct update *update, struct turns *lingering)
 }
 
 /*
- * A drain takes long, and dropping entries needs only one. That costs nothing if none of them
+ * A wait takes long, and dropping entries needs only one. That costs nothing if none of them
  * works, and is the lesser harm while a host is out of reach: an order without loss may take many.
  */
 static bool is_better_dropped(const struct update *update)
@@ -161,20 +164,20 @@ static bool is_better_dropped(const struct update *update)
 void advance_without_loss(struct update *update)
 {
 	struct turns *lingering = turns_create_like(update->turn_set->known);
-	bool drains = false;
+	bool waits = false;
 
 	while (update->left && !update_is_cancelled(update)) {
 		choose_step(update);
-		drains = needs_drain(update, lingering) || drains;
-		if (drains && is_better_dropped(update))
+		waits = needs_wait(update, lingering) || waits;
+		if (waits && is_better_dropped(update))
 			break;
-		uint64_t moved = update_take_step(update, drains);
+		uint64_t moved = update_take_step(update, waits);
 
 		if ((!moved && update->turns_are_exact) ||
 		    (update->transition->step_count > PATIENT_STEPS &&
 		     moved * LEAST_PROGRESS < update->left))
 			break;
-		drains = drains && !moved;
+		waits = waits && !moved;
 		/* Forgetting the turns that are gone costs a scan, so it waits for a need. */
 		if (update->left && (!moved || update->left > update->goal->stride))
 			update_reset_turns_to_now(update);
@@ -183,16 +186,16 @@ void advance_without_loss(struct update *update)
 }
 
 /* What is left in the end would turn a working route into one that is not. */
-static void advance_unchecked(struct update *update, enum proposal proposal, bool drain_first)
+static void advance_unchecked(struct update *update, enum proposal proposal, bool waits_first)
 {
-	for (;; drain_first = false) {
+	for (;; waits_first = false) {
 		UPDATE_FOR_EACH_BACKLOG(backlog, update)
 			propose(update, backlog, proposal);
-		if (!update_take_step(update, drain_first))
+		if (!update_take_step(update, waits_first))
 			break;
 	}
 	if (update->left && !update->transition->partial)
-		update_begin_step(update, drain_first);
+		update_begin_step(update, waits_first);
 }
 
 void advance_by_fronts(struct update *update)

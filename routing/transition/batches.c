@@ -152,7 +152,7 @@ bool batches_add_steps(struct transition *transition, const struct patch *old,
 			  precedence_add_steps(&steps, &batch.start, batch.turn_set,
 					       batch.moved == update.left);
 		if (goes_on)
-			steps.steps[first].drain_first = count > 0;
+			steps.steps[first].waits_first = count > 0;
 	}
 	if (goes_on) {
 		transition->steps = steps.steps;

@@ -109,8 +109,7 @@ static void isolate_frozen(struct update *update, struct tables *partial_goal, c
 	update_list_backlogs(update);
 }
 
-/* Reading all routes of tables with a VL plan takes long, so a set that covers them is used first.
- */
+/* Reading all routes under a VL plan takes long, so a set that covers them is tried first. */
 static bool start_turn_set(struct update *update, const struct acyclic_turn_set *both)
 {
 	if (!both || !update->goal->plan)
@@ -140,7 +139,8 @@ static void take_steps(struct update *update, struct tables *partial_goal,
 	/* Safe tables can wait for the frozen switches. Unsafe ones do so only if they must. */
 	if (!new_are_safe && !update->in_doubt) {
 		advance_by_fronts(update);
-	} else if (!started_safe && new_are_safe && admit_turns_among_frozen(update, frozen)) {
+	} else if (!started_safe && new_are_safe && frozen &&
+		   admit_turns_among_frozen(update, frozen)) {
 		isolate_frozen(update, partial_goal, frozen);
 		advance_by_dropping(update);
 	} else {

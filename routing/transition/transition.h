@@ -2,9 +2,9 @@
  * Safe old tables and safe new tables do not make a safe transition. This orders the writes so
  * that no forwarding or credit loop forms on the way, however those of one step interleave.
  *
- * Packets that are queued when their entry changes count until a drain, unless their route was
- * broken. No more of those follow, so at worst they stall until their lifetime ends, whereas a
- * drain would hold up every repair for that long.
+ * Packets that are queued when their entry changes count until a wait for them, unless their route
+ * was broken. No more of those follow, so at worst they stall until their lifetime ends, whereas a
+ * wait would hold up every repair for that long.
  */
 #ifndef ROUTING_TRANSITION_TRANSITION_H
 #define ROUTING_TRANSITION_TRANSITION_H
@@ -24,7 +24,7 @@ struct transition_write {
 struct transition_step {
 	struct transition_write *writes; /* sorted by switch, then by LID */
 	size_t count;
-	bool drain_first; /* packets routed by earlier tables must have left the fabric */
+	bool waits_first; /* packets routed by earlier tables must have left the fabric */
 };
 
 struct transition_block {

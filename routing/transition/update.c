@@ -192,10 +192,10 @@ bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, 
 	return false;
 }
 
-void update_begin_step(struct update *update, bool drain_first)
+void update_begin_step(struct update *update, bool waits_first)
 {
 	struct transition *transition = update->transition;
-	struct transition_step step = { .drain_first = drain_first && transition->step_count };
+	struct transition_step step = { .waits_first = waits_first && transition->step_count };
 
 	*ARRAY_PUSH(transition->steps, transition->step_count, update->step_capacity) = step;
 	update->write_capacity = 0;
@@ -242,7 +242,7 @@ static void write_backlog(struct update *update, struct backlog *backlog, bool i
 	backlog->count = kept;
 }
 
-uint64_t update_take_step(struct update *update, bool drain_first)
+uint64_t update_take_step(struct update *update, bool waits_first)
 {
 	uint64_t changes = 0, arrivals = 0;
 	size_t kept = 0;
@@ -262,8 +262,8 @@ uint64_t update_take_step(struct update *update, bool drain_first)
 	bool is_listed = update->transition->partial || arrivals < update->left;
 
 	update->turns_are_exact = false;
-	update_begin_step(update, drain_first);
-	if (drain_first)
+	update_begin_step(update, waits_first);
+	if (waits_first)
 		update->straggler_count = 0;
 	UPDATE_FOR_EACH_BACKLOG(backlog, update) {
 		if (is_listed)

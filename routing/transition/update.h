@@ -33,7 +33,7 @@ struct update {
 	uint64_t left; /* entries in them */
 	uint16_t *listed;
 
-	/* Queued packets outlive their entries. These worked until a step since the last drain. */
+	/* Queued packets outlive their entries. These worked until a step since the last wait. */
 	struct transition_write *stragglers;
 	size_t straggler_count, straggler_capacity;
 };
@@ -74,9 +74,9 @@ bool update_admit(struct update *update, const struct backlog *backlog);
 bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, unsigned int lid,
 			uint8_t port);
 
-void update_begin_step(struct update *update, bool drain_first);
+void update_begin_step(struct update *update, bool waits_first);
 void update_list_write(struct update *update, uint32_t at, unsigned int lid, uint8_t port);
 /* Makes a step of what next has and now lacks, if there is any. Returns how many entries. */
-uint64_t update_take_step(struct update *update, bool drain_first);
+uint64_t update_take_step(struct update *update, bool waits_first);
 
 #endif

@@ -141,8 +141,7 @@ static int compare_ranks(const void *one, const void *other, void *context)
 	return COMPARE(ranks[*(const uint32_t *)one], ranks[*(const uint32_t *)other]);
 }
 
-/* Spreads the search's lanes between its bound and the next rank beyond. False if they do not fit.
- */
+/* Gives the search's lanes ranks just past its bound. False if there are too few of those. */
 static bool move_past_bound(struct lane_order *order, struct search *search)
 {
 	uint64_t low = MIN(search->bound, search->beyond),

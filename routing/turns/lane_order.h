@@ -10,8 +10,7 @@
 
 struct lane_order;
 
-/* The turns are borrowed. NULL if they have a cycle. Taking some out later keeps the order valid.
- */
+/* NULL if the turns have a cycle. They are borrowed, and some may be taken out later. */
 struct lane_order *lane_order_create(const struct turns *turns);
 /* NULL is allowed. */
 void lane_order_destroy(struct lane_order *order);

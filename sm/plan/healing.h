@@ -43,8 +43,7 @@ uint64_t healing_due_us(const struct healing *healing);
 
 /* A check that has healed tables, or found the routes unsound; or NULL. The caller then owns it. */
 struct route_check *healing_take_offer(struct healing *healing);
-/* After healing_note_goal(), for one whose tables are that goal. The rest of its sequence follows.
- */
+/* For an offer that a plan has taken, after healing_note_goal(). Its later tables follow. */
 void healing_note_taken(struct healing *healing, struct route_check *offer);
 /* For one that a plan had no use for yet. */
 void healing_return_offer(struct healing *healing, struct route_check *offer);

@@ -3,8 +3,7 @@
 #include "base/alloc.h"
 #include "base/loop.h"
 
-/* Whatever link_hold_down says, faults come in bursts, and a repair's packets need time to leave.
- */
+/* Even with no hold-down: faults come in bursts, and queued packets need time to leave. */
 #define LEAST_QUIET_US SECONDS(2)
 
 /* In quiet times: how long changes may postpone healing, and how long returning cables may. */

@@ -187,7 +187,7 @@ static void add_transition(const struct planner *planner, const struct tables *f
 	for (size_t i = 0; i < transition.step_count; i++) {
 		struct transition_step *step = &transition.steps[i];
 
-		if (step->drain_first)
+		if (step->waits_first)
 			add_step(plan, STEP_PAUSE);
 		if (i + 1 == transition.step_count || !step->count)
 			continue;

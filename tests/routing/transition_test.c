@@ -141,7 +141,7 @@ static void play_step(struct play *play, size_t index)
 		tables_row(next, write->switch_index)[write->lid] = write->port;
 		only_drops &= write->port == NO_ROUTE;
 	}
-	if (step->drain_first || !play->has_queued)
+	if (step->waits_first || !play->has_queued)
 		drain(play);
 	/* Loops of the old tables must go before anything is added. */
 	if (play->is_safe || !only_drops) {
@@ -174,7 +174,7 @@ static void play_transition(unsigned int seed, const struct tables *old, const s
 	tally->partial += play.transition.partial;
 	if (play.transition.step_count > 1 && !play.transition.invalidated) {
 		tally->ordered++;
-		tally->undrained += !play.transition.steps[1].drain_first;
+		tally->undrained += !play.transition.steps[1].waits_first;
 	}
 	transition_clear(&play.transition);
 	cdg_destroy(play.waits);
@@ -272,7 +272,7 @@ static void empty_or_equal_tables_take_one_step(void **state)
 
 		transition_plan(&transition, olds[i], new, NULL, 1);
 		assert_int_equal(transition.step_count, 1);
-		assert_false(transition.steps[0].count || transition.steps[0].drain_first ||
+		assert_false(transition.steps[0].count || transition.steps[0].waits_first ||
 			     transition.partial || transition.invalidated);
 		transition_clear(&transition);
 		tables_unref(olds[i]);
