@@ -113,7 +113,7 @@ void sma_vport_state(struct sma_request *request)
 		unsigned int index = request->header.modifier * STATES_PER_BLOCK + i;
 		struct lab_port *vport = index ? port_vport(port, index) : port;
 		unsigned int state =
-			vport && port_is_virtualized(port) ? *state_of(vport) : PORT_DOWN;
+			port_is_virtualized(port) && vport ? *state_of(vport) : PORT_DOWN;
 
 		request->reply[i / 2] |= (uint8_t)(i % 2 ? state : state << 4);
 	}

@@ -202,7 +202,7 @@ static void note_set(struct block_ref ref, const uint8_t *data)
 {
 	struct vports *vports = ref.port->vports;
 
-	if (!table_block_of(ref).vport->index || vports->trial != TRIAL_NOT_MADE)
+	if (ref.number < vports_pkey_stride(vports) || vports->trial != TRIAL_NOT_MADE)
 		return;
 	vports->trial = TRIAL_UNDER_WAY;
 	vports_at(vports, 0)->pkeys_in_place = false;

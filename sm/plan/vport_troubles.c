@@ -30,8 +30,7 @@ struct vport_trouble vport_trouble_of(const struct intent *intent, const struct 
 	static const char *const verdicts[] = {
 		[VPORT_NO_GUID] = "is not served: its host has given it no GUID",
 		[VPORT_GUID_IN_USE] = "is not served: its GUID is another port's",
-		[VPORT_GUID_NOT_BOUND] = "is not served: vport_bindings_file does not allow its "
-					 "GUID on this adapter",
+		[VPORT_GUID_NOT_BOUND] = "is not served: vport_bindings_file forbids its GUID here",
 	};
 
 	if (!vport_is_proven(vport))
