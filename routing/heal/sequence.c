@@ -201,6 +201,18 @@ static bool go_directly(struct way_search *search, const struct tables *goal)
 	       append(search, tables_copy(goal));
 }
 
+static bool fits_present_routes(const struct way_search *search, const struct turns *turns)
+{
+	struct turns *all = scan_on_one_vl(search->wiring, present_tables(search));
+
+	turns_merge(all, turns);
+
+	bool fits = !turns_have_cycle(all);
+
+	turns_destroy(all);
+	return fits;
+}
+
 static bool go_by_trees(struct way_search *search, const struct tables *goal)
 {
 	bool goes_on = find_trees(search, goal);
@@ -209,8 +221,12 @@ static bool go_by_trees(struct way_search *search, const struct tables *goal)
 		struct turns *wanted = turns_create(search->wiring, NULL);
 
 		add_tree_turns(wanted, search->next_uplinks);
-		goes_on = append(search, clear_way(search, present_tables(search), wanted)) &&
-			  !routing_is_cancelled(search->in);
+		if (fits_present_routes(search, wanted))
+			turns_destroy(wanted);
+		else
+			goes_on =
+				append(search, clear_way(search, present_tables(search), wanted)) &&
+				!routing_is_cancelled(search->in);
 		memcpy(search->uplinks, search->next_uplinks,
 		       search->wiring->switch_count * sizeof(uint32_t));
 	}

@@ -9,7 +9,7 @@
 #include "routing/engine.h"
 #include "routing/graph/wiring.h"
 
-enum { LONGEST_SEQUENCE = 24 };
+enum { LONGEST_SEQUENCE = 48 };
 
 /* Tables to write one after the other, with a wait for queued packets between any two. */
 struct table_sequence {

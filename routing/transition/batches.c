@@ -14,7 +14,8 @@
 #include "routing/transition/update.h"
 #include "routing/turns/scan.h"
 
-enum { MOST_BATCHES = 16 };
+/* More batches than this are tried only where they are sure to arrive. */
+enum { MOST_UNSURE_BATCHES = 16 };
 
 struct batch {
 	const struct wiring *wiring;
@@ -25,6 +26,7 @@ struct batch {
 	uint32_t *tried; /* by switch: the last attempt in which its entry was looked at */
 	uint32_t attempt;
 	uint64_t moved;
+	bool is_sure; /* the turns of the goal fit beside those that the batch began with */
 };
 
 static bool is_pending(const struct batch *batch, uint32_t at, unsigned int lid)
@@ -115,7 +117,7 @@ static bool choose_moves(struct batch *batch, const struct update *update,
 	free(scan_tables(turns, batch->tables));
 	acyclic_destroy(batch->turn_set);
 	batch->turn_set = acyclic_create(turns);
-	acyclic_admit_all(batch->turn_set, new_turns);
+	batch->is_sure = acyclic_admit_all(batch->turn_set, new_turns);
 	patch_reset(&batch->start, batch->tables);
 	if (!acyclic_is_sound(batch->turn_set))
 		return false;
@@ -148,7 +150,8 @@ bool batches_add_steps(struct transition *transition, const struct patch *old,
 	for (unsigned int count = 0; goes_on && batch.moved < update.left; count++) {
 		size_t first = steps.step_count;
 
-		goes_on = count < MOST_BATCHES && choose_moves(&batch, &update, new_turns) &&
+		goes_on = (count < MOST_UNSURE_BATCHES || batch.is_sure) &&
+			  choose_moves(&batch, &update, new_turns) &&
 			  precedence_add_steps(&steps, &batch.start, batch.turn_set,
 					       batch.moved == update.left);
 		if (goes_on)

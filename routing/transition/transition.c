@@ -265,6 +265,26 @@ static bool take_one_step(struct transition *transition)
 	return true;
 }
 
+/* The entries of a LID that was away may name a cable that routes have had to avoid since. */
+static bool has_all_old_cables(const struct wiring *wiring, const struct patch *old)
+{
+	const struct topology *topology = old->base->topology;
+
+	PATCH_FOR_EACH_BLOCK(block, old) {
+		const struct node *node = topology_switch(topology, block->switch_index);
+
+		PATCH_FOR_EACH_DIFFERENCE(lid, old, block) {
+			uint8_t port = block->ports[lid % LFT_BLOCK_LIDS];
+
+			if (port <= node->port_count &&
+			    wiring_next(wiring, block->switch_index, port) == NO_INDEX &&
+			    topology_joins_switches(topology, node->first_port + port))
+				return false;
+		}
+	}
+	return true;
+}
+
 /* With what the request brings, and without reading the topology. */
 static bool plan_from_known_turns(struct transition *transition,
 				  const struct transition_request *request)
@@ -278,7 +298,7 @@ static bool plan_from_known_turns(struct transition *transition,
 	       precedence_add_steps(transition, old, request->both, true);
 }
 
-void transition_plan_patch(struct transition *transition, const struct transition_request *request)
+static void plan_request(struct transition *transition, const struct transition_request *request)
 {
 	const struct tables *new = request->old->base;
 	struct tables *partial_goal = keep_frozen_rows(request->old, request->frozen);
@@ -299,6 +319,16 @@ void transition_plan_patch(struct transition *transition, const struct transitio
 		plan_step_by_step(transition, wiring, request, partial_goal, has_doubt);
 	tables_unref(partial_goal);
 	wiring_destroy(wiring);
+}
+
+void transition_plan_patch(struct transition *transition, const struct transition_request *request)
+{
+	struct transition_request checked = *request;
+
+	/* The set would take such an entry for one that leads nowhere. */
+	if (request->both && !has_all_old_cables(request->both->known->wiring, request->old))
+		checked.both = NULL;
+	plan_request(transition, &checked);
 }
 
 void transition_plan(struct transition *transition, const struct tables *old,
