@@ -221,6 +221,21 @@ static int take_lineage(struct standby *standby, const json_t *message)
 	return 0;
 }
 
+/* What was agreed with the other managers rests on the state that a fetch has just replaced. */
+static void compare_others_again(const struct standby *source)
+{
+	struct standby *other;
+
+	LIST_FOREACH(other, &source->replication->standbys, link) {
+		if (other->phase == STANDBY_FETCHED_FROM ||
+		    (other->phase == STANDBY_SUPPLIED &&
+		     !lineage_contains(own_lineage(other), &other->lineage))) {
+			other->sequence = 0;
+			on_lost(other);
+		}
+	}
+}
+
 static int take_fetched(struct standby *standby, json_t *update)
 {
 	struct replication *replication = standby->replication;
@@ -243,6 +258,7 @@ static int take_fetched(struct standby *standby, json_t *update)
 		    replication_label(replication, standby->guid).text,
 		    own_lineage(standby)->sequence);
 	replication->inherited_sequence = own_lineage(standby)->sequence;
+	compare_others_again(standby);
 	replication->setup.fetched(replication->setup.context);
 	replication->setup.reconciled(replication->setup.context, json_get_flag(update, "held"));
 	return 0;

@@ -602,6 +602,29 @@ static void drains_of_an_earlier_release_outlast_an_empty_master(void **state)
 	rig_destroy(rig);
 }
 
+/* Both sides of a split make one change, so only the lineages tell the two states apart. */
+static void a_standby_gets_what_the_master_has_fetched_from_another(void **state)
+{
+	struct rig *rig = pair();
+
+	start(rig, 2, NULL, CLOSED);
+	rig_run(rig, SECONDS(3));
+	split(rig, "leaf02");
+	grant(rig, 0, 0);
+	grant(rig, 2, 1);
+	for (unsigned int which = 0; which < RIG_MANAGERS; which++)
+		rig_kill(rig, which);
+	rig_restart(rig, 0);
+	rig_restart(rig, 1);
+	rig_run(rig, SECONDS(20));
+	rig_restart(rig, 2);
+	rejoin(rig, "leaf02");
+	assert_int_equal(rig_events(rig, 0, "state_fetched"), 1);
+	assert_true(lineage_contains(table_store_lineage(manager_tables(rig->managers[1])),
+				     table_store_lineage(manager_tables(rig->managers[0]))));
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -625,6 +648,7 @@ int main(void)
 		cmocka_unit_test(a_standby_that_missed_a_revocation_does_not_undo_it),
 		cmocka_unit_test(a_manager_with_another_secret_gets_nothing_and_delays_nothing),
 		cmocka_unit_test(drains_of_an_earlier_release_outlast_an_empty_master),
+		cmocka_unit_test(a_standby_gets_what_the_master_has_fetched_from_another),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
