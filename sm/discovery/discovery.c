@@ -169,6 +169,7 @@ bool discovery_admit(struct subnet *subnet, bool is_impatient)
 			continue;
 		if (device->admission == DEVICE_WRITABLE || !device_is_switch(device)) {
 			device->admission = DEVICE_ADMITTED;
+			device->admitted_at = ++subnet->clock;
 			continue;
 		}
 		make_switch_writable(device);

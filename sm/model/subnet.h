@@ -141,6 +141,7 @@ struct device {
 
 	enum responsiveness response;
 	enum admission admission;
+	uint32_t admitted_at; /* on the subnet's clock; a later one may be of another node */
 	uint16_t refused_attribute, refused_status; /* what its session last gave up on */
 	/* Its directed route is to be read from the near end on, if older than this on the clock.
 	 */

@@ -26,6 +26,7 @@ struct view_node {
 	uint32_t bytes;	       /* of the whole allocation, which ends with the ports' P_Keys */
 	struct node_info info; /* port_guid and local_port are those of first contact */
 	struct switch_info switch_info;
+	uint32_t admitted_at; /* changes whenever another node may have taken over the GUID */
 	uint8_t description[NODE_DESCRIPTION_BYTES]; /* as on the wire */
 	bool failing;		  /* it does not answer, and is being retried with backoff */
 	struct view_port ports[]; /* by number */

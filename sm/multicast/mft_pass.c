@@ -29,6 +29,14 @@ static uint32_t stray_mlids(const struct mft_block *block, const uint8_t *held)
 	return strays;
 }
 
+/* A switch that was found anew may be another with the same GUID, and have other cables. */
+static bool is_switch_of_view(const struct mft *mft, const struct mft_switch *owner,
+			      const struct device *device)
+{
+	return device->admission == DEVICE_ADMITTED &&
+	       device->admitted_at == mft->view->nodes[owner->node]->admitted_at;
+}
+
 enum want mft_want(const struct mft *mft, struct block_ref ref, const uint8_t *held, uint8_t *data)
 {
 	const struct mft_block *block = block_of(mft, ref);
@@ -37,7 +45,8 @@ enum want mft_want(const struct mft *mft, struct block_ref ref, const uint8_t *h
 		return WANT_NOTHING;
 	if (!held)
 		return WANT_READ;
-	if (mft->permit == MFT_READ || (mft->permit == MFT_REMOVE && !stray_mlids(block, held)))
+	if (mft->permit == MFT_READ || !is_switch_of_view(mft, block->owner, ref.port->device) ||
+	    (mft->permit == MFT_REMOVE && !stray_mlids(block, held)))
 		return WANT_NOTHING;
 
 	uint16_t links = block->owner->switch_links[block->position];

@@ -26,6 +26,17 @@ static bool overlaps_function(const struct judge *judge, uint16_t first)
 	return false;
 }
 
+/*
+ * Whether a port that has just been found again holds a LID that it should keep. A duplicate may
+ * have had its GUID meanwhile, and then the stored LID is the duplicate's.
+ */
+static bool brings_own_lid(const struct address_claims *claims, const struct device_port *found,
+			   uint16_t lid)
+{
+	return found->number && found->progress == LINK_NEW &&
+	       (port_is_live(found) || (lid && !lid_store_is_taken(claims->store, lid)));
+}
+
 static uint16_t claim(void *context, const struct topology *topology, uint32_t index,
 		      unsigned int rank)
 {
@@ -51,11 +62,8 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 		return lid <= judge->common_top && !overlaps_function(judge, lid) ? lid : 0;
 
 	const struct device_port *found = subnet_port_at(claims->subnet, topology, index);
-	/* The GUID's place may have been held by a duplicate, which must not pass on its LID. */
-	bool has_returned_working =
-		found->number && found->progress == LINK_NEW && port_is_live(found);
 
-	if (rank == CLAIM_OURS && claims->previous && !has_returned_working &&
+	if (rank == CLAIM_OURS && claims->previous && !brings_own_lid(claims, found, port->lid) &&
 	    topology_find_end_port(claims->previous, port->guid) != NO_INDEX)
 		return lid;
 	return lid == port->lid && port_is_live(found) ? lid : 0;

@@ -28,6 +28,7 @@ static struct view_node *copy_device(struct device *device, bool has_tables)
 	node->references = 1;
 	node->bytes = (uint32_t)bytes;
 	node->info = device->info;
+	node->admitted_at = device->admitted_at;
 	node->switch_info = device->sw.info;
 	memcpy(node->description, device->description, sizeof(node->description));
 	node->failing = device_is_failing(device) || !paths_reachable_port(device);

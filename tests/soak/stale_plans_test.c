@@ -216,6 +216,62 @@ static void maps_that_routes_rely_on_wait_beside_a_mute_switch(void **state)
 	}
 }
 
+/* The manager has only met the other node under that GUID, and has stored that node's LID for it.
+ */
+static void an_idle_port_keeps_its_lid_when_it_follows_a_duplicate(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t real = rig_host(rig, 7), twin = rig_node(rig, "node00002");
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(5));
+
+	uint16_t *lids = rig_lids(rig);
+
+	rig_kill(rig, 0);
+	lab_unlink(rig->lab, real);
+	lab_duplicate_guid(rig->lab, twin, rig->topology->ports[real].node);
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(5));
+	lab_duplicate_guid(rig->lab, twin, twin);
+	lab_relink(rig->lab, real);
+	rig_settle(rig, SECONDS(20));
+	rig_assert_lids_kept(rig, lids);
+	free(lids);
+	rig_destroy(rig);
+}
+
+static void assert_no_tree_reaches_the_twin_early(void *context, const struct lab_set *set)
+{
+	struct rig *rig = context;
+	uint32_t twin = rig_node(rig, "spine01");
+
+	if (set->attribute == UMAD_SM_ATTR_MCAST_FT && set->node == twin)
+		assert_int_equal(topology_find_node(manager_view(rig->managers[0])->topology,
+						    rig->topology->nodes[twin].guid),
+				 NO_INDEX);
+}
+
+/* A spine takes over the GUID of a leaf while a round is under way. */
+static void a_switch_does_not_get_the_trees_of_another_that_had_its_guid(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+
+	lab_set_hosts(rig->lab, LAB_HOSTS_BROADCAST);
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(5));
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(200));
+	manager_request_round(rig->managers[0]);
+	rig_run(rig, MILLISECONDS(10));
+	lab_remove_node(rig->lab, rig_node(rig, "leaf02"));
+	rig_run(rig, MILLISECONDS(10));
+	lab_duplicate_guid(rig->lab, rig_node(rig, "spine01"), rig_node(rig, "leaf02"));
+	lab_observe_sets(rig->lab, assert_no_tree_reaches_the_twin_early, rig);
+	manager_sweep(rig->managers[0]);
+	rig_run(rig, SECONDS(20));
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -226,6 +282,8 @@ int main(void)
 			a_host_that_changes_its_guid_while_it_is_set_up_is_served_under_the_new),
 		cmocka_unit_test(a_working_port_keeps_its_lid_when_it_returns_beside_a_duplicate),
 		cmocka_unit_test(maps_that_routes_rely_on_wait_beside_a_mute_switch),
+		cmocka_unit_test(an_idle_port_keeps_its_lid_when_it_follows_a_duplicate),
+		cmocka_unit_test(a_switch_does_not_get_the_trees_of_another_that_had_its_guid),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
