@@ -16,6 +16,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "routing/engines/registry.h"
 #include "routing/heal/make_room.h"
 #include "routing/multicast/spanning.h"
 #include "routing/transition/transition.h"
@@ -274,9 +275,29 @@ static struct tables *fit_to_one_vl(struct way_search *search, const struct tabl
 	return clear_way(search, tables, turns_create(search->wiring, NULL));
 }
 
+/* On a torus, dimension order with each ring opened is nearest to the routes with datelines. */
+static struct tables *find_near_goal(struct way_search *search, const struct tables *goal)
+{
+	struct routing_input input = *search->in;
+	struct tables *rows = tables_create_unfilled(search->wiring->topology);
+	const struct routing_engine *chosen;
+	struct error why;
+
+	input.topology = rows->topology;
+
+	bool is_grid = goal->plan && goal->plan->sls_follow_shape &&
+		       !routing_engine_run(&dor_engine, &input, rows, &chosen, &why);
+	struct tables *similar = tables_under_plan(is_grid ? rows : goal, goal, goal->topology);
+	struct tables *near_goal = fit_to_one_vl(search, similar);
+
+	tables_unref(similar);
+	tables_unref(rows);
+	return near_goal;
+}
+
 static bool go_by_one_vl(struct way_search *search, const struct tables *goal)
 {
-	struct tables *near_goal = fit_to_one_vl(search, goal);
+	struct tables *near_goal = find_near_goal(search, goal);
 	bool fits = false, moves = true;
 
 	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !fits; round++) {

@@ -26,7 +26,8 @@ static unsigned int check_sequence(unsigned int seed, const struct tables *start
 {
 	const struct topology *usable = usable_topology(start->topology);
 	struct wiring *wiring = wiring_create(usable, 1);
-	struct routing_input input = { start->topology, NULL, start, NULL };
+	struct routing_options options = { .threads = 1 };
+	struct routing_input input = { start->topology, &options, start, NULL };
 	struct table_sequence sequence = sequence_find(&input, wiring, goal);
 	const struct tables *held = start;
 	unsigned int count = sequence.count;
