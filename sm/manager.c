@@ -130,7 +130,7 @@ static void use_config(struct manager *manager, const struct config *files, bool
 	const struct config *before = manager->config;
 	const struct config *config =
 		live_partitions_join(files, table_store_saved(manager->tables));
-	/* These outlast the changes of partitions. */
+	/* Point into the files' configuration, which outlives changes of live partitions. */
 	const struct options *options = &config_of_files(files)->options;
 	unsigned int window = options->max_wire_smps ? options->max_wire_smps : MAX_WINDOW;
 	/* One request for each agent: its VL15 buffer may hold no more. */
@@ -200,8 +200,7 @@ static bool publish_partition_file(struct manager *manager)
 	struct partition_file *shared = &manager->partition_file;
 	struct error clash;
 
-	/* The file was changed on a standby, and a live partition has since taken one of its keys.
-	 */
+	/* This manager's own file clashes with a live partition, so keep the last master's. */
 	if (!shared->is_inherited && partition_file_differs(shared) &&
 	    live_partitions_check(shared->own, table_store_latest(manager->tables), &clash)) {
 		partition_file_inherit(shared);
@@ -541,7 +540,8 @@ void manager_wait_for_port(struct manager *manager, const char *why)
 			    manager->no_port.text);
 }
 
-/* Whether a reload is meant to put the partition file here in force, in place of an inherited one.
+/*
+ * Whether a reload is meant to put the partition file here in force, in place of an inherited one.
  */
 static bool prefers_own_file(const struct manager *manager, const struct config *config,
 			     bool by_command)

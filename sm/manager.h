@@ -58,7 +58,7 @@ const struct config *manager_config(const struct manager *manager);
 
 /* Asks for a round that reads the whole fabric again. */
 void manager_sweep(struct manager *manager);
-/* Asks for a round that is counted only once the devices it is about have followed it. */
+/* Asks for a round. It counts as ended only once the devices that it concerns have been set. */
 void manager_request_round(struct manager *manager);
 /* Asks for the best routes, whatever has to move. Fails unless master. */
 int manager_rebalance(struct manager *manager, struct error *error);
@@ -76,7 +76,9 @@ int manager_drain(struct manager *manager, struct event_place place, bool draine
 		  struct error *error);
 /* Live partitions and API tokens. The manager follows each change that is saved. */
 struct table_store *manager_tables(const struct manager *manager);
-/* Of the change with that sequence number, which must have edited partitions. */
+/*
+ * Whether the ports hold the change with that sequence number, which must have edited partitions.
+ */
 enum key_outcome manager_key_outcome(const struct manager *manager, uint64_t sequence);
 /* Rises with every change of the other state files that operators change. */
 uint64_t manager_wanted_file_changes(const struct manager *manager);
@@ -94,7 +96,7 @@ struct transactions *manager_gmps(const struct manager *manager);
 /* What is known of virtual ports, or NULL. It lasts until the loop runs again. */
 const struct vports *manager_vports(const struct manager *manager, struct event_place port);
 const struct vport *manager_find_vport(const struct manager *manager, uint64_t guid);
-/* Why a function is not served in full, as a clause about it; or NULL. */
+/* Why a virtual function is not served in full, as a clause about it; or NULL. */
 const char *manager_vport_trouble(const struct manager *manager, const struct vport *vport);
 
 struct manager_status {
@@ -105,7 +107,8 @@ struct manager_status {
 	bool settled;			 /* no round is running or due at once */
 	bool sets_congestion_control;	 /* some port has yet to be tried, so it is not settled */
 	unsigned int ports_not_active;
-	uint32_t vports, served_vports; /* functions, without the hosts' own virtual ports */
+	/* Virtual functions, without the hosts' own virtual ports. */
+	uint32_t vports, served_vports;
 
 	const char *engine, *engine_reason; /* NULL before routing */
 	bool deadlock_free;

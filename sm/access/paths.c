@@ -58,7 +58,7 @@ static void queue_exits(struct device *device, uint64_t now_us, struct exit_queu
 	}
 }
 
-/* By a route of the same length, so that those of the switches behind it stay as they are. */
+/* Finds another route of the same length, so that the switches behind this one keep theirs. */
 static bool reach_by_other_cable(struct device *device)
 {
 	uint64_t now_us = loop_now_us(device->subnet->loop);
@@ -124,7 +124,7 @@ void paths_note_cable(struct device_port *near)
 	if (subnet->paths_stale || !leads_to_new_switch(near))
 		return;
 	reach_through(near);
-	/* A switch that was only cut off brings its neighbours along. */
+	/* A switch that was only cut off has known neighbours, which are in reach again too. */
 	DEVICE_FOR_EACH_PORT(port, near->peer->device)
 		subnet->paths_stale |= port->peer && port != near->peer;
 }

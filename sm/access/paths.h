@@ -1,6 +1,6 @@
 /*
- * Directed routes. Each switch remembers only the port before it, and the whole tree is grown again
- * when one of its cables goes, falls under suspicion, or leaves a switch that answers badly.
+ * Directed routes. Each switch remembers only the port before it on its route. The resulting tree
+ * is rebuilt when one of its cables is lost or suspected, or starts at a slow or failing switch.
  */
 #ifndef SM_ACCESS_PATHS_H
 #define SM_ACCESS_PATHS_H

@@ -1,6 +1,7 @@
 /*
- * Whose turn it is. A session waits in the queue of its most pressing stage, in a lane that depends
- * on how well its device answers. The transactions pull from the lanes whenever there is room.
+ * Decides which session sends next. A session waits in the queue of its most pressing stage, in a
+ * lane that depends on how well its device answers. The transactions pull from the lanes whenever
+ * their window has room.
  */
 #include <errno.h>
 
@@ -262,8 +263,7 @@ static void end_exchange(struct exchange *exchange, int result, const uint8_t *m
 
 	forget_exchange(exchange);
 	session_take_reply(exchange, result, mad);
-	/* Finishing one device before the next keeps a switch's reads from waiting for all hosts.
-	 */
+	/* Finish this device first, or a switch's reads would each wait behind all hosts. */
 	place(session, session->device->response == RESPONSE_PROMPT);
 	announce_progress(session);
 	free(exchange);

@@ -1,4 +1,4 @@
-/* What a session sends, and what it makes of replies, of delays and of silence. */
+/* Addresses a session's requests, and handles replies, delays and silence. */
 #include <errno.h>
 
 #include "base/alloc.h"
@@ -10,9 +10,9 @@ enum {
 	SILENCES_UNTIL_FAILING = 2,
 	/* After the first, another route usually gets through at once. */
 	STALLED_HOPS_UNTIL_SLOW = 2,
-	/* The probes that the first sets off usually find the cable that has moved. */
+	/* Answers with another GUID. The probes after the first usually find the moved cable. */
 	STRANGERS_UNTIL_UNLINKED = 3,
-	/* A reply is late after this part of a session's patience. */
+	/* A reply is late after patience_us divided by this. */
 	LATE_FRACTION = 8,
 };
 
@@ -112,7 +112,10 @@ static void address_own(struct exchange *exchange, uint64_t m_key)
 	exchange->request.target = exchange->block.port->device->guid;
 }
 
-/* Who answers a NodeInfo is in doubt, so a key that is one port's own does not go with it. */
+/*
+ * The cable may lead to another node by now, so a NodeInfo Get does not carry a per-port M_Key
+ * unless the port would not answer without it.
+ */
 static uint64_t key_for_node_info(const struct session *session, const struct device_port *end)
 {
 	bool is_own_key = keyring_keys(session->all->setup.keyring)->per_port && end->info.state &&
@@ -353,7 +356,7 @@ static void note_return(struct session *session)
 		port_read_again(port);
 }
 
-/* A cable has been moved, at a switch that could not say so. */
+/* Another node has answered, so a cable on the route was moved without being reported. */
 static void note_stranger(struct session *session, struct device_port *end)
 {
 	struct device_port *last_hop = paths_via(end);

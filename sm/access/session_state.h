@@ -64,8 +64,7 @@ struct session {
 	struct device_port *to_identify;
 	const struct device_port *identified;
 	uint64_t identified_us;
-	uint32_t identified_at_change; /* the subnet's paths_changes: another route voids the proof
-					*/
+	uint32_t identified_at_change; /* the subnet's paths_changes at that time */
 };
 
 /* A stream of one priority, with a queue for each stage. */
@@ -94,8 +93,7 @@ struct sessions {
 	LIST_HEAD(, session) awaited;			    /* those that have waiters */
 	uint32_t paths_version, paths_changes, cables_lost; /* as last acted on */
 
-	/* Sessions with work, by whether their device is a switch, by how it answers, and by stage.
-	 */
+	/* Counts of sessions with work, by [is a switch][responsiveness][stage]. */
 	unsigned int busy[2][RESPONSE_FAILING][STAGE_COUNT];
 	struct stage_watch *watches;
 	size_t watch_count, watch_capacity;

@@ -33,11 +33,11 @@ void sessions_destroy(struct sessions *sessions);
 void sessions_set_patience(struct sessions *sessions, uint64_t patience_us);
 /* Writes that come due while they are off are dropped, and have to be scheduled again. */
 void sessions_set_write_mode(struct sessions *sessions, enum write_mode mode);
-/* Sends nothing more, and forgets what is out, until the subnet has been cleared and this ends. */
+/* Stops sending, and drops outstanding requests. Clear the subnet before sessions_resume(). */
 void sessions_stop(struct sessions *sessions);
 void sessions_resume(struct sessions *sessions);
 
-/* Starts a timer whenever the last prompt or slow session of some stages is through with one. */
+/* Starts timer whenever the last prompt, or the last slow, session finishes one of these stages. */
 void sessions_watch(struct sessions *sessions, unsigned int stages, struct loop_timer *timer);
 void sessions_unwatch(struct sessions *sessions, const struct loop_timer *timer);
 /* Whether a device that answers promptly has work in any of these stages. */
@@ -46,7 +46,7 @@ bool sessions_of_switches_are_busy(const struct sessions *sessions, unsigned int
 /* The same for all that are not failing. */
 bool sessions_have_work(const struct sessions *sessions, unsigned int stages);
 bool session_has_work(const struct device *device, unsigned int stages);
-/* Whether it has work after which a round may have more to do or to tell. */
+/* Whether the device's session has work left that a round waits for. */
 bool session_owes_work(const struct device *device);
 
 /* Asks a failing device for its GUID, or a refusing one for what it refused, without delay. */

@@ -7,7 +7,7 @@ enum { VENDOR_MELLANOX = 0x2c9, VENDOR_BULL = 0x119f };
 enum { SUPPORTED_AT = 7, ENABLED_AT = 11, ACTIVE_AT = 15, FDR10_BIT = 1 };
 enum { OPTION_IGNORE, OPTION_ENABLE, OPTION_DISABLE };
 
-/* Older silicon of the same vendors never had extended speeds, and may not take the question. */
+/* Older silicon of the same vendors has no extended speeds, and may not know the attribute. */
 static uint32_t blocks(const struct intent *intent, const struct device_port *port)
 {
 	uint32_t vendor = port->device->info.vendor_id;

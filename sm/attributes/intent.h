@@ -23,8 +23,7 @@ struct intent {
 	uint16_t sm_lid, mft_top;
 
 	bool may_remap;			/* SL-to-VL maps that are in use can change safely */
-	bool may_activate_switch_links; /* no plan is under way, and the last left the tables safe
-					 */
+	bool may_activate_switch_links; /* no plan is running, and the last one ended safely */
 };
 
 /* By enum attribute. */

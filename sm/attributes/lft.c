@@ -20,7 +20,9 @@ uint16_t lft_wanted_top(const struct device *device, const struct topology *topo
 	return within_capacity(device, MAX(topology->top_lid, vport_routes_top(device->subnet)));
 }
 
-/* The LIDs of functions get their routes between plans too, so a plan does not wait for their top.
+/*
+ * The LIDs of virtual functions get their routes between plans too, so a plan does not wait for
+ * their top.
  */
 bool lft_top_suits(const struct device *device, const struct topology *topology)
 {

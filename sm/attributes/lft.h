@@ -4,7 +4,10 @@
 
 #include "sm/attributes/intent.h"
 
-/* The LinearFDBTop for a topology's LIDs and those of functions, as far as the switch has room. */
+/*
+ * The LinearFDBTop for a topology's LIDs and those of virtual functions, as far as the switch has
+ * room.
+ */
 uint16_t lft_wanted_top(const struct device *device, const struct topology *topology);
 bool lft_top_suits(const struct device *device, const struct topology *topology);
 /* The LinearFDBTop that the switch may be given now. */

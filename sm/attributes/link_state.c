@@ -79,9 +79,9 @@ enum want link_want_active(const struct intent *intent, struct block_ref block, 
 }
 
 /*
- * A host that restarted after its keys were written has the full default key again, or another host
- * may have taken its place and been given its keys, and nothing shows either. From now on it would
- * show, since the port would be back in Init. So this is the time to check.
+ * A host that restarted after its P_Keys were written has the full default key again, and a host
+ * that was plugged in instead has the other's keys. Neither shows while the port is in Init. Once
+ * it is Armed, either would put it back in Init, so this is the time to check its P_Keys and GUID.
  */
 void link_note_armed(const struct intent *intent, struct device_port *port)
 {

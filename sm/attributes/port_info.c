@@ -16,7 +16,7 @@ static uint32_t modifier(struct block_ref block)
 	return port_info_modifier(block.port);
 }
 
-/* A node without a LID of its own may still hold one that is now another's. */
+/* A node that was given no LID may still use one that is now another's, so its link is reset. */
 static bool must_be_silenced(const struct intent *intent, const struct device_port *port)
 {
 	const struct device_port *peer = port->peer;
@@ -46,8 +46,7 @@ static bool can_wait_for_arming(const struct intent *intent, const struct device
 	/* Both ends get their MTU and VLs before either is armed, and before any VL table. */
 	if (port_is_external(port))
 		return port->info.state == PORT_INIT && link_parameters_are_in_place(intent, port);
-	/* Hosts rejoin as soon as they hear of a new master, so the SA should be serving by then.
-	 */
+	/* Hosts rejoin as soon as they see a new MasterSMLID, so wait until the SA serves. */
 	return port_has_link(port) && port->info.state == PORT_ACTIVE &&
 	       intent_port(intent, port)->lid == port->info.lid &&
 	       keyring_wanted(intent->keyring, port->guid, port->m_key) == port->m_key &&

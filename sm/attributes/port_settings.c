@@ -219,7 +219,9 @@ enum want settings_write(const struct intent *intent, struct device_port *port, 
 	info.speed_ext2_enabled = 0;
 	if (!port_has_link(port))
 		info.link_down_default = 0;
-	/* Neither can be repeated blindly: the state would be current, and the key wrong. */
+	/*
+	 * No blind retry: if the first Set arrived, a second has an invalid state or a stale M_Key.
+	 */
 	request->once =
 		state || physical_state || (!port_is_external(port) && info.m_key != port->m_key);
 	port_info_encode(&info, request_data(request));

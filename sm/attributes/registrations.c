@@ -26,7 +26,7 @@ static enum want want_trees(const struct intent *intent, struct block_ref block,
 	return mft_want(sa_multicast_tables(intent->sa), block, held, request_data(set));
 }
 
-/* Until the Set is answered, the block may have the ports of either. */
+/* Until the Set is answered, the switch may have the old ports or the new, so assume both. */
 static void note_mft_set(struct block_ref block, const uint8_t *data)
 {
 	uint8_t *cached = block_contents(block, ATTRIBUTE_MFT);

@@ -1,6 +1,5 @@
 /*
- * Whether a switch has restarted, and so lost its tables. It says so in no way, and this is the one
- * place that infers it.
+ * Infers whether a switch has restarted, and so lost its tables. No attribute or trap says so.
  *
  * A restart usually shows as a lost LID or LinearFDBTop, but a Set that was under way can hide
  * both. What it cannot hide is that every link trains anew. So the tables are trusted while some

@@ -48,7 +48,7 @@ static enum want want_tops(const struct intent *intent, struct block_ref block, 
 	const struct switch_info *have = &device->sw.info;
 	struct switch_info want = *have;
 
-	/* Between plans, it is written only to make room for the LIDs of functions. */
+	/* Between plans, it is written only to make room for the LIDs of virtual functions. */
 	if (!held || (device->sw.order.kind == ROUTES_NONE &&
 		      (!vport_routes_may_be_written(device) ||
 		       lft_next_top(intent, device) <= have->lft_top)))

@@ -27,7 +27,7 @@ struct agent {
 	enum { AGENT_RESTS, AGENT_IS_QUEUED, AGENT_IS_ASKED } state;
 	TAILQ_ENTRY(agent) in_queue;
 	struct visit visit;
-	bool is_behind; /* this visit is no mere audit or retry */
+	bool is_behind; /* this visit applies a change, and is no audit or retry */
 
 	/* The outcome of the last visit. */
 	enum visit_trouble trouble;

@@ -32,7 +32,8 @@ void congestion_use(struct congestion *congestion, const struct view *view);
 /* Has every port read again now. */
 void congestion_check_all(struct congestion *congestion);
 
-/* Whether a port has not been tried since it came up, or since a reload or a check was asked for.
+/*
+ * Whether a port has not been tried since it came up, or since a reload or a check was asked for.
  */
 bool congestion_is_behind(const struct congestion *congestion);
 /* With read_only: how many Sets a master would send. */

@@ -21,7 +21,7 @@ static void encode_key(const struct visit *visit, const struct visit_goal *goal,
 			      mad);
 }
 
-/* The lease tells this manager's keys from those of another, which an open port keeps. */
+/* This manager's keys are recognised by their lease. A port without an M_Key keeps any other. */
 static bool is_own_key(const struct congestion_key *held)
 {
 	return held->key && held->lease_s == CC_KEY_LEASE_S;

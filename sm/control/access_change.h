@@ -8,10 +8,10 @@
 enum { MAX_ACCESS_GROUPS = 512 };
 
 /*
- * Groups the ports that are in the partition before or after by the keys that they have and get.
- * Gives a new array with an object for each group: its "ports", and as "gains" and "losses" the
- * positions of the groups, from its own on, that it begins and ceases to reach through any
- * partition. NULL if there are too many groups.
+ * Takes the ports that are in the partition before or after the change, and groups those whose
+ * P_Keys are the same at both times. Gives a new array with an object for each group: "ports", and
+ * in "gains" and "losses" the indices of the groups that it starts or stops reaching through any
+ * partition. A pair is listed only with its earlier group. NULL if there are too many groups.
  */
 json_t *access_change_describe(const struct view *view, const struct partitions *before,
 			       const struct partitions *after, uint16_t pkey);

@@ -87,7 +87,7 @@ static bool hides_tenants(const struct control_call *call)
 	return !call->peer.may_change && control_has_tenants(call->control);
 }
 
-/* Takes over an event or a finding. That there is one is no secret, but whom it concerns is. */
+/* Takes over an event or a finding, and blanks its text and places if they would name a tenant. */
 static json_t *without_tenants(json_t *entry)
 {
 	const struct event_kind *kind = event_kind_find(json_get_text(entry, "kind"));

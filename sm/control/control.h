@@ -37,7 +37,10 @@ struct control {
 	void *context;
 };
 
-/* If so, what would show their layout is only for those who may make changes. */
+/*
+ * Whether there is any partition besides the default one. If so, only privileged peers may see who
+ * is in which.
+ */
 bool control_has_tenants(const struct control *control);
 
 struct control_peer {
@@ -52,7 +55,7 @@ struct control_call *control_call_create(const struct control *control, struct c
 					 const char *request, size_t length);
 /* False while the request's work goes on in the background. Ask again a little later. */
 bool control_call_is_ready(struct control_call *call);
-/* Has a timer started when a change is stored, which is a good time to ask. */
+/* Has timer started when the call's change is stored, so that the caller need not poll. */
 void control_call_wake(struct control_call *call, struct loop_timer *timer);
 /* The next line of the reply, as a new object. NULL after the result or the error. */
 json_t *control_call_next(struct control_call *call);

@@ -66,7 +66,10 @@ static void carry_out(struct control_call *call, const struct places *places,
 	}
 }
 
-/* Such a drain could never be safe, and could send routes back to one that was called safe. */
+/*
+ * Refuses a drain that would cut hosts off. It could never be safe to unplug, and could send routes
+ * back over an earlier drain that was reported safe.
+ */
 static bool refuse_if_needed_by_hosts(struct control_call *call, struct places *places)
 {
 	const struct topology *topology = call->view->topology;

@@ -9,7 +9,7 @@
 #include "analysis/findings.h"
 #include "sm/control/control.h"
 
-/* The manager's problems first. finding lasts for the call. */
+/* Visits every finding, the manager's problems first. finding is valid only during visit. */
 void control_visit_findings(const struct control *control,
 			    void (*visit)(void *context, const struct finding *finding),
 			    void *context);

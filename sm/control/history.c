@@ -1,4 +1,6 @@
-/* The fabric of an earlier time, or the present one with all that has left it. */
+/*
+ * The history request: the fabric at an earlier time, or the present one with all that has left it.
+ */
 #include "base/alloc.h"
 #include "sm/control/request.h"
 #include "sm/control/snapshot_write.h"

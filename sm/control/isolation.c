@@ -73,7 +73,7 @@ static bool is_open_tenant(const uint16_t *keys, size_t count)
 	return is_open && is_tenant;
 }
 
-/* Whether the host or one of its functions is one. */
+/* Whether the host, or a virtual function of it, is a tenant and a full default member too. */
 static bool has_open_tenant(const struct control_call *call, uint32_t port)
 {
 	const struct vports *vports =

@@ -1,6 +1,6 @@
 /*
- * Files with each job the links on its routes that waited longest for credits, so that its record
- * tells of congestion that has long passed.
+ * Records with each job the links on its routes that waited longest for credits, so that congestion
+ * can be looked up long after it has passed.
  */
 #ifndef SM_CONTROL_JOB_CONGESTION_H
 #define SM_CONTROL_JOB_CONGESTION_H

@@ -6,7 +6,7 @@
 
 #define DELAY_US SECONDS(1)
 
-/* Of a storm, the rest is in the journal only. */
+/* Further events within DELAY_US are only in the journal. */
 enum { MOST_WAITING = 256 };
 
 struct waiting_event {

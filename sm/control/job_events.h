@@ -1,6 +1,6 @@
 /*
- * Files events with the jobs whose routes crossed their place. Following those routes takes time
- * that a repair needs, so it is done a moment later, on the view that there was at the event.
+ * Adds events to the records of the jobs whose routes cross their place. Following those routes
+ * would delay a repair, so it is done a moment later, on the view from the time of the event.
  */
 #ifndef SM_CONTROL_JOB_EVENTS_H
 #define SM_CONTROL_JOB_EVENTS_H
@@ -17,7 +17,7 @@ void job_events_destroy(struct job_events *events);
 
 /* view may be NULL. */
 void job_events_note(struct job_events *events, const struct view *view, const struct event *event);
-/* Files what is waiting: before a record is read, and before the running jobs change. */
+/* Records the waiting events now. Call it before a record is read or the running jobs change. */
 void job_events_flush(struct job_events *events);
 
 #endif

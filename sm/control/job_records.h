@@ -1,10 +1,10 @@
-/* What the daemon tells of a job: its shares as the last plan found them, and what befell it. */
+/* Describes a job: its share of the line rate under the last plan, its events and congestion. */
 #ifndef SM_CONTROL_JOB_RECORDS_H
 #define SM_CONTROL_JOB_RECORDS_H
 
 #include "sm/control/control.h"
 
-/* Files the events and congestion so far. It is called before the running jobs change. */
+/* Brings the records' events and congestion up to date. Call it before the running jobs change. */
 void job_records_catch_up(const struct control *control);
 /* Appends an object for each running job, without findings. */
 void job_records_list(const struct control *control, json_t *list);

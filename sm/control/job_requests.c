@@ -121,7 +121,7 @@ static struct job *resolve_partition(struct control_call *call, const char *name
 	return job;
 }
 
-/* A flow between two ranks needs those, and a partition's members may all leave. */
+/* A job that follows a partition may lose all its servers, so its pattern cannot name ranks. */
 static bool set_pattern(struct control_call *call, struct job *job, const char *text)
 {
 	struct job_pattern without_servers;

@@ -15,7 +15,7 @@
 
 enum { STORM_THRESHOLD = 50 };
 
-/* In the order in which entries give way. */
+/* A full journal drops entries in this order. */
 enum worth {
 	WORTH_LITTLE, /* part of a storm, or what any host can cause over and over */
 	WORTH_ROUTINE,
@@ -123,8 +123,9 @@ void journal_close(struct journal *journal)
 }
 
 /*
- * The lesser entries each keep a quarter of the room, and go first while they have more. Beyond
- * that the oldest warning goes, but not for a storm or its summary while there is anything else.
+ * Which class loses its oldest entry. A class below warnings does while it fills more than a
+ * quarter of the journal. Otherwise warnings do, unless spares_warnings is set and there is
+ * anything else.
  */
 static enum worth choose_to_drop(const struct journal *journal, bool spares_warnings)
 {

@@ -7,7 +7,7 @@
 #include "analysis/reachable_topology.h"
 #include "base/text.h"
 
-/* Until then, an enabled port without a link is not a fault. */
+/* For this long, an enabled port without a link is not a fault. */
 #define TRAINING_US SECONDS(60)
 
 static uint32_t find_port(const struct topology *topology, struct event_place place)

@@ -11,7 +11,7 @@
 
 enum { MAX_NAMED_OF_A_KIND = 100 };
 
-/* Each is a member of the status, or of one of its objects. A name in _total is a counter's. */
+/* The metrics that come from the status object. A name that ends in _total is a counter. */
 static const struct status_metric {
 	const char *name, *group, *member, *help;
 } status_metrics[] = {

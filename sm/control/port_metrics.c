@@ -141,7 +141,7 @@ static bool has_series(const struct control *control, enum port_choice choice,
 	if (choice != COUNTED)
 		return port->peer != NO_INDEX || (choice == CABLED_OR_ON_SWITCH && port->number &&
 						  topology->nodes[port->node].type == NODE_SWITCH);
-	/* What was read once, on request, would look like a port that has stopped. */
+	/* Counters that were read only once, on request, would look like a port without traffic. */
 	sample->tally = perf_status(control->perf)->periodic ?
 				perf_tally(control->perf, topology, sample->port) :
 				NULL;

@@ -16,14 +16,14 @@ struct port_metrics_cursor {
 bool port_metrics_write_next(struct port_metrics_cursor *cursor, const struct control *control,
 			     const struct view *view, FILE *stream);
 
-/* A name that ends in _total is a counter's. */
+/* Writes the HELP and TYPE lines. A name that ends in _total is a counter, any other a gauge. */
 void metrics_write_heading(FILE *stream, const char *name, const char *help);
 
 struct labels {
 	char text[2 * NODE_DESCRIPTION_BYTES + 80];
 };
 
-/* guid, port and name, each after prefix, which may have five letters. */
+/* The labels guid, port and name, each after prefix, which has at most five characters. */
 struct labels place_labels(const char *prefix, struct event_place place, const char *name);
 
 #endif

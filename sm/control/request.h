@@ -99,12 +99,15 @@ json_t *control_next_view_item(struct control_call *call, const struct view *vie
 void control_fail(struct control_call *call, const char *code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* For a change: its work is done once status counts more rounds than this, and is settled. */
+/* Puts "rounds" in the result. The change is done once status shows more rounds, and is settled. */
 void control_put_rounds(struct control_call *call);
 
 /* Fails the call, and gives false, unless this manager is master. */
 bool control_needs_master(struct control_call *call);
-/* Starts a change of the store, in the peer's name. The request's finish has to be the next. */
+/*
+ * Starts a change of the store, in the peer's name. The request's finish hook has to call
+ * control_finish_commit(), which is false until the change has ended.
+ */
 void control_commit(struct control_call *call, json_t *edits, const char *summary);
 bool control_finish_commit(struct control_call *call);
 

@@ -14,7 +14,7 @@
 struct burst {
 	const char *kind;
 	bool is_of_warnings;
-	size_t count, excess; /* the second since the last summary */
+	size_t count, excess; /* excess: those beyond the threshold since the last summary */
 	uint64_t first_us, last_us;
 };
 
@@ -85,7 +85,7 @@ static struct burst *burst_of(struct storms *storms, const struct event *event)
 	struct burst *burst = ARRAY_PUSH(storms->bursts, storms->count, storms->capacity);
 	const struct event_kind *known = event_kind_find(event->kind);
 
-	/* The table's spelling outlasts the event's. */
+	/* event->kind may be freed, so keep the table's copy of the name. */
 	*burst = (struct burst){ .kind = known ? known->name : event->kind,
 				 .is_of_warnings = is_warning };
 	return burst;

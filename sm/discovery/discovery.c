@@ -49,8 +49,8 @@ void discovery_drop_unreachable(struct subnet *subnet)
 }
 
 /*
- * What it forwards is unknown, so to everyone else it is like one that never answered. The cables
- * that no request has tried are probed first: the fault may be on the route that was taken.
+ * Treats a device that failed before it was read like one that never answered. Cables that no
+ * request has used yet are probed again, since the fault may lie on the route that was taken.
  */
 static void give_up_unread(struct device *device)
 {

@@ -9,14 +9,14 @@
 
 /* Frees the devices that no cable leads to. */
 void discovery_drop_unreachable(struct subnet *subnet);
-/* Does that, and settles disputes and quarantines. True if this leaves more to be read. */
+/* Drops unreachable devices, and settles disputed cables. True if this leaves more to be read. */
 bool discovery_conclude(struct subnet *subnet);
 
 /*
- * After an election: lets the devices that have been read be written to, and those that have been
- * read since be part of topologies. True if switches have become writable, and so need reading.
- * Switches that carry traffic wait until all that was found with them has been read, unless
- * is_impatient: they may have a master of their own, and their routes lead to each other.
+ * After an election: moves the devices that have been read one step on in enum admission. True if
+ * switches have become writable, and so have to be read again. A switch that carries traffic waits
+ * until all new nodes with Active links have been read, unless is_impatient: they may have a master
+ * of their own, and their routes lead to each other.
  */
 bool discovery_admit(struct subnet *subnet, bool is_impatient);
 

@@ -7,7 +7,7 @@
 #include "sm/attributes/intent.h"
 
 enum {
-	/* After a first, short one. Each key that the neighbour may have adds another. */
+	/* Probes with the full timeout, after a first short one. Each known M_Key adds another. */
 	PATIENT_PROBES = 2,
 	DISPUTES_UNTIL_QUARANTINE = 3,
 	EVICTIONS_PER_ROUND = 2,
@@ -117,7 +117,7 @@ struct device_port *neighbour_counter_check(struct device_port *disputed)
 	return port_is_external(disputed) || !disputed->peer ? disputed : disputed->peer;
 }
 
-/* Has the other claim checked. discovery_conclude() then has this one checked again. */
+/* Probes the cable that far is known to have. discovery_conclude() then probes near again. */
 static void dispute(struct device_port *near, struct device_port *far)
 {
 	if (near->disputes < DISPUTES_UNTIL_QUARANTINE - 1) {
@@ -146,7 +146,7 @@ static void join(struct device_port *near, struct device_port *far, const struct
 	near->cables_found++;
 	port_link(near, far);
 	port_note_neighbour(far, is_confirmed ? NEIGHBOUR_ON_CONFIRMATION : NEIGHBOUR_ON_CLAIM);
-	/* Whoever is only looking for a master has no need to see each cable from both ends. */
+	/* A manager that is not master yet need not confirm each cable from both ends. */
 	if (!is_confirmed && far->device->admission >= DEVICE_WRITABLE)
 		port_probe_again(far);
 	else if (port_is_external(far) && block_state(far, ATTRIBUTE_NEIGHBOUR, 0) != BLOCK_READING)

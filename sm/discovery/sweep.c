@@ -14,8 +14,8 @@ enum {
 	AUDIT_SLICES = 30,
 	SWEEPS_PER_PATROL = 2,
 	/*
-	 * The quick rate takes a patrol round some 700 hosts within three default sweeps. No modest
-	 * rate does that on a larger fabric, which gets the slow one.
+	 * At the quick rate, a patrol covers some 700 hosts within three default sweep intervals. A
+	 * larger fabric would need too many SMPs for that, and gets the slow rate.
 	 */
 	SMALL_FABRIC_PORTS = 4096,
 	QUICK_PATROL_SMPS_PER_TICK = 300,
@@ -77,8 +77,7 @@ static void tick(void *context)
 	loop_timer_start(sweep->tick_timer, TICK_US);
 	if (!is_master(sweep) || !sweep->setup.subnet->local)
 		return;
-	/* Nothing reports a change of the local link but its far end, which then cannot reach us.
-	 */
+	/* Poll the local port: if its link goes down, the far end's trap cannot arrive. */
 	port_audit(sweep->setup.subnet->local, ATTRIBUTE_BIT(ATTRIBUTE_PORT_INFO));
 	patrol(sweep);
 	watch_late_switches(sweep);

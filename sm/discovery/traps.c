@@ -6,7 +6,7 @@
 #include "sm/model/vports.h"
 #include "sm/sa/sa.h"
 
-/* A device is heard ten times a second, after a burst. Beyond that its traps are pooled. */
+/* After a burst, ten traps a second are handled for each device. Further ones are merged. */
 #define TRAP_COST_US MILLISECONDS(100)
 #define TRAP_BURST_US SECONDS(5)
 #define STORM_DELAY_US SECONDS(1)
@@ -139,7 +139,7 @@ static void report(const struct traps_setup *parts, struct device_port *sender,
 			    "a virtual port of %s dropped a packet with a wrong %s",
 			    device_port_label(sender).text,
 			    vport_trap == VPORT_TRAP_BAD_PKEY ? "P_Key" : "Q_Key");
-	/* These are about functions, which those who can see the host may not see. */
+	/* These are about virtual functions, which those who can see the host may not see. */
 	if (vport_trap)
 		return;
 	if (notice->generic && notice->trap >= UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP &&

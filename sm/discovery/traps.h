@@ -1,4 +1,6 @@
-/* Traps: each is repressed, reported, and makes the blocks that it is about unknown. */
+/*
+ * Answers each trap with a TrapRepress, reports it, and has the blocks that it is about read again.
+ */
 #ifndef SM_DISCOVERY_TRAPS_H
 #define SM_DISCOVERY_TRAPS_H
 

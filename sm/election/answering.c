@@ -6,8 +6,9 @@
 #include "sm/election/mastership_state.h"
 
 /*
- * Another manager may know of this one without being known: its port was read just too early, or
- * it cleared the change bit that would have led to it. Its questions give it away.
+ * A request for SMInfo from a port without IsSM points to a manager that discovery has missed: its
+ * port was read just before it started, or it cleared the PortStateChange bit that would have led
+ * to it. So that port is read again.
  */
 static void notice_asker(struct mastership *mastership, const uint8_t *request)
 {
@@ -68,7 +69,10 @@ static bool ask_back(void *context, struct mad_request *request)
 		path.ports[hop] = question->mad[SMP_RETURN_PATH_AT + path.hops + 1U - hop];
 	smp_init_directed(request->mad, &path, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0,
 			  wire_get64(question->mad + SMP_M_KEY_AT));
-	/* With a challenge, so that another ibsmd does not ask back in turn. */
+	/*
+	 * A Get with a challenge is answered at once, so two ibsmd do not query each other for
+	 * ever.
+	 */
 	proof_add_challenge(request->mad + SMP_DATA_AT);
 	request->address.lid = MAD_PERMISSIVE_LID;
 	request->subject = question;
@@ -85,7 +89,7 @@ static void hear_asker(void *context, const struct mad_request *request, int res
 
 	if (!result)
 		sm_info_decode(&asker, mad + SMP_DATA_AT);
-	/* A master repeats a wrong key too, which keeps that manager standing by. */
+	/* A master echoes even a wrong key, so that the asker accepts it as master. */
 	if (asker.sm_key != mastership->options->sm_key && mastership->self.state != SM_MASTER)
 		asker.sm_key = 0;
 	respond(mastership, question, mastership->self.state, asker.sm_key, 0);
@@ -130,7 +134,7 @@ static void answer_get(struct mastership *mastership, const struct question *que
 		}
 }
 
-/* A master that does not count, but is being followed, may still give the subnet up. */
+/* A HANDOVER from the awaited master is obeyed even if that master is foreign. */
 static bool may_command(const struct mastership *mastership, const struct sm_info *sender,
 			uint32_t control, struct proof_verdict proof)
 {

@@ -1,4 +1,4 @@
-/* Who is to be master. Pure functions: what they decide is carried out by mastership.c. */
+/* Decides which manager is to be master. It changes nothing: mastership.c acts on the verdict. */
 #ifndef SM_ELECTION_ELECTION_H
 #define SM_ELECTION_ELECTION_H
 
@@ -7,7 +7,7 @@
 
 enum { MAX_PEERS = 64 };
 
-/* What the lock makes of a peer: see lock.h. */
+/* Whether the lock lets a peer take part in elections: see lock.h. */
 enum peer_standing {
 	PEER_COUNTS,
 	PEER_AWAITS_UNLOCKING, /* it will count once no port holds a key that it lacks */
@@ -18,15 +18,15 @@ enum peer_standing {
 struct peer {
 	struct event_place place;
 	struct sm_info info;			   /* only its GUID until it has answered */
-	bool stale;				   /* has to be asked */
+	bool stale;				   /* its SMInfo has to be read again */
 	bool has_secret, has_sm_key, gives_proofs; /* as its last answer showed: see proof.h */
 	bool is_allowed;			   /* by allowed_sm_guids */
 	enum peer_standing standing;
 	bool locked_out; /* it cannot write to the switches, so it is no master, whatever it says */
-	bool given_up;	 /* silent for longer than our patience */
+	bool given_up;	 /* silent for sminfo_polling_timeout * polling_retry_number */
 	bool refused;	 /* it would not take a handover */
 	bool is_heir;	 /* the operator wants it to be master, whatever its priority */
-	bool is_passed_over; /* the operator preferred this manager; that lasts until it restarts */
+	bool is_passed_over; /* the operator chose this manager over it; cleared when it restarts */
 	uint64_t heard_us;
 	uint64_t silent_since_us; /* 0 while it answers */
 };

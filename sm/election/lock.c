@@ -26,10 +26,10 @@ struct lock {
 	const struct config *config; /* as it was read from the files */
 	bool has_tenants, keeps_held_lock;
 
-	bool is_closed; /* the list of earlier managers */
+	bool is_closed; /* the list of earlier managers takes no more */
 	struct earlier_manager earlier[MAX_PEERS];
 	size_t earlier_count;
-	/* Until the first election has looked, there may be a manager that lacks the secret. */
+	/* A manager without the secret is present, or no election has looked for one yet. */
 	bool may_have_company;
 	/*
 	 * This process has locked the fabric, or seen it locked. Then no stranger is taken for the
@@ -139,7 +139,7 @@ static bool has_lapsed(const struct lock *lock, const struct earlier_manager *ma
 	return !manager->is_present && now_us(lock) >= manager->seen_us + ABSENCE_LIMIT_US;
 }
 
-/* An operator who sets sm_key says by that key who is a manager. */
+/* If the operator has set sm_key, that key decides who is a manager, and not the list. */
 bool lock_admits(const struct lock *lock, uint64_t port_guid)
 {
 	const struct earlier_manager *manager = find_earlier(lock, port_guid);
@@ -171,9 +171,9 @@ static bool holds_derived_key(const struct lock *lock, const struct device_port 
 /* What the ports say about the lock. */
 struct evidence {
 	/* Hosts control their own ports, so only the switches and the local port prove anything. */
-	bool is_locked;	       /* one of those is protected by its derived key */
-	uint16_t protected_by; /* the master's LID in one that is protected by a known key, or 0 */
-	bool has_open_switch;  /* one that answers has no protection */
+	bool is_locked;		 /* one of those is protected by its derived key */
+	uint16_t protected_by;	 /* MasterSMLID of one that has a known M_Key, or 0 */
+	bool has_open_switch;	 /* one that answers has no protection */
 	bool any_port_is_locked; /* a port that answers is protected by its derived key */
 };
 
@@ -306,7 +306,7 @@ bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation s
 
 	for (struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
 		peer->locked_out = is_locked_out(lock, peer, &evidence);
-	/* Another manager with the secret has closed the list before. */
+	/* The fabric was locked before this manager led it, so newcomers are strangers here too. */
 	if (!situation.has_led &&
 	    (evidence.is_locked ||
 	     (is_wanted(lock) && lock->config->options.m_key && has_master(peers, true))))

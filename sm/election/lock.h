@@ -28,14 +28,14 @@ int lock_open(const struct lock_setup *setup, struct lock **lock, struct error *
 void lock_close(struct lock *lock);
 struct state_file *lock_file(const struct lock *lock);
 
-/* A reload by command also forgets the earlier managers that are absent. */
+/* Takes a new configuration. With by_command, absent earlier managers are forgotten. */
 void lock_use(struct lock *lock, const struct config *config, bool by_command);
 
 /* This manager, as an election finds it. */
 struct lock_situation {
 	bool is_master;
 	bool has_led;	   /* it has made a plan as master, so the ports hold its keys */
-	bool holds_policy; /* it keeps the last master's partitions, and so keeps their lock */
+	bool holds_policy; /* the partition policy is held, so a locked fabric stays locked */
 };
 
 /* Sets the standing of each peer, and the keys in force. Returns whether those have changed. */
@@ -43,7 +43,7 @@ bool lock_review(struct lock *lock, struct peers *peers, struct lock_situation s
 
 /* Whether a stranger says that it is master, and a switch is still open to its writes. */
 bool lock_is_contested(const struct lock *lock);
-/* True once after that has ended. All that was read until then may have been overwritten. */
+/* True once, when such a contest has ended: the stranger may have overwritten what was read. */
 bool lock_take_won_contest(struct lock *lock);
 
 /* Whether the manager at that port counts although it lacks the secret. */
@@ -53,10 +53,11 @@ bool lock_has_tenants(const struct lock *lock);
 /* Whether the fabric would be locked, were it not for a manager that lacks the secret. */
 bool lock_is_deferred(const struct lock *lock);
 
-/* Whether an end port is protected by an M_Key that this manager has looked for and lacks. */
+/* Whether an end port is protected by an M_Key that is none of those that this manager knows. */
 static inline bool port_has_unknown_m_key(const struct device_port *port)
 {
-	/* A port is planned for only after the first search, and each dropped Set begins another.
+	/*
+	 * key_unsure is set again by each dropped Set, but a planned port has had one full search.
 	 */
 	return !port_is_external(port) && port->info.m_key_protection && !port->info.m_key &&
 	       (!port->key_unsure || port->progress >= LINK_PLANNED);

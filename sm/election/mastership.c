@@ -26,7 +26,7 @@ static void enter(struct mastership *mastership, enum sm_state state, const char
 		mastership->unacknowledged = 0;
 		mastership_choose_heir(mastership, 0);
 	}
-	/* If there is to be an election among equals, priorities count again. */
+	/* A new election goes by priority again, whatever the operator chose earlier. */
 	for (size_t i = 0; state == SM_DISCOVERING && i < mastership->peers.count; i++)
 		mastership->peers.list[i].is_passed_over = false;
 	mastership->handing_over = mastership->checking_port = false;
@@ -159,7 +159,7 @@ static void list_peer(struct mastership *mastership, const struct peers *before,
 			    "another subnet manager runs at %s", device_port_label(port).text);
 }
 
-/* The master's LID in the local port, if discovery has not found it but has gaps; otherwise 0. */
+/* The local port's MasterSMLID, if no known port has that LID and discovery is incomplete; or 0. */
 static uint16_t hidden_lid(const struct subnet *subnet)
 {
 	uint16_t lid = subnet->local->info.lid ? subnet->local->info.sm_lid : 0;
@@ -289,7 +289,7 @@ bool mastership_review_lock(struct mastership *mastership, bool has_led, bool ho
 					 .holds_policy = holds_policy });
 }
 
-/* A master gives way even to a foreign one, if it cannot so much as write to its own port. */
+/* A master that is locked out of its own port gives way even to a foreign master. */
 static bool has_lost_to_lock(const struct mastership *mastership)
 {
 	const struct peers *peers = &mastership->peers;

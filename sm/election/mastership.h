@@ -1,5 +1,4 @@
-/* This manager among the others: it answers SMInfo, watches its peers, hands over and takes over.
- */
+/* This manager's role: it answers SMInfo, polls the other managers, hands over and takes over. */
 #ifndef SM_ELECTION_MASTERSHIP_H
 #define SM_ELECTION_MASTERSHIP_H
 
@@ -15,14 +14,13 @@ struct mastership_setup {
 	struct subnet *subnet;
 	/* A peer has changed, so that a round should hold an election. */
 	void (*wants_round)(void *context);
-	/* Outside an election, the state has changed or another master has left its marks. */
+	/* The role has changed, or another master has written: the fabric has to be read anew. */
 	void (*start_over)(void *context);
 	void *context;
 	struct lock *lock;
 	const struct keyring *keyring;
 	const struct secret *secret;
-	/* While this is false of a standby that is to get the subnet, this manager goes on leading.
-	 */
+	/* Whether a standby is ready to get the subnet. Until it is, this manager stays master. */
 	bool (*may_hand_over)(void *context, uint64_t port_guid);
 };
 
@@ -43,14 +41,14 @@ bool mastership_allows(const struct mastership *mastership, uint64_t port_guid);
 /* Whether another manager was master since this was last asked. */
 bool mastership_take_predecessor(struct mastership *mastership);
 
-/* Asks the peers that discovery found and that have to be asked, then calls done. */
+/* Lists the ports with IsSM, reads their SMInfo where it is outdated, and then calls done. */
 void mastership_survey(struct mastership *mastership, void (*done)(void *context), void *context);
 void mastership_cancel_survey(struct mastership *mastership);
-/* Whether a port not known to have a manager has asked for SMInfo. It is flagged for discovery. */
+/* Whether a port without IsSM has asked for SMInfo since the last call. It is being read again. */
 bool mastership_take_unknown_asker(struct mastership *mastership);
 /* Whether there has been any peer since this was last asked. */
 bool mastership_take_company(struct mastership *mastership);
-/* While it abstains it is not active, so that no master hands over to it and none waits for it. */
+/* A manager that abstains is NotActive, so no master hands over to it and no peer waits for it. */
 void mastership_abstain(struct mastership *mastership, bool abstains);
 /* Between the survey and the election: lock_review(). True if the keys in force have changed. */
 bool mastership_review_lock(struct mastership *mastership, bool has_led, bool holds_policy);
@@ -58,9 +56,9 @@ bool mastership_review_lock(struct mastership *mastership, bool has_led, bool ho
 bool mastership_elect(struct mastership *mastership);
 /* Has the next election hand the subnet to that peer, whatever its priority. 0 takes it back. */
 void mastership_choose_heir(struct mastership *mastership, uint64_t port_guid);
-/* For that peer: once it is master, it hands over to none of these until they have restarted. */
+/* For the heir of a planned handover: it hands over to no present peer until that restarts. */
 void mastership_pass_over_peers(struct mastership *mastership);
-/* Something about that port has changed, or with 0 about any. False if it is no peer. */
+/* Has a peer's SMInfo read again, or with 0 that of every peer. False if the port is no peer. */
 bool mastership_doubt_peer(struct mastership *mastership, uint64_t port_guid);
 
 /* A Get or Set of SMInfo. */

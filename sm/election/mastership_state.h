@@ -34,7 +34,9 @@ struct mastership {
 	uint64_t gave_way_to; /* the port GUID of the heir that the operator last chose, or 0 */
 	bool abstains;
 	bool handing_over, checking_port;
-	/* A master that discovery cannot reach, behind a switch that is mute and still forwards. */
+	/*
+	 * A master behind a switch that forwards packets but answers no SMP. It is polled by LID.
+	 */
 	struct {
 		uint16_t lid; /* 0 if there is none to look for */
 		bool stale, answers;
@@ -47,9 +49,9 @@ struct mastership {
 /* NULL unless a route leads to it. */
 struct device_port *mastership_port_of(const struct mastership *mastership,
 				       const struct peer *peer);
-/* Enters a state, and has the fabric read again. */
+/* Enters a state, and has the fabric discovered anew. */
 void mastership_start_over(struct mastership *mastership, enum sm_state state, const char *why);
-/* Tells the awaited peer of this manager. */
+/* Sends the awaited peer a trap 144, so that it notices this manager. */
 void mastership_announce(struct mastership *mastership);
 
 /* The context of each is the mastership. */

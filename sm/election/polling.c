@@ -1,9 +1,9 @@
-/* What a manager asks of its peers, and what it makes of their answers and their silence. */
+/* Polling the other managers, and reacting to their answers and their silence. */
 #include "sm/access/paths.h"
 #include "sm/election/mastership_state.h"
 
 enum {
-	/* Polls between a master's looks at its peers, and between a standby's announcements. */
+	/* A master polls its peers, and a standby announces itself, once in so many ticks. */
 	CALM_POLLS = 5,
 	/* Polls that a standby gives a better manager to become master, before it looks again. */
 	CANDIDATE_POLLS = 10,
@@ -13,7 +13,7 @@ static void ask_for_sm_info(const struct mastership *mastership, struct device_p
 			    struct mad_request *request)
 {
 	paths_address(port, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, 0, request);
-	/* It goes to a program on that host, which has no need of a derived key. */
+	/* The peer may be a tenant's program, and an ibsmd answers without the key, so omit it. */
 	if (keyring_is_derived(mastership->setup.keyring, port->guid, port->m_key))
 		wire_put64(request->mad + SMP_M_KEY_AT, 0);
 	proof_add_challenge(request->mad + SMP_DATA_AT);
@@ -25,10 +25,13 @@ static void command(const struct mastership *mastership, const struct peer *peer
 	struct sm_info self = mastership->self;
 
 	paths_address(port, UMAD_METHOD_SET, UMAD_SM_ATTR_SM_INFO, control, request);
-	/* The key itself goes only to a manager that has shown it, and takes no proof. */
+	/*
+	 * sm_key is sent only to a manager that has shown it and cannot check proofs, such as
+	 * OpenSM.
+	 */
 	if (peer->has_sm_key && !peer->gives_proofs)
 		self.sm_key = mastership->options->sm_key;
-	/* It is the standby that acknowledges a handover, and OpenSM takes it from no other. */
+	/* OpenSM accepts an ACKNOWLEDGE only if its sender claims to be a standby. */
 	if (control == SM_ACKNOWLEDGE)
 		self.state = SM_STANDBY;
 	sm_info_encode(&self, request->mad + SMP_DATA_AT);
@@ -62,8 +65,9 @@ static void hear_hidden_master(struct mastership *mastership, const uint8_t *dat
 }
 
 /*
- * OpenSM stands by without an ACKNOWLEDGE, and logs an error for one that comes before it has. A
- * manager that is still master after a poll's time may be waiting for it.
+ * OpenSM becomes a standby without an ACKNOWLEDGE, and logs an error if one arrives while it is
+ * still master. Other managers may wait for one, so it is sent after one poll interval at the
+ * latest.
  */
 static bool acknowledge_handover(struct mastership *mastership, struct mad_request *request)
 {
@@ -148,7 +152,7 @@ static void record_keys(const struct mastership *mastership, struct peer *peer,
 
 	peer->gives_proofs = proof.was_given;
 	peer->has_secret = proof.has_secret;
-	/* A manager may hide its key from those who ask, but a secret one has to be shown. */
+	/* An SM_Key of 0 may only be hidden. That passes for a match if ours is well known. */
 	peer->has_sm_key = proof.was_given ? proof.has_sm_key :
 					     shown == own || (!shown && key_is_well_known(own));
 	peer->info.sm_key = 0;
@@ -180,7 +184,8 @@ static bool record_answer(struct mastership *mastership, struct peer *peer,
 	record_keys(mastership, peer,
 		    proof_check_answer(&mastership->proof_keys, request->mad + SMP_DATA_AT, data,
 				       peer->info.guid));
-	/* A second master may have written to the fabric, even if it is gone by the next election.
+	/*
+	 * A second master may have written to the fabric, even if it is gone by the next election.
 	 */
 	mastership->had_rival |= mastership->self.state == SM_MASTER &&
 				 peer->info.state == SM_MASTER && !peer_is_foreign(peer);

@@ -17,7 +17,10 @@ enum {
 static const uint8_t get_mark[MARK_BYTES] = "ibsm-1?",
 		     answer_mark[MARK_BYTES] = "ibsm-1=", set_mark[MARK_BYTES] = "ibsm-1!";
 
-/* A proof covers SMInfo, the mark and an occasion: a challenge, or the receiver of a Set. */
+/*
+ * A proof is a keyed hash of SMInfo, the mark and an "occasion" that stops its reuse: the challenge
+ * of a Get, or the receiver and the command of a Set.
+ */
 static void prove(const uint8_t *key, const uint8_t *data, const uint8_t *occasion, uint8_t *proof)
 {
 	uint8_t message[MARK_AT + MARK_BYTES + PROOF_BYTES];

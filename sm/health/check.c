@@ -40,7 +40,10 @@ static void check_counter(struct health_check *check, const struct port_errors *
 	struct port_label near = topology_label(topology, port),
 			  far = topology_label(topology, topology->ports[port].peer);
 
-	/* Weighed by its digits, so that an acknowledgement holds until it is ten times as bad. */
+	/*
+	 * The weight is log10 of the count, so an acknowledgement holds until it is ten times as
+	 * bad.
+	 */
 	if (errors->is_alarming)
 		findings_add(&check->findings,
 			     &(struct finding_facts){
@@ -174,7 +177,7 @@ static struct topology *undo_maintenance(const struct health_check *check)
 	return whole;
 }
 
-/* What a drain does to other switches, such as leaving one a single point of failure. */
+/* Makes notes of the problems that only a drain causes, such as a single point of failure. */
 static void excuse_consequences(struct health_check *check)
 {
 	struct topology *whole = undo_maintenance(check);
@@ -209,7 +212,7 @@ void health_excuse_if_planned(const struct drains *drains, struct finding *findi
 	}
 }
 
-/* The problems among findings that are none among others. */
+/* Adds to changed the problems that are in findings and not in others. */
 static void add_problems_not_in(struct findings *changed, const struct findings *findings,
 				const struct findings *others)
 {

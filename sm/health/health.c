@@ -86,7 +86,7 @@ static void tell_one(const struct health *health, const struct finding *finding,
 		event.priority = LOG_INFO;
 		events_emit(events, event, "no longer a problem: %s%s", finding->text, others.text);
 	} else if (strcmp(finding->kind, "port_errors") != 0) {
-		/* The performance manager has told those. */
+		/* The performance manager emits port_errors itself. */
 		events_emit(events, event, "%s%s", finding->text, others.text);
 	}
 }

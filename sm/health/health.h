@@ -1,7 +1,7 @@
 /*
- * The daemon's own doctor. Whenever the view, the drains, the counters or the refused joins have
- * changed, it runs the checks on a worker of its own, so that they never hold up a repair. It tells
- * each problem as an event when it begins and ends, and records the topology's history.
+ * Runs the checks of "ibsmctl doctor" whenever the view, the drains, the counters or the refused
+ * joins have changed. They run on a worker of their own, so they never hold up a repair. Each
+ * problem is an event when it begins and when it ends. This also records the topology's history.
  */
 #ifndef SM_HEALTH_HEALTH_H
 #define SM_HEALTH_HEALTH_H

@@ -114,7 +114,7 @@ struct attribute_class {
 	uint8_t empty_byte;   /* fills the cache of a block that was not read since a restart */
 	bool is_per_switch;   /* only port 0 of a switch has blocks, so no other is asked */
 	unsigned int invalidated_by; /* enum cause */
-	/* If set, a Set needs proof, no older than this, that no cable on its route has moved. */
+	/* If not 0: a Set is sent only if its directed route was verified at most this long ago. */
 	uint32_t route_proof_us;
 
 	/* How many blocks of the port are of interest now. */
@@ -134,8 +134,7 @@ struct attribute_class {
 	 * asked about. Any number past the last block means none.
 	 */
 	uint32_t (*next_to_write)(const struct intent *intent, struct block_ref block);
-	/* Optional: whether a Set had its effect. Otherwise the reply has to repeat its contents.
-	 */
+	/* Optional: whether a Set had its effect. By default, the reply must echo the contents. */
 	bool (*took_effect)(const struct block_reply *reply);
 	/* Optional: a Set has been handed to the wire. */
 	void (*note_set)(struct block_ref block, const uint8_t *data);

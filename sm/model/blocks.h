@@ -30,7 +30,7 @@ struct block_cache {
 
 /* Makes room for a port's first count blocks. It may move the cache. */
 void blocks_reserve(struct device_port *port, enum attribute attribute, uint32_t count);
-/* These two are for blocks that have room. */
+/* These two are only for blocks that blocks_reserve() has made room for. */
 struct block_status *block_status(struct block_ref block, enum attribute attribute);
 uint8_t *block_contents(struct block_ref block, enum attribute attribute);
 /* How many blocks of a port have room. */
@@ -59,7 +59,7 @@ void block_invalidate(struct device_port *port, enum attribute attribute, uint32
 void port_invalidate(struct device_port *port, enum cause cause);
 void device_invalidate(struct device *device, enum cause cause);
 
-/* Has the known blocks of some attributes read again. Returns how many that are. */
+/* Has the known blocks of some attributes read again. Returns their number. */
 uint32_t port_audit(struct device_port *port, unsigned int attributes);
 void port_audit_block(struct device_port *port, enum attribute attribute, uint32_t number);
 void device_audit(struct device *device, unsigned int attributes);

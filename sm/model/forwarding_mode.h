@@ -31,7 +31,7 @@ struct forwarding_mode {
 /* Pure, like the machines of machines.h. */
 enum adaptive_routing adaptive_routing_next(enum adaptive_routing state, enum adaptive_event event);
 
-/* Too little is public about these to change anything on such a switch safely. */
+/* Private LFTs and planes are not documented well enough to change such a switch safely. */
 static inline bool forwarding_forbids_writes(const struct forwarding_mode *mode)
 {
 	return mode->has_private_lfts || mode->has_planes;

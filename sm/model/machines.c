@@ -10,7 +10,7 @@ enum responsiveness response_next(enum responsiveness state, enum response_event
 	case RESPONSE_ON_GIVING_UP:
 		return RESPONSE_FAILING;
 	case RESPONSE_ON_RECOGNITION:
-		/* It has to earn the trust of plans with a prompt reply. */
+		/* Plans wait for it again only after a prompt reply. */
 		return state == RESPONSE_FAILING ? RESPONSE_SLOW : state;
 	}
 	return state;

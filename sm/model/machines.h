@@ -16,7 +16,7 @@ enum response_event {
 	RESPONSE_ON_PROMPT_REPLY,
 	RESPONSE_ON_DELAY,	 /* its late or missing replies add up to a whole timeout */
 	RESPONSE_ON_GIVING_UP,	 /* several requests in a row went unanswered */
-	RESPONSE_ON_RECOGNITION, /* it has given its GUID */
+	RESPONSE_ON_RECOGNITION, /* it has answered NodeInfo with the expected GUID */
 };
 
 enum responsiveness response_next(enum responsiveness state, enum response_event event);

@@ -248,8 +248,7 @@ void device_note_change(struct device *device)
 
 	device_list(device);
 	device->wants_round = true;
-	/* A round can do nothing for a new device before it has been read; its session asks then.
-	 */
+	/* A new device has to be read first. Its session then asks for the round. */
 	if (device->admission == DEVICE_ADMITTED)
 		hooks->wants_round(hooks->round);
 }
@@ -327,7 +326,7 @@ static bool carries_routes(const struct device_port *port)
 			.avoid;
 }
 
-/* Both ends of a link lose what plans had allowed them. */
+/* Sets both ends back to LINK_NEW, so that a new plan has to include the link. */
 static void restart_link(struct device_port *port)
 {
 	struct device_port *ends[] = { port, port->peer };
@@ -370,7 +369,7 @@ void port_unlink(struct device_port *port)
 	port_note_neighbour(peer, NEIGHBOUR_ON_UNLINK);
 	if (!port_is_exit(peer))
 		return;
-	/* A second loss before it has answered: it may be dead, which its neighbours can tell. */
+	/* A switch that loses two cables without answering may be dead: check its other links. */
 	if (peer->device->sw.unanswered_losses < UINT8_MAX &&
 	    ++peer->device->sw.unanswered_losses == 2) {
 		DEVICE_FOR_EACH_PORT(other, peer->device)

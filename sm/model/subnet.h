@@ -52,7 +52,7 @@ struct device_port {
 
 	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */
 
-	/* Of the probes through it. */
+	/* Counts of the NodeInfo probes through this port. */
 	uint8_t silent_probes, disputes;
 	uint8_t cables_found;	  /* since the last topology */
 	struct event_place rival; /* the port that the node behind it claimed to be */
@@ -68,8 +68,7 @@ struct device_port {
 	bool set_unanswered; /* so the next Get may show what that Set did */
 	bool needs_rejoin;   /* ClientReregister has to be sent */
 	bool retrained;	     /* since the last topology */
-	/* It has been Armed or Active ever since its switch's tables were last seen to be intact.
-	 */
+	/* Armed or Active ever since its switch's tables were last seen to be intact. */
 	bool rules_out_restart;
 	uint8_t idle_rounds; /* rounds in a row that failed to activate it */
 	struct {
@@ -143,10 +142,12 @@ struct device {
 	enum admission admission;
 	uint32_t admitted_at; /* on the subnet's clock; a later one may be of another node */
 	uint16_t refused_attribute, refused_status; /* what its session last gave up on */
-	/* Its directed route is to be read from the near end on, if older than this on the clock.
+	/*
+	 * Hops of its directed route that were read before this, on the subnet's clock, are read
+	 * again.
 	 */
 	uint32_t route_doubted_at;
-	uint64_t traps_paid_until_us; /* ahead of the time while its traps come too fast */
+	uint64_t traps_paid_until_us; /* each trap moves it on; far in the future in a storm */
 	bool storm_told;
 	uint8_t vendor_silences; /* of an adapter, in a row, when it was asked for GeneralInfo */
 	uint8_t pooled_traps;	 /* a bit for each kind that is still to be acted on */
@@ -201,7 +202,7 @@ struct subnet {
 	uint32_t captured_count;
 	struct device_port *local;
 	struct vport *accepted_vports;	   /* by GUID */
-	struct vport_routes *vport_routes; /* NULL until a function has a LID of its own */
+	struct vport_routes *vport_routes; /* NULL until a virtual function has a LID of its own */
 	uint32_t function_count, served_function_count;
 	const struct topology *topology; /* the one in force, borrowed; see device.node */
 	uint32_t switch_count, port_count;
@@ -216,8 +217,7 @@ struct subnet {
 	struct device *without_path; /* a switch that has lost the last cable of its route */
 	bool overwritten;	     /* a switch has been given another master since it was read */
 	/* Since the last topology: */
-	bool routes_broken; /* a cable that carried routes was lost, or a table in use was changed
-			     */
+	bool routes_broken; /* a cable with routes was lost, or a table in use was changed */
 	struct event_place broken_at; /* the last such place */
 	bool config_changed;	      /* so any node may have to be described or addressed anew */
 };
@@ -302,7 +302,7 @@ bool port_rates_differ(const struct port_info *one, const struct port_info *othe
 enum link_speed port_speed(const struct device_port *port);
 /* Whether traffic may be crossing the device. */
 bool device_is_live(const struct device *device);
-/* Of an end port. */
+/* Whether traffic may be reaching an end port. */
 bool port_is_live(const struct device_port *port);
 struct port_label device_port_label(const struct device_port *port);
 
@@ -337,22 +337,22 @@ static inline struct device *subnet_switch_at(const struct subnet *subnet,
 
 /* NULL past the limits of a topology. */
 struct device *subnet_add(struct subnet *subnet, const struct node_info *info);
-/* No cable may lead to it. */
+/* Frees a device. Its cables must have been unlinked. */
 void subnet_remove(struct device *device);
 
 void port_link(struct device_port *near, struct device_port *far);
-/* The other end is read and probed again. */
+/* Takes a port's cable out of the model, and has the other end read and probed again. */
 void port_unlink(struct device_port *port);
 void port_note_neighbour(struct device_port *port, enum neighbour_event event);
 /* The link has trained anew, and a host behind it may have restarted. */
 void port_note_training(struct device_port *port);
-/* It has restarted, or someone else has written to it. */
+/* Forgets what is cached of a device that has restarted, or that someone else has written to. */
 void device_note_restart(struct device *device);
 
 void device_schedule(struct device *device, enum stage stage, unsigned int attributes);
 /* Has the next round look at the device, and asks for that round. */
 void device_note_change(struct device *device);
-/* The first half of that alone. */
+/* Has the next round look at the device, without asking for a round. */
 void device_list(struct device *device);
 /* Has the next round carry an operator's request out on it, even if one is under way now. */
 void device_await(struct device *device);

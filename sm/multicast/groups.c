@@ -74,7 +74,7 @@ static bool may_share_mlid(const struct group *group, const struct sa_record *re
 				 &group->record) < 0;
 }
 
-/* That of one of the first groups of its kind, or 0. Spreading them keeps the trees small. */
+/* The MLID of a solicited-node group of the same link, or 0. spread keeps the trees small. */
 static uint16_t find_mlid_to_share(const struct groups *groups, const struct sa_record *record,
 				   bool spread)
 {

@@ -57,8 +57,8 @@ enum want mft_want(const struct mft *mft, struct block_ref block, const uint8_t 
 void mft_note_reply(struct mft *mft, const struct block_reply *reply);
 
 /*
- * Whether no MLID is copied to a port. An idle link between switches has to be so before it is
- * activated: what its ends remember of other trees, or other cables, could close a loop.
+ * Whether no MLID is forwarded to a port. That must hold for an idle link between switches before
+ * it is activated: entries left from other trees or other cables could close a loop.
  */
 bool mft_is_port_unused(const struct mft *mft, uint64_t node_guid, unsigned int port);
 /* Whether a switch is known to hold all that is wanted of it. */

@@ -41,7 +41,7 @@ struct mft {
 	uint8_t all_ports[SMP_DATA_BYTES]; /* stands for a block that was never read */
 
 	struct loop_timer *timer;
-	/* What sessions may do. The last of a pass holds on until what is wanted changes. */
+	/* What sessions may do. MFT_ADD stays after a pass, until the wanted tables change. */
 	enum { MFT_READ, MFT_REMOVE, MFT_ADD } permit;
 	bool is_busy, has_news;
 	/* A bit for each MLID that gets no new link, since a switch on its tree may have an old

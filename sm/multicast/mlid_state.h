@@ -20,12 +20,13 @@ struct mlid {
 	uint16_t pkey; /* of those groups */
 	bool inherited, outdated;
 	struct mlid_port *ports;
-	/* Switch ports by which the inherited tree left for nodes that do not answer but forward.
-	 */
+	/* The inherited tree's switch ports that lead to nodes which forward but do not answer. */
 	struct event_place *hidden_exits;
 	size_t hidden_exit_count, hidden_exit_capacity;
-	/* During a survey: twice the parts of the tree, as two for a switch less one for a link's
-	 * end. */
+	/*
+	 * During a survey: twice the number of pieces that the inherited tree is in. Each switch
+	 * adds 2, and each end of a link between switches takes 1 away.
+	 */
 	int inherited_parts;
 	struct multicast_tree tree;
 	STAILQ_ENTRY(mlid) next_outdated;

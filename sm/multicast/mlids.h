@@ -34,11 +34,11 @@ void mlids_publish(struct mlids *mlids, const struct view *view);
 void mlids_pause(struct mlids *mlids);
 bool mlids_is_surveying(const struct mlids *mlids);
 
-/* How many every switch of the view has room for. */
+/* How many MLIDs every switch of the view has room for. */
 unsigned int mlids_capacity(const struct mlids *mlids);
 /*
- * The lowest that no group has, or 0. One that a predecessor used is the last resort, unless the
- * group is of those that every master creates at its start, and so in the same place.
+ * The lowest MLID that no group has, or 0. One that the last master used is the last resort, except
+ * for a group that is created_at_start: that master most likely gave it the same MLID.
  */
 uint16_t mlids_find_free(const struct mlids *mlids, bool created_at_start);
 
@@ -58,7 +58,9 @@ enum mlid_role { ROLE_NONE, ROLE_SENDER, ROLE_RECEIVER, ROLE_COUNT };
 void mlids_change_role(struct mlids *mlids, uint16_t mlid, uint64_t port_guid, enum mlid_role from,
 		       enum mlid_role to);
 
-/* A port that is no member here leaves, so its grace period ends. mlid may be any number. */
+/*
+ * Ends the grace period of a port that leaves without having joined here. mlid may be any number.
+ */
 void mlids_note_leave(struct mlids *mlids, uint16_t mlid, uint64_t port_guid);
 
 /* mft_is_port_unused(), once the last view has been taken up. */

@@ -45,7 +45,7 @@ static void on_router_made(void *context)
 	loop_timer_start(mlids->step_timer, 0);
 }
 
-/* Moving a predecessor's trees would interrupt them. */
+/* The trees that the switches hold. The router keeps them, since moving them interrupts traffic. */
 static struct multicast_branch *installed_trees(const struct mlids *mlids)
 {
 	const struct topology *topology = mlids->view->topology;

@@ -1,6 +1,6 @@
 /*
- * What a port's counters have counted, whatever became of them: a total only grows, though the
- * counter behind it sticks at its maximum, is cleared by us or by others, or restarts at a reboot.
+ * Totals, rates and alarms from the readings of a port's counters. A total only grows, even when
+ * the counter behind it sticks at its maximum, is cleared, or restarts at a reboot.
  */
 #ifndef SM_PERF_TALLY_H
 #define SM_PERF_TALLY_H
@@ -44,7 +44,8 @@ struct tally_outcome {
 /* A threshold of 0 raises no alarm. */
 struct tally_outcome tally_add(struct tally *tally, const struct counter_reading *reading,
 			       unsigned int error_threshold);
-/* A sweep has ended. If it left the port out, the rates are no longer known; alarms still expire.
+/*
+ * A sweep has ended. If it left the port out, the rates are no longer known; alarms still expire.
  */
 void tally_end_sweep(struct tally *tally, uint64_t started_us);
 /* Forgets the recent errors, and those up to the next reading. The totals stay. */

@@ -47,7 +47,7 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 
 	if (rank == CLAIM_OURS && !node->is_readdressed)
 		return port->lid;
-	/* A later rank is heard only for a port that could not keep its LID. */
+	/* The later ranks are tried only for a port that could not keep its LID. */
 	node->is_readdressed = true;
 
 	uint16_t stored = lid_store_find(claims->store, port->guid);

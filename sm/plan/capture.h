@@ -7,8 +7,7 @@
 
 enum capture_scope {
 	CAPTURE_ALL,	  /* for a standby */
-	CAPTURE_ADMITTED, /* for a plan: the admitted devices, and the confirmed cables between them
-			   */
+	CAPTURE_ADMITTED, /* for a plan: admitted devices and their confirmed cables */
 };
 
 /*

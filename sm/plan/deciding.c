@@ -11,7 +11,7 @@
 #include "sm/sa/sa.h"
 
 enum {
-	/* A fabric that keeps changing is served as it was last seen. */
+	/* After so many passes, a fabric that keeps changing is planned as it was last seen. */
 	MAX_PASSES = 12,
 	/* One to find the switches that are late, and two to lead routes around them. */
 	URGENT_PLANS = 3,
@@ -39,7 +39,7 @@ static bool local_link_is_being_read(const struct subnet *subnet)
 		(local->peer && session_has_work(local->peer->device, STAGE_BIT(STAGE_OBSERVE))));
 }
 
-/* A manager that has no routes to repair yet can afford to hear everyone: one may be a master. */
+/* Before its first plan a manager waits for slow nodes too, since one may run a master. */
 static bool awaits_first_reading(struct round *round)
 {
 	const struct sessions *sessions = round->setup.sessions;
@@ -194,7 +194,7 @@ static void take_topology(struct round *round)
 
 	struct topology *topology = capture_and_address(round, previous);
 
-	/* The goal does not say what the switches hold for a LID that was a function's. */
+	/* The goal does not say what the switches hold for a LID that was a virtual function's. */
 	if (vport_lids_take_topology(vport_service_lids(round->vports), topology)) {
 		round->switches_hold_goal = false;
 		round->revisits_all = true;

@@ -118,7 +118,10 @@ static void begin_step(struct executor *executor)
 		begin_last_steps(executor, step->kind == STEP_HOST_ROUTES);
 }
 
-/* A plan is safe for the LIDs of functions only if their routes start as those that they follow. */
+/*
+ * A plan is safe for the LIDs of virtual functions only if their routes start as those that they
+ * follow.
+ */
 static void await_vport_routes(struct executor *executor)
 {
 	vport_routes_note_plan(executor->intent, executor->subnet);
@@ -249,8 +252,7 @@ struct execution_result executor_conclude(struct executor *executor)
 		live_are_at_wanted &= !plan->live[at];
 		live_are_at_target &= is_at_target || plan->frozen[at] || !plan->live[at];
 	}
-	/* With steps left out, or a partial plan not wholly written, a new link could close a loop.
-	 */
+	/* After skipped steps or an unfinished partial plan, a new link could close a loop. */
 	result.is_safe = is_at_last_step && (!plan->is_partial || live_are_at_target);
 	result.installed = live_are_at_wanted ? tables_ref(plan->wanted) : cached_tables(executor);
 	if (plan->goal->plan && !intent_is_rehearsal(executor->intent))

@@ -17,7 +17,7 @@ struct executor {
 	size_t step;
 	struct device **pending; /* the switches that are not through with this step */
 	size_t pending_count, pending_capacity;
-	uint64_t pause_ends_us; /* it outlasts the plan: the packets are still there for the next */
+	uint64_t pause_ends_us; /* kept for the next plan: old packets may still be in flight */
 };
 
 enum execution {

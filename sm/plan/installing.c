@@ -8,7 +8,8 @@
 #include "sm/sa/inspect.h"
 #include "sm/sa/sa.h"
 
-/* How long slow devices are given when nothing else is wanted. They go on by themselves after it.
+/*
+ * How long slow devices are given when nothing else is wanted. They go on by themselves after it.
  */
 #define SLOW_PATIENCE_US SECONDS(2)
 /* A disk that hangs must not keep new hosts down: they would keep their LIDs without it too. */
@@ -223,7 +224,10 @@ enum phase round_execute(struct round *round)
 	round->was_cut_short = state != EXECUTION_OVER && state != EXECUTION_AWAITS_IDLE;
 	round->urgent_plans_left -= round->urgent_plans_left > 0;
 	if (state == EXECUTION_NEEDS_NEW_MAPS) {
-		/* Other maps in the switches prove the guess wrong. */
+		/*
+		 * The SLs in use were guessed, and the switches' maps show that the guess was
+		 * wrong.
+		 */
 		if (routes_facts(round->routes)->guesses_sls)
 			routes_warn_of_new_sls(round->routes);
 		round->wants_new_maps = true;
@@ -264,7 +268,7 @@ enum phase round_store(struct round *round)
 			device->sw.needs_remap = false;
 			device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
 		}
-	/* Hosts turn to the SA as soon as they are Active, and multicast has to let go of links. */
+	/* Publish first: Active hosts query the SA at once, and multicast must leave idle links. */
 	if (round->leads && has_port_to_wake(subnet))
 		round_publish(round);
 	intent->may_activate_switch_links =

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "sm/plan/round_state.h"
 
-/* A view costs time for each node, so a stream of changes gets only so many. */
+/* Publishing a view takes time for each node, so a stream of changes pauses between views. */
 #define VIEW_PAUSE_PER_NODE_US 4
-/* Those who hear of new views, such as the health checks, take much longer over one. */
+/* The health checks and other listeners take much longer over a view, so they are told later. */
 #define NOTICE_DELAY_PER_NODE_US 200
 
 struct awaited_port {

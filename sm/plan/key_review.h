@@ -1,4 +1,4 @@
-/* The problems of a fabric with tenants whose keys do not protect it. */
+/* Reports a fabric with tenants that is not locked, or whose configured keys leave it open. */
 #ifndef SM_PLAN_KEY_REVIEW_H
 #define SM_PLAN_KEY_REVIEW_H
 

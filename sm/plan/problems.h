@@ -1,4 +1,5 @@
-/* What is wrong at present. Each problem is told as an event when it first appears, and only then.
+/*
+ * What is wrong at present. Each problem is told as an event when it first appears, and only then.
  */
 #ifndef SM_PLAN_PROBLEMS_H
 #define SM_PLAN_PROBLEMS_H

@@ -270,8 +270,7 @@ static void review_switch(struct reviewer *reviewer, struct device *device)
 	}
 	if (device->sw.routes != ROUTES_AT_GOAL && !intent_is_rehearsal(reviewer->intent)) {
 		note_out_of_service(reviewer);
-		/* The others only wait for one that is slow or refuses, so that is the one to name.
-		 */
+		/* Name a slow or refusing switch: the others only wait for it. */
 		if (!reviewer->switches_behind++ || device->response != RESPONSE_PROMPT ||
 		    device->refused_attribute)
 			reviewer->switch_behind = port_place(whole);

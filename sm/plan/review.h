@@ -1,4 +1,4 @@
-/* The look back at the end of a round: what is up, what is to be tried again, what is wrong. */
+/* The review at the end of a round: what is up, what is to be tried again, and what is wrong. */
 #ifndef SM_PLAN_REVIEW_H
 #define SM_PLAN_REVIEW_H
 
@@ -23,13 +23,13 @@ struct review review_devices(struct subnet *subnet, const struct sessions *sessi
 			     const struct intent *intent, bool was_cut_short,
 			     struct problems *problems);
 
-/* Until a Set has gone unanswered, such a port may only have a protection level and no key. */
+/* Reports the ports with an unknown M_Key. Before any Set it only warns: their key may be 0. */
 void review_locks(const struct subnet *subnet, bool has_written, struct problems *problems);
 void review_routes(const struct route_facts *facts, const struct cable_list *damped,
 		   const struct topology *topology, struct problems *problems);
 void review_peers(struct subnet *subnet, const struct mastership *mastership,
 		  const struct lock *lock, struct problems *problems);
-/* held: this master keeps to its predecessor's limits. Otherwise it is a standby. */
+/* Reports how the partitions here differ from the master's or, on a master, from the last one's. */
 void review_policy(struct subnet *subnet, const struct pkey_difference *difference, bool is_master,
 		   struct problems *problems);
 

@@ -13,7 +13,7 @@
 #include "sm/plan/vport_service.h"
 #include "sm/policy/partition_hold.h"
 
-/* How long a round puts up with work in progress, once another is wanted that is not urgent. */
+/* How long a round waits for unfinished work once another round is due that is not urgent. */
 #define ROUND_PATIENCE_US SECONDS(1)
 
 enum phase {
@@ -104,7 +104,7 @@ uint64_t round_now_us(const struct round *round);
 bool round_waits_until(struct round *round, uint64_t time_us);
 uint64_t round_timeout_us(const struct round *round);
 uint64_t round_routing_digest(const struct round *round);
-/* Their plan was dropped. */
+/* Makes the open requests wait for a new plan, since theirs was dropped. */
 void round_reopen_requests(struct round *round);
 void round_list_all(struct round *round);
 void round_publish(struct round *round);

@@ -26,8 +26,8 @@ bool switch_is_frozen(const struct device *device, bool is_urgent)
 }
 
 /*
- * A mute switch goes on forwarding, so it is left alone for as long as its table is right. Leading
- * routes around one that nobody passes through would only move those of its own hosts.
+ * A silent switch goes on forwarding, so it stays in use while its table is right. Nor is one
+ * bypassed that carries no transit traffic: that would only move the routes of its own hosts.
  */
 static bool is_to_be_bypassed(const struct device *device, const struct tables *routes,
 			      bool is_urgent)

@@ -1,8 +1,8 @@
 /*
  * Which partition file is in force. Each manager reads its own, and a standby also gets a copy of
- * the master's. If the master's changes to something other than the standby's own, the standby
- * inherits it, and keeps it when it takes over: its own file is probably out of date. That lasts
- * until the two are alike, or the operator reloads the file on this manager as master.
+ * the master's. When that copy changes and then differs from the standby's own file, the standby
+ * "inherits" it: it uses the copy even after a takeover, since its own file is probably out of
+ * date. That lasts until the two are alike, or the operator reloads on this manager as master.
  */
 #ifndef SM_POLICY_PARTITION_FILE_H
 #define SM_POLICY_PARTITION_FILE_H
@@ -31,11 +31,13 @@ void partition_file_close(struct partition_file *shared);
  */
 const struct config *partition_file_choose(const struct partition_file *shared,
 					   const struct config *own, bool prefers_own);
-/* Makes that choice last. */
+/*
+ * Takes own as this manager's configuration, and stores what partition_file_choose() would decide.
+ */
 void partition_file_use(struct partition_file *shared, const struct config *own, bool prefers_own);
 /* Goes back to the file that the last master had in force, if there is one. */
 void partition_file_inherit(struct partition_file *shared);
-/* For a master: has the standbys follow its choice. Returns whether that is a change for them. */
+/* For a master: shares the file in force with the standbys. Returns whether it has changed. */
 bool partition_file_publish(struct partition_file *shared);
 
 /* Whether the file here is not the one that is in force. */

@@ -30,7 +30,9 @@ void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step)
 
 	hold->difference =
 		is_in_step ? (struct pkey_difference){ 0 } : pkey_policy_compare(hold->policy);
-	/* If it restarts just as the master dies, nothing else tells that it had followed one. */
+	/*
+	 * Stored, so that the hold also applies if this manager restarts just as the master dies.
+	 */
 	notes.partitions_held = hold->difference.widened;
 	memo_update(hold->memo, notes);
 }
@@ -46,7 +48,10 @@ void partition_hold_take_over(struct partition_hold *hold, const struct config *
 	if (!is_in_step &&
 	    (follows_another || notes.partitions_held || !config->partitions->from_file))
 		hold->difference = pkey_policy_compare(hold->policy);
-	/* Going back to its own policy from a fabric that was open to all is no new decision. */
+	/*
+	 * No hold is needed to restore the policy that this manager last applied, on an open
+	 * fabric.
+	 */
 	if (hold->difference.was_opened && notes.partitions_digest == digest)
 		hold->difference = (struct pkey_difference){ 0 };
 	notes.partitions_held = hold->difference.widened;

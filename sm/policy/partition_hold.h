@@ -23,8 +23,9 @@ enum config_origin {
 void partition_hold_use(struct partition_hold *hold, const struct config *config,
 			enum config_origin origin, bool is_master);
 /*
- * These two need the P_Key tables to have been read. A manager that is in step with the master has
- * its policy, so ports that differ only lag behind, and nothing is held.
+ * These two need the ports' P_Key tables to have been read. A manager that is in step with the
+ * master has the master's policy, so nothing is held: a port that differs has only not been set
+ * yet.
  */
 void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step);
 void partition_hold_take_over(struct partition_hold *hold, const struct config *config,

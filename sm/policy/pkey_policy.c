@@ -66,7 +66,7 @@ static size_t find(const uint16_t *keys, size_t count, unsigned int key, unsigne
 	return slot;
 }
 
-/* The most of key that keys allow: itself, its limited form, or 0. */
+/* As much of key as keys grant: the key itself, its limited form, or 0. */
 static uint16_t within(const uint16_t *keys, size_t count, uint16_t key)
 {
 	if (find(keys, count, key | PKEY_FULL, UINT16_MAX) < count)
@@ -74,7 +74,7 @@ static uint16_t within(const uint16_t *keys, size_t count, uint16_t key)
 	return find(keys, count, key, PKEY_BASE_MASK) < count ? key & PKEY_BASE_MASK : 0;
 }
 
-/* A P_Key table of a port or of a function, and whom it is for. */
+/* A P_Key table of a port or of a virtual function, and whom it is for. */
 struct key_holder {
 	struct partition_subject subject;
 	const uint16_t *present;
@@ -173,8 +173,8 @@ static size_t join_keys(uint16_t *joined, size_t count, const uint16_t *keys, si
 }
 
 /*
- * Adds the keys of a host's functions to the scratch keys, which are the host's own. If the switch
- * port has no room for all, those that it holds already stay, since they may be in use.
+ * Adds the keys of a host's virtual functions to the scratch keys, which are the host's own. If the
+ * switch port has no room for all, those that it holds already stay, since they may be in use.
  */
 static size_t add_keys_of_functions(struct pkey_policy *policy, struct key_holder table,
 				    const struct vports *vports, size_t count)
@@ -208,7 +208,7 @@ static bool function_is_evidence(const struct vport *vport)
 	       vport_is_proven(vport) && vport_pkeys_are_known(vport);
 }
 
-/* Whether a port's table shows the last master's policy. The keys of SELF would mislead. */
+/* Whether a port's table shows the last master's policy. The local port may have SELF's keys. */
 static bool is_evidence(const struct pkey_policy *policy, const struct device_port *port)
 {
 	return port->number && !port_is_external(port) && port != policy->subnet->local &&
@@ -220,7 +220,8 @@ static bool concerns(uint16_t key, uint16_t pkey)
 	return key & PKEY_BASE_MASK && (!pkey || (key & PKEY_BASE_MASK) == pkey);
 }
 
-/* A key in keys that others do not cover, or 0. With a pkey other than 0, only of that partition.
+/*
+ * A key in keys that others do not cover, or 0. With a pkey other than 0, only of that partition.
  */
 static uint16_t first_beyond(struct pkey_policy *policy, const uint16_t *keys, size_t count,
 			     const uint16_t *others, size_t other_count, uint16_t pkey)
@@ -261,8 +262,9 @@ void pkey_policy_hold(struct pkey_policy *policy)
 }
 
 /*
- * Leaves each of the scratch keys in the slot that has it now, or else in one that has its other
- * form, and takes it off the list. The slots of one partition are chained by their numbers plus 1.
+ * Gives each scratch key the slot that holds it now, or else one that holds its full or limited
+ * counterpart, and zeroes it in the list. first_slots and next_slots chain the slots of each
+ * partition, as slot numbers plus 1.
  */
 static void keep_slots(struct pkey_policy *policy, const uint16_t *present, size_t capacity,
 		       size_t count)
@@ -399,7 +401,10 @@ const uint16_t *pkey_policy_vport_keys_held(struct pkey_policy *policy, const st
 	return policy->keys;
 }
 
-/* Whether a function lacks a key of the partition, in its own table or in its switch port's. */
+/*
+ * Whether a virtual function lacks a key of the partition, in its own table or in its switch
+ * port's.
+ */
 static bool function_lacks_key(struct pkey_policy *policy, const struct vport *vport, size_t count,
 			       uint16_t pkey)
 {
@@ -485,7 +490,8 @@ bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_por
 {
 	bool enforcing = port->info.enforce_inbound || port->info.enforce_outbound;
 
-	/* A table that is too small stays in force: it must cost the host access, not give it more.
+	/*
+	 * A table that is too small stays in force: it must cost the host access, not give it more.
 	 */
 	return port->pkeys_in_place || enforcing;
 }

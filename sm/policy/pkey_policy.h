@@ -16,7 +16,10 @@ struct pkey_policy;
 /* How the policy compares with the tables of the Active end ports. */
 struct pkey_difference {
 	uint32_t widened, narrowed; /* ports */
-	/* Each port that would gain is as a manager without partitions leaves it: open to all. */
+	/*
+	 * The ports that would gain keys are open to all, as a manager without partitions leaves
+	 * them.
+	 */
 	bool was_opened;
 	struct event_place place; /* an example, a widened one if there is any */
 	uint16_t key;
@@ -24,7 +27,7 @@ struct pkey_difference {
 
 struct pkey_policy *pkey_policy_create(const struct subnet *subnet);
 void pkey_policy_destroy(struct pkey_policy *policy);
-/* A hold lasts. config must outlive its use. */
+/* Takes a new configuration, which does not end a hold. config must outlive its use. */
 void pkey_policy_use(struct pkey_policy *policy, const struct config *config);
 
 struct pkey_difference pkey_policy_compare(struct pkey_policy *policy);
@@ -43,9 +46,15 @@ const uint16_t *pkey_policy_table(struct pkey_policy *policy, const struct devic
 bool pkey_policy_table_fits(const struct pkey_policy *policy, const struct device_port *port);
 bool pkey_policy_can_enforce(struct pkey_policy *policy, const struct device_port *port);
 
-/* The same table for a function. One that is not accepted gets only the limited default key. */
+/*
+ * The same table for a virtual function. One that is not accepted gets only the limited default
+ * key.
+ */
 const uint16_t *pkey_policy_vport_table(struct pkey_policy *policy, const struct vport *vport);
-/* The keys that the policy grants a function and its table holds. They last until the next call. */
+/*
+ * The keys that the policy grants a virtual function and its table holds. They last until the next
+ * call.
+ */
 const uint16_t *pkey_policy_vport_keys_held(struct pkey_policy *policy, const struct vport *vport,
 					    size_t *count);
 /* Whether its own table and that of its switch port have room for all of its keys. */

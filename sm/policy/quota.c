@@ -9,7 +9,9 @@ struct quota_account {
 	UT_hash_handle hh;
 };
 
-/* docs/sa.md lists these. A port's share is never below its least. */
+/*
+ * A port may always have "least", and never more than "each"; "all" is the total. See docs/sa.md.
+ */
 static const struct {
 	size_t least, each, all;
 } limits[QUOTA_KINDS] = {

@@ -1,4 +1,4 @@
-/* How much of the SA each port has taken, so that none can take it all. */
+/* Counts what each port has registered or queued at the SA, so that no port can use it all up. */
 #ifndef SM_POLICY_QUOTA_H
 #define SM_POLICY_QUOTA_H
 

@@ -5,13 +5,13 @@
 #include "conf/config.h"
 #include "routing/engine.h"
 
-/* conf/ does not know the engines. */
+/* Checks the names of the engines, which conf/ cannot do. */
 int routing_options_check(const struct config *config, struct error *error);
 
 /* The result points into config. */
 struct routing_options routing_options_from(const struct config *config);
 
-/* It is stored: a release that changes it makes each fabric route afresh, once. */
+/* The digest is stored, so a release that changes how it is computed reroutes every fabric once. */
 uint64_t routing_options_digest(const struct routing_options *options);
 /* Whether an engine that is asked for takes its tables from lfts_file. */
 bool routing_options_read_file(const struct routing_options *options);

@@ -154,7 +154,7 @@ bool channel_receive(struct channel *channel, const uint8_t *mad,
 					wire_get32(payload + EXPECTED_AT),
 					.segment.length = payload[LENGTH_AT] };
 
-	/* An older packet may fill a gap in its stream, but it proves nothing about the present. */
+	/* A late or replayed packet may fill a gap in its stream, but is no sign of life. */
 	if (header->counter > channel->newest_counter) {
 		channel->newest_counter = header->counter;
 		channel->owes_answer[lane] |=

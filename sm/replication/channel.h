@@ -38,7 +38,7 @@ void channel_send(struct channel *channel, enum lane lane, json_t *message);
 /* False unless the packet is one of this channel. Otherwise there may be messages to take. */
 bool channel_receive(struct channel *channel, const uint8_t *mad,
 		     const struct packet_header *header, const struct mad_address *from);
-/* The next message, or NULL. What is not JSON is given as a JSON null. */
+/* The next message, or NULL. A line that is not JSON is given as a JSON null. */
 json_t *channel_take_message(struct channel *channel, enum lane *lane);
 /* When the newest packet arrived. One that is replayed does not count. */
 uint64_t channel_heard_us(const struct channel *channel);

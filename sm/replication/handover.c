@@ -3,7 +3,7 @@
 
 #include "sm/replication/replication_state.h"
 
-/* After this the election goes ahead all the same. The new master then fetches what it lacks. */
+/* After this long the handover goes ahead anyway, and the new master fetches what it lacks. */
 #define PREPARATION_US SECONDS(15)
 /* Changes wait no longer than this for a handover that is ready and does not happen. */
 #define HANDOVER_US SECONDS(3)
@@ -32,7 +32,7 @@ static bool is_prepared(const struct replication *replication, const struct stan
 {
 	const struct standby *standby;
 
-	/* Any other standby may still be ahead, and a change that it lacks is not acknowledged. */
+	/* A change that any live standby lacks is not acknowledged yet, so wait for them all. */
 	LIST_FOREACH(standby, &replication->standbys, link)
 		if (master_awaits(standby) && !has_all(replication, standby))
 			return false;
@@ -51,7 +51,7 @@ void handover_review(struct replication *replication)
 	    (handover->is_ready && !master_waits_until(replication, handover->expires_us))) {
 		*handover = (struct handover){ 0 };
 		mastership_choose_heir(replication->setup.mastership, 0);
-		/* The election may still want it. */
+		/* The election may still call for a handover. */
 		replication->setup.wants_round(replication->setup.context);
 		return;
 	}

@@ -88,7 +88,7 @@ static void on_lost(void *context)
 	standby->patience_ends_us = now_us(standby) + RECONNECTION_PATIENCE_US;
 }
 
-/* Another connection would most likely end in the same way, so there is no hurry. */
+/* Ends a connection that has failed. The next would most likely fail too, so it waits. */
 static void give_up(struct standby *standby)
 {
 	disconnect(standby);
@@ -179,8 +179,9 @@ static void take_welcome(struct standby *standby, const uint8_t *mad,
 }
 
 /*
- * If each has changes that the other lacks, the master's stand. But those that it made before it
- * became master may never have been acknowledged, so then the later ones do.
+ * Whether the master has to fetch the standby's state. If each has changes that the other lacks,
+ * the master's stand. The exception is a master that has made no change since it took over: its
+ * last ones may never have been acknowledged, so the side with the later change wins.
  */
 static bool is_ahead(const struct standby *standby)
 {
@@ -369,7 +370,7 @@ static void send_bulk(void *context)
 	json_put(update, "files", standby->bulk_files);
 	standby->job = NULL;
 	standby->bulk_files = NULL;
-	/* A handover may have asked for the newest meanwhile. */
+	/* 0 means that a handover has asked for the newest files meanwhile, without a pause. */
 	if (standby->next_bulk_us)
 		standby->next_bulk_us += standby->bulk_bytes * BULK_PAUSE_PER_BYTE_US;
 	channel_send(standby->channel, LANE_BULK, update);

@@ -1,4 +1,4 @@
-/* Which side this manager is on, and what replication tells the rest of it. */
+/* Follows this manager's role, and reports the state of replication to the rest of it. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sodium.h>

@@ -25,13 +25,13 @@ struct replication_setup {
 
 	/* The last that was published, or NULL. */
 	const struct view *(*view)(void *context);
-	/* Whether this manager holds its partition policy back: see pkey_policy.h. */
+	/* Whether this manager's partition policy is held: see pkey_policy.h. */
 	bool (*holds_policy)(void *context);
 	/* As master, this manager has taken the state of one that was ahead. */
 	void (*fetched)(void *context);
 	/*
 	 * As master, this manager has learnt what another master did meanwhile, and has either
-	 * taken that over or overruled it.
+	 * adopted those changes or kept its own.
 	 */
 	void (*reconciled)(void *context, bool other_held_policy);
 	void (*wants_round)(void *context);
@@ -55,11 +55,11 @@ void replication_start_over(struct replication *replication);
 /* A round has ended, in which a new master has made use of replication_copy(). */
 void replication_note_round(struct replication *replication);
 
-/* What this manager's state is worth to it as a standby, and as it takes over. */
+/* Whether this manager's state is an up-to-date copy of the master's. */
 enum copy_state {
 	COPY_NONE,
-	COPY_OF_HELD_POLICY, /* as the next, but the master holds its partition policy back */
-	COPY_IN_STEP,	     /* it is that of the master, or of one that has only just gone */
+	COPY_OF_HELD_POLICY, /* in step, but the master's partition policy is held */
+	COPY_IN_STEP,	     /* with the master, or with one that has only just gone */
 };
 
 enum copy_state replication_copy(const struct replication *replication);
@@ -94,8 +94,7 @@ struct replica {
 		REPLICA_CONNECTING,
 		REPLICA_IN_STEP,
 		REPLICA_BEHIND,	    /* the standby has not taken what it was sent */
-		REPLICA_NO_CONTACT, /* it has another secret, is another program, or is out of reach
-				     */
+		REPLICA_NO_CONTACT, /* it lacks the secret, or is out of reach */
 	} state;
 	uint64_t sequence; /* of the last change that the standby is known to have */
 	bool is_unsaved;   /* the standby has some of it only in memory */

@@ -37,7 +37,7 @@ struct standby {
 	struct replication *replication;
 	uint64_t guid;
 	enum { STANDBY_CALLED, STANDBY_ASKED, STANDBY_FETCHED_FROM, STANDBY_SUPPLIED } phase;
-	uint64_t patience_ends_us; /* until it is supplied, it is waited for no longer than this */
+	uint64_t patience_ends_us; /* before STANDBY_SUPPLIED, changes wait for it until then */
 	uint8_t reported_state; /* in its SMInfo; SM_NOT_ACTIVE without an answer or the secret */
 	bool has_secret;
 	bool may_be_ahead;    /* it was there before this manager was master */
@@ -46,7 +46,7 @@ struct standby {
 	uint64_t nonce, hellos, next_hello_us, hello_pause_us;
 	struct channel *channel;
 
-	struct lineage lineage;	 /* as it has told, or will be once it has taken the update */
+	struct lineage lineage;	 /* as it reported, or will be once it has taken the update */
 	double last_change_time; /* as it has told */
 	uint64_t sequence;	 /* what it is known to have */
 	bool has_had_update, owes_update, was_told_held, is_unsaved, is_known_behind;
@@ -88,8 +88,7 @@ struct replication {
 	struct set_aside aside;
 
 	bool is_master;
-	uint64_t inherited_sequence; /* of the last change that it did not make as the present
-					master */
+	uint64_t inherited_sequence; /* of the last change from before this manager took over */
 	bool may_be_behind;	     /* the next standbys that are found may be ahead */
 	LIST_HEAD(, standby) standbys;
 	struct handover handover;
@@ -126,7 +125,7 @@ struct port_label replication_label(const struct replication *replication, uint6
 /* Emits an event if that standby has fallen behind since the last call. */
 void replication_tell_if_behind(struct standby *standby);
 
-/* An update of wanted state. With NULL for the lineage of its receiver, it has no tables. */
+/* An update for LANE_WANTED. With NULL for the lineage of its receiver, it has no tables. */
 json_t *update_create(const struct replication *replication, struct shared_files *files,
 		      const struct lineage *receivers);
 /* Returns 1 if it has set this manager's own state aside, and otherwise 0 or a negative errno. */
@@ -141,9 +140,9 @@ void master_stop(struct replication *replication);
 void master_receive(struct replication *replication, const uint8_t *mad,
 		    const struct packet_header *header, const struct mad_address *from);
 struct standby *master_find(const struct replication *replication, uint64_t port_guid);
-/* Gives a manager that has not answered so far a new chance. */
+/* Starts the HELLOs anew for a manager that is not connected, and has changes wait for it. */
 void master_call_again(struct standby *standby);
-/* Whether it is live, or may still turn out to be. */
+/* Whether changes wait for this standby: it is live, or may still turn out to be. */
 bool master_awaits(const struct standby *standby);
 enum replica_state master_state_of(const struct standby *standby);
 

@@ -1,5 +1,5 @@
 /*
- * What a manager had when another's state replaced its own, and the two had gone separate ways.
+ * The state that a manager had when another's replaced it, if it had changes that the other lacked.
  * It is kept in set_aside.json for the operator to read, and never used again.
  */
 #ifndef SM_REPLICATION_SET_ASIDE_H
@@ -22,7 +22,7 @@ void set_aside_close(struct set_aside *aside);
 json_t *set_aside_capture(const struct table_store *tables, const struct store *store);
 /* A new array of the changes in the feed that a store of the other lineage does not have. */
 json_t *set_aside_own_changes(const struct table_store *tables, const struct lineage *other);
-/* Stores both. */
+/* Adds the results of the two functions above to the file, as one entry. */
 void set_aside_keep(struct set_aside *aside, json_t *captured, json_t *changes,
 		    uint64_t wall_clock_us);
 

@@ -1,4 +1,5 @@
-/* A standby's side: it answers the master's call, takes its updates, and says when they are saved.
+/*
+ * A standby's side: it answers the master's call, takes its updates, and says when they are saved.
  */
 #include <errno.h>
 
@@ -8,7 +9,10 @@
 /* A disk that takes longer than this does not hold up the master's changes. */
 #define DISK_PATIENCE_US SECONDS(1)
 #define DISK_POLL_US MILLISECONDS(2)
-/* A master that has been heard this lately is not left for another that the election ignores. */
+/*
+ * Another master's HELLO is ignored for this long after a packet of the present one, unless the
+ * election follows that other master.
+ */
 #define LOYALTY_US SECONDS(2)
 
 void standby_disconnect(struct replication *replication)
@@ -41,7 +45,7 @@ static bool may_follow(const struct replication *replication, uint64_t master_gu
 	       replication_now_us(replication) > channel_heard_us(upstream->channel) + LOYALTY_US;
 }
 
-/* A hello may be a recording, so it changes nothing here. */
+/* Answers a HELLO. It may be a replay, so no state changes here. */
 static void welcome(const struct replication *replication, const uint8_t *hello,
 		    struct packet_header header, const struct mad_address *from)
 {
@@ -60,7 +64,7 @@ static void welcome(const struct replication *replication, const uint8_t *hello,
 	transactions_respond(replication->setup.gmps, mad, sizeof(mad), from);
 }
 
-/* Only a manager that has the secret, and has seen the nonce that is not used yet, gets through. */
+/* Opens a new channel if the packet is sealed with the secret and the nonce of the last WELCOME. */
 static bool accept_channel(struct replication *replication, const uint8_t *mad,
 			   const struct packet_header *header, const struct mad_address *from)
 {

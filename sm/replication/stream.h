@@ -12,7 +12,7 @@
 
 enum {
 	SEGMENT_BYTES = 166,
-	/* Segments on their way. The kernel has 512 buffers for all that a port receives on QP1. */
+	/* Unacknowledged segments at most. The kernel has only 512 receive buffers for QP1. */
 	STREAM_WINDOW = 64,
 	STREAM_MAX_LINE_BYTES = 256 << 20,
 };

@@ -67,7 +67,7 @@ json_t *text_delta_create(const char *old_text, const char *new)
 	return delta;
 }
 
-/* NULL if piece is none. */
+/* The bytes that one element of a delta stands for; NULL if it is malformed. */
 static const char *read_piece(const json_t *piece, const char *old, size_t old_length,
 			      size_t *length)
 {

@@ -9,7 +9,7 @@
 #include <jansson.h>
 
 json_t *text_delta_create(const char *old, const char *new);
-/* The new text, allocated. NULL if delta is none, does not fit old, or gives over max_bytes. */
+/* The new text, allocated. NULL if delta is malformed, does not fit old, or exceeds max_bytes. */
 char *text_delta_apply(const char *old, const json_t *delta, size_t max_bytes);
 
 #endif

@@ -53,7 +53,7 @@ static int replace_state(struct replication *replication, struct shared_files *f
 	json_t *changes = set_aside_own_changes(setup->tables, senders);
 	int result = take_state(replication, files, update, error);
 	json_t *after = set_aside_capture(setup->tables, setup->store);
-	/* A change that only took something away leaves nothing to capture, and is lost too. */
+	/* A deletion leaves no row to compare, but is a loss too if the update has undone it. */
 	bool is_loss = !has_lost_nothing(before, after) ||
 		       (json_array_size(changes) && !json_equal(before, after));
 

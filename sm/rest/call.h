@@ -20,7 +20,7 @@ struct rest_call {
 	enum rest_status refusal;	   /* the status if that request is refused */
 };
 
-/* Always gives false. */
+/* Makes the reply an error. Always gives false, so that a check can end with it. */
 bool rest_fail(struct rest_call *call, enum rest_status status, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* These take hexadecimal text, which may be NULL. False after a failure. */

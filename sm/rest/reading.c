@@ -31,7 +31,7 @@ void rest_get_version(struct rest_call *call)
 	call->reply = json_pack("{ss}", "ufm_release_version", "ibsm-" PACKAGE_VERSION);
 }
 
-/* Clients only ask whether a key is 0 or OpenSM's well-known 1, which has two byte orders. */
+/* Hides a secret key: clients only ask whether it is 0 or OpenSM's 1, in either byte order. */
 static json_t *stand_in_for(uint64_t key)
 {
 	if (key == __builtin_bswap64(1))
@@ -225,7 +225,7 @@ void rest_get_partitions(struct rest_call *call)
 		json_array_append_new(call->reply, spell_pkey(partitions->list[i].pkey));
 }
 
-/* A missing one is an empty object: one client waits for that, and takes 404 for a fault. */
+/* An unknown P_Key gives {}: a UFM client expects that, and treats 404 as a failure. */
 void rest_get_partition(struct rest_call *call)
 {
 	uint16_t pkey;

@@ -1,4 +1,4 @@
-/* Who is asking, and which handler answers. */
+/* Checks a request's token, and finds its handler. */
 #include <errno.h>
 #include <sodium.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 
 enum { MAX_SEGMENTS = 5, MAX_CREDENTIAL_BYTES = 256 };
 
-/* Below the base. A * stands for any segment, and the first route that fits is taken. */
+/* Paths below /ufmRest. A * stands for any segment, and the first route that fits is taken. */
 static const struct rest_route {
 	enum rest_method method;
 	const char *segments[MAX_SEGMENTS];

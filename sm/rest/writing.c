@@ -94,7 +94,7 @@ static bool find_partition(struct rest_call *call, struct order *order)
 	return true;
 }
 
-/* Members depend on the broadcast group, so adding others leaves it as it is. */
+/* Adding members keeps a partition's name, IPoIB and QoS, since those it has rely on them. */
 static bool read_definition(struct rest_call *call, struct order *order)
 {
 	struct live_partition given = order->change.partition;

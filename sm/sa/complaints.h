@@ -1,6 +1,6 @@
 /*
- * Why the SA turned a port down. Hosts retry for ever, so each reason is told once in a while, and
- * only a few for one port: otherwise they would push all else out of the journal.
+ * Emits events about the requests that the SA refuses. Hosts retry for ever, so each reason is told
+ * only once in ten minutes, and only a few for one port, or they would fill the journal.
  */
 #ifndef SM_SA_COMPLAINTS_H
 #define SM_SA_COMPLAINTS_H

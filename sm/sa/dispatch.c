@@ -5,7 +5,7 @@
 
 /* As long as Linux waits for the answer to a join. */
 #define PATIENCE_US SECONDS(3)
-/* Less, so that a join whose P_Key never shows in a view is still refused in time. */
+/* Shorter than PATIENCE_US, so that a join whose P_Key never arrives still gets its refusal. */
 #define CONFIG_PATIENCE_US MILLISECONDS(2500)
 #define REVIEW_US MILLISECONDS(250)
 
@@ -147,7 +147,9 @@ static bool take(struct sa *sa, const uint8_t *mad, size_t length, const struct 
 	    (waited_us < CONFIG_PATIENCE_US &&
 	     waits_for_config(sa, &header.mad, requester, mad, length)))
 		return false;
-	/* Where the default key has given way to the lock, those who send it are still answered. */
+	/*
+	 * A host that still sends the well-known sa_key to a locked fabric is served as untrusted.
+	 */
 	if (!header.sm_key || header.sm_key == sa->setup.keys->sa_key ||
 	    (key_is_well_known(header.sm_key) &&
 	     header.sm_key == sa->view->config->options.sa_key)) {

@@ -36,7 +36,7 @@ uint16_t end_lid(const struct visibility *visibility, uint32_t end)
 	return entry ? entry->vport.lid : 0;
 }
 
-/* A function counts only in a view that has its physical port. */
+/* A virtual function counts only in a view that has its physical port. */
 static uint32_t end_of_entry(const struct visibility *visibility, const struct vport_entry *entry)
 {
 	return entry && find_port(visibility, entry->vport.port_guid) != NO_INDEX ? entry->number :

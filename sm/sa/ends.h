@@ -1,6 +1,6 @@
 /*
- * An end is whatever can ask the SA or be asked about: an end port of the view, by its index, or a
- * function, by its number in the table of virtual ports. The functions of visibility.h take both.
+ * An "end" is whatever can query the SA or be asked about: an end port of the view, by its index,
+ * or an SR-IOV virtual function, by its number in vport_table.h. visibility.h takes both kinds.
  */
 #ifndef SM_SA_ENDS_H
 #define SM_SA_ENDS_H
@@ -8,9 +8,9 @@
 #include "sm/sa/visibility.h"
 #include "sm/sa/vport_table.h"
 
-/* The port whose cable the end uses. NO_INDEX for a function that has gone. */
+/* The port whose cable the end uses. NO_INDEX for a virtual function that has gone. */
 uint32_t end_physical_port(const struct visibility *visibility, uint32_t end);
-/* These give 0 for a function that has gone. */
+/* These give 0 for a virtual function that has gone. */
 uint64_t end_guid(const struct visibility *visibility, uint32_t end);
 uint16_t end_lid(const struct visibility *visibility, uint32_t end);
 

@@ -94,7 +94,9 @@ static bool lacks_capabilities(const struct query *query, unsigned int field, ui
 	return query->header.mask & SA_BIT(field) && sa_get(&query->asked, field) & ~capabilities;
 }
 
-/* A function shows its physical port's link, and neither that port's key nor its manager. */
+/*
+ * A virtual function shows its physical port's link, and neither that port's key nor its manager.
+ */
 static void restate_for_function(struct port_info *info, uint16_t lid)
 {
 	info->lid = lid;
@@ -121,10 +123,10 @@ static void list_ports(struct query *query, uint32_t end)
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES, info.capabilities) ||
 		    lacks_capabilities(query, PORT_RECORD_CAPABILITIES2, info.capabilities2))
 			continue;
-		/* Before matching, or a guess could be confirmed. */
+		/* Hide the key before matching, or a query could confirm a guess of it. */
 		if (!query->may_see_keys)
 			info.m_key = 0;
-		/* A command, which ports echo. */
+		/* ClientReregister is a command, and not a state, though ports echo it. */
 		info.client_reregister = 0;
 		if (info.speed_ext_active && !knows_extended_speeds) {
 			info.speed_active = SPEED_CODE_QDR;

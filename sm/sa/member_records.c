@@ -15,7 +15,7 @@
 	(SA_BIT(MCMEMBER_QKEY) | SA_BIT(MCMEMBER_TCLASS) | SA_BIT(MCMEMBER_PKEY) | \
 	 SA_BIT(MCMEMBER_SL) | SA_BIT(MCMEMBER_FLOW_LABEL))
 
-/* Both are tight, since some clients draw their TIDs at random. */
+/* The limits of is_overtaken(). They are tight, since some clients draw their TIDs at random. */
 #define OVERTAKING_US SECONDS(30)
 enum { OVERTAKING_REQUESTS = 1 << 16 };
 
@@ -311,7 +311,7 @@ static enum sa_status choose_mgid(const struct query *query, struct sa_record *r
 	if (wire_get16(asked + 2) == SIGNATURE_INVENTED &&
 	    (asked[1] & MGID_SCOPE_MASK) == UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL)
 		return refuse(query, SA_INVALID, "only the SA makes such MGIDs");
-	/* Or one tenant could take the addresses that another's IPoIB needs. */
+	/* Otherwise one tenant could take the MGIDs that another's IPoIB needs. */
 	if (ipoib_pkey && (ipoib_pkey ^ pkey) & PKEY_BASE_MASK)
 		return refuse(query, SA_INVALID, "it asks for P_Key 0x%04x, the MGID has 0x%04x",
 			      pkey, ipoib_pkey);

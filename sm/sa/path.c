@@ -4,7 +4,7 @@
 #include "sm/policy/vl_tables.h"
 #include "sm/sa/ends.h"
 
-/* The last rate code that drivers know who came before each kind of link. */
+/* The highest rate code that the drivers of each generation of adapters know. */
 enum { RATE_CODE_EDR = 18, RATE_CODE_2X = 20, RATE_CODE_HDR = 22, RATE_CODE_NDR = 24 };
 
 const char *path_verdict_text(enum path_verdict verdict)
@@ -102,7 +102,7 @@ static bool drops_sl(const struct view *view, uint32_t source, const struct path
 	return false;
 }
 
-/* There, and back. */
+/* routes[0] gets the way from source to destination, and routes[1] the way back. */
 static void follow_routes(const struct visibility *visibility, const struct path_request *request,
 			  const struct path *path, struct route_outcome routes[2])
 {
@@ -140,7 +140,9 @@ static void match_qos_policy(const struct view *view, const struct path_request 
 		path->qos = (struct qos_level){ 0 };
 }
 
-/* The policy decides, then the caller, then the partition. A VL plan adds its part. */
+/*
+ * The QoS policy goes first, then the request, then the partition. A VL plan then adjusts the SL.
+ */
 static uint8_t choose_sl(const struct view *view, const struct path_request *request,
 			 const struct path *path)
 {
@@ -222,7 +224,7 @@ struct path_request path_between_ports(const struct visibility *visibility,
 	return physical;
 }
 
-/* A function has the routes of its physical port's first LID, and keys of its own. */
+/* A virtual function has the routes of its physical port's first LID, and keys of its own. */
 enum path_verdict path_resolve(const struct visibility *visibility,
 			       const struct path_request *request, struct path *path)
 {

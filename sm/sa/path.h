@@ -8,7 +8,7 @@ struct visibility;
 
 /* Zero but for the two ports, it asks for any path. */
 struct path_request {
-	uint32_t source, destination; /* end ports, or functions: see sm/sa/ends.h */
+	uint32_t source, destination; /* end ports, or virtual functions: see sm/sa/ends.h */
 	uint16_t slid, dlid;	      /* 0 for the port's first */
 	uint16_t pkey;		      /* 0 for the lowest partition that lets them talk */
 	bool has_service_id, has_qos_class, has_sl;
@@ -49,7 +49,7 @@ enum path_verdict path_explain(const struct view *view, const struct path_reques
 enum path_verdict path_resolve(const struct visibility *visibility,
 			       const struct path_request *request, struct path *path);
 
-/* The request for the way that a path takes, with physical ports in place of functions. */
+/* The request for the way that a path takes, with physical ports in place of virtual functions. */
 struct path_request path_between_ports(const struct visibility *visibility,
 				       const struct path_request *request);
 

@@ -93,8 +93,8 @@ static bool put_path(const struct query *query, struct path *path, struct sa_rec
 }
 
 /*
- * With 0, Linux makes an address without a GRH, which a port that requires one refuses. That such a
- * port may also be a physical one shows only in its own requests.
+ * With a HopLimit of 0, Linux sends no GRH, and a port that requires one drops the packet. Virtual
+ * ports do. A physical port that does is recognised only by the GRH of its own request.
  */
 static uint8_t hop_limit(const struct query *query, const struct path_end *source,
 			 const struct path_end *destination)
@@ -212,7 +212,10 @@ static struct path_plan *make_plan(struct query *query, size_t source_count,
 	plan->pair_limit = MIN(count ? count : SIZE_MAX, query->enough);
 	plan->source_count = source_count;
 	plan->destination_count = destination_count;
-	/* Functions are left out of a request for all paths, which would have too many pairs. */
+	/*
+	 * Virtual functions are left out of a request for all paths, which would have too many
+	 * pairs.
+	 */
 	plan->open_count = source_count || destination_count ? ends_count(query->visibility) :
 							       query->topology->end_port_count;
 	query->plan = plan;
@@ -283,7 +286,9 @@ static bool is_to_group(const struct query *query)
 	       sa_get(&query->asked, PATH_RECORD_DLID) >= LID_MULTICAST_BASE;
 }
 
-/* Of ports that the requester cannot see, the status must tell nothing. */
+/*
+ * Whether a GID and a LID name different ports. Hidden ports do not count: that would reveal them.
+ */
 static bool names_two_ports(const struct query *query, unsigned int gid_field,
 			    unsigned int lid_field)
 {

@@ -24,10 +24,10 @@ struct query {
 
 	struct sa_header header;
 	struct mad_address from;
-	uint32_t requester; /* an end: it may be a function */
+	uint32_t requester; /* an end: it may be a virtual function */
 	uint64_t requester_guid;
 	bool trusted;
-	bool may_see_keys; /* trusted, by a key that is itself a secret */
+	bool may_see_keys; /* it gave the sa_key, and that is not a well-known one */
 	struct sa_record asked;
 	uint64_t mask;	     /* a handler clears the bits that the matcher is not to check */
 	const uint8_t *rest; /* what follows the record; only while the handler runs */
@@ -82,7 +82,9 @@ static inline bool query_sees(const struct query *query, uint32_t port)
 void query_offer(struct query *query, const struct sa_record *record);
 void query_add(struct query *query, const struct sa_record *record);
 
-/* Has a LID that is asked for stand for its port's first. The port, or NO_INDEX. */
+/*
+ * Replaces the LID in a field of the request by its port's base LID. Gives the port, or NO_INDEX.
+ */
 uint32_t query_resolve_lid(struct query *query, unsigned int field);
 
 /*
@@ -91,7 +93,7 @@ uint32_t query_resolve_lid(struct query *query, unsigned int field);
  */
 enum sa_status query_list_ports(struct query *query,
 				void (*list)(struct query *query, uint32_t port));
-/* The same, with the functions that have a LID of their own as well. */
+/* The same, with the virtual functions that have a LID of their own as well. */
 enum sa_status query_list_ends(struct query *query,
 			       void (*list)(struct query *query, uint32_t end));
 /*

@@ -29,7 +29,9 @@ struct report {
 	size_t address; /* an index into those of its recipient */
 };
 
-/* A port for which Reports wait. It is in one of the two lines, unless its first is being sent. */
+/*
+ * A port for which Reports wait. It is in "answering" or "silent", unless one is being sent to it.
+ */
 struct recipient {
 	uint64_t port_guid;
 	struct report *queue; /* from first to count */

@@ -144,7 +144,7 @@ static uint16_t advance(const struct route_map *map, uint16_t at, uint16_t lid,
 	return hop->next_switch;
 }
 
-/* In step, so that the two wait for memory together. */
+/* Follows both directions in one loop, so that their cache misses overlap. */
 void route_map_follow(const struct route_map *map, const uint16_t lids[2],
 		      struct route_outcome outcomes[2])
 {

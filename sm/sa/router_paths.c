@@ -19,7 +19,9 @@ bool gid_is_foreign(const struct view *view, const uint8_t *gid)
 	       prefix != view->config->options.subnet_prefix && !gid_is_multicast(gid);
 }
 
-/* OpenSM, on a little-endian machine, takes its routers in this order. A site keeps its router. */
+/*
+ * OpenSM's order of routers on a little-endian machine, so that a site that migrates keeps its own.
+ */
 static int compare_from_last_byte(const void *left, const void *right, void *context)
 {
 	const struct port *ports = ((const struct router_list *)context)->topology->ports;

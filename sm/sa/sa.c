@@ -1,4 +1,4 @@
-/* The SA's life: its parts, and what a new view means for the registrations. */
+/* Creates the SA's parts, and prunes the registrations when a new view arrives. */
 #include "base/alloc.h"
 #include "sm/sa/state.h"
 
@@ -16,7 +16,7 @@ static void put_gid(const struct visibility *visibility, uint32_t end, uint8_t *
 	wire_put64(gid + 8, end_guid(visibility, end));
 }
 
-/* Traps 64 to 67. announcement has its subject. */
+/* Reports one of the traps 64 to 67. The caller has filled in the announcement's subject. */
 static void announce(struct sa *sa, const struct visibility *visibility, uint16_t trap,
 		     struct announcement *announcement)
 {
@@ -61,7 +61,7 @@ void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_g
 		.port = sa->view ? topology_find_end_port(sa->view->topology, port_guid) : NO_INDEX,
 	};
 
-	/* A port could pass off news of other ports and groups as the SA's. */
+	/* A port must not be able to forge the SA's own notices about other ports and groups. */
 	if (announcement.port == NO_INDEX ||
 	    (notice->generic && notice->producer == PRODUCER_CLASS_MANAGER))
 		return;

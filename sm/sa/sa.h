@@ -52,7 +52,10 @@ void sa_forget(struct sa *sa);
 /* A request of the SA's class, with a whole MAD header but otherwise unchecked. */
 void sa_receive(struct sa *sa, const uint8_t *mad, size_t length, const struct mad_address *from);
 
-/* A function is Active, or something about it has changed. It counts at once, without a view. */
+/*
+ * A virtual function is Active, or something about it has changed. It counts at once, without a
+ * view.
+ */
 void sa_serve_vport(struct sa *sa, const struct sa_vport *vport);
 /* Also ends what it has registered. */
 void sa_drop_vport(struct sa *sa, uint64_t guid);
@@ -65,8 +68,7 @@ void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t port_g
 
 /* Writes no multicast table until the next view: another master may be writing too. */
 void sa_pause_multicast(struct sa *sa);
-/* Whether multicast has let go of a switch port that the last view shows as an idle link to a
- * switch. */
+/* Whether an idle link between switches is in no multicast table, so that it may be activated. */
 bool sa_may_activate(const struct sa *sa, uint64_t node_guid, unsigned int port);
 
 /* Whether the multicast trees are proven to be free of deadlock beside the unicast routes. */

@@ -12,7 +12,8 @@
 #include "sm/sa/services.h"
 #include "sm/sa/subscriptions.h"
 
-/* A request that waits for a view with its sender or its P_Key in it, or for the switches' survey.
+/*
+ * A request that waits for a view with its sender or its P_Key in it, or for the switches' survey.
  */
 struct held_request {
 	uint8_t mad[MAD_BYTES];

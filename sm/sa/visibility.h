@@ -19,7 +19,7 @@ struct visibility {
 };
 
 /*
- * Borrows view: whoever holds a reference to the one must hold one to the other. What is unchanged
+ * Borrows view, so hold a reference to the view for as long as one to the result. What is unchanged
  * since before, which may be NULL, is not worked out again.
  */
 const struct visibility *visibility_create(const struct view *view,

@@ -20,8 +20,8 @@ void acknowledgements_close(struct acknowledgements *acknowledgements);
 const struct state_file *acknowledgements_file(const struct acknowledgements *acknowledgements);
 
 /*
- * Without a finding, it is for all of the kind, now and later. reason may be NULL. Gives a borrowed
- * entry, or NULL if there are too many.
+ * With NULL for finding, it covers all findings of the kind, now and later. reason may be NULL.
+ * Gives a borrowed entry, or NULL if there are too many.
  */
 json_t *acknowledgements_add(struct acknowledgements *acknowledgements, const char *kind,
 			     const struct finding *finding, const char *reason, uint64_t time_us);
@@ -30,11 +30,11 @@ void acknowledgements_remove(struct acknowledgements *acknowledgements, const js
 json_t *acknowledgements_list(const struct acknowledgements *acknowledgements);
 struct event_place acknowledgement_place(const json_t *entry);
 
-/* Possibly empty; NULL unless the finding is acknowledged. */
+/* The operator's reason, which may be empty; NULL unless the finding is acknowledged. */
 const char *acknowledgements_reason(const struct acknowledgements *acknowledgements,
 				    const struct finding *finding);
 
-/* To end those whose fault is mended: note every present finding, and then end the review. */
+/* Ends the acknowledgements of mended faults: note each present finding, then end the review. */
 struct acknowledgement_review {
 	struct acknowledgements *acknowledgements;
 	json_t *present; /* starts as NULL */

@@ -44,8 +44,7 @@ void change_log_write(void *context)
 	char *text = lines_of(write, &write->bytes);
 
 	write->result = write_to(write, LOG_NAME, text, true);
-	/* The copy is against damage and not against a crash, so no change waits or fails for it.
-	 */
+	/* The copy guards against damage, not crashes, so it is not synced and may fail. */
 	if (!write->result)
 		write_to(write, COPY_NAME, text, false);
 	free(text);

@@ -20,7 +20,7 @@ static int compare_drain(const struct drain *drain, enum drain_action action,
 	return COMPARE(drain->at.port, place.port);
 }
 
-/* Of the first entry that does not sort before this one. */
+/* The index of the first entry that does not sort before this action and place. */
 static size_t position_of(const struct drains *drains, enum drain_action action,
 			  struct event_place place)
 {

@@ -20,7 +20,7 @@ enum drain_action {
 struct drain {
 	enum drain_action action;
 	struct event_place at, peer;
-	/* As they were, for when the hardware is switched off. */
+	/* The nodes' descriptions, kept so that hardware that is switched off can be named. */
 	char name[NODE_DESCRIPTION_BYTES + 1], peer_name[NODE_DESCRIPTION_BYTES + 1];
 	char reason[MAX_REASON_BYTES + 1];
 	uint64_t since_us; /* since 1970; 0 if unknown */

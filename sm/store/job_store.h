@@ -19,7 +19,7 @@ void job_store_close(struct job_store *jobs);
 /* Has changed called after each change of the list of running jobs. */
 void job_store_watch(struct job_store *jobs,
 		     void (*changed)(void *context, const struct job_list *running), void *context);
-/* That of the running jobs. */
+/* The state file of the running jobs. */
 const struct state_file *job_store_file(const struct job_store *jobs);
 
 const struct job_list *job_store_running(const struct job_store *jobs);

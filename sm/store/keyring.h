@@ -52,16 +52,17 @@ uint64_t keyring_derived_sa_key(const struct keyring *keyring);
 bool keyring_is_derived(const struct keyring *keyring, uint64_t port_guid, uint64_t m_key);
 
 /*
- * The M_Key that a port is to have. Until a configured one is safely stored, that is present, or
- * for a port without any, as after a reboot, the one before.
+ * The M_Key that a port is to have; present is the one that it has now. A newly configured key is
+ * given out only once it is on disk. Until then a port keeps present or, if that is 0 as after a
+ * reboot, gets the last key that was stored.
  */
 uint64_t keyring_wanted(const struct keyring *keyring, uint64_t port_guid, uint64_t present);
 
 /* How many M_Keys this manager has ever set, up to a limit. */
 unsigned int keyring_guess_count(const struct keyring *keyring);
 /*
- * Cycles through those, the newest first, for a port that may be silent because of a wrong key.
- * port_guid is 0 if it is not known yet.
+ * Cycles through the M_Keys ever set, the newest first, for a port that may be silent because of a
+ * wrong key. port_guid is 0 if it is not known yet.
  */
 uint64_t keyring_guess(const struct keyring *keyring, uint64_t port_guid, unsigned int guess);
 /* For a port that hides its key: each guess in turn, then the derived key, and then 0. */

@@ -6,7 +6,7 @@
 
 enum { MAX_LMC = 7, LEASES_SAVED_PER_SECOND = 4000 };
 
-/* As stored. A lease without one is a physical port's. */
+/* As spelt in the file. A lease that is stored without a kind is a physical port's. */
 static const char *const kind_names[] = {
 	[LEASE_VIRTUAL] = "virtual", [LEASE_INHERITED] = "inherited"
 };

@@ -7,7 +7,9 @@
 
 struct lid_store;
 
-/* saved is called when a save has ended. Damage to both copies is no error: ports have LIDs. */
+/*
+ * saved is called after each save. Losing both copies is no error: the ports still hold their LIDs.
+ */
 int lid_store_create(struct loop *loop, struct store *store, void (*saved)(void *context),
 		     void *context, struct lid_store **lids, struct error *error);
 void lid_store_destroy(struct lid_store *lids);
@@ -30,8 +32,7 @@ bool lid_store_is_taken(const struct lid_store *lids, uint16_t lid);
 
 /* Whoever had one of these LIDs before loses it. */
 void lid_store_record(struct lid_store *lids, const struct topology *topology);
-/* The same for a function. It is saved within seconds: a function that runs keeps its LID anyway.
- */
+/* Records the LID of a virtual function. Saving can wait: an Active one keeps its LID anyway. */
 void lid_store_record_vport(struct lid_store *lids, uint64_t guid, uint16_t lid);
 /* Takes the lines of OpenSM's guid2lid that contradict nothing known. */
 void lid_store_inherit(struct lid_store *lids, const struct config *config);

@@ -12,7 +12,7 @@
 
 enum {
 	LINEAGE_TERMS = 256,
-	/* That of changes which were stored without a term. It proves no common history. */
+	/* The term of changes stored before there were terms. It proves no common history. */
 	TERM_UNKNOWN = 1,
 };
 

@@ -43,7 +43,7 @@ int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct 
 
 	if (result != -EBADMSG)
 		return result;
-	/* With no word on what was in force, the fabric's own partitions are the limit. */
+	/* The file is damaged, so hold the policy: no port gains keys beyond those that it has. */
 	memo->notes.partitions_held = true;
 	return state_file_load_or_set_aside(memo->file, error);
 }

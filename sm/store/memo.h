@@ -8,7 +8,10 @@ struct memo_notes {
 	bool had_partition_file;
 	bool partitions_held;	    /* see pkey_policy.h */
 	uint64_t partitions_digest; /* of the file that it last applied as master; 0 if none */
-	/* Behind the installed tables: the options and the engine's name. 0 and NULL if unknown. */
+	/*
+	 * The digest of the routing options, and the engine, of the installed tables; or 0 and
+	 * NULL.
+	 */
 	uint64_t routing_digest;
 	const char *engine; /* static */
 };

@@ -31,7 +31,7 @@ struct table_store {
 	uint64_t generation; /* of the file; 0 if it has version 1, or does not exist */
 	enum { LOG_NEEDS_NEW_FILE, LOG_TO_BE_STARTED, LOG_OPEN } log_state;
 	size_t log_bytes;
-	json_t *unlogged; /* changes, oldest first. Imported ones count already. */
+	json_t *unlogged; /* changes, oldest first; imported ones are in force already */
 	struct loop_timer *timer;
 	struct loop_job *job;
 	struct log_write write; /* the worker's while job is set */
@@ -218,7 +218,7 @@ static void end_confirmed_tickets(struct table_store *store)
 			end_ticket(ticket, 0);
 }
 
-/* Keeps those changes in unlogged that count already, or else those that do not. */
+/* Keeps in unlogged only the changes that are in force, or only those that are not. */
 static void filter_unlogged(struct table_store *store, bool keeps_counted)
 {
 	for (size_t i = json_array_size(store->unlogged); i--;)
@@ -253,7 +253,9 @@ static json_t *snapshot(void *context)
 	struct table_store *store = context;
 	json_t *document = describe_contents(store);
 
-	/* By the clock, so that no log matches a file that was removed and made again. */
+	/*
+	 * Taken from the clock, so that an old log never matches a store.json that was made anew.
+	 */
 	store->generation = MAX(store->generation + 1, loop_wall_clock_us(store->setup.loop));
 	store->log_state = LOG_TO_BE_STARTED;
 	store->log_bytes = 0;
@@ -355,7 +357,7 @@ static void on_logged(void *context)
 	else
 		take_logged(store, changes);
 	json_decref(changes);
-	/* After a failure the log's end is in doubt, and the file's saving retries and reports. */
+	/* A failed write may leave a torn log, so store.json is rewritten, with retries. */
 	if (store->write.result ||
 	    store->log_bytes > MAX(LEAST_LOG_LIMIT_BYTES, count_rows(store->saved) * BYTES_PER_ROW))
 		state_file_touch(store->file, 0);
@@ -404,7 +406,7 @@ static bool replay_change(void *context, json_t *change)
 
 /*
  * Drains and the like that were stored before there were terms count as one change. Otherwise a
- * manager that has none of them would seem to be as far, and could replace them.
+ * manager without any would have the same sequence number, 0, and could overwrite them.
  */
 static void migrate(struct table_store *store)
 {
@@ -607,7 +609,10 @@ void table_store_import(struct table_store *store, json_t *update)
 	json_t *changes = json_incref(json_object_get(update, "changes")), *change;
 	size_t index;
 
-	/* The log may have some of them by now, so it is given up. */
+	/*
+	 * The unsaved changes may be in the log by now, so store.json is rewritten to void that
+	 * log.
+	 */
 	if (store->latest_sequence != store->lineage.sequence) {
 		abandon_write(store);
 		undo_unsaved(store, "another manager has later changes");

@@ -1,12 +1,13 @@
 /*
- * What is wanted at run time, as typed tables of JSON rows. A change is a set of edits that is
- * taken whole or not at all, and gets the next sequence number. It counts only once it is on disk:
- * a failed write undoes every change that was waiting. Changes are appended to a log, all that have
- * gathered in one write, and store.json is rewritten only when that log has grown as large as it.
- * The latest changes are kept as a feed, from which a standby's tables are brought up to date.
+ * The store of what operators change at run time, as typed tables of JSON rows. A change is a set
+ * of edits that is taken whole or not at all, and gets the next sequence number. It comes into
+ * force only once it is on disk: a failed write undoes every change that was waiting. Changes are
+ * appended to a log, several in one write, and store.json is rewritten only when that log has grown
+ * as large as it. The latest changes are kept as a feed, from which a standby's tables are brought
+ * up to date.
  *
- * Tables and edits have one form, {TABLE: {KEY: ROW}}; in edits, a null row deletes.
- * A row is never changed once it has been handed over, since the saving thread shares it.
+ * Tables and edits have one form, {TABLE: {KEY: ROW}}; in edits, a null row deletes. A row is never
+ * changed once it has been handed over, since the saving thread shares it.
  */
 #ifndef SM_STORE_TABLE_STORE_H
 #define SM_STORE_TABLE_STORE_H
@@ -32,8 +33,8 @@ struct table_store_setup {
 	struct store *store;
 	const struct table_type *const *types; /* ends with NULL */
 	/*
-	 * These changes count from now on: they have reached the disk, or come from another
-	 * manager. See table_store_changes().
+	 * These changes are in force now: they have reached the disk, or come from another manager.
+	 * They have the form of table_store_changes().
 	 */
 	void (*changed)(void *context, const json_t *changes);
 	void *context;
@@ -57,8 +58,8 @@ struct change_ticket {
 struct table_store;
 
 /*
- * The store's other files that operators change must have been loaded. Damage to both a file and
- * its copy is an error. opened is to be closed even so.
+ * Load the other state files that operators change first: migration looks at them. Damage to both
+ * store.json and its copy is an error. opened is to be closed even so.
  */
 int table_store_open(const struct table_store_setup *setup, struct table_store **opened,
 		     struct error *error);
@@ -66,9 +67,9 @@ int table_store_open(const struct table_store_setup *setup, struct table_store *
 void table_store_close(struct table_store *store);
 struct state_file *table_store_file(const struct table_store *store);
 
-/* These are borrowed until the loop runs again. The tables with the changes that count: */
+/* The tables that are in force. Like the next two, they are borrowed until the loop runs again. */
 json_t *table_store_saved(const struct table_store *store);
-/* With the changes that wait to be saved too, which a new change has to agree with: */
+/* The tables with the unsaved changes too. A new change is checked against these. */
 json_t *table_store_latest(const struct table_store *store);
 /* The feed, oldest first: objects with sequence, term, time, by, summary and edits. */
 json_t *table_store_changes(const struct table_store *store);
@@ -98,12 +99,14 @@ json_t *edits_of_changes(const json_t *changes);
 
 /* The rest is for replication. */
 
-/* That of the changes that count. */
+/* The lineage of the changes that are in force. */
 const struct lineage *table_store_lineage(const struct table_store *store);
 uint64_t table_store_latest_sequence(const struct table_store *store);
 /* Whether a restart would find every change. */
 bool table_store_is_on_disk(const struct table_store *store);
-/* Lets the tickets of changes up to sequence end, and no others. At first, all may. */
+/*
+ * Every live standby has the changes up to sequence, so their tickets may end. At first, all may.
+ */
 void table_store_confirm(struct table_store *store, uint64_t sequence);
 /* Ends the tickets that only wait for a standby, with -EAGAIN. */
 void table_store_give_up_confirming(struct table_store *store);
@@ -115,7 +118,7 @@ void table_store_give_up_confirming(struct table_store *store);
 json_t *table_store_export(const struct table_store *store, const struct lineage *other);
 /* Whether update is such an object, is valid, and fits this store. */
 bool table_store_can_import(const struct table_store *store, json_t *update);
-/* Its changes count at once, and are saved later. Those of this store that wait are undone. */
+/* The update is in force at once, and is saved later. This store's unsaved changes are undone. */
 void table_store_import(struct table_store *store, json_t *update);
 
 #endif
