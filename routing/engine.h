@@ -1,6 +1,7 @@
 /*
- * What a routing engine is. Engines do no I/O, and their tables depend on nothing but the input:
- * not on discovery order, and not on the number of threads.
+ * The interface of a routing engine, which turns a topology into forwarding tables. Engines do no
+ * I/O (but for "file"), and their tables depend on nothing but the input: not on discovery order,
+ * and not on the number of threads.
  */
 #ifndef ROUTING_ENGINE_H
 #define ROUTING_ENGINE_H
@@ -11,11 +12,11 @@
 struct routing_options {
 	const char *engines;	 /* names to try in turn, with commas; NULL for "auto" */
 	unsigned int vls;	 /* data VLs that routes may need for safety; 0 counts as 1 */
-	unsigned int qos_levels; /* traffic classes that a VL plan must keep apart; likewise */
+	unsigned int qos_levels; /* classes that a VL plan must keep apart; 0 counts as 1 */
 	unsigned int threads;	 /* 0 for as many as help, up to one on each processor */
-	bool allow_credit_loops; /* from an engine chosen by name */
+	bool allow_credit_loops; /* accept such tables from an engine chosen by name */
 	struct guid_list roots, compute_nodes, io_nodes, order;
-	const char *tables_file; /* for the engine "file", the one that reads something */
+	const char *tables_file; /* what the engine "file" reads */
 };
 
 struct routing_input {
@@ -29,12 +30,12 @@ struct routing_engine {
 	const char *name;
 	const char *summary;
 	/*
-	 * Writes every entry of out, which comes unfilled, and may attach a VL plan. To decline a
-	 * topology it returns -ENOTSUP and says why; when cancelled, -ECANCELED. On success it may
-	 * leave a remark in why.
+	 * Writes every entry of out, which starts uninitialised, and may attach a VL plan. To
+	 * decline a topology it returns -ENOTSUP, with the reason in why; when cancelled,
+	 * -ECANCELED. On success it may leave a remark in why.
 	 */
 	int (*route)(const struct routing_input *in, struct tables *out, struct error *why);
-	/* In place of route, for one that has another do the work: it says which, and why. */
+	/* Replaces route in an engine that runs another one, which it stores in chosen. */
 	int (*delegate)(const struct routing_input *in, struct tables *out,
 			const struct routing_engine **chosen, struct error *why);
 };
@@ -53,8 +54,8 @@ bool routing_options_level_is_top_bit(const struct routing_options *options);
 int routing_threads(const struct routing_input *in);
 
 /*
- * Runs an engine of either kind. On success, chosen is the one that wrote the tables, and why has
- * its remark or is empty.
+ * Calls the engine's route or delegate. On success, chosen is the engine that wrote the tables, and
+ * why has its remark or is empty.
  */
 int routing_engine_run(const struct routing_engine *engine, const struct routing_input *in,
 		       struct tables *out, const struct routing_engine **chosen, struct error *why);

@@ -14,7 +14,10 @@
 
 enum { DEFAULT_LANES = 4 };
 
-/* A port can do what its cable was seen to do; one without, what the node's fastest does. */
+/*
+ * A port's top rate is that of its cable in the topology. A port without one gets 4x, at the speed
+ * of the node's fastest port.
+ */
 static void rate_ports(struct lab_node *node, const struct port *planned)
 {
 	uint8_t fastest = SPEED_SDR;

@@ -1,6 +1,6 @@
 /*
- * The lab: a simulated fabric that refuses what hardware refuses. It runs on any loop; on a
- * virtual one, a seed reproduces a run exactly.
+ * The lab: a simulated fabric that refuses what hardware refuses. It runs on any event loop; on one
+ * with virtual time, a seed reproduces a run exactly.
  *
  * Nodes and ports are named by their indices in the topology that the lab was made from. Those
  * never change, whatever happens to the cables. See also faults/, hosts/, inspect/ and
@@ -14,7 +14,7 @@
 /* Just powered on: every cabled port is in Init. Takes a reference to topology. */
 struct lab *lab_create(struct loop *loop, const struct topology *topology,
 		       const struct lab_options *options);
-/* Every port that was opened must be closed. */
+/* Close every port that was opened before calling this. */
 void lab_destroy(struct lab *lab);
 
 /* Writes every MAD that is sent from now on to a pcap file, which closes with the lab. */

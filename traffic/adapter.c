@@ -11,7 +11,7 @@
 #include "traffic/transport.h"
 #include "traffic/workload.h"
 
-/* One on the cable, one ready and one on the bus keep both busy. */
+/* With one packet on the cable, one ready and one on the bus, both cable and bus stay busy. */
 enum { FETCH_AHEAD_PACKETS = 3 };
 
 bool adapter_can_take_part(const struct topology *topology, uint32_t port)
@@ -173,7 +173,10 @@ void adapter_on_fetched(struct traffic *traffic, struct packet *packet, unsigned
 	link_enqueue(traffic, &traffic->hosts[packet->source_rank].link->lanes[vl], packet);
 }
 
-/* With congestion control. An end that has to wait counts as in line, so that its pair stays. */
+/*
+ * For runs with congestion control. An end that has to wait keeps is_in_line, so that its queue
+ * pair is not freed meanwhile.
+ */
 static void serve_unless_delayed(struct traffic *traffic, struct host *host, struct pair_end *end)
 {
 	struct flow flow = transport_flow_of(end);
@@ -246,7 +249,7 @@ void adapter_count_sent(struct traffic *traffic, const struct link *link)
 	traffic->hosts[link->from_rank].lines[link->last_vl].fetched--;
 }
 
-/* Moves new data to memory and to the application. Returns when the adapter is rid of it. */
+/* Moves new data to memory and to the application. Returns when its buffer is free again. */
 static uint64_t store(struct traffic *traffic, struct host *host, const struct packet *packet)
 {
 	struct workload *workload = &traffic->workloads[packet->class_index];

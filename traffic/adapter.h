@@ -1,6 +1,7 @@
 /*
- * A host or target channel adapter. For each VL it takes a packet from each queue pair in turn,
- * and fetches a few ahead of the cable. What arrives holds its credits until it is in memory.
+ * A simulated channel adapter. For each VL it takes a packet from each queue pair in turn, and
+ * fetches a few from memory before the cable needs them. A packet that arrives holds its credits
+ * until it is in memory.
  */
 #ifndef TRAFFIC_ADAPTER_H
 #define TRAFFIC_ADAPTER_H
@@ -33,18 +34,20 @@ struct host {
 
 /* Whether a port is a host with a cable and a LID. */
 bool adapter_can_take_part(const struct topology *topology, uint32_t port);
-/* Ranks the hosts: as the jobs or setup's hosts_file list them, or all that can take part, by name.
+/*
+ * Creates the hosts in rank order: as the jobs or the setup's hosts_file list them, or else all
+ * that can take part, sorted by name.
  */
 int adapters_create(struct traffic *traffic, struct error *error);
 void adapters_destroy(struct traffic *traffic);
-/* The host that a NODE names, which must be one of those. */
+/* The rank of the host with this name. Fails if it takes no part in the run. */
 int adapter_find(const struct traffic *traffic, const char *name, uint32_t *rank,
 		 struct error *error);
 
 /* Notes that an end has a packet to send on sl. Nothing moves until adapter_run(). */
 void adapter_line_up(struct host *host, struct pair_end *end, unsigned int sl);
 void adapter_run(struct traffic *traffic, struct host *host);
-/* Sends a packet without waiting for a turn: an acknowledgement. */
+/* Sends a packet without waiting for a queue pair's turn, as for an acknowledgement. */
 void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet);
 
 /* Whether more is waiting than the packet that the adapter's link has just taken. */

@@ -19,7 +19,10 @@ struct agenda;
 
 enum { AGENDA_PREVIEW_EVENTS = 256 };
 
-/* Sees the events of a crowded window just before they are taken, up to that many at a time. */
+/*
+ * Gets the events of a crowded window just before they are taken, to prefetch what they need. Each
+ * call has up to AGENDA_PREVIEW_EVENTS.
+ */
 struct agenda_preview {
 	void (*see)(void *context, const struct agenda_event *events, size_t count);
 	void *context;

@@ -120,9 +120,12 @@ static const char *find_contradiction(const struct traffic_class *class,
 	return NULL;
 }
 
-/* A setting for all classes need only concern one of them. NULL if each has an effect. */
-static const char *find_idle_setting(const struct traffic_class *class,
-				     const struct traffic_setup *setup)
+/*
+ * The name of a setting that has no effect on the pattern, or NULL. A setting that was given for
+ * all classes needs an effect on only one of them.
+ */
+static const char *find_unused_setting(const struct traffic_class *class,
+				       const struct traffic_setup *setup)
 {
 	unsigned int all_patterns = 0;
 
@@ -144,16 +147,16 @@ int class_complete(struct traffic_class *class, const struct traffic *traffic, s
 {
 	fill_in(class, traffic->mtu);
 	const char *contradiction = find_contradiction(class, &traffic->setup);
-	const char *idle_setting = find_idle_setting(class, &traffic->setup);
+	const char *unused_setting = find_unused_setting(class, &traffic->setup);
 	uint32_t largest = largest_payload(&class->payload);
 	struct packet packet = { .payload_bytes = (uint16_t)MIN(largest, traffic->mtu),
 				 .is_first = true };
 
 	if (contradiction)
 		return error_set(error, -EINVAL, "%s", contradiction);
-	if (idle_setting)
-		return error_set(error, -EINVAL, "%s has no effect on the pattern %s", idle_setting,
-				 pattern_names[class->pattern]);
+	if (unused_setting)
+		return error_set(error, -EINVAL, "%s has no effect on the pattern %s",
+				 unused_setting, pattern_names[class->pattern]);
 	if (class->service == SERVICE_UD && largest > traffic->mtu)
 		return error_set(error, -EINVAL,
 				 "an unreliable datagram (ud) is one packet, so its payload cannot "

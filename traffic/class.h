@@ -7,7 +7,7 @@
 /* Decides what was left open, and refuses what InfiniBand or the pattern cannot do. */
 int class_complete(struct traffic_class *class, const struct traffic *traffic, struct error *error);
 
-/* The size that this share of all messages, from 0 up to but not 1, does not exceed. */
+/* The message size at a quantile of the distribution, for 0 <= quantile < 1. */
 uint32_t payload_at(const struct payload *payload, double quantile);
 
 #endif

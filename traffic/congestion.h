@@ -14,11 +14,11 @@ struct flow {
 	uint8_t class_index, sl;
 };
 
-/* Leaves traffic->congestion NULL if it is turned off, or if no device has settings to that end. */
+/* Leaves traffic->congestion NULL if it is turned off, or if no device marks or delays packets. */
 int congestion_model_create(struct traffic *traffic, struct error *error);
 void congestion_model_destroy(struct traffic *traffic);
 
-/* The rest is for runs that have it. */
+/* The functions below need traffic->congestion to be set. */
 
 /* The longest period of the adapters' timers. */
 uint64_t congestion_timer_ps(const struct traffic *traffic);
@@ -26,7 +26,7 @@ uint64_t congestion_timer_ps(const struct traffic *traffic);
 /* A packet has joined the queue of a lane. */
 void congestion_on_queued(struct traffic *traffic, const struct lane *lane,
 			  const struct packet *packet);
-/* It has left the queue, and may get a mark. The lane's credits are not yet charged with it. */
+/* A packet has left the queue, and may get a mark. Its credits are not yet taken from the lane. */
 void congestion_on_dequeued(struct traffic *traffic, const struct lane *lane,
 			    struct packet *packet);
 

@@ -13,7 +13,8 @@ struct suspect {
 struct search {
 	struct traffic *traffic;
 	struct suspect *suspects; /* parallel to the lanes */
-	struct lane **cleared;	  /* whose packets still count as holding their buffers */
+	/* No longer suspected, but their packets are still in held_blocks. */
+	struct lane **cleared;
 	size_t cleared_count;
 };
 

@@ -38,7 +38,7 @@ static double rate_of(const struct source *source)
 	return source->workload->mean_wire_bytes / source->interval_ps;
 }
 
-/* For this share of a source's messages. */
+/* Adds the share of a source's messages that goes to one rank. */
 static void add_pair(const struct tally *tally, const struct source *source, uint32_t rank,
 		     double share)
 {
@@ -60,7 +60,10 @@ static double hot_share_of(const struct source *source)
 		       0;
 }
 
-/* What is spread over all hosts flows between two at the product of their factors. */
+/*
+ * For traffic that is spread over all hosts: the rate between two of them is proportional to the
+ * origin's factor times the destination's. For RDMA Read, the data flows toward the source.
+ */
 static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin)
 {
 	const struct source *source = &tally->workload->sources[rank];
@@ -104,8 +107,8 @@ static void route_tree_clear(struct route_tree *tree)
 }
 
 /*
- * Follows the tree's rates to a host. A switch without a route charges a port that has no cable, on
- * which no demand is counted. Switches in a loop never become ready.
+ * Adds the tree's rates along the routes to a LID. A switch without a route adds its rate to a port
+ * without a cable, where no demand is counted. Switches in a loop never become ready.
  */
 static void add_tree(const struct tally *tally, struct route_tree *tree, uint16_t lid)
 {

@@ -1,6 +1,6 @@
 /*
- * What the workload asks of each link in the long run, by arithmetic. Buffers hide a small excess
- * for longer than most runs last, so the measured load alone would miss it.
+ * Computes the long-run demand on each link from the patterns and routes. Buffers hide a small
+ * excess for longer than most runs last, so the measured load alone would miss it.
  */
 #ifndef TRAFFIC_DEMAND_H
 #define TRAFFIC_DEMAND_H

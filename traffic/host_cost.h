@@ -13,7 +13,7 @@ enum bus_direction { BUS_TO_ADAPTER, BUS_TO_MEMORY, BUS_DIRECTIONS };
 struct host_cost {
 	uint64_t bus_free_ps[BUS_DIRECTIONS];
 	uint64_t cpu_free_ps;
-	uint64_t cpu_busy_ps; /* with work that is booked but not yet done */
+	uint64_t cpu_busy_ps; /* includes work that is booked but not yet done */
 };
 
 /* These book work that can begin at start_ps, and return when it ends. */

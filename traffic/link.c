@@ -170,7 +170,7 @@ void link_send_from(struct traffic *traffic, struct link *link, unsigned int inp
 
 void link_on_sent(struct traffic *traffic, struct link *link)
 {
-	/* The link counts as busy until what this sets free has joined its queues. */
+	/* awaits_sent stays set until the packets that this releases have joined the queues. */
 	if (link->owes_sent) {
 		link->owes_sent = false;
 		adapter_count_sent(traffic, link);
@@ -214,7 +214,7 @@ void link_on_lifetime(struct traffic *traffic, struct lane *lane)
 	try_to_send(traffic, lane->link);
 }
 
-/* What busy_ps already holds of the packet that is going out. */
+/* The part of busy_ps that lies in the future, since a packet is counted when it starts. */
 static uint64_t busy_ahead_ps(const struct traffic *traffic, const struct lane *lane)
 {
 	return lane->link->last_vl == lane->vl ?

@@ -21,8 +21,8 @@ void link_enqueue(struct traffic *traffic, struct lane *lane, struct packet *pac
 void link_send_from(struct traffic *traffic, struct link *link, unsigned int input);
 
 /*
- * Room in the lane's buffer becomes free at freed_ps, and its sender hears so a cable delay later.
- * One that cannot run short until then may as well hear it now, which saves an event.
+ * Room in the lane's buffer becomes free at freed_ps, and the sender gets the credits a cable delay
+ * later. A sender that cannot run out before then gets them now, which saves an event.
  */
 static inline void link_return_credits(struct traffic *traffic, struct lane *lane, uint32_t blocks,
 				       uint64_t freed_ps)

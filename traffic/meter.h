@@ -29,7 +29,7 @@ static inline void meter_add_packet(struct meter *meter, unsigned int batch,
 }
 
 void meter_add_message(struct meter *meter, unsigned int batch, uint64_t latency_ps);
-/* Adds part to sum. A packet that reaches several receivers counts once towards the load. */
+/* Adds part to sum. Each packet of part had so many receivers, and counts once in the load. */
 void meter_merge(struct meter *sum, const struct meter *part, double receivers);
 
 /* Fills in what was measured. capacity_gbps is the data rate of all the senders' links. */

@@ -28,7 +28,7 @@ static uint64_t programmed_sl2vl(const struct traffic *traffic, uint32_t port, u
 					   plan->maps[0][0];
 }
 
-/* A nibble of ones, in the place of an SL-to-VL map, for each SL that packets may carry. */
+/* A mask for SL-to-VL maps, with four bits set for each SL that packets may carry. */
 static uint64_t sls_in_use(const struct traffic *traffic)
 {
 	uint64_t mask = 0;
@@ -141,7 +141,7 @@ static void open_lanes(struct traffic *traffic, struct link *link)
 		return;
 	struct arbiter *arbiter = make_arbiter(traffic, link->port);
 
-	/* A single lane needs none, unless the tables starve it. */
+	/* A single lane needs no arbiter, unless the tables give it no weight. */
 	if (link->lane_count > 1 || arbiter_choose(arbiter, 1) < 0)
 		link->arbiter = arbiter;
 	else

@@ -10,7 +10,7 @@
 #include "traffic/packet.h"
 #include "traffic/traffic.h"
 
-/* Each names the target of such an event. */
+/* Each comment starts with the type of the event's target. */
 enum event_kind {
 	EVENT_HEAD_AT_SWITCH,  /* packet */
 	EVENT_CAN_CUT_THROUGH, /* packet: enough of it has come in to keep a faster output busy */
@@ -50,7 +50,7 @@ struct link {
 	uint8_t input_count;
 	bool is_from_switch;
 	bool can_book;	  /* link_book() applies: it leaves a switch, with one VL and no marking */
-	bool awaits_sent; /* EVENT_SENT is scheduled, as it is only if something depends on it */
+	bool awaits_sent; /* EVENT_SENT is scheduled; it is left out if nothing depends on it */
 	bool owes_sent;	  /* its adapter still counts the last packet as fetched and not sent */
 	bool is_crossing; /* with matched queues: the far switch is forwarding one of its packets */
 
@@ -99,7 +99,7 @@ struct traffic {
 	struct data_path path;
 	const struct topology *topology;
 	struct link *links;	       /* by the index of the sending port */
-	struct lane *lanes;	       /* vls for each of those */
+	struct lane *lanes;	       /* by the index of the sending port, and then by VL */
 	struct switch_state *switches; /* by switch index */
 	unsigned int vls;
 	uint32_t mtu, buffer_blocks;
@@ -117,7 +117,7 @@ struct traffic {
 
 	struct bottleneck bottleneck;
 	uint64_t warmup_ps, duration_ps;
-	uint64_t warmup_round_ps; /* the warm-up is two of these, or more until it settles */
+	uint64_t warmup_round_ps; /* the warm-up has two rounds, or more until it settles */
 	uint64_t made_before_round, ended_before_round, ended_in_previous_round;
 	unsigned int steps_done, batch;
 	struct lane **deadlock;

@@ -30,7 +30,7 @@ struct packet {
 		struct queue_pair *pair; /* NULL for an unreliable datagram */
 		struct packet *original; /* if is_copy: the multicast packet in the buffer */
 	};
-	uint64_t created_ps; /* when its message was */
+	uint64_t created_ps; /* when its message was due */
 	uint32_t psn, message_bytes;
 	uint16_t wire_bytes, payload_bytes;
 	uint16_t dlid, source_rank;

@@ -63,24 +63,24 @@ static int prepare_shift(const struct traffic *traffic, struct workload *workloa
 	return 0;
 }
 
-/* Only the host that serves counts as a sender: the other one answers when it is prompted. */
+/* Only the host that starts counts as a sender; the other one just answers. */
 static int prepare_pingpong(const struct traffic *traffic, struct workload *workload,
 			    struct error *error)
 {
-	uint32_t server = NO_INDEX;
+	uint32_t starter = NO_INDEX;
 
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
 		struct source *source = &workload->sources[rank];
 
-		if (source->rate > 0 && server != NO_INDEX && *workload->class->from)
+		if (source->rate > 0 && starter != NO_INDEX && *workload->class->from)
 			return error_set(error, -EINVAL, "pingpong starts from one host");
-		if (source->rate > 0 && server == NO_INDEX && rank != workload->target)
-			server = rank;
-		source->rate = rank == server;
+		if (source->rate > 0 && starter == NO_INDEX && rank != workload->target)
+			starter = rank;
+		source->rate = rank == starter;
 	}
-	if (server != NO_INDEX) {
-		workload->sources[server].partner = workload->target;
-		workload->sources[workload->target].partner = server;
+	if (starter != NO_INDEX) {
+		workload->sources[starter].partner = workload->target;
+		workload->sources[workload->target].partner = starter;
 	}
 	return 0;
 }

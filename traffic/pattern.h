@@ -1,4 +1,4 @@
-/* Who sends, and to whom. */
+/* Traffic patterns: which hosts send, and to whom. */
 #ifndef TRAFFIC_PATTERN_H
 #define TRAFFIC_PATTERN_H
 

@@ -1,7 +1,7 @@
 /*
- * A large fabric does not fit the processor's cache, and each event follows a chain of pointers
- * through it. Following the chains of many events abreast lets those waits for memory overlap.
- * This changes no result.
+ * Prefetches the data of coming events. A large fabric does not fit the processor's cache, and each
+ * event follows a chain of pointers through it. Following the chains of many events side by side
+ * lets the waits for memory overlap. This changes no result.
  */
 #ifndef TRAFFIC_PREFETCH_H
 #define TRAFFIC_PREFETCH_H

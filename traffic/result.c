@@ -9,11 +9,11 @@
 
 /* Accepting less of the offered load than this, beyond doubt, counts as saturation. */
 #define KEEPING_UP 0.98
-/* So does this demand on a link, which allows for rounding. */
+/* A link is saturated above this demand: its whole rate, with room for rounding. */
 #define OVERLOAD 1.0001
 
-/* With fewer on offer, a shortfall says nothing. */
-enum { TELLING_MESSAGES = 20 };
+/* With fewer messages offered, accepting too few is no sign of saturation. */
+enum { LEAST_OFFERED_MESSAGES = 20 };
 
 /* For count workloads together. */
 static struct flow_result read_flow(const struct traffic *traffic, const struct workload *workloads,
@@ -48,7 +48,7 @@ static struct flow_result read_flow(const struct traffic *traffic, const struct 
 	meter_read(sum, traffic->duration_ps, capacity_gbps, &flow);
 	free(sum);
 	flow.offered_load = is_open ? offered_gbps / capacity_gbps : NAN;
-	flow.is_saturated = offered_messages >= TELLING_MESSAGES &&
+	flow.is_saturated = offered_messages >= LEAST_OFFERED_MESSAGES &&
 			    flow.accepted_load.mean + flow.accepted_load.margin <
 				    KEEPING_UP * flow.offered_load;
 	return flow;

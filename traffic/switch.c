@@ -17,7 +17,7 @@ static bool free_room(struct traffic *traffic, const struct buffer_hold *hold)
 	return true;
 }
 
-/* For a packet that had its buffer's turn. */
+/* Frees a packet's room. With FIFO queues, the next packet in that buffer may then go. */
 static void vacate(struct traffic *traffic, const struct buffer_hold *hold)
 {
 	struct lane *buffer = hold->lane;

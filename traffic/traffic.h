@@ -20,8 +20,7 @@ struct data_path {
 	/* Optional: the lab that they come from, for its VLs, lifetimes, multicast and congestion
 	 * control. */
 	const struct lab *lab;
-	/* Without a lab, for the pattern multicast: which switch ports, by index, are on the tree.
-	 */
+	/* For multicast without a lab: whether each switch port, by index, is on the tree. */
 	const bool *multicast_ports;
 	/* Optional: only their ports take part, each job among itself. */
 	const struct traffic_job *jobs;

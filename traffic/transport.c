@@ -22,7 +22,7 @@ struct queue_pair {
 	struct pair_end requester;
 	struct message_queue messages; /* until they are complete */
 	struct message *sending;       /* the one that holds send_psn, or NULL */
-	uint32_t acked_psn, send_psn, unsent_psn, unassigned_psn; /* in this order */
+	uint32_t acked_psn, send_psn, unsent_psn, unassigned_psn; /* in rising order */
 	uint32_t next_serial;
 	uint8_t retries;
 	bool has_gone_back; /* for a gap in read responses that is still open */
@@ -33,7 +33,7 @@ struct queue_pair {
 	uint32_t expected_psn, reads_end_psn;
 	uint8_t reply_sl;
 	bool is_answering; /* the first of reads has begun */
-	bool has_gap;	   /* reported already, or spoiling an unreliable message */
+	bool has_gap;	   /* a NAK was sent, or an unreliable message is being discarded */
 
 	uint64_t key;
 	UT_hash_handle hh;
@@ -438,7 +438,7 @@ static void give_up(struct traffic *traffic, struct queue_pair *pair)
 	release_if_idle(traffic, pair);
 }
 
-/* One pass over all pairs spares each an event that would keep it alive long after its work. */
+/* Checks the timeouts of all pairs. A timer event for each would keep idle pairs in memory. */
 void transport_on_ack_timers(struct traffic *traffic)
 {
 	struct queue_pair *pair, *next;

@@ -24,8 +24,7 @@ struct message {
 
 void transport_destroy(struct traffic *traffic);
 
-/* Takes over a message from the traffic's pool, and calls workload_on_completion() when it is done.
- */
+/* Takes a message from the traffic's pool over. Calls workload_on_completion() when it is done. */
 void transport_post(struct traffic *traffic, struct message *message);
 /* The flow that an end's next packet belongs to. */
 struct flow transport_flow_of(const struct pair_end *end);

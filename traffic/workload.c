@@ -48,7 +48,7 @@ static int create_workload(struct traffic *traffic, unsigned int index, struct e
 {
 	struct traffic_class *class = &traffic->setup.classes[index];
 	struct workload *workload = &traffic->workloads[index];
-	/* Each class has its own numbers, so that adding one leaves the others as they were. */
+	/* Each class has its own random numbers, so adding one does not change the others. */
 	struct rng rng = { traffic->setup.seed };
 	int status = class_complete(class, traffic, error);
 
@@ -162,7 +162,7 @@ uint64_t workloads_suggest_duration(const struct traffic *traffic)
 {
 	double enough_ps = INFINITY, least_ps = 0;
 
-	/* The busiest class sets the cost, and the slowest message the least that is of use. */
+	/* The busiest class sets how long is enough, and the slowest message sets a minimum. */
 	for (unsigned int i = 0; i < traffic->setup.class_count; i++) {
 		const struct workload *workload = &traffic->workloads[i];
 		double senders = 0, interval_ps = INFINITY, message_ps = 0;

@@ -20,7 +20,7 @@ struct source {
 	struct host *next_target; /* picked early, so that it can be prefetched */
 	struct queue_pair *datagram_pair;
 	struct rng rng;
-	double due_ps;	    /* of the next message; INFINITY while that awaits a prompt */
+	double due_ps;	    /* of the next message; INFINITY while it waits for another to arrive */
 	double interval_ps; /* the mean */
 	uint32_t outstanding;
 	uint32_t burst_left, prompts;
@@ -52,10 +52,10 @@ struct workload {
 int workloads_create(struct traffic *traffic, struct error *error);
 void workloads_destroy(struct traffic *traffic);
 void workloads_start(struct traffic *traffic);
-/* Long enough for steady figures, and no longer on a large fabric than that needs. */
+/* A duration that gives steady figures, and is no longer than that needs on a large fabric. */
 uint64_t workloads_suggest_duration(const struct traffic *traffic);
 
-/* At most, with a multicast packet counted for each receiver. */
+/* An upper bound on the packet rate, with a multicast packet counted for each receiver. */
 double workloads_packets_per_ps(const struct traffic *traffic);
 
 /* Whether each message waits for another to arrive, instead of following a load. */

@@ -45,7 +45,7 @@ static void classify_links(struct dragonfly *dragonfly)
 	}
 }
 
-/* Whether a leaf's next hop is a spine that is the sink, or that leaves the group. */
+/* Whether a leaf sends to a spine that is the sink, or that sends out of the group. */
 static bool is_short_crossing(const struct dragonfly *dragonfly, uint32_t tree, uint32_t leaf)
 {
 	const struct tree_set *tree_set = dragonfly->tree_set;

@@ -1,6 +1,7 @@
 /*
- * Tables that someone else made. Switches and end ports are matched by GUID, so the file stays
- * right when LIDs change. Like any engine's tables, these are verified before they are sent.
+ * The engine "file" loads tables from a dump. Switches and end ports are matched by GUID, so the
+ * file stays right when LIDs change. Like any engine's tables, these are verified before they are
+ * sent.
  */
 #include <errno.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "routing/engines/registry.h"
 #include "routing/graph/graph.h"
 
-enum { PATIENCE_SECONDS = 3 };
+enum { READ_TIMEOUT_SECONDS = 3 };
 
 static void copy_column(const uint8_t *from, size_t from_stride, uint8_t *to,
 			const struct tables *out)
@@ -20,7 +21,7 @@ static void copy_column(const uint8_t *from, size_t from_stride, uint8_t *to,
 		to[row * out->stride] = from[row * from_stride];
 }
 
-/* Further LIDs of a port that the file has fewer for take the routes of those it has. */
+/* If a port has more LIDs now than in the file, the extra ones repeat the routes of the others. */
 static void copy_routes(const struct tables *loaded, struct tables *out)
 {
 	const struct topology *topology = out->topology;
@@ -30,11 +31,11 @@ static void copy_routes(const struct tables *loaded, struct tables *out)
 
 		if (port == NO_INDEX)
 			continue;
-		const struct port *filed = &loaded->topology->ports[port];
+		const struct port *in_file = &loaded->topology->ports[port];
 		unsigned int source =
-			filed->lid + (lid - topology->ports[port].lid) % (1U << filed->lmc);
+			in_file->lid + (lid - topology->ports[port].lid) % (1U << in_file->lmc);
 
-		if (!filed->lid || source >= loaded->stride)
+		if (!in_file->lid || source >= loaded->stride)
 			continue;
 		copy_column(loaded->ports + source, loaded->stride, out->ports + lid, out);
 		if (out->plan && loaded->plan && loaded->plan->path_sls)
@@ -91,7 +92,10 @@ static void free_reading(void *data)
 	free(reading);
 }
 
-/* A file that hangs must not hold up the next engine, or a repair. A shell's pipe may be slow. */
+/*
+ * Reading has a time limit, since a file that hangs must not hold up the next engine or a repair.
+ * Standard input and a shell's pipe have none: they may just be slow.
+ */
 static struct tables *load_tables(const struct topology *topology, const char *path,
 				  struct error *why)
 {
@@ -102,7 +106,7 @@ static struct tables *load_tables(const struct topology *topology, const char *p
 	reading->path = xstrdup(path);
 	if (!strcmp(path, "-") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/"))) {
 		read_tables(reading);
-	} else if (!watched_call(read_tables, free_reading, reading, PATIENCE_SECONDS)) {
+	} else if (!watched_call(read_tables, free_reading, reading, READ_TIMEOUT_SECONDS)) {
 		error_set(why, 0, "reading %s hangs", path);
 		return NULL;
 	}

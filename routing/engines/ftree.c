@@ -1,4 +1,4 @@
-/* Fat trees as they really are: damaged, uneven, and with hosts at any level. */
+/* The engine for fat trees, also damaged or uneven ones, and those with hosts at any level. */
 #include "routing/engines/registry.h"
 #include "routing/engines/tree/route.h"
 

@@ -33,7 +33,7 @@ static struct tables *ask_specialists(const struct routing_input *in,
 	return NULL;
 }
 
-/* The most host pairs on a link, for its rate. */
+/* The highest product of a link's cost and the host pairs that cross it. */
 static float highest_weighted_load(const struct routing_input *in, const struct tables *tables)
 {
 	struct graph *graph = graph_create(in->topology);

@@ -1,4 +1,4 @@
-/* What auto does on a fabric that is no tree. */
+/* How the engine auto routes a fabric that is not a tree. */
 #ifndef ROUTING_ENGINES_IRREGULAR_H
 #define ROUTING_ENGINES_IRREGULAR_H
 

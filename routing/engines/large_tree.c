@@ -23,7 +23,9 @@ static bool is_near_bound(const struct graph *graph, const uint32_t *loads)
 	return peak <= NEAR_BOUND * bound;
 }
 
-/* The loads add up to the hops of all routes between hosts. */
+/*
+ * The sum of the loads is the sum of all host routes' hops, so compare it with the least possible.
+ */
 static bool are_shortest(const struct graph *graph, const uint32_t *loads, int threads)
 {
 	uint8_t *hosts = xmalloc(graph->switch_count);

@@ -1,6 +1,6 @@
 /*
- * The engines for any fabric lay their routes link by link, which on a large tree takes seconds and
- * balances no better than the method for trees does in milliseconds. So they try that method first.
+ * A shortcut for nue, sssp and dfsssp. On a large tree they take seconds, and balance no better
+ * than ftree does in milliseconds. So they try ftree first.
  */
 #ifndef ROUTING_ENGINES_LARGE_TREE_H
 #define ROUTING_ENGINES_LARGE_TREE_H

@@ -7,7 +7,7 @@ static int route(const struct routing_input *in, struct tables *out, struct erro
 	struct graph *graph = graph_create(in->topology);
 	struct hierarchy *hierarchy = tree_or_flat(graph, in);
 	struct allowed *shortest = allowed_shortest(graph), *safe = tree_allowed(hierarchy, in);
-	/* Where safety costs no hop, as on a two-level tree, there is no reason to risk a loop. */
+	/* If the up/down paths are shortest too, as on a two-level tree, they avoid any loop. */
 	const struct allowed *allowed = allowed_are_as_long(shortest, safe) ? safe : shortest;
 	int status = tree_route_on(hierarchy, allowed, in, out);
 

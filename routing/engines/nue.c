@@ -1,8 +1,8 @@
 /*
  * The engine for any graph and any number of VLs. Like the Nue algorithm, it searches for paths
  * only among turns that keep a VL's dependency graph acyclic, and gives each destination one VL.
- * Nue grants turns as routes ask for them, and can reach a dead end. Here an ordering settles them
- * beforehand, which leaves none and balances better.
+ * The published algorithm admits turns as routes need them, and can reach a dead end. Here an
+ * ordering of the switches fixes the turns beforehand, which has no dead ends and balances better.
  */
 #include <math.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 #include "routing/engines/large_tree.h"
 #include "routing/engines/registry.h"
 
-/* In trees times links: as much as further passes may take, which is about a second. */
+/* Limits the passes after the first to about a second. In trees times links. */
 enum { SPARE_WORK = 400 * 1000 * 1000 };
 
 /* The LIDs of one port take different links wherever that costs about one hop more. */
@@ -28,7 +28,7 @@ struct nue {
 };
 
 /* A destination keeps its SL, since connections that are open go on using it. */
-static void recall_layers(struct nue *nue)
+static void keep_previous_layers(struct nue *nue)
 {
 	const struct tree_set *tree_set = nue->tree_set;
 	uint8_t *previous = plan_previous_sls(tree_set);
@@ -147,7 +147,7 @@ static int route_nue(const struct routing_input *in, struct tables *out, struct 
 
 	for (unsigned int layer = 0; layer < nue.layer_count; layer++)
 		nue.layers[layer] = ordering_create(tree_set->graph, ORDER_BY_ADJACENCY, layer);
-	recall_layers(&nue);
+	keep_previous_layers(&nue);
 	int status = prices_negotiate(tree_set, &builder);
 
 	if (!status) {

@@ -13,68 +13,74 @@ enum {
 };
 
 /* A figure must differ by this share to count. */
-static const double CLEAR = 0.035;
+static const double CLEAR_GAIN = 0.035;
 
 static const struct routing_engine *const rivals[] = {
 	&updn_engine, &dnup_engine, &minhop_engine, &nue_engine, &sssp_engine,
 };
 
-struct contest {
+struct comparison {
 	struct routing_input input; /* for one VL */
 	struct wiring *wiring;
 	float *link_costs;
 	struct balance best;
 };
 
-/* The busiest link comes first, and the bandwidth decides between equals. */
+/* Better in the load of the busiest link, or no worse in that and better in bandwidth. */
 static bool is_clearly_better(const struct balance *one, const struct balance *other)
 {
 	double load = other->peak / MAX(one->peak, 1) - 1;
 	double bandwidth = one->permutation_bandwidth / other->permutation_bandwidth - 1;
 
-	return load > CLEAR || (load >= 0 && bandwidth > CLEAR);
+	return load > CLEAR_GAIN || (load >= 0 && bandwidth > CLEAR_GAIN);
 }
 
-static struct tables *beat_with(struct contest *contest, const struct routing_engine *rival)
+static struct tables *route_if_better(struct comparison *comparison,
+				      const struct routing_engine *rival)
 {
-	struct tables *tables = tables_create_unfilled(contest->input.topology);
+	struct tables *tables = tables_create_unfilled(comparison->input.topology);
 	struct balance balance = { 0 };
 	struct error why;
-	bool wins = !routing_engine_run(rival, &contest->input, tables, &rival, &why) &&
+	bool wins = !routing_engine_run(rival, &comparison->input, tables, &rival, &why) &&
 		    verify_is_sound(tables, 1);
 
 	if (wins)
-		balance = balance_measure(contest->wiring, contest->link_costs, tables);
-	wins = wins && is_clearly_better(&balance, &contest->best) &&
+		balance = balance_measure(comparison->wiring, comparison->link_costs, tables);
+	wins = wins && is_clearly_better(&balance, &comparison->best) &&
 	       multicast_reserve_turns(NULL, tables);
 	balance_clear(&balance);
 	if (!wins) {
 		tables_unref(tables);
 		return NULL;
 	}
-	contest->best = balance;
+	comparison->best = balance;
 	return tables;
 }
 
-/* Cables between two leaves are shortcuts that the engines use differently. */
-static bool is_at_bound(const struct contest *contest)
+/*
+ * Whether no engine can do clearly better. That is never assumed if two leaves are cabled to each
+ * other, since the engines use such shortcuts differently.
+ */
+static bool is_at_bound(const struct comparison *comparison)
 {
-	const struct wiring *wiring = contest->wiring;
+	const struct wiring *wiring = comparison->wiring;
 
 	for (uint32_t i = 0; i < wiring->leaf_count; i++)
 		WIRING_FOR_EACH_CABLE(slot, wiring, wiring->leaves[i])
 			if (wiring->switches[wiring->neighbours[slot]].hosts)
 				return false;
-	return contest->best.peak <= (1 + CLEAR) * wiring_load_bound(wiring);
+	return comparison->best.peak <= (1 + CLEAR_GAIN) * wiring_load_bound(wiring);
 }
 
-static void hold_contest(struct contest *contest, struct tables *out,
-			 const struct routing_engine **chosen)
+static void compare_engines(struct comparison *comparison, struct tables *out,
+			    const struct routing_engine **chosen)
 {
 	const struct routing_engine *first = *chosen;
 
-	for (size_t i = 0; i < ARRAY_SIZE(rivals) && !routing_is_cancelled(&contest->input); i++) {
-		struct tables *tables = rivals[i] == first ? NULL : beat_with(contest, rivals[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(rivals) && !routing_is_cancelled(&comparison->input);
+	     i++) {
+		struct tables *tables =
+			rivals[i] == first ? NULL : route_if_better(comparison, rivals[i]);
 
 		if (!tables)
 			continue;
@@ -89,7 +95,7 @@ void rivals_try(const struct routing_input *in, struct tables *out,
 {
 	const struct routing_engine *first = *chosen;
 	struct routing_options options = *in->options;
-	struct contest contest = { .input = *in };
+	struct comparison comparison = { .input = *in };
 	uint32_t switches = in->topology->switch_count;
 
 	if (switches < 3 || (size_t)switches * in->topology->top_lid > MOST_ENTRIES ||
@@ -97,15 +103,15 @@ void rivals_try(const struct routing_input *in, struct tables *out,
 	    (switches > FEW_SWITCHES && first != &ftree_engine && first != &nue_engine))
 		return;
 	options.vls = 1;
-	contest.input.options = &options;
-	contest.wiring = wiring_create(in->topology, 1);
-	contest.link_costs = wiring_link_costs(contest.wiring);
-	contest.best = balance_measure(contest.wiring, contest.link_costs, out);
-	balance_clear(&contest.best);
-	if (!is_at_bound(&contest))
-		hold_contest(&contest, out, chosen);
+	comparison.input.options = &options;
+	comparison.wiring = wiring_create(in->topology, 1);
+	comparison.link_costs = wiring_link_costs(comparison.wiring);
+	comparison.best = balance_measure(comparison.wiring, comparison.link_costs, out);
+	balance_clear(&comparison.best);
+	if (!is_at_bound(&comparison))
+		compare_engines(&comparison, out, chosen);
 	if (*chosen != first)
 		error_set(why, 0, "it balances this fabric better than %s", first->name);
-	free(contest.link_costs);
-	wiring_destroy(contest.wiring);
+	free(comparison.link_costs);
+	wiring_destroy(comparison.wiring);
 }

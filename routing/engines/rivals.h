@@ -1,11 +1,10 @@
-/* On a small fabric every engine is quick, so auto can try the others instead of guessing. */
+/* On a small fabric every engine is quick, so auto runs several more and keeps the best tables. */
 #ifndef ROUTING_ENGINES_RIVALS_H
 #define ROUTING_ENGINES_RIVALS_H
 
 #include "routing/engine.h"
 
-/* Replaces the tables that chosen wrote, and says so in why, if another engine's are clearly
- * better. */
+/* If another engine's tables are clearly better, replaces out and chosen, and says so in why. */
 void rivals_try(const struct routing_input *in, struct tables *out,
 		const struct routing_engine **chosen, struct error *why);
 

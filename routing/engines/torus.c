@@ -20,7 +20,7 @@ struct torus {
 	uint8_t sl_bits[GRID_MAX_DIMENSIONS]; /* 0 for a dimension without a dateline */
 	unsigned int sls;
 	unsigned int dateline_vls;
-	bool has_detour_vls; /* as many again, for the hop after a turn to an earlier dimension */
+	bool has_detour_vls; /* twice the VLs: a turn to an earlier dimension uses the upper half */
 };
 
 static unsigned int torus_vl(const void *context, unsigned int sl, unsigned int input_class,
@@ -79,7 +79,7 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 	uint32_t link_count = torus->tree_set->graph->link_count;
 	uint8_t *classes = xmalloc(link_count);
 
-	/* Where maps are needed anyway, they leave room for the detours of later repairs. */
+	/* If SL-to-VL maps are needed anyway, they include VLs for the detours of later repairs. */
 	torus->has_detour_vls = (detoured || torus->dateline_vls > 1) &&
 				plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
 	for (uint32_t link = 0; link < link_count; link++)
@@ -99,7 +99,9 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 	free(classes);
 }
 
-/* If no side is safe for the detours, the last tables stand, to be refused for their loop. */
+/*
+ * Tries the detours on each side. If none is safe, the last tables stay, for the caller to refuse.
+ */
 static int route_grid(struct torus *torus, enum ring_rule rule, struct tables *out,
 		      struct error *why)
 {

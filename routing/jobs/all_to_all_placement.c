@@ -1,7 +1,8 @@
 /*
- * Many switches send to each target of an all-to-all, and each one's traffic moves on its own,
- * whenever that evens the loads out. A link is contested if it is past the goal of a job on it,
- * and a job's goal lies a little above what the cables allow it.
+ * Places all-to-all traffic. Many switches send to each target, and each one's traffic is moved
+ * separately, whenever that evens the loads out. A job's goal is the use of a link that it accepts,
+ * a little above what the cables force on it. A link is contested if its use exceeds the goal of a
+ * job on it, and the difference is its excess.
  */
 #include <math.h>
 #include <string.h>
@@ -13,7 +14,10 @@ enum {
 	PASSES_FOR_NEW_JOBS = 1, /* before a running job's traffic may move */
 	MOST_PASSES = 100,
 	IDLE_PASSES = 1,
-	/* Even a small job can fill a link with one flow, which others' traffic must leave. */
+	/*
+	 * Extra work if jobs are worse off than before. Even a small job can fill a link with one
+	 * flow, and the traffic of other jobs must then leave it.
+	 */
 	WORK_FOR_WORSE_SHARES = 20000000,
 	WORK_PER_PAIR = 100,
 	WORK_PER_PORT = 10000,
@@ -40,9 +44,9 @@ struct placement {
 	struct flow_search *search;
 	struct job_traffic *traffic;
 	const struct load_table *links;
-	float *goals;	 /* by slot: the least of its jobs, or 0 until that is needed */
+	float *goals;	 /* by slot: the lowest goal of the jobs on it; 0 until computed */
 	bool *is_fixed;	 /* by switch: a single flow to the present target passes it */
-	uint8_t *passes; /* by LID: the last one that relieved its target */
+	uint8_t *passes; /* by LID: the last pass that worked on its target */
 	uint8_t pass;
 	float negligible; /* the excess that this pass leaves alone */
 	struct contested_link *contested;
@@ -82,8 +86,9 @@ static void mark_fixed(struct placement *placement, const struct job_target *tar
 }
 
 /*
- * The source of a single flow sends in the all-to-all too. So each switch on its route has traffic
- * at all times, and no search that starts elsewhere changes its entry.
+ * Moves a target's all-to-all traffic, but not at switches that its single flows pass. The source
+ * of a single flow sends in the all-to-all too, so those switches always have traffic, and a search
+ * that starts elsewhere leaves their entries alone as well.
  */
 static void relieve_target(struct placement *placement, struct job_target *target)
 {
@@ -96,7 +101,7 @@ static void relieve_target(struct placement *placement, struct job_target *targe
 	job_traffic_follow(traffic, target, JOB_ALL_TO_ALL);
 	placement->search->work += 4 * (uint64_t)column->count;
 	mark_fixed(placement, target, true);
-	/* Searches add to the order those switches that they look at. */
+	/* The count is read once, since each search appends the switches that it looks at. */
 	for (uint32_t i = 1, count = column->count; i < count; i++) {
 		uint32_t at = column->order[i];
 
@@ -176,7 +181,7 @@ static void relieve_link(struct placement *placement, uint32_t slot, uint32_t fi
 	}
 }
 
-/* Where work is short, a start at another LID gives each target its turn over time. */
+/* Each call starts at another LID, so that limited work does not always go to the same targets. */
 static void relieve_contested(struct placement *placement)
 {
 	uint32_t stride = placement->traffic->tables->stride;

@@ -44,7 +44,9 @@ static int64_t count_missing(const struct cover *cover, uint32_t place)
 static void charge_jobs(struct cover *cover, uint32_t place, int64_t missing)
 {
 	const struct load_table *filling = cover->filling;
-	/* If a job shares with all its flows or none, only the missing number counts. */
+	/*
+	 * Where a job shares with all its flows or none, more than the missing number is no help.
+	 */
 	int64_t most = cover->sharing == SHARE_BY_RATE ? INT64_MAX : missing;
 	double per_flow = INFINITY;
 

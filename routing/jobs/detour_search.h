@@ -1,6 +1,6 @@
 /*
- * The cheapest way for some traffic on a fabric that is no tree, where a longer way is often the
- * only one with room. Whether a link may be taken depends on the link before it, since the turn
+ * Finds the cheapest way for a job's traffic on a fabric that is not a tree, where often only a
+ * longer way has room. Whether a link may be taken depends on the link before it, since the turn
  * between them must close no credit loop.
  */
 #ifndef ROUTING_JOBS_DETOUR_SEARCH_H

@@ -15,7 +15,7 @@ struct entry_mover {
 	struct routing_state *state;
 	struct tables *tables; /* from routing_state_begin_moves() */
 	const bool *frozen;    /* by switch; optional */
-	uint32_t most_routes;  /* on a link, or 0 for any number; no move adds to one with more */
+	uint32_t most_routes;  /* no move takes a link above so many host routes; 0 for no limit */
 	struct acyclic_turn_set *turn_set; /* if NULL, it is made for the first move */
 };
 
@@ -27,14 +27,17 @@ struct entry_move {
 };
 
 /*
- * Makes all of some moves for one LID, in their order, or none. Returns the place of the one that
- * was refused, or count. Each is left with the port that its entry had, if all were made.
+ * Makes the moves for one LID in their order, all or none. Returns count, or the index of the move
+ * that was refused. On success, each move's port is replaced by the one that its entry had before.
  */
 size_t entry_mover_apply(struct entry_mover *mover, unsigned int lid, struct entry_move *moves,
 			 size_t count);
-/* Undoes the latest move that still stands, given as entry_mover_apply() has left it. */
+/* Undoes the latest move that is not yet undone. back is as entry_mover_apply() has left it. */
 void entry_mover_take_back(struct entry_mover *mover, unsigned int lid, struct entry_move back);
-/* Whether one move would be made now, with traffic from one more slot unless that is NO_INDEX. */
+/*
+ * Whether a move is safe, without making it. input is a slot from which further traffic would enter
+ * the switch, or NO_INDEX.
+ */
 bool entry_mover_may_move(struct entry_mover *mover, unsigned int lid, struct entry_move move,
 			  uint32_t input);
 

@@ -9,10 +9,13 @@
 #include "routing/jobs/job_traffic.h"
 #include "routing/jobs/link_prices.h"
 
-/* Which ways are looked at. Each takes far longer than the one before. A tree has no detours. */
+/*
+ * How widely to search: changes of the first entry only, of any entries on a way that is about as
+ * short, or detours too. Each takes far longer than the one before. A tree has no detours.
+ */
 enum search_reach { REACH_FIRST_ENTRY, REACH_SHORT_WAYS, REACH_DETOURS };
 
-/* The cheapest way on from a switch. It holds for the search whose stamp it has. */
+/* The cheapest way on from a switch. It is valid only while stamp equals way_stamp. */
 struct way {
 	uint32_t stamp, slot;
 	float price;
@@ -60,11 +63,12 @@ static inline bool flow_search_must_stop(const struct flow_search *search)
 }
 
 /*
- * For the target that the traffic followed last, in the search's phase. It keeps the loads of that
- * phase and the flows right, and returns whether any entry changed.
+ * Moves what a switch sends to a target, in the search's phase. The last job_traffic_follow() must
+ * have been for that target. Updates the phase's loads and the flows, and returns whether any entry
+ * changed.
  */
 bool flow_search_improve(struct flow_search *search, struct job_target *target, uint32_t at);
-/* Takes back the latest moves of single flows, until so many are left. */
+/* Takes back the latest moves of single flows, until made_count are left. */
 void flow_search_take_back(struct flow_search *search, size_t made_count);
 
 #endif

@@ -132,8 +132,8 @@ static const char *adapter_name(const struct topology *topology, uint32_t port)
 }
 
 /*
- * A server that lacks an adapter still has the others on their own rails, which their names tell.
- * Where those match nothing on the widest server, ports count in their order.
+ * Gives each port the rail on which the widest server has an adapter of the same name, so that a
+ * missing adapter does not shift the others. A port without such a match takes the next rail.
  */
 static void place_on_rails(const struct topology *topology, const struct server *server,
 			   const struct server *widest, uint64_t *guids)

@@ -30,10 +30,13 @@ int job_check_name(const char *name, struct error *error);
 struct job *job_create(const char *name, uint32_t server_count, uint32_t rail_count);
 /* For a job that is not shared yet. A failure leaves it as it was. */
 int job_set_pattern(struct job *job, const char *text, struct error *error);
-/* From host ports, by index. Adapters whose descriptions start with one host name are a server. */
+/*
+ * Makes a job of host ports, by index. Adapters whose descriptions start with the same host name
+ * form one server.
+ */
 int job_of_ports(const struct topology *topology, const char *name, const uint32_t *ports,
 		 size_t port_count, struct job **job, struct error *error);
-/* The same from NODES. */
+/* The same from words that name nodes, as node_set_resolve() reads them. */
 int job_resolve(const struct topology *topology, const char *name, const char *const *words,
 		size_t word_count, struct job **job, struct error *error);
 const struct job *job_ref(const struct job *job);
@@ -48,7 +51,10 @@ struct job_list {
 	size_t count, capacity;
 };
 
-/* -EEXIST for a name that is taken, -EBUSY for a port that is, and -E2BIG past MAX_JOBS. */
+/*
+ * Checks that a job may be appended: -EEXIST if its name is taken, -EBUSY if one of its ports is,
+ * and -E2BIG past MAX_JOBS.
+ */
 int job_list_admit(const struct job_list *list, const struct job *job,
 		   const struct topology *topology, struct error *error);
 void job_list_append(struct job_list *list, const struct job *job);

@@ -25,7 +25,10 @@ static bool sends_to(const struct crossing_search *search, uint32_t at,
 	return partners && job_target_partners(target);
 }
 
-/* Goes against the routes to the target. Only a forwarding loop can lead back to the start. */
+/*
+ * Whether the job's traffic to a target passes a switch. It follows the routes backward, and stops
+ * at start, to which only a forwarding loop can lead again.
+ */
 static bool has_traffic(const struct crossing_search *search, uint32_t start, uint32_t at,
 			const struct job_target *target)
 {

@@ -41,7 +41,10 @@ static void add_cable(struct cut *cut, float per_rate)
 	cut->fastest_cable = MAX(cut->fastest_cable, 1 / per_rate);
 }
 
-/* The connected parts among the switches at a depth or below. Without depths, each switch. */
+/*
+ * Adds a cut for each connected set of switches at this depth or deeper. Without depths, it adds
+ * one for each switch.
+ */
 static void add_level(struct job_cuts *cuts, const struct wiring *wiring, const float *per_rate,
 		      const uint16_t *depths, unsigned int depth)
 {
@@ -245,15 +248,15 @@ void job_cuts_remove(struct job_cuts *cuts, struct job_demand *demand)
 	count_job(cuts, demand, -1);
 }
 
-/* With is_whole, the loads are numbers of flows, which cannot be split between cables. */
-static void raise_bounds(const struct job_cuts *cuts, const struct load_table *table, bool is_whole,
-			 struct job_bound *bounds, size_t job_count)
+/* With counts_flows, the loads are numbers of flows, which cannot be split between cables. */
+static void raise_bounds(const struct job_cuts *cuts, const struct load_table *table,
+			 bool counts_flows, struct job_bound *bounds, size_t job_count)
 {
 	struct load_peak *peaks = xcalloc(job_count, sizeof(*peaks));
 
 	load_table_find_peaks(table, peaks, job_count);
 	for (size_t job = 0; job < job_count; job++) {
-		float use = is_whole ? ceilf(peaks[job].use / FULL_USE) : peaks[job].use;
+		float use = counts_flows ? ceilf(peaks[job].use / FULL_USE) : peaks[job].use;
 
 		if (peaks[job].place == NO_INDEX || use < bounds[job].use)
 			continue;

@@ -1,8 +1,8 @@
 /*
- * What the cables allow jobs, whatever the routes. A cut is a set of switches: each single one and,
- * on a tree, each pod. Traffic between its ports and the others has to cross the cables that leave
- * it. On other fabrics the whole is one more cut, whose cables all traffic needs once for each hop
- * of its shortest way.
+ * Bounds on the rate that jobs can get, whatever the routes. A cut is a set of switches: each
+ * single one and, on a tree, each pod. Traffic into or out of it has to cross the cables that leave
+ * it. On other fabrics the whole fabric is one more cut, in which traffic needs a cable for each
+ * hop of its shortest way.
  */
 #ifndef ROUTING_JOBS_JOB_CUTS_H
 #define ROUTING_JOBS_JOB_CUTS_H
@@ -21,7 +21,7 @@ void job_cuts_remove(struct job_cuts *cuts, struct job_demand *demand);
 
 /* The tightest cut that a job crosses. */
 struct job_bound {
-	/* That of its busiest cable if all jobs share them evenly; 1 if no cut is overloaded. */
+	/* Load / capacity of its busiest cable at the most even spread; 1 if none is overloaded. */
 	float use;
 	uint32_t first_switch; /* NO_INDEX for the whole fabric */
 	uint32_t switch_count, cables;
@@ -37,7 +37,7 @@ struct job_bound *job_cuts_find_bounds(const struct job_cuts *cuts, enum job_pha
  */
 void job_cuts_set_flow_goals(const struct job_cuts *cuts, struct job_demand *const *demands,
 			     size_t count);
-/* No routes lose less than this on single flows, in servers times their share of line rate. */
+/* A lower bound for single flows: the sum over servers of the share of line rate lost. */
 double job_cuts_least_loss(const struct job_cuts *cuts, struct job_demand *const *demands,
 			   size_t count);
 

@@ -41,7 +41,7 @@ struct job_demand {
 	bool is_new;			/* no search for its routes has finished yet */
 	bool has_uncounted[JOB_PHASES]; /* some target is not counted */
 	int64_t lost[JOB_PHASES];	/* the rate that no route delivers */
-	int64_t volumes[JOB_PHASES];	/* rates times their shortest ways, unless on a tree */
+	int64_t volumes[JOB_PHASES];	/* the sum of rate times fewest hops; 0 on a tree */
 	float goals[JOB_PHASES];	/* the use of a link that a search accepts for this job */
 };
 
@@ -49,7 +49,7 @@ struct job_demand {
 struct job_demand *job_demand_create(const struct job *job, const struct topology *topology,
 				     int64_t assumed_rate);
 void job_demand_destroy(struct job_demand *demand);
-/* For two of the same job: whether its ports have the same switches, LIDs and rate. */
+/* For two demands of one job: whether its ports have the same switches, LIDs and rate. */
 bool job_demand_is_same(const struct job_demand *one, const struct job_demand *other);
 
 /* 0 if it is unknown. */
@@ -67,7 +67,7 @@ static inline uint32_t job_target_partners(const struct job_target *target)
 		       0;
 }
 
-/* What each of those sends to it. */
+/* The rate at which each partner sends to the target in the all-to-all. */
 static inline int64_t job_target_partner_rate(const struct job_target *target)
 {
 	uint32_t partners = job_target_partners(target);

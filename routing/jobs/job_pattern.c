@@ -36,7 +36,10 @@ static uint32_t rank_in_second_tree(uint32_t rank, uint32_t servers)
 	return servers % 2 ? (rank + 1) % servers : servers - 1 - rank;
 }
 
-/* Hangs the ranks between base and base + 2 * half below a parent, with the middle one on top. */
+/*
+ * Adds the flows of a binary subtree below parent, in both of NCCL's trees. It has the ranks
+ * between base and base + 2 * half, with the middle one on top.
+ */
 static void add_subtree(struct builder *builder, uint32_t parent, uint32_t base, uint32_t half)
 {
 	uint32_t top = base + half, servers = builder->servers;

@@ -19,8 +19,8 @@ enum job_phase { JOB_FLOWS, JOB_ALL_TO_ALL, JOB_PHASES };
 
 struct job_flow {
 	uint32_t from, to;
-	uint32_t stride; /* of its ring, which passes over a server that lacks the rail; or 0 */
-	uint32_t parts;	 /* it gets one of so many parts of the line rate */
+	uint32_t stride; /* of its ring, or 0; a ring skips servers that lack the rail */
+	uint32_t parts;	 /* its rate is the line rate divided by this */
 };
 
 struct job_pattern {

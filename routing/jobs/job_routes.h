@@ -15,11 +15,11 @@ struct routing_state;
 
 struct job_routes_request {
 	const struct job_list *jobs;
-	struct job_traffic *traffic;	   /* as the last call left it, or in any other state */
+	struct job_traffic *traffic;	   /* kept between calls, which saves counting it again */
 	const struct moved_entries *moved; /* by earlier calls */
 	/*
-	 * Optional: the tables that those calls made, if the state has others by now, without jobs.
-	 * The running jobs then keep the routes that they have there.
+	 * Optional: the tables that earlier calls made, if the state has since got new ones without
+	 * routes for jobs. The running jobs then keep the routes that they have in these.
 	 */
 	const struct tables *replaced;
 	const bool *frozen; /* by switch index; optional */
@@ -35,14 +35,15 @@ struct job_routes_result {
 
 /*
  * Gives the state new tables, which are proven, and can be written over its present ones in any
- * order. False if the proof fails, which spoils the state.
+ * order. False if the proof fails; the state must not be used after that.
  */
 bool job_routes_update(struct routing_state *state, const struct job_routes_request *request,
 		       struct job_routes_result *result);
 
 /*
- * For sound tables that have no state yet. These return a reference: to the same tables with routes
- * for some jobs, or without those that were moved for jobs. NULL if the tables can have no state.
+ * For sound tables without a routing_state. The first returns a reference to a copy with routes for
+ * the jobs, and the second to one with the moved entries put back. NULL if jobs can get no routes
+ * on these tables: JOB_ROUTES_NEED tells the user why.
  */
 const struct tables *job_routes_add(const struct tables *tables,
 				    const struct routing_options *options,

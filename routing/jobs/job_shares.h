@@ -28,11 +28,11 @@ struct job_shares {
 	const struct topology *topology; /* a reference; ports are its indices */
 	struct job_list jobs;
 	struct job_share *list; /* one for each job */
-	/* No routes lose less on single flows, in servers times their share of line rate. */
+	/* A lower bound for single flows: the sum over servers of the share of line rate lost. */
 	double least_flow_loss;
 };
 
-/* Counts what the traffic has left uncounted, and follows no other route. */
+/* Reads the shares from the traffic's loads. It follows only routes that are not yet counted. */
 struct job_shares *job_shares_read(struct job_traffic *traffic);
 struct job_shares *job_shares_measure(const struct tables *tables, const struct job_list *jobs);
 /* NULL is allowed. */
@@ -41,8 +41,8 @@ void job_shares_destroy(struct job_shares *shares);
 /* Takes over the lowest shares of the jobs that both have. earlier may be NULL. */
 void job_shares_keep_lowest(struct job_shares *shares, const struct job_shares *earlier);
 /*
- * NULL if shares is, or lacks the job. next starts at 0, and makes one pass of a search for jobs in
- * the order of their list.
+ * NULL if shares is NULL or lacks the job. The search begins at *next, which starts at 0 and is
+ * advanced, so jobs must be looked up in the order of their list.
  */
 const struct job_share *job_shares_find(const struct job_shares *shares, const struct job *job,
 					size_t *next);

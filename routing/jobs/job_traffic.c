@@ -71,7 +71,10 @@ void job_traffic_follow(struct job_traffic *traffic, const struct job_target *ta
 	follow(traffic, target, phase);
 }
 
-/* Leaves the target's traffic in column and flows, unless it was in that state already. */
+/*
+ * Sets is_counted, and follows the target's traffic into column and flows. False, with nothing
+ * done, if the flag had that value already.
+ */
 static bool mark_counted(struct job_traffic *traffic, struct job_target *target,
 			 enum job_phase phase, bool is_counted)
 {

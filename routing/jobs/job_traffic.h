@@ -32,7 +32,7 @@ struct job_traffic {
 	double shortfall; /* how far that search left the all-to-alls below their goals */
 	/* The routes between hosts on the busiest link, as they last were without jobs. */
 	uint32_t general_peak;
-	uint32_t searches; /* so far; it varies where each begins */
+	uint32_t searches; /* a count, from which each search takes another starting LID */
 
 	/* For the target that was followed last: its routes, and what each switch sends it. */
 	struct column *column;
@@ -47,12 +47,12 @@ struct job_traffic *job_traffic_create(void);
 void job_traffic_destroy(struct job_traffic *traffic);
 
 /*
- * Brings it to any tables and jobs. The loads of new or changed jobs are left uncounted, since a
- * search may be about to move their routes.
+ * Adapts the traffic to other tables and jobs. The loads of new or changed jobs are left uncounted,
+ * since a search may be about to move their routes.
  */
 void job_traffic_update(struct job_traffic *traffic, const struct tables *tables,
 			const struct job_list *jobs);
-/* For tables that equal its own. Whoever then changes their entries keeps the loads right. */
+/* Switches to an equal copy of its tables. Whoever changes that copy must update the loads. */
 void job_traffic_use_copy(struct job_traffic *traffic, const struct tables *tables);
 
 /* Fills in column and flows. The column's order has just the switches that the traffic passes. */

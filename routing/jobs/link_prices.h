@@ -9,8 +9,7 @@
 struct link_prices {
 	enum job_phase phase;
 	const struct load_table *links;
-	const float
-		*surcharges; /* by slot: how much dearer sharing it has become for single flows */
+	const float *surcharges; /* by slot: extra cost of overloading it, for single flows */
 	float rate;
 	float goal, per_goal; /* that of the job, and its inverse */
 	float scale;	      /* makes the prices of an all-to-all independent of the rate */
@@ -28,7 +27,7 @@ static inline float link_change_price(const struct link_prices *prices, float ro
 	return 0.05F * (prices->phase == JOB_FLOWS ? 1 : route_price);
 }
 
-/* A link is dear if the flow would take it past its own job's goal, or that of a job on it. */
+/* A link costs extra if the flow would take it past its own job's goal, or that of a job on it. */
 static inline float single_flow_price(const struct link_prices *prices, uint32_t slot, float after)
 {
 	if (after <= FULL_USE)

@@ -1,13 +1,13 @@
 /*
- * Loads on numbered places, such as links, with who causes them. It lists the places that are
- * overloaded, so that finding what limits the jobs costs nothing where all is well.
+ * Loads on numbered places, such as links or cuts, with each owner's part. It lists the overloaded
+ * places, so that finding what limits the jobs costs nothing when there are none.
  */
 #ifndef ROUTING_JOBS_LOAD_TABLE_H
 #define ROUTING_JOBS_LOAD_TABLE_H
 
 #include "routing/jobs/job_demand.h"
 
-/* A use of 1 is just full. This leaves room for rounding. */
+/* A place's use is load / capacity. Up to this it is not overloaded, which allows for rounding. */
 #define FULL_USE 1.001F
 
 struct load_part {

@@ -21,10 +21,15 @@ void moved_entries_unref(const struct moved_entries *moved);
 
 /* Whether it has entries for LIDs that are no job's any longer. */
 bool moved_entries_outlast_jobs(const struct moved_entries *moved, const uint64_t *job_lids);
-/* Gives such entries their general ports back. Returns for how many that was not safe. */
+/*
+ * Gives the entries of ended jobs their general ports back. Returns for how many that was unsafe.
+ */
 size_t moved_entries_put_back(const struct moved_entries *moved, const uint64_t *job_lids,
 			      struct entry_mover *mover);
-/* The set for the jobs' LIDs after more moves. undo has the former entries over the new tables. */
+/*
+ * A new set for the jobs' LIDs, after more moves. undo is a patch on the new tables that holds the
+ * entries as they were before those moves.
+ */
 const struct moved_entries *moved_entries_record(const struct moved_entries *earlier,
 						 const uint64_t *job_lids,
 						 const struct patch *undo);

@@ -1,7 +1,8 @@
 /*
- * A ring has one flow to each LID, which is therefore free to take any way. Each job has a goal:
- * the use of a link that it accepts. A link that is past the goal of a job on it is contested. Its
- * flows are taken up and laid again, and it gets dearer with each pass, until some flow gives way.
+ * Places single flows. A ring has one flow to each LID, which is therefore free to take any way.
+ * Each job has a goal: the use of a link that it accepts. A link whose use exceeds the goal of a
+ * job on it is contested. Its flows are routed again, and its price rises with each pass, until
+ * some flow leaves it.
  *
  * The first goals are the best that the cables allow. If those are out of reach, the jobs start
  * from what they have, and their goals are lowered step by step. Every attempt ends at the best
@@ -37,7 +38,7 @@ struct placement {
 	struct flow_search *search;
 	struct job_traffic *traffic;
 	const struct load_table *links;
-	struct load_peak *peaks; /* by job, as of the last look */
+	struct load_peak *peaks; /* by job, as update_peaks() last found them */
 	float *best_goals;	 /* by job: what the cables allow */
 	uint32_t *contested, contested_count;
 	struct job_target **owners; /* of the link that is being relieved */
@@ -77,7 +78,7 @@ static double loss_at(const struct job_demand *demand, float use)
 }
 
 /* Finds the peaks, and remembers the state if it is the best so far. */
-static void look_at_jobs(struct placement *placement)
+static void update_peaks(struct placement *placement)
 {
 	const struct job_traffic *traffic = placement->traffic;
 	const struct load_table *links = placement->links;
@@ -137,7 +138,7 @@ static void make_pass(struct placement *placement, unsigned int pass)
 	for (uint32_t i = 0;
 	     i < placement->contested_count && !flow_search_must_stop(placement->search); i++)
 		relieve_link(placement, placement->contested[i], pass < PASSES_FOR_NEW_JOBS);
-	look_at_jobs(placement);
+	update_peaks(placement);
 }
 
 /* Tries to meet the goals, and returns whether it could. */
@@ -161,7 +162,7 @@ static bool attempt(struct placement *placement)
 	memset(search->surcharges, 0, placement->links->size * sizeof(*search->surcharges));
 	search->work += placement->links->size / 16;
 	flow_search_take_back(search, placement->moves_at_least_cost);
-	look_at_jobs(placement);
+	update_peaks(placement);
 	return excess <= 0;
 }
 
@@ -181,7 +182,7 @@ static float next_goal(const struct placement *placement, size_t job)
 		   peak.use - lightest * placement->links->per_capacity[peak.place]);
 }
 
-/* The jobs that are worst off gain one step together. Returns whether they did. */
+/* Lowers the goals of all the worst-off jobs by one flow. Returns whether that helped. */
 static bool improve_worst_jobs(struct placement *placement)
 {
 	const struct job_traffic *traffic = placement->traffic;
@@ -217,7 +218,10 @@ static int compare_sizes(const void *left, const void *right)
 		       COMPARE(a->index, b->index);
 }
 
-/* One job gains a step. Small jobs may lose one for that, if they lose less than it gains. */
+/*
+ * Tries to take one flow off a job's busiest links. Small jobs may get one more on theirs, if
+ * together they lose less than it gains. Returns whether the job has reached that goal.
+ */
 static bool improve_job(struct placement *placement, size_t job, struct job_demand **by_size)
 {
 	const struct job_traffic *traffic = placement->traffic;
@@ -235,7 +239,7 @@ static bool improve_job(struct placement *placement, size_t job, struct job_dema
 	return placement->peaks[job].use <= goal * FULL_USE;
 }
 
-/* Always the job that has the most to gain, until each has failed once. */
+/* Improves the job that has the most to gain, again and again, until each has failed once. */
 static void improve_jobs_in_turn(struct placement *placement)
 {
 	size_t count = placement->traffic->demand_count;
@@ -298,7 +302,7 @@ void place_single_flows(struct flow_search *search)
 	job_cuts_set_flow_goals(traffic->cuts, traffic->demands, traffic->demand_count);
 	for (size_t job = 0; job < traffic->demand_count; job++)
 		placement.best_goals[job] = traffic->demands[job]->goals[JOB_FLOWS];
-	look_at_jobs(&placement);
+	update_peaks(&placement);
 	search->most_work = search->work + work / 2;
 
 	bool has_met_goals = attempt(&placement);
@@ -308,7 +312,9 @@ void place_single_flows(struct flow_search *search)
 		;
 	if (!has_met_goals)
 		improve_jobs_in_turn(&placement);
-	/* More than two flows of small jobs on one cable may spare a job that was chosen to share.
+	/*
+	 * A job that was chosen to share may be spared if small jobs put three or more flows on one
+	 * cable.
 	 */
 	if (is_far_from_bound(&placement)) {
 		for (size_t job = 0; job < traffic->demand_count; job++)

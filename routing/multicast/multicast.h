@@ -1,9 +1,9 @@
 /*
  * Multicast trees that cannot deadlock with the unicast routes, nor with each other.
  *
- * A router holds a few trees that span the fabric, and whose turns were all admitted beside the
- * unicast ones. A group's tree is the part of one of them that joins its members. So a join costs
- * a walk towards the root, and no member's coming or going moves another's branch.
+ * A multicast_router holds a few trees that span the fabric, and whose turns close no credit loop
+ * with the unicast ones. A group's tree is the part of one of them that joins its members. So a
+ * join costs a walk towards the root, and no member's join or leave moves another's branch.
  */
 #ifndef ROUTING_MULTICAST_MULTICAST_H
 #define ROUTING_MULTICAST_MULTICAST_H
@@ -11,7 +11,7 @@
 #include "fabric/tables.h"
 #include "routing/graph/multicast_tree.h"
 
-/* Spanning trees. Consecutive MLIDs use them in turn. */
+/* The number of spanning trees. Consecutive MLIDs use them in turn. */
 enum { MULTICAST_ROOTS = 4 };
 
 struct multicast_router;
@@ -36,8 +36,9 @@ void multicast_router_destroy(struct multicast_router *router);
 bool multicast_router_is_deadlock_free(const struct multicast_router *router);
 
 /*
- * Whether the routes leave room for a safe tree. If so, adds its turns to a set for the same
- * switches and plan, which is optional, so that changes of the routes can keep that room.
+ * Whether the routes leave room for a safe tree. If so, it adds that tree's turns to turns, so that
+ * changes of the routes can keep the room. turns may be NULL, and must otherwise be for the same
+ * switches and VL plan.
  */
 bool multicast_reserve_turns(struct turns *turns, const struct tables *tables);
 

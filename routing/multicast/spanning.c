@@ -34,6 +34,7 @@ struct grower {
 	const struct multicast_branch *installed; /* cables to take before any other; or NULL */
 };
 
+/* Visits the turns from a cable into the branch at its far end, on each QoS level. */
 static bool flood(struct grower *grower, uint32_t slot, const struct multicast_branch *far_branch)
 {
 	const struct wiring *wiring = grower->wiring;
@@ -101,7 +102,7 @@ static bool attach(struct grower *grower, uint32_t slot, enum admission admissio
 	return true;
 }
 
-/* Level by level from the switches that joined last, starting at a place in their order. */
+/* Grows the tree breadth first, from the switches at order[first] and after. */
 static void spread(struct grower *grower, uint32_t first, enum admission admission)
 {
 	const struct wiring *wiring = grower->wiring;
@@ -124,8 +125,8 @@ static void spread(struct grower *grower, uint32_t first, enum admission admissi
 	}
 }
 
-/* The other parts of a split fabric take their most central switches. */
-static void plant(struct grower *grower, uint32_t root)
+/* Starts a tree at root. Each other part of a split fabric starts at its most central switch. */
+static void start_tree(struct grower *grower, uint32_t root)
 {
 	const struct wiring *wiring = grower->wiring;
 	bool *has_root = xcalloc(wiring->component_count, sizeof(*has_root));
@@ -146,7 +147,7 @@ static void plant(struct grower *grower, uint32_t root)
 	free(has_root);
 }
 
-/* Before any other cable, or a shorter way would displace them. */
+/* Attaches the cables of the earlier tree first, or shorter ways would displace them. */
 static void follow_old_cables(struct grower *grower)
 {
 	const struct wiring *wiring = grower->wiring;
@@ -171,7 +172,7 @@ static bool grow(struct grower *grower, uint32_t root, enum admission admission)
 	struct turns *before = turns_create_like(grower->turn_set->known);
 
 	turns_merge(before, grower->turn_set->known);
-	plant(grower, root);
+	start_tree(grower, root);
 	if (admission != ANY_TURNS)
 		follow_old_cables(grower);
 	spread(grower, 0, admission);
@@ -340,7 +341,7 @@ static void grow_all(struct grower *grower, struct multicast_router *router,
 	}
 }
 
-/* Takes the unicast turns over. */
+/* Takes ownership of unicast. */
 static void grow_trees(struct multicast_router *router, const struct tables *tables,
 		       struct turns *unicast, const struct multicast_router *previous,
 		       const struct multicast_branch *installed)

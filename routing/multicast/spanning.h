@@ -14,8 +14,8 @@ struct spanning_place {
 struct multicast_router {
 	struct wiring *wiring; /* of the usable topology, to which it holds a reference */
 	struct spanning_place *trees[MULTICAST_ROOTS]; /* each by switch */
-	struct turns *turns[MULTICAST_ROOTS];	       /* that flooding each tree takes */
-	size_t tree_count; /* that were grown: all, unless it only tells whether there is room */
+	struct turns *turns[MULTICAST_ROOTS];	       /* those that packets on each tree take */
+	size_t tree_count; /* MULTICAST_ROOTS, or 1 in multicast_reserve_turns() */
 	bool deadlock_free, has_plan;
 };
 

@@ -1,4 +1,4 @@
-/* A group's tree, cut from a spanning one. */
+/* Builds a group's tree from those branches of a spanning tree that join its members. */
 #include "routing/multicast/multicast.h"
 
 #include <string.h>

@@ -42,7 +42,7 @@ struct congestion {
 	double share;	/* of its link's rate that the mean flow gets */
 };
 
-/* Takes the loads by slot over. */
+/* Converts loads by slot to loads by port index, and frees by_slot. */
 static uint32_t *loads_by_port(const struct wiring *wiring, uint32_t *by_slot)
 {
 	uint32_t *loads = xcalloc(wiring->topology->port_count, sizeof(*loads));

@@ -22,20 +22,22 @@ struct analysis {
 	uint64_t detoured_pairs; /* longer than the cables require */
 	double mean_hops;	 /* cables between switches */
 	uint32_t max_hops;
-	/* The mean share of its link's rate that a flow gets when each host sends to a random one.
-	 */
+	/* The mean share of its link's rate that a flow gets in a random permutation. */
 	double permutation_bandwidth;
 	/* The most flows on a link when host i sends to i + 1; and to i + k, over a sample of k. */
 	uint32_t ring_congestion, shift_congestion;
 	double shift_bandwidth; /* like permutation_bandwidth, over that sample */
 };
 
-/* As host_order() gives it: the hosts that have a LID and a switch. NULL ranks them by LID. */
+/*
+ * Computes all figures. host_order ranks the hosts for shifts, as the function of that name gives
+ * it; NULL ranks them by LID.
+ */
 void analysis_run(const struct tables *tables, const uint32_t *host_order, unsigned int threads,
 		  struct analysis *analysis);
 void analysis_clear(struct analysis *analysis);
 
-/* Two of those figures alone. Large fabrics get fewer permutations, which are exact enough. */
+/* Two figures of struct analysis alone. Large fabrics get fewer permutations, which is enough. */
 double analysis_permutation_bandwidth(const struct tables *tables);
 uint32_t analysis_shift_congestion(const struct tables *tables, const uint32_t *host_order);
 

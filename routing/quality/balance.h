@@ -1,4 +1,4 @@
-/* The figures by which tables for one topology are compared, above all with fresh ones. */
+/* The figures by which tables for one topology are compared, mostly with freshly routed ones. */
 #ifndef ROUTING_QUALITY_BALANCE_H
 #define ROUTING_QUALITY_BALANCE_H
 
@@ -15,7 +15,10 @@ struct balance balance_measure(const struct wiring *wiring, const float *costs,
 			       const struct tables *tables);
 void balance_clear(struct balance *balance);
 
-/* The margins are narrower than the promise of 5% and 2%, which other samples must meet too. */
+/*
+ * Healed tables are meant to be within 5% of fresh ones in peak, and 2% in bandwidth. These margins
+ * are narrower, so that this also holds for other random permutations than those measured.
+ */
 #define PEAK_MARGIN 0.03F
 #define BANDWIDTH_MARGIN 0.01
 

@@ -1,4 +1,4 @@
-/* The verifier's own reading of a topology: who delivers each LID, and what each port leads to. */
+/* The verifier's own index of a topology: which switch delivers each LID, and where ports lead. */
 #ifndef ROUTING_VERIFY_LAYOUT_H
 #define ROUTING_VERIFY_LAYOUT_H
 

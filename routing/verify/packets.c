@@ -31,7 +31,7 @@ struct output {
 struct step {
 	uint32_t output;
 	uint32_t sls; /* that leave by the output */
-	size_t turn;  /* its first note: for that output, and the port of the next switch */
+	size_t turn;  /* where the notes start for this output and the next switch's */
 };
 
 struct follower {
@@ -44,7 +44,10 @@ struct follower {
 	uint32_t kept_sls[CLASS_COUNT][CLASS_COUNT + 1]; /* by classes: those that no map drops */
 	bool may_drop;
 	uint32_t level_sls[SL_COUNT]; /* by path SL: that SL at each QoS level */
-	/* Each turn has a set of SLs for each class of input, and last one for those that start. */
+	/*
+	 * For each turn, a set of SLs for each class of input port. One more set, the last, is for
+	 * packets that start at the switch.
+	 */
 	uint32_t *notes, class_count;
 	struct step *steps;   /* by switch */
 	uint32_t *lost_sls;   /* by switch: those that a map further on drops */
@@ -280,8 +283,7 @@ static void follow_lid(struct follower *follower, unsigned int lid)
 		count_missing_routes(follower, lid);
 }
 
-/* Two cables in a row, each named by its switch and port number. The second may be an end port's.
- */
+/* Two cables in a row, each by switch and port number. The second may lead to an end port. */
 struct turn_ports {
 	uint32_t at, next;
 	unsigned int port, then;

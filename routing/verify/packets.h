@@ -1,4 +1,4 @@
-/* Follows the packets for one LID after another, through the rows and the SL-to-VL maps. */
+/* Follows the packets for one LID after another, through the LFTs and the SL-to-VL maps. */
 #ifndef ROUTING_VERIFY_PACKETS_H
 #define ROUTING_VERIFY_PACKETS_H
 

@@ -24,7 +24,7 @@ static bool scan_row(struct waits *waits, const struct tables *tables, uint32_t 
 {
 	const struct layout *layout = waits->layout;
 	const uint8_t *row = tables_row(tables, at), *rows_beyond[PORT_VALUES];
-	bool is_whole = true, ends[PORT_VALUES];
+	bool is_complete = true, ends[PORT_VALUES];
 
 	for (unsigned int port = 0; port < PORT_VALUES; port++) {
 		ends[port] = layout_next(layout, at, port) == NO_INDEX;
@@ -52,7 +52,7 @@ static bool scan_row(struct waits *waits, const struct tables *tables, uint32_t 
 			if (!ends[row[lid]])
 				follows[row[lid]][rows_beyond[row[lid]][lid]] = true;
 			else if (layout_must_reach(layout, at, (unsigned int)lid))
-				is_whole &=
+				is_complete &=
 					layout_delivers(layout, at, row[lid], (unsigned int)lid);
 		}
 	}
@@ -64,7 +64,7 @@ static bool scan_row(struct waits *waits, const struct tables *tables, uint32_t 
 				waits_add(waits, waits_channel(waits, at, port, 0), then, 0);
 		memset(follows[port], 0, layout->width);
 	}
-	return is_whole;
+	return is_complete;
 }
 
 static void flood_trees(struct waits *waits, const struct tables *tables,
@@ -74,20 +74,23 @@ static void flood_trees(struct waits *waits, const struct tables *tables,
 		flooding_add_waits(waits, tables, &options->trees[i]);
 }
 
-/* A forwarding loop is a loop of waits too, so with whole rows and no loop every route arrives. */
+/*
+ * A forwarding loop is a loop of waits too. So if no entry is missing and the waits have no loop,
+ * every route arrives.
+ */
 static bool is_proven_by_scan(const struct layout *layout, const struct tables *tables,
 			      const struct verify_options *options, int threads)
 {
 	struct waits waits = waits_create(layout, NULL);
-	bool is_whole = true;
+	bool is_complete = true;
 
-#pragma omp parallel num_threads(threads) reduction(& : is_whole)
+#pragma omp parallel num_threads(threads) reduction(& : is_complete)
 	{
 		uint8_t(*follows)[PORT_VALUES] = xcalloc(PORT_VALUES, sizeof(*follows));
 
 #pragma omp for schedule(dynamic, 16) nowait
 		for (uint32_t at = 0; at < layout->switch_count; at++)
-			is_whole &= scan_row(&waits, tables, at, follows);
+			is_complete &= scan_row(&waits, tables, at, follows);
 		free(follows);
 	}
 	flood_trees(&waits, tables, options);
@@ -96,7 +99,7 @@ static bool is_proven_by_scan(const struct layout *layout, const struct tables *
 
 	free(loop.channels);
 	waits_clear(&waits);
-	return is_whole && !loop.length;
+	return is_complete && !loop.length;
 }
 
 static struct findings follow_all(const struct layout *layout, const struct tables *tables,
@@ -175,7 +178,7 @@ void verdict_clear(struct verdict *verdict)
 static void describe_loop(const struct credit_loop *loop, const char *traffic,
 			  const struct topology *topology, struct error *description)
 {
-	/* So many of the longest names leave room in a message for what comes after them. */
+	/* Even with the longest names, this leaves room in the message for its end. */
 	enum { SHOWN_CHANNELS = 8, SHOWN_BYTES = 400 };
 
 	error_set(description, 0, "a credit loop %s:", traffic);

@@ -11,7 +11,7 @@
 struct multicast_tree;
 
 struct verify_options {
-	unsigned int threads;		    /* 0 for one on each processor */
+	unsigned int threads;		    /* 0 for as many as help, up to one on each processor */
 	const struct multicast_tree *trees; /* optional */
 	size_t tree_count;
 };
@@ -22,7 +22,7 @@ struct verify_options {
  */
 struct verdict {
 	uint64_t unreachable_host_pairs;
-	uint64_t unreachable_management; /* table entries that no host pair starts from */
+	uint64_t unreachable_management; /* failing table entries at which no host pair starts */
 	uint64_t missing_routes;	 /* table entries of either kind that do not deliver */
 	uint64_t looping_routes;	 /* those of them that go round for ever */
 	uint32_t missing_switch;	 /* with missing_lid, one example */

@@ -114,7 +114,10 @@ static uint32_t find_channel_on_loop(const struct waits *waits)
 	return found;
 }
 
-/* By channel: the one before it on a shortest way from start, which has one too. Allocated. */
+/*
+ * By channel, allocated: its predecessor on a shortest way from start. start gets one too, which
+ * closes the loop.
+ */
 static uint32_t *find_way_back(const struct waits *waits, uint32_t start)
 {
 	uint32_t *before = xreallocarray(NULL, count_channels(waits), sizeof(*before));

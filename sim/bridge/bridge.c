@@ -137,7 +137,7 @@ static void receive(struct port_driver *driver, const struct packet *packet)
 	grh[GRH_HOP_LIMIT_AT] = packet->grh.hop_limit;
 	memcpy(grh + GRH_SOURCE_AT, packet->grh.source, GID_BYTES);
 	memcpy(grh + GRH_DESTINATION_AT, packet->grh.destination, GID_BYTES);
-	/* The lab has taken the last step of a directed route, which the kernel takes itself. */
+	/* The kernel takes the last step of a directed route itself, so undo the lab's. */
 	if (packet_class(packet) == UMAD_CLASS_SUBN_DIRECTED_ROUTE && mad[SMP_HOP_COUNT_AT] &&
 	    packet->dlid == MAD_PERMISSIVE_LID)
 		mad[SMP_HOP_POINTER_AT] = mad[SMP_HOP_POINTER_AT] ? mad[SMP_HOP_COUNT_AT] : 1;
@@ -186,7 +186,7 @@ static void run_command(struct adapter *adapter, struct message *message)
 	packet.from_driver = true;
 	message->header.length = 0;
 	adapter->answer = message;
-	/* A function cannot reach the firmware's agents. */
+	/* An SR-IOV function cannot reach the firmware's agents. */
 	if (!adapter->port->vport && packet_class(&packet) == UMAD_CLASS_PERF_MGMT)
 		performance_serve(&packet);
 	else if (!adapter->port->vport)

@@ -10,10 +10,12 @@
 
 struct bridge;
 
-/* The hosts in nodes, with commas between them, become vhca0, vhca1 and so on. Needs a loop_event.
+/*
+ * nodes lists hosts, with commas. They become vhca0, vhca1 and so on. The lab must run on the
+ * libevent loop.
  */
 int bridge_create(struct lab *lab, const char *nodes, struct bridge **bridge, struct error *error);
-/* Unplugs the adapters. Before the lab is destroyed. NULL is allowed. */
+/* Unplugs the adapters. Call it before the lab is destroyed. NULL is allowed. */
 void bridge_destroy(struct bridge *bridge);
 
 #endif

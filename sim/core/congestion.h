@@ -12,7 +12,7 @@ struct lab_congestion {
 	uint64_t lease_ends_us; /* 0 unless the last request had a wrong key */
 	uint16_t lease_s, violations;
 	bool key_is_protected;
-	uint32_t control_map; /* every bit that a Set has had */
+	uint32_t control_map; /* the OR of the control maps of all Sets */
 
 	/* A switch's. */
 	uint8_t victim_mask[LAB_PORT_MASK_BYTES], credit_mask[LAB_PORT_MASK_BYTES];

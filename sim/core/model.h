@@ -1,9 +1,9 @@
 /*
- * The lab from inside: its devices' state, and the services that all parts of the model share.
- * Only sim/ includes this.
+ * The lab's internals: its devices' state, and the services that all parts of the model share. Only
+ * sim/ includes this. A "function" is an SR-IOV virtual function, which has a virtual port.
  *
- * Without timing, a MAD travels, is served and is answered inside the call that sends it. So
- * whatever reacts to a change by sending (traps, hosts) does that from a task.
+ * Without the option timing, a MAD travels, is served and is answered inside the call that sends
+ * it. So whatever reacts to a change by sending (traps, hosts) does that later, from lab_defer().
  */
 #ifndef SIM_CORE_MODEL_H
 #define SIM_CORE_MODEL_H
@@ -60,9 +60,13 @@ struct lab_port {
 	bool fdr10_enabled;
 	struct lab_task *training;
 
-	/* These excuse a manager that asks for a state that the port cannot take. */
+	/*
+	 * With these, a refused Set of PortState breaks no rule: the port changed its state by
+	 * itself, or the Set is a duplicate. They also tell that an MTU or VL mismatch could not be
+	 * known.
+	 */
 	bool state_changed_unaided;
-	bool fell_unseen; /* its link has fallen since its PortInfo was last read or set */
+	bool fell_unseen; /* its link went down since its PortInfo was last read or set */
 	uint64_t last_state_tid;
 
 	/* Tables are NULL until they differ from their contents at power-on. */
@@ -73,7 +77,7 @@ struct lab_port {
 	struct lab_congestion *congestion; /* end ports */
 	uint64_t counters[LAB_COUNTERS];
 
-	struct lab_task *lease;
+	struct lab_task *lease;	    /* the M_Key lease, while it runs */
 	struct trap *traps;	    /* not yet repressed */
 	struct umad_device *device; /* what programs have open here, if they ever had */
 	struct port_driver *driver; /* NULL unless a real kernel drives this port */
@@ -88,7 +92,7 @@ struct lab_virtualization {
 	uint8_t host_state;	     /* that of virtual port 0 */
 	struct lab_port **functions; /* by index; NULL where there is none */
 	unsigned int function_count;
-	struct lab_port unused_table; /* holds the port's P_Keys while the host has its own */
+	struct lab_port unused_table; /* what P_KeyTable reaches under VPORT_QUIRK_OWN_HOST_PKEYS */
 };
 
 /* What a function has besides the members of a port. */
@@ -129,7 +133,7 @@ struct lab_node {
 	char description[NODE_DESCRIPTION_BYTES + 1];
 	struct lab_noise *noise;
 	uint64_t busy_until_us; /* when its SMA will have served all that it has accepted */
-	uint64_t late_until_us; /* when the last SMP arrives that nothing may overtake */
+	uint64_t late_until_us; /* with keeps_order: later SMPs arrive only after this time */
 	struct lab_task *restart;
 	LIST_HEAD(, port_watch) watches;
 
@@ -153,7 +157,7 @@ struct lab {
 	LIST_HEAD(, lab_task) tasks;
 	uint32_t last_serial; /* for traps and agents */
 
-	/* Takes a packet that no agent of the device itself has claimed up to its host. */
+	/* Passes a packet that no agent of the device has claimed to the host's kernel. */
 	void (*pass_to_kernel)(struct packet *packet);
 
 	struct lab_noise noise;
@@ -232,7 +236,7 @@ static inline bool port_is_base_port0(const struct lab_port *port)
 	return !port->number && !port->node->plan->enhanced_port0;
 }
 
-/* The end port that speaks for a port: itself, or its switch's port 0. */
+/* The end port whose LID and agents serve a port: itself, or its switch's port 0. */
 static inline struct lab_port *port_owner(const struct lab_port *port)
 {
 	if (port->vport)

@@ -22,13 +22,13 @@ enum { VLS_1 = 1, VLS_2, VLS_4, VLS_8 };
 	.congestion_blocks = LAB_CCT_MAX_BLOCKS, .has_vendor_attributes = true,                    \
 	.repeats_traps = true
 
-#define NDR_HABITS                                                     \
+#define NDR_ODDITIES                                                   \
 	.hides_extended_speeds = true, .starts_with_closed_mft = true, \
 	.keeps_sm_until_reregistered = true
 
 static const struct device_profile current = { MODERN_DEVICE };
-static const struct device_profile ndr = { MODERN_DEVICE, NDR_HABITS };
-static const struct device_profile xdr = { MODERN_DEVICE, NDR_HABITS, .splits_devices = true };
+static const struct device_profile ndr = { MODERN_DEVICE, NDR_ODDITIES };
+static const struct device_profile xdr = { MODERN_DEVICE, NDR_ODDITIES, .splits_devices = true };
 
 static const struct device_profile legacy = {
 	.top_speed = SPEED_QDR,

@@ -21,9 +21,11 @@ struct device_profile {
 	uint16_t forwarding_us; /* not 0 if a switch's firmware relays directed routes */
 	uint8_t vl15_buffers;	/* SMPs that can wait while one is served */
 
-	/* Habits. */
+	/* Oddities. */
 	bool applies_part_of_bad_set;
+	/* A Set for another port of the adapter succeeds, without effect. */
 	bool ignores_sibling_sets;
+	/* Given the full and the limited key of one partition, it clears the later entry. */
 	bool blanks_doubled_pkeys;
 	bool may_lose_reply_to_down;
 	bool repeats_traps;
@@ -33,7 +35,7 @@ struct device_profile {
 	bool base_port0_reads_down;
 	bool hides_extended_speeds;
 	bool keeps_sm_until_reregistered;
-	bool splits_devices;
+	bool splits_devices; /* a host has one device for QP0 and another for QP1 */
 };
 
 /* The profile of the next node. Only a mixed fabric draws from rng. */

@@ -7,8 +7,8 @@
 #include "sim/core/types.h"
 
 /*
- * A port state that is refused only because the link changed behind the manager's back, or
- * because the Set arrived twice, breaks no rule.
+ * The rules that a manager can break. A Set of PortState breaks none if it is refused only because
+ * the link changed without the manager's knowledge, or because the Set arrived twice.
  */
 enum lab_rule {
 	RULE_DIRECTED_ROUTE,  /* a path or hop pointer that cannot be followed */
@@ -47,7 +47,7 @@ struct lab_record {
 	uint64_t most_smps_in_flight;		   /* that awaited a reply at one port */
 	uint64_t vl15_drops;			   /* for lack of buffer */
 	uint64_t lost;				   /* to noise */
-	uint64_t first_fall_us, last_route_set_us; /* of a link, and of a table block; 0 for none */
+	uint64_t first_fall_us, last_route_set_us; /* first link down, last LFT Set; 0 for none */
 	uint64_t broken;			   /* the sum of broken_by_rule */
 	uint64_t broken_by_rule[LAB_RULES];
 	struct lab_breach breaches[LAB_BREACHES_KEPT]; /* the first ones */

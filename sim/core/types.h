@@ -16,12 +16,14 @@ enum lab_profile {
 	LAB_PROFILE_NDR,     /* hides extended speeds from a manager that does not ask for them */
 	LAB_PROFILE_XDR,     /* like NDR, and a host has separate devices for QP0 and QP1 */
 	LAB_PROFILE_MIXED,   /* each node is current, legacy or NDR, as the seed has it */
-	/* NDR, as another manager has left it: each with the quirk of that name. */
+	/* Devices as another manager has left them, each with the quirk of the same name. */
 	LAB_PROFILE_ADAPTIVE_ROUTING,
 	LAB_PROFILE_PRIVATE_LFTS,
 	LAB_PROFILE_PLANES, /* XDR, and no host has its device for QP0 yet */
 	LAB_PROFILES,
-	/* Those before this forward by their LFTs, so that any manager can bring them up. */
+	/*
+	 * The profiles below this number forward by their LFTs, so any manager can bring them up.
+	 */
 	LAB_PLAIN_PROFILES = LAB_PROFILE_ADAPTIVE_ROUTING,
 };
 
@@ -32,15 +34,14 @@ enum lab_quirk {
 	QUIRK_SL2VL_BIT_1 = 1 << 2,	 /* only bit 1 of OptimizedSLtoVLMappingProgramming */
 	QUIRK_SILENT_REMOVAL = 1 << 3,	 /* its kernel shows removal only as EINVAL on write */
 	QUIRK_NO_SMI_DEVICE = 1 << 4,	 /* a multi-plane adapter before its SMI device is added */
-	QUIRK_ADAPTIVE_ROUTING = 1 << 5, /* ends with the first Set of an LFT block */
-	QUIRK_LASTING_HASHING = 1 << 6,	 /* likewise forwards by groups, but outlasts such Sets */
+	QUIRK_ADAPTIVE_ROUTING = 1 << 5, /* forwards by port groups until an LFT Set */
+	QUIRK_LASTING_HASHING = 1 << 6,	 /* forwards by port groups, even after LFT Sets */
 	QUIRK_PRIVATE_LFTS = 1 << 7,
 	QUIRK_PLANES = 1 << 8,
-	QUIRK_FIXED_LFT = 1 << 9, /* refuses every Set of it */
+	QUIRK_FIXED_LFT = 1 << 9, /* refuses every Set of its LFT */
 	QUIRK_FIXED_MFT = 1 << 10,
-	QUIRK_IGNORES_VENDOR_GETS = 1
-				    << 11, /* does not answer GeneralInfo, instead of refusing it */
-	QUIRK_REDIRECTS_COUNTERS = 1 << 20, /* its performance agent is on another queue pair */
+	QUIRK_IGNORES_VENDOR_GETS = 1 << 11, /* is silent on GeneralInfo */
+	QUIRK_REDIRECTS_COUNTERS = 1 << 20,  /* its performance agent is on another queue pair */
 	/* What a manager turns on, and a loss of power off. */
 	QUIRKS_OF_SETTINGS = QUIRK_ADAPTIVE_ROUTING | QUIRK_LASTING_HASHING | QUIRK_PRIVATE_LFTS,
 	/* With any of these, the LFT is not what forwards. */

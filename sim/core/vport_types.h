@@ -6,12 +6,12 @@
 enum { LAB_VPORT_CAPACITY = 256 };
 
 /*
- * Much of what a manager assumes about virtual ports is inferred. With each of these, an adapter
- * behaves otherwise in one such point.
+ * Much of what a manager assumes about virtual ports is inferred, not documented. Each quirk makes
+ * an adapter contradict one such assumption.
  */
 enum vport_quirk {
 	VPORT_QUIRK_INDEX_LOW = 1 << 0,	       /* a modifier has the index in its lower half */
-	VPORT_QUIRK_PKEY_INDEX_LOW = 1 << 1,   /* only that of the P_Key table does */
+	VPORT_QUIRK_PKEY_INDEX_LOW = 1 << 1,   /* only the P_Key table's modifier has that */
 	VPORT_QUIRK_INDEX_IGNORED = 1 << 2,    /* every modifier selects the host's function */
 	VPORT_QUIRK_ONE_PKEY_TABLE = 1 << 3,   /* every index leads to the host's P_Key table */
 	VPORT_QUIRK_SHORT_PKEY_TABLE = 1 << 4, /* it has one block, whatever PartitionCap says */

@@ -1,4 +1,4 @@
-/* The checks that every packet but an SMP meets, for MADs on QP1 and for the probe alike. */
+/* The link, VL, MTU and P_Key checks on every packet but an SMP: MADs on QP1, and lab_probe(). */
 #ifndef SIM_DEVICE_DATAPATH_H
 #define SIM_DEVICE_DATAPATH_H
 
@@ -21,7 +21,7 @@ enum probe_fate datapath_receive(const struct lab_port *exit, unsigned int input
 
 /* The index of an entry that admits pkey, a full member's if there is one, or -1. */
 int datapath_match_pkey(const struct lab_port *port, uint16_t pkey);
-/* The entry that a port would send for a partition, or 0. */
+/* The P_Key that a port would send in a partition, or 0 if it is no member. */
 uint16_t datapath_own_pkey(const struct lab_port *port, uint16_t partition);
 
 #endif

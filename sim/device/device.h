@@ -35,7 +35,7 @@ unsigned int switch_mft_positions(const struct lab_node *node);
 uint8_t *switch_writable_lft(struct lab_node *node, unsigned int lid);
 uint16_t *switch_writable_mft(struct lab_node *node, unsigned int mlid, unsigned int position);
 
-/* What forwarding makes of them. */
+/* Where packets really go, given the tables' tops and any hidden table. */
 uint8_t switch_route(const struct lab_node *node, unsigned int lid);
 bool switch_copies_to(const struct lab_node *node, unsigned int mlid, unsigned int number);
 

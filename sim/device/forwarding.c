@@ -149,7 +149,10 @@ bool forwarding_can_start(const struct lab_port *source, const uint8_t *mad)
 	return first == source->number;
 }
 
-/* An idle switch is not booked: this moment may lie ahead of packets that are not yet sent. */
+/*
+ * Delays a directed SMP at a switch whose firmware relays it. An idle switch is not marked busy:
+ * the packet's time is in the future, and packets that are sent later may get there before it.
+ */
 static bool relay_in_firmware(struct packet *packet)
 {
 	const struct lab_node *node = packet->port->node;

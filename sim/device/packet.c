@@ -29,7 +29,7 @@ static void wait_then(struct packet *packet, void (*next)(void *packet))
 		next(packet);
 }
 
-/* The driver sees requests first, and leaves only SMInfo and traps to programs. */
+/* The SMA gets all SMP requests but SMInfo and traps, which go to programs. */
 static bool is_for_sma(const struct packet *packet)
 {
 	struct mad_header header = mad_header_decode(packet->mad);
@@ -125,9 +125,9 @@ void packet_send(struct packet *packet)
 		return;
 	}
 	if (lab_chance(lab, noise->duplicate)) {
-		struct packet twin = *packet;
+		struct packet duplicate = *packet;
 
-		arrive_through_noise(&twin, noise);
+		arrive_through_noise(&duplicate, noise);
 	}
 	arrive_through_noise(packet, noise);
 }

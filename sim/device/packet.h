@@ -17,7 +17,7 @@ struct packet {
 	struct lab_port *port;	 /* where it is: at the end, the port by which it came in */
 	uint64_t time_us;	 /* when it is there; 0 without timing or delay */
 	unsigned int hops;
-	bool held_up;	  /* so that it takes its place in a queue only when it gets there */
+	bool held_up;	  /* delayed: it joins the SMA's queue only at time_us */
 	bool from_driver; /* a request of a struct port_driver to its own firmware */
 	uint16_t slid, dlid, pkey;
 	uint32_t qpn,

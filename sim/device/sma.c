@@ -36,7 +36,7 @@ void sma_refuse(struct sma_request *request, const struct lab_port *port, enum l
 		      attribute_name(request), reason);
 }
 
-void sma_lack(struct sma_request *request)
+void sma_unsupported(struct sma_request *request)
 {
 	request->status = UMAD_STATUS_ATTR_NOT_SUPPORTED;
 	if (request->is_set)
@@ -190,7 +190,7 @@ static void execute(struct sma_request *request)
 		record_breach(port_owner(request->arrival), RULE_UNSUPPORTED,
 			      "does not support method %#x", header->method);
 	} else if (!attribute) {
-		sma_lack(request);
+		sma_unsupported(request);
 	} else {
 		attribute->serve(request);
 	}

@@ -23,11 +23,14 @@ struct sma_request {
 	uint8_t physical_state;
 };
 
-/* Sets status 0x001C and records the rule, as broken at port. */
+/* Answers "invalid value" (status 0x001C), and records the rule as broken at port. */
 void sma_refuse(struct sma_request *request, const struct lab_port *port, enum lab_rule rule,
 		const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* Sets status 0x000C. Only a Set breaks a rule: asking is how one finds out. */
-void sma_lack(struct sma_request *request);
+/*
+ * Answers "attribute not supported" (status 0x000C). Only a Set breaks a rule, since a Get is how a
+ * manager finds out.
+ */
+void sma_unsupported(struct sma_request *request);
 /* The port that a modifier names, or NULL after a refusal. 0 on an adapter is the arrival port. */
 struct lab_port *sma_find_port(struct sma_request *request, uint32_t number);
 /* Whether what was valid in a Set is to be stored. */
@@ -52,7 +55,7 @@ void sma_vport_info(struct sma_request *request);
 void sma_vnode_info(struct sma_request *request);
 void sma_vnode_description(struct sma_request *request);
 void sma_vport_pkey_table(struct sma_request *request);
-/* The same for one block of a port's P_Key table, which has to exist. */
+/* Applies a Set, if it is one, to an existing block of a P_Key table, and fills the reply. */
 void sma_pkey_block(struct sma_request *request, struct lab_port *port, uint32_t block);
 
 #endif

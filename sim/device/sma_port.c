@@ -1,4 +1,4 @@
-/* PortInfo. A Set has no mask, so every field is judged, and each by its own rule. */
+/* The SMA's PortInfo. A Set has no component mask, so every field is checked, by its own rule. */
 #include "sim/device/sma.h"
 
 #include "base/alloc.h"
@@ -143,7 +143,7 @@ static void take_switch_parameters(struct port_set *set)
 	const struct port_info *asked = &set->asked;
 	struct port_info *next = &set->next;
 
-	/* Hardware takes these, and then discards whatever has to wait. */
+	/* Hardware accepts 0 in these, and then discards any packet that has to wait. */
 	if (!asked->hoq_life || !asked->vl_stall_count)
 		record_breach(set->port, RULE_LIFETIME, "was given HOQLife %u and VLStallCount %u",
 			      asked->hoq_life, asked->vl_stall_count);
@@ -164,7 +164,7 @@ static const char *state_name(unsigned int state)
 	return state < ARRAY_SIZE(names) ? names[state] : "an unknown state";
 }
 
-/* A link may retrain when these change, so they are set at both ends before either is armed. */
+/* A change of MTU or VLs may retrain a link, so both ends must have them before either is armed. */
 static void check_arming(const struct port_set *set)
 {
 	const struct lab_port *port = set->port, *peer = port->cable;

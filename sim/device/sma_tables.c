@@ -148,7 +148,7 @@ void sma_sl2vl_table(struct sma_request *request)
 	unsigned int input = modifier & SL2VL_ALL_INPUTS ? 0 : modifier >> 8 & 0xff;
 
 	if (!(owner->info.capabilities & PORT_CAP_SL_MAPPING)) {
-		sma_lack(request);
+		sma_unsupported(request);
 		return;
 	}
 	if (modifier & (SL2VL_ALL_INPUTS | SL2VL_ALL_OUTPUTS) &&
@@ -189,7 +189,7 @@ void sma_vlarb_table(struct sma_request *request)
 	bool high = part > 2;
 
 	if (!request->node->profile->vlarb_entries) {
-		sma_lack(request);
+		sma_unsupported(request);
 		return;
 	}
 

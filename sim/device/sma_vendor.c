@@ -23,7 +23,7 @@ void sma_general_info(struct sma_request *request)
 
 	request->stays_silent = request->node->quirks & QUIRK_IGNORES_VENDOR_GETS;
 	if (!has_general_info(request->node)) {
-		sma_lack(request);
+		sma_unsupported(request);
 		return;
 	}
 	if (request->header.modifier != CAPABILITIES_MODIFIER)
@@ -53,7 +53,7 @@ void sma_adaptive_routing_info(struct sma_request *request)
 void sma_private_lft_info(struct sma_request *request)
 {
 	if (!has_general_info(request->node) || !node_is_switch(request->node)) {
-		sma_lack(request);
+		sma_unsupported(request);
 		return;
 	}
 	request->reply[1] = 4;
@@ -64,7 +64,7 @@ void sma_private_lft_info(struct sma_request *request)
 void sma_extended_node_info(struct sma_request *request)
 {
 	if (!has_general_info(request->node)) {
-		sma_lack(request);
+		sma_unsupported(request);
 	} else if (request->node->quirks & QUIRK_PLANES) {
 		request->reply[15] = node_is_switch(request->node) ? 0 : MULTI_PLANE_ADAPTER;
 		request->reply[19] = XDR_PLANES;

@@ -21,11 +21,11 @@ static unsigned int quirks_of(const struct sma_request *request)
 static bool is_served(struct sma_request *request)
 {
 	if (!port_can_virtualize(request->arrival))
-		sma_lack(request);
+		sma_unsupported(request);
 	return !request->status;
 }
 
-/* A function that was there a moment ago excuses a Set for it. */
+/* With is_excused, a Set breaks no rule: the function may have been there a moment ago. */
 static void refuse_modifier(struct sma_request *request, bool is_excused)
 {
 	request->status = UMAD_STATUS_INVALID_ATTR_VALUE;
@@ -130,7 +130,10 @@ static bool takes_lid(struct sma_request *request, const struct lab_port *vport,
 	return !request->status;
 }
 
-/* A manager cannot know of a state that has just changed, nor of the states that a quirk wants. */
+/*
+ * Whether a Set may change the state. A valid state that cannot follow the present one is refused
+ * but breaks no rule: the manager cannot know of a change just now, nor of a quirk.
+ */
 static bool takes_state(struct sma_request *request, struct lab_port *vport, uint8_t state)
 {
 	uint8_t present = *state_of(vport);

@@ -59,7 +59,7 @@ static void note_state_change(struct lab_port *port)
 	port->virtualization->state_changed = true;
 }
 
-static uint8_t state_beside_link(const struct lab_port *port, uint8_t state)
+static uint8_t state_given_link(const struct lab_port *port, uint8_t state)
 {
 	if (!port->virtualization->is_enabled || port->info.state != PORT_ACTIVE)
 		return PORT_DOWN;
@@ -73,7 +73,7 @@ static void follow_port(struct lab_port *function, unsigned int events)
 
 	*info = vport->physical->info;
 	info->state =
-		vport->is_withdrawn ? PORT_DOWN : state_beside_link(vport->physical, before.state);
+		vport->is_withdrawn ? PORT_DOWN : state_given_link(vport->physical, before.state);
 	info->lid = vport->shares_lid ? info->lid : before.lid;
 	info->lmc = 0;
 	info->guid_cap = 1;
@@ -98,7 +98,7 @@ void vports_follow_port(struct lab_port *port, unsigned int events)
 	if (port->info.state == PORT_DOWN && port->node->vport_quirks & VPORT_QUIRK_FORGETS_ENABLE)
 		virtualization->is_enabled = false;
 
-	uint8_t host_state = state_beside_link(port, virtualization->host_state);
+	uint8_t host_state = state_given_link(port, virtualization->host_state);
 
 	if (host_state != virtualization->host_state)
 		note_state_change(port);

@@ -20,7 +20,7 @@ struct reading {
 	struct error *error;
 };
 
-/* By what no topology knows: a LID that a port holds now, or a function's GUID. */
+/* Finds a port by what the topology lacks: the LID that it holds now, or a function's GUID. */
 static uint32_t find_live_port(const struct lab *lab, const char *text)
 {
 	uint64_t number;
@@ -83,7 +83,7 @@ static uint32_t pick_port(struct lab *lab,
 	return picked;
 }
 
-/* A node that is picked, or the same as before, comes with a port. */
+/* "same", "any-host" and "any-cable" also give a port, so no PORT word follows them. */
 static int read_node(const struct reading *reading)
 {
 	static const struct {
@@ -299,7 +299,10 @@ static int read_vport_quirk(const struct reading *reading)
 	return reject(reading, "a quirk that ibsm-lab fault --help lists");
 }
 
-/* QUIRK_SILENT_REMOVAL has no name: behind the shim, a write does not wait for the kernel model. */
+/*
+ * Not every quirk has a name. QUIRK_SILENT_REMOVAL could not work for a preloaded program, whose
+ * writes do not wait for the kernel model.
+ */
 static int read_quirk(const struct reading *reading)
 {
 	static const struct {

@@ -1,4 +1,4 @@
-/* One fault, read from its words and ready to strike. Only the script reader includes this. */
+/* Parses the arguments of one fault into a struct fault. Only the script reader includes this. */
 #ifndef SIM_FAULTS_FAULT_WORDS_H
 #define SIM_FAULTS_FAULT_WORDS_H
 
@@ -28,7 +28,7 @@ struct fault {
 struct fault_verb {
 	const char *name;
 	const char *usage; /* the kinds of its arguments, in brackets where optional */
-	void (*strike)(const struct fault *fault);
+	void (*inject)(const struct fault *fault);
 };
 
 /* previous is what the word "same" refers to, or NULL. */

@@ -1,4 +1,4 @@
-/* What can go wrong in the lab. Chances are from 0 to 1, and drawn from the lab's seed. */
+/* Injects faults into the lab. Chances are from 0 to 1, and drawn from the lab's seed. */
 #ifndef SIM_FAULTS_FAULTS_H
 #define SIM_FAULTS_FAULTS_H
 
@@ -18,7 +18,7 @@ int lab_degrade(struct lab *lab, uint32_t port, unsigned int lanes, enum link_sp
 /* Cuts a node's power: its links fall, it forgets all, and its open ports are removed. */
 void lab_remove_node(struct lab *lab, uint32_t node);
 void lab_restore_node(struct lab *lab, uint32_t node);
-/* Both, down_us apart. */
+/* Cuts a node's power, and restores it after down_us. */
 void lab_reboot_node(struct lab *lab, uint32_t node, uint64_t down_us);
 /* As a driver reload does: open ports are removed and the links retrain, but settings stay. */
 void lab_reset_device(struct lab *lab, uint32_t node);
@@ -35,8 +35,8 @@ void lab_duplicate_guid(struct lab *lab, uint32_t node, uint32_t original);
 void lab_describe(struct lab *lab, uint32_t node, const char *description);
 
 /*
- * For MADs from or to one node, in place of the whole fabric's; with NO_INDEX, for the latter. NULL
- * removes it. What stays inside a node is never lost, late or doubled.
+ * Sets the noise for MADs from or to one node, which replaces the fabric's. With NO_INDEX, it sets
+ * the fabric's. NULL removes it. MADs that stay inside a node are never lost, late or doubled.
  */
 void lab_set_noise(struct lab *lab, uint32_t node, const struct lab_noise *noise);
 

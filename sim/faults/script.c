@@ -13,32 +13,32 @@
 
 enum { SCRIPT_MAX_MEBIBYTES = 16, DEFAULT_REBOOT_US = 1000000 };
 
-static void strike_unlink(const struct fault *fault)
+static void inject_unlink(const struct fault *fault)
 {
 	lab_unlink(fault->lab, fault->port);
 }
 
-static void strike_relink(const struct fault *fault)
+static void inject_relink(const struct fault *fault)
 {
 	lab_relink(fault->lab, fault->port);
 }
 
-static void strike_connect(const struct fault *fault)
+static void inject_connect(const struct fault *fault)
 {
 	lab_connect(fault->lab, fault->port, fault->other_port);
 }
 
-static void strike_flap(const struct fault *fault)
+static void inject_flap(const struct fault *fault)
 {
 	lab_flap(fault->lab, fault->port, (unsigned int)fault->count, fault->time_us);
 }
 
-static void strike_degrade(const struct fault *fault)
+static void inject_degrade(const struct fault *fault)
 {
 	lab_degrade(fault->lab, fault->port, fault->lanes, fault->speed);
 }
 
-static void strike_errors(const struct fault *fault)
+static void inject_errors(const struct fault *fault)
 {
 	if (fault->per_second)
 		lab_raise_counter(fault->lab, fault->port, fault->counter, fault->count);
@@ -46,60 +46,60 @@ static void strike_errors(const struct fault *fault)
 		lab_add_to_counter(fault->lab, fault->port, fault->counter, fault->count);
 }
 
-static void strike_reboot(const struct fault *fault)
+static void inject_reboot(const struct fault *fault)
 {
 	lab_reboot_node(fault->lab, fault->node,
 			fault->time_us ? fault->time_us : DEFAULT_REBOOT_US);
 }
 
-static void strike_remove(const struct fault *fault)
+static void inject_remove(const struct fault *fault)
 {
 	lab_remove_node(fault->lab, fault->node);
 }
 
-static void strike_restore(const struct fault *fault)
+static void inject_restore(const struct fault *fault)
 {
 	lab_restore_node(fault->lab, fault->node);
 }
 
-static void strike_reset_device(const struct fault *fault)
+static void inject_reset_device(const struct fault *fault)
 {
 	lab_reset_device(fault->lab, fault->node);
 }
 
-static void strike_mute(const struct fault *fault)
+static void inject_mute(const struct fault *fault)
 {
 	lab_mute(fault->lab, fault->node, true);
 }
 
-static void strike_unmute(const struct fault *fault)
+static void inject_unmute(const struct fault *fault)
 {
 	lab_mute(fault->lab, fault->node, false);
 }
 
-static void strike_slow(const struct fault *fault)
+static void inject_slow(const struct fault *fault)
 {
 	lab_slow_down(fault->lab, fault->node, fault->time_us);
 }
 
-static void strike_quirk(const struct fault *fault)
+static void inject_quirk(const struct fault *fault)
 {
 	lab_set_quirks(fault->lab, fault->node, fault->quirk, true);
 	lab_set_vport_quirks(fault->lab, fault->node, fault->vport_quirk, true);
 }
 
-static void strike_no_quirk(const struct fault *fault)
+static void inject_no_quirk(const struct fault *fault)
 {
 	lab_set_quirks(fault->lab, fault->node, fault->quirk, false);
 	lab_set_vport_quirks(fault->lab, fault->node, fault->vport_quirk, false);
 }
 
-static void strike_duplicate_guid(const struct fault *fault)
+static void inject_duplicate_guid(const struct fault *fault)
 {
 	lab_duplicate_guid(fault->lab, fault->node, fault->other_node);
 }
 
-static void strike_describe(const struct fault *fault)
+static void inject_describe(const struct fault *fault)
 {
 	if (fault->vport != NO_INDEX)
 		lab_describe_vport(fault->lab, fault->vport, fault->text);
@@ -107,7 +107,7 @@ static void strike_describe(const struct fault *fault)
 		lab_describe(fault->lab, fault->node, fault->text);
 }
 
-static void strike_add_vport(const struct fault *fault)
+static void inject_add_vport(const struct fault *fault)
 {
 	lab_add_vport(fault->lab, fault->port, fault->guid, fault->shares_lid);
 }
@@ -124,20 +124,20 @@ static uint32_t vport_to_remove(const struct fault *fault)
 	return NO_INDEX;
 }
 
-static void strike_remove_vport(const struct fault *fault)
+static void inject_remove_vport(const struct fault *fault)
 {
 	if (vport_to_remove(fault) != NO_INDEX)
 		lab_remove_vport(fault->lab, vport_to_remove(fault));
 }
 
-static void strike_virtualize(const struct fault *fault)
+static void inject_virtualize(const struct fault *fault)
 {
 	for (uint32_t port = 0; port < fault->lab->topology->port_count; port++)
 		if (fault->port == NO_INDEX || fault->port == port)
 			lab_enable_virtualization(fault->lab, port, true);
 }
 
-static void strike_hosts(const struct fault *fault)
+static void inject_hosts(const struct fault *fault)
 {
 	lab_set_hosts(fault->lab, fault->hosts);
 }
@@ -154,38 +154,38 @@ static struct lab_noise *noise_of(const struct fault *fault)
 	return lab->nodes[fault->node].noise;
 }
 
-static void strike_loss(const struct fault *fault)
+static void inject_loss(const struct fault *fault)
 {
 	noise_of(fault)->loss = fault->chance;
 }
 
-static void strike_delay(const struct fault *fault)
+static void inject_delay(const struct fault *fault)
 {
 	noise_of(fault)->delay = fault->chance;
 	noise_of(fault)->delay_us = fault->time_us;
 }
 
-static void strike_duplicate(const struct fault *fault)
+static void inject_duplicate(const struct fault *fault)
 {
 	noise_of(fault)->duplicate = fault->chance;
 }
 
-static void strike_busy(const struct fault *fault)
+static void inject_busy(const struct fault *fault)
 {
 	noise_of(fault)->busy = fault->chance;
 }
 
-static void strike_reply_loss(const struct fault *fault)
+static void inject_reply_loss(const struct fault *fault)
 {
 	noise_of(fault)->reply_loss = fault->chance;
 }
 
-static void strike_trap_loss(const struct fault *fault)
+static void inject_trap_loss(const struct fault *fault)
 {
 	noise_of(fault)->trap_loss = fault->chance;
 }
 
-static void strike_quiet(const struct fault *fault)
+static void inject_quiet(const struct fault *fault)
 {
 	lab_set_noise(fault->lab, NO_INDEX, NULL);
 	for (uint32_t node = 0; node < fault->lab->topology->node_count; node++)
@@ -193,34 +193,34 @@ static void strike_quiet(const struct fault *fault)
 }
 
 static const struct fault_verb verbs[] = {
-	{ "unlink", "NODE PORT", strike_unlink },
-	{ "relink", "NODE PORT", strike_relink },
-	{ "connect", "NODE PORT NODE PORT", strike_connect },
-	{ "flap", "NODE PORT COUNT TIME", strike_flap },
-	{ "degrade", "NODE PORT RATE", strike_degrade },
-	{ "errors", "NODE PORT COUNTER AMOUNT", strike_errors },
-	{ "reboot", "NODE [TIME]", strike_reboot },
-	{ "remove", "NODE", strike_remove },
-	{ "restore", "NODE", strike_restore },
-	{ "reset-device", "NODE", strike_reset_device },
-	{ "mute", "NODE", strike_mute },
-	{ "unmute", "NODE", strike_unmute },
-	{ "slow", "NODE TIME", strike_slow },
-	{ "quirk", "QUIRK [NODE]", strike_quirk },
-	{ "no-quirk", "QUIRK [NODE]", strike_no_quirk },
-	{ "duplicate-guid", "NODE NODE", strike_duplicate_guid },
-	{ "describe", "NODE TEXT", strike_describe },
-	{ "add-vport", "HOST GUID [shared-lid]", strike_add_vport },
-	{ "remove-vport", "GUID [NODE]", strike_remove_vport },
-	{ "virtualize", "[HOST]", strike_virtualize },
-	{ "loss", "CHANCE [NODE]", strike_loss },
-	{ "delay", "CHANCE TIME [NODE]", strike_delay },
-	{ "duplicate", "CHANCE [NODE]", strike_duplicate },
-	{ "busy", "CHANCE [NODE]", strike_busy },
-	{ "reply-loss", "CHANCE [NODE]", strike_reply_loss },
-	{ "trap-loss", "CHANCE [NODE]", strike_trap_loss },
-	{ "quiet", "", strike_quiet },
-	{ "hosts", "KIND", strike_hosts },
+	{ "unlink", "NODE PORT", inject_unlink },
+	{ "relink", "NODE PORT", inject_relink },
+	{ "connect", "NODE PORT NODE PORT", inject_connect },
+	{ "flap", "NODE PORT COUNT TIME", inject_flap },
+	{ "degrade", "NODE PORT RATE", inject_degrade },
+	{ "errors", "NODE PORT COUNTER AMOUNT", inject_errors },
+	{ "reboot", "NODE [TIME]", inject_reboot },
+	{ "remove", "NODE", inject_remove },
+	{ "restore", "NODE", inject_restore },
+	{ "reset-device", "NODE", inject_reset_device },
+	{ "mute", "NODE", inject_mute },
+	{ "unmute", "NODE", inject_unmute },
+	{ "slow", "NODE TIME", inject_slow },
+	{ "quirk", "QUIRK [NODE]", inject_quirk },
+	{ "no-quirk", "QUIRK [NODE]", inject_no_quirk },
+	{ "duplicate-guid", "NODE NODE", inject_duplicate_guid },
+	{ "describe", "NODE TEXT", inject_describe },
+	{ "add-vport", "HOST GUID [shared-lid]", inject_add_vport },
+	{ "remove-vport", "GUID [NODE]", inject_remove_vport },
+	{ "virtualize", "[HOST]", inject_virtualize },
+	{ "loss", "CHANCE [NODE]", inject_loss },
+	{ "delay", "CHANCE TIME [NODE]", inject_delay },
+	{ "duplicate", "CHANCE [NODE]", inject_duplicate },
+	{ "busy", "CHANCE [NODE]", inject_busy },
+	{ "reply-loss", "CHANCE [NODE]", inject_reply_loss },
+	{ "trap-loss", "CHANCE [NODE]", inject_trap_loss },
+	{ "quiet", "", inject_quiet },
+	{ "hosts", "KIND", inject_hosts },
 };
 
 static int read_fault(struct lab *lab, const char *const *words, const struct fault *previous,
@@ -240,9 +240,9 @@ static int read_fault(struct lab *lab, const char *const *words, const struct fa
 
 static int check_cable(const struct fault *fault, struct error *error)
 {
-	void (*strike)(const struct fault *) = fault->verb->strike;
-	bool needs_cable = strike == strike_unlink || strike == strike_relink ||
-			   strike == strike_flap || strike == strike_degrade;
+	void (*inject)(const struct fault *) = fault->verb->inject;
+	bool needs_cable = inject == inject_unlink || inject == inject_relink ||
+			   inject == inject_flap || inject == inject_degrade;
 
 	if (needs_cable && !fault->lab->ports[fault->port].cable)
 		return error_set(error, -ENOENT, "%s has no cable",
@@ -250,13 +250,13 @@ static int check_cable(const struct fault *fault, struct error *error)
 	return 0;
 }
 
-/* A script's faults are not checked for this, since earlier lines add and remove functions. */
+/* Only for a single fault: in a script, earlier lines may add and remove functions. */
 static int check_vports(const struct fault *fault, struct error *error)
 {
-	if (fault->verb->strike == strike_remove_vport && vport_to_remove(fault) == NO_INDEX)
+	if (fault->verb->inject == inject_remove_vport && vport_to_remove(fault) == NO_INDEX)
 		return error_set(error, -ENOENT, "no virtual port%s has the GUID 0x%016" PRIx64,
 				 fault->node == NO_INDEX ? "" : " of that node", fault->guid);
-	if (fault->verb->strike == strike_add_vport &&
+	if (fault->verb->inject == inject_add_vport &&
 	    !port_free_vport_index(&fault->lab->ports[fault->port]))
 		return error_set(error, -ENOSPC, "%s has no room for another virtual port",
 				 topology_label(fault->lab->topology, fault->port).text);
@@ -273,7 +273,7 @@ int script_apply(struct lab *lab, const char *const *words, struct error *error)
 	if (!result)
 		result = check_vports(&fault, error);
 	if (!result)
-		fault.verb->strike(&fault);
+		fault.verb->inject(&fault);
 	return result;
 }
 
@@ -329,16 +329,16 @@ static int read_line(void *context, struct line *line)
 		return line_fail(line, "%s", why.text);
 	if (timed.fault.node != NO_INDEX)
 		script->last_with_node = timed.fault;
-	script->lays_cables |= timed.fault.verb->strike == strike_connect;
+	script->lays_cables |= timed.fault.verb->inject == inject_connect;
 	*ARRAY_PUSH(script->faults, script->count, script->capacity) = timed;
 	return 0;
 }
 
-static void strike_later(void *data)
+static void inject_later(void *data)
 {
 	const struct fault *fault = data;
 
-	fault->verb->strike(fault);
+	fault->verb->inject(fault);
 }
 
 int script_load(struct lab *lab, const char *path, struct error *error)
@@ -346,15 +346,15 @@ int script_load(struct lab *lab, const char *path, struct error *error)
 	struct script script = { .lab = lab };
 	int result = lines_read(path, MEBIBYTES(SCRIPT_MAX_MEBIBYTES), read_line, &script, error);
 
-	/* A microsecond for each line keeps those of one time in their order on any loop. */
+	/* Adding a microsecond per line keeps faults with equal times in order on any loop. */
 	for (size_t i = 0; !result && i < script.count; i++) {
 		struct timed_fault *timed = &script.faults[i];
 
 		if (timed->time_us)
-			lab_defer(lab, timed->time_us + i, strike_later, &timed->fault,
+			lab_defer(lab, timed->time_us + i, inject_later, &timed->fault,
 				  sizeof(timed->fault));
 		else
-			strike_later(&timed->fault);
+			inject_later(&timed->fault);
 	}
 	free(script.faults);
 	return result;

@@ -1,6 +1,5 @@
 /*
- * Faults in words, as `ibsm-lab fault` takes them and as a script lists them, one on each line
- * after the time at which it strikes.
+ * Faults as text: the words of `ibsm-lab fault`, and scripts with a time and a fault on each line.
  */
 #ifndef SIM_FAULTS_SCRIPT_H
 #define SIM_FAULTS_SCRIPT_H

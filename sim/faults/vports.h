@@ -21,7 +21,7 @@ void lab_set_vport_quirks(struct lab *lab, uint32_t node, unsigned int quirks, b
 
 /* The oldest function that has the GUID, or NO_INDEX. */
 uint32_t lab_find_vport(const struct lab *lab, uint64_t guid);
-/* The next function after another, or after NO_INDEX the first; NO_INDEX after the last. */
+/* Iterates over all functions. NO_INDEX gives the first, and follows the last. */
 uint32_t lab_next_vport(const struct lab *lab, uint32_t vport);
 /* The same among the functions of one physical port. */
 uint32_t lab_next_vport_of(const struct lab *lab, uint32_t port, uint32_t vport);

@@ -202,7 +202,7 @@ static void send_request(void *context)
 	host->client->send(host->client, mad, sizeof(mad), &sa, QUERY_TIMEOUT_MS);
 }
 
-/* An answer to what the request has sent before is ignored from now on. */
+/* Changes a request's state. A late answer to what it sent before is then ignored. */
 static void enter(struct request *request, enum request_state state)
 {
 	request->state = state;
@@ -243,7 +243,7 @@ static struct request *find_request(const struct host *host, uint32_t tid)
 	return NULL;
 }
 
-/* mad is NULL after silence. */
+/* mad is NULL after a timeout. */
 static void take_outcome(struct host *host, const struct mad_header *header, const uint8_t *mad)
 {
 	struct lab_host_counts *counts = &host->all->counts;
@@ -367,7 +367,7 @@ static void react(void *context)
 		drop_interfaces(host);
 	if (!port_carries_data(host->port))
 		return;
-	/* A new manager alone starts no join: later requests just go there. */
+	/* A new MasterSMLID alone causes no joins; later requests just go to it. */
 	if (starts_anew || events & (PORT_EVENT_SM | PORT_EVENT_REREGISTER) || !host->client) {
 		host->sm_lid = host->port->info.sm_lid;
 		host->sm_sl = host->port->info.sm_sl;

@@ -20,7 +20,7 @@ enum lab_hosts {
 /* Restarts all hosts. They send no leaves for what they had joined. */
 void lab_set_hosts(struct lab *lab, enum lab_hosts kind);
 
-/* Runs one on a function that has just been added, unless hosts are off. */
+/* Starts a host on an SR-IOV function that has just been added, unless hosts are off. */
 void lab_start_host(struct lab *lab, uint32_t port);
 
 /* The MLID that a host was given for a partition's broadcast group; 0 while it is not joined. */

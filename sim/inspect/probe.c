@@ -8,7 +8,7 @@
 /* A packet that enters one port this often is taken to circle for ever. */
 enum { LOOP_VISITS = 16 };
 
-struct flood {
+struct walk {
 	const struct lab *lab;
 	const struct lab_port *source;
 	uint16_t lid;
@@ -22,130 +22,130 @@ struct flood {
 	uint8_t *visits; /* by port */
 };
 
-static void drop(struct flood *flood, const struct lab_port *port, enum probe_fate fate)
+static void drop(struct walk *walk, const struct lab_port *port, enum probe_fate fate)
 {
-	if (flood->result->fate != PROBE_DELIVERED && fate != PROBE_LOOP)
+	if (walk->result->fate != PROBE_DELIVERED && fate != PROBE_LOOP)
 		return;
-	flood->result->fate = fate;
-	flood->result->dropped_at = port->index;
+	walk->result->fate = fate;
+	walk->result->dropped_at = port->index;
 }
 
-static enum probe_fate offer(struct flood *flood, const struct lab_port *port)
+static enum probe_fate offer(struct walk *walk, const struct lab_port *port)
 {
-	struct probe_result *result = flood->result;
+	struct probe_result *result = walk->result;
 
 	if ((!port->number || port->vport || port_is_virtualized(port)) && !port_carries_data(port))
 		return PROBE_LINK_INACTIVE;
-	if (datapath_match_pkey(port, flood->packet.pkey) < 0 ||
-	    !vport_passes_port(port, flood->packet.pkey))
+	if (datapath_match_pkey(port, walk->packet.pkey) < 0 ||
+	    !vport_passes_port(port, walk->packet.pkey))
 		return PROBE_PKEY_REFUSED;
-	*ARRAY_PUSH(result->receivers, result->receiver_count, flood->receiver_capacity) =
+	*ARRAY_PUSH(result->receivers, result->receiver_count, walk->receiver_capacity) =
 		(struct probe_receiver){ port->index, 1 };
 	return PROBE_DELIVERED;
 }
 
 /* To the host and to each function of a physical port, but not to the sender. */
-static enum probe_fate offer_to_all(struct flood *flood, const struct lab_port *port)
+static enum probe_fate offer_to_all(struct walk *walk, const struct lab_port *port)
 {
 	enum probe_fate fate =
-		port == flood->source && port->virtualization ? PROBE_NO_ROUTE : offer(flood, port);
+		port == walk->source && port->virtualization ? PROBE_NO_ROUTE : offer(walk, port);
 
 	for (unsigned int index = port_top_vport(port); index; index--) {
 		const struct lab_port *function = port_vport(port, index);
 
-		if (function && function != flood->source &&
-		    offer(flood, function) == PROBE_DELIVERED)
+		if (function && function != walk->source &&
+		    offer(walk, function) == PROBE_DELIVERED)
 			fate = PROBE_DELIVERED;
 	}
 	return fate;
 }
 
-static void receive(struct flood *flood, const struct lab_port *port)
+static void receive(struct walk *walk, const struct lab_port *port)
 {
-	bool is_unicast = flood->lid < LID_MULTICAST_BASE;
+	bool is_unicast = walk->lid < LID_MULTICAST_BASE;
 	const struct lab_port *addressee =
-		is_unicast ? port_addressee(port, flood->lid, flood->guid) : port;
+		is_unicast ? port_addressee(port, walk->lid, walk->guid) : port;
 	enum probe_fate fate = PROBE_WRONG_PORT;
 
 	if (addressee)
-		fate = is_unicast ? offer(flood, addressee) : offer_to_all(flood, port);
+		fate = is_unicast ? offer(walk, addressee) : offer_to_all(walk, port);
 	if (fate != PROBE_DELIVERED)
-		drop(flood, addressee ? addressee : port, fate);
+		drop(walk, addressee ? addressee : port, fate);
 }
 
 /* Returns the switch port that the packet enters next, or NULL if its journey ends. */
-static const struct lab_port *leave(struct flood *flood, const struct lab_port *entry,
+static const struct lab_port *leave(struct walk *walk, const struct lab_port *entry,
 				    const struct lab_port *exit)
 {
 	if (!exit->number) {
-		receive(flood, exit);
+		receive(walk, exit);
 		return NULL;
 	}
 
-	enum probe_fate fate = datapath_transmit(exit, entry->number, &flood->packet);
+	enum probe_fate fate = datapath_transmit(exit, entry->number, &walk->packet);
 
 	if (fate != PROBE_DELIVERED) {
-		drop(flood, exit, fate);
+		drop(walk, exit, fate);
 		return NULL;
 	}
-	fate = datapath_receive(exit, entry->number, &flood->packet);
+	fate = datapath_receive(exit, entry->number, &walk->packet);
 	if (fate != PROBE_DELIVERED)
-		drop(flood, exit->cable, fate);
+		drop(walk, exit->cable, fate);
 	else if (node_is_switch(exit->cable->node))
 		return exit->cable;
 	else
-		receive(flood, exit->cable);
+		receive(walk, exit->cable);
 	return NULL;
 }
 
-static void follow_unicast(struct flood *flood, const struct lab_port *entry)
+static void follow_unicast(struct walk *walk, const struct lab_port *entry)
 {
 	for (unsigned int hop = 0; entry; hop++) {
-		uint8_t number = switch_route(entry->node, flood->lid);
+		uint8_t number = switch_route(entry->node, walk->lid);
 
 		if (number > entry->node->plan->port_count) {
-			drop(flood, entry, PROBE_NO_ROUTE);
+			drop(walk, entry, PROBE_NO_ROUTE);
 			return;
 		}
 		if (hop == DATAPATH_MAX_HOPS || (number && number == entry->number)) {
-			drop(flood, entry, PROBE_LOOP);
+			drop(walk, entry, PROBE_LOOP);
 			return;
 		}
-		entry = leave(flood, entry, &entry->node->ports[number]);
+		entry = leave(walk, entry, &entry->node->ports[number]);
 	}
 }
 
-static void enter(struct flood *flood, const struct lab_port *entry)
+static void enter(struct walk *walk, const struct lab_port *entry)
 {
 	if (!entry)
 		return;
-	if (flood->visits[entry->index] == LOOP_VISITS) {
-		drop(flood, entry, PROBE_LOOP);
+	if (walk->visits[entry->index] == LOOP_VISITS) {
+		drop(walk, entry, PROBE_LOOP);
 		return;
 	}
-	flood->visits[entry->index]++;
-	*ARRAY_PUSH(flood->entries, flood->entry_count, flood->entry_capacity) = entry;
+	walk->visits[entry->index]++;
+	*ARRAY_PUSH(walk->entries, walk->entry_count, walk->entry_capacity) = entry;
 }
 
-static void follow_multicast(struct flood *flood, const struct lab_port *first)
+static void follow_multicast(struct walk *walk, const struct lab_port *first)
 {
-	flood->visits = xcalloc(flood->lab->topology->port_count, 1);
+	walk->visits = xcalloc(walk->lab->topology->port_count, 1);
 	/* An adapter copies the packet to its other functions by itself. */
-	if (port_is_virtualized(port_physical(flood->source)))
-		offer_to_all(flood, port_physical(flood->source));
-	enter(flood, first);
-	while (flood->entry_count) {
-		const struct lab_port *entry = flood->entries[--flood->entry_count];
+	if (port_is_virtualized(port_physical(walk->source)))
+		offer_to_all(walk, port_physical(walk->source));
+	enter(walk, first);
+	while (walk->entry_count) {
+		const struct lab_port *entry = walk->entries[--walk->entry_count];
 		const struct lab_node *node = entry->node;
 
 		for (unsigned int number = 0; number <= node->plan->port_count; number++)
-			if (number != entry->number && switch_copies_to(node, flood->lid, number))
-				enter(flood, leave(flood, entry, &node->ports[number]));
+			if (number != entry->number && switch_copies_to(node, walk->lid, number))
+				enter(walk, leave(walk, entry, &node->ports[number]));
 	}
-	if (first && !flood->result->receiver_count)
-		drop(flood, first, PROBE_NO_ROUTE);
-	free(flood->entries);
-	free(flood->visits);
+	if (first && !walk->result->receiver_count)
+		drop(walk, first, PROBE_NO_ROUTE);
+	free(walk->entries);
+	free(walk->visits);
 }
 
 static int compare_receivers(const void *left, const void *right)
@@ -176,7 +176,7 @@ void lab_probe(const struct lab *lab, const struct lab_probe *probe, struct prob
 {
 	const struct lab_port *source = lab_port_at(lab, probe->source),
 			      *port = port_physical(source);
-	struct flood flood = {
+	struct walk walk = {
 		.lab = lab,
 		.source = source,
 		.lid = probe->lid,
@@ -187,16 +187,16 @@ void lab_probe(const struct lab *lab, const struct lab_probe *probe, struct prob
 	};
 
 	*result = (struct probe_result){ .dropped_at = NO_INDEX };
-	if (!flood.packet.pkey || !vport_passes_port(source, flood.packet.pkey))
-		drop(&flood, source, PROBE_NOT_MEMBER);
+	if (!walk.packet.pkey || !vport_passes_port(source, walk.packet.pkey))
+		drop(&walk, source, PROBE_NOT_MEMBER);
 	else if (!port_carries_data(source))
-		drop(&flood, source, PROBE_LINK_INACTIVE);
+		drop(&walk, source, PROBE_LINK_INACTIVE);
 	else if (port_takes_lid(port, probe->lid))
-		receive(&flood, port);
+		receive(&walk, port);
 	else if (probe->lid < LID_MULTICAST_BASE)
-		follow_unicast(&flood, port->number ? leave(&flood, port, port) : port);
+		follow_unicast(&walk, port->number ? leave(&walk, port, port) : port);
 	else
-		follow_multicast(&flood, port->number ? leave(&flood, port, port) : port);
+		follow_multicast(&walk, port->number ? leave(&walk, port, port) : port);
 	merge_copies(result);
 }
 

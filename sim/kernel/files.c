@@ -1,4 +1,4 @@
-/* Open files, their agents, and issm. */
+/* The kernel model's open umad files, their registered agents, and the issm device. */
 #include "sim/kernel/internal.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 /*
- * Sending and receiving. Of an RMPP transfer only the first segment travels, and stands for all:
- * the receiver copies the rest from the sender, and one acknowledgement returns.
+ * How the kernel model sends and receives MADs. Of an RMPP transfer only the first segment travels,
+ * and stands for all: the receiver copies the rest from the sender, and one acknowledgement
+ * returns.
  */
 #include "sim/kernel/internal.h"
 
@@ -17,7 +18,7 @@
 
 enum { ACKNOWLEDGEMENT_TIMEOUT_MS = 2000 };
 
-/* What may be in flight only once. It has no padding, as it is hashed. */
+/* Identifies a send; two with one key cannot be in flight. It has no padding, as it is hashed. */
 struct send_key {
 	uint64_t tid;
 	uint32_t requester_lid; /* of a response; 0 for a request */
@@ -94,7 +95,7 @@ static void emit(struct packet *packet)
 	packet_send(packet);
 }
 
-/* The send may be over by the time that this returns. */
+/* The answer may arrive inside this call, and free the send. */
 static void transmit(struct umad_send *send)
 {
 	struct packet packet = send->packet;
@@ -106,7 +107,7 @@ static void transmit(struct umad_send *send)
 	emit(&packet);
 }
 
-static void on_silence(void *context)
+static void on_timeout(void *context)
 {
 	struct umad_send *send = context;
 	struct umad_message expiry = {
@@ -225,7 +226,7 @@ static void track(struct umad_agent *agent, const struct umad_message *message,
 		.address = message->address,
 		.timeout_ms = message->timeout_ms,
 		.retries_left = message->retries,
-		.timer = loop_timer_create(port->node->lab->loop, on_silence, send),
+		.timer = loop_timer_create(port->node->lab->loop, on_timeout, send),
 	};
 	if (uses_rmpp(agent, packet->mad)) {
 		send->message = xmemdup(message->mad, message->length);
@@ -256,7 +257,7 @@ int umad_file_write(struct umad_file *file, const struct umad_message *message)
 
 	struct send_key key = key_of(packet.mad, is_response(packet_method(&packet)), packet.dlid);
 
-	/* Answering a client's retry while the first answer is on its way is nobody's fault. */
+	/* A second answer to a client's retry is refused too, but breaks no rule. */
 	if (find_send(file->port, key))
 		return key.is_response ? -EINVAL :
 					 refuse(file->port, "a TID that is still in flight");

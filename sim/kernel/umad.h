@@ -23,7 +23,10 @@ struct umad_message {
 	size_t length;
 };
 
-/* Called at any time, also from inside umad_write(). They may only take note. */
+/*
+ * Called at any time, also from inside umad_file_write(). So they may only queue what they get, and
+ * must not call into the kernel model.
+ */
 struct umad_reader {
 	void (*deliver)(void *context, const struct umad_message *message);
 	/* From now on the file refuses everything with EIO. It must still be closed. */

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "sim/device/device.h"
 
-/* One description of the layout serves both directions. */
+/* Reads or writes, so that the same functions describe the layout for both directions. */
 struct transfer {
 	FILE *stream;
 	bool reads;

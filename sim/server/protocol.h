@@ -13,7 +13,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The folder; and the index of the port that programs are on, which names a sysfs tree in it. */
+/*
+ * Environment variables: the lab's folder, and the index of the port that programs run on. That
+ * index is also the name of the port's sysfs tree in the folder.
+ */
 #define LAB_FOLDER_VARIABLE "IBSM_LAB"
 #define LAB_PORT_VARIABLE "IBSM_LAB_PORT"
 #define LAB_SOCKET_NAME "socket"

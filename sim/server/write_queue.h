@@ -26,8 +26,7 @@ enum write_queue_result { WRITE_QUEUED, WRITE_QUEUED_FOR_SLEEPING_LAB, WRITE_QUE
 /* The program has to wake a sleeping lab, with a byte on the device's socket. */
 enum write_queue_result write_queue_add(struct write_queue *queue, const void *header,
 					size_t header_bytes, const void *mad, size_t mad_bytes);
-/* Copies the oldest write and gives its length. 0 if there is none: the lab then counts as asleep.
- */
+/* Copies the oldest write and returns its length. With none, 0: the lab then counts as asleep. */
 size_t write_queue_take(struct write_queue *queue, uint8_t bytes[WRITE_QUEUE_MAX_BYTES]);
 
 #endif

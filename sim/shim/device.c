@@ -1,9 +1,9 @@
 /*
- * Reading: messages are fetched in batches with MSG_PEEK, and taken off the socket only once all
- * of a batch are handed out. That keeps the descriptor readable meanwhile, and after ENOSPC.
+ * Reading: messages are fetched in batches with MSG_PEEK, and taken off the socket only once all of
+ * a batch are handed out. That keeps the descriptor readable meanwhile, and after ENOSPC.
  *
  * Writing: a write that cannot fail is queued without waiting for the lab. Any other waits for the
- * verdict, so that errors come back from the call, as the kernel's do.
+ * lab's result, so that errors come back from the call, as the kernel's do.
  */
 #include "sim/shim/device.h"
 
@@ -229,7 +229,7 @@ static ssize_t hand_out(struct shim_device *device, uint8_t *buffer, size_t size
 	memcpy(buffer + device->header_bytes, mad, size < length ? MAD_BYTES : mad_bytes);
 	if (size < length)
 		return -ENOSPC;
-	/* An expired response was never counted. */
+	/* A reply, or a request that timed out, ends a wait. A response that timed out had none. */
 	if (is_response(mad) != (header.status != 0))
 		--*bucket_of(device, mad);
 	device->start += HEADER_BYTES + mad_bytes;
@@ -309,8 +309,8 @@ static int write_and_wait(struct shim_device *device, const struct ib_user_mad_h
 	return result;
 }
 
-static int write_and_go(struct shim_device *device, const struct ib_user_mad_hdr *header,
-			const uint8_t *mad, size_t length)
+static int write_without_waiting(struct shim_device *device, const struct ib_user_mad_hdr *header,
+				 const uint8_t *mad, size_t length)
 {
 	_Static_assert(HEADER_BYTES + MAD_BYTES <= WRITE_QUEUE_MAX_BYTES, "a MAD fits the queue");
 	enum write_queue_result result =
@@ -339,7 +339,7 @@ ssize_t shim_device_write(struct shim_device *device, const void *buffer, size_t
 
 	*bucket_of(device, mad) += awaits;
 
-	int result = is_safe ? write_and_go(device, &header, mad, length) :
+	int result = is_safe ? write_without_waiting(device, &header, mad, length) :
 			       write_and_wait(device, &header, mad, length);
 
 	if (result)

@@ -223,7 +223,10 @@ EXPORTED int ioctl(int fd, unsigned long request, ...)
 	return NEXT(ioctl)(fd, request, argument);
 }
 
-/* libibumad polls before each read. The other name sheds glibc's claim that poll only writes. */
+/*
+ * libibumad polls before each read, so a buffered message is reported without a system call. The C
+ * name differs because glibc declares poll's array write-only, and this reads it.
+ */
 EXPORTED int shim_poll(struct pollfd *wanted, nfds_t count, int timeout_ms) __asm__("poll");
 
 int shim_poll(struct pollfd *wanted, nfds_t count, int timeout_ms)

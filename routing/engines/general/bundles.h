@@ -1,7 +1,7 @@
 /*
- * The switch graph with parallel cables merged, so that two switches share at most one link each
- * way. Its cost reflects the sum of their rates. Engines choose among these links, and only the
- * writing of tables goes back to single cables.
+ * The switch graph with parallel cables merged into bundles, so that two switches share at most one
+ * link each way. A link's cost reflects the sum of its cables' rates. Engines choose among these
+ * links; single cables are chosen only when the tables are written.
  */
 #ifndef ROUTING_ENGINES_GENERAL_BUNDLES_H
 #define ROUTING_ENGINES_GENERAL_BUNDLES_H
@@ -11,7 +11,9 @@
 struct bundles {
 	struct graph graph; /* has no port_links */
 	struct graph *cables;
-	/* Link i of graph stands for the links of cables from entry i up to entry i + 1. */
+	/*
+	 * Link i of graph merges the links of cables from first_cable[i] up to first_cable[i + 1].
+	 */
 	uint32_t *first_cable;
 };
 

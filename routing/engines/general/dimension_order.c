@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-/* From one switch, in one direction. */
+/* What lies in one direction from one switch. */
 struct heading {
 	uint32_t link; /* or NO_INDEX */
 	int reach;     /* hops until a gap; the ring's length if it has none */
@@ -18,8 +18,8 @@ struct router {
 	enum detour_side side;
 	struct heading *headings; /* by switch and direction */
 	/* By switch, for one sink. */
-	uint32_t *exits; /* the link that it wants or, once it is joined to the tree, has */
-	uint32_t *hops;	 /* NO_INDEX until then */
+	uint32_t *exits; /* the link that dimension order gives, or that of a detour */
+	uint32_t *hops;	 /* to the sink; NO_INDEX until the switch has joined the tree */
 	uint32_t *joined;
 	uint32_t joined_count;
 };
@@ -100,11 +100,11 @@ static void join(struct router *router, uint32_t first, uint32_t hops)
 }
 
 /*
- * Lower is better: a switch at an obstacle before one behind it, then the dimension next above the
- * blocked one, since that keeps the detour's turns nearest to the order, then the side that was
- * asked for, then the shorter path.
+ * Scores a link as the start of a detour; lower is better. In order of importance: the switch is at
+ * the obstacle itself; the link's dimension is the next above the blocked one, which departs least
+ * from dimension order; it is on the side that was asked for; the path is short.
  */
-static uint64_t rate_sidestep(const struct router *router, uint32_t link, uint32_t sink)
+static uint64_t score_detour(const struct router *router, uint32_t link, uint32_t sink)
 {
 	const struct graph_link *step = &router->graph->links[link];
 	unsigned int blocked = first_difference(router->grid, step->from, sink);
@@ -119,7 +119,7 @@ static uint64_t rate_sidestep(const struct router *router, uint32_t link, uint32
 	       (uint64_t)is_wrong_side << 16 | router->hops[step->to];
 }
 
-static void join_by_sidestep(struct router *router, uint32_t sink)
+static void join_by_detour(struct router *router, uint32_t sink)
 {
 	const struct graph *graph = router->graph;
 	uint64_t least = UINT64_MAX;
@@ -131,10 +131,10 @@ static void join_by_sidestep(struct router *router, uint32_t sink)
 		GRAPH_FOR_EACH_LINK(link, graph, at) {
 			if (router->hops[graph->links[link].to] == NO_INDEX)
 				continue;
-			uint64_t rating = rate_sidestep(router, link, sink);
+			uint64_t score = score_detour(router, link, sink);
 
-			best = rating < least ? link : best;
-			least = MIN(rating, least);
+			best = score < least ? link : best;
+			least = MIN(score, least);
 		}
 	}
 	router->exits[graph->links[best].from] = best;
@@ -161,7 +161,7 @@ static bool route_to(struct router *router, uint32_t sink)
 	bool detours = router->joined_count < switch_count;
 
 	while (router->joined_count < switch_count)
-		join_by_sidestep(router, sink);
+		join_by_detour(router, sink);
 	for (uint32_t tree = tree_set->first_tree[sink]; tree < tree_set->first_tree[sink + 1];
 	     tree++)
 		for (uint32_t at = 0; at < switch_count; at++)

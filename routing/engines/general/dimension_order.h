@@ -1,7 +1,8 @@
 /*
- * Trees that correct one coordinate after another. A ring with a gap is travelled the way that
- * is left. Where that does not help, the last switch before the obstacle steps aside: only such
- * detours turn back to an earlier dimension, and only they can close a credit loop.
+ * Dimension-order routes on a grid: a packet corrects one coordinate after another. If a ring has a
+ * gap, packets go round it the other way. If that is blocked too, the last switch before the
+ * obstacle sends them into another dimension. Only such detours turn back to an earlier dimension,
+ * so only they can close a credit loop.
  */
 #ifndef ROUTING_ENGINES_GENERAL_DIMENSION_ORDER_H
 #define ROUTING_ENGINES_GENERAL_DIMENSION_ORDER_H
@@ -16,7 +17,10 @@ enum ring_rule {
 	RINGS_OPENED,
 };
 
-/* Detours on both sides of an obstacle are the shortest, and may close a loop around it. */
+/*
+ * On which side detours pass an obstacle. The nearer side gives the shortest paths, but then both
+ * sides are in use, which may close a credit loop around the obstacle.
+ */
 enum detour_side { DETOUR_NEARER_SIDE, DETOUR_FORWARD, DETOUR_BACKWARD, DETOUR_SIDES };
 
 /* Builds every tree, and tells whether any took a detour. Fails only with -ECANCELED. */
@@ -24,8 +28,9 @@ int dimension_order_route(struct tree_set *tree_set, const struct grid *grid, en
 			  enum detour_side side, bool *detoured);
 
 /*
- * Whether the shorter way between two coordinates leads from the last to 0, or back. Half of the
- * ties do. The answer is the same both ways.
+ * Whether the shorter way between two coordinates crosses a ring's dateline, which lies between the
+ * last coordinate and 0. Where both ways are equally long, half of the pairs cross it. Swapping
+ * from and to does not change the answer.
  */
 static inline bool crosses_dateline(const struct grid_axis *axis, int from, int to)
 {

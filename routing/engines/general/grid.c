@@ -80,10 +80,10 @@ static void measure_axis(struct grid *grid, const struct graph *graph, unsigned 
 }
 
 /*
- * Shifts and turns an axis so that switch 0 is at coordinate 0. Of the switches at other
- * coordinates, the first by GUID then lies in the forward direction.
+ * Shifts a ring so that switch 0 is at coordinate 0, and mirrors it if needed, so that of the
+ * switches at other coordinates the first by GUID lies in the forward direction.
  */
-static void turn_ring(struct grid *grid, uint32_t switch_count, unsigned int dimension)
+static void orient_ring(struct grid *grid, uint32_t switch_count, unsigned int dimension)
 {
 	int length = grid->axes[dimension].length, origin = grid->points[0].at[dimension], sign = 0;
 
@@ -111,7 +111,7 @@ static void swap_dimensions(struct grid *grid, uint32_t switch_count, unsigned i
 	}
 }
 
-/* How far each switch in turn lies from switch 0, as a way to order two dimensions. */
+/* Orders two adjacent dimensions by the first switch that lies further from switch 0 in one. */
 static int compare_dimensions(const struct grid *grid, uint32_t switch_count, unsigned int first)
 {
 	const int16_t *origin = &grid->points[0].at[first];
@@ -126,12 +126,12 @@ static int compare_dimensions(const struct grid *grid, uint32_t switch_count, un
 	return 0;
 }
 
-/* Turns and sorts the axes by GUIDs alone, which keeps datelines and SLs in place. */
+/* Orients and sorts the axes by GUIDs alone, so that datelines and SLs stay after a fault. */
 static void normalise(struct grid *grid, uint32_t switch_count)
 {
 	for (unsigned int dimension = 0; dimension < grid->dimensions; dimension++)
 		if (grid->axes[dimension].wraps)
-			turn_ring(grid, switch_count, dimension);
+			orient_ring(grid, switch_count, dimension);
 	for (unsigned int sorted = 1; sorted < grid->dimensions; sorted++)
 		for (unsigned int i = sorted; i-- && compare_dimensions(grid, switch_count, i) > 0;)
 			swap_dimensions(grid, switch_count, i);
@@ -192,10 +192,10 @@ static bool place_beside(struct grid *grid, const struct graph *graph, const boo
 }
 
 /*
- * A switch that has lost so many cables that it lies in no square takes a free point. Returns a
- * switch that finds none, or NO_INDEX.
+ * Places each switch that has lost so many cables that it lies in no square of the grid, at a free
+ * point beside its neighbours. Returns a switch for which there is none, or NO_INDEX.
  */
-static uint32_t place_strays(struct grid *grid, const struct graph *graph, bool *placed)
+static uint32_t place_remaining(struct grid *grid, const struct graph *graph, bool *placed)
 {
 	for (bool progress = true; progress;) {
 		progress = false;
@@ -257,7 +257,7 @@ static uint32_t find_coordinates(struct grid *grid, const struct graph *graph)
 	place_switches(grid, graph, placed);
 	for (unsigned int dimension = 0; dimension < grid->dimensions; dimension++)
 		measure_axis(grid, graph, dimension);
-	misfit = place_strays(grid, graph, placed);
+	misfit = place_remaining(grid, graph, placed);
 	free(placed);
 	if (misfit != NO_INDEX)
 		return misfit;

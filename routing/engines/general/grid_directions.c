@@ -15,7 +15,10 @@ struct survey {
 	uint32_t misfit;
 };
 
-/* The side opposite one in a square that has other as a side too, or NO_INDEX. */
+/*
+ * The links one and other leave the same switch. If they are two sides of a square, this gives the
+ * side that is parallel to one; otherwise NO_INDEX.
+ */
 static uint32_t opposite_side(const struct graph *graph, uint32_t one, uint32_t other)
 {
 	const struct graph_link *links = graph->links;
@@ -34,7 +37,7 @@ static uint32_t opposite_side(const struct graph *graph, uint32_t one, uint32_t 
 	return NO_INDEX;
 }
 
-/* Finds links of a switch that span squares with each other, and so each have a dimension. */
+/* Finds one link of a switch for each dimension: every two of them are sides of a square. */
 static unsigned int find_axes(const struct graph *graph, uint32_t at, uint32_t *axes)
 {
 	unsigned int count = 0;
@@ -85,7 +88,9 @@ static void propagate(struct survey *survey)
 	}
 }
 
-/* Names the axes at the switch that shows the most of them. */
+/*
+ * Numbers the dimensions at the switch where most of them can be told apart. Returns their count.
+ */
 static unsigned int name_axes(struct survey *survey)
 {
 	const struct graph *graph = survey->graph;

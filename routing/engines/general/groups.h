@@ -9,7 +9,7 @@
 #include "routing/graph/graph.h"
 
 struct groups {
-	uint32_t *of_switch; /* a group goes by the index of one of its switches */
+	uint32_t *of_switch; /* its group, as the index of one switch in that group */
 	uint32_t count;
 	bool are_trees;
 };

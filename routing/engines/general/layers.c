@@ -9,7 +9,7 @@
 #include "routing/engines/general/shortest.h"
 #include "routing/graph/cdg.h"
 
-/* What a layer has answered about a turn. One that was refused is not asked for again. */
+/* Whether a layer's graph has a turn. A turn that would have closed a cycle is not tried again. */
 enum turn_state { TURN_UNTRIED, TURN_TAKEN, TURN_REFUSED };
 
 /* From one channel to the next. A channel is link * lanes + lane, and a lane is a layer's VL. */
@@ -59,8 +59,9 @@ static void index_turns(struct sorter *sorter)
 }
 
 /*
- * Multicast runs on SL 0 over a spanning tree, both ways, and a layer that took any turn would be
- * too full for one. Turns that follow an ordering always leave room.
+ * Multicast runs on SL 0, both ways over a spanning tree. If layer 0 took every turn that fits, no
+ * such tree might fit afterwards. So it takes only turns that follow an ordering of the switches,
+ * which always leave room for one.
  */
 static void keep_room_for_multicast(struct sorter *sorter)
 {
@@ -262,8 +263,11 @@ static void write_tables(const struct sorter *sorter, struct tables *out)
 	plan_set_path_sls(sorter->tree_set, sorter->sls, out);
 }
 
-/* Routes that fit in one layer are safe on any SL, which is worth more than keeping SLs. */
-static int sort_paths_somehow(struct sorter *sorter, unsigned int most_layers)
+/*
+ * One layer is tried first: such routes are safe on any SL, which is worth more than keeping the
+ * previous SLs. Next come the previous SLs, and last a fresh start.
+ */
+static int sort_paths_with_fallbacks(struct sorter *sorter, unsigned int most_layers)
 {
 	int status = sort_paths(sorter, 1, NULL);
 
@@ -303,7 +307,7 @@ int layers_write(const struct tree_set *tree_set, const struct layer_rules *rule
 	};
 
 	index_turns(&sorter);
-	int status = sort_paths_somehow(&sorter, plan_vl_budget(tree_set) / sorter.lanes);
+	int status = sort_paths_with_fallbacks(&sorter, plan_vl_budget(tree_set) / sorter.lanes);
 
 	if (status == -ENOTSUP)
 		refuse(tree_set, (sorter.most_layers + 1) * sorter.lanes, why);

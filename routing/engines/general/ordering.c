@@ -7,11 +7,11 @@
 #include "base/transpose.h"
 #include "base/vector.h"
 
-/* A link to an earlier switch, and the one back. An exit tells which of a switch's links one is. */
+/* A link to an earlier switch, and its reverse. An exit is a link's number within its switch. */
 struct climb {
 	uint32_t link, reverse;
 	int32_t exit, reverse_exit;
-	uint32_t place; /* of that switch */
+	uint32_t place; /* of the earlier switch, in the order */
 };
 
 /* Vectors with an element for each tree of a batch. */
@@ -42,14 +42,14 @@ struct ordering {
 
 	/* For the latest batch. */
 	struct way *ways;   /* by place */
-	struct flow *flows; /* likewise */
-	byte_vector *exits; /* by switch, in whole tiles */
+	struct flow *flows; /* by place */
+	byte_vector *exits; /* by switch, padded to whole tiles for transpose_tile() */
 };
 
 /*
- * One root for each component: a switch with a fair share of hosts, since routes crowd around the
- * root and on a tree only a leaf has enough ways out. Then the farthest in hops, if there are any,
- * and then the best connected.
+ * Chooses one root for each component. It has at least half as many hosts as any switch there,
+ * since routes crowd around the root and on a tree only a leaf has enough ways out. Among those,
+ * the highest value in hops wins, and then the most links.
  */
 static void choose_roots(const struct graph *graph, const uint32_t *hops, uint32_t *roots)
 {
@@ -234,7 +234,10 @@ static inline void choose_descents(const struct ordering *ordering, uint32_t las
 	}
 }
 
-/* A table cannot see how a packet came, so a switch that others descend to must descend too. */
+/*
+ * Lets each switch climb where that is cheaper. An LFT does not know a packet's input port, so a
+ * switch that others descend to must descend too.
+ */
 static inline void choose_climbs(const struct ordering *ordering, const float *prices)
 {
 	const struct climb *climb = ordering->climbs;
@@ -337,7 +340,7 @@ static inline int32_t sum_of(short_vector senders)
 	return (int32_t)((both & UINT32_MAX) + (both >> 32));
 }
 
-/* The batch's spare elements get no senders. */
+/* Vector elements beyond the batch's count get no senders. */
 static inline void start_flows(const struct ordering *ordering, const struct tree_set *tree_set,
 			       const struct tree_batch *batch)
 {

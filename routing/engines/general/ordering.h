@@ -1,9 +1,11 @@
 /*
  * An order of the switches in which each one but a component's first has an earlier neighbour. A
- * route may go to earlier switches and then to later ones, but never turn back to an earlier one.
- * Such routes cannot close a credit loop, and they join any two switches that cables connect.
+ * route may climb (go to earlier switches) and then descend (go to later ones), but never climb
+ * again. Such routes cannot close a credit loop, and they join any two switches that cables
+ * connect.
  *
- * Which turns are lost decides the balance. Unlike updn's, the order need not follow distances.
+ * The balance depends on which turns this forbids. Unlike updn's, the order need not follow
+ * distances.
  */
 #ifndef ROUTING_ENGINES_GENERAL_ORDERING_H
 #define ROUTING_ENGINES_GENERAL_ORDERING_H
@@ -11,9 +13,9 @@
 #include "routing/engines/general/tree_set.h"
 
 enum ordering_rule {
-	/* Next comes the switch with the most earlier neighbours, which spreads the lost turns. */
+	/* Next comes the switch with the most earlier neighbours: this spreads forbidden turns. */
 	ORDER_BY_ADJACENCY,
-	/* From a leaf, this keeps every shortest path between the hosts of a whole fat-tree. */
+	/* Breadth first from a leaf: this keeps all shortest host paths of a whole fat tree. */
 	ORDER_BY_DISTANCE,
 };
 
@@ -32,14 +34,17 @@ bool ordering_allows(const struct ordering *ordering, uint32_t link, uint32_t ne
 void ordering_route(struct ordering *ordering, struct tree_set *tree_set,
 		    const struct tree_batch *batch, const float *prices);
 
-/* The steps of ordering_route(), for a caller that compares orderings before it keeps any paths. */
+/* ordering_route() in steps, for a caller that compares orderings before it keeps any paths. */
 void ordering_find_ways(struct ordering *ordering, const struct tree_set *tree_set,
 			const struct tree_batch *batch, const float *prices);
-/* For each tree of that batch: the cost of its paths from all hosts. */
+/* For each tree of the last ordering_find_ways(): the cost of its paths from all hosts. */
 void ordering_sum_costs(const struct ordering *ordering, float totals[BATCH_TREES]);
+/* Copies the exits, by switch, that it found for the tree at this index of the batch. */
 void ordering_keep_ways(const struct ordering *ordering, unsigned int index, uint8_t *exits);
 
-/* Adds sign for each host's route on each link. The trees follow the order, and serve one LID each.
+/*
+ * Adds sign (1 or -1) to routes[link] for each host whose route takes the link. The trees must
+ * follow the order, and serve one LID each.
  */
 void ordering_count_routes(struct ordering *ordering, const struct tree_set *tree_set,
 			   const struct tree_batch *batch, int sign, int32_t *routes);

@@ -15,7 +15,10 @@ static unsigned int qos_levels(const struct tree_set *tree_set)
 	return routing_options_level_is_top_bit(options) ? 2 : MAX(1, options->qos_levels);
 }
 
-/* Lowers vls to that of the narrowest cable between switches, and gives its port or NO_INDEX. */
+/*
+ * Sets vls to what the options and every cable between switches allow. Returns the port that limits
+ * it, or NO_INDEX if the options do.
+ */
 static uint32_t find_narrowest(const struct tree_set *tree_set, unsigned int *vls)
 {
 	const struct topology *topology = tree_set->in->topology;

@@ -1,6 +1,6 @@
 /*
- * From what an engine needs of VLs to a struct vl_plan. Each QoS level gets its own copy of the
- * engine's SLs and VLs, and the SLs that are left over repeat those, so that none is dropped.
+ * Builds a struct vl_plan from the SLs and VLs that an engine needs. Each QoS level gets its own
+ * copy of them. The SLs that are left over repeat those, so that no SL is dropped.
  */
 #ifndef ROUTING_ENGINES_GENERAL_PLAN_H
 #define ROUTING_ENGINES_GENERAL_PLAN_H
@@ -15,8 +15,7 @@ struct vl_scheme {
 	unsigned int sls, vls;
 	/* By link, the class of the ports that it leaves by. NULL for CLASS_LINK everywhere. */
 	const uint8_t *link_classes;
-	/* The VL, below vls, on which a packet goes on to another switch. NULL for that of its SL.
-	 */
+	/* The VL, below vls, toward another switch. If NULL, SL n uses VL n. */
 	unsigned int (*vl_of)(const void *context, unsigned int sl, unsigned int input_class,
 			      unsigned int output_class);
 	const void *context;
@@ -26,7 +25,7 @@ struct vl_scheme {
 unsigned int plan_vl_budget(const struct tree_set *tree_set);
 unsigned int plan_sl_budget(const struct tree_set *tree_set);
 
-/* Gives -ENOTSUP, with need followed by what limits the VLs. */
+/* Returns -ENOTSUP. The message is need, followed by what limits the number of VLs. */
 int plan_refuse(const struct tree_set *tree_set, const char *need, struct error *why);
 
 /* Routes that use one VL get no plan. If the scheme has several SLs, all paths start on SL 0. */
@@ -34,8 +33,8 @@ void plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme
 		 struct tables *out);
 
 /*
- * For SLs that differ between a path and its reverse. The side that accepts a connection takes the
- * SL from the request, so its packets travel on an SL that was not meant for them.
+ * Warns that a path and its reverse have different SLs. The side that accepts a connection takes
+ * the SL from the request, so its packets travel on an SL that was not proven for them.
  */
 void plan_remark_one_way(struct error *remark);
 

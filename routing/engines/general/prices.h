@@ -1,14 +1,14 @@
 /*
- * Balance by negotiation. A link's price rises steeply with the host routes that cross it, for its
- * rate. Each tree in turn is withdrawn and laid again along the cheapest paths, over a few passes.
+ * Balances routes by link prices. A link's price rises steeply with the host routes that cross it,
+ * relative to its rate. Each tree in turn is removed and built again along the cheapest paths, over
+ * a few passes.
  */
 #ifndef ROUTING_ENGINES_GENERAL_PRICES_H
 #define ROUTING_ENGINES_GENERAL_PRICES_H
 
 #include "routing/engines/general/tree_set.h"
 
-/* Floats that are not negative sort as their bits do, and integers are compared without a branch.
- */
+/* Floats of 0 or more sort as their bits do, and integers compare without a branch. */
 union float_bits {
 	float value;
 	uint32_t bits;
@@ -26,13 +26,15 @@ struct tree_builder {
 	 */
 	bool (*count_routes)(void *context, const struct tree_batch *batch, int sign,
 			     int32_t *routes);
-	/* With it, by sink: only sinks of one kind, below SINK_KINDS, share a batch. Builds may
-	 * change it. */
+	/*
+	 * Needed with count_routes. By sink, a number below SINK_KINDS: only sinks with the same
+	 * one share a batch. build may change the numbers.
+	 */
 	const uint8_t *sink_kinds;
 	void *context;
-	/* What a link costs more for each other LID of the same port that takes it. */
+	/* Added to a link's price for each other LID of the same port that takes it. */
 	float sibling_price;
-	/* Passes after the first are made while they stay below this many trees times links. */
+	/* Limits the passes after the first: their sum of trees times links stays below this. */
 	uint32_t spare_work;
 };
 

@@ -38,7 +38,7 @@ struct ways {
 	uint32_t *order; /* the switches that reach the sink, nearest first */
 	uint32_t reached;
 	struct step *steps;	/* those that lead nearer, for each switch in that order */
-	uint32_t *steps_end;	/* likewise */
+	uint32_t *steps_end;	/* by place in that order: where its steps end */
 	struct queue queues[2]; /* of switches found over short links, and over long ones */
 	float *costs;		/* by switch */
 };
@@ -156,7 +156,7 @@ static void find_ways(struct ways *ways, uint32_t sink)
 	(ways->is_long ? search_with_long_links : search_breadth_first)(ways);
 }
 
-/* With the link below the bits of the cost, one integer minimum finds both. */
+/* The cost is the upper half of a 64-bit key and the link the lower, so one minimum finds both. */
 static uint32_t cheapest_step(const struct ways *ways, uint32_t place, const float *prices)
 {
 	union float_bits cost;

@@ -139,7 +139,7 @@ struct writer {
 		uint32_t tree, senders;
 	} * counts;	       /* by switch, for the tree that it was last counted on */
 	uint32_t *routes;      /* by cable */
-	uint32_t *last_cables; /* by switch: the one that the LID before took */
+	uint32_t *last_cables; /* by switch: the cable that the previous LID took */
 };
 
 /* The hosts that send through a switch. */
@@ -158,7 +158,10 @@ static uint32_t count_senders(struct writer *writer, uint32_t tree, uint32_t at)
 	return senders;
 }
 
-/* The cable that would be the least busy with these senders; not that of the port's last LID. */
+/*
+ * The link's cable that would be least busy with these senders. It avoids taken, the cable of the
+ * port's previous LID.
+ */
 static uint32_t choose_cable(struct writer *writer, uint32_t link, uint32_t senders, uint32_t taken)
 {
 	const struct bundles *bundles = writer->tree_set->bundles;
@@ -178,8 +181,7 @@ static uint32_t choose_cable(struct writer *writer, uint32_t link, uint32_t send
 	return best;
 }
 
-/* Corrects the entries of one LID: that which delivers it, and those that have a choice of cables.
- */
+/* Sets a LID's entry on its own switch, and on those with a choice of parallel cables. */
 static void finish_column(void *context, const struct graph_target *target, unsigned int lid,
 			  uint32_t tree)
 {

@@ -1,7 +1,8 @@
 /*
- * Routes while they are being made, for engines that assume nothing about levels. A tree leads from
- * every switch to one, its sink, and serves one or more of that switch's LIDs. A switch's own LID,
- * and those of its aggregation nodes, share its first tree and so add no dependencies.
+ * Routes while they are being made, for the engines that work on any graph. A tree leads from every
+ * switch to one switch, its sink, and serves one or more LIDs that the sink delivers. A switch's
+ * own LID, and those of its aggregation nodes, share its first tree and so add no channel
+ * dependencies.
  */
 #ifndef ROUTING_ENGINES_GENERAL_TREE_SET_H
 #define ROUTING_ENGINES_GENERAL_TREE_SET_H
@@ -17,7 +18,7 @@ enum tree_grain {
 struct sink_tree {
 	uint32_t sink;
 	uint16_t hosts;	  /* that it leads to; 0 if it only carries management traffic */
-	uint8_t siblings; /* the trees just before it that serve other LIDs of the same ports */
+	uint8_t siblings; /* how many trees just before it serve other LIDs of the same ports */
 };
 
 struct tree_set {
@@ -64,8 +65,8 @@ struct tree_batch {
 };
 
 /*
- * Fills a batch with the next trees that lead to no host, from a cursor on that starts at 0. Given
- * sink_kinds, it takes only those whose sinks are of one kind. False if there are no more.
+ * Fills a batch with the next trees that lead to no host. cursor starts at 0. With sink_kinds, it
+ * takes only trees whose sinks are of the given kind. False if there are no more.
  */
 bool tree_set_next_management(const struct tree_set *tree_set, const uint8_t *sink_kinds,
 			      unsigned int kind, uint32_t *cursor, struct tree_batch *batch);
@@ -77,8 +78,8 @@ void tree_set_for_each_lid(const struct tree_set *tree_set,
 			   void *context);
 
 /*
- * From a byte for each tree and switch, fills a matrix that has the layout of tables. LIDs that no
- * tree serves get the byte unserved.
+ * Turns a byte for each tree and switch into a matrix by switch and LID, laid out as tables are.
+ * LIDs that no tree serves get the byte unserved.
  */
 void tree_set_spread(const struct tree_set *tree_set, const uint8_t *by_tree, uint8_t unserved,
 		     uint8_t *matrix, size_t stride);

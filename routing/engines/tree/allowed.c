@@ -16,12 +16,15 @@ struct neighbours {
 };
 
 /* The work for one strip of destinations. */
-struct sweep {
+struct strip_work {
 	struct allowed *allowed;
 	const uint32_t *order;
 	const struct neighbours *above, *below;
 	uint32_t first;
-	/* 0xff where a switch would as soon go up, so that nothing may come down through it. */
+	/*
+	 * A barrier (0xff) marks a switch whose way up is no longer than its way down. It will send
+	 * packets up, so none may come down through it.
+	 */
 	uint8_t (*barriers)[ALLOWED_STRIP];
 };
 
@@ -55,7 +58,7 @@ static struct neighbours list_neighbours(const struct allowed *allowed, bool abo
 }
 
 /* One hop more than the nearest of a switch's listed neighbours needs. */
-static void step(const struct sweep *sweep, const struct neighbours *list, uint32_t at,
+static void step(const struct strip_work *strip_work, const struct neighbours *list, uint32_t at,
 		 const uint8_t *matrix, uint8_t *restrict result)
 {
 	uint8_t nearest[ALLOWED_STRIP];
@@ -64,8 +67,8 @@ static void step(const struct sweep *sweep, const struct neighbours *list, uint3
 		nearest[i] = UNREACHABLE - 1;
 	for (uint32_t next = list->first[at]; next < list->first[at + 1]; next++) {
 		const uint8_t *row = matrix +
-				     (size_t)list->switches[next] * sweep->allowed->stride +
-				     sweep->first;
+				     (size_t)list->switches[next] * strip_work->allowed->stride +
+				     strip_work->first;
 
 		FOR_EACH_IN_STRIP(i)
 			nearest[i] = MIN(nearest[i], row[i]);
@@ -74,90 +77,92 @@ static void step(const struct sweep *sweep, const struct neighbours *list, uint3
 		result[i] = nearest[i] + 1;
 }
 
-static VECTOR_WIDE void step_wide(const struct sweep *sweep, const struct neighbours *list,
-				  uint32_t at, const uint8_t *matrix, uint8_t *restrict result)
+static VECTOR_WIDE void step_wide(const struct strip_work *strip_work,
+				  const struct neighbours *list, uint32_t at, const uint8_t *matrix,
+				  uint8_t *restrict result)
 {
-	step(sweep, list, at, matrix, result);
+	step(strip_work, list, at, matrix, result);
 }
 
-static void step_from(const struct sweep *sweep, const struct neighbours *list, uint32_t at,
-		      const uint8_t *matrix, uint8_t *restrict result)
+static void step_from(const struct strip_work *strip_work, const struct neighbours *list,
+		      uint32_t at, const uint8_t *matrix, uint8_t *restrict result)
 {
-	(sweep->allowed->wide ? step_wide : step)(sweep, list, at, matrix, result);
+	(strip_work->allowed->wide ? step_wide : step)(strip_work, list, at, matrix, result);
 }
 
-static uint8_t *strip_of(const struct sweep *sweep, uint8_t *matrix, uint32_t at)
+static uint8_t *strip_of(const struct strip_work *strip_work, uint8_t *matrix, uint32_t at)
 {
-	return matrix + (size_t)at * sweep->allowed->stride + sweep->first;
+	return matrix + (size_t)at * strip_work->allowed->stride + strip_work->first;
 }
 
 /* Sets hops to the length of the shortest way down that passes no barrier. */
-static void measure_descents(const struct sweep *sweep)
+static void measure_descents(const struct strip_work *strip_work)
 {
-	struct allowed *allowed = sweep->allowed;
+	struct allowed *allowed = strip_work->allowed;
 
 	for (uint32_t place = allowed->graph->switch_count; place--;) {
-		uint32_t at = sweep->order[place];
+		uint32_t at = strip_work->order[place];
 		uint8_t down[ALLOWED_STRIP];
 
-		step_from(sweep, sweep->below, at, allowed->descents, down);
-		if (at - sweep->first < ALLOWED_STRIP)
-			down[at - sweep->first] = 0;
-		memcpy(strip_of(sweep, allowed->hops, at), down, ALLOWED_STRIP);
+		step_from(strip_work, strip_work->below, at, allowed->descents, down);
+		if (at - strip_work->first < ALLOWED_STRIP)
+			down[at - strip_work->first] = 0;
+		memcpy(strip_of(strip_work, allowed->hops, at), down, ALLOWED_STRIP);
 		FOR_EACH_IN_STRIP(i)
-			down[i] |= sweep->barriers[at][i];
-		memcpy(strip_of(sweep, allowed->descents, at), down, ALLOWED_STRIP);
+			down[i] |= strip_work->barriers[at][i];
+		memcpy(strip_of(strip_work, allowed->descents, at), down, ALLOWED_STRIP);
 	}
 }
 
-static void raise_barriers(const struct sweep *sweep)
+static void raise_barriers(const struct strip_work *strip_work)
 {
-	for (uint32_t place = 0; place < sweep->allowed->graph->switch_count; place++) {
-		uint32_t at = sweep->order[place];
-		uint8_t *hops = strip_of(sweep, sweep->allowed->hops, at);
+	for (uint32_t place = 0; place < strip_work->allowed->graph->switch_count; place++) {
+		uint32_t at = strip_work->order[place];
+		uint8_t *hops = strip_of(strip_work, strip_work->allowed->hops, at);
 		uint8_t up[ALLOWED_STRIP], barrier[ALLOWED_STRIP];
 
-		step_from(sweep, sweep->above, at, sweep->allowed->hops, up);
+		step_from(strip_work, strip_work->above, at, strip_work->allowed->hops, up);
 		FOR_EACH_IN_STRIP(i) {
 			barrier[i] = mask_of(up[i] <= hops[i]);
 			hops[i] = MIN(hops[i], up[i]);
 		}
-		memcpy(sweep->barriers[at], barrier, ALLOWED_STRIP);
+		memcpy(strip_work->barriers[at], barrier, ALLOWED_STRIP);
 	}
 }
 
 /* The first switch of a component must get down to all others, barriers or not. */
-static bool lift_barriers(const struct sweep *sweep)
+static bool lift_barriers(const struct strip_work *strip_work)
 {
-	const struct graph *graph = sweep->allowed->graph;
-	uint32_t width = MIN(ALLOWED_STRIP, graph->switch_count - sweep->first);
+	const struct graph *graph = strip_work->allowed->graph;
+	uint32_t width = MIN(ALLOWED_STRIP, graph->switch_count - strip_work->first);
 	bool lifted = false;
 
 	for (uint32_t root = 0; root < graph->switch_count; root++) {
-		if (sweep->above->first[root] != sweep->above->first[root + 1])
+		if (strip_work->above->first[root] != strip_work->above->first[root + 1])
 			continue;
 		for (uint32_t i = 0; i < width; i++) {
-			if (strip_of(sweep, sweep->allowed->hops, root)[i] != UNREACHABLE ||
-			    graph->switches[sweep->first + i].component !=
+			if (strip_of(strip_work, strip_work->allowed->hops, root)[i] !=
+				    UNREACHABLE ||
+			    graph->switches[strip_work->first + i].component !=
 				    graph->switches[root].component)
 				continue;
 			for (uint32_t at = 0; at < graph->switch_count; at++)
-				sweep->barriers[at][i] = 0;
+				strip_work->barriers[at][i] = 0;
 			lifted = true;
 		}
 	}
 	return lifted;
 }
 
-static void measure_ascents(const struct sweep *sweep)
+static void measure_ascents(const struct strip_work *strip_work)
 {
-	for (uint32_t place = 0; place < sweep->allowed->graph->switch_count; place++) {
-		uint32_t at = sweep->order[place];
-		uint8_t *hops = strip_of(sweep, sweep->allowed->hops, at);
-		const uint8_t *descents = strip_of(sweep, sweep->allowed->descents, at);
+	for (uint32_t place = 0; place < strip_work->allowed->graph->switch_count; place++) {
+		uint32_t at = strip_work->order[place];
+		uint8_t *hops = strip_of(strip_work, strip_work->allowed->hops, at);
+		const uint8_t *descents = strip_of(strip_work, strip_work->allowed->descents, at);
 		uint8_t up[ALLOWED_STRIP];
 
-		step_from(sweep, sweep->above, at, sweep->allowed->hops, up);
+		step_from(strip_work, strip_work->above, at, strip_work->allowed->hops, up);
 		FOR_EACH_IN_STRIP(i)
 			up[i] |= mask_of(descents[i] != UNREACHABLE);
 		FOR_EACH_IN_STRIP(i)
@@ -165,16 +170,17 @@ static void measure_ascents(const struct sweep *sweep)
 	}
 }
 
-static void sweep_strip(struct sweep sweep)
+static void measure_strip(struct strip_work strip_work)
 {
-	sweep.barriers = xcalloc(sweep.allowed->graph->switch_count, sizeof(*sweep.barriers));
-	measure_descents(&sweep);
-	raise_barriers(&sweep);
-	measure_descents(&sweep);
-	if (lift_barriers(&sweep))
-		measure_descents(&sweep);
-	measure_ascents(&sweep);
-	free(sweep.barriers);
+	strip_work.barriers =
+		xcalloc(strip_work.allowed->graph->switch_count, sizeof(*strip_work.barriers));
+	measure_descents(&strip_work);
+	raise_barriers(&strip_work);
+	measure_descents(&strip_work);
+	if (lift_barriers(&strip_work))
+		measure_descents(&strip_work);
+	measure_ascents(&strip_work);
+	free(strip_work.barriers);
 }
 
 struct allowed *allowed_up_down(const struct graph *graph, const uint32_t *order, int threads)
@@ -195,7 +201,7 @@ struct allowed *allowed_up_down(const struct graph *graph, const uint32_t *order
 
 #pragma omp parallel for num_threads(threads) schedule(static)
 	for (uint32_t first = 0; first < allowed->stride; first += ALLOWED_STRIP)
-		sweep_strip((struct sweep){ allowed, order, &above, &below, first, NULL });
+		measure_strip((struct strip_work){ allowed, order, &above, &below, first, NULL });
 	free(above.first);
 	free(above.switches);
 	free(below.first);

@@ -15,12 +15,13 @@ struct allowed {
 	uint32_t stride;
 	uint8_t *hops; /* [switch * stride + destination switch], or UNREACHABLE */
 	/*
-	 * The same for a packet that came down to the switch. A table cannot see how a packet came,
-	 * so this is UNREACHABLE wherever the switch may send packets up.
+	 * Like hops, for a packet that came down to the switch. An LFT does not know a packet's
+	 * input port, so this is UNREACHABLE wherever the switch may send packets up.
 	 */
 	uint8_t *descents;
-	uint32_t *places; /* of each switch in the up/down order; NULL without that rule */
-	bool wide;	  /* vectors are to be used */
+	/* By switch: its position in the up/down order; NULL for shortest paths. */
+	uint32_t *places;
+	bool wide; /* the processor has wide vector instructions */
 };
 
 struct allowed *allowed_shortest(const struct graph *graph);
@@ -31,7 +32,7 @@ void allowed_destroy(struct allowed *allowed);
 /* Whether both take the same number of hops between every two switches. */
 bool allowed_are_as_long(const struct allowed *one, const struct allowed *other);
 
-/* A number for each link that rises along every legal route, or NULL for no rule. Allocated. */
+/* By link, allocated: a number that rises along every legal route. NULL for shortest paths. */
 uint32_t *allowed_link_ranks(const struct allowed *allowed);
 
 static inline bool allowed_goes_up(const struct allowed *allowed, const struct graph_link *link)
@@ -54,9 +55,10 @@ static inline bool allowed_has(const struct allowed *allowed, uint32_t link, uin
 }
 
 /*
- * Looks at one switch's links toward every destination at once; both results have a byte for each,
- * and are a stride long. ports gets some allowed port, or NO_ROUTE. It seldom changes when another
- * link fails. lacking is nonzero where one of the links marked in wanted is not allowed.
+ * Checks one switch's links toward every destination switch at once. Both results have a byte for
+ * each destination, and are a stride long. ports gets an allowed port, or NO_ROUTE; the choice
+ * seldom changes when another link fails. lacking is nonzero where one of the links marked in
+ * wanted is not allowed.
  */
 void allowed_survey(const struct allowed *allowed, uint32_t switch_index, const bool *wanted,
 		    uint8_t *ports, uint8_t *lacking);

@@ -8,7 +8,7 @@
 
 /* A link is ordinary if this share of the loaded links have no more weighted load. */
 static const float ORDINARY_SHARE = 0.75F;
-/* Where one bottleneck sets a high bound, other links are still brought this near to ordinary. */
+/* If one bottleneck sets a high bound, other links still aim at this times the ordinary load. */
 static const float HEADROOM = 1.25F;
 /* A round counts as progress if it takes the excess weighted load down to this share. */
 static const float PROGRESS = 0.97F;
@@ -61,7 +61,10 @@ static float find_ordinary_weighted_load(const struct balancer *balancer)
 	return high;
 }
 
-/* Every move costs some bandwidth in permutations, so none is made for a link that is no limit. */
+/*
+ * Sets the load that each link may keep. Every move costs some bandwidth in permutations, so links
+ * that limit nothing are left alone.
+ */
 static void set_goals(struct balancer *balancer)
 {
 	const struct graph *graph = balancer->graph;
@@ -131,7 +134,7 @@ void balance_tables(const struct graph *graph, const uint32_t *link_ranks,
 		least_excess = MIN(least_excess, excess);
 		if (!balancer.hot_count || idle == IDLE_ROUNDS)
 			break;
-		/* A share of what is left, so that the worst links are looked at again. */
+		/* Only a quarter of the budget, so that the list of links is renewed in between. */
 		relieve_hot(&balancer, mover_work(balancer.mover) + budget / 4);
 	}
 	mover_destroy(balancer.mover);

@@ -39,8 +39,8 @@ static void add_uplink(struct chooser *chooser, uint8_t link)
 	}
 }
 
-void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn, uint8_t *entries,
-		   uint8_t *ports)
+void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t tie_start,
+		   uint8_t *entries, uint8_t *ports)
 {
 	const struct hierarchy *hierarchy = chooser->hierarchy;
 	const struct graph *graph = hierarchy->graph;
@@ -49,7 +49,7 @@ void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn
 	chooser->at = switch_index;
 	chooser->first_link = graph_links_begin(graph, switch_index);
 	chooser->links = &graph->links[chooser->first_link];
-	chooser->turn = turn;
+	chooser->tie_start = tie_start;
 	chooser->entries = entries;
 	chooser->exits_toward = NO_INDEX;
 	chooser->uplinks.count = 0;
@@ -90,8 +90,7 @@ void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_to
 
 		chooser->displaced.steps[link] = step;
 		/*
-		 * Each switch starts at another point of its rota, so that they differ for any one
-		 * LID.
+		 * Each switch starts at a random point, so that they choose differently for a LID.
 		 */
 		chooser->displaced.fills[link] =
 			step * (float)(rng_unit(&(struct rng){ chooser->first_link + link }));
@@ -100,9 +99,9 @@ void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_to
 
 /* Takes the exit with the least fill. Ties go to the first, counting round from start. */
 static uint8_t take_least_used(const struct chooser *chooser, const struct exits *exits,
-			       uint32_t start, struct rota *rota)
+			       uint32_t start, struct round_robin *round_robin)
 {
-	float *fills = rota->fills;
+	float *fills = round_robin->fills;
 	uint8_t best = exits->links[start];
 	float least = fills[best];
 
@@ -113,7 +112,7 @@ static uint8_t take_least_used(const struct chooser *chooser, const struct exits
 			least = fills[best];
 		}
 	}
-	fills[best] += rota->steps[best];
+	fills[best] += round_robin->steps[best];
 	return chooser->links[best].port;
 }
 
@@ -218,7 +217,7 @@ void chooser_set(struct chooser *chooser, unsigned int lid)
 		chooser->entries[lid] = take_least_used(chooser, exits, 0, &chooser->guided);
 	else if (exits->count)
 		chooser->entries[lid] = take_least_used(
-			chooser, exits, chooser->turn % exits->count, &chooser->displaced);
+			chooser, exits, chooser->tie_start % exits->count, &chooser->displaced);
 	else
 		chooser->entries[lid] = NO_ROUTE;
 }

@@ -1,23 +1,26 @@
-/* Picks one switch's entries one by one, where they do not simply follow from a down path's top. */
+/*
+ * Chooses, one LID at a time, those entries of a switch that rows.c cannot simply look up by the
+ * top of the LID's down path.
+ */
 #ifndef ROUTING_ENGINES_TREE_CHOOSER_H
 #define ROUTING_ENGINES_TREE_CHOOSER_H
 
 #include "routing/engines/tree/allowed.h"
 #include "routing/engines/tree/down_paths.h"
 
-/* The uplinks that lead to one top lie between these, counted from the switch's first link. */
+/* The range of a switch's links, numbered from 0, that holds its uplinks toward one top. */
 struct span {
 	uint8_t first, last; /* first is above last if there is none */
 };
 
-/* Some of a switch's links, counted likewise. */
+/* Some of a switch's links, numbered from 0. */
 struct exits {
 	uint32_t count;
 	uint8_t links[NODE_MAX_PORTS];
 };
 
-/* Whose turn it is, by link: that with the least fill is taken, and its fill grows by its step. */
-struct rota {
+/* A weighted round robin, by link: the link with the least fill is taken, and gains its step. */
+struct round_robin {
 	float fills[NODE_MAX_PORTS], steps[NODE_MAX_PORTS];
 };
 
@@ -28,23 +31,16 @@ struct chooser {
 	const struct down_paths *down_paths;
 	struct span *spans; /* by top */
 	uint8_t *lacking;   /* by switch: some uplink must not be used toward it */
-	/*
-	 * Whether some traffic between hosts could not head for its down path, on any switch so
-	 * far.
-	 */
+	/* On some switch so far, traffic between hosts could not be sent toward its down path. */
 	bool left_down_paths;
 
-	uint32_t at, first_link, turn;
+	uint32_t at, first_link, tie_start;
 	const struct graph_link *links; /* the switch's */
 	uint8_t *entries;
 	struct exits uplinks;
-	struct rota guided,
-		/*
-		 * guided is for the entries that head for their down paths, and displaced for the
-		 * others.
-		 */
-		displaced;
-	uint32_t exits_toward; /* the switch last asked about */
+	/* guided serves the entries that lead toward their down paths, and displaced the others. */
+	struct round_robin guided, displaced;
+	uint32_t exits_toward; /* the destination switch for which exits is cached */
 	struct exits exits;
 };
 
@@ -53,15 +49,16 @@ struct chooser *chooser_create(const struct hierarchy *hierarchy, const struct a
 void chooser_destroy(struct chooser *chooser);
 
 /*
- * Moves on to a switch, and fills ports as allowed_survey() does. Switches that face the same
- * choices should get consecutive values of turn, so that they start with different links.
+ * Starts on a switch, and fills ports as allowed_survey() does. Switches with the same choices
+ * should get consecutive values of tie_start, so that they start with different links.
  */
-void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t turn, uint8_t *entries,
-		   uint8_t *ports);
+void chooser_start(struct chooser *chooser, uint32_t switch_index, uint32_t tie_start,
+		   uint8_t *entries, uint8_t *ports);
 
 /*
- * Where rates differ, down paths load the uplinks unevenly. This gives the other entries to those
- * with room left. down_paths_by_top counts the down paths that are not scattered.
+ * Where rates differ, down paths load the uplinks unevenly. This weights the displaced entries
+ * toward the uplinks with room left. down_paths_by_top counts the down paths that are not
+ * scattered.
  */
 void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_top);
 

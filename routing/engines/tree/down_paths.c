@@ -8,8 +8,8 @@
 /* Rates that differ by less than this count as equal. */
 static const float TOLERANCE = 1.02F;
 
-/* An uplink, or the place of a lost one. */
-struct slot {
+/* An uplink of a switch. It may be a lost one, which the switch's model still has. */
+struct uplink {
 	uint32_t link; /* NO_INDEX if lost */
 	uint32_t to;
 	float cost;
@@ -18,16 +18,16 @@ struct slot {
 
 /* A switch, as the planner sees it. */
 struct switch_plan {
-	struct slot *slots;
-	uint32_t slot_count;
-	float expected; /* down paths from below and from its own hosts */
+	struct uplink *uplink_list;
+	uint32_t uplink_count;
+	float expected; /* how many down paths pass it, to its own hosts and to those below */
 	/* The down paths times the cost that each uplink would have, if all shared evenly. */
 	float fair_fill;
-	/* The hosts below the switch, and all others, which send over each of its down paths. */
+	/* senders are the hosts that are not below the switch, and so use its down paths. */
 	float hosts_below, senders;
 
 	/* The uplink and top that the next down path would take; valid until that top is used. */
-	struct slot *next_slot;
+	struct uplink *next_uplink;
 	uint32_t next_top; /* a switch index; NO_INDEX until known */
 	uint32_t next_top_used;
 
@@ -40,23 +40,23 @@ struct switch_plan {
 struct planner {
 	const struct hierarchy *hierarchy;
 	struct switch_plan *plans;
-	float bound; /* the weighted load that some link must bear; sharing is harmless below it */
+	float bound; /* the weighted load that some link must bear, so any link may */
 	uint32_t clock;
 	bool scattered;
 };
 
 /*
- * Lists a switch's uplinks in the order that its model has them, with places for up to lost_wanted
- * of those that it has lost.
+ * Lists a switch's uplinks in the order of its model's. Lost ones are included until they have room
+ * for lost_wanted down paths.
  */
-static void list_slots(const struct hierarchy *hierarchy, uint32_t at, float lost_wanted,
-		       struct switch_plan *plan)
+static void list_uplinks(const struct hierarchy *hierarchy, uint32_t at, float lost_wanted,
+			 struct switch_plan *plan)
 {
 	const struct graph *graph = hierarchy->graph;
 	uint32_t own = graph_links_begin(graph, at), end = graph_links_end(graph, at);
 	uint32_t model = hierarchy->models[at];
 
-	plan->slots = xcalloc(hierarchy->uplink_counts[model], sizeof(*plan->slots));
+	plan->uplink_list = xcalloc(hierarchy->uplink_counts[model], sizeof(*plan->uplink_list));
 	GRAPH_FOR_EACH_LINK(link, graph, model) {
 		uint32_t to = graph->links[link].to;
 
@@ -65,12 +65,12 @@ static void list_slots(const struct hierarchy *hierarchy, uint32_t at, float los
 		while (own < end && !hierarchy->is_uplink[own])
 			own++;
 		if (own < end && graph->links[own].to == to) {
-			plan->slots[plan->slot_count++] = (struct slot){
+			plan->uplink_list[plan->uplink_count++] = (struct uplink){
 				.link = own, .to = to, .cost = graph->links[own].cost
 			};
 			own++;
 		} else if (lost_wanted > 0.5F) {
-			plan->slots[plan->slot_count++] = (struct slot){
+			plan->uplink_list[plan->uplink_count++] = (struct uplink){
 				.link = NO_INDEX, .to = to, .cost = graph->links[link].cost
 			};
 			lost_wanted -= MAX(1, floorf(plan->fair_fill));
@@ -78,7 +78,7 @@ static void list_slots(const struct hierarchy *hierarchy, uint32_t at, float los
 	}
 }
 
-/* A lost uplink keeps its turn if the others cannot share the switch's down paths out evenly. */
+/* A lost uplink stays in the rotation if the others cannot share the down paths out evenly. */
 static void prepare_plan(struct planner *planner, uint32_t at)
 {
 	const struct hierarchy *hierarchy = planner->hierarchy;
@@ -106,46 +106,48 @@ static void prepare_plan(struct planner *planner, uint32_t at)
 	GRAPH_FOR_EACH_LINK(link, graph, at)
 		if (hierarchy->is_uplink[link])
 			surplus -= floorf(plan->fair_fill / graph->links[link].cost);
-	list_slots(hierarchy, at, surplus, plan);
-	for (const struct slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++)
-		capacity += slot->link == NO_INDEX ? 1 / slot->cost : 0;
-	for (const struct slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
-		planner->plans[slot->to].expected += plan->expected / slot->cost / capacity;
-		if (slot == plan->slots || slot->to != slot[-1].to)
-			planner->plans[slot->to].hosts_below += plan->hosts_below;
+	list_uplinks(hierarchy, at, surplus, plan);
+	for (const struct uplink *uplink = plan->uplink_list;
+	     uplink < plan->uplink_list + plan->uplink_count; uplink++)
+		capacity += uplink->link == NO_INDEX ? 1 / uplink->cost : 0;
+	for (const struct uplink *uplink = plan->uplink_list;
+	     uplink < plan->uplink_list + plan->uplink_count; uplink++) {
+		planner->plans[uplink->to].expected += plan->expected / uplink->cost / capacity;
+		if (uplink == plan->uplink_list || uplink->to != uplink[-1].to)
+			planner->plans[uplink->to].hosts_below += plan->hosts_below;
 	}
 }
 
-static float fill_with_one_more(const struct slot *slot)
+static float fill_with_one_more(const struct uplink *uplink)
 {
-	return (float)(slot->down_paths + 1) * slot->cost;
+	return (float)(uplink->down_paths + 1) * uplink->cost;
 }
 
-static bool outlook_holds(const struct planner *planner, const struct switch_plan *plan)
+static bool next_choice_holds(const struct planner *planner, const struct switch_plan *plan)
 {
 	return plan->next_top != NO_INDEX &&
 	       planner->plans[plan->next_top].last_used == plan->next_top_used;
 }
 
-/* Picks the uplink with the fewest down paths. Ties go to the top that has waited longest. */
-static void look_up(struct planner *planner, uint32_t at)
+/* Picks the uplink with the least fill. Ties go to the top that was used longest ago. */
+static void choose_next(struct planner *planner, uint32_t at)
 {
 	struct switch_plan *plan = &planner->plans[at];
 	float least = INFINITY;
 
 	plan->next_top = at;
 	plan->next_top_used = plan->last_used;
-	for (uint32_t i = 0; i < plan->slot_count; i++) {
-		struct slot *slot = &plan->slots[i];
-		const struct switch_plan *above = &planner->plans[slot->to];
-		float fill = fill_with_one_more(slot);
+	for (uint32_t i = 0; i < plan->uplink_count; i++) {
+		struct uplink *uplink = &plan->uplink_list[i];
+		const struct switch_plan *above = &planner->plans[uplink->to];
+		float fill = fill_with_one_more(uplink);
 
 		if (fill > least)
 			continue;
-		if (!outlook_holds(planner, above))
-			look_up(planner, slot->to);
+		if (!next_choice_holds(planner, above))
+			choose_next(planner, uplink->to);
 		if (fill < least || above->next_top_used < plan->next_top_used) {
-			plan->next_slot = slot;
+			plan->next_uplink = uplink;
 			plan->next_top = above->next_top;
 			plan->next_top_used = above->next_top_used;
 			least = fill;
@@ -153,32 +155,33 @@ static void look_up(struct planner *planner, uint32_t at)
 	}
 }
 
-static const struct switch_plan *outlook_of(struct planner *planner, uint32_t at)
+static const struct switch_plan *plan_with_next_choice(struct planner *planner, uint32_t at)
 {
-	if (!outlook_holds(planner, &planner->plans[at]))
-		look_up(planner, at);
+	if (!next_choice_holds(planner, &planner->plans[at]))
+		choose_next(planner, at);
 	return &planner->plans[at];
 }
 
-/* A down path that is scattered still takes its turns, so that later down paths keep theirs. */
-static void lay_down_path(struct planner *planner, struct slot *slot, struct down_path *down_path)
+/* A scattered down path still counts on each uplink, so that later down paths do not shift. */
+static void lay_down_path(struct planner *planner, struct uplink *uplink,
+			  struct down_path *down_path)
 {
 	const struct hierarchy *hierarchy = planner->hierarchy;
 	uint32_t at = down_path->switch_index;
 
-	for (; slot; slot = outlook_of(planner, at)->next_slot) {
+	for (; uplink; uplink = plan_with_next_choice(planner, at)->next_uplink) {
 		struct switch_plan *plan = &planner->plans[at];
-		bool full = fill_with_one_more(slot) * plan->senders > planner->bound;
+		bool full = fill_with_one_more(uplink) * plan->senders > planner->bound;
 
-		if ((full || slot->link == NO_INDEX) && !down_path->scatter_depth) {
+		if ((full || uplink->link == NO_INDEX) && !down_path->scatter_depth) {
 			down_path->scatter_depth = hierarchy->depths[at];
 			planner->scattered = true;
 		}
-		slot->down_paths++;
+		uplink->down_paths++;
 		plan->next_top = NO_INDEX;
 		if (!down_path->scatter_depth && down_path->length < DOWN_PATH_MAX_LINKS)
-			down_path->uplinks[down_path->length++] = slot->link;
-		at = slot->to;
+			down_path->uplinks[down_path->length++] = uplink->link;
+		at = uplink->to;
 	}
 	planner->plans[at].last_used = ++planner->clock;
 	planner->plans[at].down_paths++;
@@ -187,26 +190,27 @@ static void lay_down_path(struct planner *planner, struct slot *slot, struct dow
 
 /*
  * The first uplink for a host's second or later LID. It prefers the parent switch, and then the
- * cable, that the fewest of the host's earlier LIDs use. taken has the slots of those LIDs.
+ * cable, that the fewest of the host's earlier LIDs use. taken has the first uplinks of those LIDs.
  */
-static struct slot *choose_apart(const struct switch_plan *plan, struct slot *const *taken,
-				 unsigned int taken_count)
+static struct uplink *choose_apart(const struct switch_plan *plan, struct uplink *const *taken,
+				   unsigned int taken_count)
 {
-	struct slot *slot = taken[taken_count - 1], *best = NULL;
+	struct uplink *uplink = taken[taken_count - 1], *best = NULL;
 	float least = INFINITY;
 
-	for (uint32_t i = 0; i < plan->slot_count; i++) {
+	for (uint32_t i = 0; i < plan->uplink_count; i++) {
 		unsigned int shared = 0;
 
-		slot = slot + 1 < plan->slots + plan->slot_count ? slot + 1 : plan->slots;
+		uplink = uplink + 1 < plan->uplink_list + plan->uplink_count ? uplink + 1 :
+									       plan->uplink_list;
 		for (unsigned int other = 0; other < taken_count; other++)
-			if (taken[other]->to == slot->to)
-				shared += taken[other] == slot ? NODE_MAX_PORTS : 1;
-		float score = (float)shared * NODE_MAX_PORTS + fill_with_one_more(slot);
+			if (taken[other]->to == uplink->to)
+				shared += taken[other] == uplink ? NODE_MAX_PORTS : 1;
+		float score = (float)shared * NODE_MAX_PORTS + fill_with_one_more(uplink);
 
 		if (score < least) {
 			least = score;
-			best = slot;
+			best = uplink;
 		}
 	}
 	return best;
@@ -219,10 +223,10 @@ static bool is_even(const struct planner *planner)
 	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
 		const struct switch_plan *plan = &planner->plans[at];
 
-		if (!plan->slot_count && plan->down_paths != per_top)
+		if (!plan->uplink_count && plan->down_paths != per_top)
 			return false;
-		for (uint32_t i = 1; i < plan->slot_count; i++)
-			if (plan->slots[i].down_paths != plan->slots[0].down_paths)
+		for (uint32_t i = 1; i < plan->uplink_count; i++)
+			if (plan->uplink_list[i].down_paths != plan->uplink_list[0].down_paths)
 				return false;
 	}
 	return !planner->scattered;
@@ -239,14 +243,14 @@ static void start_round(struct planner *planner)
 
 		plan->next_top = NO_INDEX;
 		plan->last_used = 0;
-		for (uint32_t i = 0; i < plan->slot_count; i++)
-			plan->slots[i].down_paths = 0;
+		for (uint32_t i = 0; i < plan->uplink_count; i++)
+			plan->uplink_list[i].down_paths = 0;
 	}
 }
 
 /* Plans the LID with one offset of every host. first_slots has the first uplink of each LID. */
 static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned int offset,
-		       struct slot **first_slots, struct down_paths *down_paths)
+		       struct uplink **first_uplinks, struct down_paths *down_paths)
 {
 	const struct graph *graph = planner->hierarchy->graph;
 	uint32_t planned_before = down_paths->lid_count;
@@ -263,10 +267,11 @@ static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned 
 			.lid_offset = (uint8_t)offset,
 			.lid_count = host->lid_count,
 		};
-		first_slots[lid] = offset ? choose_apart(&planner->plans[host->switch_index],
-							 &first_slots[host->lid], offset) :
-					    outlook_of(planner, host->switch_index)->next_slot;
-		lay_down_path(planner, first_slots[lid], &down_paths->by_lid[lid]);
+		first_uplinks[lid] =
+			offset ? choose_apart(&planner->plans[host->switch_index],
+					      &first_uplinks[host->lid], offset) :
+				 plan_with_next_choice(planner, host->switch_index)->next_uplink;
+		lay_down_path(planner, first_uplinks[lid], &down_paths->by_lid[lid]);
 	}
 	return down_paths->lid_count > planned_before;
 }
@@ -278,7 +283,7 @@ struct down_paths *down_paths_create(const struct hierarchy *hierarchy,
 	struct down_paths *down_paths = xcalloc(1, sizeof(*down_paths));
 	size_t lids = graph->topology->top_lid + 1U;
 	uint32_t *hosts = host_order_targets(hierarchy, options);
-	struct slot **first_slots = xcalloc(lids, sizeof(struct slot *));
+	struct uplink **first_uplinks = xcalloc(lids, sizeof(struct uplink *));
 	struct planner planner = {
 		.hierarchy = hierarchy,
 		.plans = xcalloc(graph->switch_count, sizeof(*planner.plans)),
@@ -288,16 +293,16 @@ struct down_paths *down_paths_create(const struct hierarchy *hierarchy,
 	down_paths->lids = xcalloc(lids, sizeof(*down_paths->lids));
 	for (uint32_t i = 0; i < graph->switch_count; i++)
 		prepare_plan(&planner, hierarchy->deepest_first[i]);
-	for (unsigned int offset = 0; plan_round(&planner, hosts, offset, first_slots, down_paths);
-	     offset++) {
+	for (unsigned int offset = 0;
+	     plan_round(&planner, hosts, offset, first_uplinks, down_paths); offset++) {
 		if (!offset)
 			down_paths->even = is_even(&planner);
 		start_round(&planner);
 	}
 	for (uint32_t at = 0; at < graph->switch_count; at++)
-		free(planner.plans[at].slots);
+		free(planner.plans[at].uplink_list);
 	free(planner.plans);
-	free(first_slots);
+	free(first_uplinks);
 	free(hosts);
 	return down_paths;
 }

@@ -19,7 +19,7 @@ static const double LEAF_DISTANCE_WEIGHT = 0.6;
 static const double UPLINK_RISE = 0.25;
 /* In a tree, at most this share of the host pairs has no switch above them both. */
 static const double MOST_APART = 0.25;
-/* Makes centrality small enough only to break ties. */
+/* Scales centrality down so far that it only breaks ties. */
 static const double TIE_BREAK = 0.0005;
 
 static uint8_t *count_compute_nodes(const struct hierarchy *hierarchy)
@@ -49,7 +49,7 @@ static double *measure_centrality(const struct graph *graph, const uint8_t *host
 	return centrality;
 }
 
-/* A leaf counts as full with half as many hosts as the median host's switch has. */
+/* The fewest hosts of a full leaf: over half as many as the median host's switch has. */
 static unsigned int full_leaf_hosts(const struct graph *graph, const uint8_t *hosts)
 {
 	uint32_t histogram[UINT8_MAX + 1] = { 0 }, total = 0;
@@ -317,8 +317,7 @@ static double share_apart(const struct hierarchy *hierarchy)
 	const struct graph *graph = hierarchy->graph;
 	const struct graph_switch *switches = graph->switches;
 	size_t words = howmany(graph->switch_count, 64);
-	/* Sets of switches with hosts: those below each top, and those that share a top with one.
-	 */
+	/* Bit sets of switches with hosts: below each top, and sharing a top with one switch. */
 	uint64_t *below = xcalloc(hierarchy->top_count * words, sizeof(*below));
 	uint64_t *together = xcalloc(words, sizeof(*together)), pairs = 0, joined = 0;
 	uint32_t *totals = graph_count_component_hosts(graph);
@@ -370,7 +369,10 @@ static bool has_leaves_lowest(const struct hierarchy *hierarchy, const bool *is_
 	return true;
 }
 
-/* With few leaves, or very uneven ones, the hosts mislead. Then the cables alone may do better. */
+/*
+ * Heights come from the hosts. Few or very uneven leaves mislead that, so it also tries the leaves
+ * that the cabling shows, and keeps those if no more host pairs lack a switch above both.
+ */
 struct hierarchy *hierarchy_create(const struct graph *graph, const struct routing_input *in,
 				   enum ranking ranking)
 {

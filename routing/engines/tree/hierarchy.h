@@ -1,6 +1,7 @@
 /*
- * Which way is up. Each switch gets a height, and a link to a clearly higher switch is an uplink.
- * There are no whole-numbered levels, so uneven depth and sideways cables need no special cases.
+ * Tells which way is up in a fabric. Each switch gets a height, and a link to a clearly higher
+ * switch is an uplink. Heights are not whole numbers, so uneven depth and sideways cables need no
+ * special cases.
  */
 #ifndef ROUTING_ENGINES_TREE_HIERARCHY_H
 #define ROUTING_ENGINES_TREE_HIERARCHY_H
@@ -24,9 +25,9 @@ struct hierarchy {
 
 	uint16_t *depths; /* by switch: the most uplinks on a way to a top */
 	/*
-	 * By switch: a sibling that has the uplinks which this one seems to have lost, or else
-	 * itself. Planning for the tree as it was meant keeps damage from shifting the routes of
-	 * other hosts.
+	 * A switch's model is a sibling that still has the uplinks which the switch seems to have
+	 * lost, or else the switch itself. Planning for the undamaged tree keeps a lost cable from
+	 * shifting the routes of other hosts.
 	 */
 	uint32_t *models;
 	/* All switches, so ordered that every uplink, even a lost one, leads to a later switch. */
@@ -36,7 +37,7 @@ struct hierarchy {
 	 * A switch's cone has a bit for each top that its uplinks, or those of its model, lead to.
 	 */
 	uint32_t top_count, cone_words;
-	uint32_t *top_numbers; /* by switch; NO_INDEX for the others */
+	uint32_t *top_numbers; /* by switch: its number among the tops, or NO_INDEX */
 	uint64_t *cones;
 };
 

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "routing/engines/tree/hosts.h"
 
-/* A switch in a chain that lists one subtree. The chain's head names it. */
+/* A switch in a linked list of one subtree. The list's head identifies the subtree. */
 struct chained {
 	uint32_t head, next;
 	uint32_t tail; /* of a head */

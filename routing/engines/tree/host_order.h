@@ -14,7 +14,7 @@
 uint32_t *host_order_targets(const struct hierarchy *hierarchy,
 			     const struct routing_options *options);
 
-/* The same as end port indices, followed by any hosts with a LID but no switch. Allocated. */
+/* That order as end port indices, followed by any hosts with a LID but no switch. Allocated. */
 uint32_t *host_order(const struct routing_input *in, uint32_t *count);
 
 #endif

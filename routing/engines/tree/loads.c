@@ -8,7 +8,7 @@
 /* LIDs that are followed together, so that the tables are read along their rows. */
 enum { STRIP = 128 };
 
-/* Where a switch port leads. Any but a link leads to a spare switch, over a spare link. */
+/* Where a switch port leads. A port without a link gets a dummy link and a dummy switch. */
 struct exit {
 	uint32_t link;
 	uint32_t first_cell; /* of the next switch */
@@ -135,7 +135,7 @@ static void count_share(const struct map *map, const uint16_t *lids, uint32_t *l
 	free(counter.later);
 }
 
-/* Siblings come together, and so find their parents' cells in the cache. */
+/* Lists the switches with hosts parent by parent, so that a parent's cells stay in the cache. */
 static void list_sources(struct map *map)
 {
 	const struct graph *graph = map->graph;
@@ -199,7 +199,10 @@ static uint32_t *count_by_strips(const struct graph *graph, const struct tables 
 	return loads;
 }
 
-/* Strips are quicker where the first hop brings all routes together, as it does in a tree. */
+/*
+ * Strips are quicker on a tree, where the first hop leads to few switches. Where most switches have
+ * hosts, it counts one LID at a time instead.
+ */
 uint32_t *loads_count(const struct graph *graph, const struct tables *tables, int threads)
 {
 	uint32_t with_hosts = 0;

@@ -1,17 +1,16 @@
-/* The all-to-all load of an engine's own tables, counted quickly for the sake of balancing them. */
+/* Counts quickly how many host pairs use each link, so that an engine can balance its tables. */
 #ifndef ROUTING_ENGINES_TREE_LOADS_H
 #define ROUTING_ENGINES_TREE_LOADS_H
 
 #include "routing/graph/graph.h"
 
 /*
- * For each link, the pairs of hosts whose route to a first LID takes it. No route may go round for
- * ever. Allocated.
+ * By link, allocated: the pairs of hosts whose route to a first LID takes it. The tables must have
+ * no forwarding loop.
  */
 uint32_t *loads_count(const struct graph *graph, const struct tables *tables, int threads);
 
-/* For each switch, the load times cost that its own hosts must put on one of its links. Allocated.
- */
+/* By switch, allocated: the load times cost that its hosts must put on one of its links. */
 float *loads_least_weighted_loads(const struct graph *graph);
 
 /* The hosts' first LIDs, lowest first. Allocated. */

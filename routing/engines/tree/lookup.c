@@ -30,7 +30,7 @@ struct lookup {
 	uint8_t *window_counts; /* by block */
 };
 
-/* Takes the lowest key that is left, and those near it, out of left. Returns how many. */
+/* Moves the lowest key in left, and all within a window of it, to window. Returns how many. */
 static unsigned int cut_window(uint16_t *left, struct window *window)
 {
 	uint16_t lowest = UINT16_MAX, taken = 0;

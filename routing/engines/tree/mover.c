@@ -6,7 +6,7 @@
 #include "base/rng.h"
 #include "routing/engines/tree/loads.h"
 
-/* A longer route has to bring the weighted load down to this share. */
+/* A longer route is taken only if its weighted load is below this share of the best other. */
 static const float DETOUR_GAIN = 0.7F;
 
 enum {
@@ -14,10 +14,10 @@ enum {
 	/* Finding the entries that feed a link is slow, so the LIDs are searched in parts. */
 	PARTS = 4,
 	/* After this many entries in a row that cannot move, the others are unlikely to. */
-	PATIENCE = 256,
+	MOST_MISSES = 256,
 };
 
-struct wire {
+struct link_state {
 	uint32_t load;
 	float cost;
 	uint32_t to;
@@ -25,7 +25,7 @@ struct wire {
 	uint8_t port, return_port;
 };
 
-struct junction {
+struct switch_state {
 	uint8_t *row;
 	const uint32_t *port_links;
 	uint32_t transit; /* host pairs whose route both enters and leaves by a link */
@@ -41,8 +41,8 @@ struct feeder {
 struct mover {
 	const struct graph *graph;
 	const uint32_t *ranks;
-	struct wire *wires;	    /* by link */
-	struct junction *junctions; /* by switch */
+	struct link_state *link_states;	    /* by link */
+	struct switch_state *switch_states; /* by switch */
 	uint16_t *lids;
 	struct feeder *feeders;
 	size_t feeder_count, feeder_capacity;
@@ -54,29 +54,31 @@ struct mover {
 /* An entry to move, and the traffic that takes it. */
 struct move {
 	uint32_t at, lid, senders;
-	uint32_t hot_place; /* of the switch on its route that the link to relieve leaves */
+	uint32_t hot_place; /* where on the route the link to relieve starts */
 };
 
 /* NO_INDEX at the LID's own switch. */
 static uint32_t exit_of(struct mover *mover, uint32_t at, uint32_t lid)
 {
-	const struct junction *junction = &mover->junctions[at];
+	const struct switch_state *switch_state = &mover->switch_states[at];
 
 	mover->work++;
-	return junction->row[lid] == NO_ROUTE ? NO_INDEX : junction->port_links[junction->row[lid]];
+	return switch_state->row[lid] == NO_ROUTE ?
+		       NO_INDEX :
+		       switch_state->port_links[switch_state->row[lid]];
 }
 
 /* Whether the switch at the far end of a link sends a LID's packets back over it. */
 static bool feeds(const struct mover *mover, uint32_t link, uint32_t lid)
 {
-	const struct wire *wire = &mover->wires[link];
+	const struct link_state *link_state = &mover->link_states[link];
 
-	return mover->junctions[wire->to].row[lid] == wire->return_port;
+	return mover->switch_states[link_state->to].row[lid] == link_state->return_port;
 }
 
-static float weighted_load_with(const struct wire *wire, uint32_t more)
+static float weighted_load_with(const struct link_state *link_state, uint32_t more)
 {
-	return (float)(wire->load + more) * wire->cost;
+	return (float)(link_state->load + more) * link_state->cost;
 }
 
 /*
@@ -89,10 +91,10 @@ static uint32_t count_senders(struct mover *mover, uint32_t exit, uint32_t lid, 
 	uint32_t rank = mover->ranks ? mover->ranks[exit] : NO_INDEX;
 	uint32_t senders = mover->graph->switches[at].host_count;
 
-	if (mover->junctions[at].transit) {
+	if (mover->switch_states[at].transit) {
 		mover->work += mover->graph->switches[at].link_count;
 		GRAPH_FOR_EACH_LINK(link, mover->graph, at)
-			if (mover->wires[link].return_rank < rank && feeds(mover, link, lid))
+			if (mover->link_states[link].return_rank < rank && feeds(mover, link, lid))
 				senders += count_senders(mover, mover->graph->links[link].reverse,
 							 lid, hops == NO_INDEX ? hops : hops + 1);
 	}
@@ -111,18 +113,18 @@ static bool mark_route(struct mover *mover, struct move *move, uint32_t hot_link
 	mover->mark += mover->graph->switch_count;
 	if (mover->mark > UINT32_MAX / 2) {
 		for (uint32_t i = 0; i < mover->graph->switch_count; i++)
-			mover->junctions[i].place = 0;
+			mover->switch_states[i].place = 0;
 		mover->mark = 1;
 	}
 	for (;; place++) {
 		uint32_t link = exit_of(mover, at, move->lid);
 
-		mover->junctions[at].place = mover->mark + place;
+		mover->switch_states[at].place = mover->mark + place;
 		if (link == NO_INDEX)
 			return move->hot_place != NO_INDEX;
 		if (link == hot_link)
 			move->hot_place = place;
-		at = mover->wires[link].to;
+		at = mover->link_states[link].to;
 	}
 }
 
@@ -134,22 +136,22 @@ static float weigh_exit(struct mover *mover, const struct move *move, uint32_t l
 	float peak = 0;
 
 	for (;;) {
-		peak = MAX(peak, weighted_load_with(&mover->wires[link], move->senders));
+		peak = MAX(peak, weighted_load_with(&mover->link_states[link], move->senders));
 		if (peak >= to_beat)
 			return INFINITY;
-		at = mover->wires[link].to;
+		at = mover->link_states[link].to;
 		hops++;
 		uint32_t next = exit_of(mover, at, move->lid);
 
 		if (next != NO_INDEX && mover->ranks && mover->ranks[next] <= mover->ranks[link])
 			return INFINITY;
-		if (mover->junctions[at].place >= mover->mark)
+		if (mover->switch_states[at].place >= mover->mark)
 			break;
 		if (next == NO_INDEX)
 			return INFINITY;
 		link = next;
 	}
-	uint32_t rejoins = mover->junctions[at].place - mover->mark;
+	uint32_t rejoins = mover->switch_states[at].place - mover->mark;
 
 	if (rejoins <= move->hot_place)
 		return INFINITY;
@@ -164,7 +166,7 @@ static bool feeders_may_turn(const struct mover *mover, const struct move *move,
 	if (!mover->ranks)
 		return true;
 	GRAPH_FOR_EACH_LINK(link, mover->graph, move->at)
-		if (mover->wires[link].return_rank >= mover->ranks[exit] &&
+		if (mover->link_states[link].return_rank >= mover->ranks[exit] &&
 		    feeds(mover, link, move->lid))
 			return false;
 	return true;
@@ -174,9 +176,9 @@ static bool feeders_may_turn(const struct mover *mover, const struct move *move,
 static void add_load(struct mover *mover, const struct move *move, uint32_t change)
 {
 	for (uint32_t at = move->at, link; (link = exit_of(mover, at, move->lid)) != NO_INDEX;
-	     at = mover->wires[link].to) {
-		mover->wires[link].load += change;
-		mover->junctions[at].transit += at == move->at ? 0 : change;
+	     at = mover->link_states[link].to) {
+		mover->link_states[link].load += change;
+		mover->switch_states[at].transit += at == move->at ? 0 : change;
 	}
 }
 
@@ -195,8 +197,8 @@ static bool try_move(struct mover *mover, struct feeder feeder, uint32_t hot_lin
 
 		if (peak < least && feeders_may_turn(mover, &move, link) &&
 		    (isinf(ceiling) ||
-		     !graph_crowds_lids(mover->graph, mover->junctions[move.at].row, move.lid,
-					mover->wires[link].port))) {
+		     !graph_crowds_lids(mover->graph, mover->switch_states[move.at].row, move.lid,
+					mover->link_states[link].port))) {
 			least = peak;
 			best = link;
 		}
@@ -204,7 +206,7 @@ static bool try_move(struct mover *mover, struct feeder feeder, uint32_t hot_lin
 	if (best == NO_INDEX)
 		return false;
 	add_load(mover, &move, -move.senders);
-	mover->junctions[move.at].row[move.lid] = mover->wires[best].port;
+	mover->switch_states[move.at].row[move.lid] = mover->link_states[best].port;
 	add_load(mover, &move, move.senders);
 	return true;
 }
@@ -213,7 +215,7 @@ static bool try_move(struct mover *mover, struct feeder feeder, uint32_t hot_lin
 static void list_feeders(struct mover *mover, uint32_t link, uint32_t part)
 {
 	const struct graph_link *cable = &mover->graph->links[link];
-	const uint8_t *row = mover->junctions[cable->from].row;
+	const uint8_t *row = mover->switch_states[cable->from].row;
 	uint32_t count = mover->graph->host_count;
 
 	mover->work += count / PARTS / 4;
@@ -252,7 +254,7 @@ static void try_feeders(struct mover *mover, size_t first, uint32_t link, float 
 		size_t count = gather(feeders, left, hops), misses = 0;
 
 		for (size_t open = count;
-		     open && misses < PATIENCE && mover_weighted_load(mover, link) > goal;) {
+		     open && misses < MOST_MISSES && mover_weighted_load(mover, link) > goal;) {
 			struct feeder *place = &feeders[rng_below(&mover->rng, (uint32_t)open)],
 				      pick = *place;
 
@@ -266,8 +268,8 @@ static void try_feeders(struct mover *mover, size_t first, uint32_t link, float 
 }
 
 /*
- * The best moves leave all other links at the goal, and a host's LIDs apart. Only when none of them
- * is left are those aims given up.
+ * It first makes only moves that keep all other links at the goal, and a host's LIDs on different
+ * ports. If those are not enough, any move that lowers the peak will do.
  */
 void mover_relieve(struct mover *mover, uint32_t link, float goal)
 {
@@ -285,7 +287,7 @@ void mover_relieve(struct mover *mover, uint32_t link, float goal)
 
 float mover_weighted_load(const struct mover *mover, uint32_t link)
 {
-	return weighted_load_with(&mover->wires[link], 0);
+	return weighted_load_with(&mover->link_states[link], 0);
 }
 
 uint64_t mover_work(const struct mover *mover)
@@ -293,21 +295,21 @@ uint64_t mover_work(const struct mover *mover)
 	return mover->work;
 }
 
-static void prepare_junctions(struct mover *mover, struct tables *tables)
+static void prepare_switch_states(struct mover *mover, struct tables *tables)
 {
 	const struct graph *graph = mover->graph;
 	uint32_t *totals = graph_count_component_hosts(graph);
 
 	for (uint32_t at = 0; at < graph->switch_count; at++) {
 		const struct graph_switch *entry = &graph->switches[at];
-		struct junction *junction = &mover->junctions[at];
+		struct switch_state *switch_state = &mover->switch_states[at];
 
-		junction->row = tables_row(tables, at);
-		junction->port_links =
+		switch_state->row = tables_row(tables, at);
+		switch_state->port_links =
 			&graph->port_links[topology_switch(graph->topology, at)->first_port];
 		GRAPH_FOR_EACH_LINK(link, graph, at)
-			junction->transit += mover->wires[link].load;
-		junction->transit -=
+			switch_state->transit += mover->link_states[link].load;
+		switch_state->transit -=
 			entry->host_count * (totals[entry->component] - entry->host_count);
 	}
 	free(totals);
@@ -323,12 +325,12 @@ struct mover *mover_create(const struct graph *graph, const uint32_t *link_ranks
 	mover->ranks = link_ranks;
 	mover->feeders = array_make_room(NULL, 0, &mover->feeder_capacity, sizeof(*mover->feeders));
 	mover->lids = loads_list_lids(graph);
-	mover->wires = xcalloc(graph->link_count, sizeof(*mover->wires));
-	mover->junctions = xcalloc(graph->switch_count, sizeof(*mover->junctions));
+	mover->link_states = xcalloc(graph->link_count, sizeof(*mover->link_states));
+	mover->switch_states = xcalloc(graph->switch_count, sizeof(*mover->switch_states));
 	for (uint32_t link = 0; link < graph->link_count; link++) {
 		const struct graph_link *cable = &graph->links[link];
 
-		mover->wires[link] = (struct wire){
+		mover->link_states[link] = (struct link_state){
 			.load = loads[link],
 			.cost = cable->cost,
 			.to = cable->to,
@@ -337,15 +339,15 @@ struct mover *mover_create(const struct graph *graph, const uint32_t *link_ranks
 			.return_port = graph->links[cable->reverse].port,
 		};
 	}
-	prepare_junctions(mover, tables);
+	prepare_switch_states(mover, tables);
 	free(loads);
 	return mover;
 }
 
 void mover_destroy(struct mover *mover)
 {
-	free(mover->wires);
-	free(mover->junctions);
+	free(mover->link_states);
+	free(mover->switch_states);
 	free(mover->lids);
 	free(mover->feeders);
 	free(mover);

@@ -20,7 +20,7 @@ float mover_weighted_load(const struct mover *mover, uint32_t link);
 /* Looks once at each entry that feeds the link, until its weighted load is at most goal. */
 void mover_relieve(struct mover *mover, uint32_t link, float goal);
 
-/* The table entries that it has read so far: a clock that runs alike on every machine. */
+/* How many table entries it has read. Unlike time, this limits work alike on every machine. */
 uint64_t mover_work(const struct mover *mover);
 
 #endif

@@ -2,51 +2,51 @@
 
 #include "base/alloc.h"
 
-struct ordering {
+struct builder {
 	const struct hierarchy *hierarchy;
 	uint32_t *order;
 	uint32_t count;
 	struct switch_state {
 		bool placed;
-		bool touched; /* a neighbour is placed */
+		bool has_placed_neighbour;
 		/* Uplinks to switches that are not placed yet. */
 		uint16_t open_uplinks;
 	} * states;
 };
 
-static void place(struct ordering *ordering, uint32_t at)
+static void place(struct builder *builder, uint32_t at)
 {
-	const struct graph *graph = ordering->hierarchy->graph;
+	const struct graph *graph = builder->hierarchy->graph;
 
-	ordering->order[ordering->count++] = at;
-	ordering->states[at].placed = true;
+	builder->order[builder->count++] = at;
+	builder->states[at].placed = true;
 	GRAPH_FOR_EACH_LINK(link, graph, at) {
-		struct switch_state *neighbour = &ordering->states[graph->links[link].to];
+		struct switch_state *neighbour = &builder->states[graph->links[link].to];
 
-		neighbour->touched = true;
-		neighbour->open_uplinks -= hierarchy_is_downlink(ordering->hierarchy, link);
+		neighbour->has_placed_neighbour = true;
+		neighbour->open_uplinks -= hierarchy_is_downlink(builder->hierarchy, link);
 	}
 }
 
 /* Places the anchor, then all above it, then whatever has its parents placed. */
-static void grow_from(struct ordering *ordering, uint32_t anchor)
+static void grow_from(struct builder *builder, uint32_t anchor)
 {
-	const struct hierarchy *hierarchy = ordering->hierarchy;
+	const struct hierarchy *hierarchy = builder->hierarchy;
 	const struct graph *graph = hierarchy->graph;
-	uint32_t first = ordering->count;
+	uint32_t first = builder->count;
 
-	place(ordering, anchor);
-	for (uint32_t i = first; i < ordering->count; i++)
-		GRAPH_FOR_EACH_LINK(link, graph, ordering->order[i])
+	place(builder, anchor);
+	for (uint32_t i = first; i < builder->count; i++)
+		GRAPH_FOR_EACH_LINK(link, graph, builder->order[i])
 			if (hierarchy->is_uplink[link] &&
-			    !ordering->states[graph->links[link].to].placed)
-				place(ordering, graph->links[link].to);
-	for (uint32_t i = first; i < ordering->count; i++) {
-		GRAPH_FOR_EACH_LINK(link, graph, ordering->order[i]) {
-			const struct switch_state *next = &ordering->states[graph->links[link].to];
+			    !builder->states[graph->links[link].to].placed)
+				place(builder, graph->links[link].to);
+	for (uint32_t i = first; i < builder->count; i++) {
+		GRAPH_FOR_EACH_LINK(link, graph, builder->order[i]) {
+			const struct switch_state *next = &builder->states[graph->links[link].to];
 
 			if (!next->placed && !next->open_uplinks)
-				place(ordering, graph->links[link].to);
+				place(builder, graph->links[link].to);
 		}
 	}
 }
@@ -55,16 +55,16 @@ static void grow_from(struct ordering *ordering, uint32_t anchor)
  * The highest switch beside the placed ones, so that nothing above it has a placed parent. That
  * favours empty leaves, whose links are free. If there is none, the top of the next component.
  */
-static uint32_t next_anchor(const struct ordering *ordering)
+static uint32_t next_anchor(const struct builder *builder)
 {
 	uint32_t highest = NO_INDEX;
 
-	for (uint32_t i = ordering->hierarchy->graph->switch_count; i--;) {
-		uint32_t at = ordering->hierarchy->rising[i];
+	for (uint32_t i = builder->hierarchy->graph->switch_count; i--;) {
+		uint32_t at = builder->hierarchy->rising[i];
 
-		if (ordering->states[at].placed)
+		if (builder->states[at].placed)
 			continue;
-		if (ordering->states[at].touched)
+		if (builder->states[at].has_placed_neighbour)
 			return at;
 		if (highest == NO_INDEX)
 			highest = at;
@@ -75,16 +75,16 @@ static uint32_t next_anchor(const struct ordering *ordering)
 uint32_t *order_switches(const struct hierarchy *hierarchy)
 {
 	uint32_t count = hierarchy->graph->switch_count;
-	struct ordering ordering = {
+	struct builder builder = {
 		.hierarchy = hierarchy,
-		.order = xcalloc(count, sizeof(*ordering.order)),
-		.states = xcalloc(count, sizeof(*ordering.states)),
+		.order = xcalloc(count, sizeof(*builder.order)),
+		.states = xcalloc(count, sizeof(*builder.states)),
 	};
 
 	for (uint32_t at = 0; at < count; at++)
-		ordering.states[at].open_uplinks = hierarchy->uplink_counts[at];
-	while (ordering.count < count)
-		grow_from(&ordering, next_anchor(&ordering));
-	free(ordering.states);
-	return ordering.order;
+		builder.states[at].open_uplinks = hierarchy->uplink_counts[at];
+	while (builder.count < count)
+		grow_from(&builder, next_anchor(&builder));
+	free(builder.states);
+	return builder.order;
 }

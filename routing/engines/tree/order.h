@@ -1,11 +1,11 @@
 /*
- * One order of all switches, under which routes that never go from a later switch to an earlier
- * one after doing the opposite are free of credit loops: the up/down rule.
+ * Orders all switches for the up/down rule: a route may go to earlier switches and then to later
+ * ones, but not back to an earlier one. Such routes are free of credit loops.
  *
  * Sorting by height would leave two tops with no legal route between them. So only one top comes
- * first. Each other top follows one switch below it, an anchor, and precedes the rest. A route
- * through an anchor is then legal, and so is still every route up the hierarchy and down again,
- * unless it joins two parents of an anchor.
+ * first. Each other top comes after one switch below it, its anchor, and before the others below
+ * it. Tops then reach each other through an anchor. Every route up the hierarchy and down again is
+ * still legal, unless it joins two parents of an anchor.
  */
 #ifndef ROUTING_ENGINES_TREE_ORDER_H
 #define ROUTING_ENGINES_TREE_ORDER_H

@@ -16,9 +16,9 @@
 static const float LEAST_GAIN = 0.1F;
 /* A pass over all hosts must save this share of all meetings, or the same in weighted load. */
 static const float PROGRESS = 0.003F;
-/* Above this many times the bound, routes over links near the highest weighted load may get longer.
- */
+/* While the peak is this far above the bound, routes over hot links may get longer. */
 static const float NEAR_BOUND = 1.03F;
+/* A link is hot above this share of the peak, which is the highest weighted load. */
 static const float HOT = 0.95F;
 
 enum {
@@ -27,16 +27,16 @@ enum {
 	THOROUGH_SIZE = 12000000,
 	MOST_WORK = 15000000, /* links looked at: under a second */
 	MOST_PASSES = 6,
-	/* A stint is a part of a pass over the hosts, after which the gain is judged. */
-	STINTS = 16,
+	/* A pass over the hosts has so many slices. The gain is judged after each. */
+	SLICES = 16,
 	LONGEST_DETOUR = 2,
 	STEEPNESS = 64,
 };
 
-/* Host pairs on a link: to the host at hand, and to all others. */
-struct lane {
+/* The host pairs on a link: own go to the selected host, and others to all other hosts. */
+struct usage {
 	uint32_t own, others;
-	uint32_t injected; /* those of the others that start on it */
+	uint32_t injected; /* those of others whose route starts with this link */
 	uint32_t first_turn;
 };
 
@@ -44,11 +44,11 @@ struct polisher {
 	const struct graph *graph;
 	struct tables *tables;
 	struct cdg *cdg;
-	struct lane *lanes;
-	uint32_t *
-		turns; /* host pairs that go from a link on to the next, but for the host at hand */
+	struct usage *usages;
+	/* The host pairs that go from a link on to the next, without those to the selected host. */
+	uint32_t *turns;
 	float bound, peak, weighted_load_price;
-	float meetings, gain; /* roughly how many there are, and what the moves of a stint saved */
+	float meetings, gain; /* the rough total, and what the moves of this slice have saved */
 	bool thorough, overloaded, moved;
 	uint64_t work;
 
@@ -60,7 +60,7 @@ static uint32_t *turn_of(const struct polisher *polisher, uint32_t link, uint32_
 {
 	uint32_t first = graph_links_begin(polisher->graph, polisher->graph->links[link].to);
 
-	return &polisher->turns[polisher->lanes[link].first_turn + next - first];
+	return &polisher->turns[polisher->usages[link].first_turn + next - first];
 }
 
 static uint32_t link_after(const struct polisher *polisher, uint32_t link)
@@ -79,10 +79,10 @@ static void read_exits(struct polisher *polisher, unsigned int lid)
 static void add_own(struct polisher *polisher, uint32_t link, uint32_t senders)
 {
 	for (; link != NO_INDEX; link = link_after(polisher, link))
-		polisher->lanes[link].own += senders;
+		polisher->usages[link].own += senders;
 }
 
-static void take_up(struct polisher *polisher, const struct graph_target *host)
+static void select_host(struct polisher *polisher, const struct graph_target *host)
 {
 	polisher->host = host;
 	read_exits(polisher, host->lid);
@@ -92,10 +92,8 @@ static void take_up(struct polisher *polisher, const struct graph_target *host)
 				polisher->graph->switches[at].host_count);
 }
 
-/*
- * Adds the routes to the host at hand to those of all other hosts, or takes them out of that sum.
- */
-static void book(struct polisher *polisher, bool adding)
+/* Adds the routes to the selected host to the counts for other hosts, or takes them out. */
+static void count_host_routes(struct polisher *polisher, bool adding)
 {
 	uint32_t sign = adding ? 1 : UINT32_MAX;
 
@@ -104,13 +102,13 @@ static void book(struct polisher *polisher, bool adding)
 
 		if (link == NO_INDEX)
 			continue;
-		struct lane *lane = &polisher->lanes[link];
+		struct usage *usage = &polisher->usages[link];
 
-		lane->others += sign * lane->own;
-		lane->injected += sign * polisher->graph->switches[at].host_count;
+		usage->others += sign * usage->own;
+		usage->injected += sign * polisher->graph->switches[at].host_count;
 		if (link_after(polisher, link) != NO_INDEX)
-			*turn_of(polisher, link, link_after(polisher, link)) += sign * lane->own;
-		lane->own = adding ? 0 : lane->own;
+			*turn_of(polisher, link, link_after(polisher, link)) += sign * usage->own;
+		usage->own = adding ? 0 : usage->own;
 	}
 }
 
@@ -119,9 +117,11 @@ static float share_of_peak(const struct polisher *polisher, uint32_t link, uint3
 	return (float)load * polisher->graph->links[link].cost / polisher->peak;
 }
 
-/* A smooth stand-in for the highest weighted load. No libm, whose results differ between
- * processors. */
-static float alarm_at(const struct polisher *polisher, uint32_t link, uint32_t load)
+/*
+ * A link's share of the peak, to the power of STEEPNESS: summed over all links, it is a smooth
+ * measure of the peak. It avoids libm, whose results differ between processors.
+ */
+static float penalty_at(const struct polisher *polisher, uint32_t link, uint32_t load)
 {
 	float share = share_of_peak(polisher, link, load);
 
@@ -147,16 +147,16 @@ struct inflow {
 	uint32_t links[NODE_MAX_PORTS];
 };
 
-/* What it would cost to send an inflow, which is now on no route, out by a link. */
+/* The cost of sending an inflow, which has been taken off its route, out by a link. */
 static float price_exit(struct polisher *polisher, const struct inflow *inflow, uint32_t exit,
 			unsigned int *hops_left)
 {
-	float meetings = 0, alarm = 0, known = 0;
+	float meetings = 0, penalty = 0, known = 0;
 
 	for (uint32_t link = exit, next; link != NO_INDEX; link = next) {
 		const struct graph_link *cable = &polisher->graph->links[link];
-		const struct lane *lane = &polisher->lanes[link];
-		uint32_t load = lane->others + lane->own;
+		const struct usage *usage = &polisher->usages[link];
+		uint32_t load = usage->others + usage->own;
 
 		if (cable->to == inflow->at || !*hops_left ||
 		    (float)(load + inflow->senders) * cable->cost > polisher->peak)
@@ -166,18 +166,18 @@ static float price_exit(struct polisher *polisher, const struct inflow *inflow, 
 		next = link_after(polisher, link);
 		if (next == NO_INDEX && cable->to != polisher->host->switch_index)
 			return INFINITY;
-		meetings += (float)lane->others * cable->cost -
+		meetings += (float)usage->others * cable->cost -
 			    (next == NO_INDEX ? 0 : met_before(polisher, link, next));
-		alarm += alarm_at(polisher, link, load + inflow->senders) -
-			 alarm_at(polisher, link, load);
+		penalty += penalty_at(polisher, link, load + inflow->senders) -
+			   penalty_at(polisher, link, load);
 	}
 	/* A host's flows do not meet each other: it sends one at a time. */
-	known = (float)polisher->lanes[exit].injected * polisher->graph->links[exit].cost;
+	known = (float)polisher->usages[exit].injected * polisher->graph->links[exit].cost;
 	for (uint32_t i = 0; i < inflow->count; i++)
-		if (polisher->lanes[inflow->links[i]].own)
-			known += (float)polisher->lanes[inflow->links[i]].own *
+		if (polisher->usages[inflow->links[i]].own)
+			known += (float)polisher->usages[inflow->links[i]].own *
 				 met_before(polisher, inflow->links[i], exit);
-	return meetings * (float)inflow->senders - known + alarm * polisher->weighted_load_price;
+	return meetings * (float)inflow->senders - known + penalty * polisher->weighted_load_price;
 }
 
 static void release_turns(struct polisher *polisher, const struct inflow *inflow, uint32_t count,
@@ -210,7 +210,7 @@ static void find_inflow(const struct polisher *polisher, uint32_t at, struct inf
 	const struct graph *graph = polisher->graph;
 
 	inflow->at = at;
-	inflow->senders = polisher->lanes[polisher->exits[at]].own;
+	inflow->senders = polisher->usages[polisher->exits[at]].own;
 	inflow->count = 0;
 	GRAPH_FOR_EACH_LINK(link, graph, at)
 		if (polisher->exits[graph->links[link].to] == graph->links[link].reverse)
@@ -229,7 +229,7 @@ static void improve_exit(struct polisher *polisher, uint32_t at, unsigned int de
 	add_own(polisher, old, -inflow.senders);
 	float before = price_exit(polisher, &inflow, old, &unused), after = before;
 	float least =
-		before - LEAST_GAIN * (float)inflow.senders * (float)polisher->lanes[old].others;
+		before - LEAST_GAIN * (float)inflow.senders * (float)polisher->usages[old].others;
 	GRAPH_FOR_EACH_LINK(link, graph, at) {
 		unsigned int hops_left = ROUTE_MAX_HOPS - unused + detour;
 		float price =
@@ -254,24 +254,24 @@ static void improve_exit(struct polisher *polisher, uint32_t at, unsigned int de
 }
 
 /* Prices weighted load so that a percent of the highest is worth a percent of the meetings. */
-static void take_stock(struct polisher *polisher)
+static void update_totals(struct polisher *polisher)
 {
 	const struct graph *graph = polisher->graph;
-	float meetings = 0, alarm = 0;
+	float meetings = 0, penalty = 0;
 
 	polisher->peak = 1;
 	for (uint32_t link = 0; link < graph->link_count; link++)
-		polisher->peak = MAX(polisher->peak,
-				     (float)polisher->lanes[link].others * graph->links[link].cost);
+		polisher->peak = MAX(polisher->peak, (float)polisher->usages[link].others *
+							     graph->links[link].cost);
 	for (uint32_t link = 0; link < graph->link_count; link++) {
-		float load = (float)polisher->lanes[link].others;
+		float load = (float)polisher->usages[link].others;
 
 		meetings += load * load * graph->links[link].cost / 4;
-		alarm += alarm_at(polisher, link, polisher->lanes[link].others);
+		penalty += penalty_at(polisher, link, polisher->usages[link].others);
 	}
 	polisher->meetings = meetings;
 	polisher->overloaded = polisher->peak > NEAR_BOUND * polisher->bound;
-	polisher->weighted_load_price = alarm > 0 ? meetings / (STEEPNESS * alarm) : 0;
+	polisher->weighted_load_price = penalty > 0 ? meetings / (STEEPNESS * penalty) : 0;
 }
 
 /* Keeps the turns of one multicast tree open, which new turns could otherwise all rule out. */
@@ -319,8 +319,8 @@ static bool load_tables(struct polisher *polisher)
 	reserve_multicast(polisher);
 	for (uint32_t target = 0; target < graph->target_count; target++) {
 		if (graph->targets[target].is_host) {
-			take_up(polisher, &graph->targets[target]);
-			book(polisher, true);
+			select_host(polisher, &graph->targets[target]);
+			count_host_routes(polisher, true);
 		}
 	}
 	return true;
@@ -330,54 +330,54 @@ static bool crosses_hot_link(const struct polisher *polisher, uint32_t link)
 {
 	for (; link != NO_INDEX; link = link_after(polisher, link))
 		if (share_of_peak(polisher, link,
-				  polisher->lanes[link].others + polisher->lanes[link].own) > HOT)
+				  polisher->usages[link].others + polisher->usages[link].own) > HOT)
 			return true;
 	return false;
 }
 
 static void improve_host(struct polisher *polisher, const struct graph_target *host)
 {
-	take_up(polisher, host);
-	book(polisher, false);
+	select_host(polisher, host);
+	count_host_routes(polisher, false);
 	for (uint32_t at = 0; at < polisher->graph->switch_count; at++) {
 		uint32_t exit = polisher->exits[at];
 
-		if (exit == NO_INDEX || !polisher->lanes[exit].own)
+		if (exit == NO_INDEX || !polisher->usages[exit].own)
 			continue;
 		bool hot = polisher->overloaded && crosses_hot_link(polisher, exit);
 
 		if (hot || polisher->thorough)
 			improve_exit(polisher, at, hot ? LONGEST_DETOUR : 0);
 	}
-	book(polisher, true);
+	count_host_routes(polisher, true);
 	polisher->work += 4 * (uint64_t)polisher->graph->switch_count;
 }
 
-/* Improves the routes to one host after another, for as long as each stint gains enough. */
+/* Improves the routes to one host after another, for as long as the slices gain enough. */
 static void search(struct polisher *polisher, const struct routing_input *in)
 {
 	const struct graph *graph = polisher->graph;
 	uint32_t *hosts = xcalloc(graph->host_count, sizeof(*hosts)), count = 0, next = 0;
-	uint32_t stint = graph->host_count / STINTS + 1;
+	uint32_t slice = graph->host_count / SLICES + 1;
 	struct rng rng = { 0 };
 
 	for (uint32_t target = 0; target < graph->target_count; target++)
 		if (graph->targets[target].is_host)
 			hosts[count++] = target;
 	rng_shuffle(&rng, hosts, count);
-	take_stock(polisher);
-	for (unsigned int stints = 0, idle = 0;
-	     stints < STINTS * MOST_PASSES && polisher->work < MOST_WORK &&
+	update_totals(polisher);
+	for (unsigned int slices = 0, idle = 0;
+	     slices < SLICES * MOST_PASSES && polisher->work < MOST_WORK &&
 	     !routing_is_cancelled(in);
-	     stints++) {
+	     slices++) {
 		polisher->gain = 0;
-		for (uint32_t i = 0; i < stint && polisher->work < MOST_WORK;
+		for (uint32_t i = 0; i < slice && polisher->work < MOST_WORK;
 		     i++, next = next + 1 < count ? next + 1 : 0)
 			improve_host(polisher, &graph->targets[hosts[next]]);
-		idle = polisher->gain * STINTS > PROGRESS * polisher->meetings ? 0 : idle + 1;
-		take_stock(polisher);
+		idle = polisher->gain * SLICES > PROGRESS * polisher->meetings ? 0 : idle + 1;
+		update_totals(polisher);
 		/* One host can be all that overloads a link. */
-		if (idle >= (polisher->overloaded ? STINTS : 2))
+		if (idle >= (polisher->overloaded ? SLICES : 2))
 			break;
 	}
 	free(hosts);
@@ -389,17 +389,17 @@ static void polish(struct polisher *polisher, const struct routing_input *in)
 	uint32_t turn_count = 0;
 
 	polisher->cdg = cdg_create(graph->link_count);
-	polisher->lanes = xcalloc(graph->link_count, sizeof(*polisher->lanes));
+	polisher->usages = xcalloc(graph->link_count, sizeof(*polisher->usages));
 	polisher->exits = xcalloc(graph->switch_count, sizeof(*polisher->exits));
 	for (uint32_t link = 0; link < graph->link_count; link++) {
-		polisher->lanes[link].first_turn = turn_count;
+		polisher->usages[link].first_turn = turn_count;
 		turn_count += graph->switches[graph->links[link].to].link_count;
 	}
 	polisher->turns = xcalloc(turn_count, sizeof(*polisher->turns));
 	if (load_tables(polisher))
 		search(polisher, in);
 	cdg_destroy(polisher->cdg);
-	free(polisher->lanes);
+	free(polisher->usages);
 	free(polisher->turns);
 	free(polisher->exits);
 }

@@ -1,10 +1,10 @@
 /*
- * A slower search for better tables, for fabrics small enough to afford it. It moves single entries
- * to make flows meet less often, and to lower the highest weighted load, which it never raises.
+ * Refines finished tables, on fabrics small enough for a slower search. It moves single entries to
+ * make flows meet less often, and to lower the highest weighted load, which it never raises.
  *
- * Two flows to different hosts meet where they come to share a link. Going on together costs them
- * nothing more, so the number of meetings foretells the bandwidth of a random permutation better
- * than loads do.
+ * Two flows to different hosts meet where they start to share a link. Sharing further links costs
+ * them nothing more, so the number of meetings predicts the bandwidth of a random permutation
+ * better than loads do.
  */
 #ifndef ROUTING_ENGINES_TREE_POLISH_H
 #define ROUTING_ENGINES_TREE_POLISH_H

@@ -12,7 +12,7 @@ struct allowed *tree_allowed(const struct hierarchy *hierarchy, const struct rou
 int tree_route_on(const struct hierarchy *hierarchy, const struct allowed *allowed,
 		  const struct routing_input *in, struct tables *out);
 
-/* Both of these in one. */
+/* tree_route_on() with the paths of tree_allowed(). */
 int tree_route(const struct hierarchy *hierarchy, const struct routing_input *in,
 	       struct tables *out);
 

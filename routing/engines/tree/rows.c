@@ -7,7 +7,7 @@
 #include "routing/engines/tree/lookup.h"
 
 /* The few facts about a down path that most switches need. */
-struct stub {
+struct summary {
 	uint16_t lid, switch_index, scatter_depth;
 };
 
@@ -25,14 +25,14 @@ struct layout {
 	uint16_t *top_keys;
 	struct lookup *by_switch; /* every LID has the key of its switch */
 	struct lookup *by_top;	  /* the same, but a host's LID has the key of its top */
-	uint16_t *tops;	       /* of each down path, in the order of the down paths' list of LIDs */
-	struct stub *stubs;    /* the down paths again, top by top */
-	uint32_t *first_stubs; /* by top, and one more */
+	uint16_t *tops; /* of each down path, in the order of the down paths' list of LIDs */
+	struct summary *summaries;  /* the down paths again, top by top */
+	uint32_t *first_summaries;  /* by top, and one more */
 	uint32_t *whole_down_paths; /* by top: how many are not scattered */
 	uint16_t *scattered_lids;
 	uint32_t scattered_count;
 	uint32_t *host_switches, host_switch_count;
-	uint32_t *turns; /* by switch: its place among those that face the same choices */
+	uint32_t *tie_starts; /* by switch: its number among those with the same choices */
 	struct tables *out;
 };
 
@@ -105,15 +105,16 @@ static void fill_source(const struct row *row)
 }
 
 /*
- * Traffic that has left its down path's part of the tree follows the down path of a host on the
- * same switch. It then competes with one flow all the way, not with another on each link.
+ * Sets the default port toward each destination switch. Traffic that has left its own down path
+ * follows that of another host on the destination switch. It then competes with one flow all the
+ * way, not with a different one on each link.
  */
 static void follow_neighbours(const struct row *row, uint32_t top)
 {
 	const struct layout *layout = row->layout;
 	const struct chooser *chooser = row->chooser;
 	struct span span = chooser->spans[top];
-	const struct stub *end = &layout->stubs[layout->first_stubs[top + 1]];
+	const struct summary *end = &layout->summaries[layout->first_summaries[top + 1]];
 	unsigned int link = span.first;
 
 	if (span.first > span.last)
@@ -121,11 +122,11 @@ static void follow_neighbours(const struct row *row, uint32_t top)
 	unsigned int last =
 		chooser->links[span.last].to == chooser->links[link].to ? span.last : link;
 
-	for (const struct stub *stub = &layout->stubs[layout->first_stubs[top]]; stub < end;
-	     stub++) {
-		if (!chooser_scatters(chooser, stub->scatter_depth) &&
-		    chooser_may_climb(chooser, link, stub->switch_index))
-			row->ports[stub->switch_index] = chooser->links[link].port;
+	for (const struct summary *summary = &layout->summaries[layout->first_summaries[top]];
+	     summary < end; summary++) {
+		if (!chooser_scatters(chooser, summary->scatter_depth) &&
+		    chooser_may_climb(chooser, link, summary->switch_index))
+			row->ports[summary->switch_index] = chooser->links[link].port;
 		link = link < last ? link + 1 : span.first;
 	}
 }
@@ -135,15 +136,15 @@ static void head_for_top(const struct row *row, uint32_t top)
 	const struct layout *layout = row->layout;
 	struct chooser *chooser = row->chooser;
 	struct span span = chooser->spans[top];
-	const struct stub *end = &layout->stubs[layout->first_stubs[top + 1]];
+	const struct summary *end = &layout->summaries[layout->first_summaries[top + 1]];
 
-	for (const struct stub *stub = &layout->stubs[layout->first_stubs[top]]; stub < end;
-	     stub++) {
-		if (is_single(span) && !chooser_scatters(chooser, stub->scatter_depth) &&
-		    !chooser->lacking[stub->switch_index])
-			chooser->entries[stub->lid] = chooser->links[span.first].port;
+	for (const struct summary *summary = &layout->summaries[layout->first_summaries[top]];
+	     summary < end; summary++) {
+		if (is_single(span) && !chooser_scatters(chooser, summary->scatter_depth) &&
+		    !chooser->lacking[summary->switch_index])
+			chooser->entries[summary->lid] = chooser->links[span.first].port;
 		else
-			chooser_set(chooser, stub->lid);
+			chooser_set(chooser, summary->lid);
 	}
 }
 
@@ -212,7 +213,7 @@ static void fill_row(const struct row *row, uint32_t at)
 	uint8_t *entries = tables_row(layout->out, at);
 	bool climbs = layout->hierarchy->uplink_counts[at];
 
-	chooser_start(row->chooser, at, layout->turns[at], entries, row->ports);
+	chooser_start(row->chooser, at, layout->tie_starts[at], entries, row->ports);
 	row->ports[layout->key_count - 1] = NO_ROUTE;
 	if (!graph->switches[at].host_count && (climbs || only_passes_down(layout->hierarchy, at)))
 		fill_transit(row);
@@ -233,7 +234,10 @@ static void come_down(const struct layout *layout, uint32_t uplink, unsigned int
 		tables_row(layout->out, links[down].from)[lid] = links[down].port;
 }
 
-/* A scattered down path is joined from every parent, by one of its parallel cables in turn. */
+/*
+ * Writes the entries along a down path. Where it is scattered, every parent sends down to that
+ * switch, and the LIDs are spread over parallel cables.
+ */
 static void write_down_path(const struct layout *layout, unsigned int lid)
 {
 	const struct down_path *down_path = &layout->down_paths->by_lid[lid];
@@ -285,11 +289,11 @@ static void index_down_paths(struct layout *layout)
 {
 	const struct down_paths *down_paths = layout->down_paths;
 	uint32_t top_count = layout->hierarchy->top_count;
-	uint32_t *firsts = layout->first_stubs = xcalloc(top_count + 2, sizeof(*firsts));
+	uint32_t *firsts = layout->first_summaries = xcalloc(top_count + 2, sizeof(*firsts));
 
 	layout->tops = xcalloc(down_paths->lid_count, sizeof(*layout->tops));
 	layout->whole_down_paths = xcalloc(top_count, sizeof(*layout->whole_down_paths));
-	layout->stubs = xcalloc(down_paths->lid_count, sizeof(*layout->stubs));
+	layout->summaries = xcalloc(down_paths->lid_count, sizeof(*layout->summaries));
 	layout->scattered_lids = xcalloc(down_paths->lid_count, sizeof(*layout->scattered_lids));
 	for (uint32_t i = 0; i < down_paths->lid_count; i++) {
 		layout->tops[i] = down_paths->by_lid[down_paths->lids[i]].top;
@@ -301,9 +305,9 @@ static void index_down_paths(struct layout *layout)
 		uint16_t lid = down_paths->lids[i];
 		const struct down_path *down_path = &down_paths->by_lid[lid];
 
-		layout->stubs[firsts[down_path->top + 1]++] =
-			(struct stub){ lid, (uint16_t)down_path->switch_index,
-				       down_path->scatter_depth };
+		layout->summaries[firsts[down_path->top + 1]++] =
+			(struct summary){ lid, (uint16_t)down_path->switch_index,
+					  down_path->scatter_depth };
 		if (down_path->scatter_depth)
 			layout->scattered_lids[layout->scattered_count++] = lid;
 		else
@@ -340,11 +344,14 @@ static void assign_keys(struct layout *layout)
 	free(keys);
 }
 
-/* Switches are alike if both or neither have hosts, and the first top above them is the same. */
-static uint32_t *count_turns(const struct hierarchy *hierarchy)
+/*
+ * Numbers the switches within each set that has the same choices: all or none of them have hosts,
+ * and the first top above them is the same.
+ */
+static uint32_t *assign_tie_starts(const struct hierarchy *hierarchy)
 {
 	const struct graph *graph = hierarchy->graph;
-	uint32_t *turns = xcalloc(graph->switch_count, sizeof(*turns));
+	uint32_t *tie_starts = xcalloc(graph->switch_count, sizeof(*tie_starts));
 	uint32_t(*counts)[2] = xcalloc(hierarchy->top_count, sizeof(*counts));
 
 	for (uint32_t at = 0; at < graph->switch_count; at++) {
@@ -355,12 +362,12 @@ static uint32_t *count_turns(const struct hierarchy *hierarchy)
 			word++;
 		uint32_t top = word * 64 + (uint32_t)__builtin_ctzll(cone[word]);
 
-		turns[at] = hierarchy->uplink_counts[at] ?
-				    counts[top][graph->switches[at].host_count > 0]++ :
-				    top;
+		tie_starts[at] = hierarchy->uplink_counts[at] ?
+					 counts[top][graph->switches[at].host_count > 0]++ :
+					 top;
 	}
 	free(counts);
-	return turns;
+	return tie_starts;
 }
 
 bool rows_fill(const struct hierarchy *hierarchy, const struct allowed *allowed,
@@ -371,7 +378,7 @@ bool rows_fill(const struct hierarchy *hierarchy, const struct allowed *allowed,
 		.graph = hierarchy->graph,
 		.allowed = allowed,
 		.down_paths = down_paths,
-		.turns = count_turns(hierarchy),
+		.tie_starts = assign_tie_starts(hierarchy),
 		.host_switches =
 			xcalloc(hierarchy->graph->switch_count, sizeof(*layout.host_switches)),
 		.out = out,
@@ -389,11 +396,11 @@ bool rows_fill(const struct hierarchy *hierarchy, const struct allowed *allowed,
 	lookup_destroy(layout.by_top);
 	free(layout.top_keys);
 	free(layout.tops);
-	free(layout.stubs);
+	free(layout.summaries);
 	free(layout.whole_down_paths);
-	free(layout.first_stubs);
+	free(layout.first_summaries);
 	free(layout.scattered_lids);
-	free(layout.turns);
+	free(layout.tie_starts);
 	free(layout.host_switches);
 	return on_down_paths;
 }
