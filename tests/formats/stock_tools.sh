@@ -5,9 +5,10 @@
 . "${IBSM_SOURCE:?}/tests/support/scenario.sh"
 need opensm ibnetdiscover iblinkinfo dump_fts ibroute ibdmchk jq
 
+# OpenSM's routes to the switches can have a credit loop, for which verify exits 1.
 verdict() {
-	ibsmctl verify --json "$@" |
-		jq -c '{switches, hosts, unreachable_host_pairs, max_link_load, mean_switch_hops}'
+	{ ibsmctl verify --json "$@" || (($? == 1)); } |
+		jq -c '{switches, hosts, unreachable_host_pairs, max_link_load, mean_switch_hops, deadlock_free}'
 }
 
 # With OpenSM's options. ibsim prints a line for each client, which lands in the dumps.

@@ -49,7 +49,7 @@ static void plant(struct tables *tables, enum fault fault, struct rng *rng)
 
 /* Each channel's cable must end at the switch that the next one leaves. */
 static void check_loop(unsigned int seed, const struct topology *topology,
-			  const struct credit_loop *loop)
+		       const struct credit_loop *loop)
 {
 	for (uint32_t i = 0; i < loop->length; i++) {
 		uint32_t next = loop->channels[(i + 1) % loop->length].port;
