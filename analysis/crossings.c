@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-/* Walks the routes backwards from the port's switch, so the cost follows what is found. */
+/* Walks the routes backwards from the port's switch, so only switches that use it are visited. */
 static size_t find_sources(const struct tables *tables, uint32_t port, unsigned int lid,
 			   uint32_t *pending, uint32_t *sources)
 {
@@ -20,8 +20,7 @@ static size_t find_sources(const struct tables *tables, uint32_t port, unsigned 
 			uint32_t peer = topology->ports[input].peer,
 				 sender = topology_peer_switch(topology, input);
 
-			/* A switch has one way out for a LID, so only a loop through the first
-			 * repeats one. */
+			/* Each switch has one exit per LID, so only first can be met twice. */
 			if (sender != NO_INDEX && sender != first &&
 			    tables_port(tables, sender, lid) == topology->ports[peer].number)
 				pending[pending_count++] = sender;

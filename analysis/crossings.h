@@ -1,4 +1,4 @@
-/* The routes that leave by one port. */
+/* Lists the routes that leave by one port, for "ibsmctl routes NODE PORT". */
 #ifndef ANALYSIS_CROSSINGS_H
 #define ANALYSIS_CROSSINGS_H
 
@@ -12,7 +12,9 @@ struct crossing {
 	size_t source_count;
 };
 
-/* For each LID that a switch forwards by the port or, at a host's port, that another host has. */
+/*
+ * Visits each LID that a switch forwards to port. For a host's port: the LIDs of all other hosts.
+ */
 void crossings_visit(const struct tables *tables, uint32_t port,
 		     void (*visit)(void *context, const struct crossing *crossing), void *context);
 

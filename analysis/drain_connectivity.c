@@ -81,7 +81,7 @@ static uint32_t component_behind(const struct drain_connectivity *connectivity, 
 	return next == NO_INDEX ? NO_INDEX : connectivity->switches[next].component;
 }
 
-/* The hosts in the components that ports lead to, but for the largest. */
+/* Counts the hosts in the components that ports lead to, leaving out the largest component. */
 static uint32_t hosts_parted(const struct drain_connectivity *connectivity, const uint32_t *ports,
 			     size_t count)
 {

@@ -1,6 +1,6 @@
 /*
- * What would be left if everything drained were unplugged. Each drain is judged against all of
- * them: of two last uplinks, one carries no route, and yet both must not be called safe.
+ * Which hosts would be cut off if everything drained were unplugged. Drains are judged together: if
+ * a leaf's last two uplinks are both drained, neither is safe, even though one carries no route.
  */
 #ifndef ANALYSIS_DRAIN_CONNECTIVITY_H
 #define ANALYSIS_DRAIN_CONNECTIVITY_H
@@ -14,7 +14,9 @@ struct drain_connectivity;
 struct drain_connectivity *drain_connectivity_create(const struct topology *topology,
 						     const struct event_place *drains,
 						     size_t count);
-/* The hosts of other switches that need a drained cable or, with port 0, switch. */
+/*
+ * How many hosts on other switches depend on the drained cable at port, or for port 0 its switch.
+ */
 uint32_t drain_connectivity_hosts_behind(const struct drain_connectivity *connectivity,
 					 uint32_t port);
 

@@ -185,7 +185,7 @@ struct finding finding_from_json(const json_t *item)
 	return finding;
 }
 
-/* Within a severity: what harms traffic now, and then what would after a failure. */
+/* Orders kinds of one severity: first what harms traffic now, then what would after a failure. */
 static size_t rank_of(const char *kind)
 {
 	static const char *const kinds[] = {

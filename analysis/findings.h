@@ -9,7 +9,7 @@
 /* Most serious first. A note alone leaves the fabric sound. */
 enum severity { SEVERITY_CRITICAL, SEVERITY_WARNING, SEVERITY_NOTE };
 
-/* With its name, so that it outlasts its topology. */
+/* A place with its node's name, so that it can be shown after the topology is gone. */
 struct finding_place {
 	struct event_place place;
 	char name[NODE_DESCRIPTION_BYTES + 1];
@@ -22,7 +22,7 @@ struct finding {
 	const char *advice;
 	struct finding_place at, peer; /* a cable's ends, or a node's port 0 */
 	double weight;		       /* how bad it is among its kind */
-	bool is_planned;	       /* it comes of a drain, and so is only a note */
+	bool is_planned;	       /* it is caused by a drain, and so is only a note */
 	const char *acknowledgement;   /* its reason, which may be empty; NULL if there is none */
 };
 
@@ -52,7 +52,7 @@ void findings_filter(struct findings *findings,
 void findings_sort(struct findings *findings);
 void findings_clear(struct findings *findings);
 
-/* The same for as long as a thing stays wrong: it stands for kind and place. */
+/* A digest of kind and place, which stays the same for as long as the fault lasts. */
 uint64_t finding_identity(const struct finding *finding);
 /* topology, which may be NULL, gives the name. */
 struct finding_place finding_place_of(const struct topology *topology, struct event_place place);

@@ -3,8 +3,7 @@
 #include "base/alloc.h"
 #include "fabric/topology.h"
 
-/* Distinct pairs, sorted by item or by container: those of key k are from starts[k] to starts[k +
- * 1]. */
+/* Distinct pairs, sorted by item or by container. Those of key k start at starts[k]. */
 struct pair_list {
 	struct belonging *pairs;
 	size_t *starts;
@@ -105,7 +104,11 @@ static bool spans_others(struct grouper *grouper, uint32_t container)
 	return false;
 }
 
-/* A rail may lack many cables. But to lie within a container that spans others says little. */
+/*
+ * The container whose group this one joins, or itself. More than half of its items must be in that
+ * container, and not all, since a rail may lack many cables. A container that spans others can lead
+ * only one that also spans others and has much the same items.
+ */
 static uint32_t choose_leader(struct grouper *grouper, uint32_t container)
 {
 	size_t size = size_of(grouper, container);

@@ -107,7 +107,7 @@ static uint32_t find_node(const struct topology *topology, const struct node_rec
 	return is_same ? index : NO_INDEX;
 }
 
-/* Likewise, the index of the cable's first end. */
+/* The index of the cable's first end, if the record still describes it; otherwise NO_INDEX. */
 static uint32_t find_cable(const struct topology *topology, const struct cable_record *record,
 			   uint32_t *hint)
 {
@@ -130,7 +130,7 @@ static uint32_t find_cable(const struct topology *topology, const struct cable_r
 	return is_same ? index : NO_INDEX;
 }
 
-/* From one history to the next. */
+/* The state of history_advance(), while it builds next from last. */
 struct advance {
 	const struct history *last;
 	struct history *next;
@@ -269,8 +269,9 @@ static void give_address(struct port *port, struct address address)
 }
 
 /*
- * Latest first: a port belongs to the last cable that it had. If the other end of that has moved
- * on, the port stays empty, which is marked in its lanes until the topology is finished.
+ * Call this for the latest records first, so that each port gets the last cable that it had. If the
+ * other end of that cable has had another since, the port stays empty. Its lanes are then set to
+ * TAKEN until the topology is finished, to keep older cables off it.
  */
 static void lay_cable(struct topology_builder *builder, const struct cable_record *record)
 {
@@ -298,7 +299,9 @@ static void lay_cable(struct topology_builder *builder, const struct cable_recor
 		}
 }
 
-/* From the records that overlap a period. Of several for a node or a port, the latest counts. */
+/*
+ * Builds a topology from the records that overlap period. For each node or port, the latest counts.
+ */
 static struct topology *build(const struct history *history, struct period period)
 {
 	struct topology_builder *builder = topology_builder_create();

@@ -1,7 +1,7 @@
 /*
- * What a fabric has looked like: a record for each node and cable, with the time during which it
- * was there unchanged. So its size follows the changes, and not their number times the fabric.
- * Immutable, and counted like a topology. Times are milliseconds since 1970.
+ * What a fabric has looked like: a record for each node and cable, with the period during which it
+ * was there unchanged. So each change adds a few records, and not a copy of the fabric. Immutable,
+ * and reference-counted. Times are milliseconds since 1970.
  */
 #ifndef ANALYSIS_HISTORY_H
 #define ANALYSIS_HISTORY_H
@@ -22,17 +22,18 @@ const struct history *history_ref(const struct history *history);
 /* NULL is allowed. */
 void history_unref(const struct history *history);
 
-/* A new reference: to the history with topology as its present, which may be the same one. */
+/* Records topology as the present. Returns a new reference: to last itself, if nothing changed. */
 const struct history *history_advance(const struct history *last, const struct topology *topology,
 				      uint64_t now_ms, const struct history_limits *limits);
 
 /* The earliest time that it can tell of; 0 while it is empty. */
 uint64_t history_since_ms(const struct history *history);
-/* NULL for a time before that. */
+/* The fabric as it was at time_ms. NULL for a time before history_since_ms(). */
 struct topology *history_topology_at(const struct history *history, uint64_t time_ms);
 /*
- * A new reference to the present together with all that has left: each node, and each cable whose
- * ports have had no other. It stays the same topology while hardware only leaves and comes back.
+ * The known topology, as a new reference: the present fabric plus every node that has left, and
+ * every lost cable whose ports have had no other since. It stays the same object while hardware
+ * only leaves and comes back.
  */
 const struct topology *history_known_topology(const struct history *history);
 

@@ -81,7 +81,9 @@ static void add_means(json_t *report, const struct job_shares *shares, enum job_
 		sum += own->share * job->server_count;
 		bounds += own->bound * job->server_count;
 	}
-	/* Where some flows must share a cable, not all the jobs that cross it have to. */
+	/*
+	 * Not the mean of the jobs' bounds: a full cable need not slow every job that crosses it.
+	 */
 	if (phase == JOB_FLOWS)
 		bounds = servers - shares->least_flow_loss;
 	json_put(report, job_keys[phase].share,

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "routing/jobs/job_shares.h"
 
-/* The names of the members that tell of each phase. */
+/* The names of the JSON members for each phase of a job. */
 extern const struct job_keys {
 	const char *share, *lowest, *limit, *bound, *cut;
 } job_keys[JOB_PHASES];
@@ -15,7 +15,7 @@ json_t *job_report(const struct job *job, const struct job_share *share,
 		   const struct topology *topology);
 /* Adds each phase's lowest share to such a report. */
 void job_report_add_lowest(json_t *report, const struct job *job, const struct job_share *share);
-/* Adds jobs, a report for each, and the means by server of their shares and of their bounds. */
+/* Adds "jobs", with a report for each, and their mean shares and bounds, weighted by servers. */
 void job_report_add_all(json_t *report, const struct job_shares *shares);
 
 #endif

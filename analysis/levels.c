@@ -8,7 +8,7 @@
 #include "fabric/lids.h"
 #include "routing/engines/tree/hierarchy.h"
 
-/* The engines' graph leaves out drained cables, and hosts without a LID. */
+/* A copy with no avoided cable and a LID for every host, since graph_create() would skip those. */
 static struct topology *copy_as_cabled(const struct topology *topology)
 {
 	struct topology *copy = topology_copy(topology);

@@ -13,12 +13,13 @@ struct matched_side {
 };
 
 /*
- * Fills and allocates the matches of both. If expected is partial, a node that it lacks need not be
- * new, so then only one with a factory name can have replaced another.
+ * Allocates and fills the matches of both sides. If expected covers only part of the fabric, a
+ * found node that it lacks need not be new, so only one with a factory name counts as a
+ * replacement.
  */
 void node_matching_run(struct matched_side *expected, struct matched_side *found, bool is_partial);
 
-/* The same port on the other side, or NO_INDEX, which port may also be. */
+/* The same port on the other side. NO_INDEX if there is none, or if port is NO_INDEX. */
 uint32_t node_matching_port(const struct matched_side *from, const struct matched_side *to,
 			    uint32_t port);
 

@@ -87,7 +87,10 @@ static struct stem *collect_stems(const struct topology *fabric)
 	return stems;
 }
 
-/* "leaf09" is what "leaf01" is. */
+/*
+ * A device takes the type of the nodes whose names differ only in digits: "leaf09" that of
+ * "leaf01".
+ */
 static void guess_types_by_name(struct plan_device *devices, const struct topology *fabric)
 {
 	struct stem *stems = collect_stems(fabric);

@@ -69,7 +69,9 @@ static bool are_alike(const struct binder *binder, const struct planned_end *a,
 	       !strcasecmp(a->adapter, b->adapter) && a->number == b->number;
 }
 
-/* Many plans list each cable from both its ends. */
+/*
+ * Binds one end to port. Meeting the same cable again is fine: many plans list it from both ends.
+ */
 static int bind_end(struct binder *binder, size_t cable, size_t side, struct bound_end port)
 {
 	const struct planned_cable *planned = &binder->plan->cables[cable];
@@ -158,7 +160,10 @@ static bool has_word(const char *description, const char *word)
 	return false;
 }
 
-/* A number counts only within one adapter: a server's own ports are often numbered across them. */
+/*
+ * Whether the plan's end could be this port. Its number is compared only if it is clear which
+ * adapter is meant, since plans often number a server's ports across all its adapters.
+ */
 static bool may_mean(const struct binder *binder, const struct planned_end *end, uint32_t port)
 {
 	const struct plan_device *device = plan_devices_find(binder->devices, end);
@@ -190,7 +195,7 @@ static int bind_adapter_in_place(struct binder *binder, size_t cable, size_t sid
 	return bind_end(binder, cable, side, fabric_port(binder, port));
 }
 
-/* To compare, a port that has some other cable is the better guess. To add, it must be free. */
+/* PLAN_ALONE prefers a cabled port, which is then miscabled. PLAN_ADDED needs a free one. */
 static uint32_t choose_adapter_port(const struct binder *binder, const struct planned_end *end)
 {
 	const struct plan_device *device = plan_devices_find(binder->devices, end);

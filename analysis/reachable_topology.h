@@ -4,8 +4,7 @@
 
 #include "fabric/topology.h"
 
-/* As seen from an end port, or with NO_INDEX the part with the most hosts. LIDs stay as they are.
- */
+/* The part that local_port reaches or, for NO_INDEX, the part with most hosts. LIDs are kept. */
 struct topology *reachable_topology_create(const struct topology *damaged, uint32_t local_port);
 
 #endif

@@ -5,9 +5,9 @@
 #include "fabric/tables.h"
 
 /*
- * Takes a flag for each node, and gives one for each port, allocated. It is set at both ends of
- * those nodes' cables, and of the cables that routes among the hosts cross; and at port 0 of every
- * node on the way. For the hosts of a single server, the routes to and from all others count.
+ * Takes a flag for each node, and returns an allocated flag for each port. It is set at both ends
+ * of the nodes' own cables and of those that routes among them cross, and at port 0 of every node
+ * on the way. If the nodes are one server's adapters, the routes to and from all other hosts count.
  */
 bool *route_scope(const struct tables *tables, const bool *nodes);
 

@@ -22,7 +22,9 @@ struct builder {
 	uint32_t *ranks; /* by switch: its place in levels.order */
 	struct attachment *attachments;
 	size_t attachment_count, attachment_capacity;
-	/* The names of those without a parent yet: at first the hosts, then switches of Slurm's. */
+	/*
+	 * The names of the subtrees that have no parent yet: first hosts, later Slurm's switches.
+	 */
 	const char **subtrees;
 	uint32_t subtree_count;
 	json_t *entries;
@@ -108,7 +110,7 @@ static json_t *create_leaf(const struct builder *builder, uint32_t number, uint3
 
 /*
  * Gives each group of subtrees a parent, in the order of their first hosts' names. Level 0 is for
- * hosts. At other levels, a subtree that is alone in its group waits.
+ * hosts. At other levels, a subtree that is alone in its group is left for the next level.
  */
 static void add_parents(struct builder *builder, const struct grouping *grouping,
 			unsigned int level)

@@ -30,8 +30,8 @@ static const char *const kind_names[CHANGE_KINDS] = {
 struct side {
 	struct matched_side nodes;
 	const struct topology *topology;
-	bool *chosen; /* for each node: its cables are to be compared */
-	bool *told;   /* for each port: a change has accounted for its cable */
+	bool *chosen;		/* for each node: its cables are to be compared */
+	bool *is_accounted_for; /* for each port: its cable is in place, or has been reported */
 };
 
 struct comparison {
@@ -93,10 +93,10 @@ static bool has_chosen_cable(const struct side *side, const struct node *node)
 	return false;
 }
 
-static void mark_told(struct side *side, uint32_t port)
+static void mark_accounted_for(struct side *side, uint32_t port)
 {
 	if (peer_of(side, port) != NO_INDEX)
-		side->told[port] = side->told[peer_of(side, port)] = true;
+		side->is_accounted_for[port] = side->is_accounted_for[peer_of(side, port)] = true;
 }
 
 static json_t *add_change(struct comparison *comparison, enum change_kind kind, json_t *at,
@@ -115,14 +115,14 @@ static json_t *add_change(struct comparison *comparison, enum change_kind kind, 
 	return change;
 }
 
-/* Whether a cable that nothing accounts for is plugged in at port, of the expected side. */
-static bool leads_astray(const struct comparison *comparison, uint32_t port)
+/* Whether port, of the expected side, has a wrong cable that has not been reported yet. */
+static bool has_wrong_cable(const struct comparison *comparison, uint32_t port)
 {
 	const struct side *expected = &comparison->expected, *found = &comparison->found;
 	uint32_t here = counterpart(expected, found, port);
 
 	return peer_of(expected, port) != NO_INDEX && peer_of(found, here) != NO_INDEX &&
-	       !found->told[here] &&
+	       !found->is_accounted_for[here] &&
 	       (is_cable_chosen(expected, port) || is_cable_chosen(found, here));
 }
 
@@ -137,14 +137,14 @@ static void add_miscabling(struct comparison *comparison, uint32_t port)
 			   label(found, actual).text, label(expected, meant).text);
 	json_put(change, "expected", place_of(expected, meant));
 	json_put(change, "found", place_of(found, actual));
-	mark_told(expected, port);
-	mark_told(found, here);
+	mark_accounted_for(expected, port);
+	mark_accounted_for(found, here);
 }
 
 /*
- * After the cables that are in place have been accounted for. A wrong cable can be told from either
- * end: first choice is a node with several, since plugs are mostly swapped at one switch, and then
- * an end whose right cable has not been named yet.
+ * Runs after compare_rates() has marked the cables that are in place. A wrong cable can be reported
+ * from either end. The first choice is a node with several wrong cables, since plugs are mostly
+ * swapped at one switch; the second an end whose expected cable has not been reported yet.
  */
 static void find_miscabling(struct comparison *comparison)
 {
@@ -152,12 +152,12 @@ static void find_miscabling(struct comparison *comparison)
 	uint32_t *astray = xcalloc(topology->node_count, sizeof(*astray));
 
 	for (uint32_t port = 0; port < topology->port_count; port++)
-		astray[topology->ports[port].node] += leads_astray(comparison, port);
+		astray[topology->ports[port].node] += has_wrong_cable(comparison, port);
 	for (unsigned int choice = 1; choice <= 3; choice++)
 		for (uint32_t port = 0; port < topology->port_count; port++)
-			if (leads_astray(comparison, port) &&
+			if (has_wrong_cable(comparison, port) &&
 			    (choice > 1 || astray[topology->ports[port].node] > 1) &&
-			    (choice > 2 || !comparison->expected.told[port]))
+			    (choice > 2 || !comparison->expected.is_accounted_for[port]))
 				add_miscabling(comparison, port);
 	free(astray);
 }
@@ -167,11 +167,12 @@ static void compare_rates(struct comparison *comparison, uint32_t port)
 	struct side *expected = &comparison->expected, *found = &comparison->found;
 	uint32_t meant = peer_of(expected, port), here = counterpart(expected, found, port);
 
-	if (meant == NO_INDEX || expected->told[port] || peer_of(found, here) == NO_INDEX ||
+	if (meant == NO_INDEX || expected->is_accounted_for[port] ||
+	    peer_of(found, here) == NO_INDEX ||
 	    peer_of(found, here) != counterpart(expected, found, meant))
 		return;
-	mark_told(expected, port);
-	mark_told(found, here);
+	mark_accounted_for(expected, port);
+	mark_accounted_for(found, here);
 
 	const struct port *old = &expected->topology->ports[port],
 			  *new = &found->topology->ports[here];
@@ -204,7 +205,7 @@ static bool leads_outside_plan(const struct side *found, uint32_t port)
 {
 	uint32_t peer = peer_of(found, port);
 
-	return peer != NO_INDEX && !found->told[port] &&
+	return peer != NO_INDEX && !found->is_accounted_for[port] &&
 	       found->nodes.matches[found->topology->ports[peer].node] == NO_INDEX &&
 	       !topology_node_of(found->topology, peer)->is_aggregation;
 }
@@ -217,7 +218,7 @@ static void find_unplanned(struct comparison *comparison, const struct node *nod
 	int balance = 0;
 
 	for (uint32_t port = first; port < end; port++)
-		balance += found->told[port] - leads_outside_plan(found, port);
+		balance += found->is_accounted_for[port] - leads_outside_plan(found, port);
 	for (uint32_t port = first; balance > 0 && port < end; port++)
 		if (leads_outside_plan(found, port))
 			json_put(add_change(comparison, UNPLANNED, place_of(found, port),
@@ -227,7 +228,7 @@ static void find_unplanned(struct comparison *comparison, const struct node *nod
 				 "found", place_of(found, peer_of(found, port)));
 }
 
-/* The nodes and cables that only one side has. A node stands for its cables. */
+/* Reports the nodes and cables that only one side has. Such a node's cables are not listed too. */
 static void find_unmatched(struct comparison *comparison, struct side *side)
 {
 	const struct topology *topology = side->topology;
@@ -244,7 +245,8 @@ static void find_unmatched(struct comparison *comparison, struct side *side)
 					   place_of(side, port), "%s %s is %s",
 					   describe_node_type(topology_node_of(topology, port)),
 					   label(side, port).text, state);
-		} else if (peer != NO_INDEX && !side->told[port] && is_cable_chosen(side, port) &&
+		} else if (peer != NO_INDEX && !side->is_accounted_for[port] &&
+			   is_cable_chosen(side, port) &&
 			   side->nodes.matches[topology->ports[peer].node] != NO_INDEX) {
 			json_t *change =
 				add_change(comparison, is_missing ? CABLE_MISSING : CABLE_ADDED,
@@ -252,7 +254,7 @@ static void find_unmatched(struct comparison *comparison, struct side *side)
 					   label(side, port).text, label(side, peer).text, state);
 
 			json_put(change, is_missing ? "expected" : "found", place_of(side, peer));
-			mark_told(side, port);
+			mark_accounted_for(side, port);
 		}
 	}
 }
@@ -292,7 +294,7 @@ static void compare_identities(struct comparison *comparison, uint32_t index)
 static void prepare_side(struct side *side, const bool *only, const bool *only_other)
 {
 	side->topology = side->nodes.topology;
-	side->told = xcalloc(side->topology->port_count, sizeof(bool));
+	side->is_accounted_for = xcalloc(side->topology->port_count, sizeof(bool));
 	side->chosen = xcalloc(side->topology->node_count, sizeof(bool));
 	for (uint32_t node = 0; node < side->topology->node_count; node++) {
 		uint32_t match = side->nodes.matches[node];
@@ -338,7 +340,7 @@ json_t *topology_diff_within(const struct topology *expected, const struct topol
 	for (size_t side = 0; side < 2; side++) {
 		free(sides[side]->nodes.matches);
 		free(sides[side]->chosen);
-		free(sides[side]->told);
+		free(sides[side]->is_accounted_for);
 	}
 	return changes;
 }

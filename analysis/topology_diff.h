@@ -1,4 +1,4 @@
-/* How one fabric differs from another, or from a plan. See node_matching.h for what is the same. */
+/* How one fabric differs from another, or from a plan. node_matching.h pairs their nodes. */
 #ifndef ANALYSIS_TOPOLOGY_DIFF_H
 #define ANALYSIS_TOPOLOGY_DIFF_H
 
@@ -9,7 +9,10 @@
 json_t *topology_diff(const struct topology *expected, const struct topology *found);
 
 struct diff_scope {
-	/* Then a node that is not expected is no fault, unless it is cabled to a chosen one. */
+	/*
+	 * expected is a cabling plan: a node that it lacks is no fault, unless cabled to a chosen
+	 * one.
+	 */
 	bool is_plan;
 	/* Both or neither: by node index, the chosen nodes, whose cables alone are compared. */
 	const bool *only_expected, *only_found;

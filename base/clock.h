@@ -1,4 +1,4 @@
-/* The machine's clocks, for measuring work. What the core decides on comes from the loop. */
+/* The machine's clocks, for timing work. The manager's decisions use the loop's clock instead. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 

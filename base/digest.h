@@ -1,5 +1,4 @@
-/* A quick 64-bit digest, to tell whether something is still what it was. Not against an adversary.
- */
+/* A quick 64-bit digest, to notice that data has changed. It is not cryptographic. */
 #ifndef BASE_DIGEST_H
 #define BASE_DIGEST_H
 

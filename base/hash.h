@@ -1,4 +1,4 @@
-/* uthash, with the two things that every table here needs. Entries call their handle hh. */
+/* uthash, with helpers for GUID keys, iteration and freeing. Entries call their handle hh. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 

@@ -19,7 +19,7 @@ json_t *json_text(const char *text);
 /* These add a member to an object, which takes value over. */
 void json_put(json_t *object, const char *key, json_t *value);
 void json_put_text(json_t *object, const char *key, const char *text);
-/* Stops at the largest number that JSON holds. */
+/* A count above INT64_MAX, Jansson's largest integer, is written as INT64_MAX. */
 void json_put_count(json_t *object, const char *key, uint64_t count);
 void json_put_real(json_t *object, const char *key, double number);
 void json_put_flag(json_t *object, const char *key, bool flag);

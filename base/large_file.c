@@ -23,13 +23,13 @@ enum {
 struct large_file {
 	int fd;
 	char *buffer;
-	size_t length; /* that waits to be written */
+	size_t length; /* of the data in buffer that waits to be written */
 	uint64_t written;
 	bool is_regular, is_direct;
 	double direct_bytes, direct_seconds;
 };
 
-/* Some file systems refuse direct transfers here, and others at the first one. */
+/* Some file systems refuse O_DIRECT here, and others only at the first read or write. */
 static void set_direct(struct large_file *file, bool is_direct)
 {
 	file->is_direct = !fcntl(file->fd, F_SETFL, is_direct ? O_DIRECT : 0) && is_direct;
@@ -140,7 +140,7 @@ FILE *large_file_create(const char *path)
 			    (cookie_io_functions_t){ .write = take_bytes, .close = close_file }));
 }
 
-/* Judged by one page, three quarters into the file. */
+/* Guesses whether the file is in the page cache, from one page three quarters into it. */
 static bool is_cached(int fd, off_t size)
 {
 	void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd,

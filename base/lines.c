@@ -83,7 +83,10 @@ static int fail_on_next_line(const struct reader *reader, int code, const char *
 			 reader->line.number + 1, reason);
 }
 
-/* Plain text needs only cutting at its newlines, which is what makes large tables quick. */
+/*
+ * Whether text can be cut at its newlines and used as it is, which is much quicker: it has no
+ * carriage return, colour code, byte beyond ASCII, or the '@' or '$' of a shell prompt.
+ */
 static bool is_plain(const char *text, size_t length)
 {
 	unsigned char found = 0;
@@ -151,7 +154,10 @@ static size_t colour_code_length(const char *text)
 	return text[length] == 'm' || text[length] == 'K' ? length + 1 : 0;
 }
 
-/* On every line, since files that were joined keep their marks. Returns the new end. */
+/*
+ * Removes byte-order marks and colour codes, turns no-break spaces into spaces, and returns the new
+ * end. A mark may be on any line, since files that were concatenated keep theirs.
+ */
 static char *scrub(char *text)
 {
 	char *to = text;

@@ -36,10 +36,10 @@ int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context,
 	       void *context, struct error *error);
 
 /*
- * lines_read() with a short cut, for files of gigabytes. take_known_lines is offered the text from
- * the start of a line on, which is raw but ends with a NUL. If it knows some lines there, byte for
- * byte and up to their newlines, it deals with them, adds them to the line number, and returns
- * their bytes. Otherwise it returns 0.
+ * lines_read() with a fast path, for files of gigabytes. take_known_lines gets the raw,
+ * NUL-terminated text from the start of a line on. It may consume whole lines that it recognizes
+ * byte for byte: it then adds their count to line_number and returns their length in bytes.
+ * Otherwise it returns 0, and the next line goes to parse.
  */
 struct line_parser {
 	int (*parse)(void *context, struct line *line);

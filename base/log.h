@@ -25,6 +25,7 @@ void log_at(int priority, const char *format, ...) __attribute__((format(printf,
 
 /* Lets a burst of messages through, then one every few seconds. Starts zeroed. */
 struct log_limit {
+	/* Each message moves this on by a few seconds. Too far ahead of now, it stops messages. */
 	uint64_t paid_until_us;
 	unsigned int suppressed;
 };

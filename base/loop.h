@@ -38,7 +38,9 @@ bool loop_timer_is_pending(const struct loop_timer *timer);
 struct loop_job *loop_job_submit(struct loop *loop, enum loop_lane lane,
 				 void (*work)(void *context), void (*done)(void *context),
 				 void *context);
-/* Waits for work if it is running. It may or may not have run; done never will. */
+/*
+ * Cancels a job, and waits if its work is running. work may or may not have run; done never will.
+ */
 void loop_job_abandon(struct loop_job *job);
 
 #endif

@@ -117,7 +117,7 @@ static void abandon(struct loop_job *base)
 	struct virtual_loop *loop = as_virtual(base->loop);
 	uint64_t *free_us = &loop->lane_free_us[base->lane];
 
-	/* The last job in a lane gives its time back. */
+	/* If this job is the last in its lane, the lane becomes free that much sooner. */
 	if (finished->pending && finished->due_us == *free_us)
 		*free_us -= MIN(*free_us, loop->job_time_us[base->lane]);
 	loop_timer_destroy(finished);

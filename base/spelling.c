@@ -7,7 +7,7 @@
 
 enum { LONGEST_NAME = 96 };
 
-/* Levenshtein's, keeping one row. */
+/* The Levenshtein distance, computed with one row of the matrix at a time. */
 static size_t edit_distance(const char *typed, const char *name)
 {
 	size_t row[LONGEST_NAME + 1], length = strlen(name);

@@ -162,7 +162,7 @@ static int restore_text(struct state_file *file, const char *name, const char *t
 	return result;
 }
 
-/* An earlier release, an editor or a crash may have left the copy behind. */
+/* Rewrites the copy if it is missing or outdated, as after an upgrade, an edit or a crash. */
 static void renew_copy(struct state_file *file, const char *text, const char *copy)
 {
 	if ((!copy || strcmp(copy, text) != 0) &&
@@ -178,7 +178,10 @@ static int recover_from_copy(struct state_file *file, const char *damaged, const
 
 	if (result)
 		return result;
-	/* Not moved aside: a start that finds no file, after a failed save, would use no copy. */
+	/*
+	 * The damaged file is copied, not renamed. If the next save failed, a restart would
+	 * otherwise find no file, and would then ignore the good copy too.
+	 */
 	char *kept_name = xasprintf("%s.damaged", file->format->name);
 
 	file->store->save(file->store, kept_name, damaged, NULL);

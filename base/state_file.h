@@ -35,13 +35,16 @@ struct state_format {
 	 * and replaces the present state. A file that has this is copied to every standby.
 	 */
 	bool (*adopt)(void *context, json_t *document);
-	/* Operators change it, so a standby must have a change before that is acknowledged. */
+	/*
+	 * It holds what operators asked for, so standbys must have a change before it is
+	 * acknowledged.
+	 */
 	bool is_wanted;
 };
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,
 				     const struct state_format *format, void *context);
-/* Has large take the place of the format's snapshot. */
+/* From now on, saves use large instead of the format's snapshot function. */
 void state_file_make_large(struct state_file *file, const struct large_state *large);
 /* Drops unsaved changes, as a crash would. See state_file_flush(). */
 void state_file_destroy(struct state_file *file);
@@ -65,13 +68,15 @@ const char *state_file_failure(const struct state_file *file);
 
 enum state_damage { STATE_INTACT, STATE_RECOVERED, STATE_LOST };
 
-/* What the load found. */
+/* Whether the load found the file damaged, and if so whether its copy replaced it. */
 enum state_damage state_file_damage(const struct state_file *file);
 const char *state_file_name(const struct state_file *file);
 /* Whether the load found a file. */
 bool state_file_was_found(const struct state_file *file);
 
-/* The files of a store that can be adopted. NULL gives the first, and follows the last. */
+/*
+ * Iterates over the files that are copied to standbys. Pass NULL for the first; NULL ends the list.
+ */
 struct state_file *state_file_next_shared(const struct store *store, const struct state_file *file);
 
 #define STORE_FOR_EACH_SHARED_FILE(file, store)                                        \

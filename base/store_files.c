@@ -57,7 +57,7 @@ static int read_all(int fd, char **text)
 	return EIO;
 }
 
-/* Takes fd over. With -1, the document is forgotten. */
+/* Keeps fd as the open file of a document, and closes the previous one. -1 forgets the document. */
 static void remember(struct file_store *store, const char *name, int fd)
 {
 	size_t i = 0;
@@ -154,8 +154,10 @@ static int copy_document(struct file_store *store, const struct document *docume
 	return 0;
 }
 
-/* The next start reads what is at the path. If that is another directory now, everything moves
- * there. */
+/*
+ * If the state directory was removed or replaced, copies every document to the one that is now at
+ * its path, since that is where the next start will look.
+ */
 static int follow_path(struct file_store *store, struct error *error)
 {
 	struct stat named, opened;
@@ -211,7 +213,7 @@ static int append_to(int fd, const char *text, bool is_synced)
 
 	if (!code && is_synced && fdatasync(fd))
 		code = errno;
-	/* What the caller hears has failed must not be found at the next start. */
+	/* Undo a failed append, or the next start would find what was reported as not saved. */
 	if (code && ftruncate(fd, size))
 		code = errno;
 	return code;

@@ -43,6 +43,7 @@ static struct timespec processor_time(pthread_t thread)
 	return used;
 }
 
+/* Waits for the thread to end. False once it has used no processor time for patience_seconds. */
 static bool joins_while_it_runs(pthread_t thread, unsigned int patience_seconds)
 {
 	struct timespec used = { 0 };

@@ -33,7 +33,7 @@ static void warn(const struct loader *loader, const char *name, const char *reas
 	warnings_add(loader->warnings, "%s", message.text);
 }
 
-/* A mistake inside a file has its own line. A file that cannot be read gets the option's. */
+/* A mistake inside a file is reported at its own line, an unreadable file at the option's line. */
 static int file_outcome(const struct loader *loader, const char *name, int code,
 			const struct error *why)
 {
@@ -51,7 +51,10 @@ static bool is_absent(const char *path)
 	return lstat(path, &status) && errno == ENOENT;
 }
 
-/* `opensm -c` names its default files whether or not they exist. A file named by a flag must. */
+/*
+ * Whether a file may be missing: `opensm -c` writes the default paths whether or not they exist. A
+ * file that the command line names must exist.
+ */
 static bool is_absent_by_default(const struct loader *loader, const char *name, const char *path)
 {
 	const struct setting *setting = settings_find(loader->config->settings, name);
@@ -164,7 +167,7 @@ static void warn_of_idle_qos(const struct loader *loader)
 	}
 }
 
-/* No SL but 0 is known to have a VL while the SL-to-VL maps are left alone. */
+/* Without QoS the SL-to-VL maps are not written, so only SL 0 is known to have a VL. */
 static void clear_partition_sls(const struct loader *loader)
 {
 	const struct partitions *partitions = loader->config->partitions;
@@ -222,7 +225,7 @@ static int load_routing_files(const struct loader *loader)
 		if (files[i].path && !files[i].list->count)
 			warn(loader, files[i].name, "the file lists no GUID");
 	}
-	/* Tables can only be read against a fabric. */
+	/* Only check that lfts_file is readable: parsing it needs the topology. */
 	if (options->lfts_file && access(options->lfts_file, R_OK)) {
 		error_set(&why, 0, "%s: %m", options->lfts_file);
 		return blame(loader, "lfts_file", why.text);

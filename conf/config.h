@@ -45,9 +45,10 @@ struct config {
 	struct vport_bindings *vport_bindings; /* NULL if there are none */
 	struct inherited_lid *inherited_lids;
 	size_t inherited_lid_count;
-	struct name_map *names;	    /* NULL if there is none */
-	struct setting *settings;   /* how each option was given: see conf/settings.h */
-	const struct config *files; /* if set, it owns all of the above but partitions */
+	struct name_map *names;	  /* NULL if there is none */
+	struct setting *settings; /* how each option was given: see conf/settings.h */
+	/* Set by config_with_partitions(); it owns every member above except partitions. */
+	const struct config *files;
 	atomic_uint references;
 };
 
@@ -59,7 +60,7 @@ int config_load_blaming(const struct config_source *source, const struct warning
 /* Warns of members of partitions and of the QoS policy that are not ports of topology. */
 void config_check_members(const struct config *config, const struct topology *topology,
 			  const struct warnings *warnings);
-/* Like files, which came from config_load(), but for the partitions, which it takes over. */
+/* A copy of files, which came from config_load(), with other partitions. It takes those over. */
 const struct config *config_with_partitions(const struct config *files,
 					    struct partitions *partitions);
 

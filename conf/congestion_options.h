@@ -24,14 +24,14 @@ struct values_by_sl {
 };
 
 struct congestion_options {
-	/* cc_sw_cong_setting_*: the control map says which of the others count. */
+	/* cc_sw_cong_setting_*: the control map says which of the others a switch applies. */
 	struct {
 		unsigned int control_map, threshold, packet_size, marking_rate;
 		unsigned int credit_starvation_threshold;
 		uint16_t credit_starvation_return_delay;
 		struct port_mask victim_mask, credit_mask;
 	} sw;
-	/* cc_ca_cong_setting_*: the control map has a bit for each SL whose values count. */
+	/* cc_ca_cong_setting_*: the control map has a bit for each SL whose values apply. */
 	struct {
 		unsigned int port_control, control_map;
 		struct values_by_sl ccti_timer, ccti_increase, trigger_threshold, ccti_min;

@@ -77,7 +77,7 @@ int guid_list_read(const char *path, struct guid_list *list, struct error *error
 	return code;
 }
 
-/* LIDs are written with four digits, and the first three of them are a LID too. */
+/* OpenSM writes LIDs with four digits. A shorter one at the end of the file has lost some. */
 static bool is_cut_short(const struct line *line, const char *lid, const char *rest)
 {
 	return line->is_unterminated && !rest && !strncasecmp(lid, "0x", 2) &&

@@ -16,7 +16,7 @@
 
 enum { MAX_NOTES = 10000 };
 
-/* OpenSM reads "true" as FALSE. Reading it as TRUE for these would cost protection or addresses. */
+/* OpenSM reads "true" as FALSE. These stay FALSE, since turning them on could do harm. */
 #define HARMFUL_FLAGS "no_partition_enforcement|reassign_lids|disable_multicast|sm_inactive"
 
 struct importer {
@@ -48,7 +48,7 @@ static void note(struct importer *importer, const char *option, enum import_verd
 	vsnprintf(reason.text, sizeof(reason.text), format, arguments);
 	va_end(arguments);
 
-	/* The messages of a load start with the option's name, which a note has beside it. */
+	/* Drop the option's name from the start of the reason, since the note has it already. */
 	size_t skipped = strncmp(reason.text, option, strlen(option)) != 0 ? 0 : strlen(option);
 	size_t joint = strspn(reason.text + skipped, ": ");
 	struct import_note added = { xstrdup(secrets_excerpt(option).text),
@@ -258,7 +258,7 @@ static int convert_line(void *context, struct line *line)
 	return 0;
 }
 
-/* The engine file is of no use without its tables. */
+/* The routing engine "file" is of no use without an lfts_file. */
 static void drop_file_engine(struct importer *importer)
 {
 	struct setting *engines = setting_of(importer->import, "routing_engine");
@@ -276,7 +276,7 @@ static void drop_file_engine(struct importer *importer)
 	keep(importer, "routing_engine", kept.text);
 }
 
-/* NVIDIA's manager has a switch for subnet.lst, and a default for its path. */
+/* NVIDIA's manager has a flag for subnet.lst and a default path. ibsmd needs the path. */
 static void name_subnet_list(struct importer *importer)
 {
 	static const char path[] = LOCALSTATEDIR "/log/ibsm/subnet.lst";

@@ -1,5 +1,4 @@
-/* The options of NVIDIA's manager that ibsmd lacks: which turn something on, and which only tune.
- */
+/* The options of NVIDIA's manager that ibsmd lacks, and which of their values turn a feature on. */
 #ifndef CONF_IMPORT_FEATURES_H
 #define CONF_IMPORT_FEATURES_H
 

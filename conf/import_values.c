@@ -8,13 +8,13 @@
 #include "base/alloc.h"
 #include "conf/values.h"
 
-/* OpenSM puts its default in place of a value of these that is too large. Others it uses. */
+/* For these options, OpenSM replaces a value that is too large with its default. */
 #define CHECKED_BY_OPENSM \
 	"lmc|sm_priority|sm_sl|force_link_speed|force_link_speed_ext|force_link_width|fdr10|max_wire_smps|log_flags"
 
 enum { FALLBACK_PROTECTION_LEVEL = 2 };
 
-/* As OpenSM reads one: a leading 0 means octal. */
+/* Reads a number as OpenSM does: a leading 0 means octal. */
 static bool read_number(const char *text, unsigned long long *number)
 {
 	char *end;

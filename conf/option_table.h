@@ -48,7 +48,7 @@ const struct option_spec *option_spec_find(const char *name);
 /* Stores text, or NULL for no value, in the option's member. */
 int option_parse(const struct option_spec *spec, const char *text, struct options *options,
 		 struct error *why);
-/* What was understood, so that two spellings of a value give the same. */
+/* The parsed value, so that two spellings of one value give the same JSON. */
 json_t *option_to_json(const struct option_spec *spec, const struct options *options);
 void options_release(struct options *options);
 
@@ -58,7 +58,7 @@ bool is_opensm_default_path(const char *path, const char *default_path);
 /* An option of OpenSM that is accepted and does nothing. */
 struct inert_option {
 	const char *name, *default_text, *reason;
-	bool is_missing_feature; /* it turns on something that ibsmd does not do in its own way */
+	bool is_missing_feature; /* it turns on a feature for which ibsmd has no equivalent */
 };
 
 extern const struct inert_option inert_options[];

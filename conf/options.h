@@ -65,7 +65,7 @@ struct options {
 	/* Other managers. */
 	unsigned int sm_priority;
 	bool sm_inactive, read_only;
-	/* Their product, in milliseconds, is the patience with a master that is only silent. */
+	/* Their product is how many milliseconds a standby waits for a silent master. */
 	unsigned int sminfo_polling_timeout, polling_retry_number;
 	struct guid_list allowed_sm_guids;
 

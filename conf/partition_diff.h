@@ -1,4 +1,4 @@
-/* What live changes have made of a partition policy. */
+/* Finds the ports whose P_Keys differ after changes to the live partitions. */
 #ifndef CONF_PARTITION_DIFF_H
 #define CONF_PARTITION_DIFF_H
 

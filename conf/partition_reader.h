@@ -10,7 +10,7 @@
 
 struct group_flags {
 	struct partition_group group;
-	uint16_t scopes; /* a bit for each */
+	uint16_t scopes; /* a bit for each multicast scope */
 	bool has_qkey;
 };
 
@@ -35,7 +35,7 @@ struct partition_reader {
 	size_t capacity, rule_capacity, group_count;
 	const struct warnings *warnings;
 	struct line line;
-	FILE *text; /* writes to that of the partitions */
+	FILE *text; /* writes to partitions->text */
 	size_t text_size;
 
 	/* The definition being read. */

@@ -6,7 +6,9 @@
 
 enum { IPOIB_QKEY = 0x0b1b, LINK_LOCAL_SCOPE = 2 };
 
-/* The values between the first and the last are those of enum node_type. */
+/*
+ * Whom a rule is for: one port, the manager's port, or in between all ports of an enum node_type.
+ */
 enum selector { SELECT_GUID, SELECT_SELF = NODE_ROUTER + 1 };
 
 /* Of the rules that put a port in a partition, the last in the file counts. */
@@ -15,7 +17,7 @@ struct partition_rule {
 	uint32_t order, line;
 	uint16_t partition;
 	uint8_t selector, membership;
-	bool index0; /* for this member, whatever the partition says */
+	bool index0; /* index 0 for this member, even if the partition does not ask for it */
 };
 
 /* With the default partition, and nothing in it. */

@@ -7,7 +7,7 @@
 enum { PKEY_FULL = 0x8000, PKEY_BASE_MASK = 0x7fff, PKEY_DEFAULT = 0x7fff };
 enum { DEFAULT_GROUP_MTU = 4, DEFAULT_GROUP_RATE = 3 }; /* 2048 bytes and 10 Gb/s */
 
-/* An empty slot of a table may have its membership bit set. */
+/* Whether two P_Key table entries mean the same. An empty one may have its membership bit set. */
 static inline bool pkeys_are_alike(uint16_t a, uint16_t b)
 {
 	return a == b || !((a | b) & PKEY_BASE_MASK);
@@ -38,7 +38,7 @@ struct partitions {
 	size_t count;
 	bool from_file;
 	bool is_edited;	   /* partitions_edit() made it */
-	size_t file_count; /* the first so many were not made at run time */
+	size_t file_count; /* the first file_count of list are from the file, the rest are live */
 	char *text; /* the file without comments and blank lines; NULL without one, and if edited */
 
 	/* For the functions below. */
@@ -54,7 +54,7 @@ int partitions_read(const char *path, const struct warnings *warnings,
 /* The same for the text of a policy that was read elsewhere. Messages call it path. */
 int partitions_parse(const char *text, const char *path, struct partitions **partitions,
 		     struct error *error);
-/* For when QoS is off. Returns whether any SL was not 0. */
+/* Sets every SL to 0, for when QoS is off. Returns whether any was not 0. */
 bool partitions_clear_sls(struct partitions *partitions);
 /* The policy without a file: everyone is a full member of the default partition, with IPoIB. */
 struct partitions *partitions_create_open(void);
@@ -92,17 +92,20 @@ void partitions_visit_listed_ports(const struct partitions *partitions,
 				   void (*visit)(void *context, const struct live_member *member),
 				   void *context);
 
-/* Equal for policies that give every port the same keys by the same rules. It is stored. */
+/*
+ * Equal for policies that give every port the same keys by the same rules. It is stored across
+ * restarts, so its value must not change between releases.
+ */
 uint64_t partitions_digest(const struct partitions *partitions);
-/* Whether anyone has said who may talk to whom. */
+/* Whether there is a partition file or a live partition, and not just the open default. */
 static inline bool partitions_are_set(const struct partitions *partitions)
 {
 	return partitions->from_file || partitions->count > 1;
 }
 
 /*
- * Whether some two hosts, present or not, may be unable to reach each other. They all can if some
- * partition has all of them as full members, but for one limited member at most.
+ * Whether some two hosts, present or not, may be unable to reach each other. That is ruled out only
+ * by a partition that has all hosts, with at most one of them limited.
  */
 bool partitions_separate_hosts(const struct partitions *partitions);
 
@@ -115,9 +118,10 @@ struct partition_subject {
 
 /*
  * Fills keys, which has room for twice partitions->count, with the P_Keys that a port is to hold,
- * membership bit included, and returns their number. A key that wants index 0 is first, otherwise
- * the default partition's, of which every port is at least a limited member, and the manager's a
- * full one. MEMBER_BOTH gives two keys only with allow_both. The cost follows the port's own keys.
+ * membership bit included, and returns their number. The first is the key that wants index 0, or
+ * else the default partition's. Every port is at least a limited member of the default partition,
+ * and the manager's port a full one. MEMBER_BOTH gives two keys only with allow_both. The cost
+ * grows with the port's own keys, not with the policy.
  */
 size_t partitions_keys_of(const struct partitions *partitions,
 			  const struct partition_subject *subject, bool allow_both, uint16_t *keys);

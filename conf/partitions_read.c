@@ -56,8 +56,9 @@ static int select_partition(struct partition_reader *reader, const char *name, u
 }
 
 /*
- * Two names for one P_Key are one partition, whose members all reach each other. Whoever wrote the
- * key in two ways, as 0x10 and 0x8010, took them for two.
+ * Two names with one P_Key are one partition, whose members all reach each other. That draws a
+ * warning. If the key is also written in two ways, as 0x10 and 0x8010, the author surely meant two
+ * partitions, so it is an error.
  */
 static int check_shared_pkey(struct partition_reader *reader, const char *name, uint16_t pkey)
 {
@@ -112,7 +113,7 @@ static int open_definition(struct partition_reader *reader, char *name)
 	return code || !pkey ? code : check_shared_pkey(reader, title, (uint16_t)pkey);
 }
 
-/* OpenSM takes any beginning of these words, and its manual has "limi". */
+/* Any prefix of these words will do, as in OpenSM, whose manual writes "limi". */
 static int read_membership(const struct partition_reader *reader, const char *text,
 			   enum membership *membership)
 {

@@ -1,4 +1,7 @@
-/* The ports that a QoS policy names. One that matches nothing silently gets the default level. */
+/*
+ * Warns of ports that a QoS policy names and the fabric lacks. A mistyped port would otherwise get
+ * the default level unnoticed.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -31,8 +31,9 @@ int qos_policy_read(const char *path, const struct partitions *partitions,
 void qos_policy_destroy(struct qos_policy *policy);
 
 /*
- * A rule that needs the path's partition, where the query names none, yields to every other but the
- * default. False if no rule matches and there is no default. Strings live as long as the policy.
+ * Finds the level of a path: the first rule that matches counts. But if the query names no P_Key, a
+ * rule with a P_Key condition counts only when no other rule, the default aside, matches. False if
+ * no rule matches and there is no default. Strings live as long as the policy.
  */
 bool qos_policy_match(const struct qos_policy *policy, const struct qos_query *query,
 		      struct qos_level *level);

@@ -1,6 +1,5 @@
 /*
- * Sections hold blocks, and blocks hold lines of `FIELD: VALUE`. Each ends with "end-" and its
- *name:
+ * Sections hold blocks, and blocks hold lines of `FIELD: VALUE`. Each ends with "end-NAME":
  *
  *	qos-levels
  *		qos-level
@@ -217,7 +216,7 @@ static int resolve_rule(struct qos_reader *reader, struct qos_rule *rule)
 	return code ? code : resolve_groups(reader, &rule->destinations);
 }
 
-/* It goes before the short form's default, and so wins. */
+/* Adds a rule for the level named DEFAULT. It goes before the default of qos-ulps, and so wins. */
 static void add_default_level(struct qos_reader *reader)
 {
 	HASH_FOR_EACH(level, reader->policy->levels) {

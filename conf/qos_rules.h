@@ -75,7 +75,7 @@ STAILQ_HEAD(qos_rules, qos_rule);
 
 /* A port, or a range of them, as one line of the file names it. */
 struct qos_member {
-	const char *name; /* its group's; NULL for GUIDs */
+	const char *name; /* owned by its port group; NULL for GUIDs */
 	struct range guids;
 	unsigned int line;
 };
@@ -94,7 +94,7 @@ void port_group_destroy(struct port_group *group);
 void named_level_destroy(struct named_level *level);
 
 void qos_note_member(struct qos_policy *policy, struct qos_member member);
-/* Notes the ranges from the first on, which must not have been sorted since they were read. */
+/* Notes the ranges from index first on as members. Call it before they are sorted. */
 void qos_note_guids(struct qos_policy *policy, const struct ranges *guids, size_t first,
 		    unsigned int line);
 

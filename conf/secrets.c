@@ -9,7 +9,7 @@
 
 #define SEPARATORS " \t=:\"'"
 
-/* Words have short runs of the letters a to f, and shorter numbers are no secret. */
+/* Shorter runs of the letters a to f occur in words, and shorter numbers are no secret. */
 enum { KEY_MIN_DIGITS = 4, KEY_MIN_LETTERS = 6 };
 
 static bool looks_like_key(const char *text)

@@ -9,12 +9,15 @@ struct excerpt {
 };
 
 /*
- * The start of what was typed, with "..." from the first thing on that could be a key: a 0x number,
- * one of four digits or more, or any after "key".
+ * The start of what was typed, cut off with "..." at the first thing that could be a key: a 0x
+ * number, a number of four digits or more, or any number after "key".
  */
 struct excerpt secrets_excerpt(const char *typed);
 
-/* Fails if a key's line has run into this value. As part of a path, the key would be shown. */
+/*
+ * Fails if value contains the setting of a key, as when two lines were joined by mistake. The key
+ * would otherwise be shown as part of a path or a name.
+ */
 int secrets_check_value(const char *name, const char *value, struct error *error);
 
 #endif

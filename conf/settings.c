@@ -113,7 +113,7 @@ static int set_inert(const char *name, const char *text, struct error *remark)
 	return 0;
 }
 
-/* On success, a remark is a warning. */
+/* remark gets the error on failure. On success, it may get a warning. */
 static int set(struct settings_reader *reader, const char *name, const char *text,
 	       unsigned int line, struct error *remark)
 {

@@ -1,7 +1,7 @@
 /*
- * Which hosts may give a function which GUID. Each line of the file has a GUID or a range of them,
- * and then the port or node GUIDs of adapters. A GUID that some lines cover is allowed only on the
- * adapters of those lines. Any other is allowed everywhere.
+ * Which adapters may have a virtual port with which GUID. Each line of the file has a GUID or a
+ * range of them, and then the port or node GUIDs of adapters. A GUID that some lines cover is
+ * allowed only on the adapters of those lines. Any other is allowed everywhere.
  */
 #ifndef CONF_VPORT_BINDINGS_H
 #define CONF_VPORT_BINDINGS_H

@@ -117,8 +117,8 @@ static int expand_from(struct expansion *expansion, size_t length, const char *r
 }
 
 /*
- * The length of its longest name, at most. A list itself may be far longer than that, but not
- * through runs of blanks, which would be scanned again for every name.
+ * An upper bound on the length of the names that item expands to. Runs of blanks in its lists count
+ * too, to limit them: they would be scanned again for every name.
  */
 static size_t longest_name(const char *item)
 {

@@ -103,8 +103,8 @@ static bool has_host(const struct topology *topology, const struct node *node)
 }
 
 /* Appends, breadth first, the switches that order[count] reaches. Ties go by GUID. */
-static uint32_t spread(const struct topology *topology, uint32_t *order, uint32_t count,
-		       bool *listed)
+static uint32_t append_reachable(const struct topology *topology, uint32_t *order, uint32_t count,
+				 bool *listed)
 {
 	listed[order[count]] = true;
 	for (uint32_t head = count++; head < count; head++) {
@@ -135,7 +135,7 @@ static uint32_t *order_switches(const struct topology *topology)
 			if (!listed[index] &&
 			    (pass || has_host(topology, topology_switch(topology, index)))) {
 				order[count] = index;
-				count = spread(topology, order, count, listed);
+				count = append_reachable(topology, order, count, listed);
 			}
 	free(listed);
 	return order;
@@ -167,7 +167,7 @@ static void grant_the_rest(struct assignment *assignment)
 
 	for (uint32_t i = 0; i < topology->end_port_count; i++)
 		needed += 1U << lmc_of(assignment, topology->end_ports[i]);
-	/* When some must go without, it must not be the switches or the manager. */
+	/* If the LIDs do not suffice, the manager's own node and the switches get theirs first. */
 	if (needed + (1U << assignment->rules->lmc) - 1 > assignment->top_lid) {
 		const struct node *origin = &topology->nodes[topology->origin];
 

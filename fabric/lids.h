@@ -11,8 +11,9 @@ struct lid_rules {
 	bool lmc_on_enhanced_port0; /* otherwise a switch has one LID */
 	uint16_t top_lid;	    /* the highest that may be used; 0 for all unicast LIDs */
 	/*
-	 * Optional: the LID that a port asks for with a rank below LID_CLAIMS, or 0. All claims of
-	 * one rank are heard before the next. Without it, a port claims the LID that it has.
+	 * Optional: the LID that a port would like, or 0. It is called for each rank below
+	 * LID_CLAIMS, and all claims of one rank are granted before those of the next. Without this
+	 * function, a port claims the LID that it has.
 	 */
 	uint16_t (*claim)(void *context, const struct topology *topology, uint32_t port,
 			  unsigned int rank);
@@ -28,7 +29,7 @@ struct lid_rules {
  * so that a repair touches few table blocks. Returns how many were left with LID 0.
  */
 uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules);
-/* The rules that keep the LMC that its ports have. */
+/* Rules under which the ports of topology keep the LMC that they have. */
 struct lid_rules lids_rules_as_found(const struct topology *topology);
 
 #endif

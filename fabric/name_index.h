@@ -1,4 +1,4 @@
-/* Finds nodes by name or pattern, in a time that follows the result and not the fabric. */
+/* Finds nodes by name or pattern, in a time that grows with the matches and not with the fabric. */
 #ifndef FABRIC_NAME_INDEX_H
 #define FABRIC_NAME_INDEX_H
 

@@ -15,11 +15,13 @@ int names_find_node(const struct topology *topology, const char *text, uint32_t 
 int names_find_end_port(const struct topology *topology, const char *text, uint32_t *port,
 			struct error *error);
 
-/* How well a text names the node of that description, from the closest. */
+/* How well a text matches a node's description. The best match comes first. */
 enum likeness { SAME_TEXT, SAME_LETTERS, SAME_HOST, SAME_SHORT_HOST, UNLIKE };
 
 enum likeness names_liken(const char *description, const char *text);
-/* As the tools print one: 0x0002c9..., 0002c9..., S-0002c9..., 0002:c903:..., or within a GID. */
+/*
+ * Reads a GUID as tools print it: 0x0002c9..., 0002c9..., S-0002c9..., 0002:c903:..., or in a GID.
+ */
 bool names_parse_guid(const char *text, uint64_t *guid);
 /* The end port of that LID or GUID, port 0 of the node of that GUID, or NO_INDEX. */
 uint32_t names_find_address(const struct topology *topology, const char *text);

@@ -8,7 +8,10 @@
 
 #include "base/alloc.h"
 
-/* A switch's counter holds its senders, a flag, and the neighbours that it has yet to hear from. */
+/*
+ * A switch's counter packs the number of hosts that send through it, the flag IS_REACHED, and the
+ * number of neighbours that forward to it and are not yet in the order.
+ */
 #define SENDERS_MASK 0xffff0000U
 enum { SENDERS_SHIFT = 16, IS_REACHED = 0x8000, AWAITED_MASK = 0x7fff, BATCH = 8 };
 
@@ -22,7 +25,8 @@ void next_hops_init(struct next_hops *hops, uint32_t switch_count)
 		.counters = xcalloc(switch_count + 1, sizeof(*hops->counters)),
 		.first_counters = xcalloc(switch_count + 1, sizeof(*hops->first_counters)),
 	};
-	/* Routes end at a spare counter. It awaits one neighbour too many, and so is never listed.
+	/*
+	 * Routes end at a spare counter. It starts at 1, so it never falls to 0 and is not listed.
 	 */
 	hops->first_counters[switch_count] = IS_REACHED | 1;
 }

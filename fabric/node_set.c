@@ -59,7 +59,9 @@ static bool add_exactly(struct resolver *resolver, const char *text)
 	return true;
 }
 
-/* A short host name such as "a10001" is hexadecimal too. */
+/*
+ * Only 0x or all 16 digits make a GUID here, since a host name such as "a10001" is hexadecimal too.
+ */
 static bool add_absent_guid(struct resolver *resolver, const char *text)
 {
 	struct node_set *set = resolver->set;
@@ -120,7 +122,7 @@ static int add_item(struct resolver *resolver, const char *item)
 
 	if (code)
 		return code;
-	/* A pattern need not fit with every number. */
+	/* With a wildcard, as in "c[1-9]*", it is no error if some numbers match nothing. */
 	if (strpbrk(item, "*?"))
 		set->gap_count = earlier_gaps;
 	/* "spine0[12]" is spine012 to Slurm, and spine01 and spine02 to a shell. */

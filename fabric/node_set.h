@@ -21,8 +21,7 @@ struct node_set {
 	/* Each once, in the order named. What one name or pattern fits is sorted by name. */
 	uint32_t *nodes;
 	bool *has_node; /* by node index */
-	/* Likewise. A LID or a port's GUID gives only that port, and anything else all a node has.
-	 */
+	/* In the same order. A LID or port GUID gives one port, anything else all of a node's. */
 	uint32_t *end_ports;
 	uint64_t *absent_guids;
 	size_t node_count, end_port_count, absent_guid_count;

@@ -34,8 +34,7 @@ struct table_column *table_column_create(const struct tables *tables, enum colum
 
 	column->tables = tables;
 	column->target = column->port_block.first_lid = column->sl_block.first_lid = NO_INDEX;
-	/* With an odd number of cache lines to a column, the columns fall into different cache
-	 * sets. */
+	/* An odd number of cache lines per column spreads the columns over the cache sets. */
 	column->stride = (howmany(count, CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
 	for (uint32_t at = 0; at < count; at++)
 		column->width =
@@ -104,7 +103,10 @@ static void find_next_hops(struct table_column *column)
 		next[at] = neighbours[MIN(ports[at], width - 1)];
 }
 
-/* A switch shares the fate of its next hop. Those that the sort left out lie on a loop. */
+/*
+ * Removes from the order the switches whose routes do not arrive. A route ends as that of its next
+ * hop does, and switches that the sort left out are on a forwarding loop.
+ */
 static void keep_arriving(struct table_column *column, bool is_delivered)
 {
 	struct next_hops *hops = &column->hops;

@@ -31,7 +31,7 @@ struct vl_plan {
 	uint8_t *path_sls;
 	uint8_t sls_per_level, qos_levels;
 	bool level_is_top_bit; /* SLs 0 to 7 ask for the first level, and 8 to 15 for the second */
-	bool sls_follow_shape; /* and not the routes: other routes would get the same */
+	bool sls_follow_shape; /* path SLs depend only on the topology, not on the routes */
 	/* Each switch port has a class; maps[input's class][output's class] applies between. */
 	uint8_t *port_classes; /* by port index; NULL if all are 0. Adapters use maps[0][0]. */
 	uint64_t maps[16][16];
@@ -51,7 +51,7 @@ static inline uint8_t vl_plan_qos_sl(const struct vl_plan *plan, unsigned int le
 	return (uint8_t)(plan->level_is_top_bit ? level * 8 : level);
 }
 
-/* The same for the level of a path's SL. */
+/* The SL with which QoS asks for the level that a path's SL belongs to. */
 static inline uint8_t vl_plan_qos_sl_of_path(const struct vl_plan *plan, unsigned int sl)
 {
 	return vl_plan_qos_sl(plan, plan->sls_per_level ? sl / plan->sls_per_level : sl);
@@ -75,8 +75,9 @@ struct tables *tables_create(const struct topology *topology);
 /* For an engine that writes every entry, padding included. */
 struct tables *tables_create_unfilled(const struct topology *topology);
 /*
- * A private copy for another topology, or the same: rows follow switch GUIDs, LIDs keep their
- * columns, and what is new has NO_ROUTE. The plan comes along, with class 0 for new ports.
+ * A private copy for another topology, or the same: rows are matched by switch GUID, LIDs keep
+ * their columns, and new entries have NO_ROUTE. The VL plan is copied too, with class 0 for new
+ * ports.
  */
 struct tables *tables_carry_over(const struct tables *tables, const struct topology *topology);
 
@@ -105,7 +106,7 @@ static inline uint8_t tables_port(const struct tables *tables, uint32_t switch_i
 	return lid < tables->stride ? tables_row(tables, switch_index)[lid] : NO_ROUTE;
 }
 
-/* The first LID from one on that a switch sends by a port, or the stride. */
+/* The first LID from lid on that a switch forwards to port. The stride if there is none. */
 unsigned int tables_find_port(const struct tables *tables, uint32_t switch_index, uint8_t port,
 			      unsigned int lid);
 
@@ -116,10 +117,10 @@ unsigned int tables_find_port(const struct tables *tables, uint32_t switch_index
 
 /* Whether any switch has an entry for a LID. */
 bool tables_know_lid(const struct tables *tables, unsigned int lid);
-/* For tables of one shape. */
+/* Both must have the same number of switches and the same stride. */
 bool tables_have_same_rows(const struct tables *one, const struct tables *other);
 
-/* Entries that have one port before and another after. NO_ROUTE is no port. */
+/* Counts the entries of a block whose port has changed, except to or from NO_ROUTE. */
 unsigned int tables_count_moved_in_block(const uint8_t *before, const uint8_t *after);
 /* The same for whole tables, whose rows are matched by GUID. */
 uint64_t tables_count_moved(const struct tables *before, const struct tables *after);
@@ -128,8 +129,7 @@ uint64_t tables_count_moved(const struct tables *before, const struct tables *af
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,
 		       uint8_t qos_sl);
 
-/* Gives the paths to a new LID the SLs of those to the LID of its switch, which suit the same ways.
- */
+/* Gives the paths to a new LID the same SLs as the paths to the switch that delivers it. */
 void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned int lid);
 
 /* Whether a path that both route has another SL in after, at any QoS level. */

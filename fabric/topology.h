@@ -18,8 +18,7 @@
 /* No node, port or switch. */
 #define NO_INDEX UINT32_MAX
 
-/* For nodes of which a file gives no GUID. The range is locally administered, so no device has it.
- */
+/* For nodes that a file gives no GUID. The range is locally administered: no device uses it. */
 #define MADE_UP_GUID_BASE UINT64_C(0x0200000000000000)
 
 static inline bool guid_is_made_up(uint64_t guid)
@@ -63,8 +62,12 @@ struct port {
 	uint8_t lanes; /* 0 if unknown */
 	uint8_t speed; /* enum link_speed */
 	uint8_t mtu;   /* the code in force on the link; 0 if unknown, as in dumps */
-	uint8_t vls;   /* data VLs on the link; likewise */
-	bool avoid;    /* both ends of a drained or flapping cable: use it only as the last way */
+	uint8_t vls;   /* data VLs on the link; 0 if unknown */
+	/*
+	 * Set at both ends of a drained or flapping cable, which is used only if there is no other
+	 * way.
+	 */
+	bool avoid;
 };
 
 struct topology {
@@ -94,7 +97,7 @@ void topology_builder_destroy(struct topology_builder *builder);
 int topology_builder_add(struct topology_builder *builder, const struct node *node);
 /* The handle, or -ENOENT. */
 int topology_builder_find(const struct topology_builder *builder, uint64_t guid);
-/* To fill in, until the next add. NULL if the node has no such port. */
+/* A port for the caller to fill in, valid until the next add. NULL if the node has no such port. */
 struct port *topology_builder_port(struct topology_builder *builder, int node, unsigned int number);
 /* Repeating a cable is fine. -ERANGE: no such port. -EBUSY: one has another cable. */
 int topology_builder_link(struct topology_builder *builder, int node, unsigned int number,
@@ -112,9 +115,9 @@ const struct topology *topology_ref(const struct topology *topology);
 void topology_unref(const struct topology *topology);
 /* A private copy to change, with the same indices. */
 struct topology *topology_copy(const struct topology *topology);
-/* A cheaper copy, in which only cables, their rates and their marks may be changed. */
+/* A cheaper copy, in which only cables, their rates and their avoid flags may be changed. */
 struct topology *topology_copy_cables(const struct topology *topology);
-/* Whether both have the same indices, cables, rates, marks and LIDs. Descriptions may differ. */
+/* Whether both have the same indices, cables, rates, avoid flags and LIDs. Names may differ. */
 bool topology_routes_alike(const struct topology *a, const struct topology *b);
 
 /* Removes the cable at port. An end port left without a cable keeps its GUID and LID. */
@@ -128,7 +131,7 @@ uint32_t topology_find_end_port(const struct topology *topology, uint64_t port_g
 uint32_t topology_find_port(const struct topology *topology, uint64_t node_guid,
 			    unsigned int number);
 
-/* Much quicker for GUIDs in rising order. Each call updates the hint, which starts at 0. */
+/* topology_find_node(), but much quicker for GUIDs in rising order. The hint starts at 0. */
 static inline uint32_t topology_find_next_node(const struct topology *topology, uint64_t guid,
 					       uint32_t *hint)
 {

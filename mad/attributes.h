@@ -74,8 +74,7 @@ struct port_info {
 	uint8_t enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
 	uint8_t guid_cap, client_reregister, multicast_trap_suppression;
 	uint8_t subnet_timeout, response_time, physical_error_limit, overrun_limit;
-	/* What no member above stands for. A Set has to write it back: a newer device may use it.
-	 */
+	/* The bits that we do not decode. A Set writes them back: newer devices may use them. */
 	uint8_t other_bits[4];
 };
 

@@ -21,7 +21,7 @@ enum congestion_attribute {
 
 const char *congestion_attribute_name(enum congestion_attribute attribute);
 
-/* Fills a zeroed MAD, but for its TID and the attribute's contents. */
+/* Fills a zeroed MAD, except for its TID and the attribute's contents. */
 void congestion_request(uint8_t *mad, uint8_t method, enum congestion_attribute attribute,
 			uint32_t modifier, uint64_t key);
 
@@ -39,7 +39,7 @@ struct congestion_key {
 struct congestion_key congestion_key_decode(const uint8_t *mad);
 void congestion_key_encode(const struct congestion_key *key, uint8_t *mad);
 
-/* The bits of a switch's control map. Each says that some fields of a Set count. */
+/* The bits of a switch's control map. Each tells the switch to apply some fields of a Set. */
 enum {
 	CONGESTION_SETS_VICTIM_MASK = 1 << 0,
 	CONGESTION_SETS_CREDIT_MASK = 1 << 1,
@@ -60,7 +60,7 @@ void congestion_switch_encode(const struct congestion_switch *setting, uint8_t *
 
 struct congestion_ca {
 	uint16_t port_control;
-	uint16_t control_map; /* a bit for each SL whose entry counts in a Set */
+	uint16_t control_map; /* a bit for each SL whose entry a Set applies */
 	struct congestion_ca_entry {
 		uint16_t timer;
 		uint8_t increase, trigger_threshold, least_index;

@@ -20,7 +20,7 @@ static struct local_port *find_port(const struct port_list *list, uint64_t guid)
 	return NULL;
 }
 
-/* The planes of one port share its GUID. The first of them that has a link stands for all. */
+/* The planes of a multi-plane port share its GUID. Only the first that has a link is listed. */
 static void add_port(struct port_list *list, const umad_port_t *found)
 {
 	struct local_port *port = find_port(list, be64toh(found->port_guid));

@@ -15,7 +15,7 @@ struct notice {
 	uint8_t details[NOTICE_DETAILS_BYTES];
 };
 
-/* The 64 bytes of an SMP. The SA's form has the issuer's GID after them. */
+/* data is the 64 bytes of an SMP's attribute. In the SA's form, the issuer's GID follows them. */
 void notice_decode(struct notice *notice, const uint8_t *data);
 void notice_encode(const struct notice *notice, uint8_t *data);
 
@@ -31,6 +31,7 @@ static inline uint8_t notice_refused_method(const struct notice *notice)
 	return notice->details[6];
 }
 
+/* Zeroes the M_Key that trap 256 reports. */
 static inline void notice_clear_refused_key(struct notice *notice)
 {
 	wire_put64(notice->details + 14, 0);

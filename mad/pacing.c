@@ -6,12 +6,12 @@
 enum {
 	OVERDUE_ROUND_TRIPS = 8,
 	OVERDUE_MIN_US = 10000,
-	/* So that a crowd of slow nodes cannot make every request count as prompt. */
+	/* Caps the overdue time, so that many slow nodes cannot make every reply seem prompt. */
 	OVERDUE_MAX_PART_OF_TIMEOUT = 8,
 	/*
-	 * Room for overdue requests beyond a window that is not hard. With a window of up to 32,
-	 * the total stays below the 128 SMPs of one agent at which recent kernels hold back the
-	 * rest.
+	 * Overdue requests leave a window that is not hard, and get this much extra room. With a
+	 * window of up to 32, the total stays below 128 SMPs, beyond which recent kernels hold an
+	 * agent's requests back.
 	 */
 	OVERDUE_WINDOWS = 6,
 	OVERDUE_MAX = 88,

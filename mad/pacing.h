@@ -7,8 +7,8 @@
 
 struct wire_room {
 	unsigned int total; /* requests that may await a reply */
-	unsigned int
-		shared; /* of those, how many may be other than urgent ones to prompt targets */
+	/* How many of those may be of any kind. The rest is for urgent ones to prompt targets. */
+	unsigned int shared;
 };
 
 struct wire_room pacing_wire_room(unsigned int window, bool is_hard);
@@ -21,7 +21,7 @@ struct pacing {
 
 /* after_loss: an earlier attempt of the same request got no reply. */
 void pacing_note_reply(struct pacing *pacing, uint64_t round_trip_us, bool after_loss);
-/* After this long, a request was lost or sits with its target, and loads nothing on the way. */
+/* When a request becomes overdue: it is then lost or held by its target, and loads no link. */
 uint64_t pacing_overdue_after_us(const struct pacing *pacing, unsigned int timeout_ms);
 /* Whether so many packets are being lost that it pays to ask again before the timeout. */
 bool pacing_is_lossy(const struct pacing *pacing);

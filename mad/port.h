@@ -1,5 +1,5 @@
 /*
- * The seam between a manager and its port: libibumad in the daemon, the simulator in tests. A
+ * A manager's interface to its own port: libibumad in the daemon, the simulator in tests. A
  * port carries directed and LID-routed SMPs, subnet administration, replication and, as a client,
  * performance management and congestion control. It behaves as the kernel does:
  *

@@ -36,7 +36,9 @@ enum counter_attribute {
 	COUNTERS_WIDE = 0x1d,	/* PortCountersExtended: 64 bits */
 };
 
-/* The counters to take from each attribute: every one from the widest that a node offers. */
+/*
+ * Masks of the counters to read from each attribute. The wide one is used where it has the counter.
+ */
 struct counter_sources {
 	uint32_t narrow, wide;
 };
@@ -45,7 +47,7 @@ struct counter_sources {
 const char *port_counter_name(enum port_counter counter);
 uint64_t port_counter_narrow_max(enum port_counter counter);
 
-/* Both fill a zeroed MAD, but for its TID. */
+/* Both fill a zeroed MAD, except for its TID. */
 void port_counters_get(uint8_t *mad, enum counter_attribute attribute, uint8_t port);
 void port_counters_clear_narrow(uint8_t *mad, uint8_t port, uint32_t counters);
 

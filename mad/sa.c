@@ -55,7 +55,7 @@ static unsigned int first_bit(const struct sa_layout *layout, unsigned int field
 	return bit;
 }
 
-/* Only fields of whole bytes are wide enough to fill the accumulator. */
+/* Reads up to 64 bits. The value cannot overflow, since the widest fields are aligned to bytes. */
 static uint64_t get_bits(const uint8_t *bytes, unsigned int first, unsigned int count)
 {
 	unsigned int end = first + count;
@@ -193,7 +193,7 @@ bool sa_fit(const struct sa_record *query, uint64_t mask, unsigned int field, ui
 		uint8_t candidate =
 			rule == SA_RULE_SELECTED_RATE ? rates_by_speed[rank] : (uint8_t)rank;
 
-		/* Drivers that know the code in hand may not know those that came later. */
+		/* A driver that knows *code may not know newer codes, unless it asked for one. */
 		if (rule == SA_RULE_SELECTED_RATE &&
 		    candidate > MAX(*code, RATE_CODE_KNOWN_TO_ALL) &&
 		    candidate != sa_get(query, field))

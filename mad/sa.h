@@ -1,6 +1,7 @@
 /*
  * Subnet administration datagrams. A record stays in wire form and is read through its layout,
- * whose fields are numbered like the bits of the component mask. That is all the matcher needs.
+ * whose fields are numbered like the bits of the component mask. So one function can match any kind
+ * of record against a query.
  */
 #ifndef MAD_SA_H
 #define MAD_SA_H
@@ -11,7 +12,7 @@
 
 enum { SA_HEADER_BYTES = 56, SA_DATA_BYTES = MAD_BYTES - SA_HEADER_BYTES, GID_BYTES = 16 };
 
-/* As they stand in the MAD header. */
+/* Status codes, shifted to their place in the MAD header's status field. */
 enum sa_status {
 	SA_OK = 0,
 	SA_NO_RESOURCES = UMAD_SA_STATUS_NO_RESOURCES << 8,
@@ -41,7 +42,7 @@ void sa_header_encode(const struct sa_header *header, uint8_t *mad);
 /* How a field of a query is compared with a record's. */
 enum sa_rule {
 	SA_RULE_EQUAL,
-	SA_RULE_IGNORED, /* reserved, or a selector: that is read with the value after it */
+	SA_RULE_IGNORED, /* reserved, or a selector, which is read with the next field */
 	SA_RULE_PKEY,	 /* without the membership bit */
 	SA_RULE_SELECTED_MTU,
 	SA_RULE_SELECTED_LIFE,
@@ -80,7 +81,7 @@ void sa_put_gid(struct sa_record *record, unsigned int field, uint64_t prefix, u
 /* Puts an MTU, rate or lifetime, and "exactly" in the selector before it. */
 void sa_put_exactly(struct sa_record *record, unsigned int field, uint64_t value);
 
-/* Between records of one layout. */
+/* Copies the fields in mask. Both records must have the same layout. */
 void sa_copy_fields(struct sa_record *to, const struct sa_record *from, uint64_t mask);
 
 /* The first field of mask in which record is not what query asks for, or -1 if it matches. */

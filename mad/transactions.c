@@ -9,10 +9,10 @@
 #include "mad/pacing.h"
 
 enum {
-	/* The low bits of a TID say where its transaction is, the others are a serial number. */
+	/* The low bits of a TID are its transaction's slot, and the others a serial number. */
 	SLOT_BITS = 16,
 	MAX_SLOTS = 1 << SLOT_BITS,
-	/* How far a stream may run ahead of busy targets. */
+	/* How many requests of one stream may wait to be sent, while their targets are busy. */
 	MAX_UNSENT = 256,
 	BUSY_DELAY_US = 2000,
 	MAX_BUSY_REPLIES = 8,
@@ -25,7 +25,7 @@ enum {
 
 TAILQ_HEAD(transaction_list, transaction);
 
-/* Exists while requests name it, and for as long as it is slow. */
+/* An agent that requests go to. It is kept while it has requests, and while it counts as slow. */
 struct target {
 	uint64_t key;
 	unsigned int requests, admitted;
@@ -84,7 +84,8 @@ struct transactions {
 	struct transaction_list free, timed, ready[MAD_PRIORITIES];
 	TAILQ_HEAD(, mad_stream) awake[MAD_PRIORITIES];
 	struct target *targets;
-	struct target *unknown; /* stays in targets, so that the table is never freed and rebuilt */
+	/* MAD_TARGET_UNKNOWN; it is never removed, so uthash never frees and rebuilds the table. */
+	struct target *unknown;
 };
 
 static uint64_t overdue_after_us(const struct transactions *all)
@@ -134,7 +135,7 @@ static void put_first(struct transactions *all, struct transaction *transaction)
 	TAILQ_INSERT_HEAD(&all->ready[transaction->priority], transaction, link);
 }
 
-/* A request that was parked before has lost its turn to another, and keeps its place. */
+/* A request that was parked before goes to the head of the list, so that it keeps its turn. */
 static void park(struct transaction *transaction)
 {
 	struct transaction_list *list = &transaction->target->parked[transaction->priority];
@@ -147,6 +148,7 @@ static void park(struct transaction *transaction)
 	transaction->attempts.was_parked = true;
 }
 
+/* Stops counting a request against its target's limit, and lets the next parked one go. */
 static void leave_target(struct transactions *all, struct transaction *transaction)
 {
 	struct target *target = transaction->target;
@@ -270,7 +272,10 @@ static struct transaction *free_slot(struct transactions *all)
 	return TAILQ_FIRST(&all->free);
 }
 
-/* Gives the stream whose turn it is one chance. False if none of this priority can have one. */
+/*
+ * Asks the next awake stream of this priority for a request. False if none is awake, or no slot
+ * free.
+ */
 static bool pull(struct transactions *all, enum mad_priority priority)
 {
 	struct mad_stream *stream = TAILQ_FIRST(&all->awake[priority]);
@@ -369,7 +374,7 @@ static void complete(struct transactions *all, struct transaction *transaction, 
 	tell_stream(stream, transaction, result, mad);
 }
 
-/* It goes first, as a reply that comes while the port does not wait for one is lost. */
+/* A retry goes first, since the port drops a late reply while no attempt is outstanding. */
 static void send_again(struct transactions *all, struct transaction *transaction)
 {
 	if (transaction->stream) {
@@ -516,7 +521,7 @@ static void learn_from_reply(struct transactions *all, const struct transaction 
 			  is_prompt && follows_silence);
 }
 
-/* Nothing was done, so even a request that is sent only once can be repeated. */
+/* Waits before repeating a request that got Busy. That is safe even with once: it had no effect. */
 static void rest(struct transactions *all, struct transaction *transaction, uint64_t now_us)
 {
 	uint64_t delay_us = (uint64_t)BUSY_DELAY_US << transaction->attempts.busy_replies++;

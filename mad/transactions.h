@@ -32,13 +32,13 @@ enum mad_priority {
 };
 
 struct mad_request {
-	uint8_t mad[MAD_BYTES]; /* but for the TID */
+	uint8_t mad[MAD_BYTES]; /* the TID is filled in when it is sent */
 	struct mad_address address;
 	uint64_t target;	 /* the agent that has to serve it: a node GUID, or the like */
 	unsigned int timeout_ms; /* 0 for the default */
 	bool once;		 /* sent once, and awaited as long as all attempts would be */
-	void *owner, *subject;	 /* the stream's own */
-	uint64_t detail;	 /* likewise */
+	void *owner, *subject;	 /* for the stream's own use */
+	uint64_t detail;	 /* also for the stream's own use */
 };
 
 struct mad_stream_handlers {
@@ -60,9 +60,10 @@ struct mad_stream_handlers {
 };
 
 struct transaction_limits {
+	/* Requests on the wire: in all, to one target, and to MAD_TARGET_UNKNOWN. */
 	unsigned int window, per_target, unknown_targets;
 	unsigned int timeout_ms, retries;
-	/* Otherwise a request that is long overdue leaves the window while it is still awaited. */
+	/* If set, overdue requests count against window too. If not, they make room for others. */
 	bool is_hard;
 };
 
@@ -100,7 +101,7 @@ void mad_stream_wake(struct mad_stream *stream);
 bool mad_stream_is_busy(const struct mad_stream *stream);
 /*
  * Forgets the pending requests with that owner, as when their route is known to be dead. Their
- * targets are free at once, and the stream is woken. Not for next().
+ * targets are free at once, and the stream is woken. next() must not call this.
  */
 void mad_stream_abandon(struct mad_stream *stream, const void *owner);
 /* Puts the stream to sleep and forgets its pending requests, which may still take effect. */

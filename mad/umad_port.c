@@ -13,7 +13,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -22,6 +21,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/loop_event.h"
+#include "base/thread.h"
 #include "mad/congestion.h"
 #include "mad/replication.h"
 
@@ -29,18 +29,21 @@ enum {
 	STOP_CHECK_MS = 100,
 	/* On ibsim, waiting this long for a reply is much cheaper than being woken for it. */
 	LINGER_MS = 1,
-	/* Its library wakes us for each reply. With this many due, a nap lets several gather. */
+	/* ibsim wakes us for each reply. With this many due, sleep briefly to read several. */
 	GATHER_FROM = 16,
 	GATHER_US = 40,
 	RMPP_RETRIES = 3,
 	/* Past this, requests from a flooding client are dropped. Replies and SMPs never are. */
 	MAX_QUEUED_BYTES = 32 << 20,
-	/* Any host can send these, and they go before queries. Managers send far fewer at once. */
+	/*
+	 * Replication MADs go before SA queries, and any host can send them, so they are limited
+	 * too. A manager sends far fewer at once.
+	 */
 	MAX_QUEUED_REPLICATION = 1024,
 	/* Between batches, timers and sockets have their turn. */
 	BATCH = 256,
 	BATCH_US = 5000,
-	/* Far enough to find an SMP behind a backlog of queries. */
+	/* MADs read at once: enough to reach an SMP behind a backlog of SA queries. */
 	READ_AHEAD = 16 * BATCH,
 };
 
@@ -308,7 +311,7 @@ static int send_mad(struct mad_port *base, const uint8_t *mad, size_t length,
 			       (int)timeout_ms, segmented ? RMPP_RETRIES : 0);
 
 	port->smi.replies_due += timeout_ms != 0;
-	/* It returns -EIO whatever went wrong. */
+	/* umad_send() returns -EIO whatever went wrong; errno has the cause. */
 	if (result && errno)
 		result = -errno;
 	if (umad != usual)
@@ -405,7 +408,7 @@ static int register_agents(struct umad_mad_port *port, bool passive, struct erro
 		for (const uint8_t *method = agents[agent].methods; !passive && *method; method++)
 			mask[0] |= 1L << *method;
 		port->agents[agent].fd = fd;
-		/* The first of these always registers version 1 of the class. */
+		/* umad_register_oui() always registers version 1 of the class. */
 		port->agents[agent].id =
 			agent == AGENT_REPLICATION ?
 				umad_register_oui(fd, REPLICATION_CLASS, 0, oui, mask) :
@@ -424,8 +427,6 @@ static int register_agents(struct umad_mad_port *port, bool passive, struct erro
 
 static int start_reader(struct channel *channel, struct error *error)
 {
-	sigset_t all, before;
-
 	if (channel->fd < 0)
 		return 0;
 	if (fcntl(channel->fd, F_GETFD) >= 0) {
@@ -438,12 +439,8 @@ static int start_reader(struct channel *channel, struct error *error)
 	channel->readable = event_new(event_get_base(channel->owner->arrived), -1, 0,
 				      on_simulator_readable, channel);
 	sem_init(&channel->wait_wanted, 0, 0);
-	/* Signals are for the loop's thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(&channel->waiter, NULL, wait_for_simulator, channel);
+	int code = thread_start(&channel->waiter, wait_for_simulator, channel);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	channel->has_waiter = !code;
 	return code ? error_set(error, -code, "cannot start a thread: %s", strerror(code)) : 0;
 }

@@ -16,7 +16,7 @@ struct local_port {
 	uint8_t state, physical_state;
 	uint16_t lid, sm_lid;
 	bool has_manager; /* IsSM is set */
-	/* Where QP1 is: the same, but on a multi-plane adapter. */
+	/* Where QP1 is. It differs from device and number only on a multi-plane adapter. */
 	char gsi_device[32];
 	uint8_t gsi_number;
 };

@@ -10,9 +10,9 @@
 json_t *describe_port(const struct topology *topology, uint32_t port);
 /* The same with port_guid and lid. */
 json_t *describe_end_port(const struct topology *topology, uint32_t port);
-/* Like a port, but name is null for a node that topology, which may be NULL, lacks. */
+/* Like describe_port(). The name is null if topology is NULL or lacks the node. */
 json_t *describe_place(const struct topology *topology, struct event_place place);
-/* Like a port, with a name that was kept from earlier. Null for no place. */
+/* Like describe_port(), with a name that was kept from earlier. Null for no place. */
 json_t *describe_named_place(struct event_place place, const char *name);
 /* kind, priority, text, at and peer. */
 json_t *describe_event(const struct topology *topology, const struct event *event);

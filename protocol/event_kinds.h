@@ -21,10 +21,12 @@ struct event_kind {
 	const char *name;
 	int priority; /* syslog's; the usual one, from which a single event may differ */
 	enum event_nature nature;
-	const char *advice;	 /* for problems and remarks; a finding may bring its own */
-	bool any_host_can_cause; /* over and over, so the journal drops it first */
-	bool is_intermittent;	 /* its acknowledgement outlasts the pauses */
-	bool names_tenants;	 /* so only privileged users see its text and places */
+	const char *advice; /* for problems and remarks; a finding may bring its own */
+	/* Any host can repeat it at will, so a full journal drops it first. */
+	bool any_host_can_cause;
+	bool is_intermittent; /* it comes and goes, and stays acknowledged in between */
+	/* It may name tenants, so only privileged users see its text and places. */
+	bool names_tenants;
 };
 
 extern const struct event_kind event_kinds[];
@@ -32,7 +34,7 @@ extern const size_t event_kind_count;
 
 /* NULL if there is none. */
 const struct event_kind *event_kind_find(const char *name);
-/* Also for a kind that only a later daemon knows. */
+/* What to do about a kind. One without advice, or unknown to this release, gets a general text. */
 const char *event_kind_advice(const char *name);
 
 #endif

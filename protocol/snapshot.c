@@ -62,7 +62,7 @@ static bool add_port(struct snapshot *snapshot, int node, unsigned int number,
 			.max_speed = code_up_to(packed->max_speed, SPEED_COUNT - 1),
 			.vl_class = code_up_to(packed->vl_class, 15),
 		};
-	/* A cable is laid when its second node arrives. */
+	/* A cable is added with the second of its two nodes. */
 	return !packed->peer_port || packed->peer_node > (uint32_t)node ||
 	       !topology_builder_link(snapshot->builder, node, number, (int)packed->peer_node,
 				      packed->peer_port);

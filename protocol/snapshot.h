@@ -1,7 +1,7 @@
 /*
- * A view on its way through the control socket, from the daemon to ibsmctl, which gets the same
- * topology and tables from it. It carries no keys. As JSON a large fabric would take a second, so
- * each item is followed by packed bytes. Both programs are on one host, and use its byte order.
+ * The daemon's view of the fabric as it crosses the control socket, from which ibsmctl rebuilds the
+ * same topology and tables. It carries no keys. As JSON a large fabric would take a second, so each
+ * item is followed by packed bytes. Both programs are on one host, and use its byte order.
  */
 #ifndef PROTOCOL_SNAPSHOT_H
 #define PROTOCOL_SNAPSHOT_H
@@ -44,7 +44,7 @@ struct snapshot {
 	bool is_read_only;	     /* so the tables are those that it would install */
 	struct routing_options routing;
 
-	/* The reader's own. */
+	/* Private to snapshot.c. */
 	struct topology_builder *builder;
 	size_t port_count, port_capacity;
 	uint8_t *path_sls;
@@ -54,7 +54,7 @@ struct snapshot {
 struct snapshot *snapshot_create(void);
 /* NULL is allowed. */
 void snapshot_destroy(struct snapshot *snapshot);
-/* False for what the daemon would not have sent. */
+/* Both return false for malformed data. */
 bool snapshot_add_item(struct snapshot *snapshot, const json_t *item, const void *bytes,
 		       size_t size);
 bool snapshot_finish(struct snapshot *snapshot, json_t *summary);

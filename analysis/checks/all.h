@@ -4,7 +4,9 @@
 
 #include "analysis/findings.h"
 
-/* What one run leaves for the next: the findings that depend on the known topology alone. */
+/*
+ * Keeps the findings that depend only on the known topology, so that the next run can reuse them.
+ */
 struct findings_cache {
 	const struct topology *known;
 	struct findings rails;

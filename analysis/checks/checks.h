@@ -1,5 +1,4 @@
-/* The checks that findings_check() runs. A new one is a function and a line in its list.
- */
+/* The checks that findings_check() runs. A new one also needs a line in the list in all.c. */
 #ifndef ANALYSIS_CHECKS_CHECKS_H
 #define ANALYSIS_CHECKS_CHECKS_H
 
@@ -8,7 +7,8 @@
 
 struct checkup {
 	const struct topology *topology;
-	const struct topology *known;	   /* with what has left; the same for a dump */
+	/* Also has the nodes and cables that have left; for a dump, the same as topology. */
+	const struct topology *known;
 	const struct snapshot_port *ports; /* NULL for a dump */
 	const struct graph *graph;
 	const uint32_t *hosts; /* on each switch, whether they have LIDs or not */

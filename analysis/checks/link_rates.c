@@ -1,7 +1,8 @@
 /*
- * Slow and narrow links. Mixed rates are often meant, and a dump does not say what a port could do,
- * so a link is held against its like: at a switch, the other cables to switches or to hosts; at an
- * adapter, the other adapters of its model. It is at fault if it is below the usual at both ends.
+ * Slow and narrow links. Mixed rates are often intended, and a dump does not say what a port
+ * supports, so each link is compared with similar ones: at a switch, the other cables to switches
+ * or to hosts; at an adapter, the other adapters of its model. It is reported if it is slower than
+ * the usual rate at both ends.
  */
 #include "analysis/checks/checks.h"
 #include "base/alloc.h"
@@ -154,7 +155,7 @@ static void judge(const struct checkup *checkup, const struct rate *usual_at, ui
 		       "both ends support", supported);
 }
 
-/* A cable is named from its switch, if it has only one. */
+/* Picks the end from which a cable is reported: the switch's, if only one end is a switch. */
 static bool is_first_end(const struct topology *topology, uint32_t port)
 {
 	bool at_switch = topology_node_of(topology, port)->type == NODE_SWITCH;

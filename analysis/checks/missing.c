@@ -1,6 +1,6 @@
 /*
- * Hardware that was in the fabric and is gone. Something whose place has been taken, or that has
- * turned up elsewhere, has no cable in the known topology, and so is not missed.
+ * Hardware that was in the fabric and is gone. A node that was replaced or moved has lost its old
+ * cable in the known topology, and so is not reported.
  */
 #include <string.h>
 
@@ -51,7 +51,7 @@ static void check_switches(const struct checkup *checkup)
 	free(components);
 }
 
-/* A flag for each node of the known topology, allocated. */
+/* For each node of the known topology, whether it has a missing_uplinks finding. Allocated. */
 static bool *find_lacking_uplinks(const struct checkup *checkup)
 {
 	bool *lacks = xcalloc(checkup->known->node_count, sizeof(bool));

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
-/* That of the first node with a name. */
+/* How many nodes have a name. It is counted at the index of the first of them. */
 struct name_use {
 	uint32_t count;
 	UT_hash_handle hh;

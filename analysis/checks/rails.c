@@ -91,9 +91,9 @@ static bool are_alike(const struct server *a, const struct server *b)
 	}
 }
 
-/* What the servers like one have, among the others on a leaf. */
+/* The rails of the other servers on a leaf whose names are like one server's. */
 struct peers {
-	unsigned int count, with_more;	 /* the second have more rails than this one */
+	unsigned int count, with_more;	 /* with_more: those with more rails than this server */
 	unsigned int on_leaf[MAX_RAILS]; /* how many are cabled to the leaf by each rail */
 	unsigned int having[MAX_RAILS];	 /* how many have each rail, of those that this one lacks */
 };
@@ -149,7 +149,7 @@ static void check_adapter(const struct survey *survey, uint32_t leaf_port)
 			error_set(&lacking, 0, "%s%s%s", lacking.text, lacking_count++ ? ", " : "",
 				  survey->rail_names[rail]);
 	}
-	/* With as many adapters as the others, it has merely named one differently. */
+	/* A server with as many adapters as the others has only named one differently. */
 	if (lacking_count && port == server->first_port && is_usual(peers.with_more, &peers))
 		findings_add(
 			survey->findings,

@@ -1,16 +1,16 @@
 /*
- * Switches and cables whose loss would part hosts of other switches from the rest: the cut
- * vertices and bridges of the switch graph, by Hopcroft and Tarjan's depth-first search.
+ * Switches and cables whose loss would cut off hosts of other switches: the cut vertices and
+ * bridges of the switch graph, found by Hopcroft and Tarjan's depth-first search.
  */
 #include "analysis/checks/checks.h"
 #include "base/alloc.h"
 
 struct visit {
 	uint32_t rank;	 /* in the order of the search, from 1 */
-	uint32_t lowest; /* rank that its subtree reaches without the link it came by */
+	uint32_t lowest; /* the lowest rank that its subtree reaches, other than by came_by */
 	uint32_t came_by, next_link;
 	uint32_t hosts;		 /* in its subtree */
-	uint32_t dependent;	 /* those of them in branches that hang on this switch alone */
+	uint32_t dependent;	 /* of those hosts, the ones reached only through this switch */
 	uint32_t largest_branch; /* of those branches */
 };
 
@@ -118,7 +118,7 @@ static void search_from(struct search *search, uint32_t index)
 	}
 }
 
-/* Each group of switches but the one with the most hosts, by its first switch. */
+/* Reports each connected group of switches, except the one with the most hosts. */
 static void report_parts(const struct search *search)
 {
 	const struct checkup *checkup = search->checkup;

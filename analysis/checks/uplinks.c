@@ -115,7 +115,7 @@ static void check_switch(struct survey *survey, uint32_t index)
 		     topology_label(topology, port).text, cables, usual, names.text);
 }
 
-/* NULL if no cable is marked to be avoided. */
+/* A copy in which no cable is avoided, or NULL if none is avoided in topology. */
 static struct topology *copy_unmarked(const struct topology *topology)
 {
 	struct topology *unmarked = NULL;
@@ -152,7 +152,7 @@ void check_uplinks(const struct checkup *checkup)
 
 		*most = MAX(*most, graph->switches[index].link_count);
 	}
-	/* Leaves go first, so that a cable is missed at its lower end. */
+	/* Leaves go first, so that a missing cable is reported at its lower end. */
 	for (uint32_t index = 0; index < count; index++)
 		if (checkup->hosts[index])
 			check_switch(&survey, index);

@@ -1,4 +1,6 @@
-/* What the declarations of commands are turned into besides a parser. Only command*.c use this. */
+/*
+ * Help, completion and look-ups, all made from the declarations of commands. For command*.c only.
+ */
 #ifndef CLI_COMMON_COMMAND_HELP_H
 #define CLI_COMMON_COMMAND_HELP_H
 
@@ -16,7 +18,7 @@ struct option_set {
 struct option_set command_options(const struct program *program, const struct command *command);
 void command_print_help(const struct program *program, const struct command *command);
 
-/* Whether word is the first of a name of two. */
+/* Whether the command has a name of two words, of which word is the first. */
 bool command_is_in_group(const struct command *command, const char *word);
 /* The command named word, or "group word" unless group is NULL. NULL if there is none. */
 const struct command *command_find(const struct program *program, const char *group,

@@ -1,7 +1,6 @@
 #include "cli/common/progress.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 /* With the seconds, the text fits a terminal of 80 columns. */
 enum { TEXT_BYTES = 68, QUIET_US = 500000, REDRAW_US = 200000 };
@@ -45,18 +45,14 @@ static void *keep_drawing(void *unused)
 /* The thread blocks all signals, since commands expect them on their own thread. */
 static void start_thread(void)
 {
-	sigset_t all, before;
 	pthread_t thread;
 
 	line.start = clock_seconds();
 	line.is_terminal = isatty(STDERR_FILENO);
 	if (!line.is_terminal)
 		return;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (!pthread_create(&thread, NULL, keep_drawing, NULL))
+	if (!thread_start(&thread, keep_drawing, NULL))
 		pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static bool is_on_terminal(void)

@@ -11,8 +11,9 @@
 /* Names the step that begins, in place of the one before. Any thread may call it, at any rate. */
 void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /*
- * For a step that is seldom slow: it is shown only if it lasts, and only if no other step is named.
- * True if it became the step, which the caller must then end.
+ * Like progress_show(), for a step that is seldom slow: it is shown only if it lasts, and only if
+ * no other step is current. True if it became the current step; the caller then calls
+ * progress_clear().
  */
 bool progress_show_fallback(const char *text);
 /* Ends the step and erases the line. The functions of output.h and command_fail() call it. */

@@ -15,7 +15,10 @@
  */
 char *socket_path_for_daemon(const char *given, uint64_t port_guid);
 
-/* The same, but the default is the only socket in that folder. With several, NULL and a list. */
+/*
+ * The same, but the default is the only socket in that folder. With several: NULL, and error lists
+ * them.
+ */
 char *socket_path_for_client(const char *given, struct error *error);
 
 /* The sockets in that folder, for globfree(). False if there is none, or $IBSM_SOCKET is set. */

@@ -5,7 +5,7 @@
 #include "sim/server/client.h"
 
 /* verb goes before the arguments, unless it is NULL. */
-static int strike(const struct invocation *call, const char *verb)
+static int send_fault(const struct invocation *call, const char *verb)
 {
 	json_t *words = verb ? json_pack("[s]", verb) : json_array(), *answer;
 	struct error error;
@@ -26,14 +26,14 @@ static int strike(const struct invocation *call, const char *verb)
 	return EXIT_SOUND;
 }
 
-static int strike_namesake(const struct invocation *call)
+static int run_named_fault(const struct invocation *call)
 {
-	return strike(call, call->command->name);
+	return send_fault(call, call->command->name);
 }
 
-static int strike_any(const struct invocation *call)
+static int run_fault(const struct invocation *call)
 {
-	return strike(call, NULL);
+	return send_fault(call, NULL);
 }
 
 const struct command unlink_command = {
@@ -43,7 +43,7 @@ const struct command unlink_command = {
 	.max_arguments = 2,
 	.summary = "Pull a cable",
 	.examples = "ibsm-lab unlink leaf00 3\n",
-	.run = strike_namesake,
+	.run = run_named_fault,
 };
 
 const struct command relink_command = {
@@ -53,7 +53,7 @@ const struct command relink_command = {
 	.max_arguments = 2,
 	.summary = "Put a pulled cable back",
 	.examples = "ibsm-lab relink leaf00 3\n",
-	.run = strike_namesake,
+	.run = run_named_fault,
 };
 
 const struct command fault_command = {
@@ -95,5 +95,5 @@ const struct command fault_command = {
 	.examples = "ibsm-lab fault loss 5%\n"
 		    "ibsm-lab fault flap leaf00 3 30 500ms\n"
 		    "ibsm-lab fault errors leaf00 3 SymbolErrorCounter 50/s\n",
-	.run = strike_any,
+	.run = run_fault,
 };

@@ -40,7 +40,10 @@ static int execute(char **line)
 			    line[0]);
 }
 
-/* Beside this program in a build tree, where an installation was moved to, or where it was put. */
+/*
+ * Looks beside this program (a build tree), then relative to it (a moved installation), then in
+ * PKGLIBDIR.
+ */
 static char *find_shim(void)
 {
 	char *self = realpath("/proc/self/exe", NULL), *found = NULL;
@@ -70,7 +73,7 @@ static void append_to_variable(const char *name, const char *item)
 	free(value);
 }
 
-/* LD_PRELOAD cannot hold every path, so an awkward one goes by a link in the lab's folder. */
+/* LD_PRELOAD cannot hold a path with a blank or colon, so that gets a link in the lab's folder. */
 static int preload_shim(const char *folder, struct error *error)
 {
 	char *shim = find_shim(), *link = xasprintf("%s/" SHIM_NAME, folder);
@@ -100,7 +103,7 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 	if (read(fd, &received, sizeof(received)) != sizeof(received))
 		return;
 	if (received.ssi_signo != SIGCHLD) {
-		/* What a key press sends has reached the child already. */
+		/* A signal from the terminal, such as Ctrl-C, has reached the child too. */
 		if (received.ssi_code != SI_KERNEL || received.ssi_signo == SIGHUP)
 			kill(child->pid, (int)received.ssi_signo);
 	} else if (waitpid(child->pid, &status, WNOHANG) == child->pid) {
@@ -183,7 +186,7 @@ static int judge(const struct lab *lab, int status)
 	return !status && record->broken ? EXIT_UNSOUND : status;
 }
 
-/* A rehearsal must not touch the state or the socket of this machine's real manager. */
+/* A daemon in the lab must not use the state or the socket of this machine's real one. */
 static void default_to_folder(const char *variable, const char *folder, const char *name)
 {
 	char *path = xasprintf("%s/%s", folder, name);

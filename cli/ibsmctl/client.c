@@ -54,7 +54,7 @@ static int connect_to(const char *path, struct error *error)
 	return -ECONNREFUSED;
 }
 
-/* A failure shows in the reply, where the daemon may have said why it hung up. */
+/* A failed send is noticed when the reply is read, which may also say why the daemon hung up. */
 static void send_request(int fd, const char *command, json_t *arguments)
 {
 	json_t *request = json_pack("{sisssO*}", "version", CONTROL_VERSION, "command", command,
@@ -229,7 +229,10 @@ static bool has_settled(const struct reply *reply, const void *goal)
 {
 	json_int_t rounds = json_get_integer(reply->result, "rounds") - *(const json_int_t *)goal;
 
-	/* A busy fabric never settles, but the second round to end had begun after the request. */
+	/*
+	 * A busy fabric never settles, but the second round to end must have begun after the
+	 * request.
+	 */
 	return rounds >= 2 || (rounds != 0 && json_get_flag(reply->result, "settled"));
 }
 
@@ -248,7 +251,7 @@ int client_checked_status(const struct invocation *call, struct reply *reply)
 	for (uint64_t pause_us = MILLISECONDS(1);; pause_us = MIN(2 * pause_us, LONGEST_PAUSE_US)) {
 		int result = client_try(call, "status", NULL, reply);
 
-		/* A daemon that is at work may stay so for long, and checks only now and then. */
+		/* Do not wait for a busy daemon: it may stay busy, and checks only now and then. */
 		if (result || !json_is_false(json_object_get(reply->result, "checked")) ||
 		    !json_get_flag(reply->result, "settled") || clock_seconds() > deadline)
 			return result;

@@ -18,8 +18,9 @@ struct reply {
 };
 
 /*
- * Takes over arguments, which may be NULL. reply starts zeroed, but for take_item, and holds
- * nothing to release after a failure. -EPERM: this user may not. -ECANCELED: the daemon refused.
+ * Sends one request. Takes over arguments, which may be NULL. reply starts zeroed, except for its
+ * callbacks and context, and holds nothing to release after a failure. -EPERM: this user is not
+ * permitted. -ECANCELED: the daemon refused.
  */
 int client_try(const struct invocation *call, const char *command, json_t *arguments,
 	       struct reply *reply);
@@ -38,14 +39,19 @@ extern const struct command_option wait_options[];
 int client_wait(const struct invocation *call, const char *command, const char *activity,
 		bool (*is_done)(const struct reply *reply, const void *goal), const void *goal,
 		struct reply *reply);
-/* Waits for the work that a change has started, given its reply. Leaves the status there. */
+/*
+ * Waits for the round that a change has started. reply has the change's reply, and gets the status.
+ */
 int client_wait_for_round(const struct invocation *call, const char *activity, struct reply *reply);
 /*
  * Like client_try() for "status", but gives the daemon a few seconds to check what has just
  * changed. Its findings and its history are then as new as its view.
  */
 int client_checked_status(const struct invocation *call, struct reply *reply);
-/* Has the port counters read now, and waits. -EPERM if this user may not; prints nothing then. */
+/*
+ * Has the daemon read the port counters now, and waits. Returns an exit status or, without printing
+ * anything, -EPERM if this user is not permitted.
+ */
 int client_read_counters(const struct invocation *call);
 
 #endif

@@ -47,7 +47,7 @@ static void print_text(char *text)
 	fflush(stdout);
 }
 
-/* The shell makes the file that it redirects to readable by everyone. */
+/* If output is redirected to a file, makes it private: the shell creates it readable by all. */
 static int protect_output(void)
 {
 	struct stat status;
@@ -58,7 +58,7 @@ static int protect_output(void)
 	return command_fail(EXIT_TROUBLE, "the output would hold keys, and others can read it: %m");
 }
 
-/* It is private from its first byte, and replaces an older file only once it is whole. */
+/* Writes a file that is private from its first byte, and replaces an older one only when whole. */
 static int write_file(const char *path, const char *text)
 {
 	char *temporary = xasprintf("%s.XXXXXX", path);

@@ -75,7 +75,7 @@ static bool read_date(const char *text, bool is_past, double *moment)
 	return false;
 }
 
-/* As the JSON has times. A small number is more likely an age without its unit. */
+/* Seconds since 1970, as in JSON output. A small number is more likely an age without its unit. */
 static bool read_seconds(const char *text, double *moment)
 {
 	char *end;

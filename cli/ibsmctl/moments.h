@@ -8,7 +8,7 @@
 
 /*
  * Gives seconds since 1970. With is_past, a time of day that is yet to come is yesterday's. The
- * message is to follow the name of what takes the time.
+ * error reads "takes an age...", so the caller puts the option's name before it.
  */
 int moment_read(const char *text, bool is_past, double *moment, struct error *error);
 

@@ -34,7 +34,7 @@ struct rows rows_begin(const struct invocation *call, const char *headings, cons
 /* Releases row. */
 void rows_add(struct rows *rows, json_t *row);
 void rows_end(struct rows *rows);
-/* All three, for an array, which is released. */
+/* rows_begin(), rows_add() and rows_end() for a whole array, which is released. */
 void print_rows(const struct invocation *call, json_t *array, const char *headings,
 		const char *keys);
 

@@ -47,7 +47,7 @@ static int add_named(const struct invocation *call, const struct source *known,
 	return status;
 }
 
-/* No route crosses a cable that is down, but the routes of the switches on the way would. */
+/* No route crosses a cable that is down, so add those of the switches in scope separately. */
 static void add_missing_cables(struct scope *scope, const struct topology *known,
 			       const struct topology *present)
 {

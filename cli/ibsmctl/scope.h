@@ -19,7 +19,10 @@ struct scope {
 	struct scope_node *nodes;
 };
 
-/* From the arguments after the first skipped. Gives the exit status; clear it in any case. */
+/*
+ * Reads NODES from the arguments, less the first skipped. Gives the exit status. Call scope_clear()
+ * even after a failure.
+ */
 int scope_read(const struct invocation *call, unsigned int skipped, bool with_routes,
 	       struct scope *scope);
 void scope_clear(struct scope *scope);

@@ -109,7 +109,7 @@ static int ask_daemon(const struct invocation *call, enum source_needs needs, st
 	return 0;
 }
 
-/* at is a time, or NULL for the present with all that has left. */
+/* at is a time, or NULL for the known topology: the present one plus all that has left. */
 static int ask_history(const struct invocation *call, json_t *at, struct topology **topology,
 		       struct error *error)
 {

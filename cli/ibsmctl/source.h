@@ -43,11 +43,11 @@ int source_open(const struct invocation *call, enum source_needs needs, struct s
 /* For a command that names its dump in an argument. NULL stands for the daemon. */
 int source_open_path(const struct invocation *call, const char *dump, enum source_needs needs,
 		     struct source *source);
-/* The daemon's cables with the nodes and cables that have left, to look up names. */
+/* The daemon's fabric plus the nodes and cables that have left it, to look up names. */
 int source_open_known(const struct invocation *call, struct source *source);
 void source_close(struct source *source);
 
-/* Says so, if the routes to be shown are not those in the switches. */
+/* Warns if the daemon is read-only, since its routes are then not those in the switches. */
 void source_warn_of_rehearsal(const struct source *source);
 
 /* A dump as path_explain() takes it. The manager is at the configured port, or the first host. */

@@ -9,7 +9,7 @@
 #include "cli/ibsmd/http_listener.h"
 #include "sm/rest/rest.h"
 
-/* A DELETE has its GUIDs in its path. */
+/* The header limit is large because a DELETE lists its GUIDs in its path. */
 enum { MAX_HEADER_BYTES = 64 << 10, CONNECTIONS_PER_SECOND = 1000 };
 
 #define SAVE_POLL_US MILLISECONDS(1)

@@ -83,7 +83,7 @@ static const struct flag flags[] = {
 	SETS(0, "perfmgr", "perfmgr", NULL),
 	SETS(0, "consolidate_ipv6_snm_req", "consolidate_ipv6_snm_req", NULL),
 
-	/* The configuration says of each of these why it has no effect. */
+	/* These have no effect. Loading the configuration warns of each, with the reason. */
 	TAKES('H', "max_reverse_hops", "max_reverse_hops"),
 	TAKES('L', "log_limit", "log_max_size"),
 	TAKES('q', "console", "console"),
@@ -226,7 +226,7 @@ static void complain_of_flag(int code, const char *argument, const char *letters
 		log_error("unknown or ambiguous option %s", secrets_excerpt(argument).text);
 }
 
-/* Each of a host's rails may have a file of its own. */
+/* With --guid, the path of that port's own configuration file. Otherwise NULL. */
 static char *file_of_port(const struct config_source *source)
 {
 	for (size_t i = source->override_count; i--;)

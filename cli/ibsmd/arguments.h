@@ -22,7 +22,8 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv);
 
 /*
  * Reads the configuration, on any thread. The default files are looked for each time, since one may
- * be made after the start. path_in_force, which may be NULL, is missed if it has gone.
+ * be created after the start. path_in_force is the file now in use, or NULL: if it has gone, that
+ * is an error, and no other file takes its place.
  */
 int arguments_load_config(const struct arguments *arguments, const char *path_in_force,
 			  const struct warnings *warnings, const struct config **config,

@@ -8,7 +8,7 @@
 
 /* Starts zeroed. */
 struct background {
-	bool has_parent; /* which waits to hear of the start */
+	bool has_parent; /* a parent process waits to hear that the daemon has started */
 	int parent_pipe;
 	const char *pid_file; /* NULL unless it was written */
 };

@@ -18,7 +18,7 @@
 #include "cli/ibsmd/reply_slots.h"
 
 enum {
-	/* Those who may make changes are counted apart, so that others cannot lock them out. */
+	/* Privileged clients are counted separately, so that others cannot lock them out. */
 	MAX_CLIENTS = 64,
 	MAX_CLIENTS_OF_A_USER = 16,
 	SLICE_BYTES = 65536, /* of a reply, made in one turn of the loop */
@@ -192,7 +192,9 @@ static struct control_peer identify(const struct control_socket *server, int fd)
 	return (struct control_peer){ credentials.uid, is_owner || is_member };
 }
 
-/* Nothing is read from or written to a client that waits, so its end would go unnoticed. */
+/*
+ * A client that waits for a slot is neither read nor written, so poll to see whether it has left.
+ */
 static void drop_departed_clients(const struct control_socket *server)
 {
 	for (struct client *client = LIST_FIRST(&server->clients), *next; client; client = next) {

@@ -11,7 +11,7 @@
 
 struct control_socket;
 
-/* Replaces a socket that nobody listens on; -EADDRINUSE for a live one. control is used later. */
+/* Replaces a socket that nobody listens on; -EADDRINUSE for a live one. control must outlive it. */
 int control_socket_open(const struct control *control, const char *path,
 			struct control_socket **server, struct error *error);
 /* Drops the clients and removes the file. NULL is allowed. */

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 
 #define REVIEW_US MILLISECONDS(100)
-/* From connecting, or from the last reply, to the next; this includes reading that last reply. */
+/* How long a connection may last without a new reply, including the time to read the last one. */
 #define EXCHANGE_LIMIT_US SECONDS(60)
 /* The same, while the buffers of all connections together are past their limit. */
 #define CROWDED_LIMIT_US SECONDS(1)
@@ -63,7 +63,7 @@ static size_t buffered_bytes(const struct connection *connection)
 	       evbuffer_get_length(bufferevent_get_output(connection->stream));
 }
 
-/* Those that have gone longest without a reply give way, so a new client always gets in. */
+/* Closes connections past the limits, those longest without a reply first, so a new one gets in. */
 static void review(void *context)
 {
 	struct http_connections *connections = context;

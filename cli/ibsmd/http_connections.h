@@ -13,7 +13,7 @@
 struct http_connections;
 
 struct http_connections *http_connections_create(struct loop *loop);
-/* After the server. */
+/* Call it after evhttp_free(). */
 void http_connections_destroy(struct http_connections *connections);
 
 /* stream is about to be given to evhttp, and must have BEV_OPT_CLOSE_ON_FREE. */

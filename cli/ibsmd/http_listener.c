@@ -77,7 +77,7 @@ static int load_tls(const struct http_listener_setup *setup, SSL_CTX **tls, stru
 	if (!*tls)
 		return refuse_file(setup->option, "OpenSSL", error);
 	SSL_CTX_set_min_proto_version(*tls, TLS1_2_VERSION);
-	/* Without one, OpenSSL would ask at the terminal. */
+	/* Without a passphrase, OpenSSL would ask for one at the terminal. */
 	SSL_CTX_set_default_passwd_cb_userdata(*tls, no_passphrase);
 	if (SSL_CTX_use_certificate_chain_file(*tls, setup->certificate_file) != 1)
 		return refuse_file(setup->option, setup->certificate_file, error);

@@ -12,7 +12,7 @@ struct http_listener_setup {
 	const char *option, *address;		 /* the option's name is for messages */
 	const char *certificate_file, *key_file; /* both for HTTPS, or neither */
 	size_t max_header_bytes, max_body_bytes;
-	/* Each one costs the loop some time, above all with TLS. */
+	/* Each new connection costs the loop some time, above all with TLS. */
 	unsigned int connections_per_second;
 };
 

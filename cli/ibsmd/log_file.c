@@ -41,7 +41,7 @@ struct log_file {
 
 static int open_file(struct log_file *file)
 {
-	/* OpenSM takes these names for the stream. */
+	/* As in OpenSM, these names mean standard output. */
 	if (!strcmp(file->path, "stdout") || !strcmp(file->path, "-"))
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else

@@ -20,7 +20,7 @@ static void write_to_journal(void *context, int priority, const char *text)
 	fprintf(stderr, "<%d>%s\n", priority, text);
 }
 
-/* The variable is inherited, also by programs whose standard error goes elsewhere. */
+/* JOURNAL_STREAM is inherited even where standard error goes elsewhere, so compare the two. */
 static bool stderr_is_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");

@@ -18,7 +18,7 @@
 
 #define PORT_RETRY_US SECONDS(1)
 #define TRIM_DELAY_US SECONDS(5)
-/* How long --once goes on without one more port becoming Active. */
+/* --once gives up after this long without one more port becoming Active. */
 #define PATIENCE_US SECONDS(20)
 /* How long the boot waits for a subnet that is slow to come up. */
 #define READY_PATIENCE_US SECONDS(30)
@@ -207,7 +207,7 @@ static void on_round_ended(void *context)
 
 	services_update(daemon->services);
 	notify_status(daemon);
-	/* What is ordered after this service waits for the subnet, if it is ours to bring up. */
+	/* Units that start after this one wait for the subnet only if this daemon is master. */
 	if (status.subnet_up || status.state != SM_MASTER)
 		notify_ready(daemon);
 	loop_timer_start(daemon->trim_timer, TRIM_DELAY_US);
@@ -370,10 +370,12 @@ int main(int argc, char **argv)
 {
 	static struct arguments arguments;
 
-	/* A repair copies the tables thrice. Fresh pages would be a sixth of its time. */
+	/*
+	 * Keep freed memory: a repair copies the tables three times, and page faults would slow it.
+	 */
 	mallopt(M_MMAP_THRESHOLD, 16 << 20);
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
-	/* The workers take turns, so what one frees should serve the next. */
+	/* One heap for all threads: workers run in turn, and can reuse what the last one freed. */
 	mallopt(M_ARENA_MAX, 1);
 	if (!arguments_parse(&arguments, argc, argv))
 		return EXIT_TROUBLE;

@@ -10,20 +10,22 @@
 #include "mad/umad_port.h"
 
 /*
- * The kernel logs each attempt to open a port that another program holds. A manager shows its end
- * by clearing IsSM, so that a port with this bit need hardly ever be tried.
+ * The kernel logs each attempt to open a port that another program holds, so retries back off. A
+ * port with IsSM is seldom tried at all: when its manager ends, the bit clears and we try at once.
  */
 #define FIRST_BUSY_PAUSE_US SECONDS(1)
 #define LAST_BUSY_PAUSE_US SECONDS(32)
 #define MANAGED_PORT_PAUSE_US SECONDS(600)
 
-/* Whether a port that would have been chosen lacks QP0. With is_only_hope, it needs no link. */
-static bool explain_missing_qp0(uint64_t guid, bool is_only_hope, struct error *error)
+/*
+ * If the port that we would choose lacks QP0, says so in error. With is_only_port it needs no link.
+ */
+static bool explain_missing_qp0(uint64_t guid, bool is_only_port, struct error *error)
 {
 	struct local_port *ports = xcalloc(LOCAL_PORTS_MAX, sizeof(*ports));
 	const struct local_port *port = ports, *end = ports + umad_port_list_without_qp0(ports);
 
-	while (port < end && !(guid ? port->guid == guid : port->state > PORT_DOWN || is_only_hope))
+	while (port < end && !(guid ? port->guid == guid : port->state > PORT_DOWN || is_only_port))
 		port++;
 
 	bool found = port < end;

@@ -11,7 +11,7 @@ struct busy_port {
 	struct error why;
 };
 
-/* Starts zeroed, but for guid. */
+/* Starts zeroed, except for guid. */
 struct port_choice {
 	/* 0 for any. Set once a port is open, so that the daemon stays on its own fabric. */
 	uint64_t guid;

@@ -6,8 +6,8 @@
 
 enum { READ_PATIENCE_SECONDS = 10, MAX_WARNINGS_LISTED = 200 };
 
-/* How long a reading may take while a later reload waits, and the services may take to follow. */
-#define SHORT_PATIENCE_US SECONDS(1)
+/* The wait for the files if a later reload is queued, and for the services to apply new options. */
+#define SHORT_TIMEOUT_US SECONDS(1)
 #define SERVICES_POLL_US MILLISECONDS(2)
 
 /* What the reading thread works on. */
@@ -27,7 +27,7 @@ struct reloader {
 	struct loop_timer *timer;
 	uint64_t state_since_us;
 	uint64_t requested, current, ended; /* numbers of reloads */
-	/* Whether a command is behind the present reading, or waits for the next one. */
+	/* Whether "ibsmctl reload", and not SIGHUP, asked for this reading, or for the next one. */
 	bool is_by_command, command_waits;
 	struct reload_outcome next_outcome, outcome;
 };
@@ -132,13 +132,13 @@ static void give_up_reading(struct reloader *reloader)
 	apply(reloader, NULL, &why);
 }
 
-/* The operator is to hear at once of a service that the new options have broken. */
+/* Ends the reload once the services have settled, so that its outcome names any that now fails. */
 static void end_if_services_followed(struct reloader *reloader)
 {
 	struct warnings warnings = { collect_warning, reloader->next_outcome.warnings };
 
 	if (!services_are_settled(reloader->setup.services) &&
-	    loop_now_us(reloader->setup.loop) < reloader->state_since_us + SHORT_PATIENCE_US) {
+	    loop_now_us(reloader->setup.loop) < reloader->state_since_us + SHORT_TIMEOUT_US) {
 		loop_timer_start(reloader->timer, SERVICES_POLL_US);
 		return;
 	}
@@ -194,7 +194,7 @@ uint64_t reloader_start(struct reloader *reloader, bool by_command)
 	if (reloader->state == RELOADER_IDLE)
 		start_reading(reloader);
 	else if (reloader->state == RELOADER_READING)
-		loop_timer_start_within(reloader->timer, SHORT_PATIENCE_US);
+		loop_timer_start_within(reloader->timer, SHORT_TIMEOUT_US);
 	return reloader->requested;
 }
 

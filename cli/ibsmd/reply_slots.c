@@ -14,8 +14,7 @@ TAILQ_HEAD(slot_list, reply_slot);
 struct reply_slots {
 	struct loop *loop;
 	struct loop_timer *timer;
-	/* The newest waits first, so that a crowd of stalled clients delays no later one for long.
-	 */
+	/* The newest waiter is served first, so that many stalled clients cannot delay it. */
 	struct slot_list holders, waiting;
 	unsigned int holder_count, waiting_count;
 };

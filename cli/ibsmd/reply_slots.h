@@ -26,7 +26,7 @@ struct reply_slot {
 };
 
 struct reply_slots *reply_slots_create(struct loop *loop);
-/* After its clients. */
+/* Every slot must have been released. */
 void reply_slots_destroy(struct reply_slots *slots);
 
 /* True if the client now holds a slot. Otherwise granted or drop is called later. */

@@ -97,7 +97,7 @@ static int open_in_store(const char *path, struct store *store, struct secret *s
 			log_error("%s", error->text);
 		result = 0;
 	} else if (!result) {
-		/* If its folder is replaced, the store writes again what it has loaded. */
+		/* Load it through the store, which then rewrites it if its folder is replaced. */
 		if (store->load(store, NAME_IN_STATE_DIR, &text, NULL))
 			text = NULL;
 	}

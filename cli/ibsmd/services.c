@@ -43,7 +43,7 @@ enum problem {
 
 struct services {
 	struct control control;
-	const struct config *config; /* that they follow */
+	const struct config *config; /* that the services run with */
 	struct logging *logging;
 	char *socket_path;
 	struct store *store;
@@ -311,7 +311,7 @@ void services_record(void *context, const struct event *event)
 		control->health ? health_known_topology(control->health) : NULL;
 	const struct topology *topology = view ? view->topology : NULL;
 
-	/* What has left the fabric keeps its name. */
+	/* For a node that has left the fabric, take the name from the known topology. */
 	if (topology && known && event->at.node_guid &&
 	    topology_find_node(topology, event->at.node_guid) == NO_INDEX)
 		topology = known;
@@ -319,7 +319,10 @@ void services_record(void *context, const struct event *event)
 	job_events_note(control->job_events, view, event);
 }
 
-/* Only a site that keeps subnet.lst runs SHARP, and cares how its aggregation nodes are routed. */
+/*
+ * Writes subnet.lst and checks the routes between aggregation nodes. Only SHARP needs either, so
+ * both are skipped without subnet_lst_file.
+ */
 static void serve_sharp(struct services *services, const struct view *view)
 {
 	const char *path = services->config->options.subnet_lst_file;

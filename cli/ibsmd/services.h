@@ -25,19 +25,19 @@ struct services_setup {
 /* Fails only if the journal cannot be used, or if another daemon has the socket. */
 int services_create(const struct services_setup *setup, struct services **services,
 		    struct error *error);
-/* Starts the services. Before the loop runs. */
+/* Starts the services. Call it before the loop runs. */
 void services_attach(struct services *services, struct manager *manager, struct events *events);
-/* Saves the journal. Before the manager is destroyed. */
+/* Saves the journal. Call it before the manager is destroyed. */
 void services_destroy(struct services *services);
 
 /* For events_create(), with the services as context. */
 void services_record(void *context, const struct event *event);
-/* After each round. */
+/* Passes the manager's new view to the services. Call it after each round. */
 void services_update(struct services *services);
 
 /* Has the services follow the manager's configuration, and opens the log anew. */
 void services_reopen(struct services *services);
-/* False while it is not yet known whether each of them works. */
+/* Checks each service, and retries those that failed. False while an outcome is still unknown. */
 bool services_are_settled(struct services *services);
 void services_tell_failures(const struct services *services, const struct warnings *warnings);
 

@@ -75,7 +75,7 @@ static bool are_listed_alike(const struct topology *one, const struct topology *
 	return true;
 }
 
-/* The reader acts on every new file, so one that would be the same is not written. */
+/* SHARP's manager acts on every new file, so one that would be the same is not written. */
 static void run_write(void *data)
 {
 	struct write *write = data;

@@ -67,7 +67,7 @@ static void bind_named(const struct table_draft *draft, struct topology *topolog
 	}
 }
 
-static bool take(bool *is_taken, const struct port *port)
+static bool take_lids_if_free(bool *is_taken, const struct port *port)
 {
 	unsigned int end = port->lid + (1U << port->lmc);
 
@@ -100,7 +100,7 @@ static void give_unrouted_lids(struct topology *topology, const bool *is_bound, 
 		do {
 			next = roundup(next, 1U << port->lmc);
 			port->lid = next <= LID_UNICAST_TOP ? (uint16_t)next++ : 0;
-		} while (port->lid && !take(is_taken, port));
+		} while (port->lid && !take_lids_if_free(is_taken, port));
 	}
 }
 
@@ -118,7 +118,8 @@ struct topology *table_draft_bind_lids(const struct table_draft *draft,
 	for (uint32_t i = 0; i < topology->end_port_count; i++) {
 		uint32_t port = topology->end_ports[i];
 
-		is_bound[port] = is_bound[port] || take(is_taken, &topology->ports[port]);
+		is_bound[port] =
+			is_bound[port] || take_lids_if_free(is_taken, &topology->ports[port]);
 		if (!is_bound[port] && !unbound++)
 			example = port;
 	}

@@ -63,11 +63,11 @@ int draft_fail_too_large(const struct draft *draft);
 int draft_finish(struct draft *draft, struct topology **topology);
 void draft_release(struct draft *draft);
 
-/* A LID too large for its field stays invalid. */
+/* Narrows a LID to 16 bits. One that is too large becomes 0xffff, and so stays invalid. */
 uint16_t draft_lid(uint64_t lid);
 /* Copies the text from start up to end, as far as it fits. */
 void draft_describe(struct node *node, const char *start, const char *end);
-/* Reads "4xEDR" or "4x EDR". The speed stays unknown if its name is. */
+/* Reads "4xEDR" or "4x EDR". An unknown name gives SPEED_UNKNOWN. */
 bool draft_scan_rate(const char **cursor, struct draft_cable *cable);
 
 /* From a lane's rate in Gb/s, such as "25" or "25.78125 Gbps", or from "FDR10". */

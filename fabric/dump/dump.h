@@ -20,14 +20,17 @@ int dump_read_topology(const char *path, const struct warnings *warnings,
 		       struct topology **topology, struct error *error);
 
 /*
- * The same, ready to route: a LID that is missing, out of range or taken twice is reassigned,
- * with a warning. Without rules, the dump's LMC is kept. -ENOSPC if the LIDs do not suffice.
+ * dump_read_topology(), but ready to route: a LID that is missing, out of range or taken twice is
+ * reassigned, with a warning. Without rules, the dump's LMC is kept. -ENOSPC if the LIDs do not
+ * suffice.
  */
 int dump_read_routable(const char *path, const struct lid_rules *rules,
 		       const struct warnings *warnings, struct topology **topology,
 		       struct error *error);
 
-/* Its second step alone: a copy of found, with the same indices. path is for the warnings. */
+/*
+ * Reassigns LIDs in that way in a copy of found, with the same indices. path is for the warnings.
+ */
 int dump_make_routable(const char *path, const struct topology *found,
 		       const struct lid_rules *rules, const struct warnings *warnings,
 		       struct topology **topology, struct error *error);

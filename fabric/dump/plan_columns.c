@@ -87,7 +87,7 @@ static unsigned int meanings_of(const char *text)
 		meanings |= meaning;
 		text += length;
 	}
-	/* "A-end" is the near one. */
+	/* In "A-end", the "A" decides, although "end" alone means the far end. */
 	return meanings & NEAR ? meanings & ~(unsigned int)FAR : meanings;
 }
 
@@ -104,22 +104,26 @@ static void select_headings(const struct cells *row, unsigned int wanted, unsign
 	}
 }
 
-static int kinship(const struct heading *a, const struct heading *b)
+static int shared_side_words(const struct heading *a, const struct heading *b)
 {
 	return __builtin_popcount(a->meanings & b->meanings & SIDES);
 }
 
-/* The end whose device is named alike, or else that of a host, or else the one to the left. */
+/*
+ * Which end a column belongs to: the one whose device heading shares more words with it, or else
+ * the host's, or else the one whose device column is to its left.
+ */
 static size_t end_of(const struct heading *adapter, const struct heading *devices)
 {
-	if (kinship(adapter, &devices[0]) != kinship(adapter, &devices[1]))
-		return kinship(adapter, &devices[1]) > kinship(adapter, &devices[0]);
+	if (shared_side_words(adapter, &devices[0]) != shared_side_words(adapter, &devices[1]))
+		return shared_side_words(adapter, &devices[1]) >
+		       shared_side_words(adapter, &devices[0]);
 	if ((devices[0].meanings ^ devices[1].meanings) & HOST)
 		return !(devices[0].meanings & HOST);
 	return adapter->place > devices[1].place;
 }
 
-/* Ports go with the device that is named alike, and otherwise in order. */
+/* A port column goes with the device column whose heading is most alike, or else by position. */
 static void assign(const struct heading *devices, const struct headings *ports,
 		   const struct headings *adapters, struct plan_columns *columns)
 {
@@ -141,8 +145,9 @@ static void assign(const struct heading *devices, const struct headings *ports,
 		return;
 	}
 
-	bool are_crossed = kinship(first, &devices[1]) + kinship(second, &devices[0]) >
-			   kinship(first, &devices[0]) + kinship(second, &devices[1]);
+	bool are_crossed =
+		shared_side_words(first, &devices[1]) + shared_side_words(second, &devices[0]) >
+		shared_side_words(first, &devices[0]) + shared_side_words(second, &devices[1]);
 
 	columns->port[are_crossed] = first->place;
 	columns->port[!are_crossed] = second->place;

@@ -49,18 +49,18 @@ static const struct port_row *row_at(const void *element)
 	return *(struct port_row *const *)element;
 }
 
-static int compare_looks(const struct row_end *a, const struct row_end *b)
+static int compare_without_guids(const struct row_end *a, const struct row_end *b)
 {
 	if (a->lid != b->lid)
 		return COMPARE(a->lid, b->lid);
 	return a->number != b->number ? COMPARE(a->number, b->number) : strcmp(a->name, b->name);
 }
 
-static int by_looks(const void *left, const void *right)
+static int by_ends_without_guids(const void *left, const void *right)
 {
-	int order = compare_looks(&row_at(left)->near, &row_at(right)->near);
+	int order = compare_without_guids(&row_at(left)->near, &row_at(right)->near);
 
-	return order ? order : compare_looks(&row_at(left)->far, &row_at(right)->far);
+	return order ? order : compare_without_guids(&row_at(left)->far, &row_at(right)->far);
 }
 
 static int by_near_port(const void *left, const void *right)
@@ -95,35 +95,39 @@ static struct row_index index_rows(const struct port_rows *rows,
 	return index;
 }
 
-/* A row that compares as equal to key, or NULL. If there are several, twin is another. */
+/* A row that compares as equal to key, or NULL. If there are several, duplicate is another. */
 static struct port_row *find_row(const struct row_index *index, const struct port_row *key,
-				 const struct port_row **twin)
+				 const struct port_row **duplicate)
 {
 	struct port_row **found =
 		bsearch(&key, index->rows, index->count, sizeof(*index->rows), index->compare);
 
-	*twin = NULL;
+	*duplicate = NULL;
 	if (!found)
 		return NULL;
 	if (found > index->rows && !index->compare(found - 1, found))
-		*twin = found[-1];
+		*duplicate = found[-1];
 	else if (found + 1 < index->rows + index->count && !index->compare(found, found + 1))
-		*twin = found[1];
+		*duplicate = found[1];
 	return *found;
 }
 
-/* A switch has a row for each of its ports, and each port of an adapter has its own GUID. */
+/*
+ * Several rows with one GUID mean a switch, since each port of an adapter has its own GUID. Returns
+ * whether any row is not a switch's.
+ */
 static bool infer_types(struct port_rows *rows, const struct row_index *listed)
 {
 	bool lists_adapters = false;
 
 	for (struct port_row *row = rows->rows; row < rows->rows + rows->count; row++) {
-		const struct port_row *twin;
+		const struct port_row *duplicate;
 
-		find_row(listed, row, &twin);
+		find_row(listed, row, &duplicate);
 		if (!row->type)
-			row->type = twin || row->near.number > ADAPTER_MAX_PORTS ? NODE_SWITCH :
-										   NODE_CA;
+			row->type = duplicate || row->near.number > ADAPTER_MAX_PORTS ?
+					    NODE_SWITCH :
+					    NODE_CA;
 		lists_adapters |= row->type != NODE_SWITCH;
 	}
 	return lists_adapters;
@@ -132,27 +136,27 @@ static bool infer_types(struct port_rows *rows, const struct row_index *listed)
 /* Without GUIDs, a cable's other row is the one that says the same from the other side. */
 static int find_far_guids(struct draft *draft, struct port_rows *rows)
 {
-	struct row_index looks = index_rows(rows, by_looks);
+	struct row_index by_ends = index_rows(rows, by_ends_without_guids);
 	int code = 0;
 
 	for (struct port_row *row = rows->rows; !code && row < rows->rows + rows->count; row++) {
-		const struct port_row mirrored = { .near = row->far, .far = row->near }, *twin;
+		const struct port_row mirrored = { .near = row->far, .far = row->near }, *duplicate;
 
 		if (!row->far.number || row->far.guid)
 			continue;
 
-		const struct port_row *other = find_row(&looks, &mirrored, &twin);
+		const struct port_row *other = find_row(&by_ends, &mirrored, &duplicate);
 
 		draft->place.number = row->line;
-		if (twin)
+		if (duplicate)
 			code = line_fail(
 				&draft->place,
 				"this cable may end on line %u or %u, since neither LIDs nor names tell them apart; iblinkinfo -l gives GUIDs",
-				other->line, twin->line);
+				other->line, duplicate->line);
 		else if (other)
 			row->far.guid = other->near.guid;
 	}
-	free(looks.rows);
+	free(by_ends.rows);
 	return code;
 }
 
@@ -187,15 +191,18 @@ struct matcher {
 	uint64_t made_up_guids;
 };
 
-/* A list of switches alone leaves out adapters. Any other node without rows was cut off. */
+/*
+ * A cable's far end has no row. That is fine for an adapter, in a file that lists only switches.
+ * Otherwise the file was cut short.
+ */
 static int check_unlisted(const struct matcher *matcher, const struct port_row *row)
 {
-	const struct port_row mirrored = { .near = row->far }, *twin = NULL;
+	const struct port_row mirrored = { .near = row->far }, *duplicate = NULL;
 
 	if (row->far.guid)
-		find_row(&matcher->mentioned, row, &twin);
-	if (!matcher->lists_adapters && !twin && row->far.number <= ADAPTER_MAX_PORTS &&
-	    !find_row(&matcher->listed, &mirrored, &twin))
+		find_row(&matcher->mentioned, row, &duplicate);
+	if (!matcher->lists_adapters && !duplicate && row->far.number <= ADAPTER_MAX_PORTS &&
+	    !find_row(&matcher->listed, &mirrored, &duplicate))
 		return 0;
 	return line_fail(
 		&matcher->draft->place,
@@ -207,7 +214,7 @@ static int add_row(struct matcher *matcher, const struct port_row *row)
 {
 	struct draft *draft = matcher->draft;
 	struct draft_cable cable = { .lanes = row->lanes, .speed = row->speed };
-	const struct port_row mirrored = { .near = row->far }, *twin;
+	const struct port_row mirrored = { .near = row->far }, *duplicate;
 	struct row_end far = row->far;
 
 	draft->place.number = row->line;
@@ -216,7 +223,7 @@ static int add_row(struct matcher *matcher, const struct port_row *row)
 			       place_end(draft, &row->near, row->type, &cable.near) :
 			       0;
 
-	const struct port_row *other = find_row(&matcher->ports, &mirrored, &twin);
+	const struct port_row *other = find_row(&matcher->ports, &mirrored, &duplicate);
 	int code = other ? 0 : check_unlisted(matcher, row);
 
 	if (!far.guid)

@@ -106,7 +106,9 @@ static int read_far_end(struct draft *draft, const char *const *cells, const cha
 	at = strrchr(far->label, '/') ? strrchr(far->label, '/') + 1 : far->label;
 	if (!scan_decimal(&at, &number))
 		number = 1;
-	/* A front panel's label must not pass for an adapter's, if the switch's table is missing.
+	/*
+	 * A front-panel label means a switch. Give it a port number that no adapter has, so that it
+	 * is not taken for an adapter if its own table is missing from the file.
 	 */
 	if (isdigit((unsigned char)*far->label) && strchr(far->label, '/'))
 		number = NODE_MAX_PORTS;

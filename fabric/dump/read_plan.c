@@ -186,7 +186,7 @@ static int read_row(struct draft *draft, struct plan_reader *reader)
 	return 0;
 }
 
-/* A device may be called "leaf1" or "A", but its port is never called "Port". */
+/* A row with a port number is a cable, even if device names such as "leaf1" look like headings. */
 static bool may_be_headings(const struct plan_reader *reader)
 {
 	uint64_t number;

@@ -60,7 +60,10 @@ static int scan_node(struct draft *draft, const char **cursor, struct draft_node
 	return code;
 }
 
-/* The name comes first, because some dumps give a chassis's GUID for each switch in it. */
+/*
+ * Prefers the GUID in the node's name ("S-0002c9..."), because some dumps give every switch of a
+ * chassis the chassis's GUID.
+ */
 static uint64_t choose_guid(struct draft *draft, const char *id, const struct node *node)
 {
 	uint64_t guid, *unnamed = &draft->unnamed_guids[node->type];
@@ -199,7 +202,7 @@ static int read_line(struct draft *draft, void *state, const char *text)
 	int code;
 
 	if (scan_text(&at, "[")) {
-		/* Neither a prompt nor the shell's "[1]+ Done". */
+		/* Skip other lines that start with '[', such as the shell's "[1]+ Done". */
 		if (!scan_decimal(&at, &number) || !scan_text(&at, "]") || !strchr(at, '"'))
 			return 0;
 		code = read_cable(draft, text);

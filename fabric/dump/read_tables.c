@@ -25,7 +25,7 @@ enum { TABLES_MAX_MEBIBYTES = 128 << 10, MAX_UNKNOWN_LINES = 1 << 20, MAX_KEPT_L
 /* The tools print a port as three digits. */
 enum { PORT_DIGITS = 3 };
 
-/* An entry as an earlier switch had it. The others repeat all of it but the port. */
+/* A line of an earlier switch's table. Later switches have the same line, except for the port. */
 struct kept_line {
 	char *text;
 	uint8_t length, port_at;
@@ -38,7 +38,7 @@ struct table_reader {
 	struct table_draft draft;
 	const struct warnings *warnings;
 	uint32_t foreign_switches;
-	/* By the LID of the entry before. Comparing a line is much faster than parsing it. */
+	/* Indexed by the LID of the previous line. Comparing is much faster than parsing. */
 	struct kept_line *kept;
 
 	/* Within one file. */
@@ -112,7 +112,7 @@ static int note_owner(struct table_reader *reader, uint64_t lid, const char *com
 	return 0;
 }
 
-/* For an entry that has been read without fault. Its port ends at port_end. */
+/* Remembers the line just parsed, for match_kept_line(). Its port number ends at port_end. */
 static void keep_line(struct table_reader *reader, uint64_t last_lid, const char *port_end)
 {
 	const struct line *line = &reader->place;
@@ -187,7 +187,9 @@ static int read_heading(struct table_reader *reader, const char *at)
 	return 0;
 }
 
-/* The bytes of a line that is a kept one with any valid port, or 0 for any other line. */
+/*
+ * If text starts with the kept line, whatever its port, sets port and returns its length. Else 0.
+ */
 static size_t match_kept_line(const struct kept_line *kept, const char *text, size_t length,
 			      unsigned int *port)
 {
@@ -279,7 +281,10 @@ static int is_routing_result(const struct dirent *entry)
 	       !strcmp(entry->d_name, "sl2vl");
 }
 
-/* Beside an opensm-lfts.dump lie other dumps and logs. Otherwise, every file is a table. */
+/*
+ * A folder with opensm-lfts.dump also holds other dumps and logs, so only known names are read from
+ * it. In any other folder, every file is read.
+ */
 static int read_folder(struct table_reader *reader, const char *folder, struct error *error)
 {
 	char *path = xasprintf("%s/opensm-lfts.dump", folder);

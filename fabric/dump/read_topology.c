@@ -7,7 +7,7 @@
 
 enum { TOPOLOGY_MAX_MEBIBYTES = 1024, LID_WARNINGS = 10 };
 
-/* The database comes first, so that no other format looks into its sections. */
+/* db_csv comes first, so that no other format misreads the rows in its sections. */
 static const struct dump_format *const formats[] = {
 	&db_csv_format,	     &plan_format,	 &ibnetdiscover_format, &port_list_format,
 	&subnet_list_format, &iblinkinfo_format, &net_dump_format,

@@ -15,7 +15,7 @@ enum { CLASS_COUNT = 16 };
 
 #define IDENTITY_MAP 0x0123456789abcdeeU
 
-/* The maps between port classes, as far as they have been settled. */
+/* The SL-to-VL map from each port class to each other, as far as it is known yet. */
 struct class_maps {
 	struct listed_map between[CLASS_COUNT][CLASS_COUNT];
 };

@@ -13,7 +13,7 @@ struct lid_row {
 	uint32_t length;
 };
 
-/* The SL-to-VL maps of one switch, by input and output port. */
+/* One SL-to-VL map. A switch has an array of them, by input and output port. */
 struct listed_map {
 	uint64_t map;
 	bool is_listed;
@@ -49,7 +49,7 @@ void lid_row_copy(const struct lid_row *row, uint8_t *to, uint32_t length);
 struct topology *table_draft_bind_lids(const struct table_draft *draft,
 				       const struct warnings *warnings);
 
-/* A line of path-sl or sl2vl, behind its GUID. */
+/* Reads a line of path-sl or sl2vl. at points behind the GUID that starts it. */
 int table_draft_read_vl_line(struct table_draft *draft, const struct line *line, uint64_t guid,
 			     const char *at);
 /* As take_known_lines of struct line_parser, for further lines of path-sl with the same source. */
@@ -68,7 +68,9 @@ static inline const char *table_draft_skip_line_end(const char *at)
 int table_draft_make_plan(const struct table_draft *draft, struct tables *tables,
 			  struct error *error);
 
-/* Where path-sl takes a node's SLs from: the switch itself, or that of its first cable. */
+/*
+ * The port whose SLs path-sl lists for a node: port 0 of a switch, or the first cabled to a switch.
+ */
 uint32_t first_end_port(const struct topology *topology, const struct node *node);
 
 #endif

@@ -10,7 +10,7 @@
 
 enum { GUID_STEP = 16, VENDOR_ID = 0x2c9, SWITCH_DEVICE_ID = 0xd2f0, ADAPTER_DEVICE_ID = 0x101b };
 
-/* The numbers below count. The caller frees them. */
+/* The numbers from 0 to count - 1, perhaps shuffled. The caller frees them. */
 static uint32_t *sequence(struct sketch *sketch, size_t count, bool shuffled)
 {
 	uint32_t *numbers = xcalloc(count, sizeof(*numbers));
@@ -110,7 +110,10 @@ static int fail_too_large(const struct sketch *sketch)
 			 TOPOLOGY_MAX_NODES, NODE_MAX_PORTS, TOPOLOGY_MAX_PORTS);
 }
 
-/* Each step draws as many random numbers whatever the damage, so that damage changes no more. */
+/*
+ * Each step uses the same random numbers however much damage is asked for, so that damage changes
+ * nothing else in the fabric.
+ */
 static int draw(struct sketch *sketch, const struct recipe *recipe)
 {
 	int code = sketch_shape(sketch, recipe);
@@ -153,7 +156,7 @@ static int build(struct sketch *sketch, const struct recipe *recipe, struct topo
 {
 	struct topology_builder *builder = topology_builder_create();
 
-	/* Hosts go first, for the origin's sake. */
+	/* Hosts go first, because the first node that is added becomes the origin. */
 	for (size_t i = 0; i < sketch->node_count; i++) {
 		struct sketch_node *node =
 			&sketch->nodes[(sketch->switch_count + i) % sketch->node_count];

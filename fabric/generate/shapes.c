@@ -56,7 +56,7 @@ static int draw_fattree2(struct sketch *sketch, const unsigned int *sizes, unsig
 	return 0;
 }
 
-/* Spine i of every pod meets the others in plane i of the cores, by bundles if pods are few. */
+/* Spine i of every pod is cabled to plane i of the cores, with parallel cables if pods are few. */
 static int draw_fattree3(struct sketch *sketch, const unsigned int *sizes, unsigned int count)
 {
 	unsigned int radix = sizes[0], half = radix / 2, pods = count > 1 ? sizes[1] : radix;

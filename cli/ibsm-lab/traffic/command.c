@@ -5,7 +5,7 @@
 #include "cli/ibsm-lab/traffic/report.h"
 #include "cli/ibsm-lab/traffic/study.h"
 
-/* NULL if the options for the output fit together. */
+/* Why the output options contradict each other, or NULL if they do not. */
 static const char *find_misuse(const struct invocation *call)
 {
 	if (option_given(call, "csv") && call->json)

@@ -55,7 +55,7 @@ static struct range fit_range(enum plot_scale scale, double low, double high)
 	range.step = scale == PLOT_LINEAR ? round_step(high / (MAX_TICKS - 1)) :
 					    fmax(ceil((high - low) / MAX_TICKS), 1);
 	range.first = (int)floor(low / range.step);
-	/* A figure that is a hair above a tick does not earn another. */
+	/* A value just above a tick does not extend the axis to the next one. */
 	range.last = MAX((int)ceil(high / range.step - 0.02), range.first + 1);
 	return range;
 }

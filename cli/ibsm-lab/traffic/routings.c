@@ -90,7 +90,7 @@ static void route_for_jobs(const struct job_list *jobs, const struct routing_opt
 static int add_engine(const struct invocation *call, struct routings *routings, const char *name,
 		      struct error *error)
 {
-	/* What a credit loop does to traffic is among the things to find out. */
+	/* Credit loops are allowed, since users may want to see what one does to traffic. */
 	struct routing_options options = {
 		.engines = name,
 		.vls = (unsigned int)option_number(call, "vls", 1),
@@ -165,7 +165,7 @@ static bool is_cabled_alike(const struct topology *a, const struct topology *b)
 	return has_cables_of(a, b) && has_cables_of(b, a);
 }
 
-/* As it was started, or as it is now. */
+/* Whether the dump has the lab's cables, either as they were at its start or as they are now. */
 static bool dump_shows_lab(const struct routings *routings)
 {
 	struct topology *present = lab_present_topology(routings->lab, PORT_INIT);

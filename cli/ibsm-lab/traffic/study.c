@@ -107,7 +107,7 @@ static int follow_sweep(const struct study *study, struct traffic_setup *setup, 
 	return 0;
 }
 
-/* From the general to the particular: options, the variant, the swept value, a class's own. */
+/* Applies settings in this order, the later winning: options, variant, swept value, each class. */
 static int make_setup(const struct study *study, const struct point *point,
 		      struct traffic_setup *setup, struct error *error)
 {
@@ -169,7 +169,10 @@ int study_plan(const struct invocation *call, struct study *study, struct error 
 	return status;
 }
 
-/* Sets a run up and drops it, so that a mistake in the last is not found after an hour. */
+/*
+ * Sets a run up without running it, so that a mistake in the last run shows before the first
+ * starts.
+ */
 static int rehearse(const struct study *study, const struct point *point, bool is_alone,
 		    struct error *error)
 {

@@ -11,7 +11,10 @@ static bool is_master(const json_t *status)
 	return !strcmp(json_get_text(status, "state"), "master");
 }
 
-/* A new master calls its standbys once it has brought the subnet up. */
+/*
+ * The handover has ended when it was given up, or when this daemon is in step with the new master,
+ * which replicates only once it has brought the subnet up.
+ */
 static bool has_ended(const struct reply *status, const void *goal)
 {
 	const json_t *replication = json_object_get(status->result, "replication");

@@ -11,7 +11,7 @@
 #include "cli/ibsmctl/routes/job_judgement.h"
 #include "protocol/limits.h"
 
-/* For what a request has besides its arguments. */
+/* Room in a request for its version and command, besides the arguments. */
 enum { ENVELOPE_BYTES = 128 };
 enum { SHOWN_NODES_BYTES = 160 };
 

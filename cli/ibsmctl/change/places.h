@@ -24,8 +24,8 @@ int places_find_among(const struct invocation *call, const json_t *entries,
 bool places_may_be_several(const struct invocation *call);
 
 /*
- * Sends the command's request and, unless told not to, waits until none of the places is in
- * busy_state. Leaves the reply to listing in entries.
+ * Sends the command's request and, without --no-wait, waits until none of the places is in
+ * busy_state. listing is the request that lists the entries; its last reply is left in entries.
  */
 int places_change(const struct invocation *call, json_t *places, const char *listing,
 		  const char *busy_state, struct reply *entries);

@@ -13,7 +13,7 @@ int unapplied_await(const struct invocation *call, uint16_t pkey, struct reply *
 		return EXIT_SOUND;
 	}
 
-	/* A wait that runs out says so. What counts is whether the ports hold their keys. */
+	/* Even if the wait times out, go on to ask which ports lack their keys. */
 	int status = client_wait_for_round(call, "applying the change", reply);
 
 	reply_clear(reply);

@@ -5,8 +5,9 @@
 #include "cli/ibsmctl/client.h"
 
 /*
- * Waits for the change that reply acknowledged, unless --no-wait is given. Names the ports that do
- * not hold the partition pkey, or with 0 any, and puts them into report. Gives the exit status.
+ * Waits for the change that reply acknowledged, unless --no-wait is given. Then prints the ports
+ * whose keys are still wrong for partition pkey (0 for any partition), and adds them to report.
+ * Returns the exit status.
  */
 int unapplied_await(const struct invocation *call, uint16_t pkey, struct reply *reply,
 		    json_t *report);

@@ -26,10 +26,14 @@ static void add_file(struct bundle *bundle, const char *name,
 {
 	char *path = xasprintf("%s/%s", bundle->folder, name);
 	FILE *file = fopen(path, "wxe");
+	bool is_written = false;
 
-	if (file)
+	if (file) {
 		write(file, content);
-	if (file && !(ferror(file) | fclose(file))) {
+		is_written = !ferror(file);
+		is_written &= !fclose(file);
+	}
+	if (is_written) {
 		json_array_append_new(bundle->files, json_string(name));
 	} else {
 		log_error("cannot write %s: %s", path, strerror(errno));

@@ -125,7 +125,9 @@ static bool accept_if_known(void *known, struct finding *finding)
 	return true;
 }
 
-/* Releases findings. heading tells the parts of the output apart, and is NULL if there is one. */
+/*
+ * Releases findings. heading is a daemon's socket, "" across daemons, or NULL if there is only one.
+ */
 static void show(struct examination *examination, struct findings *findings, const char *heading)
 {
 	findings_filter(findings, accept_if_known, examination->known);
@@ -147,7 +149,7 @@ static void show(struct examination *examination, struct findings *findings, con
 	findings_clear(findings);
 }
 
-/* What has no place concerns everyone. */
+/* A finding without a place is in every scope. */
 static bool is_in_scope(void *scope, struct finding *finding)
 {
 	return !finding->at.place.node_guid || scope_has(scope, finding->at.place) ||

@@ -5,10 +5,13 @@
 #include "analysis/findings.h"
 #include "cli/ibsmctl/source.h"
 
-/* Sorted. Of the daemon's fabric, they include its problems and the ports of this machine. */
+/*
+ * Fills findings, sorted. For a live fabric they include the daemon's problems and this host's
+ * ports.
+ */
 void findings_gather(const struct invocation *call, const struct source *source,
 		     struct findings *findings);
-/* The ports of this machine, for which no daemon is needed. */
+/* Adds a finding for each port of this host that no manager has brought up. Needs no daemon. */
 void check_local_ports(struct findings *findings);
 
 #endif

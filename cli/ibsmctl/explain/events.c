@@ -71,7 +71,7 @@ static int read_filter(const struct invocation *call, struct event_filter *filte
 	if (check_kind(call, filter->kind) || read_moment(call, "since", &filter->since) ||
 	    read_moment(call, "until", &filter->until))
 		return EXIT_TROUBLE;
-	/* Times are shown in whole seconds, and all that is shown with this one is meant. */
+	/* Times are shown in whole seconds, so --until includes all of its second. */
 	if (filter->until == floor(filter->until))
 		filter->until += 0.9995;
 	if (filter->until < filter->since)
@@ -107,7 +107,7 @@ static bool is_shown(const struct event_filter *filter, const json_t *event)
 	return passes(filter, event) && !(filter->hides_storms && json_get_flag(event, "storm"));
 }
 
-/* The daemon sums a storm up only once it has calmed down. */
+/* Says how many events were hidden, since a storm gets its summary only after it has ended. */
 static void mention_hidden(const json_t *events, const struct event_filter *filter)
 {
 	size_t hidden = 0;
@@ -170,7 +170,7 @@ static void note_seen(struct event_filter *filter, const struct reply *reply)
 		last ? json_get_number(last, "time") : MAX(filter->seen_time, filter->since);
 }
 
-/* Asking again and again costs the daemon nothing between events, and outlasts its restart. */
+/* Polls for events, which needs no state in the daemon and so survives its restart. */
 static void follow(const struct invocation *call, struct event_filter *filter)
 {
 	bool is_connected = true;

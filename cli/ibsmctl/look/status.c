@@ -190,7 +190,9 @@ static void add_problems(struct table *table, const json_t *status)
 	}
 }
 
-/* The daemon may not even have started. What is amiss at the end is left for the caller to find. */
+/*
+ * For --wait. Failures are ignored, since the daemon may not have started; the caller reports them.
+ */
 static void wait_until_healthy(const struct invocation *call)
 {
 	double deadline = clock_seconds() + (double)option_number(call, "wait", 0);

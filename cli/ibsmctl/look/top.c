@@ -66,7 +66,7 @@ static bool take_port(void *context, const json_t *port)
 	return true;
 }
 
-/* The daemon chooses by node, and only among as many as fit a request. */
+/* The daemon filters by node, if the GUIDs fit in a request. take_port() then filters by port. */
 static int ask_for_ports(const struct invocation *call, const struct scope *scope,
 			 struct reply *reply)
 {
@@ -120,7 +120,7 @@ static int watch(const struct invocation *call, const struct scope *scope)
 	double interval = option_real(call, "interval", DEFAULT_INTERVAL_SECONDS);
 	int status = 0;
 
-	/* A rate takes two readings. Who may not ask for them sees those of the periodic sweeps. */
+	/* A rate needs two readings. A user who may not request them sees the periodic ones. */
 	int reading = client_read_counters(call);
 	bool may_read = reading != -EPERM;
 

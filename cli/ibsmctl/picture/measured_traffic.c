@@ -17,7 +17,7 @@ static double to_whole_mbps(double gbps)
 	return round(gbps * 1000) / 1000;
 }
 
-/* What a port receives stands in for its peer's own count, since adapters may not be read. */
+/* Adapters' counters may not be read, so what a port receives stands in for what its peer sends. */
 static bool take_port(void *context, const json_t *item)
 {
 	const struct gathering *gathering = context;
@@ -39,7 +39,7 @@ double *measured_traffic(const struct invocation *call, const struct topology *t
 	struct gathering gathering = { topology, xcalloc(topology->port_count, sizeof(double)) };
 	struct reply reply = { .take_item = take_port, .context = &gathering };
 
-	/* A rate takes two readings. Who may not ask for them sees those of the periodic sweeps. */
+	/* A rate needs two readings. A user who may not request them sees the periodic ones. */
 	if (!client_read_counters(call)) {
 		sleep(1);
 		client_read_counters(call);

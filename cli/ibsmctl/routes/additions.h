@@ -6,7 +6,10 @@
 #include "fabric/topology.h"
 
 bool additions_are_given(const struct invocation *call);
-/* Replaces topology with one that has them, with LIDs. On failure it says why: an exit status. */
+/*
+ * Replaces topology with one that has the additions, with LIDs. Prints a failure; gives the exit
+ * status.
+ */
 int additions_apply(const struct invocation *call, struct topology **topology);
 
 #endif

@@ -66,7 +66,7 @@ static json_t *entry_to_json(const struct tables *old, const struct tables *new,
 			 port_or_null(tables_port(new, at, lid)));
 }
 
-/* Marks in changed the LIDs that have such an entry. */
+/* Counts the entries and blocks that differ, and marks their LIDs in changed. list may be NULL. */
 static void add_entries(json_t *forecast, const struct tables *old, const struct tables *new,
 			bool *changed, json_t *list)
 {
@@ -95,7 +95,7 @@ static void add_entries(json_t *forecast, const struct tables *old, const struct
 	json_put_count(forecast, "blocks_changed", blocks);
 }
 
-/* A host counts with its first LID, as in loads. */
+/* Counts the host pairs whose route changes. As in link loads, only a host's first LID counts. */
 static uint64_t count_moved_pairs(const struct tables *old, const struct tables *new,
 				  const bool *changed)
 {

@@ -19,7 +19,9 @@
 /* Empty without --jobs. On failure it says why, and returns the exit status. */
 int job_judgement_read(const struct invocation *call, const struct topology *topology,
 		       struct job_list *jobs);
-/* The same. A dump that was routed here gets routes for the jobs, as a daemon would have them. */
+/*
+ * job_judgement_read(), which also moves the routes for the jobs if source is a dump routed here.
+ */
 int job_judgement_take(const struct invocation *call, struct source *source, struct job_list *jobs);
 /* Moves the result's routes for the jobs, if there are any, or warns that it cannot. */
 void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,

@@ -47,7 +47,7 @@ static json_t *missing_to_json(const struct verdict *verdict, const struct topol
 			 "lid", verdict->missing_lid);
 }
 
-/* Any group's tree is part of one of those that join every end port. */
+/* Verifies with a tree over all end ports for each root, since any group's tree is part of one. */
 static void verify_with_multicast(const struct tables *tables, unsigned int threads,
 				  struct verdict *verdict)
 {

@@ -8,8 +8,7 @@ static int report_tables(const struct invocation *call, const struct dry_run *ru
 	json_t *report = json_object();
 
 	judgement_add(report, tables, &run->options);
-	/* Management packets share the hosts' VLs, so a credit loop of theirs stops the hosts too.
-	 */
+	/* Management packets share the hosts' VLs, so their credit loops stop hosts too. */
 	bool is_safe =
 		json_get_flag(report, "sound_for_hosts") && json_get_flag(report, "deadlock_free");
 	bool passes = json_get_flag(report, "sound") || (is_safe && !option_given(call, "strict"));

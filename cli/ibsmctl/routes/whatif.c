@@ -1,4 +1,7 @@
-/* A repair depends on the topology, the options and the tables alone, so it can be rehearsed. */
+/*
+ * ibsmctl whatif. A repair depends only on the topology, the options and the tables, so the
+ * daemon's can be predicted here.
+ */
 #include <string.h>
 
 #include "analysis/reachable_topology.h"
@@ -134,7 +137,7 @@ static int rehearse(const struct invocation *call, const struct source *source,
 					   .goal = ROUTING_REPAIR };
 	struct routing_result result;
 
-	/* As in the daemon, new cables between switches get their share of the routes. */
+	/* As in the daemon, routes are moved onto new cables between switches. */
 	if (topology_change_find(source->topology, reachable).gained)
 		request.goal = ROUTING_HEAL;
 	if (config && (apply_lmc(&config->options, reachable) ||
