@@ -96,7 +96,7 @@ static bool may_loop(const struct run *run, size_t place)
 	       !run->engines[place]->delegate;
 }
 
-/* Routes that go up and then down always do, by a tree from the top. */
+/* Routes that go up and then down always leave room for a multicast tree from the top. */
 static bool leaves_room_for_multicast(struct run *run, const struct routing_engine *engine,
 				      const struct tables *tables)
 {
@@ -177,13 +177,18 @@ static bool accept_repair(struct run *run, struct tables *tables, struct error *
 	return true;
 }
 
-/* Connections that are open have SLs which nobody has stored. */
+/*
+ * Whether fresh tables can supply the SLs of installed routes. The SLs of open connections are
+ * stored nowhere, so they must not depend on the routes.
+ */
 static bool can_stand_in(const struct tables *fresh)
 {
 	return !fresh->plan || !fresh->plan->path_sls || fresh->plan->sls_follow_shape;
 }
 
-/* A plan has no class for a cable that was away when it was made, nor SLs for such a switch. */
+/*
+ * A VL plan has no class for a cable that was absent when it was made, nor SLs for such a switch.
+ */
 static bool plan_misses_cables(const struct tables *previous, const struct topology *topology)
 {
 	if (!previous->plan || !previous->plan->port_classes)
@@ -251,7 +256,7 @@ static struct tables *repair_beside_fresh(const struct routing_input *input,
 	return tables;
 }
 
-/* If that fails it says why, and the result may hold fresh tables already. */
+/* On failure it says why, and the result may already hold fresh tables. */
 static bool repair(struct run *run, struct error *why)
 {
 	const struct routing_result *fresh = run->result;
@@ -369,7 +374,10 @@ static uint8_t lmc_of_hosts(const struct topology *topology)
 	return 0;
 }
 
-/* Leaves the result without tables if that fails. */
+/*
+ * Routes the full fabric, and keeps the part for the hosts that are present. On failure the result
+ * has no tables.
+ */
 static void route_for_full_fabric(struct run *run, struct full_fabric *full,
 				  const struct wiring *wiring)
 {
@@ -393,7 +401,10 @@ static void route_for_full_fabric(struct run *run, struct full_fabric *full,
 	tables_unref(tables);
 }
 
-/* Hint files and tables from a file speak of the real hosts. */
+/*
+ * Not with hint files or tables from a file, since those name real hosts and the full fabric's are
+ * made up.
+ */
 static struct full_fabric *route_for_boot(struct run *run)
 {
 	const struct routing_options *options = run->input.options;

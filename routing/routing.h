@@ -18,7 +18,10 @@ enum routing_goal {
 	ROUTING_REPAIR,
 	/* Repair, and then heal, as the daemon does once the fabric is quiet. */
 	ROUTING_HEAL,
-	/* Repair tables whose SLs and maps are not known, if those of fresh ones can stand in. */
+	/*
+	 * Repair tables whose SLs and maps are unknown, assuming those of fresh tables if that is
+	 * safe.
+	 */
 	ROUTING_ADOPT,
 };
 

@@ -128,7 +128,10 @@ static void list_links(struct graph *graph)
 	free(next_free);
 }
 
-/* A link of unknown rate counts as a common one. Until now, reverse holds the far end's port. */
+/*
+ * Sets each link's cost and reverse, which until now holds the far end's port. A link of unknown
+ * rate counts as one of the commonest rate.
+ */
 static void finish_links(struct graph *graph)
 {
 	uint32_t counts[MAX_LANES + 1][SPEED_COUNT] = { 0 }, most = 0;

@@ -80,7 +80,9 @@ static inline const struct graph_target *graph_targets_of(const struct graph *gr
 	return &graph->targets[graph->switches[switch_index].first_target];
 }
 
-/* Whether a host's first LID would share a port with more of its others than it does in this row.
+/*
+ * Whether moving a host's first LID to a port would make it share a port with more of the host's
+ * other LIDs.
  */
 static inline bool graph_crowds_lids(const struct graph *graph, const uint8_t *row,
 				     unsigned int lid, uint8_t port)

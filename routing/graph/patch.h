@@ -1,4 +1,4 @@
-/* Tables that differ from others in a few blocks, of which only those blocks are stored. */
+/* A patch stands for tables that differ from base tables in a few blocks, and stores only those. */
 #ifndef ROUTING_GRAPH_PATCH_H
 #define ROUTING_GRAPH_PATCH_H
 
@@ -23,7 +23,7 @@ struct patch {
 struct patch patch_create(const struct tables *base);
 /* The same entries, over a base that differs from the patch's own only within its blocks. */
 struct patch patch_copy(const struct patch *patch, const struct tables *base);
-/* Of tables for the base's topology. */
+/* The patch that turns base into tables, which must be for the same topology. */
 struct patch patch_compare(const struct tables *tables, const struct tables *base);
 void patch_clear(struct patch *patch);
 
@@ -53,7 +53,7 @@ static inline void patch_keep(struct patch *patch, uint32_t at, unsigned int lid
 		patch_add_block(patch, at, first_lid, tables_row(patch->base, at) + first_lid);
 }
 
-/* It may be written only if its block was kept. Valid until the next block is. */
+/* An entry, which may be written only after patch_keep(). Valid until another block is added. */
 static inline uint8_t *patch_entry(const struct patch *patch, uint32_t at, unsigned int lid)
 {
 	size_t entry = (size_t)at * patch->base->stride + lid;

@@ -1,6 +1,6 @@
 /*
- * A topology laid out for following tables quickly. Each switch has as many slots as the widest
- * has ports, so the place of a port is a product and a sum.
+ * A topology laid out for following tables quickly. A *slot* is the index of a switch port. Each
+ * switch has as many slots as the widest has ports, so a slot is a product and a sum.
  */
 #ifndef ROUTING_GRAPH_WIRING_H
 #define ROUTING_GRAPH_WIRING_H

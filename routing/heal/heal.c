@@ -1,8 +1,11 @@
 /*
- * Tables that are nearly the fresh ones return to those. For others, the cheapest means come first:
- * single moves that save much, then ones that save less, and fresh routes for the hosts that gain
- * by them. Where those get stuck, the routes in their way make room, and hosts take fresh routes
- * whatever they cost. Last of all, the whole tables go to the fresh ones by way of interim tables.
+ * Tables that differ little from the fresh ones simply take those. For others, the cheapest methods
+ * come first: single moves that save much, then ones that save less, and fresh routes for the hosts
+ * that gain by them. If those get stuck, the routes in their way are moved, and hosts take fresh
+ * routes whatever they cost. Last of all, the whole tables become the fresh ones, through interim
+ * tables.
+ *
+ * traffic_cost.h defines the meetings that moves are judged by.
  */
 #include "routing/heal/heal.h"
 
@@ -27,14 +30,21 @@ enum {
 	MOST_PASSES = 24,
 	MOST_WORK = 400000000, /* links looked at in single moves: a few seconds */
 	IDLE_PASSES = 4,
-	/* A pass that only fills underused links is the last if it adds so small a part of the
-	   moves. */
+	/*
+	 * A pass that only fills underused links is the last if it makes at most one in this many
+	 * of all the moves.
+	 */
 	LAST_FILL_SHARE = 8,
-	/* Copying fresh routes stops after any of these that has restored the balance. */
+	/*
+	 * Fresh routes are copied in this many batches, so that copying can stop as soon as the
+	 * balance is restored.
+	 */
 	COPY_BATCHES = 4,
 	COPY_ROUNDS = 4,
-	/* Tables with one difference from fresh ones in this many entries, or fewer, just take
-	   those. */
+	/*
+	 * If at most one entry in this many differs from the fresh tables, the fresh entries are
+	 * taken without a search.
+	 */
 	ENTRIES_PER_DIFFERENCE = 100,
 };
 
@@ -43,7 +53,10 @@ static const float least_gains[] = { 0.4F, 0.2F, 0.1F, 0.05F, 0.03F };
 /* At first, a load that is 1% above the limit costs as much as a fifth more meetings. */
 static const float FIRST_OVERLOAD_PRICE = 10;
 static const float HIGHEST_OVERLOAD_PRICE = 1000;
-/* The promise is 5% and 2%. The bandwidth is sampled, and other samples must meet it too. */
+/*
+ * Healing aims for a busiest link within 5% of fresh tables, and a bandwidth within 2%. The
+ * bandwidth is sampled, so its limit leaves a margin for other samples.
+ */
 static const double PROMISED_PEAK = 1.049, PROMISED_BANDWIDTH = 0.985;
 /* A pass counts as progress if it takes the shortfall down to this share. */
 static const double PROGRESS = 0.97;
@@ -151,8 +164,8 @@ static struct move_rules rules_for(const struct healer *healer, const struct bal
 }
 
 /*
- * Single moves cannot gather a host's flows on one way down, as fresh routes do. Hosts that swap
- * their ways share a link in between, so loads have no price here.
+ * Copies fresh routes, since single moves cannot gather a host's flows on one path down the tree.
+ * Two hosts that swap paths overload a link until both have moved, so overload costs nothing here.
  */
 static void gather_flows(const struct healer *healer, struct route_mover *mover,
 			 struct candidate *candidate)
@@ -237,7 +250,7 @@ static void copy_fresh_routes(const struct healer *healer, struct candidate *can
 	route_mover_destroy(mover);
 }
 
-/* No frozen row differs, since nothing here changes one. */
+/* Frozen switches need no check here, since healing never changes their rows. */
 static bool can_be_written(const struct healer *healer, const struct tables *from,
 			   const struct tables *to)
 {
@@ -256,7 +269,7 @@ static bool delivers(const struct tables *tables)
 	return all_arrive;
 }
 
-/* Nothing that healing did is trusted here. */
+/* Judges the tables with the verifier, which relies on nothing that healing computed. */
 static bool is_safe(const struct healer *healer, const struct tables *tables)
 {
 	return (healer->are_sound ? verify_is_sound(tables, 1) : delivers(tables)) &&
@@ -274,8 +287,8 @@ static bool is_better(const struct healer *healer, const struct candidate *one,
 }
 
 /*
- * Tables that cannot be written at once may be within reach from those that they were made from.
- * Otherwise the candidate becomes as much of them as can be written.
+ * If the candidate cannot be written directly without loss, tries to go through its interim tables.
+ * Failing that, reduces it to the part that can be written.
  */
 static void find_way_to(const struct healer *healer, struct candidate *candidate)
 {
@@ -339,7 +352,10 @@ static bool keeps_frozen_rows(const struct healer *healer, const struct tables *
 	return true;
 }
 
-/* Tables with room for the fresh routes between hosts. NULL if they are no use. */
+/*
+ * Tables whose turns close no cycle with the fresh routes between hosts. NULL if they would change
+ * nothing, or would change a frozen row.
+ */
 static struct tables *make_room_for_fresh(const struct healer *healer)
 {
 	struct tables *fresh =
@@ -358,7 +374,7 @@ static struct tables *make_room_for_fresh(const struct healer *healer)
 	return NULL;
 }
 
-/* A way to better tables. Unless it copies all entries, it ends with single moves. */
+/* One method of improving the tables. Unless it copies all entries, it ends with single moves. */
 struct method {
 	bool makes_room, copies;
 	enum copy_rule rule;
@@ -426,7 +442,7 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 	return best;
 }
 
-/* Interim tables are not balanced, so this is for when nothing else keeps the promise. */
+/* The last resort, since the fabric is unbalanced while the interim tables are in force. */
 static struct table_sequence go_to_fresh(const struct healer *healer)
 {
 	struct tables *goal =
@@ -466,7 +482,7 @@ static void conclude(const struct healer *healer, struct candidate *best,
 	best->tables = best->interim = NULL;
 }
 
-/* Every switch with hosts has as many, and no host that has routes is away. */
+/* Whether all leaves have the same number of hosts, and no host that has routes is absent. */
 static bool has_all_hosts(const struct healer *healer)
 {
 	const struct wiring *wiring = healer->wiring;
@@ -484,7 +500,10 @@ static bool has_all_hosts(const struct healer *healer)
 	return true;
 }
 
-/* On a whole tree no shift in the host order congests, which only the fresh routes give. */
+/*
+ * Whether a shift in the host order congests, although with the fresh routes of a whole tree none
+ * does.
+ */
 static bool loses_free_shifts(const struct healer *healer)
 {
 	struct routing_input input = healer->request->input;
@@ -528,7 +547,7 @@ static struct candidate return_to_fresh_if_near(const struct healer *healer)
 	struct tables *tables = tables_under_plan(fresh, start, start->topology);
 	struct candidate near = { tables, healer->fresh, NULL };
 
-	/* A LID that is away keeps its routes for its return. */
+	/* An absent LID keeps its routes, so that it finds them when it returns. */
 	for (unsigned int lid = 1; lid < start->stride; lid++)
 		for (uint32_t at = 0; healer->wiring->deliveries[lid] == NO_INDEX &&
 				      at < healer->wiring->switch_count;
@@ -561,7 +580,7 @@ static struct candidate heal(struct healer *healer)
 {
 	healer->can_copy = fresh_routes_suit_sls(healer);
 
-	/* With the operator's own tables, a cable that is back gets exactly the file's routes. */
+	/* With the engine "file", a cable that has returned gets exactly the file's routes. */
 	bool wants_fresh_order =
 		!strcmp(healer->request->fresh_engine, "file") ?
 			healer->can_copy &&

@@ -7,7 +7,7 @@
 
 #include "routing/heal/sequence.h"
 
-/* Some moves fit only after others are written. So many rounds of healing are worth trying. */
+/* Healing is repeated up to this often, since some moves are safe only after others are written. */
 enum { HEAL_MOST_ROUNDS = 8 };
 
 struct heal_request {
@@ -16,12 +16,15 @@ struct heal_request {
 	const struct tables *fresh; /* for the same topology and options */
 	const char *fresh_engine;
 	const bool *frozen; /* by switch index: its row must stay; optional */
-	/* Another manager made the tables, so its order of the hosts need not be ours. */
+	/* Another manager made the tables, so they may follow another host order. */
 	bool are_adopted;
 };
 
 struct heal_result {
-	/* It ends with the healed tables. It is empty if nothing is to move, or nothing can. */
+	/*
+	 * The tables to write, with the healed ones last. Empty if nothing needs to move, or
+	 * nothing can.
+	 */
 	struct table_sequence sequence;
 	bool are_sound; /* false only if the tables to heal were allowed a credit loop */
 	/* Host routes on the busiest link: of the tables to heal, and of the fresh ones. */

@@ -43,7 +43,10 @@ choose_turns(const struct tables *tables, const struct turns *present, const str
 	return chosen;
 }
 
-/* Under a VL plan the whole route counts, since its turns depend on where it starts. */
+/*
+ * Whether a route takes a turn that was not chosen. Under a VL plan the whole route is traced,
+ * since its turns depend on where it starts.
+ */
 static bool is_in_the_way(const struct clearing *clearing, uint32_t at, unsigned int lid)
 {
 	const struct wiring *wiring = clearing->wiring;
@@ -63,7 +66,10 @@ static bool is_in_the_way(const struct clearing *clearing, uint32_t at, unsigned
 	return !tracer_send(clearing->tracer, at, FROM_ALL);
 }
 
-/* Toward the root, except on the way from there down to the target. */
+/*
+ * Each switch's port along the escape tree: toward the root, except on the path from the root down
+ * to the target.
+ */
 static const uint8_t *ports_along_tree(const struct clearing *clearing, uint32_t target)
 {
 	const struct wiring *wiring = clearing->wiring;
@@ -97,7 +103,9 @@ static void reroute(const struct clearing *clearing, unsigned int lid)
 		at++;
 	if (at == switch_count)
 		return;
-	/* No packet goes to a LID that is away, and its return is repaired like any other change.
+	/*
+	 * An absent LID gets no traffic, so its entries are emptied. Its return is repaired like
+	 * any other change.
 	 */
 	if (clearing->wiring->deliveries[lid] == NO_INDEX) {
 		for (; at < switch_count; at++)
@@ -117,7 +125,10 @@ static void reroute(const struct clearing *clearing, unsigned int lid)
 	lid_repair_end(repair);
 }
 
-/* The search for a multicast tree tries the routes to a root, so it is sure to find this tree. */
+/*
+ * Routes the root's LID along the escape tree. The search for a multicast tree tries the routes to
+ * a root, so it is then sure to find this tree.
+ */
 static void lead_to_root_along_tree(const struct clearing *clearing, uint32_t root)
 {
 	const struct topology *topology = clearing->wiring->topology;

@@ -39,7 +39,9 @@ static uint32_t count_differences(const uint8_t *one, const uint8_t *other, size
 	return differences;
 }
 
-/* The closest pairs first. */
+/*
+ * Pairs each host with the fresh routes of some host of its switch, the most similar pairs first.
+ */
 static void match_hosts(const struct wiring *wiring, const struct tables *tables,
 			const struct tables *fresh, const uint16_t *lids, size_t count,
 			uint16_t *matches)
@@ -88,7 +90,7 @@ uint16_t *matching_find(const struct wiring *wiring, const struct tables *tables
 			const struct tables *fresh)
 {
 	uint16_t *matches = xcalloc(wiring->lid_count, sizeof(*matches)), lids[NODE_MAX_PORTS];
-	/* Such SLs suit only their own LID's routes. */
+	/* SLs that were chosen path by path are safe only with the routes of their own LID. */
 	bool is_bound = fresh->plan && fresh->plan->path_sls && !fresh->plan->sls_follow_shape;
 
 	for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++) {

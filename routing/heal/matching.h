@@ -1,6 +1,6 @@
 /*
- * Hosts on one switch can swap their routes without changing any load. So each can aim for the
- * fresh routes, among those of its switch's hosts, that are most like its own.
+ * Chooses the fresh routes that each host aims for. Hosts on one switch can swap their routes
+ * without changing any load, so each takes those that are most like its own, and few entries move.
  */
 #ifndef ROUTING_HEAL_MATCHING_H
 #define ROUTING_HEAL_MATCHING_H

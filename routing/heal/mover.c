@@ -198,7 +198,7 @@ bool route_mover_copy(struct route_mover *mover, const struct tables *model, uns
 	unsigned int count = 1U << topology->ports[topology->lid_ports[lid]].lmc;
 	bool copied = copy_column(mover, model, model_lid, rule);
 
-	/* The host's other LIDs follow, so that their ways stay apart. */
+	/* The host's other LIDs are copied too, so that its LIDs keep separate paths. */
 	if (count == 1 || (!copied && rule == COPY_IF_CHEAPER))
 		return copied;
 	for (unsigned int offset = 1; offset < count; offset++) {

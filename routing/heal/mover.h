@@ -1,4 +1,6 @@
-/* Changes the routes to hosts in sound tables, only ever so that they stay sound. */
+/*
+ * Changes the routes to one host at a time, and refuses any change that makes the tables unsound.
+ */
 #ifndef ROUTING_HEAL_MOVER_H
 #define ROUTING_HEAL_MOVER_H
 
@@ -11,7 +13,7 @@ struct route_mover {
 	struct tables *tables;
 	const bool *frozen; /* by switch; optional */
 	struct traffic_cost cost;
-	struct column *column; /* of the LID in hand */
+	struct column *column; /* of the current LID */
 	struct acyclic_turn_set *turn_set;
 	struct tracer *tracer;
 	uint8_t *saved_ports; /* by switch */
@@ -24,29 +26,29 @@ struct route_mover *route_mover_create(const struct wiring *wiring, const float 
 void route_mover_destroy(struct route_mover *mover);
 
 /*
- * Comes before any move, and again to free the turns that moves have given up. With
- * keeps_multicast it reserves those of a multicast tree, and with depths those of a fat tree.
+ * Call this before any move, and again to release the turns that moves no longer use. It reserves
+ * the turns of a multicast tree if keeps_multicast, and those of a fat tree if depths are given.
  */
 void route_mover_reset_turns(struct route_mover *mover, bool keeps_multicast,
 			     const uint16_t *depths);
 
-/* Between these two, the first LID of a host is in hand, and its flows are not counted. */
+/* Between these two calls, a host's first LID is the current LID, and its flows are not counted. */
 void route_mover_take(struct route_mover *mover, unsigned int lid);
 void route_mover_put_back(struct route_mover *mover);
 
-/* Lists the neighbours that send the LID in hand to a switch. */
+/* Lists the neighbours that send the current LID to a switch. */
 void route_mover_find_inflow(const struct route_mover *mover, uint32_t at, struct inflow *inflow);
 /*
- * Changes one entry of the LID in hand, to a port that does not lead back, unless that closes a
- * credit loop. The caller keeps the column's flows right.
+ * Changes one entry of the current LID, unless that closes a credit loop. The port must not lead
+ * back to the switch. The caller updates the column's flows.
  */
 bool route_mover_set_exit(struct route_mover *mover, uint32_t at, uint8_t port);
 
 enum copy_rule { COPY_IF_CHEAPER, COPY_USED_ENTRIES, COPY_ALL_ENTRIES };
 
 /*
- * Gives the host in hand the routes that sound tables have to another LID of the same switch, where
- * they close no credit loop. But for the last rule, entries that no host would use stay.
+ * Gives the current host the routes that sound tables have to a LID of the same switch, unless they
+ * close a credit loop. Entries that no host would use are copied only with COPY_ALL_ENTRIES.
  */
 bool route_mover_copy(struct route_mover *mover, const struct tables *model, unsigned int model_lid,
 		      enum copy_rule rule);

@@ -71,7 +71,7 @@ static void add_tree_turns(struct turns *turns, const uint32_t *uplinks)
 	}
 }
 
-/* Hangs the goal's tree, given in next_uplinks, from the roots of the present one. */
+/* Directs the goal's tree, given in next_uplinks, toward the roots of the present tree. */
 static void orient_goal_tree(struct way_search *search)
 {
 	const struct wiring *wiring = search->wiring;
@@ -140,8 +140,9 @@ static bool leads_up_to(const struct way_search *search, uint32_t from, uint32_t
 }
 
 /*
- * As long as the uplinks of both trees form no cycle, all their turns go up and then down. The
- * first switch that differs from the goal can always change. False if none differs.
+ * Gives as many switches as possible their uplink in the goal's tree. As long as the uplinks of
+ * both trees form no cycle, all their turns go up and then down. The first switch that differs from
+ * the goal can always change. False if none differs.
  */
 static bool choose_next_tree(struct way_search *search)
 {
@@ -175,7 +176,10 @@ static bool append(struct way_search *search, struct tables *tables)
 	return true;
 }
 
-/* A copy with room on one VL for the wanted turns, which it takes over, and the tree's. */
+/*
+ * A copy of the tables whose turns on one VL close no cycle with the wanted turns and the present
+ * tree's. Takes the wanted turns over.
+ */
 static struct tables *clear_way(const struct way_search *search, const struct tables *tables,
 				struct turns *wanted)
 {
@@ -237,7 +241,7 @@ static bool go_by_trees(struct way_search *search, const struct tables *goal)
 	       go_directly(search, goal);
 }
 
-/* Goes as far toward some tables as writes can without a pause. False if that is nowhere. */
+/* Appends as much of some tables as can be written without loss. False if that is nothing. */
 static bool go_toward(struct way_search *search, const struct tables *tables)
 {
 	unsigned int count = search->sequence.count;
@@ -247,7 +251,7 @@ static bool go_toward(struct way_search *search, const struct tables *tables)
 	       search->sequence.count > count;
 }
 
-/* If it does not arrive, the tables that it added stay. */
+/* For routes on several VLs. If the goal is not reached, the appended tables stay. */
 static bool go_under_plan(struct way_search *search, const struct tables *goal)
 {
 	struct turns *wanted = scan_by_plan(search->wiring, goal);

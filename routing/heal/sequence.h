@@ -1,7 +1,6 @@
 /*
- * A way from any sound tables to any others that never invalidates an entry, through a sequence of
- * interim tables that are sound themselves. It exists on one VL whenever both leave room for a
- * multicast tree.
+ * Finds sound interim tables that lead from any sound tables to any others without invalidating an
+ * entry. On one VL they exist whenever both ends leave room for a multicast tree.
  */
 #ifndef ROUTING_HEAL_SEQUENCE_H
 #define ROUTING_HEAL_SEQUENCE_H

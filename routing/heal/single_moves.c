@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "routing/quality/balance.h"
 
-/* In hops, for a route that leaves an overloaded link. */
+/* The most hops that a route may gain by leaving an overloaded link. */
 enum { LONGEST_DETOUR = 2 };
 
 struct search {
@@ -14,10 +14,10 @@ struct search {
 	struct column *column;
 	const struct move_rules *rules;
 	uint8_t *shortened; /* by switch: it has been tried */
-	/* By switch: what is known of the route from there on, as of some number of moves. */
+	/* By switch: cached facts about the rest of the route, valid until the next move. */
 	struct remainder {
 		float meetings;
-		uint64_t as_of; /* one more than that number */
+		uint64_t as_of; /* the mover's moves + 1 when it was cached */
 		bool has_underused_link;
 		uint64_t underused_as_of;
 	} * remainders;
@@ -50,7 +50,7 @@ static struct way look_along(const struct search *search, uint32_t start, unsign
 	return way;
 }
 
-/* flows wraps round to take some away. */
+/* Adds flows to the switches after this one. Pass a negated count to subtract. */
 static void add_flows_past(struct column *column, uint32_t at, uint32_t flows)
 {
 	while (at != column->target) {
@@ -85,7 +85,7 @@ static inline void shorten_unused(struct search *search, uint32_t at)
 	search->work += wiring->width / 4;
 }
 
-/* Whether the LID in hand would share a port with more of its host's other LIDs than it does. */
+/* Whether the move would make the current LID share a port with more of its host's other LIDs. */
 static bool crowds_other_lids(const struct search *search, uint32_t at, uint8_t port)
 {
 	const struct topology *topology = search->column->wiring->topology;
@@ -119,7 +119,10 @@ static bool fills_link(struct search *search, uint32_t slot, uint32_t own_flows)
 	uint32_t load = search->mover->cost.loads[slot] + own_flows;
 	struct remainder *remainder = &search->remainders[next];
 
-	/* Once begun, filling goes on to nearer the fresh load. */
+	/*
+	 * The load is scaled down, so that a link is filled to nearer its fresh load than the
+	 * threshold that counts as underused.
+	 */
 	if (balance_is_underused(load * 5 / 9, search->rules->fresh_loads[slot]))
 		return true;
 	if (next != column->target && remainder->underused_as_of != search->mover->moves + 1) {
@@ -180,7 +183,7 @@ static void improve_exit(struct search *search, uint32_t at)
 		uint32_t slot = exits[i];
 		uint8_t port = (uint8_t)(slot - wiring_slot(wiring, at, 0));
 
-		/* Most ways cost too much past their first cable already. */
+		/* A quick test first: most paths cost too much even without their first cable. */
 		if ((float)inflow.flows * meetings_from(search, wiring->neighbours[slot]) -
 			    spared[port] >=
 		    least)

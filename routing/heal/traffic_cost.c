@@ -27,7 +27,7 @@ static uint32_t *onward(const struct traffic_cost *cost, uint32_t slot, unsigned
 	return &cost->onward[(size_t)slot * cost->wiring->width + then];
 }
 
-/* sign wraps round to subtract. */
+/* sign is 1 to add the column's flows, or UINT32_MAX to subtract them. */
 static void add_column(struct traffic_cost *cost, const struct column *column, uint32_t sign)
 {
 	for (uint32_t i = 1; i < column->count; i++) {
@@ -61,7 +61,10 @@ static float overload(const struct traffic_cost *cost, uint32_t slot, uint32_t o
 	return excess > 0 ? excess * excess * cost->overload_price : 0;
 }
 
-/* The flows that one which goes from a slot on to a port of the next switch has met already. */
+/*
+ * The flows that take both a slot and a port of the next switch. A flow that does the same has met
+ * them already, so they must not count twice.
+ */
 static float met_before(const struct traffic_cost *cost, uint32_t slot, unsigned int then)
 {
 	uint32_t next_slot = wiring_slot(cost->wiring, cost->wiring->neighbours[slot], then);
@@ -70,7 +73,7 @@ static float met_before(const struct traffic_cost *cost, uint32_t slot, unsigned
 	       MIN(cost->link_costs[slot], cost->link_costs[next_slot]);
 }
 
-/* For each flow that takes a slot, less the meetings that it is then spared on the next. */
+/* The meetings of one flow on a slot, less those that would be counted again on its next cable. */
 static float meetings(const struct traffic_cost *cost, const struct column *column, uint32_t slot)
 {
 	uint32_t next = cost->wiring->neighbours[slot];

@@ -1,9 +1,9 @@
 /*
- * What the routes to one host cost, given those to all the others. The cost has two parts.
+ * The cost of the routes to one host, given the routes to all the others. It has two parts.
  *
- * Flows to different hosts meet where they come to share a link; going on together costs them no
- * more. The number of meetings foretells the bandwidth of a random permutation. The second part
- * grows with the square of any weighted load above a limit.
+ * A *meeting* is a place where two flows to different hosts begin to share a link; further links
+ * that they share do not count. The number of meetings predicts the bandwidth of a random
+ * permutation. The second part grows with the square of any weighted load above a limit.
  */
 #ifndef ROUTING_HEAL_TRAFFIC_COST_H
 #define ROUTING_HEAL_TRAFFIC_COST_H
@@ -14,7 +14,7 @@ struct traffic_cost {
 	const struct wiring *wiring;
 	const float *link_costs; /* by slot */
 	float limit, overload_price;
-	/* Of the flows that are counted, by slot: all, those that start there, and by next port. */
+	/* Flows by slot: all of them, those that start there, and those for each next port. */
 	uint32_t *loads, *starting, *onward;
 };
 
@@ -22,7 +22,7 @@ struct traffic_cost {
 struct traffic_cost traffic_cost_create(const struct wiring *wiring, const float *link_costs);
 void traffic_cost_clear(struct traffic_cost *cost);
 
-/* All of these need the column's flows. Those that price it take it to be uncounted. */
+/* These need the column's flows. To get a column's cost, uncount it first. */
 void traffic_cost_count(struct traffic_cost *cost, const struct column *column);
 void traffic_cost_uncount(struct traffic_cost *cost, const struct column *column);
 float traffic_cost_of_column(const struct traffic_cost *cost, const struct column *column);
@@ -33,19 +33,19 @@ struct inflow {
 	uint32_t slots[NODE_MAX_PORTS];
 };
 
-/* For each flow of a column that is at a switch: its meetings on that switch's cable. */
+/* The meetings of one flow of a column on the cable by which it leaves a switch. */
 float traffic_cost_of_hop(const struct traffic_cost *cost, const struct column *column,
 			  uint32_t at);
 /*
- * By port, for those with a cable: the meetings on that cable that an inflow is spared, because it
- * has met those flows already or they come from its own hosts.
+ * For each port with a cable: the meetings there that do not count for an inflow, because it has
+ * met those flows already or they come from the switch's own hosts.
  */
 void traffic_cost_find_spared(const struct traffic_cost *cost, const struct column *column,
 			      const struct inflow *inflow, float *spared);
 /*
- * Of sending an inflow, which the column's flows no longer include past its switch, out by a port.
- * What it is spared is left out. INFINITY if that leads back to the switch, or takes more than
- * most_hops.
+ * The cost of sending an inflow out by a port, before the spared meetings are subtracted. The
+ * column's flows must no longer include the inflow past its switch. INFINITY if the route leads
+ * back to the switch, or takes more than most_hops.
  */
 float traffic_cost_of_exit(const struct traffic_cost *cost, const struct column *column,
 			   const struct inflow *inflow, unsigned int port, unsigned int most_hops);

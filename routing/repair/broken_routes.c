@@ -78,7 +78,7 @@ static void follow_senders(struct search *search)
 				   hosts_now(search->delta, at) - wiring->switches[at].hosts);
 }
 
-/* An entry, and those that lead to it over cables that stay. */
+/* Lists an entry as broken, with all entries that lead to it over cables that remain. */
 static void add_with_feeders(struct search *search, uint32_t first, unsigned int lid)
 {
 	const struct wiring *wiring = search->delta->before;

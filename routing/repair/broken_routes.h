@@ -5,16 +5,16 @@
 #include "routing/repair/delta.h"
 #include "routing/turns/counted_turns.h"
 
-/* For the LIDs that stay: the switches that stay, and whose route no longer arrives. */
+/* For each LID that remains: the remaining switches whose route to it no longer arrives. */
 struct broken_routes {
 	uint32_t *switches; /* new indices, LID by LID */
 	uint32_t *starts;   /* by LID, and one more: where its switches begin */
 };
 
 /*
- * The tables are sound for the wiring before, and loads, by its slots, counts their routes to every
- * LID of a host. It is left with those that still arrive, from the hosts that there are now.
- * turns are those of the tables, or empty.
+ * The tables must be sound for the old wiring. loads, by old slot, counts their routes to every LID
+ * of a host; afterwards it counts only the routes that still arrive, from the hosts that are
+ * present now. turns are those of the tables, or empty.
  */
 struct broken_routes broken_routes_find(const struct delta *delta, const struct tables *tables,
 					const struct counted_turns *turns, uint32_t *loads);

@@ -25,7 +25,7 @@ static inline bool delta_keeps_cables(const struct delta *delta)
 	return delta->same_switches && !delta->changed_count;
 }
 
-/* The same port's slot on the other side, or NO_INDEX. */
+/* Maps a slot from one wiring to the other, by new_indices or old_indices. NO_INDEX if absent. */
 static inline uint32_t delta_map_slot(const struct delta *delta, const uint32_t *indices,
 				      uint32_t slot)
 {

@@ -25,7 +25,10 @@ static void set_entry(const struct delta_repair *job, uint32_t at, unsigned int 
 	tables_row(job->tables, at)[lid] = port;
 }
 
-/* A LID that is away keeps its other entries, and finds its routes when it returns. */
+/*
+ * Empties the entries of absent LIDs that lead nowhere. Their other entries stay, so that they find
+ * their routes when they return.
+ */
 static void clear_dead_ends(const struct delta_repair *job)
 {
 	const struct delta *delta = job->delta;
@@ -50,7 +53,7 @@ static void clear_dead_ends(const struct delta_repair *job)
 	}
 }
 
-/* The old switch that the most ways of two hops lead to. One with hosts wins a tie. */
+/* The old switch that shares the most neighbours with a new one. One with hosts wins a tie. */
 static uint32_t find_model(const struct delta *delta, uint32_t at)
 {
 	const struct wiring *wiring = delta->after;
@@ -87,7 +90,7 @@ static uint8_t port_like_model(const struct work *work, uint32_t at, uint32_t mo
 	return NO_ROUTE;
 }
 
-/* Only once some route needs a way, which that of a host that is back does not. */
+/* Put off until some route needs a new path, which that of a returning host does not. */
 static void reserve_tree_turns(struct work *work)
 {
 	if (work->has_tree_turns || !work->repair->loose_count)
@@ -96,7 +99,10 @@ static void reserve_tree_turns(struct work *work)
 	work->has_tree_turns = true;
 }
 
-/* Returns whether it is the port that the switch had before it left. */
+/*
+ * Sets the preferred port of a new switch for a LID. Returns whether that is the port that the
+ * switch had before it left.
+ */
 static bool wish_for_newcomer(const struct work *work, uint32_t place, unsigned int lid)
 {
 	const struct newcomer *newcomer = &work->newcomers[place];
@@ -149,7 +155,10 @@ static unsigned int find_in_full_fabric(const struct work *work, unsigned int li
 		       0;
 }
 
-/* The other hosts may have routes that are not the full fabric's, and be in this one's way. */
+/*
+ * Gives a new host the routes of its stand-in, unless they overload a link. They can, since other
+ * hosts may have routes that are not the full fabric's.
+ */
 static void take_routes_of_full_fabric(struct work *work, unsigned int stand_in)
 {
 	const struct full_fabric *full = *work->job->full_fabric;

@@ -1,4 +1,7 @@
-/* Repairs the entries that a change of topology has broken or calls for, and reads few others. */
+/*
+ * Repairs the entries that a change of topology has broken, adds missing ones, and reads few
+ * others.
+ */
 #ifndef ROUTING_REPAIR_DELTA_REPAIR_H
 #define ROUTING_REPAIR_DELTA_REPAIR_H
 
@@ -13,7 +16,7 @@ struct delta_repair {
 	const struct delta *delta;
 	const struct broken_routes *broken;
 	struct tables *tables;		   /* carried over to the new topology */
-	struct patch *undo;		   /* over those; it keeps what is changed */
+	struct patch *undo;		   /* records their blocks before each change */
 	struct acyclic_turn_set *turn_set; /* has the turns of the carried tables; gains others */
 	const struct departed_rows *departed;
 	const uint16_t *depths;		  /* by switch, if the fabric is a tree */

@@ -9,7 +9,10 @@
 #include "routing/engines/tree/leaves.h"
 #include "routing/turns/column.h"
 
-/* With fewer free ports than one in so many, a host finds its place in the gap that it fills. */
+/*
+ * No full fabric is made unless at least one host port in this many is free. With fewer, an
+ * ordinary repair routes a new host well enough.
+ */
 enum { PLACES_PER_FREE_PORT = 32 };
 
 enum { LEAVES_TO_TRY = 32, MOST_SWITCHES_PER_LEAF = 6 };
@@ -32,7 +35,7 @@ static uint32_t likeliest_leaf(const struct wiring *wiring, const bool *is_tried
 	return best;
 }
 
-/* From one leaf to all. False if they are too few for a fat tree. */
+/* Finds all leaves, starting from one. False if they are too few for a fat tree. */
 static bool spread_leaves(const struct graph *graph, bool *is_leaf)
 {
 	uint32_t count = 0;
@@ -98,7 +101,7 @@ bool full_fabric_is_far_off(const struct wiring *wiring)
 	return empty_leaves >= MAX(wiring->leaf_count, 2);
 }
 
-/* Marks the places in lids. Returns how many are free. */
+/* Marks in lids the ports that have a host or may get one. Returns how many are free. */
 static uint32_t find_places(struct full_fabric *full, const struct wiring *wiring)
 {
 	bool *is_leaf = find_leaves(wiring);
@@ -122,7 +125,7 @@ static int add_host(struct topology_builder *builder, uint64_t *guid)
 {
 	int handle;
 
-	/* Far apart, since its port takes the next GUID. */
+	/* The GUIDs are spaced out, since each host's port takes the GUID after its node's. */
 	do {
 		*guid += 16;
 		handle = topology_builder_add(

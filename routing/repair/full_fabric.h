@@ -28,7 +28,10 @@ void full_fabric_destroy(struct full_fabric *full);
 
 /* Takes the reference over. */
 void full_fabric_set_tables(struct full_fabric *full, const struct tables *tables);
-/* Quick enough for a repair to wait for. It leaves any fabric but a tree without tables. */
+/*
+ * Routes it with ftree, which is quick enough for a repair. A fabric that is no tree gets no
+ * tables.
+ */
 void full_fabric_route_as_tree(struct full_fabric *full, const struct routing_input *in);
 
 /* The same routes for the end ports that are there. NULL if one has more LIDs than its stand-in. */

@@ -130,7 +130,10 @@ static void count_broken_routes(struct lid_repair *repair)
 	repair->broken = NULL;
 }
 
-/* Before sound routes are moved too. */
+/*
+ * Switches from following only the broken routes to the whole column, so that working routes can be
+ * moved too.
+ */
 static void take_whole_column(struct lid_repair *repair)
 {
 	if (!repair->broken)
@@ -215,7 +218,7 @@ static bool attach(struct lid_repair *repair, uint32_t at, uint8_t port,
 	return true;
 }
 
-/* Attaches a switch by its own of the ports, after those that these lead through. */
+/* Attaches a switch by its entry in ports, after the switches that this route leads through. */
 static bool attach_along(struct lid_repair *repair, uint32_t at, const uint8_t *ports,
 			 struct turn_visitor visitor)
 {
@@ -350,7 +353,9 @@ static bool attach_by_best(struct lid_repair *repair, uint32_t at, struct way *w
 	return false;
 }
 
-/* By the quietest of the shortest ways. Recurses once for each hop of those, at most. */
+/*
+ * Attaches a switch by the least loaded of its shortest paths. Recurses at most once for each hop.
+ */
 static bool attach_directly(struct lid_repair *repair, uint32_t at, uint32_t routes)
 {
 	const struct wiring *wiring = repair->wiring;
@@ -416,9 +421,10 @@ static void attach_senders(struct lid_repair *repair)
 }
 
 /*
- * An offer is a loose switch's cable to an attached one. The lowest comes first: any whose turns
- * are known, then the wished, then the shortest. A hash spreads the LIDs over equals, but not
- * over new turns: scattered, those would leave no room for the ones that lead back.
+ * An offer is a loose switch's cable to an attached one, packed so that the lowest value is the
+ * best: first those that need no new turn, then the wished port, then the shortest. A hash spreads
+ * the LIDs over equal offers, unless they need new turns: many different new turns would rule out
+ * those that the routes back need.
  */
 #define OFFER_NEEDS_TURN ((uint64_t)1 << 63)
 #define OFFER_NOT_WISHED ((uint64_t)1 << 62)
@@ -502,7 +508,10 @@ static void attach_others(struct lid_repair *repair)
 	}
 }
 
-/* A fault breaks the routes to all LIDs of a switch alike, and one search does for them all. */
+/*
+ * Tries the ports that were found for the last LID. A fault breaks the routes to all LIDs of a
+ * switch alike, so one search usually does for them all.
+ */
 static void attach_as_last_time(struct lid_repair *repair)
 {
 	for (uint32_t i = 0; i < repair->loose_count; i++) {
@@ -594,7 +603,10 @@ bool lid_repair_force_rest(struct lid_repair *repair)
 	return true;
 }
 
-/* Starts over: first the switches that are marked take the spare ports, then the others wish. */
+/*
+ * Detaches all switches. The pinned ones then take the spare ports, and the others get their
+ * present ports back where those still fit.
+ */
 static bool pin_to_spare(struct lid_repair *repair, const bool *pinned, const uint8_t *ports)
 {
 	for (uint32_t i = 1; i < repair->column->count; i++)

@@ -1,6 +1,7 @@
 /*
- * Rebuilds the routes to one LID. Switches whose routes arrive are attached; the others attach to
- * them one by one, by turns that a turn set admits, and hold NO_ROUTE until they do.
+ * Rebuilds the routes to one LID. A switch is *attached* if its route arrives, and *loose* if not.
+ * Loose switches hold NO_ROUTE, and are attached one by one, by turns that a turn set admits. A
+ * switch's *wish* is the port that it prefers, usually the one that it had.
  */
 #ifndef ROUTING_REPAIR_LID_REPAIR_H
 #define ROUTING_REPAIR_LID_REPAIR_H
@@ -31,10 +32,10 @@ struct lid_repair {
 	uint32_t last_target;
 	uint8_t *trial_ports;
 
-	/* Unless NULL, only these were loose, and routes are followed only when they are met. */
+	/* If not NULL, only these switches were loose, and other routes are followed on demand. */
 	const uint32_t *broken;
 	uint32_t broken_count;
-	uint32_t *loose; /* the switches that cables connect, but no route; some since attached */
+	uint32_t *loose; /* some may have been attached since they were listed */
 	uint32_t loose_count;
 	uint32_t *loose_cables; /* room for the slots that join two loose switches */
 	size_t loose_cable_capacity;
@@ -47,13 +48,14 @@ struct lid_repair *lid_repair_create(const struct wiring *wiring, struct tables 
 				     struct acyclic_turn_set *turn_set, const bool *is_new);
 void lid_repair_destroy(struct lid_repair *repair);
 
-/* Takes a LID in hand. Its present entries become the wishes. */
+/* Starts work on a LID. Its present entries become the wishes. */
 void lid_repair_begin(struct lid_repair *repair, unsigned int lid);
 /* The same for one whose routes are not in the loads. */
 void lid_repair_begin_uncounted(struct lid_repair *repair, unsigned int lid);
 /*
- * The same without reading the column, where the routes from all but the broken switches are known
- * to arrive, and only those are in the loads. The list must last until the end.
+ * Like lid_repair_begin(), without reading the column. The routes from all but the broken switches
+ * must be known to arrive, and only they are in the loads. The list must last until
+ * lid_repair_end().
  */
 void lid_repair_begin_broken(struct lid_repair *repair, unsigned int lid, const uint32_t *broken,
 			     uint32_t count);
@@ -74,11 +76,17 @@ void lid_repair_detach_all(struct lid_repair *repair);
 
 /* Attaches the switches that can have their wish, however long or busy the way. */
 bool lid_repair_grant_wishes(struct lid_repair *repair);
-/* A VL plan suits routes of one shape, so a new LID wishes for those to its switch's own. */
+/*
+ * A VL plan is safe for routes of one shape, so a new LID copies the routes to its switch's own
+ * LID.
+ */
 bool lid_repair_follow_own_switch(struct lid_repair *repair);
-/* Gives hosts short and quiet ways, and the other switches those that need the fewest new turns. */
+/*
+ * Gives switches with hosts short and lightly loaded paths, and the others those that need the
+ * fewest new turns.
+ */
 bool lid_repair_attach_rest(struct lid_repair *repair);
-/* The same, but where no turn is left a neighbour's sound route gives way. */
+/* The same, but where every turn is refused, a neighbour's working route is moved to make room. */
 bool lid_repair_force_rest(struct lid_repair *repair);
 /*
  * The same, but as many switches as it takes move to spare routes, given as a port for each switch.

@@ -1,4 +1,4 @@
-/* The everyday repair, which needs no engine. */
+/* The repair that reads the whole tables, but needs no engine. */
 #include <errno.h>
 
 #include "base/alloc.h"
@@ -136,9 +136,9 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 }
 
 /*
- * The first attempt respects the turns of broken routes too, so that old and new mix safely. The
- * second has the room that those take, and is rid of forwarding loops. Only the last, on a tree,
- * may rule out turns that go up and then down.
+ * The first attempt keeps the turns of broken routes reserved too, so that old and new routes mix
+ * safely. The second drops the broken routes, which frees their turns and removes forwarding loops.
+ * On a tree, a third no longer reserves the turns that go up and then down.
  */
 struct tables *repair_locally(const struct routing_input *in, bool may_loop)
 {

@@ -1,9 +1,10 @@
 /*
- * New tables from earlier ones, with as few changes as will do. Like an engine's, they depend on
- * the input alone. Its topology has no cables to avoid, and it has previous tables.
+ * Makes new tables from previous ones, with as few changes as will do. Like an engine's, the result
+ * depends on the input alone. The input must have previous tables, and a topology with no cables to
+ * avoid.
  *
- * A LID that is out of reach keeps those of its entries that lead to a switch. So a host's leaving
- * costs one write, and when it returns it finds its routes, and the balance, as they were.
+ * An unreachable LID keeps those of its entries that lead to a switch. So a host's leaving costs
+ * one write, and when it returns it finds its routes, and the balance, as they were.
  */
 #ifndef ROUTING_REPAIR_REPAIR_H
 #define ROUTING_REPAIR_REPAIR_H

@@ -1,6 +1,7 @@
 /*
- * For tables with a credit loop, or with no room for the turns that a repair needs. The turns of
- * fresh tables are reserved, so that every switch has some way; other routes stay if they fit.
+ * The repair of tables that have a credit loop, or no room for the turns that a local repair needs.
+ * The turns of fresh tables are reserved, so that every switch has some route; previous routes stay
+ * if they close no cycle with those.
  */
 #include "base/alloc.h"
 #include "routing/multicast/multicast.h"
@@ -10,7 +11,10 @@
 #include "routing/repair/surviving_routes.h"
 #include "routing/turns/scan.h"
 
-/* Keeping routes is not worth more load than this, as against both the old and the fresh ones. */
+/*
+ * A repair is given up if its busiest link carries this many times as much as with both the old and
+ * the fresh routes.
+ */
 static const double tolerated_load = 1.5;
 
 static struct acyclic_turn_set *admit_both(const struct turns *first, const struct turns *second)

@@ -13,7 +13,7 @@
 #include "routing/turns/column.h"
 #include "routing/turns/scan.h"
 
-/* One switch with very many ports makes room for as many on all the others. */
+/* Limits the memory for turn counts: every switch gets as many slots as the widest has ports. */
 enum { MOST_TURN_COUNTS = 64 << 20 };
 
 static void release_wiring(struct wiring *wiring)
@@ -208,7 +208,7 @@ static void carry_planned_turns_over(struct turns *turns, const struct delta *de
 		turns_remove_slot(turns, delta->changed_slots[i]);
 }
 
-/* To the new cables, with the entries as they were. */
+/* Carries the turns and loads over to the new cables, with the entries as they were. */
 static void carry_counts_over(struct routing_state *state, const struct delta *delta)
 {
 	if (state->planned_turns)
@@ -235,7 +235,7 @@ static void update_depths(struct routing_state *state, const struct delta *delta
 		delta_move_rows(delta, state->depths, sizeof(*state->depths));
 }
 
-/* As a new set. */
+/* Returns a new set, which the caller owns. */
 static struct turns *turns_in_use(const struct routing_state *state, const struct wiring *wiring)
 {
 	return state->planned_turns ? turns_copy(state->planned_turns) :

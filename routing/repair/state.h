@@ -26,15 +26,16 @@ struct routing_state {
 	uint32_t hosts_at_depths;	 /* how many there were when those were found */
 	struct departed_rows departed;
 
-	/* The last change: the tables before it, if any, and their entries over the present ones.
+	/*
+	 * The tables before the last change, if any, and a patch that turns the present ones back
+	 * into them.
 	 */
 	const struct tables *before;
 	struct patch undo;
 	bool keeps_shape; /* both have the same switches and top LID */
 	/* Optional: the turns of both, from which the order of writes follows. */
 	struct acyclic_turn_set *both_turns;
-	struct wiring
-		*all_cables; /* of those turns, if they run over cables that are now avoided */
+	struct wiring *all_cables; /* the wiring of both_turns, if it has avoided cables */
 
 	struct tables *spare; /* optional: a private copy of the tables, for the next change */
 };
@@ -53,7 +54,7 @@ void routing_state_destroy(struct routing_state *state);
 
 /* Makes other tables for the same topology count as those before the last change. */
 void routing_state_set_before(struct routing_state *state, const struct tables *before);
-/* Copies the tables ahead of the next change, if that would have to. */
+/* Makes the spare copy of the tables now, so that the next change need not wait for it. */
 void routing_state_prepare(struct routing_state *state);
 
 /* Host routes on the busiest link. False if hosts have several LIDs, which the loads all count. */
@@ -65,17 +66,18 @@ struct repair_report {
 };
 
 /*
- * Brings the state's tables to a new topology, of which the input has the usable part. It fails,
- * and spoils the state, if that takes more than moving the broken routes and their neighbours', or
- * if the VL plan would need SLs for a new switch or a class for a new cable.
+ * Repairs the state's tables for a new topology, of which the input has the usable part. It fails
+ * if that takes more than moving the broken routes and their neighbours', or if the VL plan would
+ * need SLs for a new switch or a class for a new cable. After a failure the state can only be
+ * destroyed.
  */
 bool routing_state_repair(struct routing_state *state, const struct routing_input *in,
 			  const struct topology *topology, struct repair_report *report);
 
 /*
- * For moves of routes while the topology stays. The first gives the state a copy of its tables to
- * change, after patch_keep() on its undo, and whoever changes them keeps the loads right. The
- * second proves them; a failure spoils the state.
+ * For moving routes while the topology stays. The first call gives the state a copy of its tables
+ * to change. Call patch_keep() on its undo before each change, and keep its loads up to date. The
+ * second call proves the changes. After a failure the state can only be destroyed.
  */
 struct tables *routing_state_begin_moves(struct routing_state *state);
 bool routing_state_prove_moves(struct routing_state *state, struct tables *tables,

@@ -108,7 +108,9 @@ unsigned int surviving_routes_sibling(const struct surviving_routes *surviving, 
 	struct column *column = column_create(wiring);
 	unsigned int found = 0;
 
-	/* From the end, so that the switch's own comes first: a new LID has its SLs. */
+	/*
+	 * The switch's own LID is near the end, and is preferred since a new LID inherits its SLs.
+	 */
 	for (uint32_t i = surviving->lid_count; i-- && !found;) {
 		unsigned int other = surviving->lids[i];
 

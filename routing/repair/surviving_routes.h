@@ -7,7 +7,8 @@
 
 struct surviving_routes {
 	struct wiring *wiring;
-	/* Each LID's own switch delivers it; no entry for a LID out of reach leads to a dead end.
+	/*
+	 * The last hop to each LID is right, and no entry for an unreachable LID names a dead port.
 	 */
 	struct tables *tables;
 	bool *is_new;	/* by switch: it had no routes to other switches */

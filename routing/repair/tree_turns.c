@@ -58,7 +58,10 @@ static void drop_idle_cables(struct turns *all, const struct turns *in_use, uint
 	}
 }
 
-/* A cable that is back can close a cycle with the detours that were made while it was away. */
+/*
+ * A cable that has returned can close a cycle with the detours that were made in its absence. In
+ * that case, the turns are tried again without the cables that no route uses.
+ */
 bool tree_turns_admit(struct acyclic_turn_set *turn_set, const uint16_t *depths)
 {
 	if (!depths)

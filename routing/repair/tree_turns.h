@@ -1,6 +1,6 @@
 /*
- * The turns of routes that go up a tree and then down. Hosts need only some of them at a time, but
- * each may be needed later. So a detour must not take a turn that would rule one out.
+ * Reserves the turns of all routes that go up a tree and then down. Only some are in use at a time,
+ * but a later repair may need any of them, so no detour may take a turn that would rule one out.
  */
 #ifndef ROUTING_REPAIR_TREE_TURNS_H
 #define ROUTING_REPAIR_TREE_TURNS_H

@@ -54,9 +54,9 @@ void weighted_load_settle(struct weighted_load *weighted_load, struct column *co
 }
 
 /*
- * The routes that stayed do not count as crowding: they share the last cable anyway, and on a
- * tree they mark the way down that is this host's own. Nor do those to a new host, so that
- * they gather on such a way.
+ * The LID's unbroken routes do not count as crowding: they share the last cable anyway, and on a
+ * tree they mark the host's own path down. Nor do the routes just made to a new host, so that they
+ * gather on one such path.
  */
 struct way_load weighted_load_of_way(const struct weighted_load *weighted_load,
 				     const struct column *column, uint32_t at, unsigned int port,

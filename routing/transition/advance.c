@@ -3,10 +3,16 @@
 #include "base/alloc.h"
 
 enum {
-	/* After this many steps, another must settle this fraction of what is left. */
+	/*
+	 * After PATIENT_STEPS, each step must move one in LEAST_PROGRESS of the entries that are
+	 * left.
+	 */
 	PATIENT_STEPS = 12,
 	LEAST_PROGRESS = 8,
-	/* So few are admitted one by one sooner than all turns are searched for a cycle. */
+	/*
+	 * For so few entries, admitting their turns one by one is quicker than one search of all
+	 * turns for a cycle.
+	 */
 	FEW_ENTRIES = 64,
 	SLOTS_PER_ENTRY = 8,
 };
@@ -27,7 +33,10 @@ static bool is_due(const struct update *update, uint32_t at, unsigned int lid)
 	       !update_arrives(update, at, lid);
 }
 
-/* Entries with a final way ahead can change together with no forwarding loop. */
+/*
+ * An entry is in the front if all later entries of its new route have their goal. Such entries can
+ * change together with no forwarding loop.
+ */
 static bool is_in_front(const struct update *update, uint32_t at, unsigned int lid)
 {
 	for (unsigned int hop = 0; hop < ROUTE_MAX_HOPS; hop++) {
@@ -114,9 +123,8 @@ static void choose_step(struct update *update)
 }
 
 /*
- * Whether queued packets must be gone before the step in hand. lingering gathers the turns since
- * the last wait. Under a VL plan the turns of such packets are unknown, so they are always waited
- * for.
+ * Whether queued packets must be gone before the next step. lingering gathers the turns since the
+ * last wait. Under a VL plan the turns of such packets are unknown, so they are always waited for.
  */
 static bool needs_wait(struct update *update, struct turns *lingering)
 {
@@ -139,8 +147,9 @@ static bool needs_wait(struct update *update, struct turns *lingering)
 }
 
 /*
- * A wait takes long, and dropping entries needs only one. That costs nothing if none of them
- * works, and is the lesser harm while a host is out of reach: an order without loss may take many.
+ * Whether to invalidate the remaining entries, which needs only one wait, where an order without
+ * loss may need many. That costs nothing if none of their routes works, and is the lesser harm
+ * while a host is unreachable.
  */
 static bool is_better_dropped(const struct update *update)
 {
@@ -178,14 +187,20 @@ void advance_without_loss(struct update *update)
 		     moved * LEAST_PROGRESS < update->left))
 			break;
 		waits = waits && !moved;
-		/* Forgetting the turns that are gone costs a scan, so it waits for a need. */
+		/*
+		 * Releasing the turns that are no longer used costs a scan, so it is done only when
+		 * the step was stuck or much is left.
+		 */
 		if (update->left && (!moved || update->left > update->goal->stride))
 			update_reset_turns_to_now(update);
 	}
 	turns_destroy(lingering);
 }
 
-/* What is left in the end would turn a working route into one that is not. */
+/*
+ * Takes steps without checking for credit loops. The entries that no step takes would break a
+ * working route, and are left for the last step.
+ */
 static void advance_unchecked(struct update *update, enum proposal proposal, bool waits_first)
 {
 	for (;; waits_first = false) {

@@ -1,21 +1,21 @@
-/* The ways for an update to get on. */
+/* The strategies that choose the next steps of an update. */
 #ifndef ROUTING_TRANSITION_ADVANCE_H
 #define ROUTING_TRANSITION_ADVANCE_H
 
 #include "routing/transition/update.h"
 
 /*
- * Takes steps that lose no packet, for as long as that pays. The turn set holds the turns of now,
- * which have no cycle.
+ * Takes steps that lose no packet, for as long as they make enough progress. The turn set must hold
+ * the turns of the present tables, which have no cycle.
  */
 void advance_without_loss(struct update *update);
 
-/* Drops the entries that conflict with the goal, whose turns the turn set holds. */
+/* Invalidates the entries that conflict with the goal, whose turns the turn set holds. */
 void advance_drop_conflicts(struct update *update);
-/* That, and then all the rest. */
+/* Invalidates the conflicting entries, and then writes all that still differs from the goal. */
 void advance_by_dropping(struct update *update);
 
-/* For a goal that was allowed a credit loop: forwarding loops can still be kept away. */
+/* For a goal that was allowed a credit loop. It still avoids forwarding loops. */
 void advance_by_fronts(struct update *update);
 
 #endif

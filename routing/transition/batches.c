@@ -14,7 +14,7 @@
 #include "routing/transition/update.h"
 #include "routing/turns/scan.h"
 
-/* More batches than this are tried only where they are sure to arrive. */
+/* Beyond this many batches, go on only if they are sure to reach the goal. */
 enum { MOST_UNSURE_BATCHES = 16 };
 
 struct batch {

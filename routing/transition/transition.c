@@ -172,7 +172,10 @@ static struct tables *keep_frozen_rows(const struct patch *old, const bool *froz
 	return goal;
 }
 
-/* Looking round each entry that changes is quicker than reading all, unless very many do. */
+/*
+ * Visiting the neighbours of each changed entry is quicker than reading all tables, unless very
+ * many entries change.
+ */
 static void add_old_turns(struct turns *turns, const struct patch *old)
 {
 	const struct wiring *wiring = turns->wiring;
@@ -265,7 +268,10 @@ static bool take_one_step(struct transition *transition)
 	return true;
 }
 
-/* The entries of a LID that was away may name a cable that routes have had to avoid since. */
+/*
+ * Whether the wiring has every cable that a changing old entry names. The entries of a LID that was
+ * absent may name a cable that has been avoided since.
+ */
 static bool has_all_old_cables(const struct wiring *wiring, const struct patch *old)
 {
 	const struct topology *topology = old->base->topology;
@@ -285,7 +291,7 @@ static bool has_all_old_cables(const struct wiring *wiring, const struct patch *
 	return true;
 }
 
-/* With what the request brings, and without reading the topology. */
+/* Tries to plan from the turns that the request brings, without reading the topology. */
 static bool plan_from_known_turns(struct transition *transition,
 				  const struct transition_request *request)
 {
@@ -325,7 +331,7 @@ void transition_plan_patch(struct transition *transition, const struct transitio
 {
 	struct transition_request checked = *request;
 
-	/* The set would take such an entry for one that leads nowhere. */
+	/* The set would treat an entry that names a cable it lacks as leading nowhere. */
 	if (request->both && !has_all_old_cables(request->both->known->wiring, request->old))
 		checked.both = NULL;
 	plan_request(transition, &checked);

@@ -1,10 +1,11 @@
 /*
- * Safe old tables and safe new tables do not make a safe transition. This orders the writes so
- * that no forwarding or credit loop forms on the way, however those of one step interleave.
+ * Orders the writes from old tables to new ones, so that no forwarding or credit loop forms on the
+ * way, however the writes of one step interleave. Two sets of tables that are each safe can have a
+ * loop when mixed.
  *
- * Packets that are queued when their entry changes count until a wait for them, unless their route
- * was broken. No more of those follow, so at worst they stall until their lifetime ends, whereas a
- * wait would hold up every repair for that long.
+ * Packets that are queued when their entry changes are taken into account until a step waits for
+ * them, unless their route was broken. No more packets follow those on a broken route, so at worst
+ * they stall until their lifetime ends, whereas a wait would hold up every repair for that long.
  */
 #ifndef ROUTING_TRANSITION_TRANSITION_H
 #define ROUTING_TRANSITION_TRANSITION_H
@@ -39,8 +40,8 @@ struct transition {
 	struct transition_step *steps;
 	size_t step_count; /* at least one */
 	bool partial; /* frozen switches keep the new tables out of reach; all writes are listed */
-	bool keeps_loop; /* for want of a safe way out; a cable that is activated may close it */
-	uint64_t invalidated; /* working entries dropped for a while, for want of an order */
+	bool keeps_loop;      /* an old loop cannot be removed; activating a cable may close it */
+	uint64_t invalidated; /* working entries emptied for a while, as no order avoids it */
 	struct transition_block *blocks; /* in which the two tables differ, sorted likewise */
 	size_t block_count;
 };

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "routing/turns/scan.h"
 
-/* by_lid counts them, and also lists them once it has room. */
+/* Counts, by LID, the entries that differ from the goal. Lists them too if by_lid has room. */
 static void find_differences(const struct update *update, struct backlog *by_lid)
 {
 	PATCH_FOR_EACH_BLOCK(block, &update->now) {
@@ -131,7 +131,10 @@ bool update_reset_turns_to_now(struct update *update)
 	struct turns *turns;
 
 	update->turns_are_exact = true;
-	/* Following an entry there and back reads those of its neighbours, and out of order. */
+	/*
+	 * Adjusting the counted turns reads each changed entry's neighbours twice, out of order, so
+	 * it pays only for few entries.
+	 */
 	if (update->counted &&
 	    8 * update->left * wiring->width < (uint64_t)wiring->switch_count * new->stride) {
 		counted_turns_follow(update->counted, wiring, &update->now, BASE_TO_PATCH);
@@ -147,7 +150,7 @@ bool update_reset_turns_to_now(struct update *update)
 	return start_over_with(update, turns);
 }
 
-/* Looking round a few entries is quicker than reading the whole column. */
+/* Visiting the neighbours of a few entries is quicker than reading the whole column. */
 bool update_visit(const struct update *update, const struct backlog *backlog,
 		  struct turn_visitor visitor)
 {

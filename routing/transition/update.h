@@ -1,4 +1,4 @@
-/* Tables on their way from old rows to a goal, and the steps that took them as far as they are. */
+/* The state of a transition that is planned step by step: the tables so far, and their steps. */
 #ifndef ROUTING_TRANSITION_UPDATE_H
 #define ROUTING_TRANSITION_UPDATE_H
 
@@ -19,12 +19,11 @@ struct update {
 	struct transition *transition;
 	size_t step_capacity, write_capacity;
 	const struct tables *goal;
-	struct patch now, next;	       /* before and after the step in hand, over the new tables */
+	struct patch now, next;	       /* before and after the next step, over the new tables */
 	struct mixture mixture;	       /* of those two */
 	struct counted_turns *counted; /* of the new tables; optional */
 	struct acyclic_turn_set *turn_set;
-	bool turns_are_exact; /* the set started over with the turns of now, and no step came since
-			       */
+	bool turns_are_exact; /* turn_set holds exactly the present tables' turns */
 	const struct transition_step *in_doubt; /* NULL, or writes whose turns always count */
 	const atomic_bool *cancelled;		/* optional; ends advance_without_loss() early */
 
@@ -33,7 +32,10 @@ struct update {
 	uint64_t left; /* entries in them */
 	uint16_t *listed;
 
-	/* Queued packets outlive their entries. These worked until a step since the last wait. */
+	/*
+	 * The working entries that were changed since the last wait. Packets may still be queued by
+	 * them.
+	 */
 	struct transition_write *stragglers;
 	size_t straggler_count, straggler_capacity;
 };
@@ -66,7 +68,7 @@ bool update_arrives(const struct update *update, uint32_t at, unsigned int lid);
 bool update_reset_turns(struct update *update, const struct tables *tables);
 /* The same for the tables as they are now. */
 bool update_reset_turns_to_now(struct update *update);
-/* Visits the turns that the step in hand may add for a LID. */
+/* Visits the turns that the next step may add for a LID. */
 bool update_visit(const struct update *update, const struct backlog *backlog,
 		  struct turn_visitor visitor);
 bool update_admit(struct update *update, const struct backlog *backlog);
@@ -76,7 +78,7 @@ bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, 
 
 void update_begin_step(struct update *update, bool waits_first);
 void update_list_write(struct update *update, uint32_t at, unsigned int lid, uint8_t port);
-/* Makes a step of what next has and now lacks, if there is any. Returns how many entries. */
+/* Makes a step of the entries in which next differs from now, if any. Returns how many. */
 uint64_t update_take_step(struct update *update, bool waits_first);
 
 #endif

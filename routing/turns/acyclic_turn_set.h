@@ -32,11 +32,11 @@ bool acyclic_admit_all(struct acyclic_turn_set *turn_set, const struct turns *tu
 /* Admits as many as it can, in their order. */
 void acyclic_admit_each(struct acyclic_turn_set *turn_set, const struct turn *list, size_t count);
 
-/* Visitors that stop at a turn which is refused, or which is merely new. */
+/* The first visitor admits turns, and stops at a refused one. The second stops at any new turn. */
 struct turn_visitor acyclic_admitter(struct acyclic_turn_set *turn_set);
 struct turn_visitor acyclic_recognizer(struct acyclic_turn_set *turn_set);
 
-/* What is admitted between these two is taken back unless it is kept. Returns keep. */
+/* Turns admitted between these two calls are taken back unless keep is true. Returns keep. */
 void acyclic_begin_trial(struct acyclic_turn_set *turn_set);
 bool acyclic_end_trial(struct acyclic_turn_set *turn_set, bool keep);
 

@@ -29,8 +29,9 @@ void column_destroy(struct column *column)
 }
 
 /*
- * Walks from each source to a switch whose fate is known, which the whole trail then shares.
- * Switches on the trail pass for looping, which they are if the walk comes back to one.
+ * Walks from each source to a switch whose route is known to arrive or not, and gives the whole
+ * trail that result. Switches on the trail are marked as looping meanwhile, which is right if the
+ * walk comes back to one.
  */
 static void follow_sources(struct column *column, const struct tables *tables,
 			   const uint32_t *sources, uint32_t source_count)

@@ -8,7 +8,7 @@
 enum { HOPS_DEAD = 0xfffd, HOPS_LOOPING, HOPS_UNSEEN };
 
 enum sources { FROM_HOSTS, FROM_ALL };
-/* Of a host that has several. */
+/* Which LIDs to count of a host that has several. */
 enum counted_lids { FIRST_LID, EVERY_LID };
 
 struct column {
@@ -58,7 +58,7 @@ static inline struct turn column_turn(const struct column *column, uint32_t at)
 			      column_slot(column, column_next(column, at)) };
 }
 
-/* Adds to the slots of one route, which must arrive. routes wraps round to take some away. */
+/* Adds routes to the load of each slot along a route that arrives. Negate routes to subtract. */
 static inline void route_add_load(const struct wiring *wiring, const struct tables *tables,
 				  uint32_t at, unsigned int lid, uint32_t routes, uint32_t *loads)
 {

@@ -140,7 +140,9 @@ uint32_t counted_turns_list_inputs(const struct counted_turns *counted, const st
 	for (uint32_t word = 0; word < howmany(wiring->width, 64); word++) {
 		uint64_t bits = wiring->switches[at].cabled[word];
 
-		/* Packets that meet no port here are not counted, so they may come from anywhere.
+		/*
+		 * Turns into a port that does not exist are not counted, so then any cable may be
+		 * an input.
 		 */
 		if (port < counted->width)
 			bits &= counted->inputs[(size_t)(first + port) * counted->words + word];
@@ -150,7 +152,10 @@ uint32_t counted_turns_list_inputs(const struct counted_turns *counted, const st
 	return count;
 }
 
-/* The turn that starts at the entry, and those that end there and start at an unchanged one. */
+/*
+ * Updates the counts for one changed entry: the turn that starts at it, and the turns into it from
+ * unchanged entries.
+ */
 static void follow_entry(struct counted_turns *counted, const struct wiring *wiring,
 			 const struct patch *patch, uint32_t at, unsigned int lid, int sign)
 {

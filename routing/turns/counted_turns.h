@@ -13,7 +13,7 @@ struct counted_turns {
 	uint32_t width, words;
 	uint16_t *counts; /* by slot, and the port that the next switch then takes */
 	uint64_t *bits;	  /* by slot: which of those are not 0 */
-	/* By slot: the ports of its own switch whose packets may turn into it. Some may not. */
+	/* By slot: the ports of its switch whose packets may turn into it. It may list too many. */
 	uint64_t *inputs;
 };
 
@@ -42,7 +42,7 @@ static inline unsigned int counted_turns_uses(const struct counted_turns *counte
 uint32_t counted_turns_list_inputs(const struct counted_turns *counted, const struct wiring *wiring,
 				   uint32_t at, unsigned int port, uint32_t *slots);
 
-/* Those that are in use, as a new set. */
+/* The turns that are in use, as a new set. */
 struct turns *counted_turns_in_use(const struct counted_turns *counted,
 				   const struct wiring *wiring);
 

@@ -18,7 +18,9 @@ struct scanner {
 	const struct wiring *wiring;
 	const struct tables *tables;
 	bool *suspects;
-	/* For each switch of a batch: whether an entry of one port meets an entry of another next.
+	/*
+	 * For each switch of a batch, and two ports: whether some LID leaves by the first and
+	 * leaves the next switch by the second.
 	 */
 	bool (*pairs)[PORT_VALUES];
 };

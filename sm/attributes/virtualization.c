@@ -6,7 +6,10 @@
 #include "base/alloc.h"
 #include "mad/vendor.h"
 
-/* Each is a whole transaction, and the adapter has answered something else in between. */
+/*
+ * After this many Gets of GeneralInfo have timed out, with other replies in between, an adapter is
+ * taken to lack the attribute.
+ */
 enum { SILENCES_OF_AN_ADAPTER_WITHOUT_IT = 2 };
 
 #define ANEW (CAUSE_RESTART | CAUSE_LINK_TRAINED)
@@ -127,7 +130,7 @@ static bool has_change_to_clear(const struct vports *vports)
 	       vports->clearing != NEVER_CLEARED;
 }
 
-/* Functions that were found Active register again once the SA knows them all. */
+/* Functions that were found Active are told to register again, once the SA knows them all. */
 static bool is_to_rejoin(const struct intent *intent, const struct vports *vports)
 {
 	bool serves_any = false;
@@ -224,7 +227,7 @@ static void take_state(struct vports *vports, uint16_t index, uint8_t state)
 {
 	struct vport *vport = vports_at(vports, index);
 
-	/* One whose state has fallen may be another function by now. */
+	/* A virtual port whose state has gone back may belong to another function by now. */
 	if (vport && (state < vport->listed_state || state > PORT_ACTIVE)) {
 		vport_destroy(vport);
 		vport = NULL;

@@ -1,7 +1,8 @@
 /*
- * The classes for virtual ports. virtualization.c finds out which there are, vport_info.c reads and
- * activates each, and vport_pkeys.c keeps their P_Key tables. An adapter that refuses any of these
- * attributes is as good as any other, so its refusals are counted here and not by its session.
+ * What the attribute classes for virtual ports share. virtualization.c finds out which virtual
+ * ports exist, vport_info.c reads and activates each, and vport_pkeys.c keeps their P_Key tables.
+ * An adapter that refuses these attributes still works as a host, so such refusals are counted here
+ * and not by its session.
  */
 #ifndef SM_ATTRIBUTES_VIRTUALIZATION_H
 #define SM_ATTRIBUTES_VIRTUALIZATION_H
@@ -11,16 +12,18 @@
 
 /* Has the port's session compare its virtual ports with what is wanted. */
 void virtualization_wake(struct vports *vports);
-/* The PortInfo of a port that can have virtual ports shows another state, LID or master. */
+/* Call when the PortInfo of a port that can have virtual ports shows a new state, LID or master. */
 void virtualization_note_port_info(const struct intent *intent, struct vports *vports);
-/* The P_Key table of a port with a virtual port 0 is as wanted, and may have been written. */
+/* Call when the P_Key table of a port with a virtual port 0 is as wanted, and may have changed. */
 void virtualization_note_port_pkeys(struct vports *vports);
 
 /* For the classes. */
 
 /* Whether Sets may go to the virtual ports: their physical port is Active, and they are to stay. */
 bool virtualization_is_served(const struct intent *intent, const struct vports *vports);
-/* Whether the reply is a refusal. If so, a Get is not repeated, and the session is not troubled. */
+/*
+ * Whether the reply is a refusal. If so, a Get is not repeated, and the session counts no failure.
+ */
 bool virtualization_take_refusal(const struct block_reply *reply, enum attribute attribute);
 /* Notes whether a reply for a virtual port fits the assumed modifiers. */
 void vport_note_check(struct vport *vport, enum attribute attribute, bool has_passed);

@@ -22,7 +22,7 @@ static bool is_present(const struct intent *intent, struct block_ref block)
 	return vport_of(block);
 }
 
-/* No source mentions Armed for a virtual port, so that is tried only after a refusal. */
+/* No public source mentions Armed for a virtual port, so that is tried only after a refusal. */
 static uint8_t next_state(const struct vport *vport)
 {
 	return vport->info.state == PORT_INIT && vport->refusals % 2 ? PORT_ARMED : PORT_ACTIVE;
@@ -62,7 +62,10 @@ static enum want want_info(const struct intent *intent, struct block_ref block, 
 	if (!vport_is_proven(vport) || !vport->pkeys_in_place ||
 	    (host && host->info.state != PORT_ACTIVE))
 		return WANT_NOTHING;
-	/* One that is turned away must not go on sending with a LID that may be another's. */
+	/*
+	 * A function whose GUID is refused, or that has no LID, must not go on sending with a LID
+	 * that may be another port's.
+	 */
 	if (vport->verdict > VPORT_ACCEPTED || vport->lacks_lid)
 		return vport->info.needs_lid && vport->info.lid &&
 				       vport->info.state == PORT_ACTIVE ?
@@ -81,7 +84,7 @@ static void note_refusal(struct vport *vport)
 {
 	if (++vport->refusals >= VPORT_MAX_REFUSALS && !vport->index)
 		vport->all->endangers_host = true;
-	/* It may have gone down meanwhile. */
+	/* The function may have gone down, or been re-created, since it was read. */
 	vport_confirm_pkeys(vport);
 	vports_read_again(vport->all, false);
 }
@@ -101,7 +104,10 @@ static void take_set(struct vport *vport, const struct block_reply *reply)
 				 vport->index * vports_pkey_stride(vport->all));
 }
 
-/* Were the index elsewhere in the modifier, the reply would be about another virtual port. */
+/*
+ * Checks the reply against VPortState. If the adapter expected the index elsewhere in the modifier,
+ * the reply would be about another virtual port.
+ */
 static void take_get(struct vport *vport)
 {
 	bool is_as_listed = vport->info.state == vport->listed_state;
@@ -161,7 +167,7 @@ static void observe_info(const struct intent *intent, const struct block_reply *
 		take_set(vport, reply);
 	else
 		take_get(vport);
-	/* What was left unread after a failed check may be of interest now. */
+	/* Blocks that were skipped after a failed check may have to be read now. */
 	if (!reply->is_set && !vport_pkeys_are_known(vport))
 		device_schedule(vports->port->device, STAGE_OBSERVE, VPORT_ATTRIBUTES);
 }
@@ -189,7 +195,10 @@ static void observe_node(const struct intent *intent, const struct block_reply *
 		return;
 	if (reply->data)
 		vport->node = vnode_info_decode(reply->data);
-	/* The slots of a larger table than the physical port's would never be looked at. */
+	/*
+	 * A table larger than the physical port's fails the check, since its further slots would
+	 * never be read.
+	 */
 	vport_note_check(vport, ATTRIBUTE_VNODE_INFO,
 			 reply->data && vport->node.pkey_capacity &&
 				 vport->node.pkey_capacity <= port_pkey_capacity(vport->all->port));

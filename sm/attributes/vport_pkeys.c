@@ -112,8 +112,9 @@ static bool has_proven_function(const struct vports *vports)
 }
 
 /*
- * The host's table may be the physical port's own or a second one, so it is made a copy. Only its
- * first block is known to have modifier 0. If it cannot be written, the host must still come up.
+ * Makes the table of virtual port 0 a copy of the physical port's, since the host may use either.
+ * Only its first block is known to have modifier 0. If it cannot be written, the host must still
+ * come up.
  */
 static enum want want_host_keys(struct table_block block, struct mad_request *set)
 {
@@ -166,7 +167,10 @@ static enum want want_function_keys(const struct intent *intent, struct table_bl
 	unsigned int count = vport_pkey_capacity(vport);
 	bool is_turned_away = vport->verdict > VPORT_ACCEPTED;
 
-	/* One that is turned away is left alone, unless it is running with keys. */
+	/*
+	 * A function whose GUID is refused is left alone, unless it is Active and so must lose its
+	 * keys.
+	 */
 	if (vport->verdict == VPORT_UNJUDGED || !vport_is_proven(vport) ||
 	    !vport_pkeys_are_known(vport) || !vports_at(vport->all, 0) ||
 	    vport->refusals >= VPORT_MAX_REFUSALS || vport->lacks_lid ||
@@ -230,7 +234,10 @@ static void take_check(struct vport *vport, bool is_refused)
 		vport->all->checks_indices = is_refused;
 	else if (!is_refused)
 		vport_note_check(vport, ATTRIBUTE_VPORT_PKEYS, false);
-	/* The host's table is held against this one, and was read before this function came. */
+	/*
+	 * This table is compared with the host's, which may have been read before the function
+	 * existed.
+	 */
 	else if (vport_first_pkeys_are_empty(vport) && vports_at(vport->all, 0))
 		vport_read_pkeys_again(vports_at(vport->all, 0));
 }

@@ -25,7 +25,7 @@ struct vport_routes {
 	struct lft_block_set changed; /* since the last flush */
 	/* By LID: its entries may only be kept or emptied, until no switch has a stray one. */
 	bool is_suspended[LID_UNICAST_TOP + 1];
-	struct loop_timer *suspension_timer; /* NULL until one has been */
+	struct loop_timer *suspension_timer; /* NULL until a LID is first suspended */
 };
 
 static void add_blocks(struct lft_block_set *set, unsigned int first_lid, unsigned int last_lid)
@@ -94,7 +94,7 @@ void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed)
 
 bool vport_routes_may_be_written(const struct device *device)
 {
-	/* A Set ends adaptive routing, which is for a plan to do. */
+	/* Any Set of the table ends adaptive routing, which only a plan may do. */
 	return device->subnet->vport_routes && device->node != NO_INDEX &&
 	       device->ports[0].progress != LINK_NEW &&
 	       (device->sw.forwarding.adaptive != ADAPTIVE_REWRITING ||
@@ -162,7 +162,10 @@ static void suspend(struct subnet *subnet, unsigned int lid)
 	loop_timer_start_within(routes->suspension_timer, SUSPENSION_POLL_US);
 }
 
-/* A plan's order of writes is safe only for exact copies. Stray entries are in stale blocks. */
+/*
+ * Suspends the LIDs whose stray entries could loop, since a plan's order of writes is safe only for
+ * exact copies. Stray entries can only be in stale blocks.
+ */
 static void suspend_strays(const struct intent *intent, struct device *device, bool *is_checked)
 {
 	const struct vport_routes *routes = device->subnet->vport_routes;
@@ -270,7 +273,10 @@ uint32_t vport_routes_next_block(const struct intent *intent, struct block_ref b
 					      MAX(block.number, planned_blocks(intent))));
 }
 
-/* An entry above the switch's top forwards nothing, and may be of any age. A copy would forward. */
+/*
+ * Whether an entry is an old one above the switch's LinearFDBTop. It forwards nothing there, but a
+ * copy of it would.
+ */
 static bool is_leftover(const struct intent *intent, const struct device *device, unsigned int lid,
 			uint8_t entry)
 {
@@ -280,7 +286,7 @@ static bool is_leftover(const struct intent *intent, const struct device *device
 				    intent->topology->nodes[device->node].switch_index, lid);
 }
 
-/* Puts the followers' entries into data. What is above the plans' top and follows none is empty. */
+/* Puts the followers' entries into data, and empties all other entries above the plan's top LID. */
 static void copy_entries(const struct intent *intent, struct block_ref block, const uint8_t *held,
 			 uint8_t *data)
 {

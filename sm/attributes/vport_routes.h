@@ -1,8 +1,9 @@
 /*
- * The routes to functions that have a LID of their own. At each switch, such a LID follows that of
- * its physical port: its entry is a copy of the entry that the same switch holds for that port. So
- * it adds no channel dependency, and routing never hears of it. A switch has taken a step of a plan
- * only when the copies are written too, so each step is as safe for them as for what they follow.
+ * The routes to SR-IOV functions that have a LID of their own. Such a LID is a *follower* of its
+ * physical port's LID: in each switch, its entry is a copy of the entry for that port. So it adds
+ * no channel dependency, and routing/ need not know of it. A switch has finished a step of a plan
+ * only when the copies are written too, so each step is as safe for followers as for physical
+ * ports.
  */
 #ifndef SM_ATTRIBUTES_VPORT_ROUTES_H
 #define SM_ATTRIBUTES_VPORT_ROUTES_H
@@ -12,13 +13,15 @@
 /* In place of a LID to follow: the entries are to be empty. */
 enum { FOLLOWS_NOTHING = UINT16_MAX };
 
-/* The LID that one follows, FOLLOWS_NOTHING, or 0 if its entries belong to the plans. */
+/* The LID that lid follows, FOLLOWS_NOTHING, or 0 if plans decide its entries. */
 uint16_t vport_routes_followed(const struct subnet *subnet, unsigned int lid);
 void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed);
-/* Tells the switches of the last captured topology what has changed. Returns whether anything has.
+/*
+ * Has the switches of the last captured topology write the changed followers. False if there are
+ * none.
  */
 bool vport_routes_flush(struct subnet *subnet, const struct topology *topology);
-/* The same for a plan that begins: its top LID may be another. */
+/* The same when a plan begins, whose top LID may differ from the last plan's. */
 void vport_routes_note_plan(const struct intent *intent, struct subnet *subnet);
 void vport_routes_forget(struct subnet *subnet);
 
@@ -32,9 +35,12 @@ bool vport_routes_rows_agree(const struct subnet *subnet, const uint8_t *one, co
 			     unsigned int first, unsigned int end);
 /* Empties the followers' entries in a row. */
 void vport_routes_leave_out(const struct subnet *subnet, uint8_t *row, size_t length);
-/* The first block, at or after this one, that may have to be written for them. */
+/* The first block, at or after this one, that may have to be written for followers. */
 uint32_t vport_routes_next_block(const struct intent *intent, struct block_ref block);
-/* Completes what the plan wants of a block, with data as its contents if it wants anything. */
+/*
+ * Adds the followers to what the plan wants of a block. data has the plan's contents, if it wants
+ * any, and gets the result.
+ */
 enum want vport_routes_want(const struct intent *intent, struct block_ref block,
 			    const uint8_t *held, enum want planned, uint8_t *data);
 /* Whether the blocks above a switch's LinearFDBTop, up to top, hold their copies. */

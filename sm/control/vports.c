@@ -53,8 +53,7 @@ void vports_count_members(const struct manager *manager, const struct topology *
 	free(holders);
 }
 
-/* As describe_end_port() has its physical port, but with its own port_guid and lid, and its index.
- */
+/* Describes a function by its physical port, with its own port_guid, lid and index. */
 static json_t *describe_function(const struct topology *topology, uint32_t port,
 				 const struct vport *vport)
 {

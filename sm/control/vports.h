@@ -6,7 +6,7 @@
 #include "sm/manager.h"
 #include "sm/model/vports.h"
 
-/* Those of an end port of the topology, or NULL. */
+/* The virtual ports of an end port of the topology, or NULL. */
 const struct vports *vports_of_end_port(const struct manager *manager,
 					const struct topology *topology, uint32_t port);
 /* Whether a physical port or an accepted function has the GUID. */

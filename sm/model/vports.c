@@ -210,8 +210,10 @@ bool vport_first_pkeys_are_empty(const struct vport *vport)
 	return true;
 }
 
-/* With the halves of the modifier swapped, a function's first block shows as a later one of the
- * host. */
+/*
+ * If the adapter swaps the halves of the modifier, a function's first block appears as a later
+ * block of the host's table.
+ */
 static bool looks_swapped(const struct vport *vport)
 {
 	const struct vport *host = vports_at(vport->all, 0);

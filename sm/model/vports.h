@@ -12,7 +12,7 @@
 enum {
 	/* Adapters have up to 127 functions on a port. Higher indices than this are left alone. */
 	VPORT_MAX_INDEX = 1023,
-	/* Of Sets for one virtual port, until it is given up. */
+	/* A virtual port is given up after it has refused this many Sets. */
 	VPORT_MAX_REFUSALS = 4,
 	VPORT_INFO_BYTES = 28,
 };
@@ -46,7 +46,7 @@ struct vport {
 	bool lacks_lid;		  /* none was left */
 	bool may_activate;	  /* its routes, and its keys at the switch, are in place */
 	bool is_served;		  /* by the SA */
-	bool was_found_active;	  /* so it is no news that it is */
+	bool was_found_active;	  /* so no vport_up event is due */
 	uint64_t withdrawn_at_us; /* when the former routes to its LID began to be removed, or 0 */
 	UT_hash_handle hh;	  /* among the subnet's accepted functions */
 };
@@ -72,7 +72,7 @@ struct vports {
 	bool endangers_host; /* virtual port 0 did not become Active, so all is to be disabled */
 	bool needs_rejoin;   /* VClientReregister has to be sent */
 
-	/* The service's. */
+	/* These belong to vport_service.c. */
 	TAILQ_ENTRY(vports) queueing, trouble_listing;
 	struct vports_queue *queue; /* NULL unless it waits for the service */
 	uint64_t trouble_digest;    /* 0 unless it is in the list of those with trouble */
@@ -117,7 +117,7 @@ void vports_destroy(struct device_port *port);
 void vports_forget(struct vports *vports);
 /* Has the service look at them. NULL is allowed. */
 void vports_note_change(struct vports *vports);
-/* Has VPortState read again, and with details all that the functions say of themselves too. */
+/* Has VPortState read again and, with_details, each function's VPortInfo and description too. */
 void vports_read_again(struct vports *vports, bool with_details);
 
 /* All of its blocks are unknown at first. */
@@ -134,7 +134,10 @@ uint32_t vports_pkey_stride(const struct vports *vports);
 /* The slots of its P_Key table. */
 unsigned int vport_pkey_capacity(const struct vport *vport);
 void vport_read_pkeys_again(struct vport *vport);
-/* Before it is activated: it may have been made anew, unseen, and have the default key again. */
+/*
+ * Has the keys read again before activation: the host may have re-created the function unnoticed,
+ * with the default key.
+ */
 void vport_confirm_pkeys(struct vport *vport);
 bool vport_first_pkeys_are_empty(const struct vport *vport);
 bool vport_pkeys_are_known(const struct vport *vport);
@@ -142,7 +145,7 @@ bool vport_pkeys_are_known(const struct vport *vport);
 bool vports_keys_are_in_place(const struct vports *vports);
 bool vports_are_read(const struct vports *vports);
 
-/* Whether all that was read of a function confirms how modifiers select it. No Set comes before. */
+/* Whether the Gets have confirmed how modifiers select a function. No Set is sent to it before. */
 bool vport_is_proven(const struct vport *vport);
 /* Whether functions are Active whose GUIDs, LIDs or keys cannot be read. NULL is allowed. */
 bool vports_have_unknown_functions(const struct vports *vports);

@@ -3,7 +3,10 @@
 #include "base/alloc.h"
 #include "sm/plan/healing_clock.h"
 
-/* Longer than the default lifetime of a packet, so that those of the last move are gone. */
+/*
+ * The pause between two moves of healing. It is longer than the default lifetime of a packet, so
+ * that packets on the old routes are gone.
+ */
 #define PAUSE_US MILLISECONDS(1200)
 
 struct healing {
@@ -22,7 +25,7 @@ struct healing {
 
 	struct loop_job *job;
 	struct route_check *running, *offer;
-	struct heal_result unfinished; /* the tables that are still to come */
+	struct heal_result unfinished; /* the rest of a sequence of interim tables */
 	bool is_overdue;	       /* the running check goes on whatever changes */
 	bool is_current;	       /* no route has moved since it started */
 };
@@ -128,7 +131,9 @@ struct healing *healing_create(struct loop *loop,
 	return healing;
 }
 
-/* A check that is running ends by itself soon after, so that the loop never waits for one. */
+/*
+ * A running check is only told to cancel, and ends soon by itself, so the loop never waits for it.
+ */
 static void drop_results(struct healing *healing)
 {
 	if (healing->running)

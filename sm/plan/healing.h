@@ -1,4 +1,7 @@
-/* Runs the checks of the routes in the background when they are due, and keeps their results. */
+/*
+ * Runs the checks of route_check.h in the background when they are due. A result that calls for
+ * other tables is kept as an *offer*, until a plan takes it.
+ */
 #ifndef SM_PLAN_HEALING_H
 #define SM_PLAN_HEALING_H
 
@@ -17,7 +20,7 @@ void healing_forget(struct healing *healing);
 
 enum routes_origin {
 	ROUTES_KEPT,	 /* no entry that joins two switches was touched */
-	ROUTES_REPAIRED, /* and only the change was proven */
+	ROUTES_REPAIRED, /* repaired, and only the change was proven */
 	ROUTES_VERIFIED, /* repaired or adopted, and proven whole */
 	ROUTES_FRESH,
 };
@@ -43,11 +46,11 @@ uint64_t healing_due_us(const struct healing *healing);
 
 /* A check that has healed tables, or found the routes unsound; or NULL. The caller then owns it. */
 struct route_check *healing_take_offer(struct healing *healing);
-/* For an offer that a plan has taken, after healing_note_goal(). Its later tables follow. */
+/* Call after healing_note_goal() if the plan took the offer. The offer's later tables follow. */
 void healing_note_taken(struct healing *healing, struct route_check *offer);
-/* For one that a plan had no use for yet. */
+/* Gives back an offer that a plan could not use yet. */
 void healing_return_offer(struct healing *healing, struct route_check *offer);
-/* For one that no longer suits the fabric. */
+/* Asks for another check, after an offer that no longer suited the fabric. */
 void healing_try_again(struct healing *healing);
 
 #endif

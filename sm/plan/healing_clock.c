@@ -3,10 +3,16 @@
 #include "base/alloc.h"
 #include "base/loop.h"
 
-/* Even with no hold-down: faults come in bursts, and queued packets need time to leave. */
+/*
+ * The quiet time is at least this, even with no hold-down: faults come in bursts, and queued
+ * packets need time to leave.
+ */
 #define LEAST_QUIET_US SECONDS(2)
 
-/* In quiet times: how long changes may postpone healing, and how long returning cables may. */
+/*
+ * As multiples of the quiet time: how long changes may postpone healing, and how long returning
+ * cables may.
+ */
 enum { LONGEST_WAIT = 2, LONGEST_HOLD = 6 };
 
 static uint64_t quiet_time_us(const struct healing_clock *clock)
@@ -25,7 +31,7 @@ void healing_clock_note(struct healing_clock *clock, const struct topology_chang
 	clock->is_pending = true;
 	clock->hold_down_us = hold_down_us;
 	clock->hold_down_end_us = hold_down_end_us;
-	/* A cable that was drained or damped has done its waiting. */
+	/* A cable that was drained or damped has been up for long enough already. */
 	if (change->released)
 		clock->quiet_at_us = now_us;
 	else

@@ -18,7 +18,7 @@ struct healing_clock {
 /* hold_down_end_us is when all cables that came back, and are in use, have proven steady. */
 void healing_clock_note(struct healing_clock *clock, const struct topology_change *change,
 			uint64_t now_us, uint64_t hold_down_us, uint64_t hold_down_end_us);
-/* For a look without a change, no sooner than a pending one. */
+/* Asks for a check although nothing has changed. Does nothing if one is pending. */
 void healing_clock_ask(struct healing_clock *clock, uint64_t at_us);
 
 uint64_t healing_clock_due_us(const struct healing_clock *clock);

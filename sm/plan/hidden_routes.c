@@ -54,10 +54,10 @@ static bool port_set_has(const struct port_set *set, unsigned int number)
 }
 
 /*
- * Adds, for each port that sends to a switch: the ports by which that switch sends such packets on,
- * if it holds the onward tables. For a hidden exit: all that its own switch uses, since packets for
- * any LID may come in by it. Unlike the verifier, this counts routes that are not seen to arrive.
- * Idle links are left out if skips_idle.
+ * Collects turns. For a port that leads to a switch, they are the ports by which that switch
+ * forwards its packets according to onward. For an open exit, they are all ports that its own
+ * switch uses, since packets for any LID may come in by it. Unlike the verifier, this counts routes
+ * that are not seen to arrive. Idle links are left out if skips_idle.
  */
 static void add_turns(struct port_set *turns, const struct tables *tables,
 		      const struct tables *onward, const uint8_t *kinds, bool skips_idle)
@@ -146,7 +146,10 @@ static bool may_wait_for(struct search *search, uint32_t from, uint32_t to)
 		}
 		if (search->kinds[to] == EXIT_OPEN && to != port)
 			return true;
-		/* What leaves by one hidden exit may come back by any other. Two cover them all. */
+		/*
+		 * What leaves by one open exit may come back by any other. Each pass skips only its
+		 * own exit, so two passes cover them all.
+		 */
 		for (uint32_t other = 0; exits_reached < 2 && other < port_count; other++)
 			if (search->kinds[other] == EXIT_OPEN && other != port)
 				follow_turns(search, other);

@@ -1,7 +1,8 @@
 /*
- * A node whose agent is mute goes on forwarding. A new master cannot see it, nor the hosts behind
- * it, but finds entries that lead there: for LIDs that no known port has, out of an Active port
- * with no known peer. Those routes are left as they are, so that the hosts keep working.
+ * Keeps the routes to hosts behind a node that does not answer SMPs but goes on forwarding. A new
+ * master sees neither that node nor those hosts. It does find *hidden LIDs*: no known port has
+ * them, and their entries lead to a *hidden exit*, an Active port with no known peer. Those routes
+ * are left as they are, so that the hosts keep working.
  */
 #ifndef SM_PLAN_HIDDEN_ROUTES_H
 #define SM_PLAN_HIDDEN_ROUTES_H

@@ -13,7 +13,7 @@ struct planner {
 	void (*done)(void *context, struct plan *plan);
 	void *context;
 
-	/* The worker's, while job is set. */
+	/* These belong to the worker while job is set. */
 	struct loop_job *job;
 	atomic_bool cancelled;
 	struct plan_request request;
@@ -94,7 +94,10 @@ static unsigned int thread_count(const struct planner *planner)
 	return planner->request.routes.config->options.routing_threads;
 }
 
-/* The transition cannot see what becomes of a packet that leaves by an open exit. */
+/*
+ * Empties the entries that lead to an open exit, since the transition cannot see where packets go
+ * from there. Those that are kept for hidden LIDs stay.
+ */
 static void withdraw_from_open_exits(const struct planner *planner, struct tables *safe)
 {
 	const struct topology *topology = safe->topology;
@@ -115,7 +118,10 @@ static void withdraw_from_open_exits(const struct planner *planner, struct table
 	}
 }
 
-/* Empties entries until no route relies on a map. False, with no change, if that cannot be done. */
+/*
+ * Empties entries until no route relies on an SL-to-VL map to be free of credit loops. False, with
+ * no change, if that cannot be done.
+ */
 static bool free_from_maps(const struct planner *planner, struct tables *safe)
 {
 	struct tables *freed = tables_carry_over(safe, safe->topology);
@@ -315,7 +321,7 @@ static void work(void *context)
 		plan_steps(planner, with_hidden);
 	if (!with_hidden || steps_may_loop_through_hidden_nodes(planner))
 		plan_steps(planner, tables_ref(goal));
-	/* A rehearsal counts the blocks that differ, whatever the steps would be. */
+	/* A read-only daemon only counts the blocks that differ, so it needs no steps. */
 	if (planner->request.routes.config->options.read_only) {
 		drop_steps(plan);
 		add_step(plan, STEP_ALL_ROUTES);

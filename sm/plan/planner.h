@@ -9,13 +9,13 @@
 struct planner;
 
 struct plan_request {
-	struct routes_request routes; /* but for what it says of the switches */
+	struct routes_request routes; /* the planner fills in held, live and frozen */
 	bool is_urgent;		      /* routes are broken, so no slow switch is waited for */
 	bool changes_maps;	      /* SL-to-VL maps that are in use were found wrong */
 	bool switches_hold_goal; /* those at ROUTES_AT_GOAL hold routes_goal() and nothing else */
 };
 
-/* done gets the plan, to keep. By then its goal has been committed. */
+/* done takes each plan over. By then routes_commit() has made its tables the goal. */
 struct planner *planner_create(struct subnet *subnet, struct routes *routes,
 			       void (*done)(void *context, struct plan *plan), void *context);
 void planner_destroy(struct planner *planner);

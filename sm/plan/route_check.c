@@ -9,7 +9,7 @@
 #include "sm/plan/topology_change.h"
 #include "sm/policy/routing_options.h"
 
-/* So few hosts that came or went change no figure by more than a fraction of its margin. */
+/* If at most one end port in this many came or went, the balance is taken to be unchanged. */
 enum { HOSTS_PER_NEGLIGIBLE_CHANGE = 500 };
 
 static bool is_still_balanced(const struct route_check *check)

@@ -1,6 +1,7 @@
 /*
- * One look at the routes that are installed: the whole-table verifier audits them, fresh tables
- * give the measure, and healing closes the gap. It works on immutable inputs, on any thread.
+ * One check of the installed routes: the whole-table verifier audits them, their balance is
+ * compared with that of fresh tables, and healing closes the gap. Its inputs are immutable, so it
+ * can run on any thread.
  */
 #ifndef SM_PLAN_ROUTE_CHECK_H
 #define SM_PLAN_ROUTE_CHECK_H
@@ -24,7 +25,10 @@ struct route_check {
 
 	enum { CHECK_SKIPPED, CHECK_MEASURED, CHECK_UNSOUND } outcome;
 	struct error fault; /* if unsound */
-	/* If it starts with the sequence of an earlier check, it only takes the next tables. */
+	/*
+	 * If this starts with the sequence of an earlier check, the check only takes its next
+	 * tables.
+	 */
 	struct heal_result healed;
 	struct tables *next_tables; /* NULL if nothing is to move; healed has the later ones */
 	struct routing_state *next_state; /* for those tables; optional */

@@ -10,13 +10,16 @@
 #include "sm/plan/healing.h"
 #include "sm/policy/routing_options.h"
 
-/* By then the view of the last tables has been replaced, and their memory can be used again. */
+/*
+ * The idle time before tables are copied for the next repair. By then the view of the previous
+ * tables has been replaced, so their memory can be used again.
+ */
 #define IDLE_US MILLISECONDS(200)
 
 /* Smaller tables take no time to copy. */
 enum { LEAST_ENTRIES_TO_PREPARE = 1 << 20 };
 
-/* The worker's, from routes_begin() to routes_commit(). */
+/* Belongs to the worker from routes_begin() to routes_commit(). */
 struct route_plan {
 	struct routes_request request;
 	struct route_check *offer;
@@ -159,7 +162,10 @@ void routes_begin(struct routes *routes, const struct routes_request *request)
 	routes->plan.offer = healing_take_offer(routes->healing);
 }
 
-/* The last goal. A switch that carries traffic and is new to it has routes of its own to keep. */
+/*
+ * The tables to repair: the last goal, with the rows of any live switch that is new to it, since
+ * that switch has routes of its own to keep.
+ */
 static const struct tables *routes_to_keep(const struct routes *routes)
 {
 	const struct routes_request *request = &routes->plan.request;
@@ -219,7 +225,10 @@ static void route_for_jobs(struct routes *routes, const struct routing_input *in
 	job_planning_compute(&routes->jobs, &jobs, state, &plan->result.tables);
 }
 
-/* The state is optional. The request is given the patch and the turns. */
+/*
+ * Fills in the request's patch and turns, from the optional state if it suits, and plans the
+ * transition.
+ */
 static void order_writes(struct routing_state *state, struct transition *transition,
 			 const struct tables *held, const struct tables *target,
 			 struct transition_request request)
@@ -264,7 +273,7 @@ static bool offer_is_lossless(struct routes *routes)
 	return !routes->is_hurried && !plan->to_offer.invalidated && !plan->to_offer.partial;
 }
 
-/* The healed tables are brought up to date like any others. */
+/* Tries to make the healed tables the result, after repairing them if the topology has changed. */
 static bool take_offer(struct routes *routes, const struct routing_input *input)
 {
 	struct route_plan *plan = &routes->plan;
@@ -295,7 +304,7 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 	return true;
 }
 
-/* A plan that answers a fault moves only what that broke, so healed tables wait for the next. */
+/* A plan after a fault moves only the broken routes, so healed tables wait for the next plan. */
 static void consider_offer(struct routes *routes, const struct routing_input *input)
 {
 	struct route_plan *plan = &routes->plan;

@@ -1,14 +1,14 @@
 /*
  * Decides which unicast routes are wanted: fresh ones, a repair of the last ones, or healed ones.
- * It knows nothing of devices or of how tables are written.
+ * The wanted tables are the *goal*. It knows nothing of devices or of how tables are written.
  *
  * One plan is made at a time: routes_begin() on the loop, routes_compute() and any calls of
  * routes_order_writes() on the compute worker, then routes_commit() on the loop. A plan that is
  * cancelled is simply not committed.
  *
- * Healing and the audit by the whole-table verifier run by themselves, on a lane of their own, so
- * they delay no plan. When they have other tables to offer they call wants_plan, and the next plan
- * takes those if the fabric still suits them.
+ * Healing and the audit by the whole-table verifier run on a worker of their own, so they delay no
+ * plan. When they have an *offer* of other tables they call wants_plan, and the next plan takes it
+ * if it still suits the fabric.
  */
 #ifndef SM_PLAN_ROUTES_H
 #define SM_PLAN_ROUTES_H
@@ -64,7 +64,7 @@ struct route_facts {
 };
 
 struct routes *routes_create(const struct routes_setup *setup);
-/* The caller has abandoned its job on the compute worker, for this and for routes_forget(). */
+/* Before this and routes_forget(), the caller must abandon its job on the compute worker. */
 void routes_destroy(struct routes *routes);
 /* The next plan starts from what the switches hold. */
 void routes_forget(struct routes *routes);
@@ -86,7 +86,7 @@ const struct tables *routes_compute(struct routes *routes, const atomic_bool *ca
 void routes_order_writes(struct routes *routes, struct transition *transition,
 			 const struct tables *held, const struct tables *target, const bool *frozen,
 			 const struct transition_step *in_doubt);
-/* Makes the computed tables the goal, and tells the events routed, rerouted and sls_changed. */
+/* Makes the computed tables the goal, and emits the events routed, rerouted and sls_changed. */
 void routes_commit(struct routes *routes);
 
 /* To be called when every switch that can be written holds the goal. Healing waits for this. */

@@ -82,7 +82,10 @@ static bool delivers(const struct topology *topology, uint32_t at, unsigned int 
 	return delivery != NO_INDEX && topology_node_of(topology, delivery)->switch_index == at;
 }
 
-/* From a switch on, and for as long as no entry on the way can be changed. */
+/*
+ * Whether the route from a switch reaches an unconfirmed block through frozen switches alone, where
+ * no entry can be changed.
+ */
 static bool leads_in(const struct unconfirmed_blocks *unconfirmed, const bool *frozen,
 		     const struct tables *held, uint32_t at, unsigned int lid)
 {

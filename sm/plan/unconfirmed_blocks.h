@@ -1,6 +1,7 @@
 /*
- * A switch that has not answered a Set may hold its old block or the new one, and goes on
- * forwarding. A transition knows one table for each switch, so routes must keep out of such blocks.
+ * Keeps changing routes out of forwarding table blocks whose contents are unknown. A switch that
+ * has not answered a Set may hold the old block or the new one, and goes on forwarding, whereas a
+ * transition assumes one table for each switch.
  */
 #ifndef SM_PLAN_UNCONFIRMED_BLOCKS_H
 #define SM_PLAN_UNCONFIRMED_BLOCKS_H
@@ -11,9 +12,9 @@
 struct unconfirmed_blocks;
 
 /*
- * Those of the frozen switches that carry traffic, or NULL if there are none. To be freed. Where
- * one of an entry's two values covers the risks of the other, held is given that one. For the
- * other entries, in_doubt is given the value that was sent.
+ * Finds the unconfirmed blocks of the frozen switches that carry traffic. The caller frees the
+ * result, which is NULL if there are none. Where an unanswered Set replaces an entry that led to no
+ * switch, held gets the value that was sent. The Set's other changes are added to in_doubt.
  */
 struct unconfirmed_blocks *unconfirmed_blocks_capture(const struct subnet *subnet,
 						      struct tables *held, const bool *frozen,

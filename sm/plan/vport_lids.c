@@ -42,7 +42,10 @@ void vport_lids_flush(struct vport_lids *lids)
 		vport_routes_flush(lids->subnet, lids->topology);
 }
 
-/* Every follower makes a repair longer, so those of absent functions must not pile up. */
+/*
+ * Removes the routes of functions that have left, since each adds to the blocks that a repair
+ * writes.
+ */
 static void age(void *context)
 {
 	struct vport_lids *lids = context;
@@ -188,7 +191,10 @@ static uint16_t highest_for_functions(const struct vport_lids *lids)
 	return (uint16_t)(lids->common_top - (lids->common_top + 1) / PHYSICAL_SHARE);
 }
 
-/* Routing's tables reach up to the highest physical LID, so room is left below the functions. */
+/*
+ * The engines' tables grow with the highest physical LID, so functions start higher up and leave
+ * room below for new physical ports.
+ */
 static void find_limits(struct vport_lids *lids)
 {
 	const struct topology *topology = lids->topology;
@@ -260,7 +266,7 @@ void vport_lids_assign(struct vport_lids *lids, struct vport *vport)
 	take_lid(lids, vport, vport->lid || is_available(lids, lid) ? lid : find_new_lid(lids));
 }
 
-/* Whether no switch sends the LID another way than the one that it is to follow. */
+/* Whether every switch's entry for the LID is empty, or a copy of its entry for followed. */
 static bool has_no_stray_entry(const struct vport_lids *lids, uint16_t lid, uint16_t followed)
 {
 	for (uint32_t at = 0; at < lids->topology->switch_count; at++) {

@@ -9,9 +9,9 @@
 #include "sm/sa/sa.h"
 #include "sm/sa/vport_table.h"
 
-/* While the switches are never all done, the ports that wait for them are looked at this often. */
+/* Ports that wait for the switches are checked this often, even if some switch is always busy. */
 #define WAITING_POLL_US MILLISECONDS(50)
-/* A list of a thousand problems is not made again for each of them. */
+/* Problems are listed after this delay, so that a burst of them rebuilds the list only once. */
 #define TROUBLE_DELAY_US MILLISECONDS(100)
 
 struct vport_service {
@@ -120,7 +120,10 @@ static void on_vports_freed(void *context, struct vports *vports)
 		loop_timer_start_within(service->trouble_timer, TROUBLE_DELAY_US);
 }
 
-/* An absent physical port keeps its GUID too, but not against a function that is running. */
+/*
+ * Whether the GUID is a physical port's. That of an absent port, or an alias GUID, counts too,
+ * unless the function is Active already.
+ */
 static bool is_physical_guid(const struct vport_service *service, const struct vport *vport)
 {
 	const struct topology *topology = service->setup.subnet->topology;
@@ -152,7 +155,10 @@ static enum vport_verdict verdict_on(const struct vport_service *service, const 
 
 static void judge(struct vport_service *service, struct vport *vport)
 {
-	/* One that was accepted stays so: a check may fail only because it is going down. */
+	/*
+	 * An accepted function stays accepted, since a check may fail only because it is going
+	 * down.
+	 */
 	if (!vport_is_proven(vport)) {
 		if (vport->info.state != PORT_ACTIVE && vport->all->trial == TRIAL_FAILED)
 			set_verdict(service, vport, VPORT_UNJUDGED);
@@ -272,7 +278,9 @@ static void serve(struct vport_service *service, struct vports *vports)
 		enqueue(vports, &service->waiting);
 		return;
 	}
-	/* Functions that are judged together get neighbouring LIDs, so a repair has fewer blocks.
+	/*
+	 * A port's functions are judged together, so that they get neighbouring LIDs and a repair
+	 * writes fewer blocks.
 	 */
 	if (is_read) {
 		judge_running(service, vports);
@@ -298,7 +306,9 @@ static void serve(struct vport_service *service, struct vports *vports)
 		virtualization_wake(vports);
 }
 
-/* A GUID or a LID has become free, which a function that was turned away may be waiting for. */
+/*
+ * Serves the refused functions again that may be waiting for a GUID or a LID that has become free.
+ */
 static void revisit_troubled(struct vport_service *service)
 {
 	struct vports *vports;

@@ -27,15 +27,18 @@ void vport_service_pause(struct vport_service *service);
 /* The subnet has been cleared. */
 void vport_service_forget(struct vport_service *service);
 /*
- * Before physical ports get their LIDs: takes in the functions that are running, so that they keep
- * their GUIDs, LIDs, routes and keys. Only a manager that leads goes on to serve.
+ * Call before physical ports get their LIDs. It takes in the functions that are Active, so that
+ * they keep their GUIDs, LIDs, routes and keys. Serving starts only if leads, which is true for the
+ * master.
  */
 void vport_service_survey(struct vport_service *service, bool leads);
 struct vport_lids *vport_service_lids(const struct vport_service *service);
 
 /* The options, the partitions or the bindings may have changed for any function. */
 void vport_service_note_config(struct vport_service *service);
-/* The partitions of a GUID have changed. Returns its physical port, or NULL if it is no function's.
+/*
+ * Call when the partitions of a GUID have changed. Returns the function's physical port, or NULL if
+ * no function has that GUID.
  */
 struct device_port *vport_service_note_keys(struct vport_service *service, uint64_t guid);
 

@@ -13,7 +13,7 @@ struct vport_trouble {
 
 struct vport_trouble vport_trouble_of(const struct intent *intent, const struct vport *vport);
 
-/* Starts zeroed but for the events of its problems, and has to be initialized as a queue. */
+/* Starts zeroed. The owner sets problems.events, and calls TAILQ_INIT() on ports. */
 struct vport_troubles {
 	TAILQ_HEAD(, vports) ports;
 	struct problems problems;

@@ -1,4 +1,4 @@
-/* GUIDInfoRecord: the GUIDs of a port's virtual functions, and getting them into the port. */
+/* GUIDInfoRecord: the alias GUIDs that hosts register for a port, and writing them to that port. */
 #ifndef SM_SA_ALIASES_H
 #define SM_SA_ALIASES_H
 

@@ -2,8 +2,10 @@
 
 #include "base/alloc.h"
 
-/* A number has its slot in the lowest bits, above them a count of that slot's uses, and the top
- * bit. */
+/*
+ * A function's number has its slot in the lowest bits, then a count of that slot's uses, and the
+ * top bit set.
+ */
 enum { SLOT_BITS = 19, SLOT_MASK = (1 << SLOT_BITS) - 1 };
 
 #define TOP_BIT (UINT32_C(1) << 31)

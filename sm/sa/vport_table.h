@@ -1,7 +1,7 @@
 /*
- * The functions that the SA serves. They come and go between views, so they are kept beside those.
- * Each has a number that no port index can be, and that a later function does not get again soon:
- * a long query may outlive the function that asked.
+ * The SR-IOV functions that the SA serves. They come and go between views, so they are kept outside
+ * the view. Each has a number that is no port index, and that is not reused soon, since a long
+ * query may outlive the function that asked.
  */
 #ifndef SM_SA_VPORT_TABLE_H
 #define SM_SA_VPORT_TABLE_H

@@ -1,4 +1,4 @@
-/* What it means for the registrations that a function comes, goes, or has other keys. */
+/* Updates the SA's registrations when a function comes, goes, or gets other keys. */
 #include "base/alloc.h"
 #include "sm/sa/state.h"
 
@@ -7,7 +7,7 @@ static bool is_that_function(void *guid, uint64_t port_guid)
 	return port_guid == *(const uint64_t *)guid;
 }
 
-/* All of its memberships, or only those of the partitions that it is no longer in. */
+/* Ends all of a function's memberships, or only those in partitions that it has left. */
 static void end_memberships(struct sa *sa, const struct vport_entry *entry, bool ends_all)
 {
 	struct group *group, *next;
