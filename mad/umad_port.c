@@ -104,20 +104,20 @@ static void enqueue(struct umad_mad_port *port, struct message *message)
 	struct mad_header header = mad_header_decode(umad_get_mad(message->umad));
 	bool is_query =
 		header.class == UMAD_CLASS_SUBN_ADM && !(header.method & UMAD_METHOD_RESP_MASK);
-
 	bool was_empty = STAILQ_EMPTY(&port->urgent) && STAILQ_EMPTY(&port->queries);
+	bool is_replication = header.class == REPLICATION_CLASS;
+	bool is_full = is_query ?
+			       port->queued_bytes + message->length > MAX_QUEUED_BYTES :
+			       is_replication && port->queued_replication == MAX_QUEUED_REPLICATION;
 
-	if (header.class == REPLICATION_CLASS &&
-	    port->queued_replication == MAX_QUEUED_REPLICATION) {
+	if (is_full) {
 		free(message);
-	} else if (!is_query) {
-		port->queued_replication += header.class == REPLICATION_CLASS;
-		STAILQ_INSERT_TAIL(&port->urgent, message, link);
-	} else if (port->queued_bytes + message->length <= MAX_QUEUED_BYTES) {
+	} else if (is_query) {
 		STAILQ_INSERT_TAIL(&port->queries, message, link);
 		port->queued_bytes += MAX(message->length, MAD_BYTES);
 	} else {
-		free(message);
+		port->queued_replication += is_replication;
+		STAILQ_INSERT_TAIL(&port->urgent, message, link);
 	}
 	if (was_empty)
 		event_active(port->arrived, 0, 0);

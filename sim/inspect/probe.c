@@ -64,11 +64,11 @@ static void receive(struct walk *walk, const struct lab_port *port)
 {
 	bool is_unicast = walk->lid < LID_MULTICAST_BASE;
 	const struct lab_port *addressee =
-		is_unicast ? port_addressee(port, walk->lid, walk->guid) : port;
-	enum probe_fate fate = PROBE_WRONG_PORT;
+		is_unicast ? port_addressee(port, walk->lid, walk->guid) : NULL;
+	enum probe_fate fate = is_unicast ? PROBE_WRONG_PORT : offer_to_all(walk, port);
 
 	if (addressee)
-		fate = is_unicast ? offer(walk, addressee) : offer_to_all(walk, port);
+		fate = offer(walk, addressee);
 	if (fate != PROBE_DELIVERED)
 		drop(walk, addressee ? addressee : port, fate);
 }
