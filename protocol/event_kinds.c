@@ -165,7 +165,7 @@ const struct event_kind event_kinds[] = {
 		"Copy the master's secret_file to each other manager and restart it, or stop those that cannot use it.") },
 	{ PROBLEM(
 		"keys_exposed", LOG_WARNING,
-		"Remove m_key, sm_key and sa_key from the configuration, and reload: keys are then derived from the secret.") },
+		"Remove m_key, sm_key, sa_key and cc_key from the configuration, and reload: keys are then derived from the secret.") },
 	{ PROBLEM("pkey_table_full", LOG_WARNING, "Put that port in fewer partitions.") },
 	{ PROBLEM("partitions_differ", LOG_WARNING,
 		  "Give all managers the same partition file, and reload."),

@@ -264,11 +264,10 @@ static int check_config(const struct manager *manager, const struct config *conf
 	return routing_options_check(config, error);
 }
 
-static int check_files(const struct manager *manager, const struct config *own, bool prefers_own,
-		       struct error *error)
+static int check_first_files(const struct manager *manager, struct error *error)
 {
 	const struct config *files =
-		partition_file_choose(&manager->partition_file, own, prefers_own);
+		partition_file_choose(&manager->partition_file, manager->setup.config, false);
 	int result = check_config(manager, files, error);
 
 	config_unref(files);
@@ -296,7 +295,7 @@ static int open_state(struct manager *manager, struct error *error)
 								       on_tables_written },
 					  &manager->tables, error);
 	if (!result)
-		result = check_files(manager, manager->setup.config, false, error);
+		result = check_first_files(manager, error);
 	if (!result)
 		result =
 			keyring_create(&(struct keyring_setup){ loop, store, &manager->setup.secret,
@@ -334,6 +333,7 @@ static int open_election(struct manager *manager, struct error *error)
 			.gmps = manager->gmps,
 			.mastership = manager->mastership,
 			.secret = &setup->secret,
+			.is_read_only = setup->config->options.read_only,
 			.view = find_view,
 			.holds_policy = holds_policy,
 			.fetched = on_state_adopted,
@@ -551,6 +551,22 @@ static bool prefers_own_file(const struct manager *manager, const struct config 
 					    manager->partition_file.own->partitions->text));
 }
 
+/* While the master takes no changes, another manager's state could still replace a new file. */
+static int check_reload(struct manager *manager, const struct config *config, bool by_command,
+			struct error *error)
+{
+	const struct config *files = partition_file_choose(
+		&manager->partition_file, config, prefers_own_file(manager, config, by_command));
+	int result = check_config(manager, files, error);
+
+	if (!result && is_master(manager) &&
+	    !text_is_same(files->partitions->text,
+			  config_of_files(manager->config)->partitions->text))
+		result = replication_check_change(manager->replication, error);
+	config_unref(files);
+	return result;
+}
+
 static void take_reloaded(struct manager *manager, const struct config *config, bool by_command)
 {
 	struct error ignored;
@@ -573,9 +589,7 @@ static void take_reloaded(struct manager *manager, const struct config *config, 
 int manager_reload(struct manager *manager, const struct config *config, bool by_command,
 		   struct error *error)
 {
-	int result = config ? check_files(manager, config,
-					  prefers_own_file(manager, config, by_command), error) :
-			      -EINVAL;
+	int result = config ? check_reload(manager, config, by_command, error) : -EINVAL;
 
 	if (result) {
 		error_set(&manager->refused_reload, 0,
@@ -664,16 +678,6 @@ struct table_store *manager_tables(const struct manager *manager)
 enum key_outcome manager_key_outcome(const struct manager *manager, uint64_t sequence)
 {
 	return round_key_outcome(manager->round, sequence);
-}
-
-uint64_t manager_wanted_file_changes(const struct manager *manager)
-{
-	uint64_t count = 0;
-
-	STORE_FOR_EACH_SHARED_FILE(file, manager->setup.store)
-		if (state_file_is_wanted(file))
-			count += state_file_change_count(file);
-	return count;
 }
 
 struct replication *manager_replication(const struct manager *manager)

@@ -80,8 +80,6 @@ struct table_store *manager_tables(const struct manager *manager);
  * Whether the ports hold the change with that sequence number, which must have edited partitions.
  */
 enum key_outcome manager_key_outcome(const struct manager *manager, uint64_t sequence);
-/* Rises with every change of the other state files that operators change. */
-uint64_t manager_wanted_file_changes(const struct manager *manager);
 struct replication *manager_replication(const struct manager *manager);
 struct events *manager_events(const struct manager *manager);
 

@@ -189,7 +189,7 @@ static struct control_peer identify(const struct control_socket *server, int fd)
 	bool is_owner = credentials.uid == 0 || credentials.uid == geteuid();
 	bool is_member = server->group != NO_GROUP &&
 			 (credentials.gid == server->group || is_in_group(fd, server->group));
-	return (struct control_peer){ credentials.uid, is_owner || is_member };
+	return (struct control_peer){ .uid = credentials.uid, .may_change = is_owner || is_member };
 }
 
 /*

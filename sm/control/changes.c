@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "protocol/describe.h"
 #include "sm/control/request.h"
+#include "sm/replication/replication.h"
 
 void control_put_rounds(struct control_call *call)
 {
@@ -28,11 +29,16 @@ bool control_needs_master(struct control_call *call)
 
 void control_commit(struct control_call *call, json_t *edits, const char *summary)
 {
-	char *by = xasprintf("uid %u", call->peer.uid);
-
-	table_store_commit(manager_tables(call->control->manager), edits, by, summary,
+	table_store_commit(manager_tables(call->control->manager), edits, call->author, summary,
 			   &call->ticket);
-	free(by);
+}
+
+void control_await_standbys(struct control_call *call)
+{
+	struct manager *manager = call->control->manager;
+
+	call->file_changes = replication_file_changes(manager_replication(manager));
+	table_store_await(manager_tables(manager), &call->ticket);
 }
 
 bool control_finish_commit(struct control_call *call)
@@ -68,7 +74,7 @@ static bool finish_reload(struct control_call *call)
 	if (outcome->result)
 		control_fail(call, "refused", "%s", outcome->error.text);
 	else
-		table_store_await(manager_tables(call->control->manager), &call->ticket);
+		control_await_standbys(call);
 	return true;
 }
 

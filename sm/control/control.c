@@ -11,6 +11,9 @@
 #include "sm/control/request.h"
 #include "sm/replication/replication.h"
 
+/* How long a change waits for an election to end. Less than a client waits for a reply. */
+#define ELECTION_PATIENCE_US SECONDS(5)
+
 #define LIST_REQUEST(name) &name##_request,
 static const struct control_request *const requests[] = { CONTROL_REQUESTS(LIST_REQUEST) };
 
@@ -113,11 +116,43 @@ static void hide_tenants_in_problems(json_t *result)
 				   without_tenants(json_incref(json_array_get(problems, i))));
 }
 
+static bool is_master(const struct control_call *call)
+{
+	return manager_status(call->control->manager).state == SM_MASTER;
+}
+
+static bool awaits_election(const struct control_call *call)
+{
+	struct manager_status status = manager_status(call->control->manager);
+
+	return status.state == SM_DISCOVERING && status.port_guid &&
+	       loop_now_us(call->control->loop) < call->started_us + ELECTION_PATIENCE_US;
+}
+
+/*
+ * Only a master gives a change a sequence number. With one, the store of a manager that is not
+ * master could pass for the later one, and replace changes that the master has acknowledged.
+ */
+static void record_file_change(struct control_call *call, struct replication *replication)
+{
+	if (!is_master(call)) {
+		replication_note_unnumbered_change(replication);
+		return;
+	}
+
+	json_t *no_edits = json_object();
+
+	call->file_changes = replication_file_changes(replication);
+	control_commit(call, no_edits, call->request->name);
+	json_decref(no_edits);
+}
+
 static void run_change(struct control_call *call)
 {
-	struct manager *manager = call->control->manager;
+	struct replication *replication = manager_replication(call->control->manager);
 	struct error error;
-	int result = replication_check_change(manager_replication(manager), &error);
+	int result =
+		awaits_election(call) ? -EAGAIN : replication_check_change(replication, &error);
 
 	call->is_deferred = result == -EAGAIN;
 	if (result == -EPERM)
@@ -125,20 +160,25 @@ static void run_change(struct control_call *call)
 	if (result)
 		return;
 
-	uint64_t file_changes = manager_wanted_file_changes(manager);
+	uint64_t file_changes = replication_file_changes(replication);
 
 	call->request->run(call);
 	if (call->ticket.sequence || json_get_flag(call->arguments, "dry_run"))
 		return;
-	if (manager_wanted_file_changes(manager) != file_changes) {
-		json_t *no_edits = json_object();
+	/* A request that has changed nothing may repeat one whose change is still on its way. */
+	if (replication_file_changes(replication) == file_changes)
+		control_await_standbys(call);
+	else
+		record_file_change(call, replication);
+}
 
-		control_commit(call, no_edits, call->request->name);
-		json_decref(no_edits);
-	} else {
-		/* The request may repeat one whose change is still on its way. */
-		table_store_await(manager_tables(manager), &call->ticket);
-	}
+/* A client that asks for a dry run, in whatever form, must never get the real change. */
+static bool has_unusable_dry_run(const struct control_call *call)
+{
+	const json_t *given = json_object_get(call->arguments, "dry_run");
+
+	return given && !json_is_false(given) && call->request->is_privileged &&
+	       !(json_is_true(given) && call->request->has_dry_run);
 }
 
 static void carry_out(struct control_call *call, const json_t *line)
@@ -160,6 +200,10 @@ static void carry_out(struct control_call *call, const json_t *line)
 		control_fail(call, "not_permitted",
 			     "%s needs root, the daemon's user, or a member of control_group",
 			     name);
+	else if (has_unusable_dry_run(call))
+		control_fail(call, "bad_request", "%s %s", name,
+			     request->has_dry_run ? "takes only true or false for \"dry_run\"" :
+						    "has no dry run");
 	else if (request->needs_view && !call->view)
 		control_fail(call, "not_ready", "the daemon has not discovered the fabric yet");
 	else if (request->changes_state)
@@ -178,6 +222,9 @@ struct control_call *control_call_create(const struct control *control, struct c
 	*call = (struct control_call){
 		.control = control,
 		.peer = peer,
+		.author = peer.token_name ? xasprintf("token %s", peer.token_name) :
+					    xasprintf("uid %u", peer.uid),
+		.started_us = loop_now_us(control->loop),
 		.view = view ? view_ref(view) : NULL,
 		.result = json_object(),
 		.items = json_array(),
@@ -185,6 +232,29 @@ struct control_call *control_call_create(const struct control *control, struct c
 	carry_out(call, line);
 	json_decref(line);
 	return call;
+}
+
+/*
+ * A change of a state file, such as a drain, stays in force if the log of changes cannot be
+ * written, and its request reports for itself whether the file was saved. The standbys still get
+ * the file, but no sequence number tells when.
+ */
+static bool finish_file_change(struct control_call *call)
+{
+	struct replication *replication = manager_replication(call->control->manager);
+	bool is_unnumbered = call->ticket.result == -EIO;
+
+	if (!call->file_changes)
+		return true;
+	if (is_unnumbered && !is_master(call))
+		control_fail(call, "refused",
+			     "this manager could not store the change, and is no longer master; "
+			     "repeat it at the new master");
+	if (!replication_has_delivered(replication, call->file_changes))
+		return false;
+	if (is_unnumbered)
+		replication_note_unnumbered_change(replication);
+	return true;
 }
 
 static bool advance(struct control_call *call)
@@ -201,10 +271,10 @@ static bool advance(struct control_call *call)
 		return call->failure;
 	call->is_finished =
 		call->is_finished || !call->request->finish || call->request->finish(call);
-	/* A request that changes a file of its own reports for itself if that cannot be saved. */
 	if (call->is_finished && call->ticket.result == -EAGAIN)
 		control_fail(call, "refused", "%s", call->ticket.error.text);
-	return call->failure || (call->is_finished && call->ticket.result != -EINPROGRESS);
+	return call->failure || (call->is_finished && call->ticket.result != -EINPROGRESS &&
+				 finish_file_change(call));
 }
 
 bool control_call_is_ready(struct control_call *call)
@@ -269,6 +339,7 @@ void control_call_destroy(struct control_call *call)
 	json_decref(call->failure);
 	if (call->clear_state)
 		call->clear_state(call->state);
+	free(call->author);
 	free(call->state);
 	free(call->bytes);
 	free(call);

@@ -46,6 +46,7 @@ bool control_has_tenants(const struct control *control);
 struct control_peer {
 	unsigned int uid;
 	bool may_change;
+	const char *token_name; /* in place of uid, for a call of the REST API */
 };
 
 struct control_call;

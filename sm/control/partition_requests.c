@@ -254,6 +254,7 @@ static bool finish_change(struct control_call *call)
 		.is_privileged = true,                                \
 		.needs_view = true,                                   \
 		.changes_state = true,                                \
+		.has_dry_run = true,                                  \
 		.run = run_##action,                                  \
 		.finish = finish_change,                              \
 	}

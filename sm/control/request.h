@@ -7,6 +7,7 @@
 struct control_call {
 	const struct control *control;
 	struct control_peer peer;
+	char *author;		 /* the peer, as the log of changes names it */
 	const struct view *view; /* held for the whole reply; NULL before discovery */
 	json_t *arguments;
 
@@ -23,6 +24,8 @@ struct control_call {
 	const struct control_request *request;
 	json_t *failure;
 	struct change_ticket ticket; /* the reply waits for it */
+	uint64_t file_changes; /* and for the standbys to have these: replication_file_changes() */
+	uint64_t started_us;
 	bool is_deferred, is_finished;
 };
 
@@ -36,6 +39,7 @@ struct control_request {
 	 * them.
 	 */
 	bool changes_state;
+	bool has_dry_run;
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);
 	/* Optional, if run only starts the work: false until it has ended, then the same as run. */
@@ -110,6 +114,8 @@ bool control_needs_master(struct control_call *call);
  */
 void control_commit(struct control_call *call, json_t *edits, const char *summary);
 bool control_finish_commit(struct control_call *call);
+/* Makes the reply wait until the live standbys have all that has been changed here so far. */
+void control_await_standbys(struct control_call *call);
 
 /*
  * Arguments. One that is absent leaves value alone; one of the wrong form fails the call, and

@@ -20,18 +20,11 @@ static void commit(struct control_call *call, json_t *edits, const char *verb, c
 	free(summary);
 }
 
-/* A standby would lose the change to the master's tokens, as soon as the two are in contact. */
-static bool may_change_tokens(struct control_call *call)
-{
-	return manager_status(call->control->manager).state != SM_STANDBY ||
-	       control_needs_master(call);
-}
-
 static void run_create(struct control_call *call)
 {
 	const char *name = json_get_text(call->arguments, "name");
 
-	if (!may_change_tokens(call))
+	if (!control_needs_master(call))
 		return;
 	if (!api_token_name_is_valid(name)) {
 		control_fail(call, "bad_request",
@@ -54,7 +47,7 @@ static void run_delete(struct control_call *call)
 {
 	const char *name = json_get_text(call->arguments, "name");
 
-	if (!may_change_tokens(call))
+	if (!control_needs_master(call))
 		return;
 	if (!json_object_get(latest_tokens(call), name)) {
 		control_fail(call, "bad_request", "there is no token \"%.64s\"", name);

@@ -179,7 +179,7 @@ static uint16_t hidden_lid(const struct subnet *subnet)
 	return is_blind ? lid : 0;
 }
 
-enum peer_rank { RANK_MATTERS, RANK_UNKNOWN, RANK_STRANGER, RANKS };
+enum peer_rank { RANK_MATTERS, RANK_UNKNOWN, RANK_STRANGER };
 
 /* Hosts that run many managers must not crowd the real ones out of the list. */
 static enum peer_rank rank_of(const struct subnet *subnet, const struct peers *before,
@@ -192,6 +192,42 @@ static enum peer_rank rank_of(const struct subnet *subnet, const struct peers *b
 	if (!known)
 		return RANK_UNKNOWN;
 	return known->standing == PEER_IS_STRANGER ? RANK_STRANGER : RANK_MATTERS;
+}
+
+/*
+ * A stranger that has been dropped from the list is unknown again. So each survey goes on where the
+ * last one stopped, or the same strangers would fill the list time after time.
+ */
+static void list_unknown_peers(struct mastership *mastership, const struct peers *before,
+			       const struct device_port *const *ports, size_t count)
+{
+	size_t first = count > MAX_PEERS ? mastership->turns.next : 0, passed = 0;
+	uint64_t guid_sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		guid_sum += ports[i]->guid;
+	if (guid_sum != mastership->turns.guid_sum)
+		mastership->turns.remaining = count;
+	for (; passed < count && mastership->peers.count < MAX_PEERS; passed++) {
+		const struct device_port *port = ports[(first + passed) % count];
+
+		if (rank_of(mastership->setup.subnet, before, port) == RANK_UNKNOWN)
+			list_peer(mastership, before, port);
+	}
+	mastership->turns.guid_sum = guid_sum;
+	mastership->turns.next = first + passed;
+	/* If peers that matter fill the list, further turns would find no room either. */
+	mastership->turns.remaining -=
+		passed ? MIN(passed, mastership->turns.remaining) : mastership->turns.remaining;
+}
+
+static void list_peers_of_rank(struct mastership *mastership, const struct peers *before,
+			       const struct device_port *const *ports, size_t count,
+			       enum peer_rank rank)
+{
+	for (size_t i = 0; i < count && mastership->peers.count < MAX_PEERS; i++)
+		if (rank_of(mastership->setup.subnet, before, ports[i]) == rank)
+			list_peer(mastership, before, ports[i]);
 }
 
 static void list_peers(struct mastership *mastership)
@@ -214,10 +250,9 @@ static void list_peers(struct mastership *mastership)
 				*ARRAY_PUSH(ports, count, capacity) = port;
 		}
 	mastership->peers.count = 0;
-	for (enum peer_rank rank = 0; rank < RANKS; rank++)
-		for (size_t i = 0; i < count && mastership->peers.count < MAX_PEERS; i++)
-			if (rank_of(subnet, &before, ports[i]) == rank)
-				list_peer(mastership, &before, ports[i]);
+	list_peers_of_rank(mastership, &before, ports, count, RANK_MATTERS);
+	list_unknown_peers(mastership, &before, ports, count);
+	list_peers_of_rank(mastership, &before, ports, count, RANK_STRANGER);
 	free(ports);
 }
 

@@ -41,6 +41,12 @@ struct mastership {
 		uint16_t lid; /* 0 if there is none to look for */
 		bool stale, answers;
 	} hidden;
+	/* If more ports have IsSM than peers has room for, the unknown ones are listed in turns. */
+	struct {
+		size_t next;	  /* the position among those ports at which the next turn starts */
+		size_t remaining; /* positions to pass until each port has had a turn */
+		uint64_t guid_sum; /* tells when the ports are no longer the same */
+	} turns;
 	bool had_predecessor, had_rival, had_company, has_unknown_asker;
 	bool looked_this_poll; /* for an unknown asker: anyone can ask for SMInfo, however often */
 	unsigned int polls, polls_without_master;

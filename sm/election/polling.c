@@ -291,7 +291,8 @@ void polling_tick(void *context)
 	    awaited->info.guid != mastership->gave_way_to &&
 	    election_is_better(&mastership->self, &awaited->info))
 		mastership_announce(mastership);
-	if (mastership->self.state == SM_MASTER && lock_is_contested(mastership->setup.lock))
+	if (mastership->self.state == SM_MASTER &&
+	    (lock_is_contested(mastership->setup.lock) || mastership->turns.remaining))
 		mastership->setup.wants_round(mastership->setup.context);
 	/* Requests to a silent peer take longer than a poll, and must not pile up. */
 	if (mastership->self.state < SM_STANDBY || mad_stream_is_busy(mastership->stream))

@@ -3,6 +3,13 @@
 #include "base/alloc.h"
 #include "conf/settings.h"
 
+/* A key that was not drawn at random, by the look of it: it has fewer than 14 hexadecimal digits.
+ */
+static bool is_short(uint64_t key)
+{
+	return !key_is_well_known(key) && key < UINT64_C(1) << 52;
+}
+
 static const char *m_key_exposure(const struct fabric_keys *keys)
 {
 	if (!keys->m_key)
@@ -38,6 +45,17 @@ void review_keys(const struct lock *lock, const struct fabric_keys *keys,
 			NULL,
 		is_set_to_well_known(config, "sa_key", options->sa_key) && options->sa_key ?
 			"sa_key is well known, so the SA trusts any host" :
+			NULL,
+		is_short(options->m_key) && keys->per_port ?
+			"m_key is short, so a host can work it out from the key of its own port" :
+			NULL,
+		is_short(options->sm_key) && !options->allowed_sm_guids.count ?
+			"sm_key is short, so any host can work it out from an answer to SMInfo" :
+			NULL,
+		is_short(options->sa_key) ? "sa_key is short, so a host can guess it" : NULL,
+		options->congestion_control && !key_is_well_known(options->cc_key) ?
+			"cc_key is sent to every host, which can then change the congestion "
+			"settings of the ports that it reaches" :
 			NULL,
 	};
 	struct error text = { "" };

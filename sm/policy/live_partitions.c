@@ -193,6 +193,19 @@ static bool is_emptied(json_t *tables, uint16_t pkey, const json_t *edits)
 	return json_object_size(members);
 }
 
+static size_t count_members_after(const json_t *tables, const json_t *edits)
+{
+	json_t *members = table_rows(tables, &partition_members_table), *row;
+	size_t count = json_object_size(members);
+	const char *key;
+
+	json_object_foreach(table_rows(edits, &partition_members_table), key, row) {
+		count += !json_is_null(row);
+		count -= json_object_get(members, key) != NULL;
+	}
+	return count;
+}
+
 static int plan_additions(const struct config *config, json_t *tables,
 			  const struct partition_change *change, json_t *edits, struct error *error)
 {
@@ -202,13 +215,12 @@ static int plan_additions(const struct config *config, json_t *tables,
 		result = check_index0(config, tables, change, error);
 	if (result)
 		return result;
-	if (json_object_size(table_rows(tables, &partition_members_table)) + change->member_count >
-	    MAX_LIVE_MEMBERS)
-		return error_set(error, -E2BIG, "the partitions may have %d members in all",
-				 MAX_LIVE_MEMBERS);
 	partition_row_put(edits, &change->partition);
 	for (size_t i = 0; i < change->member_count; i++)
 		member_row_put(edits, &change->members[i]);
+	if (count_members_after(tables, edits) > MAX_LIVE_MEMBERS)
+		return error_set(error, -E2BIG, "the partitions may have %d members in all",
+				 MAX_LIVE_MEMBERS);
 	return 0;
 }
 

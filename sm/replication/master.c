@@ -273,6 +273,9 @@ static void take_answer(struct standby *standby, enum lane lane, const json_t *a
 	if (lane != LANE_WANTED)
 		return;
 	standby->sequence = standby->lineage.sequence;
+	standby->taken_file_changes = standby->sent_file_changes;
+	if (standby->taken_file_changes == replication_file_changes(replication))
+		replication->has_unnumbered_change = false;
 	standby->is_unsaved = json_get_flag(answer, "unsaved");
 	standby->failure.text[0] = '\0';
 	if (!standby->has_had_update)
@@ -350,6 +353,7 @@ static void supply_wanted(struct standby *standby)
 	channel_send(standby->channel, LANE_WANTED, update);
 	supply->sent_us = now_us(standby);
 	standby->lineage = *own_lineage(standby);
+	standby->sent_file_changes = replication_file_changes(replication);
 	standby->was_told_held = is_held;
 	standby->owes_update = false;
 }

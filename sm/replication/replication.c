@@ -158,15 +158,32 @@ bool replication_follows(const struct replication *replication)
 	return replication->upstream.channel;
 }
 
+/* The port GUID of the master whose state is to replace this manager's, in contact or not; or 0. */
+static uint64_t find_source_of_state(const struct replication *replication)
+{
+	const struct peers *peers = mastership_peers(replication->setup.mastership);
+
+	if (replication_follows(replication))
+		return replication->upstream.master_guid;
+	if (replication->is_master || replication->setup.is_read_only)
+		return 0;
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++)
+		if (peer->info.state == SM_MASTER && peer->has_secret)
+			return peer->info.guid;
+	return 0;
+}
+
 int replication_check_change(struct replication *replication, struct error *error)
 {
 	const struct standby *standby;
 
 	replication_review(replication);
-	if (replication_follows(replication))
-		return error_set(
-			error, -EPERM, "only the master can do this; it runs at %s",
-			replication_label(replication, replication->upstream.master_guid).text);
+
+	uint64_t master_guid = find_source_of_state(replication);
+
+	if (master_guid)
+		return error_set(error, -EPERM, "only the master can do this; it runs at %s",
+				 replication_label(replication, master_guid).text);
 	LIST_FOREACH(standby, &replication->standbys, link) {
 		if (standby->may_be_ahead || standby->phase == STANDBY_FETCHED_FROM)
 			return error_set(error, -EAGAIN,
@@ -179,6 +196,37 @@ int replication_check_change(struct replication *replication, struct error *erro
 				replication_label(replication, standby->guid).text);
 	}
 	return 0;
+}
+
+void replication_note_unnumbered_change(struct replication *replication)
+{
+	const struct standby *standby;
+
+	LIST_FOREACH(standby, &replication->standbys, link)
+		if (standby->taken_file_changes == replication_file_changes(replication))
+			return;
+	replication->has_unnumbered_change = true;
+}
+
+uint64_t replication_file_changes(const struct replication *replication)
+{
+	uint64_t count = 0;
+
+	STORE_FOR_EACH_SHARED_FILE(file, replication->setup.store)
+		if (state_file_is_wanted(file))
+			count += state_file_change_count(file);
+	return count;
+}
+
+bool replication_has_delivered(struct replication *replication, uint64_t file_changes)
+{
+	const struct standby *standby;
+
+	replication_review(replication);
+	LIST_FOREACH(standby, &replication->standbys, link)
+		if (standby->taken_file_changes < file_changes && master_awaits(standby))
+			return false;
+	return true;
 }
 
 static size_t describe_master(const struct replication *replication, struct replica *replica)
@@ -206,6 +254,9 @@ size_t replication_replicas(const struct replication *replication, struct replic
 	const struct standby *standby;
 	size_t count = 0;
 
+	/* A read-only manager never takes over, so it needs no copy. */
+	if (replication->setup.is_read_only)
+		return 0;
 	if (!replication->is_master)
 		return describe_master(replication, replicas);
 	LIST_FOREACH(standby, &replication->standbys, link)

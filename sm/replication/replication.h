@@ -22,6 +22,7 @@ struct replication_setup {
 	struct transactions *gmps;
 	struct mastership *mastership;
 	const struct secret *secret;
+	bool is_read_only;
 
 	/* The last that was published, or NULL. */
 	const struct view *(*view)(void *context);
@@ -67,11 +68,20 @@ enum copy_state replication_copy(const struct replication *replication);
 bool replication_follows(const struct replication *replication);
 
 /*
- * Whether an operator's change may be made here now. -EPERM on a standby that follows a master.
- * -EAGAIN for a short while, if the master is waiting to hear whether others are ahead of it, or is
- * about to hand over.
+ * Whether an operator's change may be made here now. -EPERM if another manager with the same secret
+ * is master. -EAGAIN for a short while, if the master is waiting to hear whether others are ahead
+ * of it, or is about to hand over.
  */
 int replication_check_change(struct replication *replication, struct error *error);
+/*
+ * A state file was changed, and the change has no sequence number: this manager is not master, or
+ * could not write its log. If another manager's state replaces it, it is set aside and reported.
+ */
+void replication_note_unnumbered_change(struct replication *replication);
+/* A count that rises with each change of a state file that operators change, such as the drains. */
+uint64_t replication_file_changes(const struct replication *replication);
+/* Whether every live standby has those files as they were at that count, or later. */
+bool replication_has_delivered(struct replication *replication, uint64_t file_changes);
 
 /*
  * For the election, before the subnet is handed to a standby. While this is false the standby is

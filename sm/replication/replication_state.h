@@ -49,6 +49,7 @@ struct standby {
 	struct lineage lineage;	 /* as it reported, or will be once it has taken the update */
 	double last_change_time; /* as it has told */
 	uint64_t sequence;	 /* what it is known to have */
+	uint64_t sent_file_changes, taken_file_changes; /* see replication_file_changes() */
 	bool has_had_update, owes_update, was_told_held, is_unsaved, is_known_behind;
 	struct supply supplies[LANES];
 	uint64_t next_bulk_us;
@@ -88,6 +89,7 @@ struct replication {
 	struct set_aside aside;
 
 	bool is_master;
+	bool has_unnumbered_change;  /* that no other manager has yet */
 	uint64_t inherited_sequence; /* of the last change from before this manager took over */
 	bool may_be_behind;	     /* the next standbys that are found may be ahead */
 	LIST_HEAD(, standby) standbys;

@@ -20,9 +20,10 @@ static void start(struct rest_call *call, const char *command, json_t *arguments
 	char *line = json_dumps(request, JSON_COMPACT);
 
 	call->refusal = refusal;
-	call->control_call = control_call_create(call->request->control,
-						 (struct control_peer){ .may_change = true }, line,
-						 strlen(line));
+	call->control_call = control_call_create(
+		call->request->control,
+		(struct control_peer){ .may_change = true, .token_name = call->user }, line,
+		strlen(line));
 	control_call_wake(call->control_call, call->request->wake);
 	free(line);
 	json_decref(request);

@@ -139,8 +139,13 @@ static bool read_body(struct rest_call *call)
 		return true;
 	call->fields =
 		json_loadb(request->body, request->body_length, JSON_REJECT_DUPLICATES, NULL);
-	return json_is_object(call->fields) ||
-	       rest_fail(call, REST_BAD_REQUEST, "the body must be a JSON object");
+	if (!json_is_object(call->fields))
+		return rest_fail(call, REST_BAD_REQUEST, "the body must be a JSON object");
+
+	const json_t *dry_run = json_object_get(call->fields, "dry_run");
+
+	return !dry_run || json_is_false(dry_run) ||
+	       rest_fail(call, REST_BAD_REQUEST, "this API has no dry run");
 }
 
 struct rest_call *rest_call_create(struct manager *manager, const struct rest_request *request)

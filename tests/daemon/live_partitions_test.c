@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/rng.h"
 #include "sm/policy/live_partitions.h"
+#include "tests/support/files.h"
 #include "tests/support/live_change.h"
 #include "tests/support/outside.h"
 #include "tests/support/test.h"
@@ -221,6 +222,33 @@ static void ports_hold_exactly_what_was_acknowledged(void **state)
 	}
 }
 
+static void the_limit_counts_each_member_once(void **state)
+{
+	const struct config *config = test_config(NULL, NULL, NULL);
+	struct live_member members[] = { { 1, 0x20, true, false }, { 2, 0x20, true, false } };
+	struct partition_change order = {
+		.kind = CHANGE_ADD,
+		.partition = { "blue", 0x20, false, DEFAULT_GROUP_MTU, DEFAULT_GROUP_RATE, 0 },
+		.members = members,
+	};
+	json_t *tables = json_object();
+	struct error error;
+
+	member_row_put(tables, &members[0]);
+	for (uint32_t i = 1; i < MAX_LIVE_MEMBERS; i++)
+		json_object_setn_new_nocheck(table_rows(tables, &partition_members_table),
+					     (const char *)&i, sizeof(i), json_true());
+	for (order.member_count = 1; order.member_count <= 2; order.member_count++) {
+		json_t *edits = json_object();
+
+		assert_int_equal(live_partitions_plan(config, tables, &order, edits, &error),
+				 order.member_count == 1 ? 0 : -E2BIG);
+		json_decref(edits);
+	}
+	json_decref(tables);
+	config_unref(config);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -231,6 +259,7 @@ int main(void)
 		cmocka_unit_test(a_file_cannot_take_a_tenants_key),
 		cmocka_unit_test(version_one_is_read_and_damage_stops_the_start),
 		cmocka_unit_test(ports_hold_exactly_what_was_acknowledged),
+		cmocka_unit_test(the_limit_counts_each_member_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* A fabric with tenants is locked, and that never leaves it with two masters or with none. */
 #include "base/alloc.h"
 #include "sm/election/proof.h"
+#include "sm/replication/replication.h"
 #include "tests/support/files.h"
 #include "tests/support/outside.h"
 #include "tests/support/test.h"
@@ -389,7 +390,14 @@ static void the_operators_keys_win_and_are_reported(void **state)
 	assert_int_equal(info->m_key_lease, 60);
 	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "share one m_key"), 1);
 	reload(rig, "m_key 0x1234\nm_key_per_port true\n");
+	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "m_key is short"), 1);
+	reload(rig, "m_key 0x9c1e5a7703d2b864\nm_key_per_port true\nsm_key 0x41f09be2c7a35d18\n");
 	assert_int_equal(outside_problems(rig, 0, NULL, NULL), 0);
+	reload(rig, "sm_key 0x5ec2e7\nsa_key 0x5a5a\n");
+	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "sm_key is short"), 1);
+	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "sa_key is short"), 1);
+	reload(rig, "congestion_control TRUE\ncc_key 0x9c1e5a7703d2b864\n");
+	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "cc_key is sent"), 1);
 	reload(rig, "m_key 0\n");
 	assert_open(rig);
 	assert_int_equal(outside_problems(rig, 0, "keys_exposed", "m_key is 0"), 1);
@@ -429,6 +437,29 @@ static void a_proof_holds_for_one_challenge_and_one_port(void **state)
 	}
 }
 
+static void a_standby_is_found_among_many_strangers(void **state)
+{
+	enum { STRANGERS = 2 * MAX_PEERS + 20 };
+	struct rig *rig = rig_create(rig_fabric("fattree2 18"), NULL);
+	struct tool tools[STRANGERS] = { 0 };
+
+	rig_start(rig, 0, rig_host(rig, 0), &high);
+	rig_settle(rig, SECONDS(10));
+	for (unsigned int i = 0; i < STRANGERS; i++) {
+		tools[i].port = lab_open_port(rig->lab, rig_host(rig, 1 + i));
+		tools[i].port->receiver =
+			(struct mad_receiver){ tool_receive, ignore_expiry, NULL, &tools[i] };
+		assert_int_equal(tools[i].port->advertise(tools[i].port), 0);
+	}
+	rig_run(rig, SECONDS(5));
+	rig_start(rig, 1, rig_host(rig, 1 + STRANGERS), &low);
+	rig_run(rig, SECONDS(10));
+	assert_true(replication_follows(manager_replication(rig->managers[1])));
+	for (unsigned int i = 0; i < STRANGERS; i++)
+		tools[i].port->close(tools[i].port);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -446,6 +477,7 @@ int main(void)
 		cmocka_unit_test(leases_are_renewed_without_sweeps_or_traps),
 		cmocka_unit_test(the_operators_keys_win_and_are_reported),
 		cmocka_unit_test(a_proof_holds_for_one_challenge_and_one_port),
+		cmocka_unit_test(a_standby_is_found_among_many_strangers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

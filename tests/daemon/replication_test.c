@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "mad/replication.h"
+#include "sm/control/control.h"
 #include "sm/replication/replication.h"
 #include "sm/sa/inspect.h"
 #include "sm/store/api_tokens.h"
@@ -625,6 +626,146 @@ static void a_standby_gets_what_the_master_has_fetched_from_another(void **state
 	rig_destroy(rig);
 }
 
+static uint64_t sequence_at(const struct rig *rig, unsigned int which)
+{
+	return table_store_latest_sequence(manager_tables(rig->managers[which]));
+}
+
+static size_t drains_at(const struct rig *rig, unsigned int which)
+{
+	return manager_drains(rig->managers[which])->count;
+}
+
+static bool is_answered(struct rig *rig, void *call)
+{
+	return control_call_is_ready(call);
+}
+
+/* Sends a control request about an uplink, with further arguments. Gives whether it succeeded. */
+static bool request(struct rig *rig, unsigned int which, const char *command, const char *more)
+{
+	struct control control = { .loop = rig->loop, .manager = rig->managers[which] };
+	struct event_place place = topology_place(rig->topology, rig_port(rig, "leaf03", 3));
+	char *line = xasprintf("{\"version\": %d, \"command\": \"%s\", \"arguments\": "
+			       "{\"guid\": \"%#llx\", \"port\": 3, \"name\": \"k8s\"%s}}",
+			       CONTROL_VERSION, command, (unsigned long long)place.node_guid, more);
+	struct control_call *call = control_call_create(
+		&control, (struct control_peer){ .may_change = true, .token_name = "slurm" }, line,
+		strlen(line));
+
+	assert_true(control_call_is_ready(call) ||
+		    rig_run_until(rig, is_answered, call, SECONDS(20)));
+
+	json_t *reply = control_call_next(call);
+	bool succeeded = json_object_get(reply, "result");
+
+	json_decref(reply);
+	control_call_destroy(call);
+	free(line);
+	return succeeded;
+}
+
+static void a_manager_that_is_not_master_never_gets_ahead(void **state)
+{
+	struct rig *rig = pair();
+
+	start_recording(rig, 1);
+	rig_receiver(rig, 1)->received = drop_replication;
+	rig_run(rig, SECONDS(10));
+	assert_false(replication_follows(replication_of(rig, 1)));
+	assert_false(request(rig, 1, "drain", ""));
+	rig_restart(rig, 1);
+	assert_false(request(rig, 1, "api_token_create", ""));
+	rig_restart(rig, 1);
+	assert_false(request(rig, 1, "drain", ""));
+	assert_int_equal(sequence_at(rig, 1) + drains_at(rig, 1), 0);
+	rig_destroy(rig);
+}
+
+static void a_drain_on_an_inactive_manager_undoes_no_revocation(void **state)
+{
+	struct rig *rig = pair();
+
+	grant(rig, 0, 0);
+	rig_kill(rig, 1);
+	withdraw(rig, 0, 0);
+	rig_kill(rig, 0);
+	start(rig, 1, "sm_inactive TRUE\n", CLOSED);
+	rig_run(rig, SECONDS(1));
+	assert_true(request(rig, 1, "drain", ""));
+	assert_int_equal(sequence_at(rig, 1), 1);
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(5));
+	rig_restart(rig, 1);
+	rig_run(rig, SECONDS(20));
+	assert_false(has_tenant(rig, 0));
+	assert_int_equal(rig_events(rig, 0, "state_fetched"), 0);
+	rig_destroy(rig);
+}
+
+static void a_standby_with_another_secret_takes_drains_without_counting_them(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+
+	rig->secrets[1].bytes[0] ^= 1;
+	start(rig, 0, FIRST, NULL);
+	rig_settle(rig, SECONDS(10));
+	start(rig, 1, NULL, NULL);
+	assert_true(request(rig, 1, "drain", ""));
+	assert_int_equal(drains_at(rig, 1), 1);
+	assert_int_equal(sequence_at(rig, 1), 0);
+
+	/* A master with its own secret replaces the drain, but not silently. */
+	rig_kill(rig, 0);
+	rig->secrets[0] = rig->secrets[1];
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(drains_at(rig, 0), drains_at(rig, 1));
+	assert_int_equal(drains_at(rig, 1) + rig_events(rig, 1, "changes_set_aside"), 1);
+	rig_destroy(rig);
+}
+
+static void a_dry_run_never_makes_the_change(void **state)
+{
+	struct rig *rig = lone_master();
+
+	assert_false(request(rig, 0, "drain", ", \"dry_run\": true"));
+	assert_false(request(rig, 0, "api_token_create", ", \"dry_run\": true"));
+	assert_false(request(rig, 0, "partition_create", ", \"pkey\": 5, \"dry_run\": \"yes\""));
+	assert_true(request(rig, 0, "partition_create", ", \"pkey\": 5, \"dry_run\": true"));
+	assert_int_equal(sequence_at(rig, 0) + drains_at(rig, 0), 0);
+	assert_true(request(rig, 0, "drain", ", \"dry_run\": false"));
+	assert_string_equal(
+		json_get_text(
+			json_array_get(table_store_changes(manager_tables(rig->managers[0])), 0),
+			"by"),
+		"token slurm");
+	rig_destroy(rig);
+}
+
+static void a_drain_reaches_the_standby_though_the_masters_disk_is_full(void **state)
+{
+	struct rig *rig = pair();
+
+	store_memory_fail_saves(rig->stores[0], -ENOSPC);
+	assert_true(request(rig, 0, "drain", ""));
+	assert_int_equal(drains_at(rig, 1), 1);
+	rig_destroy(rig);
+}
+
+static void a_new_partition_file_is_refused_during_a_handover(void **state)
+{
+	struct rig *rig = pair();
+	struct error error;
+
+	assert_true(replication_hand_over(replication_of(rig, 0), 0, &error));
+	assert_int_equal(
+		rig_reload(rig, 0, &(struct rig_files){ FIRST, CLOSED BLUE, NULL }, &error),
+		-EAGAIN);
+	assert_int_equal(rig_reload(rig, 0, &(struct rig_files){ FIRST, CLOSED, NULL }, &error), 0);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -649,6 +790,12 @@ int main(void)
 		cmocka_unit_test(a_manager_with_another_secret_gets_nothing_and_delays_nothing),
 		cmocka_unit_test(drains_of_an_earlier_release_outlast_an_empty_master),
 		cmocka_unit_test(a_standby_gets_what_the_master_has_fetched_from_another),
+		cmocka_unit_test(a_manager_that_is_not_master_never_gets_ahead),
+		cmocka_unit_test(a_drain_on_an_inactive_manager_undoes_no_revocation),
+		cmocka_unit_test(a_standby_with_another_secret_takes_drains_without_counting_them),
+		cmocka_unit_test(a_dry_run_never_makes_the_change),
+		cmocka_unit_test(a_drain_reaches_the_standby_though_the_masters_disk_is_full),
+		cmocka_unit_test(a_new_partition_file_is_refused_during_a_handover),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
