@@ -71,9 +71,6 @@ const struct job_progress *manager_job_progress(const struct manager *manager);
 struct drains *manager_drains(struct manager *manager);
 /* Asks for a round that applies the drains. switched is a port to disable or enable, or NULL. */
 void manager_follow_drains(struct manager *manager, const struct event_place *switched);
-/* maintenance_drain() or maintenance_undrain(), without a reason. */
-int manager_drain(struct manager *manager, struct event_place place, bool drained,
-		  struct error *error);
 /* Live partitions and API tokens. The manager follows each change that is saved. */
 struct table_store *manager_tables(const struct manager *manager);
 /*

@@ -50,7 +50,7 @@ void source_close(struct source *source);
 /* Warns if the daemon is read-only, since its routes are then not those in the switches. */
 void source_warn_of_rehearsal(const struct source *source);
 
-/* A dump as path_explain() takes it. The manager is at the configured port, or the first host. */
+/* A dump as path_resolve() takes it. The manager is at the configured port, or the first host. */
 struct view source_view(const struct source *source);
 
 /* NODE on the command line, as names_find_node() and names_find_end_port() take it. */

@@ -169,11 +169,10 @@ static bool reaches_every_port(const struct view *view)
 {
 	size_t count;
 	const uint16_t *keys = view_pkeys(view, view->local_port, &count);
+	uint16_t index;
 
-	for (size_t i = 0; i < count; i++)
-		if (keys[i] == (PKEY_FULL | PKEY_DEFAULT))
-			return true;
-	return !count;
+	return !count ||
+	       (view_find_local_pkey(view, PKEY_DEFAULT, &index) && keys[index] & PKEY_FULL);
 }
 
 static void run_read_counters(struct control_call *call)

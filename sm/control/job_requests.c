@@ -1,12 +1,12 @@
 /* The requests that add, remove, list and show jobs. */
 #include <string.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sm/control/job_following.h"
 #include "sm/control/job_records.h"
 #include "sm/control/request.h"
+#include "sm/policy/live_partitions.h"
 #include "sm/store/job_store.h"
 
 /* Less than a client waits for a reply. */
@@ -90,23 +90,21 @@ static struct job *resolve_nodes(struct control_call *call, const char *name, st
 }
 
 /* By its name or its P_Key. */
-static const struct partition *find_partition(const struct partitions *partitions, const char *text)
+static const struct partition *find_partition(const struct config *config, const char *text)
 {
 	uint64_t pkey;
+	const struct partition *named = partition_named(config, text);
 
-	for (size_t i = 0; i < partitions->count; i++)
-		if (!strcasecmp(partitions->list[i].name, text))
-			return &partitions->list[i];
-	return text_to_unsigned(text, UINT16_MAX, &pkey) ?
-		       partitions_find(partitions, (uint16_t)pkey) :
-		       NULL;
+	if (named || !text_to_unsigned(text, UINT16_MAX, &pkey))
+		return named;
+	return partitions_find(config->partitions, (uint16_t)pkey);
 }
 
 static struct job *resolve_partition(struct control_call *call, const char *name, const char *text,
 				     struct error *label)
 {
-	const struct partitions *partitions = manager_config(call->control->manager)->partitions;
-	const struct partition *partition = find_partition(partitions, text);
+	const struct config *config = manager_config(call->control->manager);
+	const struct partition *partition = find_partition(config, text);
 	struct job *job = NULL;
 	struct error error;
 
@@ -114,7 +112,8 @@ static struct job *resolve_partition(struct control_call *call, const char *name
 		control_fail(call, "bad_request", "a job has either nodes or a partition");
 	else if (!partition)
 		control_fail(call, "refused", "there is no partition \"%.64s\"", text);
-	else if (job_of_partition(call->view->topology, partitions, partition, name, &job, &error))
+	else if (job_of_partition(call->view->topology, config->partitions, partition, name, &job,
+				  &error))
 		control_fail(call, "refused", "%s", error.text);
 	else
 		error_set(label, 0, "the members of the partition %.64s", text);

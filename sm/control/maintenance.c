@@ -138,13 +138,6 @@ int maintenance_undrain(struct manager *manager, const struct maintenance_order 
 	return 0;
 }
 
-int manager_drain(struct manager *manager, struct event_place place, bool drained,
-		  struct error *error)
-{
-	return (drained ? maintenance_drain : maintenance_undrain)(
-		manager, &(struct maintenance_order){ .place = place }, error);
-}
-
 /* A switch that is out of reach could never be told to enable its port again. */
 static bool cuts_off_switches(const struct view *view, const struct drains *drains, uint32_t port)
 {

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "protocol/describe.h"
+#include "sm/sa/visibility.h"
 
 static uint16_t *make_room_for_keys(const struct view *view)
 {
@@ -12,11 +13,7 @@ static uint16_t *make_room_for_keys(const struct view *view)
 static const uint16_t *keys_of(const struct view *view, uint32_t port, uint16_t *room,
 			       size_t *count)
 {
-	struct partition_subject subject = {
-		.port_guid = view->topology->ports[port].guid,
-		.node_type = topology_node_of(view->topology, port)->type,
-		.is_self = port == view->local_port,
-	};
+	struct partition_subject subject = visibility_subject(view, port);
 
 	if (view->nodes)
 		return view_pkeys(view, port, count);

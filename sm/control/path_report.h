@@ -8,7 +8,7 @@
 struct vport_table;
 
 /*
- * The view must have tables. It may be made from a dump, as path_explain() allows, without vports.
+ * The view must have tables. It may be made from a dump, as path_resolve() allows, without vports.
  */
 json_t *path_report(const struct view *view, const struct vport_table *vports,
 		    const struct path_request *request);

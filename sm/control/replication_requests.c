@@ -5,14 +5,8 @@
 #include "fabric/node_set.h"
 #include "protocol/describe.h"
 #include "sm/control/request.h"
+#include "sm/control/status.h"
 #include "sm/replication/replication.h"
-
-static json_t *describe_port_guid(const struct view *view, uint64_t guid)
-{
-	return view ? describe_end_port(view->topology,
-					topology_find_end_port(view->topology, guid)) :
-		      json_null();
-}
 
 json_t *replication_report(const struct manager *manager)
 {
@@ -28,13 +22,14 @@ json_t *replication_report(const struct manager *manager)
 	json_t *report = json_object(), *peers = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(peers, json_pack("{so so ss sI sb}", "port_guid",
-						       json_guid(replicas[i].port_guid), "port",
-						       describe_port_guid(manager_view(manager),
-									  replicas[i].port_guid),
-						       "state", states[replicas[i].state],
-						       "sequence", (json_int_t)replicas[i].sequence,
-						       "saved", !replicas[i].is_unsaved));
+		json_array_append_new(peers,
+				      json_pack("{so so ss sI sb}", "port_guid",
+						json_guid(replicas[i].port_guid), "port",
+						status_describe_manager(manager_view(manager),
+									replicas[i].port_guid),
+						"state", states[replicas[i].state], "sequence",
+						(json_int_t)replicas[i].sequence, "saved",
+						!replicas[i].is_unsaved));
 	json_put_count(report, "sequence", table_store_lineage(manager_tables(manager))->sequence);
 	json_put(report, "peers", peers);
 	json_put(report, "handing_over_to", describe_guid(replication_heir(replication)));
@@ -85,7 +80,7 @@ static void run_handover(struct control_call *call)
 	if (!guid)
 		control_fail(call, "refused", "%s", error.text);
 	json_put(call->result, "master_guid", describe_guid(guid));
-	json_put(call->result, "master", describe_port_guid(call->view, guid));
+	json_put(call->result, "master", status_describe_manager(call->view, guid));
 }
 
 const struct control_request handover_request = {

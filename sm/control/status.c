@@ -81,9 +81,9 @@ static void put_fabric(json_t *report, const struct view *view)
 	json_put_count(report, "managers", view ? view->manager_count : 0);
 }
 
-static json_t *describe_manager(const struct view *view, uint64_t port_guid)
+json_t *status_describe_manager(const struct view *view, uint64_t port_guid)
 {
-	if (!view)
+	if (!view || !port_guid)
 		return json_null();
 	return describe_end_port(view->topology, topology_find_end_port(view->topology, port_guid));
 }
@@ -191,9 +191,9 @@ json_t *status_report(const struct control *control)
 	json_put_count(report, "priority", options->sm_priority);
 	json_put(report, "subnet_prefix", json_guid(options->subnet_prefix));
 	json_put(report, "port_guid", describe_guid(status.port_guid));
-	json_put(report, "port", describe_manager(view, status.port_guid));
+	json_put(report, "port", status_describe_manager(view, status.port_guid));
 	json_put(report, "master_guid", describe_guid(status.master_guid));
-	json_put(report, "master", describe_manager(view, status.master_guid));
+	json_put(report, "master", status_describe_manager(view, status.master_guid));
 	json_put(report, "replication", replication_report(manager));
 	put_fabric(report, view);
 	json_put_count(report, "vports", status.vports);

@@ -13,17 +13,11 @@ struct choice {
 	size_t count;
 };
 
-static bool joins_switches(const struct topology *topology, uint32_t port)
-{
-	return port != NO_INDEX && topology_node_of(topology, port)->type == NODE_SWITCH &&
-	       topology_peer_switch(topology, port) != NO_INDEX;
-}
-
 static void mark(const struct topology *topology, struct event_place place, bool *marks)
 {
 	uint32_t port = topology_find_port(topology, place.node_guid, place.port);
 
-	if (joins_switches(topology, port))
+	if (port != NO_INDEX && topology_joins_switches(topology, port))
 		marks[port] = marks[topology->ports[port].peer] = true;
 }
 
@@ -35,7 +29,7 @@ static bool can_spare_one(const struct choice *choice, uint32_t at)
 
 	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
 	     port++) {
-		cables += joins_switches(topology, port);
+		cables += topology_joins_switches(topology, port);
 		out_of_use +=
 			port != at && (choice->is_chosen[port] ||
 				       (topology->ports[port].avoid && !choice->was_faulty[port]));
@@ -71,7 +65,7 @@ struct event_place *faulty_links_choose(const struct topology *topology,
 	uint32_t ends = 0;
 
 	for (uint32_t port = 0; port < topology->port_count; port++)
-		ends += joins_switches(topology, port);
+		ends += topology_joins_switches(topology, port);
 	for (size_t i = 0; i < drains->faulty_count; i++)
 		mark(topology, drains->faulty[i], choice.was_faulty);
 	for (size_t i = 0; i < error_count; i++)

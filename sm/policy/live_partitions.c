@@ -52,9 +52,9 @@ const struct config *live_partitions_join(const struct config *config, json_t *t
 	return live_partitions_edit(config_of_files(config), tables);
 }
 
-static const struct partition *file_partition_named(const struct config *config, const char *name)
+const struct partition *partition_named(const struct config *config, const char *name)
 {
-	const struct partitions *partitions = config_of_files(config)->partitions;
+	const struct partitions *partitions = config->partitions;
 
 	for (size_t i = 0; i < partitions->count; i++)
 		if (!strcasecmp(partitions->list[i].name, name))
@@ -68,7 +68,7 @@ static const struct partition *rival_in_file(const struct config *config,
 	const struct partition *rival =
 		partitions_find(config_of_files(config)->partitions, partition->pkey);
 
-	return rival ? rival : file_partition_named(config, partition->name);
+	return rival ? rival : partition_named(config_of_files(config), partition->name);
 }
 
 int live_partitions_check(const struct config *config, json_t *tables, struct error *error)
@@ -105,7 +105,7 @@ int live_partitions_find(const struct config *config, json_t *tables, const char
 		      partition_row_find_named(tables, text, partition))
 		return 0;
 	if (is_pkey ? partitions_find(config_of_files(config)->partitions, pkey) :
-		      file_partition_named(config, text))
+		      partition_named(config_of_files(config), text))
 		return error_set(
 			error, -EPERM,
 			"the partition \"%.64s\" can be changed only in the partition file", text);

@@ -49,4 +49,7 @@ bool live_partitions_are_changed(const json_t *change);
 /* The ports whose memberships edits change. The caller frees the GUIDs. */
 struct guid_list live_partitions_changed_ports(const json_t *edits);
 
+/* A partition of config, live or of the file, or NULL. Case does not matter. */
+const struct partition *partition_named(const struct config *config, const char *name);
+
 #endif

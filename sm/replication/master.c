@@ -64,7 +64,7 @@ static void disconnect(struct standby *standby)
 	}
 	standby->phase = STANDBY_CALLED;
 	standby->has_had_update = false;
-	standby->nonce = packet_new_nonce();
+	standby->nonce = secret_new_nonce();
 	standby->next_bulk_us = 0;
 }
 
@@ -109,20 +109,11 @@ static bool find_address(const struct standby *standby, struct mad_address *addr
 	    view_port(view, view->local_port)->info.state != PORT_ACTIVE)
 		return false;
 
-	size_t count, index = 0;
+	size_t count;
 	const uint16_t *keys = view_pkeys(view, view->local_port, &count);
-	uint16_t lid = view->topology->ports[port].lid;
 
-	while (index < count && keys[index] != (PKEY_FULL | PKEY_DEFAULT))
-		index++;
-	*address = (struct mad_address){
-		.lid = lid,
-		.pkey_index = (uint16_t)index,
-		.qpn = 1,
-		.sl = tables_path_sl(view->tables, view->local_port, lid,
-				     (uint8_t)view->config->options.sm_sl),
-	};
-	return lid && index < count;
+	*address = view_agent_address(view, view->topology->ports[port].lid);
+	return address->lid && count && keys[address->pkey_index] == (PKEY_FULL | PKEY_DEFAULT);
 }
 
 static uint64_t own_guid(const struct standby *standby)
@@ -450,7 +441,7 @@ static void follow_peer(struct replication *replication, const struct peer *peer
 		standby = xcalloc(1, sizeof(*standby));
 		standby->replication = replication;
 		standby->guid = peer->info.guid;
-		standby->nonce = packet_new_nonce();
+		standby->nonce = secret_new_nonce();
 		standby->hello_pause_us = FIRST_HELLO_PAUSE_US;
 		LIST_INSERT_HEAD(&replication->standbys, standby, link);
 	}

@@ -15,16 +15,6 @@ enum {
 _Static_assert(SEALED_AT + PACKET_PAYLOAD_BYTES + crypto_aead_chacha20poly1305_ABYTES == MAD_BYTES,
 	       "a packet fills its datagram");
 
-uint64_t packet_new_nonce(void)
-{
-	uint64_t nonce;
-
-	if (sodium_init() < 0)
-		abort();
-	randombytes_buf(&nonce, sizeof(nonce));
-	return nonce;
-}
-
 struct packet_key packet_key_for(const struct packet_key *shared,
 				 const struct packet_header *header, uint64_t standby_nonce)
 {

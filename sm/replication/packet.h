@@ -27,7 +27,6 @@ struct packet_key {
 	uint8_t bytes[SECRET_KEY_BYTES];
 };
 
-uint64_t packet_new_nonce(void);
 /* For the packets of that kind, master and master's nonce. standby_nonce is 0 in the handshake. */
 struct packet_key packet_key_for(const struct packet_key *shared,
 				 const struct packet_header *header, uint64_t standby_nonce);

@@ -24,7 +24,7 @@ int replication_create(const struct replication_setup *setup, struct replication
 	replication->timer = loop_timer_create(setup->loop, master_review, replication);
 	replication->upstream.timer =
 		loop_timer_create(setup->loop, standby_answer_if_saved, replication);
-	replication->upstream.next_nonce = packet_new_nonce();
+	replication->upstream.next_nonce = secret_new_nonce();
 	return set_aside_open(&replication->aside, setup->loop, setup->store, error);
 }
 

@@ -87,7 +87,7 @@ static bool accept_channel(struct replication *replication, const uint8_t *mad,
 		.context = replication,
 	});
 	upstream->master_guid = header->master_guid;
-	upstream->next_nonce = packet_new_nonce();
+	upstream->next_nonce = secret_new_nonce();
 	upstream->copy = COPY_NONE;
 	return channel_receive(upstream->channel, mad, header, from);
 }

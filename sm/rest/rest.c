@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "protocol/describe.h"
+#include "sm/control/status.h"
 #include "sm/replication/replication.h"
 #include "sm/rest/call.h"
 #include "sm/store/api_tokens.h"
@@ -113,12 +113,7 @@ static bool is_master(struct rest_call *call)
 	if (status.state == SM_MASTER)
 		return true;
 	rest_fail(call, REST_UNAVAILABLE, "this manager is not the master");
-	json_put(call->reply, "master",
-		 view && status.master_guid ?
-			 describe_end_port(
-				 view->topology,
-				 topology_find_end_port(view->topology, status.master_guid)) :
-			 json_null());
+	json_put(call->reply, "master", status_describe_manager(view, status.master_guid));
 	return false;
 }
 

@@ -247,13 +247,3 @@ enum path_verdict path_resolve(const struct visibility *visibility,
 		path->dlid = end_lid(visibility, request->destination);
 	return verdict;
 }
-
-enum path_verdict path_explain(const struct view *view, const struct path_request *request,
-			       struct path *path)
-{
-	const struct visibility *visibility = visibility_create(view, NULL, NULL);
-	enum path_verdict verdict = path_resolve(visibility, request, path);
-
-	visibility_unref(visibility);
-	return verdict;
-}

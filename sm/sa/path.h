@@ -40,12 +40,8 @@ const char *path_verdict_text(enum path_verdict verdict);
 /*
  * A view made from a dump needs only topology, tables and config. Leave nodes, ports and pkeys
  * NULL: the partition policy is then taken to be in place, and an unknown MTU to be 4096.
- * local_port is the manager's, or NO_INDEX. The cost follows the size of the fabric.
+ * local_port is the manager's, or NO_INDEX.
  */
-enum path_verdict path_explain(const struct view *view, const struct path_request *request,
-			       struct path *path);
-
-/* The same, for many paths in one view. */
 enum path_verdict path_resolve(const struct visibility *visibility,
 			       const struct path_request *request, struct path *path);
 

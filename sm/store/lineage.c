@@ -1,20 +1,17 @@
 #include "sm/store/lineage.h"
 
-#include <sodium.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sm/store/secret.h"
 
 /* Far beyond any real store, and low enough for sequence numbers to stay JSON integers. */
 #define MAX_SEQUENCE (INT64_MAX / 2)
 
 uint64_t lineage_new_term(void)
 {
-	uint64_t term;
+	uint64_t term = secret_new_nonce();
 
-	if (sodium_init() < 0)
-		abort();
-	randombytes_buf(&term, sizeof(term));
 	return MAX(term, TERM_UNKNOWN + 1);
 }
 

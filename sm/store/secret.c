@@ -29,6 +29,15 @@ struct secret secret_generate(void)
 	return secret;
 }
 
+uint64_t secret_new_nonce(void)
+{
+	uint64_t nonce;
+
+	start_sodium();
+	randombytes_buf(&nonce, sizeof(nonce));
+	return nonce;
+}
+
 void secret_derive(const struct secret *secret, const char *purpose, uint8_t key[SECRET_KEY_BYTES])
 {
 	start_sodium();

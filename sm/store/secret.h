@@ -17,6 +17,8 @@ struct secret {
 };
 
 struct secret secret_generate(void);
+/* A random number that nobody can foresee. */
+uint64_t secret_new_nonce(void);
 
 /* The contents of its file. The caller frees them. */
 char *secret_to_text(const struct secret *secret);

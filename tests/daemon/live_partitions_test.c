@@ -89,9 +89,9 @@ static void requests_and_repairs_complete_under_a_stream_of_changes(void **state
 	lab_set_noise(rig->lab, rig_node(rig, "node00005"),
 		      &(struct lab_noise){ .delay = 1, .delay_us = 20000, .keeps_order = true });
 	keep_changing(rig, MILLISECONDS(100));
-	assert_int_equal(manager_drain(rig->managers[0], topology_place(rig->topology, uplink),
-				       true, &error),
-			 0);
+	assert_int_equal(
+		rig_drain(rig->managers[0], topology_place(rig->topology, uplink), true, &error),
+		0);
 	assert_true(keep_changing(rig, SECONDS(5)));
 	assert_int_equal(outside_routes_out_of(rig, uplink), 0);
 	manager_sweep(rig->managers[0]);

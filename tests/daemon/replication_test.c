@@ -125,9 +125,9 @@ static void a_standby_takes_over_with_everything(void **state)
 	start(rig, 1, NULL, CLOSED);
 	rig_run(rig, SECONDS(1));
 	grant(rig, 0, 0);
-	assert_int_equal(manager_drain(rig->managers[0], topology_place(rig->topology, drained),
-				       true, &error),
-			 0);
+	assert_int_equal(
+		rig_drain(rig->managers[0], topology_place(rig->topology, drained), true, &error),
+		0);
 
 	struct api_token token = make_token(rig);
 

@@ -310,8 +310,7 @@ static void damaged_files_lose_no_lid_key_or_drain(void **state)
 
 	assert_true(routes_through(rig, drained) > 0);
 	assert_int_equal(
-		manager_drain(rig->managers[0], topology_place(rig->topology, drained), true, NULL),
-		0);
+		rig_drain(rig->managers[0], topology_place(rig->topology, drained), true, NULL), 0);
 	rig_run(rig, SECONDS(5));
 	rig_kill(rig, 0);
 	lab_reboot_node(rig->lab, rig->topology->ports[rig_host(rig, 2)].node, SECONDS(60));

@@ -50,7 +50,7 @@ static void a_drained_spine_may_fall_silent(void **state)
 	uint32_t spine = rig_node(rig, "spine01");
 	struct event_place place = { .node_guid = rig->topology->nodes[spine].guid };
 
-	assert_int_equal(manager_drain(rig->managers[0], place, true, NULL), 0);
+	assert_int_equal(rig_drain(rig->managers[0], place, true, NULL), 0);
 	rig_run(rig, SECONDS(5));
 	lab_mute(rig->lab, spine, true);
 	rig_run(rig, SECONDS(40));

@@ -282,7 +282,7 @@ static void an_undrained_switch_gets_its_share_while_hosts_are_off(void **state)
 		lab_remove_node(rig->lab, host_node(rig, i));
 	rig_run(rig, SECONDS(5));
 	for (int drained = 1; drained >= 0; drained--) {
-		assert_int_equal(manager_drain(rig->managers[0], place, drained, NULL), 0);
+		assert_int_equal(rig_drain(rig->managers[0], place, drained, NULL), 0);
 		rig_run(rig, SECONDS(1));
 	}
 	assert_heals(rig);

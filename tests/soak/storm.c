@@ -334,7 +334,7 @@ static void give_command(struct storm *storm)
 		manager_rebalance(manager, &refusal);
 	} else if (manager) {
 		TELL(storm, "drain %s port %u", NAME(storm, port->node), port->number);
-		manager_drain(manager, place, true, &refusal);
+		rig_drain(manager, place, true, &refusal);
 	}
 }
 

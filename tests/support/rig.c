@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "fabric/dump/dump.h"
 #include "fabric/generate/generate.h"
+#include "sm/control/maintenance.h"
 #include "tests/support/files.h"
 #include "tests/support/test.h"
 
@@ -358,6 +359,12 @@ void rig_restart(struct rig *rig, unsigned int which)
 	rig_start(
 		rig, which, rig->ports[which],
 		&(struct rig_files){ process->options, process->partitions, process->qos_policy });
+}
+
+int rig_drain(struct manager *manager, struct event_place place, bool drained, struct error *error)
+{
+	return (drained ? maintenance_drain : maintenance_undrain)(
+		manager, &(struct maintenance_order){ .place = place }, error);
 }
 
 int rig_reload(struct rig *rig, unsigned int which, const struct rig_files *files,

@@ -69,6 +69,8 @@ int rig_try_start(struct rig *rig, unsigned int which, uint32_t end_port,
 void rig_restart(struct rig *rig, unsigned int which);
 int rig_reload(struct rig *rig, unsigned int which, const struct rig_files *files,
 	       struct error *error);
+/* maintenance_drain() or maintenance_undrain(), without a reason. */
+int rig_drain(struct manager *manager, struct event_place place, bool drained, struct error *error);
 /* As by SIGKILL, and as by SIGTERM. Neither minds a manager that is not running. */
 void rig_kill(struct rig *rig, unsigned int which);
 void rig_stop(struct rig *rig, unsigned int which);
