@@ -28,6 +28,7 @@ static json_t *files_read(const struct config *config, const char *path)
 				options->guid_routing_order_file,
 				config->prefix_routes.count ? options->prefix_routes_file : NULL,
 				options->node_name_map_name,
+				options->vport_bindings_file,
 				config->inherited_lid_count ? options->guid2lid_file : NULL };
 	json_t *files = json_array();
 

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "cli/ibsmd/http_listener.h"
 #include "sm/rest/rest.h"
 
@@ -154,6 +155,17 @@ int api_server_open(const struct control *control, const struct options *options
 	evhttp_set_gencb(http_listener_http(listener), on_request, server);
 	*opened = server;
 	return 0;
+}
+
+bool api_server_renew(struct api_server *server, const struct options *before,
+		      const struct options *options)
+{
+	if (!text_is_same(options->api_address, before->api_address) ||
+	    !options->api_key_file != !before->api_key_file)
+		return false;
+	return !options->api_key_file ||
+	       http_listener_renew_certificate(server->listener, options->api_certificate_file,
+					       options->api_key_file);
 }
 
 void api_server_close(struct api_server *server)

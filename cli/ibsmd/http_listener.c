@@ -130,6 +130,25 @@ int http_listener_open(const struct http_listener_setup *setup, struct http_list
 	return 0;
 }
 
+bool http_listener_renew_certificate(struct http_listener *listener, const char *certificate_file,
+				     const char *key_file)
+{
+	struct http_listener_setup setup = { .option = "",
+					     .certificate_file = certificate_file,
+					     .key_file = key_file };
+	SSL_CTX *tls = NULL;
+	struct error ignored;
+
+	if (load_tls(&setup, &tls, &ignored)) {
+		SSL_CTX_free(tls);
+		return false;
+	}
+	/* Each open connection holds a reference of its own to the old one. */
+	SSL_CTX_free(listener->tls);
+	listener->tls = tls;
+	return true;
+}
+
 struct evhttp *http_listener_http(const struct http_listener *listener)
 {
 	return listener->http;

@@ -20,6 +20,9 @@ struct http_listener;
 
 int http_listener_open(const struct http_listener_setup *setup, struct http_listener **opened,
 		       struct error *error);
+/* New connections get the certificate as it is now, and open ones go on. False if that fails. */
+bool http_listener_renew_certificate(struct http_listener *listener, const char *certificate_file,
+				     const char *key_file);
 /* To set its methods and callbacks. */
 struct evhttp *http_listener_http(const struct http_listener *listener);
 void http_listener_close(struct http_listener *listener);

@@ -181,9 +181,8 @@ void services_reopen(struct services *services)
 		metrics_server_close(services->metrics);
 		services->metrics = NULL;
 	}
-	/* A certificate may have been renewed. */
-	if (!text_is_same(options->api_address, services->config->options.api_address) ||
-	    options->api_key_file || services->config->options.api_key_file) {
+	if (services->api &&
+	    !api_server_renew(services->api, &services->config->options, options)) {
 		api_server_close(services->api);
 		services->api = NULL;
 	}

@@ -53,7 +53,7 @@ static void hand_over(void *data)
 	else if (packet_class(packet) == UMAD_CLASS_PERF_MGMT && !port->vport &&
 		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
 		performance_serve(packet);
-	else if (packet_class(packet) == UMAD_CLASS_CONG_MGMT &&
+	else if (packet_class(packet) == UMAD_CLASS_CONG_MGMT && !port->vport &&
 		 !(packet_method(packet) & UMAD_METHOD_RESP_MASK))
 		congestion_agent_serve(packet);
 	else

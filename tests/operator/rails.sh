@@ -53,6 +53,8 @@ if [[ -z ${IBSM_STORY_DUMP-} ]]; then
 	# What is known already does not count.
 	cp stdout known.json
 	assert_status 0 ibsmctl doctor --dump swapped.topo --known known.json
+	printf '\xef\xbb\xbf' | cat - known.json >marked.json
+	assert_status 0 ibsmctl doctor --dump swapped.topo --known marked.json
 	assert_status 2 ibsmctl doctor --dump swapped.topo --known whole.topo
 	ibsm-lab generate rail 4 8 2 --hosts-off 1 >short.topo
 	assert_status 1 ibsmctl doctor --dump short.topo --known known.json --json

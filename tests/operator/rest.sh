@@ -93,17 +93,37 @@ refuses_mistakes() {
 	cat state/store.{json,log} | cmp - before || fail "a refused call changed something"
 }
 
+make_certificate() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ibsm -days 1 \
+		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem 2>/dev/null
+}
+
+# A connection that is open before the reload makes its request after it.
+renew_certificate() {
+	mv certificate.pem old_certificate.pem
+	make_certificate
+	python3 - "$port" <<-'END'
+		import http.client, ssl, subprocess, sys
+		context = ssl.create_default_context(cafile="old_certificate.pem")
+		connection = http.client.HTTPSConnection("127.0.0.1", int(sys.argv[1]), context=context)
+		connection.connect()
+		subprocess.run(["ibsmctl", "reload"], check=True)
+		connection.request("GET", "/ufmRest/app/ufm_version")
+		assert connection.getresponse().status == 401
+	END
+}
+
 serves_https() {
 	echo "api_address 192.0.2.1:$port" >public.conf
 	assert_status 1 ibsmctl config check public.conf
 	assert_contains stderr "need HTTPS"
-	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ibsm -days 1 \
-		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem 2>/dev/null
+	make_certificate
 	printf 'api_certificate_file %s\napi_key_file %s\n' "$PWD/certificate.pem" "$PWD/key.pem" >>ibsmd.conf
 	assert_status 0 ibsmctl reload
 	call 000 GET /app/ufm_version
 	base=${base/http/https}
 	login+=(--cacert certificate.pem)
+	renew_certificate
 	call 200 DELETE "/resources/pkeys/0xa5/guids/$two,$absent"
 	wait_until 20 are_apart
 	call 200 DELETE /resources/pkeys/0xa5

@@ -1,3 +1,5 @@
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -91,12 +93,34 @@ static void add_to(json_t *set, const struct finding *finding)
 				     json_real(weight));
 }
 
+/* lines_read() would do this, but limits the length of a line, and JSON may be all on one. */
+static void skip_byte_order_mark(FILE *file)
+{
+	for (const char *mark = "\xef\xbb\xbf"; *mark; mark++) {
+		int byte = getc(file);
+
+		if (byte != (unsigned char)*mark) {
+			ungetc(byte, file);
+			return;
+		}
+	}
+}
+
 static int read_known(const char *path, json_t *known)
 {
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return command_fail(EXIT_TROUBLE, "cannot read %s: %s", path, strerror(errno));
+
 	json_error_t error;
-	json_t *list = json_load_file(path, 0, &error);
 	int status = 0;
 
+	skip_byte_order_mark(file);
+
+	json_t *list = json_loadf(file, 0, &error);
+
+	fclose(file);
 	if (!list)
 		status = command_fail(EXIT_TROUBLE,
 				      "%s:%d: %s; --known takes what doctor --json prints", path,
