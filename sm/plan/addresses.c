@@ -33,8 +33,13 @@ static bool overlaps_function(const struct judge *judge, uint16_t first)
 static bool brings_own_lid(const struct address_claims *claims, const struct device_port *found,
 			   uint16_t lid)
 {
-	return found->number && found->progress == LINK_NEW &&
-	       (port_is_live(found) || (lid && !lid_store_is_taken(claims->store, lid)));
+	const struct device *device = found->device;
+	bool is_unclaimed = lid && !lid_store_is_taken(claims->store, lid);
+
+	/* A switch is at LINK_NEW also when a tool has changed its LID, which is to be undone. */
+	if (device_is_switch(device))
+		return is_unclaimed && (device->node == NO_INDEX || device->sw.evictions);
+	return found->progress == LINK_NEW && (is_unclaimed || port_is_live(found));
 }
 
 static uint16_t claim(void *context, const struct topology *topology, uint32_t index,

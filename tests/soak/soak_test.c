@@ -43,7 +43,7 @@ static const uint32_t revealing_seeds[] = {
 	20667, 21384, 32718, 33037, 1744,  2575,  5567,	 6327,	5620
 };
 
-static const uint32_t revealing_seeds_with_functions[] = { 295, 914, 1489, 1686 };
+static const uint32_t revealing_seeds_with_functions[] = { 295, 577, 914, 1451, 1489, 1686, 2482 };
 
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)

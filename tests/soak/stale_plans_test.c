@@ -272,6 +272,40 @@ static void a_switch_does_not_get_the_trees_of_another_that_had_its_guid(void **
 	rig_destroy(rig);
 }
 
+static void set_uplinks(struct rig *rig, const char *leaf, bool are_up)
+{
+	for (unsigned int number = 3; number <= 4; number++)
+		(are_up ? lab_relink : lab_unlink)(rig->lab, rig_port(rig, leaf, number));
+}
+
+/* The two change places within one round, so the GUID is in every topology. */
+static void a_switch_keeps_its_lid_when_it_follows_a_duplicate(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t real = rig_port(rig, "leaf02", 0);
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(5));
+
+	uint16_t lid = lab_port_info(rig->lab, real)->lid;
+
+	rig_kill(rig, 0);
+	set_uplinks(rig, "leaf02", false);
+	lab_duplicate_guid(rig->lab, rig_node(rig, "leaf03"), rig_node(rig, "leaf02"));
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(5));
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, MILLISECONDS(200));
+	manager_request_round(rig->managers[0]);
+	rig_run(rig, MILLISECONDS(10));
+	set_uplinks(rig, "leaf03", false);
+	rig_run(rig, MILLISECONDS(10));
+	set_uplinks(rig, "leaf02", true);
+	rig_run(rig, SECONDS(30));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 0), rig_host(rig, 4), PKEY_DEFAULT));
+	assert_int_equal(lab_port_info(rig->lab, real)->lid, lid);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -284,6 +318,7 @@ int main(void)
 		cmocka_unit_test(maps_that_routes_rely_on_wait_beside_a_mute_switch),
 		cmocka_unit_test(an_idle_port_keeps_its_lid_when_it_follows_a_duplicate),
 		cmocka_unit_test(a_switch_does_not_get_the_trees_of_another_that_had_its_guid),
+		cmocka_unit_test(a_switch_keeps_its_lid_when_it_follows_a_duplicate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
