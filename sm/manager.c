@@ -31,7 +31,7 @@ struct manager {
 	struct keyring *keyring;
 	struct lock *lock;
 	struct drains drains;
-	struct memo memo;
+	struct applied_policy applied;
 	struct table_store *tables;
 	struct partition_file partition_file;
 	struct error file_difference; /* between the partition file here and the master's */
@@ -247,7 +247,7 @@ static bool may_hand_over(void *context, uint64_t port_guid)
 static int check_config(const struct manager *manager, const struct config *config,
 			struct error *error)
 {
-	bool was_partitioned = manager->memo.notes.had_partition_file ||
+	bool was_partitioned = manager->applied.notes.had_partition_file ||
 			       (manager->config && manager->config->partitions->from_file);
 
 	if (was_partitioned && !config->partitions->from_file)
@@ -281,7 +281,7 @@ static int open_state(struct manager *manager, struct error *error)
 							  &api_tokens_table, NULL };
 	struct loop *loop = manager->setup.loop;
 	struct store *store = manager->setup.store;
-	int result = memo_open(&manager->memo, loop, store, error);
+	int result = applied_policy_open(&manager->applied, loop, store, error);
 
 	manager->partition_file =
 		(struct partition_file){ .adopted = on_state_adopted, .context = manager };
@@ -351,7 +351,7 @@ static struct state_file *state_file_of(const struct manager *manager, size_t in
 	struct state_file *files[OWN_FILES] = {
 		lid_store_file(manager->lids),	table_store_file(manager->tables),
 		keyring_file(manager->keyring), lock_file(manager->lock),
-		manager->drains.file,		manager->memo.file,
+		manager->drains.file,		manager->applied.file,
 		manager->partition_file.file,	replication_file(manager->replication),
 	};
 
@@ -383,8 +383,8 @@ int manager_create(const struct manager_setup *setup, struct manager **created, 
 					   .sa = manager->sa };
 	manager->round = round_create(&(struct round_setup){
 		&manager->subnet, manager->smps, manager->sessions, &manager->intent,
-		manager->mastership, manager->lids, manager->keyring, manager->lock, &manager->memo,
-		on_round_ended, manager, manager->replication });
+		manager->mastership, manager->lids, manager->keyring, manager->lock,
+		&manager->applied, on_round_ended, manager, manager->replication });
 	manager->sweep = sweep_create(&(struct sweep_setup){
 		&manager->subnet, manager->sessions, manager->mastership, request_round, manager });
 	manager->traps = traps_create(&(struct traps_setup){ &manager->subnet, manager->smps,
@@ -426,7 +426,7 @@ void manager_destroy(struct manager *manager)
 	drains_close(&manager->drains);
 	table_store_close(manager->tables);
 	partition_file_close(&manager->partition_file);
-	memo_close(&manager->memo);
+	applied_policy_close(&manager->applied);
 	transactions_destroy(manager->smps);
 	transactions_destroy(manager->gmps);
 	transactions_destroy(manager->congestion_mads);

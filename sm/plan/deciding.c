@@ -131,7 +131,7 @@ static bool is_in_step(const struct round *round)
 static void watch_as_standby(struct round *round)
 {
 	struct subnet *subnet = round->setup.subnet;
-	struct memo_notes notes;
+	struct policy_notes notes;
 
 	topology_unref(round->topology);
 	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL, NULL);
@@ -140,10 +140,10 @@ static void watch_as_standby(struct round *round)
 	vport_service_survey(round->vports, false);
 	lid_store_record(round->setup.lids, round->topology);
 	partition_hold_stand_by(&round->hold, is_in_step(round));
-	notes = round->setup.memo->notes;
+	notes = round->setup.applied->notes;
 	notes.routing_digest = 0;
 	notes.engine = NULL;
-	memo_update(round->setup.memo, notes);
+	applied_policy_update(round->setup.applied, notes);
 }
 
 /* A host that restarted since its port was read has lost its keys, which must not cause a hold. */
@@ -204,12 +204,12 @@ static void take_topology(struct round *round)
 	drains_mark_avoided(intent->drains, topology);
 	avoid_troubled(topology, subnet, routes_goal(round->routes), round->is_urgent);
 	link_damping_apply(round->damping, options->link_hold_down, topology);
-	if (!round->leads || round->revisits_all ||
+	if (!round->is_master || round->revisits_all ||
 	    topology->ports[captured_index(topology, subnet->local)].lid != intent->sm_lid ||
 	    sa_multicast_top(intent->sa) != intent->mft_top)
 		round_list_all(round);
 	round->revisits_all = false;
-	link_progress_capture(subnet, topology, !round->leads);
+	link_progress_capture(subnet, topology, !round->is_master);
 	SUBNET_FOR_EACH_LISTED(device, subnet)
 		device->sw.evictions = 0;
 	/* Whoever keeps results for a topology can then tell at once that they still hold. */
@@ -219,14 +219,14 @@ static void take_topology(struct round *round)
 	topology_unref(is_unchanged ? topology : round->topology);
 	if (!is_unchanged)
 		round->topology = topology;
-	round->was_master = round->has_numbered = round->leads;
+	round->was_master = round->has_numbered = round->is_master;
 	round->setup.intent->mft_top = sa_multicast_top(intent->sa);
 }
 
 static void begin_plan(struct round *round)
 {
 	struct subnet *subnet = round->setup.subnet;
-	const struct memo_notes *notes = &round->setup.memo->notes;
+	const struct policy_notes *notes = &round->setup.applied->notes;
 
 	executor_clear(&round->executor);
 	round->setup.intent->may_activate_switch_links = false;
@@ -234,7 +234,7 @@ static void begin_plan(struct round *round)
 		round->urgent_plans_left = URGENT_PLANS;
 	round->is_urgent = round->urgent_plans_left;
 	/* A rehearsal always starts from what the master has installed. */
-	if (!round->leads)
+	if (!round->is_master)
 		routes_forget(round->routes);
 	take_topology(round);
 	subnet->routes_broken = false;
@@ -253,25 +253,26 @@ static void begin_plan(struct round *round)
 		round->operator_request = REQUEST_PLANNED;
 	round->is_afresh = is_afresh;
 	round->is_waiting = true;
-	planner_start(round->planner,
-		      &(struct plan_request){
-			      .routes = { .topology = round->topology,
-					  .config = round->setup.intent->config,
-					  .afresh = is_afresh,
-					  .installed_engine = round->leads ? notes->engine : NULL,
-					  .hold_down_end_us =
-						  link_damping_hold_down_end_us(round->damping) },
-			      .is_urgent = round->is_urgent,
-			      .changes_maps = round->wants_new_maps,
-			      .switches_hold_goal =
-				      round->switches_hold_goal && routes_goal(round->routes),
-		      });
+	planner_start(
+		round->planner,
+		&(struct plan_request){
+			.routes = { .topology = round->topology,
+				    .config = round->setup.intent->config,
+				    .afresh = is_afresh,
+				    .installed_engine = round->is_master ? notes->engine : NULL,
+				    .hold_down_end_us =
+					    link_damping_hold_down_end_us(round->damping) },
+			.is_urgent = round->is_urgent,
+			.changes_maps = round->wants_new_maps,
+			.switches_hold_goal =
+				round->switches_hold_goal && routes_goal(round->routes),
+		});
 }
 
 static void review_lock(struct round *round)
 {
 	if (mastership_review_lock(round->setup.mastership, round->was_master,
-				   round->setup.memo->notes.partitions_held))
+				   round->setup.applied->notes.partitions_held))
 		round->revisits_all = round->setup.subnet->config_changed = true;
 }
 
@@ -288,7 +289,7 @@ static enum phase admit_and_plan(struct round *round)
 		return PHASE_GATHER;
 	if (!capture_would_include(subnet->local))
 		return round->passes++ < 2 * MAX_PASSES ? PHASE_GATHER : PHASE_END_WITHOUT_LINK;
-	if (!round->leads) {
+	if (!round->is_master) {
 		round->hold.difference = pkey_policy_compare(round->hold.policy);
 	} else if (!round->was_master) {
 		if (rechecks_hosts(round))
@@ -314,11 +315,11 @@ static bool may_have_been_replaced(const struct round *round)
 enum phase round_elect(struct round *round)
 {
 	struct mastership *mastership = round->setup.mastership;
-	bool is_master = mastership_self(mastership).state == SM_MASTER;
+	bool held_role = mastership_self(mastership).state == SM_MASTER;
 
 	if (round->is_waiting) {
 		/* A repair does not wait for a standby that is slow to say that it still is one. */
-		if (!round->leads || !round->setup.subnet->routes_broken ||
+		if (!round->is_master || !round->setup.subnet->routes_broken ||
 		    may_have_been_replaced(round) ||
 		    !capture_would_include(round->setup.subnet->local) ||
 		    round_waits_until(round, round->phase_began_us + round_timeout_us(round)))
@@ -328,7 +329,7 @@ enum phase round_elect(struct round *round)
 	}
 	if (mastership_take_unknown_asker(mastership) && round->passes++ < MAX_PASSES)
 		return PHASE_GATHER;
-	if (is_master && may_have_been_replaced(round) && mastership_take_company(mastership)) {
+	if (held_role && may_have_been_replaced(round) && mastership_take_company(mastership)) {
 		round_start_over(round);
 		return PHASE_IDLE;
 	}
@@ -338,11 +339,11 @@ enum phase round_elect(struct round *round)
 	if (round->wants_clean_slate)
 		return PHASE_IDLE;
 	review_lock(round);
-	round->leads = mastership_elect(mastership);
+	round->is_master = mastership_elect(mastership);
 	if (round->wants_clean_slate)
 		return PHASE_IDLE;
-	sessions_set_write_mode(round->setup.sessions, round->leads ? WRITES_ON : WRITES_OFF);
-	if (round->leads || round->setup.intent->config->options.read_only)
+	sessions_set_write_mode(round->setup.sessions, round->is_master ? WRITES_ON : WRITES_OFF);
+	if (round->is_master || round->setup.intent->config->options.read_only)
 		return admit_and_plan(round);
 	round->due_us = UINT64_MAX;
 	if (mastership_self(mastership).state == SM_MASTER)
@@ -358,7 +359,7 @@ enum phase round_compute(struct round *round)
 	if (round->setup.subnet->routes_broken)
 		routes_hurry(round->routes);
 	if (!round->is_afresh || !round->setup.subnet->routes_broken ||
-	    !routes_goal(round->routes) || !round->leads)
+	    !routes_goal(round->routes) || !round->is_master)
 		return PHASE_COMPUTE;
 	planner_cancel(round->planner);
 	round_reopen_requests(round);

@@ -49,7 +49,7 @@ static void warn_of_pause(const struct round *round, const char *why, uint64_t e
 		events_emit(round->setup.subnet->events,
 			    (struct event){ .kind = "routes_paused", .priority = LOG_WARNING },
 			    "%s, so %" PRIu64 " table entries %s invalidated for a moment", why,
-			    entries, round->leads ? "are" : "would be");
+			    entries, round->is_master ? "are" : "would be");
 }
 
 static void adopt_topology(struct round *round)
@@ -85,7 +85,7 @@ static void adopt_plan(struct round *round)
 	adopt_topology(round);
 	tables_unref(intent->goal);
 	intent->goal = tables_ref(plan->goal);
-	intent->may_remap = !round->leads || (intent->may_remap && !plan->goal->plan);
+	intent->may_remap = !round->is_master || (intent->may_remap && !plan->goal->plan);
 	/* Every port's maps, and the SL of its way to the manager, may have changed. */
 	if (routes_facts(round->routes)->changed && (plan->goal->plan || had_vl_plan)) {
 		round_list_all(round);
@@ -94,7 +94,7 @@ static void adopt_plan(struct round *round)
 	}
 	warn_of_pause(round, "SL-to-VL maps that are in use have to change", plan->paused_for_maps);
 	warn_of_pause(round, "no order of writes is free of loops", plan->paused_for_order);
-	if (!round->leads) {
+	if (!round->is_master) {
 		sessions_forget_withheld(round->setup.sessions);
 		sessions_set_write_mode(round->setup.sessions, WRITES_COUNTED);
 	}
@@ -123,7 +123,8 @@ void round_take_plan(void *context, struct plan *plan)
 	struct subnet *subnet = round->setup.subnet;
 
 	round->plan = plan;
-	round->checks_plan = round->leads && !round->setup.intent->topology && gives_lids(round);
+	round->checks_plan =
+		round->is_master && !round->setup.intent->topology && gives_lids(round);
 	round_end_wait(round);
 	if (!round->checks_plan)
 		return;
@@ -164,7 +165,7 @@ enum phase round_check_plan(struct round *round)
 		round_reopen_requests(round);
 		return PHASE_GATHER;
 	}
-	if (round->leads && round->has_new_addresses)
+	if (round->is_master && round->has_new_addresses)
 		lid_store_record(round->setup.lids, round->topology);
 	round->has_new_addresses = false;
 	adopt_plan(round);
@@ -174,7 +175,7 @@ enum phase round_check_plan(struct round *round)
 /* Whether to let the plan go on. Stopping it loses nothing: the next starts from where it got. */
 static bool lets_plan_go_on(struct round *round, enum execution state)
 {
-	bool is_broken = round->setup.subnet->routes_broken && round->leads;
+	bool is_broken = round->setup.subnet->routes_broken && round->is_master;
 	uint64_t now_us = round_now_us(round);
 
 	switch (state) {
@@ -200,7 +201,7 @@ static bool lets_plan_go_on(struct round *round, enum execution state)
 
 static void note_installed(struct round *round)
 {
-	struct memo_notes notes = round->setup.memo->notes;
+	struct policy_notes notes = round->setup.applied->notes;
 
 	/* Routes for one VL are safe under any maps. */
 	round->setup.intent->may_remap = !round->setup.intent->goal->plan;
@@ -210,7 +211,7 @@ static void note_installed(struct round *round)
 	round->fresh_routes = REQUEST_NONE;
 	notes.routing_digest = round_routing_digest(round);
 	notes.engine = routes_facts(round->routes)->engine;
-	memo_update(round->setup.memo, notes);
+	applied_policy_update(round->setup.applied, notes);
 }
 
 enum phase round_execute(struct round *round)
@@ -234,7 +235,7 @@ enum phase round_execute(struct round *round)
 		return PHASE_GATHER;
 	}
 	round->wants_new_maps &= !round->result.is_safe;
-	if (round->leads && round->result.is_complete && round->result.is_safe)
+	if (round->is_master && round->result.is_complete && round->result.is_safe)
 		note_installed(round);
 	if (round->result.only_frozen_differ)
 		routes_note_installed(round->routes);
@@ -269,7 +270,7 @@ enum phase round_store(struct round *round)
 			device_schedule(device, STAGE_SETTINGS, ALL_ATTRIBUTES);
 		}
 	/* Publish first: Active hosts query the SA at once, and multicast must leave idle links. */
-	if (round->leads && has_port_to_wake(subnet))
+	if (round->is_master && has_port_to_wake(subnet))
 		round_publish(round);
 	intent->may_activate_switch_links =
 		round->result.is_safe && !round->executor.plan->keeps_loop;
@@ -284,9 +285,9 @@ static bool awaits_ports(struct round *round)
 	const struct sessions *sessions = round->setup.sessions;
 	uint64_t now_us = round_now_us(round);
 
-	if (round->setup.subnet->routes_broken && round->leads)
+	if (round->setup.subnet->routes_broken && round->is_master)
 		return false;
-	if (is_due(round) && round->leads)
+	if (is_due(round) && round->is_master)
 		return sessions_are_busy(sessions, PORT_STAGES | STAGE_BIT(STAGE_OBSERVE)) &&
 		       round_waits_until(round, round->phase_began_us + ROUND_PATIENCE_US);
 	if (sessions_are_busy(sessions, ROUND_STAGES)) {
@@ -301,7 +302,7 @@ static bool awaits_multicast(struct round *round)
 {
 	uint64_t now_us = round_now_us(round);
 
-	return round->leads && !round->setup.subnet->routes_broken &&
+	return round->is_master && !round->setup.subnet->routes_broken &&
 	       now_us < round->last_busy_us + ROUND_PATIENCE_US &&
 	       sa_multicast_is_pending(round->setup.intent->sa) &&
 	       link_progress_awaits_switch_link(round->setup.subnet) &&

@@ -29,7 +29,7 @@ static void await_port(struct key_changes *changes, struct device_port *port)
 	*ARRAY_PUSH(changes->ports, changes->count, changes->capacity) =
 		(struct awaited_port){ port_place(port), changes->started,
 				       round_now_us(changes->round) };
-	if (changes->round->leads)
+	if (changes->round->is_master)
 		device_schedule(port->device, STAGE_SETTINGS, ATTRIBUTE_BIT(ATTRIBUTE_PKEYS));
 }
 
@@ -90,7 +90,7 @@ static void leave_to_round(struct key_changes *changes, struct device_port *port
 {
 	changes->doubtful = MAX(changes->doubtful, sequence);
 	device_await(port->device);
-	if (changes->round->leads)
+	if (changes->round->is_master)
 		round_request(changes->round, 0);
 }
 
@@ -112,7 +112,7 @@ static uint64_t drop_settled_ports(struct key_changes *changes)
 		if (!port || !port_managed_pkey_blocks(port) ||
 		    (is_written(port) && !port->pkeys_overflow))
 			continue;
-		if (is_written(port) || !round->leads || port->progress < LINK_PLANNED ||
+		if (is_written(port) || !round->is_master || port->progress < LINK_PLANNED ||
 		    port->device->response != RESPONSE_PROMPT ||
 		    round_now_us(round) >= awaited->since_us + round_timeout_us(round))
 			leave_to_round(changes, port, awaited->sequence);
@@ -149,7 +149,7 @@ static void review(void *context)
 
 	bool has_news = drop_settled_ports(changes) > changes->published;
 
-	if (!round->leads) {
+	if (!round->is_master) {
 		key_changes_cancel(changes);
 		return;
 	}
@@ -176,7 +176,7 @@ static void tell_of_view(void *context)
 {
 	const struct round *round = ((struct key_changes *)context)->round;
 
-	if (round->leads && round->phase == PHASE_IDLE)
+	if (round->is_master && round->phase == PHASE_IDLE)
 		round->setup.ended(round->setup.context);
 }
 

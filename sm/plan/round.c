@@ -117,7 +117,7 @@ static void cancel(struct round *round)
 	round->result = (struct execution_result){ 0 };
 	round->review = (struct review){ 0 };
 	round->phase = PHASE_IDLE;
-	round->leads = round->was_master = round->subnet_up = round->wants_new_maps = false;
+	round->is_master = round->was_master = round->subnet_up = round->wants_new_maps = false;
 	round->urgent_plans_left = 0;
 	intent->may_remap = intent->may_activate_switch_links = false;
 	round_reopen_requests(round);
@@ -150,10 +150,10 @@ void round_publish(struct round *round)
 		capture_view(round->setup.subnet, round->topology, round->result.installed,
 			     round->setup.intent->config, round->setup.mastership);
 
-	view->routes_complete = round->leads && round->result.is_complete &&
+	view->routes_complete = round->is_master && round->result.is_complete &&
 				!routes_facts(round->routes)->missing_routes;
 	round->view = view;
-	if (round->leads) {
+	if (round->is_master) {
 		sa_publish(round->setup.intent->sa, round->view);
 		key_changes_note_view(round->key_changes);
 	}
@@ -216,12 +216,13 @@ static void review_role(struct round *round)
 
 	problems_begin(&round->problems);
 	review_peers(subnet, round->setup.mastership, round->setup.lock, &round->problems);
-	review_locks(subnet, round->leads, &round->problems);
-	if (round->leads)
+	review_locks(subnet, round->is_master, &round->problems);
+	if (round->is_master)
 		review_keys(round->setup.lock, keyring_keys(round->setup.keyring),
 			    round->setup.intent->config, &round->problems);
 	round->proven_routes_forward = foreign_forwarding_review(
-		subnet, round->leads, intent_is_rehearsal(round->setup.intent), &round->problems);
+		subnet, round->is_master, intent_is_rehearsal(round->setup.intent),
+		&round->problems);
 	review_policy(subnet, &round->hold.difference, round->was_master, &round->problems);
 }
 
@@ -267,19 +268,19 @@ static enum phase end_after_plan(struct round *round)
 	unsigned int ports_not_active_before = round->review.ports_not_active;
 	bool was_up = round->subnet_up;
 
-	if (!round->leads)
+	if (!round->is_master)
 		sessions_set_write_mode(round->setup.sessions, WRITES_OFF);
 	review_role(round);
 	round->review = review_devices(subnet, round->setup.sessions, round->setup.intent,
 				       round->was_cut_short, &round->problems);
 	review_routes(facts, link_damping_damped(round->damping), round->topology,
 		      &round->problems);
-	if (round->leads)
+	if (round->is_master)
 		pkey_policy_note_round(round->hold.policy);
 	round_publish(round);
-	round->subnet_up = round->leads && round->review.in_service && round->result.is_complete &&
-			   !facts->missing_routes;
-	if (round->leads)
+	round->subnet_up = round->is_master && round->review.in_service &&
+			   round->result.is_complete && !facts->missing_routes;
+	if (round->is_master)
 		ask_for_next_round(round, ports_not_active_before);
 	if (round->subnet_up && (!was_up || facts->changed))
 		events_emit(subnet->events,
@@ -442,7 +443,7 @@ enum key_outcome round_key_outcome(const struct round *round, uint64_t sequence)
 
 void round_release_partitions(struct round *round)
 {
-	if (round->leads && pkey_policy_is_held(round->hold.policy))
+	if (round->is_master && pkey_policy_is_held(round->hold.policy))
 		round_use(round, round->setup.intent->config, true);
 }
 
@@ -465,7 +466,7 @@ struct round *round_create(const struct round_setup *setup)
 	round->setup = *setup;
 	setup->intent->pkey_policy = pkey_policy_create(subnet);
 	round->hold = (struct partition_hold){ .policy = setup->intent->pkey_policy,
-					       .memo = setup->memo };
+					       .applied = setup->applied };
 	round->local_node =
 		local_node_create(setup->smps, subnet, setup->keyring, round_end_wait, round);
 	round->routes = routes_create(

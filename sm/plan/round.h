@@ -12,8 +12,8 @@
 #include "sm/model/view.h"
 #include "sm/plan/routes.h"
 #include "sm/replication/replication.h"
+#include "sm/store/applied_policy.h"
 #include "sm/store/lid_store.h"
-#include "sm/store/memo.h"
 
 struct round;
 
@@ -26,7 +26,7 @@ struct round_setup {
 	struct lid_store *lids;
 	struct keyring *keyring;
 	const struct lock *lock;
-	struct memo *memo;
+	struct applied_policy *applied;
 	void (*ended)(void *context);
 	void *context;
 	const struct replication *replication;

@@ -68,7 +68,7 @@ struct round {
 	struct plan *plan; /* until the executor has it */
 	bool checks_plan;
 	bool is_waiting; /* for the callback that ends this phase */
-	bool leads, is_urgent, is_afresh, is_impatient, has_rechecked_hosts, has_stored,
+	bool is_master, is_urgent, is_afresh, is_impatient, has_rechecked_hosts, has_stored,
 		was_cut_short;
 	struct execution_result result;
 

@@ -375,30 +375,30 @@ static bool is_still_served(void *subnet, uint64_t guid)
 }
 
 static void survey_queue(struct vport_service *service, const struct vports_queue *queue,
-			 bool leads)
+			 bool is_master)
 {
 	struct vports *vports;
 
 	TAILQ_FOREACH(vports, queue, queueing) {
 		if (!vports_are_read(vports) ||
-		    (leads && vports->port->device->admission != DEVICE_ADMITTED))
+		    (is_master && vports->port->device->admission != DEVICE_ADMITTED))
 			continue;
 		judge_running(service, vports);
 		FOR_EACH_FUNCTION(vport, vports)
 			publish(service, vport);
-		if (!leads)
+		if (!is_master)
 			vport_troubles_review(&service->troubles, service->setup.intent, vports);
 	}
 }
 
-void vport_service_survey(struct vport_service *service, bool leads)
+void vport_service_survey(struct vport_service *service, bool is_master)
 {
-	survey_queue(service, &service->changed, leads);
-	survey_queue(service, &service->waiting, leads);
+	survey_queue(service, &service->changed, is_master);
+	survey_queue(service, &service->waiting, is_master);
 	if (!service->has_surveyed)
 		sa_prune_vports(service->setup.intent->sa, is_still_served, service->setup.subnet);
 	service->has_surveyed = true;
-	service->serves = leads;
+	service->serves = is_master;
 	if (!TAILQ_EMPTY(&service->changed))
 		loop_timer_start_within(service->change_timer, 0);
 	if (service->troubles.is_outdated)

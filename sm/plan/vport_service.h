@@ -31,7 +31,7 @@ void vport_service_forget(struct vport_service *service);
  * they keep their GUIDs, LIDs, routes and keys. Serving starts only if leads, which is true for the
  * master.
  */
-void vport_service_survey(struct vport_service *service, bool leads);
+void vport_service_survey(struct vport_service *service, bool is_master);
 struct vport_lids *vport_service_lids(const struct vport_service *service);
 
 /* The options, the partitions or the bindings may have changed for any function. */

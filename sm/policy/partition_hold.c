@@ -3,7 +3,7 @@
 void partition_hold_use(struct partition_hold *hold, const struct config *config,
 			enum config_origin origin, bool is_master)
 {
-	struct memo_notes notes = hold->memo->notes;
+	struct policy_notes notes = hold->applied->notes;
 	bool has_file = config->partitions->from_file;
 
 	pkey_policy_use(hold->policy, config);
@@ -21,12 +21,12 @@ void partition_hold_use(struct partition_hold *hold, const struct config *config
 	if (!notes.partitions_held && is_master)
 		notes.partitions_digest = partitions_digest(config_of_files(config)->partitions);
 	notes.had_partition_file |= has_file;
-	memo_update(hold->memo, notes);
+	applied_policy_update(hold->applied, notes);
 }
 
 void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step)
 {
-	struct memo_notes notes = hold->memo->notes;
+	struct policy_notes notes = hold->applied->notes;
 
 	hold->difference =
 		is_in_step ? (struct pkey_difference){ 0 } : pkey_policy_compare(hold->policy);
@@ -34,13 +34,13 @@ void partition_hold_stand_by(struct partition_hold *hold, bool is_in_step)
 	 * Stored, so that the hold also applies if this manager restarts just as the master dies.
 	 */
 	notes.partitions_held = hold->difference.widened;
-	memo_update(hold->memo, notes);
+	applied_policy_update(hold->applied, notes);
 }
 
 void partition_hold_take_over(struct partition_hold *hold, const struct config *config,
 			      bool follows_another, bool is_in_step)
 {
-	struct memo_notes notes = hold->memo->notes;
+	struct policy_notes notes = hold->applied->notes;
 	uint64_t digest = partitions_digest(config_of_files(config)->partitions);
 
 	hold->difference = (struct pkey_difference){ 0 };
@@ -61,5 +61,5 @@ void partition_hold_take_over(struct partition_hold *hold, const struct config *
 		pkey_policy_release(hold->policy);
 		notes.partitions_digest = digest;
 	}
-	memo_update(hold->memo, notes);
+	applied_policy_update(hold->applied, notes);
 }

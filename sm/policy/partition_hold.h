@@ -6,11 +6,11 @@
 #define SM_POLICY_PARTITION_HOLD_H
 
 #include "sm/policy/pkey_policy.h"
-#include "sm/store/memo.h"
+#include "sm/store/applied_policy.h"
 
 struct partition_hold {
 	struct pkey_policy *policy;
-	struct memo *memo;
+	struct applied_policy *applied;
 	struct pkey_difference difference; /* to be reported */
 };
 

@@ -8,7 +8,7 @@ libsm_a_SOURCES += \
 	sm/store/keyring.c sm/store/keyring.h \
 	sm/store/lid_store.c sm/store/lid_store.h \
 	sm/store/lineage.c sm/store/lineage.h \
-	sm/store/memo.c sm/store/memo.h \
+	sm/store/applied_policy.c sm/store/applied_policy.h \
 	sm/store/partition_tables.c sm/store/partition_tables.h \
 	sm/store/secret.c sm/store/secret.h \
 	sm/store/stored.c sm/store/stored.h \

@@ -6,7 +6,7 @@ tests_soak_soak_test_SOURCES = \
 	tests/soak/soak_test.c \
 	tests/soak/storm.c tests/soak/storm.h \
 	tests/soak/tenancy.c tests/soak/tenancy.h \
-	tests/soak/vigil.c tests/soak/vigil.h \
+	tests/soak/invariants.c tests/soak/invariants.h \
 	tests/soak/world.c tests/soak/world.h
 
 unit_tests += tests/soak/repair_soak_test

@@ -128,7 +128,7 @@ static void check_recovery(struct world *world)
 			   lab_record(rig->lab)->sets);
 }
 
-static void bring_up(struct world *world, struct vigil *vigil)
+static void bring_up(struct world *world, struct invariants *invariants)
 {
 	const struct lab_record *record = lab_record(world->rig->lab);
 
@@ -140,16 +140,16 @@ static void bring_up(struct world *world, struct vigil *vigil)
 			world_fail(world, "no rule is broken", "%s: %s", lab_rule_name(rule),
 				   record->breaches[0].text);
 	check_recovery(world);
-	vigil_trust_stores(vigil, true);
+	invariants_trust_stores(invariants, true);
 }
 
-static void recover(struct world *world, struct vigil *vigil)
+static void recover(struct world *world, struct invariants *invariants)
 {
 	world_tell(world, "the faults have stopped");
 	rig_run(world->rig, RECOVERY_US);
 	tenancy_confirm_policy(world->tenancy);
 	check_recovery(world);
-	vigil_note_recovery(vigil);
+	invariants_note_recovery(invariants);
 }
 
 static bool is_revealing(uint64_t seed)
@@ -169,8 +169,8 @@ static enum excuse soak(uint64_t seed)
 	world.functions = is_revealing(seed) ? NULL : functions_create(&world);
 	world.tenancy = tenancy_create(&world);
 
-	struct vigil *vigil = vigil_create(&world);
-	bool hosts_are_off = storm_keep_hosts_off(&world, vigil);
+	struct invariants *invariants = invariants_create(&world);
+	bool hosts_are_off = storm_keep_hosts_off(&world, invariants);
 
 	for (unsigned int which = 0; which < world.manager_count; which++) {
 		rig_run(world.rig, world_pick_time(&world, 1, MILLISECONDS(50)));
@@ -179,17 +179,17 @@ static enum excuse soak(uint64_t seed)
 	if (hosts_are_off)
 		storm_boot_hosts(&world);
 	if (!world_one_in(&world, 3))
-		bring_up(&world, vigil);
+		bring_up(&world, invariants);
 	for (uint32_t left = 1 + rng_below(&world.rng, MOST_STORMS); left; left--) {
-		storm_rage(&world, vigil);
-		recover(&world, vigil);
+		storm_rage(&world, invariants);
+		recover(&world, invariants);
 	}
 	if (tenancy_storm(world.tenancy))
-		recover(&world, vigil);
+		recover(&world, invariants);
 
-	enum excuse excuse = vigil_excuse(vigil);
+	enum excuse excuse = invariants_excuse(invariants);
 
-	vigil_destroy(vigil);
+	invariants_destroy(invariants);
 	functions_destroy(world.functions);
 	tenancy_destroy(world.tenancy);
 	world_destroy(&world);

@@ -13,7 +13,7 @@ enum { MOST_FAULTS = 16, MOST_FLAPS = 12, RARE_ODDS = 16, LIFE_ODDS = 10 };
 
 struct storm {
 	struct world *world;
-	struct vigil *vigil;
+	struct invariants *invariants;
 	struct rig *rig;
 	struct lab *lab;
 	const struct topology *topology;
@@ -151,7 +151,7 @@ static void remove_node(struct storm *storm)
 		lab_reboot_node(storm->lab, node, down_us);
 		keep_moving(storm, down_us);
 	}
-	vigil_note_power_loss(storm->vigil);
+	invariants_note_power_loss(storm->invariants);
 }
 
 static void reset_device(struct storm *storm)
@@ -187,7 +187,7 @@ static void duplicate_guid(struct storm *storm)
 		return;
 	TELL(storm, "%s poses as %s", NAME(storm, twin), NAME(storm, original));
 	storm->is_twin[twin] = true;
-	vigil_note_identity(storm->vigil, twin, original);
+	invariants_note_identity(storm->invariants, twin, original);
 	lab_duplicate_guid(storm->lab, twin, original);
 }
 
@@ -253,7 +253,7 @@ static void erase_entry(struct storm *storm)
 		lab_tamper_mft(storm->lab, node, LID_MULTICAST_BASE,
 			       storm->topology->ports[link].number, false);
 	}
-	vigil_note_tampering(storm->vigil, node);
+	invariants_note_tampering(storm->invariants, node);
 }
 
 static void kill_manager(struct storm *storm)
@@ -304,7 +304,7 @@ static void damage_lids(struct storm *storm)
 	store->save(store, "lids.json", "{\"version\": 1, \"ports\": [{\"gu", NULL);
 	if (copy_too) {
 		store->save(store, "lids.json.copy", "", NULL);
-		vigil_trust_stores(storm->vigil, false);
+		invariants_trust_stores(storm->invariants, false);
 	}
 	world_start_manager(storm->world, which);
 }
@@ -357,7 +357,7 @@ static void return_stale_trunk(struct storm *storm)
 		const struct port *end = &storm->topology->ports[ends[i]];
 
 		lab_tamper_mft(storm->lab, end->node, LID_MULTICAST_BASE, end->number, true);
-		vigil_note_tampering(storm->vigil, end->node);
+		invariants_note_tampering(storm->invariants, end->node);
 	}
 	lab_relink(storm->lab, ends[0]);
 	start_manager(storm);
@@ -378,22 +378,23 @@ static uint32_t *list_hosts(struct world *world, uint32_t *count)
 	return nodes;
 }
 
-static void switch_hosts_off(struct world *world, struct vigil *vigil, uint32_t one_in_so_many)
+static void switch_hosts_off(struct world *world, struct invariants *invariants,
+			     uint32_t one_in_so_many)
 {
 	uint32_t count, *nodes = list_hosts(world, &count);
 
 	world_tell(world, "switch off %u hosts", howmany(count, one_in_so_many));
 	for (uint32_t i = 0; i < howmany(count, one_in_so_many); i++)
 		lab_remove_node(world->rig->lab, nodes[i]);
-	vigil_note_power_loss(vigil);
+	invariants_note_power_loss(invariants);
 	free(nodes);
 }
 
-bool storm_keep_hosts_off(struct world *world, struct vigil *vigil)
+bool storm_keep_hosts_off(struct world *world, struct invariants *invariants)
 {
 	if (rng_below(&world->life, LIFE_ODDS))
 		return false;
-	switch_hosts_off(world, vigil, 1);
+	switch_hosts_off(world, invariants, 1);
 	return true;
 }
 
@@ -557,11 +558,11 @@ static void recable(struct storm *storm)
 			lab_connect(storm->lab, port, storm->topology->ports[port].peer);
 }
 
-void storm_rage(struct world *world, struct vigil *vigil)
+void storm_rage(struct world *world, struct invariants *invariants)
 {
 	struct storm storm = {
 		.world = world,
-		.vigil = vigil,
+		.invariants = invariants,
 		.rig = world->rig,
 		.lab = world->rig->lab,
 		.topology = world->rig->topology,
@@ -577,7 +578,7 @@ void storm_rage(struct world *world, struct vigil *vigil)
 		return_stale_trunk(&storm);
 	if (!rng_below(&world->life, LIFE_ODDS))
 		slow_some_links(&storm);
-	if (storm_keep_hosts_off(world, vigil))
+	if (storm_keep_hosts_off(world, invariants))
 		storm_boot_hosts(world);
 	for (uint32_t left = 1 + below(&storm, MOST_FAULTS); left; left--) {
 		pause_a_while(&storm);
@@ -593,6 +594,6 @@ void storm_rage(struct world *world, struct vigil *vigil)
 	if (!are_managers_connected(&storm))
 		recable(&storm);
 	if (!rng_below(&world->life, LIFE_ODDS))
-		switch_hosts_off(world, vigil, 4);
+		switch_hosts_off(world, invariants, 4);
 	free(storm.is_twin);
 }

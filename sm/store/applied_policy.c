@@ -1,4 +1,4 @@
-#include "sm/store/memo.h"
+#include "sm/store/applied_policy.h"
 
 #include <errno.h>
 
@@ -7,7 +7,7 @@
 
 static json_t *snapshot(void *context)
 {
-	const struct memo_notes *notes = context;
+	const struct policy_notes *notes = context;
 
 	return json_pack("{sb sb so so ss?}", "had_partition_file", notes->had_partition_file,
 			 "partitions_held", notes->partitions_held, "partitions_digest",
@@ -17,7 +17,7 @@ static json_t *snapshot(void *context)
 
 static bool restore(void *context, json_t *document)
 {
-	struct memo_notes *notes = context;
+	struct policy_notes *notes = context;
 	const struct routing_engine *engine =
 		routing_engine_find(json_get_text(document, "engine"));
 
@@ -29,7 +29,8 @@ static bool restore(void *context, json_t *document)
 	return true;
 }
 
-int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct error *error)
+int applied_policy_open(struct applied_policy *applied, struct loop *loop, struct store *store,
+			struct error *error)
 {
 	static const struct state_format format = {
 		.name = "policy.json",
@@ -38,28 +39,28 @@ int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct 
 		.restore = restore,
 	};
 
-	memo->file = state_file_create(loop, store, &format, &memo->notes);
-	int result = state_file_load(memo->file, error);
+	applied->file = state_file_create(loop, store, &format, &applied->notes);
+	int result = state_file_load(applied->file, error);
 
 	if (result != -EBADMSG)
 		return result;
 	/* The file is damaged, so hold the policy: no port gains keys beyond those that it has. */
-	memo->notes.partitions_held = true;
-	return state_file_load_or_set_aside(memo->file, error);
+	applied->notes.partitions_held = true;
+	return state_file_load_or_set_aside(applied->file, error);
 }
 
-void memo_close(struct memo *memo)
+void applied_policy_close(struct applied_policy *applied)
 {
-	state_file_destroy(memo->file);
+	state_file_destroy(applied->file);
 }
 
-void memo_update(struct memo *memo, struct memo_notes notes)
+void applied_policy_update(struct applied_policy *applied, struct policy_notes notes)
 {
-	if (notes.had_partition_file != memo->notes.had_partition_file ||
-	    notes.partitions_held != memo->notes.partitions_held ||
-	    notes.partitions_digest != memo->notes.partitions_digest ||
-	    notes.routing_digest != memo->notes.routing_digest ||
-	    notes.engine != memo->notes.engine)
-		state_file_touch(memo->file, 0);
-	memo->notes = notes;
+	if (notes.had_partition_file != applied->notes.had_partition_file ||
+	    notes.partitions_held != applied->notes.partitions_held ||
+	    notes.partitions_digest != applied->notes.partitions_digest ||
+	    notes.routing_digest != applied->notes.routing_digest ||
+	    notes.engine != applied->notes.engine)
+		state_file_touch(applied->file, 0);
+	applied->notes = notes;
 }

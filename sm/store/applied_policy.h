@@ -1,10 +1,10 @@
 /* What the next start has to know about the policy that was in force. */
-#ifndef SM_STORE_MEMO_H
-#define SM_STORE_MEMO_H
+#ifndef SM_STORE_APPLIED_POLICY_H
+#define SM_STORE_APPLIED_POLICY_H
 
 #include "base/state_file.h"
 
-struct memo_notes {
+struct policy_notes {
 	bool had_partition_file;
 	bool partitions_held;	    /* see pkey_policy.h */
 	uint64_t partitions_digest; /* of the file that it last applied as master; 0 if none */
@@ -16,16 +16,17 @@ struct memo_notes {
 	const char *engine; /* static */
 };
 
-struct memo {
+struct applied_policy {
 	struct state_file *file;
-	struct memo_notes notes;
+	struct policy_notes notes;
 };
 
-/* memo starts zeroed, and is to be closed even if this fails. */
-int memo_open(struct memo *memo, struct loop *loop, struct store *store, struct error *error);
-void memo_close(struct memo *memo);
+/* The structure starts zeroed, and is to be closed even if this fails. */
+int applied_policy_open(struct applied_policy *applied, struct loop *loop, struct store *store,
+			struct error *error);
+void applied_policy_close(struct applied_policy *applied);
 
 /* Saves them if they differ. */
-void memo_update(struct memo *memo, struct memo_notes notes);
+void applied_policy_update(struct applied_policy *applied, struct policy_notes notes);
 
 #endif
