@@ -215,10 +215,45 @@ static void note_links(struct mft *mft, struct mft_switch *owner)
 	list_blocks(mft, owner, NULL);
 }
 
+/* By switch index, allocated: whether an end of one of its links may have changed between views. */
+static bool *find_changed_links(const struct view *before, const struct view *view)
+{
+	const struct topology *topology = view->topology;
+	bool *changed = xcalloc(topology->switch_count, sizeof(*changed));
+	bool is_comparable = before && before->topology == topology;
+
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		uint32_t index = topology->switches[at];
+		const struct node *node = &topology->nodes[index];
+
+		if (is_comparable && before->nodes[index] == view->nodes[index])
+			continue;
+		changed[at] = true;
+		for (unsigned int number = 1; is_comparable && number <= node->port_count;
+		     number++) {
+			uint32_t peer = topology_peer_switch(topology, node->first_port + number);
+
+			if (peer != NO_INDEX)
+				changed[peer] = true;
+		}
+	}
+	return changed;
+}
+
+static bool has_idle_links(const struct mft_switch *owner)
+{
+	static const uint16_t none[MFT_MAX_POSITIONS];
+
+	return memcmp(owner->idle_links, none, sizeof(none)) != 0;
+}
+
 void mft_set_view(struct mft *mft, const struct view *view)
 {
 	if (view == mft->view)
 		return;
+
+	bool *changed = view ? find_changed_links(mft->view, view) : NULL;
+
 	mft_interrupt(mft);
 	view_unref(mft->view);
 	mft->view = view ? view_ref(view) : NULL;
@@ -233,8 +268,10 @@ void mft_set_view(struct mft *mft, const struct view *view)
 	mft->by_index = xcalloc(view->topology->switch_count, sizeof(*mft->by_index));
 	for (uint32_t i = 0; i < view->topology->switch_count; i++) {
 		mft->by_index[i] = adopt_switch(mft, view->topology->switches[i]);
-		note_links(mft, mft->by_index[i]);
+		if (changed[i] || has_idle_links(mft->by_index[i]))
+			note_links(mft, mft->by_index[i]);
 	}
+	free(changed);
 }
 
 const struct view *mft_view(const struct mft *mft)
