@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libfabric.a
 libfabric_a_SOURCES = \
+	fabric/avoid.c fabric/avoid.h \
 	fabric/dump/draft.c fabric/dump/draft.h \
 	fabric/dump/dump.h \
 	fabric/dump/plan_columns.c fabric/dump/plan_columns.h \

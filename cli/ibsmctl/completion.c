@@ -3,16 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/ibsmctl/source.h"
 #include "fabric/names.h"
 
 /* Any host can name itself, and the shell expands what it is offered. */
 static bool is_plain_word(const char *word)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-
-	return *word && *word != '-' && !word[strspn(word, plain)];
+	return *word != '-' && text_is_plain_name(word, SIZE_MAX);
 }
 
 void completion_list_nodes(const struct program *program, const struct command *command)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "sim/core/model.h"
 
 static const char *const rule_names[LAB_RULES] = {
@@ -130,11 +131,6 @@ const char *lab_rule_name(enum lab_rule rule)
 	return rule_names[rule];
 }
 
-static void put_count(json_t *object, const char *name, uint64_t count)
-{
-	json_object_set_new(object, name, json_integer((json_int_t)count));
-}
-
 static json_t *attributes_to_json(const uint64_t *counts)
 {
 	json_t *object = json_object();
@@ -143,9 +139,9 @@ static json_t *attributes_to_json(const uint64_t *counts)
 		const char *name = smp_attribute_name(attribute_of(slot));
 
 		if (name)
-			put_count(object, name, counts[slot]);
+			json_put_count(object, name, counts[slot]);
 	}
-	put_count(object, "other", counts[0]);
+	json_put_count(object, "other", counts[0]);
 	return object;
 }
 
@@ -154,27 +150,27 @@ json_t *lab_record_to_json(const struct lab *lab)
 	const struct lab_record *record = &lab->record;
 	json_t *object = json_object(), *rules = json_object(), *breaches = json_array();
 
-	put_count(object, "smps", record->smps);
+	json_put_count(object, "smps", record->smps);
 	json_object_set_new(object, "gets", attributes_to_json(lab->gets));
 	json_object_set_new(object, "sets", attributes_to_json(lab->sets));
-	put_count(object, "traps", record->traps);
-	put_count(object, "trap_represses", record->represses);
-	put_count(object, "sa_requests", record->sa_requests);
-	put_count(object, "performance_requests", record->performance_requests);
-	put_count(object, "congestion_gets", record->congestion_gets);
-	put_count(object, "congestion_sets", record->congestion_sets);
-	put_count(object, "most_smps_in_flight", record->most_smps_in_flight);
-	put_count(object, "vl15_drops", record->vl15_drops);
-	put_count(object, "lost", record->lost);
+	json_put_count(object, "traps", record->traps);
+	json_put_count(object, "trap_represses", record->represses);
+	json_put_count(object, "sa_requests", record->sa_requests);
+	json_put_count(object, "performance_requests", record->performance_requests);
+	json_put_count(object, "congestion_gets", record->congestion_gets);
+	json_put_count(object, "congestion_sets", record->congestion_sets);
+	json_put_count(object, "most_smps_in_flight", record->most_smps_in_flight);
+	json_put_count(object, "vl15_drops", record->vl15_drops);
+	json_put_count(object, "lost", record->lost);
 	if (record->first_fall_us && record->last_route_set_us > record->first_fall_us)
 		json_object_set_new(
 			object, "repair_seconds",
 			json_real((double)(record->last_route_set_us - record->first_fall_us) /
 				  1e6));
-	put_count(object, "inactive_ports", lab_inactive_ports(lab));
-	put_count(object, "rules_broken", record->broken);
+	json_put_count(object, "inactive_ports", lab_inactive_ports(lab));
+	json_put_count(object, "rules_broken", record->broken);
 	for (unsigned int rule = 0; rule < LAB_RULES; rule++)
-		put_count(rules, rule_names[rule], record->broken_by_rule[rule]);
+		json_put_count(rules, rule_names[rule], record->broken_by_rule[rule]);
 	json_object_set_new(object, "rules", rules);
 	for (unsigned int i = 0; i < record->breach_count; i++)
 		json_array_append_new(breaches, json_pack("{ssss}", "rule",

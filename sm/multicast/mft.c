@@ -361,8 +361,3 @@ const uint8_t *mft_installed(const struct mft *mft, uint64_t node_guid, unsigned
 		return NULL;
 	return known_ports(mft, &owner->blocks[number][position]);
 }
-
-struct mft_counts mft_counts(const struct mft *mft)
-{
-	return mft->counts;
-}

@@ -25,10 +25,6 @@ struct mft_setup {
 	void *context;
 };
 
-struct mft_counts {
-	uint64_t blocks_read, blocks_written;
-};
-
 struct mft *mft_create(const struct mft_setup *setup);
 void mft_destroy(struct mft *mft);
 
@@ -69,8 +65,6 @@ unsigned int mft_block_count(const struct mft *mft, uint64_t node_guid);
 /* A block as on the wire, or NULL if it is not known. */
 const uint8_t *mft_installed(const struct mft *mft, uint64_t node_guid, unsigned int number,
 			     unsigned int position);
-
-struct mft_counts mft_counts(const struct mft *mft);
 
 static inline unsigned int mft_position_count(unsigned int port_count)
 {

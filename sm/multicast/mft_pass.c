@@ -74,7 +74,6 @@ void mft_note_reply(struct mft *mft, const struct block_reply *reply)
 	if (!reply->data)
 		return;
 	mft->has_news = true;
-	*(reply->is_set ? &mft->counts.blocks_written : &mft->counts.blocks_read) += 1;
 	if (reply->was_audit) {
 		events_emit(mft->setup.subnet->events,
 			    (struct event){ .kind = "multicast_table_changed",

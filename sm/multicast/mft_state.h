@@ -37,7 +37,6 @@ struct mft {
 	struct mft_switch *switches, **by_index;
 	struct mft_block **work; /* blocks that may need an SMP */
 	size_t work_count, work_capacity;
-	struct mft_counts counts;
 	uint8_t all_ports[SMP_DATA_BYTES]; /* stands for a block that was never read */
 
 	struct loop_timer *timer;

@@ -112,7 +112,7 @@ static bool can_keep_node(const struct capture *capture, const struct device *de
 	return true;
 }
 
-/* Gives the nodes that are new or have changed, and takes those out of the subnet's list. */
+/* Gives the nodes that are new or have changed, and clears their places in subnet->captured. */
 static struct topology *describe_changed_nodes(const struct capture *capture)
 {
 	struct topology_builder *builder = topology_builder_create();

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "fabric/avoid.h"
 #include "mad/mad.h"
-#include "sm/plan/avoid.h"
 
 /* How long a cable has to stay as it is, after its hold-down, for its flaps to be forgotten. */
 #define FORGOTTEN_AFTER_US SECONDS(60)

@@ -1,6 +1,5 @@
 libsm_a_SOURCES += \
 	sm/plan/addresses.c sm/plan/addresses.h \
-	sm/plan/avoid.c sm/plan/avoid.h \
 	sm/plan/capture_view.c sm/plan/capture_view.h \
 	sm/plan/capture.c sm/plan/capture.h \
 	sm/plan/changes.c sm/plan/changes.h \

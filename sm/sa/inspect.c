@@ -4,10 +4,7 @@
 struct sa_counts sa_counts(const struct sa *sa)
 {
 	struct sa_counts counts = sa->counts;
-	struct mft_counts mft = mft_counts(mlids_tables(sa->mlids));
 
-	counts.mft_blocks_read = mft.blocks_read;
-	counts.mft_blocks_written = mft.blocks_written;
 	counts.groups = HASH_COUNT(sa->groups.by_mgid);
 	counts.mlids = mlids_taken_count(sa->mlids);
 	counts.inherited_mlids = mlids_inherited_count(sa->mlids);

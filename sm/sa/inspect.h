@@ -19,7 +19,6 @@ struct sa_counts {
 	uint64_t refused;	/* past a limit: answered with "no resources" */
 	uint64_t joins_refused; /* for any reason */
 	uint64_t reports_sent, reports_lost;
-	uint64_t mft_blocks_read, mft_blocks_written;
 
 	/* At present. */
 	size_t groups, mlids, memberships, services, subscriptions, alias_guids;

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "fabric/avoid.h"
 
 /* Version 1 had only the first list, and in its entries only guid and port. */
 static const char *const list_names[DRAIN_ACTIONS] = { "drains", "disabled", "enabling" };
@@ -115,17 +116,10 @@ bool drains_cover(const struct drains *drains, struct event_place place)
 
 static void mark_cables(struct topology *topology, struct event_place place)
 {
-	uint32_t first = topology_find_port(topology, place.node_guid, place.port);
-
-	if (first == NO_INDEX || topology_node_of(topology, first)->type != NODE_SWITCH)
-		return;
-
-	uint32_t last = place.port ? first : first + topology_node_of(topology, first)->port_count;
-
-	for (uint32_t port = first; port <= last; port++)
-		if (topology_peer_switch(topology, port) != NO_INDEX)
-			topology->ports[port].avoid =
-				topology->ports[topology->ports[port].peer].avoid = true;
+	if (place.port)
+		avoid_cable(topology, topology_find_port(topology, place.node_guid, place.port));
+	else
+		avoid_node(topology, topology_find_node(topology, place.node_guid));
 }
 
 void drains_mark_avoided(const struct drains *drains, struct topology *topology)
