@@ -1,5 +1,5 @@
 noinst_LIBRARIES += libsm.a
-libsm_a_SOURCES = sm/manager.c sm/manager.h
+libsm_a_SOURCES = sm/manager.c sm/manager.h sm/manager_state.h sm/manager_status.c
 
 include sm/access/local.mk
 include sm/attributes/local.mk
