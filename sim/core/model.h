@@ -169,6 +169,8 @@ struct lab {
 	struct trace *trace;
 	void (*observe)(void *context, const struct lab_set *set);
 	void *observer;
+	void (*observe_switch_info)(void *context, const struct lab_switch_info_access *access);
+	void *switch_info_observer;
 };
 
 /*

@@ -120,6 +120,14 @@ struct lab_set {
 	uint16_t status; /* some devices apply part of a Set that they refuse */
 };
 
+/* A Get or Set of SwitchInfo that a switch has executed. */
+struct lab_switch_info_access {
+	uint32_t node;
+	uint32_t sender;    /* the end port that the request came from */
+	const uint8_t *set; /* the data of a Set; NULL for a Get */
+	bool had_change;    /* PortStateChange before the request */
+};
+
 /* What becomes of a data packet. */
 enum probe_fate {
 	PROBE_DELIVERED,

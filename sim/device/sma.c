@@ -123,8 +123,18 @@ static void set_switch_info(struct sma_request *request)
 
 static void switch_info(struct sma_request *request)
 {
+	const struct lab *lab = request->node->lab;
+	struct lab_switch_info_access access = {
+		.node = request->node->index,
+		.sender = request->sender,
+		.set = request->is_set ? request->data : NULL,
+		.had_change = request->node->switch_info.port_state_change,
+	};
+
 	if (request->is_set)
 		set_switch_info(request);
+	if (lab->observe_switch_info)
+		lab->observe_switch_info(lab->switch_info_observer, &access);
 
 	struct switch_info shown = request->node->switch_info;
 
@@ -249,12 +259,12 @@ static bool is_reply_lost(const struct sma_request *request, const struct packet
 	return true;
 }
 
-static void report_set(const struct sma_request *request, const struct lab_port *sender)
+static void report_set(const struct sma_request *request)
 {
 	const struct lab *lab = request->node->lab;
 	struct lab_set set = {
 		.node = request->node->index,
-		.sender = sender->index,
+		.sender = request->sender,
 		.attribute = request->header.attribute,
 		.modifier = request->header.modifier,
 		.status = request->status,
@@ -266,8 +276,6 @@ static void report_set(const struct sma_request *request, const struct lab_port 
 
 static void answer(struct sma_request *request, struct packet *packet)
 {
-	const struct lab_port *sender = packet->source;
-
 	memcpy(request->data, request->reply, SMP_DATA_BYTES);
 	memset(request->reply, 0, SMP_DATA_BYTES);
 	execute(request);
@@ -282,7 +290,7 @@ static void answer(struct sma_request *request, struct packet *packet)
 	if (request->port_to_drop)
 		link_command_down(request->port_to_drop, request->physical_state);
 	if (request->is_set)
-		report_set(request, sender);
+		report_set(request);
 }
 
 void sma_serve(struct packet *packet)
@@ -290,6 +298,7 @@ void sma_serve(struct packet *packet)
 	struct sma_request request = {
 		.node = packet->port->node,
 		.arrival = packet->port,
+		.sender = packet->source->index,
 		.header = mad_header_decode(packet->mad),
 		.is_set = packet_method(packet) == UMAD_METHOD_SET,
 		.reply = packet->mad + SMP_DATA_AT,

@@ -10,6 +10,7 @@ void sma_serve(struct packet *packet);
 struct sma_request {
 	struct lab_node *node;
 	struct lab_port *arrival;
+	uint32_t sender; /* the index of the end port that it came from */
 	struct mad_header header;
 	bool is_set;
 	bool knows_m_key;

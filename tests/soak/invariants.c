@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "tests/soak/functions.h"
+#include "tests/soak/link_changes.h"
 #include "tests/soak/loops.h"
 #include "tests/soak/tenancy.h"
 #include "tests/support/lanes.h"
@@ -23,6 +24,7 @@ struct invariants {
 	const struct topology *topology;
 	struct kept_port *ports;
 	struct loops *loops;
+	struct link_changes *link_changes;
 	uint64_t sets;
 	bool has_loop, trusts_stores;
 	/* The last reading of the fabric after which another wrote to it; they count from 1. */
@@ -406,6 +408,7 @@ struct invariants *invariants_create(struct world *world)
 		.topology = world->rig->topology,
 		.ports = xcalloc(world->rig->topology->port_count, sizeof(*invariants->ports)),
 		.loops = loops_create(world->rig->lab, world->routing_vls == 1),
+		.link_changes = link_changes_create(world),
 	};
 	check_lids(invariants);
 	lab_observe_sets(world->rig->lab, on_set, invariants);
@@ -416,6 +419,7 @@ void invariants_destroy(struct invariants *invariants)
 {
 	lab_observe_sets(invariants->world->rig->lab, NULL, NULL);
 	loops_destroy(invariants->loops);
+	link_changes_destroy(invariants->link_changes);
 	tables_unref(invariants->promised);
 	free(invariants->ports);
 	free(invariants);
@@ -443,6 +447,8 @@ enum excuse invariants_excuse(const struct invariants *invariants)
 
 void invariants_note_identity(struct invariants *invariants, uint32_t twin, uint32_t original)
 {
+	if (invariants->topology->nodes[twin].type == NODE_SWITCH)
+		link_changes_note_twin_switch(invariants->link_changes);
 	for (uint32_t i = 0; i < invariants->topology->end_port_count; i++) {
 		uint32_t port = invariants->topology->end_ports[i],
 			 node = invariants->topology->ports[port].node;

@@ -2,6 +2,7 @@ unit_tests += tests/soak/soak_test
 tests_soak_soak_test_SOURCES = \
 	tests/soak/balance.c tests/soak/balance.h \
 	tests/soak/functions.c tests/soak/functions.h \
+	tests/soak/link_changes.c tests/soak/link_changes.h \
 	tests/soak/loops.c tests/soak/loops.h \
 	tests/soak/soak_test.c \
 	tests/soak/storm.c tests/soak/storm.h \

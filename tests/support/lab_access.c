@@ -106,3 +106,12 @@ void lab_observe_sets(struct lab *lab, void (*observe)(void *context, const stru
 	lab->observe = observe;
 	lab->observer = context;
 }
+
+void lab_observe_switch_info(struct lab *lab,
+			     void (*observe)(void *context,
+					     const struct lab_switch_info_access *access),
+			     void *context)
+{
+	lab->observe_switch_info = observe;
+	lab->switch_info_observer = context;
+}

@@ -41,5 +41,10 @@ struct switch_info *lab_tamper_switch_info(struct lab *lab, uint32_t node);
  */
 void lab_observe_sets(struct lab *lab, void (*observe)(void *context, const struct lab_set *set),
 		      void *context);
+/* The same for each Get and Set of SwitchInfo. */
+void lab_observe_switch_info(struct lab *lab,
+			     void (*observe)(void *context,
+					     const struct lab_switch_info_access *access),
+			     void *context);
 
 #endif
