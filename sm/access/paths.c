@@ -230,14 +230,31 @@ void paths_address(struct device_port *port, uint8_t method, uint16_t attribute,
 	request->target = port->device->guid;
 }
 
+/*
+ * Whether a host's port that has not been read yet must have extended speeds, since its switch runs
+ * the link at one. If it refuses the bit all the same, the next request goes without.
+ */
+static bool link_shows_extended_speeds(const struct device_port *port)
+{
+	const struct device_port *peer = port->peer;
+
+	return !port->info.state && !device_is_switch(port->device) && peer &&
+	       port_can(peer, PORT_CAP_EXTENDED_SPEEDS) && peer->info.speed_ext_active &&
+	       blocks_reserved(port, ATTRIBUTE_PORT_INFO) &&
+	       !block_status((struct block_ref){ UNCONST(struct device_port, port), 0 },
+			     ATTRIBUTE_PORT_INFO)
+			->setbacks;
+}
+
 uint32_t port_info_modifier(const struct device_port *port)
 {
 	/*
-	 * A device that lacks extended speeds refuses the bit, so first contact goes without. A
-	 * base port 0 has no link for it to be about.
+	 * A device that lacks extended speeds refuses the bit, so it is sent only where they are
+	 * known. A base port 0 has no link for it to be about.
 	 */
-	bool extended = port_can(port, PORT_CAP_EXTENDED_SPEEDS) &&
-			(port->number || port->device->sw.info.enhanced_port0);
+	bool extended =
+		(port_can(port, PORT_CAP_EXTENDED_SPEEDS) || link_shows_extended_speeds(port)) &&
+		(port->number || port->device->sw.info.enhanced_port0);
 
 	return port->number | (extended ? PORT_INFO_EXTENDED_SPEEDS : 0);
 }

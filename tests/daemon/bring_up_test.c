@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/support/lab_access.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -28,6 +29,32 @@ static void each_profile_comes_up(void **state)
 			assert_comes_up(rig, rig_host(rig, 3), options[i]);
 			rig_destroy(rig);
 		}
+}
+
+/* Its switch shows that it has extended speeds, so the first Get can ask for them. */
+static void each_host_is_asked_for_its_port_info_once(void **state)
+{
+	/* The manager's own port has no switch to tell that, and is checked before the first Set.
+	 */
+	enum {
+		EXTRA_READS_OF_OWN_PORT = 2,
+		EXTRA_READS_OF_PORT_0 = 2,
+		EXTRA_READS_AFTER_REFUSAL = 1
+	};
+	struct rig *rig = rig_create(rig_fabric("fattree2 8"), NULL);
+	const struct topology *topology = rig->topology;
+
+	/* One host lacks them after all, as one may that has only just been plugged in. */
+	lab_tamper_port_info(rig->lab, rig_host(rig, 9))->capabilities &=
+		~(uint32_t)PORT_CAP_EXTENDED_SPEEDS;
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(10));
+	assert_int_equal(lab_record(rig->lab)->broken, 1);
+	assert_in_range(lab_smp_count(rig->lab, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO), 1,
+			topology->switch_count * (9 + EXTRA_READS_OF_PORT_0) +
+				topology_host_count(topology) + EXTRA_READS_OF_OWN_PORT +
+				EXTRA_READS_AFTER_REFUSAL);
+	rig_destroy(rig);
 }
 
 static int add_node(struct topology_builder *builder, uint64_t guid, enum node_type type,
@@ -201,6 +228,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_profile_comes_up),
+		cmocka_unit_test(each_host_is_asked_for_its_port_info_once),
 		cmocka_unit_test(two_hosts_back_to_back_come_up),
 		cmocka_unit_test(the_manager_may_sit_on_any_end_port),
 		cmocka_unit_test(a_port_that_is_down_is_waited_for_and_told_once),
