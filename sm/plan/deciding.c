@@ -59,11 +59,16 @@ static bool awaits_first_reading(struct round *round)
 	return !round->is_impatient && round_waits_until(round, round_now_us(round) + POLL_US);
 }
 
-static bool has_retrained_switch_link(const struct subnet *subnet)
+/* Whether a link between switches is up, and lacks only a probe to be part of the next plan. */
+static bool has_unconfirmed_switch_link(const struct subnet *subnet)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet)
 		DEVICE_FOR_EACH_PORT(port, device)
-			if (port->neighbour == NEIGHBOUR_RETRAINED && port_joins_switches(port))
+			if (port_joins_switches(port) &&
+			    (port->neighbour == NEIGHBOUR_RETRAINED ||
+			     (port->neighbour == NEIGHBOUR_CLAIMED &&
+			      device->response == RESPONSE_PROMPT &&
+			      session_has_work(device, STAGE_BIT(STAGE_PROBE)))))
 				return true;
 	return false;
 }
@@ -78,7 +83,7 @@ static bool awaits_switches(struct round *round)
 	/* A silent switch is found out after one timeout. */
 	return (sessions_of_switches_are_busy(round->setup.sessions, stages) ||
 		(sessions_are_busy(round->setup.sessions, STAGE_BIT(STAGE_PROBE)) &&
-		 has_retrained_switch_link(subnet))) &&
+		 has_unconfirmed_switch_link(subnet))) &&
 	       round_waits_until(round, subnet->routes_broken ?
 						round->broken_since_us + timeout_us * 5 / 4 :
 						round->began_us + timeout_us / 4);

@@ -358,9 +358,25 @@ static void a_trap_storm_is_pooled(void **state)
 	rig_destroy(rig);
 }
 
+/* A plan with only the first of its cables would crowd them, until healing moved the routes back.
+ */
+static void a_leaf_that_reboots_returns_with_all_its_cables(void **state)
+{
+	struct rig *rig = running("fattree3 8", "link_hold_down 0\n");
+
+	for (uint64_t down_us = 10; down_us < MILLISECONDS(10); down_us *= 2) {
+		lab_reboot_node(rig->lab, rig_node(rig, "p03-leaf02"), down_us);
+		rig_run(rig, SECONDS(20));
+		rig_settle(rig, SECONDS(1));
+		assert_int_equal(rig_events(rig, 0, "rerouted"), 0);
+	}
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_leaf_that_reboots_returns_with_all_its_cables),
 		cmocka_unit_test(a_cut_is_repaired_locally_and_the_cable_gets_its_share_back),
 		cmocka_unit_test(a_host_that_comes_and_goes_moves_no_other_route),
 		cmocka_unit_test(switches_that_restart_get_their_tables_back),
