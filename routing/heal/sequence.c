@@ -22,7 +22,7 @@
 #include "routing/transition/transition.h"
 #include "routing/turns/scan.h"
 
-enum { ROUNDS_UNDER_PLAN = 4 };
+enum { ROUNDS_UNDER_PLAN = 4, MOST_ROOTS = 12 };
 
 struct way_search {
 	const struct routing_input *in;
@@ -268,14 +268,35 @@ static bool go_under_plan(struct way_search *search, const struct tables *goal)
 	return arrives;
 }
 
-/* Similar routes that are safe on one VL, and leave room for a tree there. */
-static struct tables *fit_to_one_vl(struct way_search *search, const struct tables *tables)
+static void use_multicast_tree(struct way_search *search, const struct tables *tables)
 {
 	struct multicast_router *router = multicast_router_create(tables, NULL);
 
 	for (uint32_t at = 0; at < search->wiring->switch_count; at++)
 		search->uplinks[at] = router->trees[0][at].uplink;
 	multicast_router_destroy(router);
+}
+
+/* Takes the routes to a switch as the present tree. False if they do not span the fabric. */
+static bool use_routes_to(struct way_search *search, uint32_t root)
+{
+	const struct wiring *wiring = search->wiring;
+	const struct topology *topology = wiring->topology;
+	unsigned int lid = topology->ports[topology_switch(topology, root)->first_port].lid;
+
+	for (uint32_t at = 0; at < wiring->switch_count; at++) {
+		uint8_t port = tables_port(search->in->previous, at, lid);
+
+		if (at != root && wiring_next(wiring, at, port) == NO_INDEX)
+			return false;
+		search->uplinks[at] = at == root ? NO_INDEX : wiring_slot(wiring, at, port);
+	}
+	return true;
+}
+
+/* Similar routes that are safe on one VL, and leave room for the present tree there. */
+static struct tables *fit_to_one_vl(const struct way_search *search, const struct tables *tables)
+{
 	return clear_way(search, tables, turns_create(search->wiring, NULL));
 }
 
@@ -292,6 +313,9 @@ static struct tables *find_near_goal(struct way_search *search, const struct tab
 	bool is_grid = goal->plan && goal->plan->sls_follow_shape &&
 		       !routing_engine_run(&dor_engine, &input, rows, &chosen, &why);
 	struct tables *similar = tables_under_plan(is_grid ? rows : goal, goal, goal->topology);
+
+	use_multicast_tree(search, similar);
+
 	struct tables *near_goal = fit_to_one_vl(search, similar);
 
 	tables_unref(similar);
@@ -299,21 +323,45 @@ static struct tables *find_near_goal(struct way_search *search, const struct tab
 	return near_goal;
 }
 
-static bool go_by_one_vl(struct way_search *search, const struct tables *goal)
+/* The routes that it goes to fit the routes to a root, or with NO_INDEX a multicast tree. */
+static bool reach_one_vl(struct way_search *search, uint32_t root)
 {
-	struct tables *near_goal = find_near_goal(search, goal);
-	bool fits = false, moves = true;
+	bool fits = false, moves = root == NO_INDEX || use_routes_to(search, root);
 
 	for (int round = 0; round < ROUNDS_UNDER_PLAN && moves && !fits; round++) {
+		if (root == NO_INDEX)
+			use_multicast_tree(search, present_tables(search));
+
 		struct tables *near_start = fit_to_one_vl(search, present_tables(search));
 
 		fits = go_directly(search, near_start);
 		moves = fits || go_toward(search, near_start);
 		tables_unref(near_start);
 	}
+	return fits;
+}
 
-	bool arrives = fits && (go_directly(search, near_goal) || go_by_trees(search, near_goal)) &&
-		       (go_directly(search, goal) || go_under_plan(search, goal));
+static bool go_from_one_vl(struct way_search *search, const struct tables *near_goal,
+			   const struct tables *goal)
+{
+	return go_directly(search, goal) || go_by_trees(search, goal) ||
+	       ((go_directly(search, near_goal) || go_by_trees(search, near_goal)) &&
+		(go_directly(search, goal) || go_under_plan(search, goal)));
+}
+
+/* A tree decides where each ring is opened, and not every place can be reached without loss. */
+static bool go_by_one_vl(struct way_search *search, const struct tables *goal)
+{
+	struct tables *near_goal = find_near_goal(search, goal);
+	uint32_t switch_count = search->wiring->switch_count, roots = MIN(switch_count, MOST_ROOTS);
+	bool fits = reach_one_vl(search, NO_INDEX);
+
+	for (uint32_t i = 0; i < roots && !fits && !routing_is_cancelled(search->in); i++) {
+		sequence_clear(&search->sequence);
+		fits = reach_one_vl(search, i * switch_count / roots);
+	}
+
+	bool arrives = fits && go_from_one_vl(search, near_goal, goal);
 
 	tables_unref(near_goal);
 	return arrives;

@@ -1,5 +1,6 @@
 /* Between the routes of any two engines there is a way that never invalidates an entry. */
 #include "base/alloc.h"
+#include "fabric/lids.h"
 #include "routing/graph/usable.h"
 #include "routing/heal/sequence.h"
 #include "routing/multicast/multicast.h"
@@ -7,6 +8,7 @@
 #include "routing/verify/verify.h"
 #include "tests/support/mishap.h"
 #include "tests/support/random_fabric.h"
+#include "tests/support/rig.h"
 #include "tests/support/test.h"
 
 static const struct tables *route_with(const struct topology *topology, const char *engine,
@@ -70,10 +72,38 @@ static void any_routes_on_one_vl_reach_any_others(void **unused)
 	assert_true(indirect > seeds / 10);
 }
 
+/* Healing needs this when a slow link makes routes that avoid it the better ones, and after. */
+static void routes_with_datelines_and_routes_for_one_vl_reach_each_other(void **unused)
+{
+	static const char *const shapes[] = { "torus 6 1",  "torus 7 2",  "torus 8 2",
+					      "torus 10 2", "torus 12 1", "torus 5 5 1" };
+	struct routing_options options = { .engines = "torus-2QoS", .vls = 4, .threads = 1 };
+
+	for (unsigned int seed = 0; seed < 10 * ARRAY_SIZE(shapes); seed++) {
+		struct rng rng = { seed };
+		struct topology *topology = rig_fabric(shapes[seed / 10]);
+
+		lids_assign(topology, &(struct lid_rules){ 0 });
+
+		const struct tables *with_datelines =
+			mishap_route(topology, &options, NULL, ROUTING_FRESH).tables;
+		const struct tables *rows = route_with(topology, seed % 2 ? "updn" : "nue", &rng);
+		const struct tables *for_one_vl = tables_under_plan(rows, with_datelines, topology);
+
+		check_sequence(seed, with_datelines, for_one_vl);
+		check_sequence(seed, for_one_vl, with_datelines);
+		tables_unref(for_one_vl);
+		tables_unref(rows);
+		tables_unref(with_datelines);
+		topology_unref(topology);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_routes_on_one_vl_reach_any_others),
+		cmocka_unit_test(routes_with_datelines_and_routes_for_one_vl_reach_each_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
