@@ -29,12 +29,21 @@ static bool all_ports_are_read(const struct device *device)
 	return true;
 }
 
-void restart_note_switch_info(struct device *device, uint16_t lft_top_before, bool was_get)
+/* It has new firmware, or is another switch with this GUID. A size is 0 until it has been read. */
+static bool has_other_table_sizes(const struct switch_info *before, const struct switch_info *now)
+{
+	return (before->lft_cap && before->lft_cap != now->lft_cap) ||
+	       (before->mft_cap && before->mft_cap != now->mft_cap) ||
+	       (before->enforcement_cap && before->enforcement_cap != now->enforcement_cap);
+}
+
+void restart_note_switch_info(struct device *device, const struct switch_info *before, bool was_get)
 {
 	struct switch_state *sw = &device->sw;
 
-	if (was_get && device->caches[ATTRIBUTE_LFT] && sw->info.lft_top != lft_top_before &&
-	    sw->info.lft_top != sw->sent_top)
+	if (has_other_table_sizes(before, &sw->info) ||
+	    (was_get && device->caches[ATTRIBUTE_LFT] && sw->info.lft_top != before->lft_top &&
+	     sw->info.lft_top != sw->sent_top))
 		device_note_restart(device);
 	else if (was_get && !sw->info.port_state_change && sw->restart_check == LINKS_UNCHANGED &&
 		 all_ports_are_read(device))

@@ -12,7 +12,8 @@
 #include "sm/model/subnet.h"
 
 /* These follow a reply that has been decoded. They take what was known before it. */
-void restart_note_switch_info(struct device *device, uint16_t lft_top_before, bool was_get);
+void restart_note_switch_info(struct device *device, const struct switch_info *before,
+			      bool was_get);
 void restart_note_port_info(struct device_port *port, uint16_t lid_before, bool was_get);
 
 /* Whether a restart since its tables were written or read would have shown by now. */

@@ -110,7 +110,7 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 		learn_from_set(sw, reply);
 	if (!reply->data)
 		return;
-	restart_note_switch_info(device, before.lft_top, !reply->is_set);
+	restart_note_switch_info(device, &before, !reply->is_set);
 	if (sw->info.port_state_change) {
 		switch_read_links(device);
 		device_schedule(device, STAGE_OBSERVE, ATTRIBUTE_BIT(ATTRIBUTE_SWITCH_INFO));
