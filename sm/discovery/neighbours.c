@@ -230,6 +230,16 @@ static void meet(struct device_port *near, const uint8_t *data, uint64_t m_key)
 	confirm(near, &info);
 }
 
+/*
+ * While a link stays Active, silence does not prove that the neighbour is gone. A silent switch may
+ * also be sending into an Armed port, so plans have to know that cable too.
+ */
+static bool keeps_neighbour_through_silence(const struct device_port *port)
+{
+	return port_is_confirmed_at_both_ends(port) &&
+	       port->info.state >= (port_joins_switches(port) ? PORT_ARMED : PORT_ACTIVE);
+}
+
 static void note_silence(const struct intent *intent, struct device_port *port)
 {
 	if (port->neighbour >= NEIGHBOUR_MUTE) {
@@ -242,8 +252,7 @@ static void note_silence(const struct intent *intent, struct device_port *port)
 		port_probe_again(port);
 		return;
 	}
-	/* While the link stays Active, silence does not prove that the neighbour is gone. */
-	if (port_is_confirmed_at_both_ends(port) && port->info.state == PORT_ACTIVE) {
+	if (keeps_neighbour_through_silence(port)) {
 		cancel_probe(port);
 		port_read_again(port_end(port->peer));
 		return;
