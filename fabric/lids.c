@@ -14,14 +14,18 @@ struct assignment {
 	unsigned int cursor[2][MAX_LMC + 1];
 };
 
+uint8_t lids_lmc_of(const struct lid_rules *rules, const struct topology *topology, uint32_t port)
+{
+	const struct node *node = topology_node_of(topology, port);
+
+	if (node->type == NODE_SWITCH && !(node->enhanced_port0 && rules->lmc_on_enhanced_port0))
+		return 0;
+	return rules->lmc;
+}
+
 static uint8_t lmc_of(const struct assignment *assignment, uint32_t port)
 {
-	const struct node *node = topology_node_of(assignment->topology, port);
-
-	if (node->type == NODE_SWITCH &&
-	    !(node->enhanced_port0 && assignment->rules->lmc_on_enhanced_port0))
-		return 0;
-	return assignment->rules->lmc;
+	return lids_lmc_of(assignment->rules, assignment->topology, port);
 }
 
 static bool try_grant(struct assignment *assignment, uint32_t port, unsigned int lid,

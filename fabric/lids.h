@@ -29,6 +29,8 @@ struct lid_rules {
  * so that a repair touches few table blocks. Returns how many were left with LID 0.
  */
 uint32_t lids_assign(struct topology *topology, const struct lid_rules *rules);
+/* The LMC that an end port gets. */
+uint8_t lids_lmc_of(const struct lid_rules *rules, const struct topology *topology, uint32_t port);
 /* Rules under which the ports of topology keep the LMC that they have. */
 struct lid_rules lids_rules_as_found(const struct topology *topology);
 

@@ -10,7 +10,7 @@ struct judge {
 	const struct address_claims *claims;
 	uint16_t common_top; /* the highest LID that every switch can forward */
 	bool *hidden;	     /* by LID: its routes lead to a node that does not answer; or NULL */
-	unsigned int lmc;
+	const struct lid_rules *rules;
 };
 
 static bool is_functions(void *context, uint16_t lid)
@@ -18,9 +18,9 @@ static bool is_functions(void *context, uint16_t lid)
 	return vport_lids_is_in_use(((const struct judge *)context)->claims->vports, lid);
 }
 
-static bool overlaps_function(const struct judge *judge, uint16_t first)
+static bool overlaps_function(const struct judge *judge, uint16_t first, uint8_t lmc)
 {
-	for (unsigned int lid = first; lid < first + (1U << judge->lmc); lid++)
+	for (unsigned int lid = first; lid < first + (1U << lmc); lid++)
 		if (vport_lids_is_in_use(judge->claims->vports, lid))
 			return true;
 	return false;
@@ -60,11 +60,19 @@ static uint16_t claim(void *context, const struct topology *topology, uint32_t i
 
 	if (claims->disregarded)
 		return 0;
-	/* A port that we know and that holds another LID has had it from a later master. */
-	if (rank == CLAIM_KEPT && !stored)
+	/*
+	 * A port that we know and that holds another LID has had it from a later master. But if
+	 * that is another port's LID, and this manager has been master meanwhile, it is likelier a
+	 * duplicate.
+	 */
+	if (rank == CLAIM_KEPT &&
+	    (!stored || (claims->previous && lid_store_is_taken(claims->store, lid))))
 		return 0;
-	if (rank >= CLAIM_KEPT)
-		return lid <= judge->common_top && !overlaps_function(judge, lid) ? lid : 0;
+	if (rank >= CLAIM_KEPT) {
+		uint8_t lmc = lids_lmc_of(judge->rules, topology, index);
+
+		return lid <= judge->common_top && !overlaps_function(judge, lid, lmc) ? lid : 0;
+	}
 
 	const struct device_port *found = subnet_port_at(claims->subnet, topology, index);
 
@@ -85,8 +93,7 @@ static bool is_reserved(void *context, uint16_t lid)
 void addresses_assign(struct topology *topology, const struct options *options,
 		      const struct address_claims *claims)
 {
-	struct judge judge = { claims, LID_UNICAST_TOP, hidden_lids_find(claims->subnet),
-			       options->lmc };
+	struct judge judge = { claims, LID_UNICAST_TOP, hidden_lids_find(claims->subnet), NULL };
 	struct lid_rules rules = {
 		.lmc = (uint8_t)options->lmc,
 		.lmc_on_enhanced_port0 = options->lmc_esp0,
@@ -96,6 +103,7 @@ void addresses_assign(struct topology *topology, const struct options *options,
 		.context = &judge,
 	};
 
+	judge.rules = &rules;
 	/* One small switch must not keep the rest of the fabric from growing. */
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
 		uint16_t capacity = subnet_switch_at(claims->subnet, topology, at)->sw.info.lft_cap;
