@@ -103,6 +103,8 @@ static void adopt_plan(struct round *round)
 	round->has_stored = !awaits_store(round);
 	if (round->has_stored)
 		allow_settings(round->setup.subnet);
+	else if (plan->goal->plan) /* Its steps check and change the SL-to-VL maps. */
+		link_progress_plan_switch_links(round->setup.subnet);
 }
 
 static bool gives_lids(const struct round *round)

@@ -58,6 +58,15 @@ void link_progress_raise(struct subnet *subnet, enum link_progress progress)
 	}
 }
 
+void link_progress_plan_switch_links(struct subnet *subnet)
+{
+	SUBNET_FOR_EACH_LISTED(device, subnet)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (device->is_in_round && port->progress == LINK_CAPTURED &&
+			    port_joins_switches(port))
+				port->progress = LINK_PLANNED;
+}
+
 void link_progress_wake(struct subnet *subnet, enum link_progress progress)
 {
 	SUBNET_FOR_EACH_LISTED(device, subnet) {

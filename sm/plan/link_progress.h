@@ -11,6 +11,8 @@ void link_progress_capture(struct subnet *subnet, const struct topology *topolog
 void link_progress_readdress(struct subnet *subnet, const struct topology *topology);
 /* Raises the links that are one stage short of progress. */
 void link_progress_raise(struct subnet *subnet, enum link_progress progress);
+/* Raises only the links between switches to LINK_PLANNED. They have no LID or key to store. */
+void link_progress_plan_switch_links(struct subnet *subnet);
 /* Schedules the work that links may have once they have got that far. */
 void link_progress_wake(struct subnet *subnet, enum link_progress progress);
 /* Whether a link between switches has its routes, and is not Active yet. */
