@@ -432,6 +432,9 @@ void port_wake_link(struct device_port *port)
 
 void port_report_drift(const struct device_port *port, const char *what)
 {
+	/* What a standby sees changing is the master's work. */
+	if (port->device->admission == DEVICE_FOUND)
+		return;
 	events_emit(
 		port->device->subnet->events,
 		(struct event){ .kind = "drift", .priority = LOG_WARNING, .at = port_place(port) },
