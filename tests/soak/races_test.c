@@ -2,8 +2,9 @@
 #include "base/alloc.h"
 #include "tests/soak/loops.h"
 #include "tests/support/files.h"
-#include "tests/support/rig.h"
+#include "tests/support/lanes.h"
 #include "tests/support/test.h"
+#include "tests/support/vport_rig.h"
 
 static struct rig *bring_up(const char *recipe, const struct rig_files *files)
 {
@@ -227,6 +228,80 @@ static void a_returning_cable_closes_no_multicast_loop(void **state)
 	rig_destroy(rig);
 }
 
+/* Packets cross it, so routes that were planned without it could close a loop over it. */
+static void a_cable_from_a_mute_switch_into_an_armed_port_is_not_forgotten(void **state)
+{
+	struct rig *rig = bring_up("fattree2 4", NULL);
+	uint32_t armed = lab_peer(rig->lab, rig_port(rig, "leaf01", 3));
+
+	lab_mute(rig->lab, rig_node(rig, "leaf01"), true);
+	rig_run(rig, SECONDS(20));
+	lab_tamper_port_info(rig->lab, armed)->state = PORT_ARMED;
+	for (int sweep = 0; sweep < 2; sweep++) {
+		manager_sweep(rig->managers[0]);
+		rig_run(rig, SECONDS(20));
+	}
+	assert_true(link_carries_data(rig->lab, rig_port(rig, "leaf01", 3)));
+	assert_int_equal(rig_events(rig, 0, "link_down"), 0);
+	rig_destroy(rig);
+}
+
+static void a_standby_does_not_report_the_masters_work_as_drift(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	struct rig_files files = { .options = "packet_life_time 0x11\n" };
+
+	loop_virtual_set_job_time(rig->loop, LOOP_COMPUTE, SECONDS(2));
+	rig_start(rig, 0, rig_host(rig, 0), &files);
+	rig_start(rig, 1, rig_host(rig, 1), &files);
+	rig_run(rig, SECONDS(20));
+	assert_int_equal(rig_events(rig, 0, "drift") + rig_events(rig, 1, "drift"), 0);
+	rig_destroy(rig);
+}
+
+/* With an LMC, a switch still has one LID, and the next may be a function's. */
+static void a_switch_keeps_a_lid_just_below_that_of_a_function(void **state)
+{
+	enum { FIRST_FUNCTION_LID = 128 };
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t spine = rig_port(rig, "spine00", 0), function = rig_add_function(rig, 1, 0, false);
+
+	lab_tamper_port_info(rig->lab, spine)->lid = FIRST_FUNCTION_LID - 1;
+	rig_start(rig, 0, rig_host(rig, 0),
+		  &(struct rig_files){ .options = VIRTUALIZING "lmc 2\n" });
+	rig_settle_vports(rig, SECONDS(10));
+	assert_int_equal(lab_port_info(rig->lab, function)->lid, FIRST_FUNCTION_LID);
+	rig_kill(rig, 0);
+	lab_reboot_node(rig->lab, rig_node(rig, "spine00"), 1);
+	rig_run(rig, 2);
+	rig_restart(rig, 0);
+	rig_settle_vports(rig, SECONDS(10));
+	assert_int_equal(lab_port_info(rig->lab, spine)->lid, FIRST_FUNCTION_LID - 1);
+	rig_destroy(rig);
+}
+
+/* As when another model takes over its GUID. Nothing else shows that it is another switch. */
+static void a_switch_whose_key_tables_grow_is_read_anew(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	struct switch_info *info =
+		UNCONST(struct switch_info, lab_switch_info(rig->lab, rig_node(rig, "leaf01")));
+	uint16_t capacity = info->enforcement_cap;
+	struct rig_files files = { .partitions =
+					   "Default=0x7fff : ALL=limited, SELF=full ;\n"
+					   "red=0x10 : ALL=full ;\nblue=0x20 : ALL=full ;\n" };
+
+	info->enforcement_cap = 1;
+	rig_start(rig, 0, rig_host(rig, 0), &files);
+	rig_run(rig, SECONDS(5));
+	assert_false(lab_reaches(rig->lab, rig_host(rig, 0), rig_host(rig, 2), 0x20 | PKEY_FULL));
+	info->enforcement_cap = capacity;
+	rig_run(rig, SECONDS(12));
+	assert_true(lab_reaches(rig->lab, rig_host(rig, 0), rig_host(rig, 2), 0x20 | PKEY_FULL));
+	rig_settle(rig, SECONDS(5));
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -239,6 +314,10 @@ int main(void)
 		cmocka_unit_test(cables_that_move_in_a_long_round_take_no_set_astray),
 		cmocka_unit_test(a_switch_that_restarts_in_a_takeover_gets_all_its_tables),
 		cmocka_unit_test(a_returning_cable_closes_no_multicast_loop),
+		cmocka_unit_test(a_cable_from_a_mute_switch_into_an_armed_port_is_not_forgotten),
+		cmocka_unit_test(a_standby_does_not_report_the_masters_work_as_drift),
+		cmocka_unit_test(a_switch_keeps_a_lid_just_below_that_of_a_function),
+		cmocka_unit_test(a_switch_whose_key_tables_grow_is_read_anew),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

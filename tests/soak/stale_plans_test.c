@@ -167,7 +167,7 @@ static void a_working_port_keeps_its_lid_when_it_returns_beside_a_duplicate(void
 
 struct lane_watch {
 	const struct lab *lab;
-	const struct tables *old_sls;
+	const struct tables *sls;
 	bool has_loop;
 };
 
@@ -177,7 +177,7 @@ static void assert_no_map_makes_a_loop(void *context, const struct lab_set *set)
 	struct lane_watch *watch = context;
 	bool had_loop = watch->has_loop;
 
-	watch->has_loop = lanes_have_loop(watch->lab, watch->old_sls);
+	watch->has_loop = lanes_have_loop(watch->lab, watch->sls);
 	assert_false(set->attribute == UMAD_SM_ATTR_SLVL_TABLE && watch->has_loop && !had_loop);
 }
 
@@ -211,7 +211,7 @@ static void maps_that_routes_rely_on_wait_beside_a_mute_switch(void **state)
 		lab_mute(rig->lab, mute, false);
 		rig_settle(rig, SECONDS(60));
 		assert_string_equal(manager_status(rig->managers[0]).engine, "torus-2QoS");
-		tables_unref(watch.old_sls);
+		tables_unref(watch.sls);
 		rig_destroy(rig);
 	}
 }
@@ -306,6 +306,67 @@ static void a_switch_keeps_its_lid_when_it_follows_a_duplicate(void **state)
 	rig_destroy(rig);
 }
 
+static void a_duplicate_does_not_pass_its_lid_on_to_an_absent_port(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t real = rig_host(rig, 7), twin = rig_node(rig, "node00002");
+
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(5));
+
+	uint16_t lid = lab_port_info(rig->lab, real)->lid;
+
+	lab_remove_node(rig->lab, rig->topology->ports[real].node);
+	rig_run(rig, SECONDS(1));
+	lab_duplicate_guid(rig->lab, twin, rig->topology->ports[real].node);
+	rig_run(rig, SECONDS(5));
+	lab_remove_node(rig->lab, twin);
+	lab_restore_node(rig->lab, rig->topology->ports[real].node);
+	rig_settle(rig, SECONDS(20));
+	assert_int_equal(lab_port_info(rig->lab, real)->lid, lid);
+	rig_destroy(rig);
+}
+
+static void assert_no_loop_over_lanes(void *context, const struct lab_set *set)
+{
+	struct lane_watch *watch = context;
+
+	if (set->attribute == UMAD_SM_ATTR_LINEAR_FT)
+		assert_false(lanes_have_loop(watch->lab, watch->sls));
+}
+
+/* A new host's LID has to be stored before any port gets its settings. */
+static void routes_wait_for_their_maps_while_the_disk_is_slow(void **state)
+{
+	struct rig_files one_vl = {
+		.options = "qos TRUE\nqos_sl2vl 0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0\n"
+	};
+	struct rig_files datelines = { .options = "routing_vls 2\nrouting_engine torus-2QoS\n" };
+	struct lane_watch watch = { 0 };
+
+	/* The first run finds out which SLs the second will give out. */
+	for (int run = 0; run < 2; run++) {
+		struct rig *rig = rig_create(rig_fabric("torus 6 1"), NULL);
+
+		lab_unlink(rig->lab, rig_host(rig, 5));
+		rig_start(rig, 0, rig_host(rig, 0), &one_vl);
+		rig_settle(rig, SECONDS(5));
+		rig_kill(rig, 0);
+		lab_relink(rig->lab, rig_host(rig, 5));
+		loop_virtual_set_job_time(rig->loop, LOOP_STORE, SECONDS(3));
+		watch.lab = rig->lab;
+		if (run)
+			lab_observe_sets(rig->lab, assert_no_loop_over_lanes, &watch);
+		rig_start(rig, 0, rig_host(rig, 0), &datelines);
+		rig_settle(rig, SECONDS(30));
+		assert_string_equal(manager_status(rig->managers[0]).engine, "torus-2QoS");
+		if (!run)
+			watch.sls = tables_ref(manager_view(rig->managers[0])->tables);
+		rig_destroy(rig);
+	}
+	tables_unref(watch.sls);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -319,6 +380,8 @@ int main(void)
 		cmocka_unit_test(an_idle_port_keeps_its_lid_when_it_follows_a_duplicate),
 		cmocka_unit_test(a_switch_does_not_get_the_trees_of_another_that_had_its_guid),
 		cmocka_unit_test(a_switch_keeps_its_lid_when_it_follows_a_duplicate),
+		cmocka_unit_test(a_duplicate_does_not_pass_its_lid_on_to_an_absent_port),
+		cmocka_unit_test(routes_wait_for_their_maps_while_the_disk_is_slow),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
