@@ -584,8 +584,18 @@ const struct config *manager_config(const struct manager *manager)
 
 void manager_sweep(struct manager *manager)
 {
-	sweep_audit_all(manager->sweep);
+	sweep_audit_all(manager->sweep, ALL_ATTRIBUTES);
 	congestion_check_all(manager->congestion);
+	round_request_for_operator(manager->round, true);
+}
+
+void manager_sweep_ports(struct manager *manager)
+{
+	uint32_t tables = ATTRIBUTE_BIT(ATTRIBUTE_LFT) | ATTRIBUTE_BIT(ATTRIBUTE_MFT) |
+			  ATTRIBUTE_BIT(ATTRIBUTE_SL_TO_VL) |
+			  ATTRIBUTE_BIT(ATTRIBUTE_VL_ARBITRATION);
+
+	sweep_audit_all(manager->sweep, ALL_ATTRIBUTES & ~tables);
 	round_request_for_operator(manager->round, true);
 }
 

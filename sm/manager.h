@@ -58,6 +58,8 @@ const struct config *manager_config(const struct manager *manager);
 
 /* Asks for a round that reads the whole fabric again. */
 void manager_sweep(struct manager *manager);
+/* The same without the forwarding and VL tables, which are most of a large fabric's blocks. */
+void manager_sweep_ports(struct manager *manager);
 /* Asks for a round. It counts as ended only once the devices that it concerns have been set. */
 void manager_request_round(struct manager *manager);
 /* Asks for the best routes, whatever has to move. Fails unless master. */

@@ -81,7 +81,10 @@ static bool finish_reload(struct control_call *call)
 static void run_sweep(struct control_call *call)
 {
 	control_put_rounds(call);
-	manager_sweep(call->control->manager);
+	if (json_get_flag(call->arguments, "ports_only"))
+		manager_sweep_ports(call->control->manager);
+	else
+		manager_sweep(call->control->manager);
 }
 
 static void run_rebalance(struct control_call *call)

@@ -178,11 +178,11 @@ static void audit_slice(void *context)
 			device_audit(device, ALL_ATTRIBUTES);
 }
 
-void sweep_audit_all(struct sweep *sweep)
+void sweep_audit_all(struct sweep *sweep, uint32_t attributes)
 {
 	HASH_FOR_EACH(device, sweep->setup.subnet->devices) {
 		session_retry_now(device);
-		device_audit(device, ALL_ATTRIBUTES);
+		device_audit(device, attributes);
 	}
 }
 
@@ -193,7 +193,7 @@ static void refresh(void *context)
 	sweep->refresh_us = MIN(2 * sweep->refresh_us, LAST_REFRESH_US);
 	if (is_master(sweep))
 		return;
-	sweep_audit_all(sweep);
+	sweep_audit_all(sweep, ALL_ATTRIBUTES);
 	sweep->setup.refreshing(sweep->setup.context);
 }
 

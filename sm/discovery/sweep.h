@@ -32,8 +32,8 @@ void sweep_use(struct sweep *sweep, const struct options *options);
 void sweep_note_round_ended(struct sweep *sweep);
 /* Something has changed, and there is no telling where. */
 void sweep_soon(struct sweep *sweep);
-/* Has every block read again, and every silent node tried at once. */
-void sweep_audit_all(struct sweep *sweep);
+/* Has every block of these attributes read again, and every silent node tried at once. */
+void sweep_audit_all(struct sweep *sweep, uint32_t attributes);
 
 /* 0 before the first. */
 uint64_t sweep_last_wall_us(const struct sweep *sweep);

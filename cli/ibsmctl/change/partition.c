@@ -171,10 +171,10 @@ static void print_check(const struct reply *reply)
 static int run_check(const struct invocation *call)
 {
 	struct reply reply = { 0 };
-	int status = client_call(call, "sweep", NULL, &reply);
+	int status = client_call(call, "sweep", json_pack("{sb}", "ports_only", true), &reply);
 
 	if (!status)
-		status = client_wait_for_round(call, "reading the fabric", &reply);
+		status = client_wait_for_round(call, "reading the ports", &reply);
 	reply_clear(&reply);
 	if (!status)
 		status = client_call(call, "isolation", NULL, &reply);
