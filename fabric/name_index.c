@@ -6,6 +6,9 @@
 #include "base/scan.h"
 #include "fabric/names.h"
 
+/* Sorting the names costs about as much as looking through all of them so many times. */
+enum { SEARCHES_BEFORE_SORTING = 32 };
+
 /* Where a name may start: at a description's first word, and after the "MF0;" of a switch. */
 struct name_start {
 	const char *text;
@@ -14,9 +17,9 @@ struct name_start {
 
 struct name_index {
 	const struct topology *topology;
-	struct name_start *starts; /* sorted without regard to letter case */
+	struct name_start *starts; /* NULL until the first search */
 	uint32_t *matches;
-	size_t start_count, match_count, comparisons;
+	size_t start_count, match_count, comparisons, searches;
 };
 
 static int compare_starts(const void *left, const void *right)
@@ -30,6 +33,13 @@ struct name_index *name_index_create(const struct topology *topology)
 	struct name_index *index = xcalloc(1, sizeof(*index));
 
 	index->topology = topology;
+	return index;
+}
+
+static void list_starts(struct name_index *index)
+{
+	const struct topology *topology = index->topology;
+
 	index->starts = xcalloc(2 * topology->node_count, sizeof(*index->starts));
 	index->matches = xcalloc(2 * topology->node_count, sizeof(*index->matches));
 	for (uint32_t node = 0; node < topology->node_count; node++) {
@@ -42,8 +52,6 @@ struct name_index *name_index_create(const struct topology *topology)
 			index->starts[index->start_count++] =
 				(struct name_start){ semicolon + 1, node };
 	}
-	qsort(index->starts, index->start_count, sizeof(*index->starts), compare_starts);
-	return index;
 }
 
 void name_index_destroy(struct name_index *index)
@@ -58,8 +66,19 @@ size_t name_index_comparisons(const struct name_index *index)
 	return index->comparisons;
 }
 
-/* Fills matches with the nodes that have a name which starts like text. */
-static void find_candidates(struct name_index *index, const char *text, size_t length)
+static bool starts_with(const struct name_start *start, const char *text, size_t length)
+{
+	return !strncasecmp(start->text, text, length);
+}
+
+static void search_all(struct name_index *index, const char *text, size_t length)
+{
+	for (size_t i = 0; i < index->start_count; i++)
+		if (starts_with(&index->starts[i], text, length))
+			index->matches[index->match_count++] = index->starts[i].node;
+}
+
+static void search_sorted(struct name_index *index, const char *text, size_t length)
 {
 	size_t low = 0, high = index->start_count;
 
@@ -71,9 +90,22 @@ static void find_candidates(struct name_index *index, const char *text, size_t l
 		else
 			high = middle;
 	}
-	index->match_count = 0;
-	while (low < index->start_count && !strncasecmp(index->starts[low].text, text, length))
+	while (low < index->start_count && starts_with(&index->starts[low], text, length))
 		index->matches[index->match_count++] = index->starts[low++].node;
+}
+
+/* Fills matches with the nodes that have a name which starts like text. */
+static void find_candidates(struct name_index *index, const char *text, size_t length)
+{
+	if (!index->starts)
+		list_starts(index);
+	if (index->searches == SEARCHES_BEFORE_SORTING)
+		qsort(index->starts, index->start_count, sizeof(*index->starts), compare_starts);
+	index->match_count = 0;
+	if (index->searches++ < SEARCHES_BEFORE_SORTING)
+		search_all(index, text, length);
+	else
+		search_sorted(index, text, length);
 	index->comparisons += index->match_count;
 }
 

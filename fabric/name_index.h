@@ -1,4 +1,7 @@
-/* Finds nodes by name or pattern, in a time that grows with the matches and not with the fabric. */
+/*
+ * Finds nodes by name or pattern. An index costs nothing until it is searched. The first few
+ * searches look at every name; later ones take a time that grows only with their matches.
+ */
 #ifndef FABRIC_NAME_INDEX_H
 #define FABRIC_NAME_INDEX_H
 
