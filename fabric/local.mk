@@ -3,6 +3,7 @@ libfabric_a_SOURCES = \
 	fabric/avoid.c fabric/avoid.h \
 	fabric/dump/draft.c fabric/dump/draft.h \
 	fabric/dump/dump.h \
+	fabric/dump/known_lines.c fabric/dump/known_lines.h \
 	fabric/dump/plan_columns.c fabric/dump/plan_columns.h \
 	fabric/dump/plan.h fabric/dump/read_plan.c \
 	fabric/dump/port_rows.c fabric/dump/port_rows.h \

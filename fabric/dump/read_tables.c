@@ -17,20 +17,10 @@
 #include "base/alloc.h"
 #include "base/scan.h"
 #include "fabric/dump/dump.h"
-#include "fabric/dump/table_draft.h"
+#include "fabric/dump/known_lines.h"
 
 /* The dump of 16,384 switches with all unicast LIDs takes about 60 GiB. */
-enum { TABLES_MAX_MEBIBYTES = 128 << 10, MAX_UNKNOWN_LINES = 1 << 20, MAX_KEPT_LINE = 200 };
-
-/* The tools print a port as three digits. */
-enum { PORT_DIGITS = 3 };
-
-/* A line of an earlier switch's table. Later switches have the same line, except for the port. */
-struct kept_line {
-	char *text;
-	uint8_t length, port_at;
-	uint16_t lid;
-};
+enum { TABLES_MAX_MEBIBYTES = 128 << 10, MAX_UNKNOWN_LINES = 1 << 20 };
 
 enum section { SECTION_NONE, SECTION_UNICAST, SECTION_SKIPPED };
 
@@ -38,8 +28,7 @@ struct table_reader {
 	struct table_draft draft;
 	const struct warnings *warnings;
 	uint32_t foreign_switches;
-	/* Indexed by the LID of the previous line. Comparing is much faster than parsing. */
-	struct kept_line *kept;
+	struct known_lines *known;
 
 	/* Within one file. */
 	struct line place;
@@ -112,20 +101,6 @@ static int note_owner(struct table_reader *reader, uint64_t lid, const char *com
 	return 0;
 }
 
-/* Remembers the line just parsed, for match_kept_line(). Its port number ends at port_end. */
-static void keep_line(struct table_reader *reader, uint64_t last_lid, const char *port_end)
-{
-	const struct line *line = &reader->place;
-	const char *port = port_end - PORT_DIGITS;
-	struct kept_line *kept = &reader->kept[MIN(last_lid, LID_UNICAST_TOP)];
-
-	if (!kept->text && line->length <= MAX_KEPT_LINE && port[-1] == ' ' &&
-	    strspn(port, "0123456789") == PORT_DIGITS)
-		*kept = (struct kept_line){ xstrdup(line->text), (uint8_t)line->length,
-					    (uint8_t)(port - line->text),
-					    (uint16_t)reader->last_lid };
-}
-
 static int read_entry(struct table_reader *reader, uint64_t lid, const char *at)
 {
 	uint64_t port = NO_ROUTE, last_lid = reader->last_lid;
@@ -152,7 +127,8 @@ static int read_entry(struct table_reader *reader, uint64_t lid, const char *at)
 	int code = note_owner(reader, lid, at);
 
 	if (!code)
-		keep_line(reader, last_lid, at);
+		known_lines_add(reader->known, &reader->place, at,
+				(uint16_t)MIN(last_lid, LID_UNICAST_TOP), (uint16_t)lid);
 	return code;
 }
 
@@ -187,46 +163,21 @@ static int read_heading(struct table_reader *reader, const char *at)
 	return 0;
 }
 
-/*
- * If text starts with the kept line, whatever its port, sets port and returns its length. Else 0.
- */
-static size_t match_kept_line(const struct kept_line *kept, const char *text, size_t length,
-			      unsigned int *port)
-{
-	size_t rest_at = kept->port_at + (size_t)PORT_DIGITS;
-	const char *digits = text + kept->port_at;
-
-	if (!kept->text || kept->length >= length || memcmp(kept->text, text, kept->port_at) != 0 ||
-	    memcmp(kept->text + rest_at, text + rest_at, kept->length - rest_at) != 0)
-		return 0;
-
-	unsigned int hundreds = (unsigned int)digits[0] - '0', tens = (unsigned int)digits[1] - '0';
-	unsigned int ones = (unsigned int)digits[2] - '0';
-	const char *next_line = table_draft_skip_line_end(text + kept->length);
-
-	*port = 100 * hundreds + 10 * tens + ones;
-	if (!next_line || MAX(hundreds, MAX(tens, ones)) > 9 || *port > NO_ROUTE)
-		return 0;
-	return (size_t)(next_line - text);
-}
-
 static size_t take_known_lines(void *context, const char *text, size_t length,
 			       unsigned int *line_number)
 {
 	struct table_reader *reader = context;
 	size_t taken = table_draft_take_sl_lines(&reader->draft, text, length, line_number);
 
-	while (reader->section == SECTION_UNICAST && reader->last_lid <= LID_UNICAST_TOP) {
-		const struct kept_line *kept = &reader->kept[reader->last_lid];
-		unsigned int port = 0;
-		size_t bytes = match_kept_line(kept, text + taken, length - taken, &port);
+	if (reader->section != SECTION_UNICAST || reader->last_lid > LID_UNICAST_TOP)
+		return taken;
 
-		if (!bytes || !lid_row_set(reader->row, kept->lid, (uint8_t)port))
-			break;
-		reader->last_lid = kept->lid;
-		reader->place.number = ++*line_number;
-		taken += bytes;
-	}
+	struct table_position position = { reader->row, (uint16_t)reader->last_lid, *line_number };
+
+	taken += known_lines_take(reader->known, text + taken, length - taken, &position);
+	if (position.line_number != *line_number)
+		reader->place.number = *line_number = position.line_number;
+	reader->last_lid = position.last_lid;
 	return taken;
 }
 
@@ -360,7 +311,7 @@ int dump_read_tables(const struct topology *topology, const char *const *paths, 
 	int code = 0;
 
 	reader->warnings = warnings;
-	reader->kept = xcalloc(LID_UNICAST_TOP + 1, sizeof(*reader->kept));
+	reader->known = known_lines_create();
 	draft->topology = topology;
 	draft->ports = xcalloc(topology->switch_count, sizeof(*draft->ports));
 	draft->sls = xcalloc(topology->switch_count, sizeof(*draft->sls));
@@ -378,9 +329,7 @@ int dump_read_tables(const struct topology *topology, const char *const *paths, 
 		free(draft->sls[index].values);
 		free(draft->maps[index]);
 	}
-	for (unsigned int lid = 0; lid <= LID_UNICAST_TOP; lid++)
-		free(reader->kept[lid].text);
-	free(reader->kept);
+	known_lines_destroy(reader->known);
 	free(draft->ports);
 	free(draft->sls);
 	free(draft->maps);

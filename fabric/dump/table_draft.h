@@ -38,9 +38,10 @@ static inline bool lid_row_set(struct lid_row *row, unsigned int lid, uint8_t va
 {
 	if (lid >= row->length)
 		lid_row_extend(row, lid);
-	if (row->values[lid] == UNLISTED)
-		row->values[lid] = value;
-	return row->values[lid] == value;
+	if (row->values[lid] != UNLISTED)
+		return row->values[lid] == value;
+	row->values[lid] = value;
+	return true;
 }
 
 void lid_row_copy(const struct lid_row *row, uint8_t *to, uint32_t length);
