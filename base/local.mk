@@ -7,6 +7,7 @@ libbase_a_SOURCES = \
 	base/directories.c base/directories.h \
 	base/error.c base/error.h \
 	base/hash.h \
+	base/heap.h \
 	base/large_file.c base/large_file.h \
 	base/lines.c base/lines.h \
 	base/json.c base/json.h \
@@ -14,6 +15,7 @@ libbase_a_SOURCES = \
 	base/loop.c base/loop.h base/loop_backend.h \
 	base/loop_event.c base/loop_event.h \
 	base/loop_virtual.c base/loop_virtual.h \
+	base/quantity.c base/quantity.h \
 	base/rng.h \
 	base/scan.h \
 	base/spelling.c base/spelling.h \

@@ -5,59 +5,14 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "traffic/pool.h"
+#include "base/heap.h"
+#include "traffic/agenda_state.h"
 
 enum {
 	RADIX_BITS = 5,
 	WINDOW_BITS = 2 * RADIX_BITS,
-	DIGIT_BITS = 12,
-	SLOTS = 1 << DIGIT_BITS,
-	LEVELS = 5,
-	CHUNK_EVENTS = 32,
 	WRITE_AHEAD_EVENTS = 4,
 	CROWD_EVENTS = 12,
-};
-
-/* Slots draw on one pool of chunks, so memory follows the number of events and not their spread. */
-struct chunk {
-	struct chunk *next;
-	struct agenda_event events[CHUNK_EVENTS];
-};
-
-/* All its chunks are full but the last. */
-struct slot {
-	struct chunk *first, *last;
-	size_t count;
-};
-
-struct level {
-	uint64_t used_words; /* a bit for each word of used_slots that is not zero */
-	uint64_t used_slots[SLOTS / 64];
-	struct slot slots[SLOTS];
-};
-
-struct latecomer {
-	struct agenda_event event;
-	uint64_t serial;
-};
-
-/*
- * An event lies at the level of the highest digit in which its window differs from the open one, in
- * the slot that this digit names. So the first slot in use, level by level, is the earliest.
- */
-struct agenda {
-	uint64_t window;
-	struct agenda_event *sorted, *scratch; /* the open window's events */
-	size_t taken, count, capacity;
-
-	struct latecomer *latecomers; /* a heap of those that were added after it had opened */
-	size_t latecomer_count, latecomer_capacity;
-	uint64_t next_serial;
-	struct agenda_event last_latecomer;
-
-	struct agenda_preview preview;
-	struct pool chunks;
-	struct level levels[LEVELS];
 };
 
 struct agenda *agenda_create(const struct agenda_preview *preview)
@@ -78,37 +33,29 @@ void agenda_destroy(struct agenda *agenda)
 	free(agenda);
 }
 
-static bool comes_before(const struct latecomer *a, const struct latecomer *b)
+static bool comes_before(const void *one, const void *other)
 {
+	const struct latecomer *a = one, *b = other;
+
 	return a->event.time_ps != b->event.time_ps ? a->event.time_ps < b->event.time_ps :
 						      a->serial < b->serial;
 }
 
+static const struct heap_order earliest_first = { sizeof(struct latecomer), comes_before };
+
 static void add_latecomer(struct agenda *agenda, const struct agenda_event *event)
 {
-	struct latecomer new = { *event, agenda->next_serial++ };
-	size_t place = agenda->latecomer_count;
+	size_t count = agenda->latecomer_count;
 
 	ARRAY_PUSH(agenda->latecomers, agenda->latecomer_count, agenda->latecomer_capacity);
-	for (; place && comes_before(&new, &agenda->latecomers[(place - 1) / 2]);
-	     place = (place - 1) / 2)
-		agenda->latecomers[place] = agenda->latecomers[(place - 1) / 2];
-	agenda->latecomers[place] = new;
+	heap_push(earliest_first, agenda->latecomers, count,
+		  &(struct latecomer){ *event, agenda->next_serial++ });
 }
 
 static const struct agenda_event *take_latecomer(struct agenda *agenda)
 {
-	struct latecomer *heap = agenda->latecomers;
-	size_t count = --agenda->latecomer_count, place = 0;
-
-	agenda->last_latecomer = heap[0].event;
-	for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
-		child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
-		if (!comes_before(&heap[child], &heap[count]))
-			break;
-		heap[place] = heap[child];
-	}
-	heap[place] = heap[count];
+	agenda->last_latecomer = agenda->latecomers[0].event;
+	heap_pop(earliest_first, agenda->latecomers, agenda->latecomer_count--);
 	return &agenda->last_latecomer;
 }
 
@@ -261,21 +208,4 @@ const struct agenda_event *agenda_take(struct agenda *agenda)
 		agenda->preview.see(agenda->preview.context, &agenda->sorted[agenda->taken],
 				    MIN(agenda->count - agenda->taken, AGENDA_PREVIEW_EVENTS));
 	return &agenda->sorted[agenda->taken++];
-}
-
-void agenda_visit(const struct agenda *agenda,
-		  void (*visit)(void *context, const struct agenda_event *event), void *context)
-{
-	for (size_t i = agenda->taken; i < agenda->count; i++)
-		visit(context, &agenda->sorted[i]);
-	for (size_t i = 0; i < agenda->latecomer_count; i++)
-		visit(context, &agenda->latecomers[i].event);
-	for (size_t index = 0; index < (size_t)LEVELS * SLOTS; index++) {
-		const struct slot *slot = &agenda->levels[index / SLOTS].slots[index % SLOTS];
-		size_t left = slot->count;
-
-		for (const struct chunk *chunk = slot->first; chunk; chunk = chunk->next)
-			for (size_t i = 0; i < CHUNK_EVENTS && left; i++, left--)
-				visit(context, &chunk->events[i]);
-	}
 }

@@ -38,8 +38,4 @@ void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t 
 /* The earliest event, valid until the next is taken. NULL if there is none. */
 const struct agenda_event *agenda_take(struct agenda *agenda);
 
-/* Shows every waiting event, in no particular order, so that a test can account for all packets. */
-void agenda_visit(const struct agenda *agenda,
-		  void (*visit)(void *context, const struct agenda_event *event), void *context);
-
 #endif

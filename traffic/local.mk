@@ -1,7 +1,7 @@
 noinst_LIBRARIES += libtraffic.a
 libtraffic_a_SOURCES = \
 	traffic/adapter.c traffic/adapter.h \
-	traffic/agenda.c traffic/agenda.h \
+	traffic/agenda.c traffic/agenda.h traffic/agenda_state.h \
 	traffic/arbiter.c traffic/arbiter.h \
 	traffic/class.c traffic/class.h \
 	traffic/congestion.c traffic/congestion.h \

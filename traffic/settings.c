@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "traffic/values.h"
 
@@ -172,9 +173,9 @@ static bool read_value(const struct setting *setting, const char *text, void *fi
 	case KIND_TEXT:
 		return snprintf(field, SETTING_TEXT_BYTES, "%s", text) > 0;
 	case KIND_SHARE:
-		return value_to_share(text, share);
+		return quantity_read_share(text, share);
 	case KIND_LOAD:
-		return value_to_share(text, share) && *share >= 0.0001;
+		return quantity_read_share(text, share) && *share >= 0.0001;
 	case KIND_TIME:
 		return value_to_time(text, time_ps);
 	case KIND_PERIOD:

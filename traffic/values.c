@@ -5,16 +5,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
-/* A list of units ends with one that has no name. */
-struct unit {
-	const char *name;
-	double factor;
-};
-
 static const struct unit plain_units[] = { { "", 1 }, { 0 } };
-static const struct unit share_units[] = { { "", 1 }, { "%", 0.01 }, { 0 } };
 static const struct unit bandwidth_units[] = { { "GB/s", 8 }, { "MB/s", 0.008 }, { 0 } };
 
 static const struct unit time_units[] = {
@@ -28,34 +22,11 @@ static const struct unit byte_units[] = {
 	{ "G", 0x1p30 },   { "GB", 0x1p30 }, { "GiB", 0x1p30 }, { 0 },
 };
 
-/* A number that is finite and not negative, times its unit. */
-static bool read_quantity(const char *text, const struct unit *units, double *value)
-{
-	char *unit_name;
-	double number = strtod(text, &unit_name);
-
-	if (unit_name == text || !isfinite(number) || number < 0)
-		return false;
-	unit_name += strspn(unit_name, " ");
-	for (; units->name; units++) {
-		if (!strcasecmp(unit_name, units->name) || (number == 0 && !*unit_name)) {
-			*value = number * units->factor;
-			return true;
-		}
-	}
-	return false;
-}
-
-bool value_to_share(const char *text, double *share)
-{
-	return read_quantity(text, share_units, share) && *share <= 1;
-}
-
 bool value_to_time(const char *text, uint64_t *time_ps)
 {
 	double value;
 
-	if (!read_quantity(text, time_units, &value) || value > TRAFFIC_MAX_TIME_PS)
+	if (!quantity_read(text, time_units, &value) || value > TRAFFIC_MAX_TIME_PS)
 		return false;
 	*time_ps = (uint64_t)llround(value);
 	return *time_ps || value == 0;
@@ -65,7 +36,7 @@ bool value_to_bytes(const char *text, uint32_t *bytes)
 {
 	double value;
 
-	if (!read_quantity(text, byte_units, &value) || value > PAYLOAD_LIMIT_BYTES)
+	if (!quantity_read(text, byte_units, &value) || value > PAYLOAD_LIMIT_BYTES)
 		return false;
 	*bytes = (uint32_t)value;
 	return *bytes == value;
@@ -86,7 +57,7 @@ static bool read_mix(char *text, struct payload *payload)
 
 		if (payload->count == PAYLOAD_MAX_SIZES ||
 		    !read_size(size, &payload->bytes[payload->count]) ||
-		    (weight && !read_quantity(weight, plain_units, &share)) || share == 0)
+		    (weight && !quantity_read(weight, plain_units, &share)) || share == 0)
 			return false;
 		payload->shares[payload->count] = share;
 		total += share;
@@ -155,7 +126,7 @@ bool value_to_bus(const char *text, struct host_bus *bus)
 		*bus = (struct host_bus){ 32 * 0.1 / 3, true };
 	else if (!strcasecmp(text, "pci-x"))
 		*bus = (struct host_bus){ 64 * 0.4 / 3, true };
-	else if (!read_quantity(text, bandwidth_units, &bus->gbps))
+	else if (!quantity_read(text, bandwidth_units, &bus->gbps))
 		return false;
 	return bus->gbps >= 0.008;
 }

@@ -4,8 +4,6 @@
 
 #include "traffic/setup.h"
 
-/* "0.25" or "25%". */
-bool value_to_share(const char *text, double *share);
 /* "100ns" or "1.5 ms"; only 0 needs no unit. */
 bool value_to_time(const char *text, uint64_t *time_ps);
 /* "256", "4K" or "1MiB", in powers of two. */

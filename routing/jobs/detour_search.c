@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/heap.h"
 
 enum {
 	/* The cheapest way into a switch may allow no good turn there, so a few more are tried. */
@@ -62,30 +63,26 @@ void detour_search_destroy(struct detour_search *detours)
 	free(detours);
 }
 
+static bool is_cheaper(const void *one, const void *other)
+{
+	return ((const struct waiting_step *)one)->estimate <
+	       ((const struct waiting_step *)other)->estimate;
+}
+
+static const struct heap_order cheapest_first = { sizeof(struct waiting_step), is_cheaper };
+
 static void push(struct detour_search *detours, struct step step, float estimate)
 {
-	struct waiting_step *heap = detours->heap;
-	uint32_t place = detours->heap_count++;
-
-	for (; place && heap[(place - 1) / 2].estimate > estimate; place = (place - 1) / 2)
-		heap[place] = heap[(place - 1) / 2];
-	heap[place] = (struct waiting_step){ estimate, detours->step_count };
+	heap_push(cheapest_first, detours->heap, detours->heap_count++,
+		  &(struct waiting_step){ estimate, detours->step_count });
 	detours->steps[detours->step_count++] = step;
 }
 
 static uint32_t pop(struct detour_search *detours)
 {
-	struct waiting_step *heap = detours->heap, last = heap[--detours->heap_count];
-	uint32_t cheapest = heap[0].step, place = 0;
+	uint32_t cheapest = detours->heap[0].step;
 
-	for (uint32_t child; (child = 2 * place + 1) < detours->heap_count; place = child) {
-		child += child + 1 < detours->heap_count &&
-			 heap[child + 1].estimate < heap[child].estimate;
-		if (last.estimate <= heap[child].estimate)
-			break;
-		heap[place] = heap[child];
-	}
-	heap[place] = last;
+	heap_pop(cheapest_first, detours->heap, detours->heap_count--);
 	return cheapest;
 }
 

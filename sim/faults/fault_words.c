@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "fabric/names.h"
 #include "sim/faults/script.h"
@@ -146,21 +147,16 @@ static int read_port(const struct reading *reading)
 
 int fault_read_time(const char *word, uint64_t *time_us, struct error *error)
 {
-	static const struct {
-		const char *name;
-		double micros;
-	} units[] = { { "", 1e6 }, { "us", 1 }, { "ms", 1e3 }, { "s", 1e6 }, { "min", 6e7 } };
-	char *unit;
-	double number = strtod(word, &unit);
+	static const struct unit units[] = {
+		{ "", 1e6 }, { "us", 1 }, { "ms", 1e3 }, { "s", 1e6 }, { "min", 6e7 }, { 0 },
+	};
+	double micros;
 
-	for (size_t i = 0; unit != word && i < ARRAY_SIZE(units); i++) {
-		if (!strcasecmp(unit, units[i].name) && number >= 0 &&
-		    number * units[i].micros <= LONGEST_TIME_US) {
-			*time_us = (uint64_t)(number * units[i].micros);
-			return 0;
-		}
-	}
-	return error_set(error, -EINVAL, "\"%s\" is not a time such as 1.5s or 200ms", word);
+	if (!quantity_read(word, units, &micros) || micros > LONGEST_TIME_US)
+		return error_set(error, -EINVAL, "\"%s\" is not a time such as 1.5s or 200ms",
+				 word);
+	*time_us = (uint64_t)micros;
+	return 0;
 }
 
 static int read_time(const struct reading *reading)
@@ -191,16 +187,8 @@ static int read_amount(const struct reading *reading)
 
 static int read_chance(const struct reading *reading)
 {
-	char *rest;
-	double chance = strtod(reading->word, &rest);
-
-	if (!strcmp(rest, "%"))
-		chance /= 100;
-	else if (*rest)
-		chance = -1;
-	if (rest == reading->word || !(chance >= 0 && chance <= 1))
+	if (!quantity_read_share(reading->word, &reading->fault->chance))
 		return reject(reading, "a chance such as 5% or 0.05");
-	reading->fault->chance = chance;
 	return 0;
 }
 

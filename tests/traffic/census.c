@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/alloc.h"
+#include "traffic/agenda_state.h"
 #include "traffic/network.h"
 
 struct count {
@@ -30,7 +31,7 @@ static void count_packet(struct count *count, const struct packet *packet)
 		   packet->is_copy ? packet->original : NULL);
 }
 
-static void count_event(void *context, const struct agenda_event *event)
+static void count_event(struct count *count, const struct agenda_event *event)
 {
 	const struct link *link = event->target;
 
@@ -40,16 +41,32 @@ static void count_event(void *context, const struct agenda_event *event)
 	case EVENT_FIRST_IN_FIFO:
 	case EVENT_TAIL_AT_ADAPTER:
 	case EVENT_FETCHED:
-		count_packet(context, event->target);
+		count_packet(count, event->target);
 		break;
 	case EVENT_SENT:
-		count_hold(context, link->hold.lane, link->hold.blocks, link->hold.original);
+		count_hold(count, link->hold.lane, link->hold.blocks, link->hold.original);
 		break;
 	case EVENT_CREDITS:
-		count_hold(context, event->target, event->amount, NULL);
+		count_hold(count, event->target, event->amount, NULL);
 		break;
 	default:
 		break;
+	}
+}
+
+static void count_agenda(struct count *count, const struct agenda *agenda)
+{
+	for (size_t i = agenda->taken; i < agenda->count; i++)
+		count_event(count, &agenda->sorted[i]);
+	for (size_t i = 0; i < agenda->latecomer_count; i++)
+		count_event(count, &agenda->latecomers[i].event);
+	for (size_t index = 0; index < (size_t)LEVELS * SLOTS; index++) {
+		const struct slot *slot = &agenda->levels[index / SLOTS].slots[index % SLOTS];
+		size_t left = slot->count;
+
+		for (const struct chunk *chunk = slot->first; chunk; chunk = chunk->next)
+			for (size_t i = 0; i < CHUNK_EVENTS && left; i++, left--)
+				count_event(count, &chunk->events[i]);
 	}
 }
 
@@ -59,7 +76,7 @@ struct traffic_census traffic_take_census(const struct traffic *traffic)
 	struct count count = { traffic, xcalloc(lane_count, sizeof(*count.blocks)), 0 };
 	struct traffic_census census = { .unsent_messages = traffic->open_messages };
 
-	agenda_visit(traffic->agenda, count_event, &count);
+	count_agenda(&count, traffic->agenda);
 	for (const struct lane *lane = traffic->lanes; lane < traffic->lanes + lane_count; lane++) {
 		for (const struct packet *first = lane->waiting.first; first; first = first->next)
 			for (const struct packet *packet = first; packet; packet = packet->behind)

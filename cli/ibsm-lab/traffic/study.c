@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/ibsm-lab/traffic/report.h"
@@ -47,7 +48,7 @@ static int read_values(struct study *study, char *list, struct error *error)
 		if (study->value_count == STUDY_MAX_VALUES)
 			return error_set(error, -E2BIG, "--sweep takes up to %d values",
 					 STUDY_MAX_VALUES);
-		if (is_load ? !value_to_share(text, &share) : !value_to_bytes(text, &bytes))
+		if (is_load ? !quantity_read_share(text, &share) : !value_to_bytes(text, &bytes))
 			return error_set(error, -EINVAL, "--sweep: '%s' is not %s", text,
 					 is_load ? "a share of up to 1" : "a size of up to 1G");
 		study->values[study->value_count] = is_load ? share : bytes;
