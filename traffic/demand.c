@@ -1,8 +1,7 @@
 #include "traffic/demand.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
+#include "fabric/table_column.h"
 #include "traffic/jobs.h"
 #include "traffic/switch.h"
 #include "traffic/workload.h"
@@ -72,73 +71,69 @@ static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin
 }
 
 /*
- * The routes of all switches to one host. They form a tree, so each switch passes its rate on once.
- * The arrays by switch have one more element, at which all routes end.
+ * Adds the rates that start at each switch along their routes to a host. The routes form a tree, so
+ * each switch passes its rate on once. rates has one more element, at which the routes end.
  */
-struct route_tree {
-	uint32_t *next_by_port; /* the switch at the other end of each port */
-	uint32_t *ports;	/* by switch: its output */
-	uint32_t *inputs_left; /* by switch: those that send to it, and have not passed theirs on */
-	uint32_t *ready;       /* switches that have got all of their rate */
-	double *rates;	       /* by switch */
-};
-
-static struct route_tree route_tree_create(const struct traffic *traffic)
-{
-	uint32_t end = traffic->topology->switch_count, port_count = traffic->topology->port_count;
-	struct route_tree tree = { xcalloc(port_count, sizeof(uint32_t)),
-				   xcalloc(end + 1, sizeof(uint32_t)),
-				   xcalloc(end + 1, sizeof(uint32_t)),
-				   xcalloc(end + 1, sizeof(uint32_t)),
-				   xcalloc(end + 1, sizeof(double)) };
-
-	for (uint32_t port = 0; port < port_count; port++)
-		tree.next_by_port[port] = MIN(topology_peer_switch(traffic->topology, port), end);
-	return tree;
-}
-
-static void route_tree_clear(struct route_tree *tree)
-{
-	free(tree->next_by_port);
-	free(tree->ports);
-	free(tree->inputs_left);
-	free(tree->ready);
-	free(tree->rates);
-}
-
-/*
- * Adds the tree's rates along the routes to a LID. A switch without a route adds its rate to a port
- * without a cable, where no demand is counted. Switches in a loop never become ready.
- */
-static void add_tree(const struct tally *tally, struct route_tree *tree, uint16_t lid)
+static void add_tree(const struct tally *tally, struct table_column *column, const struct host *to,
+		     double *rates)
 {
 	const struct traffic *traffic = tally->traffic;
-	uint32_t count = traffic->topology->switch_count, ready_count = 0;
+	const struct next_hops *hops = &column->hops;
 
-	memset(tree->inputs_left, 0, count * sizeof(*tree->inputs_left));
-	tree->inputs_left[count] = 1;
-	for (uint32_t i = 0; i < count; i++) {
-		const struct switch_state *state = &traffic->switches[i];
-		unsigned int number = state->lft[lid] <= state->port_count ? state->lft[lid] : 0;
+	table_column_read(column, to->lid);
+	for (uint32_t at = 0; !column->all_arrive && at < hops->switch_count; at++)
+		if (rates[at] > 0 && column->fates[at] != ROUTE_ARRIVES)
+			add_from_switch(tally, at, to, rates[at]);
+	for (uint32_t i = 0; i < hops->count; i++) {
+		uint32_t at = hops->order[i];
 
-		tree->ports[i] = (uint32_t)(state->outputs - traffic->links) + number;
-		tree->inputs_left[tree->next_by_port[tree->ports[i]]]++;
-	}
-	for (uint32_t i = 0; i < count; i++) {
-		tree->ready[ready_count] = i;
-		ready_count += !tree->inputs_left[i];
-	}
-	for (uint32_t done = 0; done < ready_count; done++) {
-		uint32_t index = tree->ready[done], next = tree->next_by_port[tree->ports[index]];
-
-		tally->rates[tree->ports[index]] += tree->rates[index];
-		tree->rates[next] += tree->rates[index];
-		tree->ready[ready_count] = next;
-		ready_count += !--tree->inputs_left[next];
+		tally->rates[traffic->switches[at].outputs - traffic->links + column->ports[at]] +=
+			rates[at];
+		rates[hops->next[at]] += rates[at];
 	}
 }
 
-/* The hosts of one switch share their routes, which spares a walk for each pair. */
+/* By LID, allocated: the host that has it and is cabled to a switch, or NULL. */
+static const struct host **list_hosts_by_lid(const struct traffic *traffic)
+{
+	const struct host **hosts = xcalloc(traffic->topology->top_lid + 1U, sizeof(struct host *));
+
+	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
+		if (traffic->hosts[rank].link->to_switch != NO_INDEX)
+			hosts[traffic->hosts[rank].lid] = &traffic->hosts[rank];
+	return hosts;
+}
+
+/* origins has the sum of the factors of each switch's hosts, which share their routes. */
+static void add_trees(const struct tally *tally, const double *origins, bool skips_self)
+{
+	const struct traffic *traffic = tally->traffic;
+	uint32_t switch_count = traffic->topology->switch_count;
+	struct table_column *column =
+		table_column_create(traffic->path.tables, SWITCHES_WITH_HOSTS);
+	const struct host **hosts = list_hosts_by_lid(traffic);
+	double *rates = xcalloc(switch_count + 1, sizeof(*rates));
+
+	for (unsigned int lid = 1; lid <= traffic->topology->top_lid; lid++) {
+		const struct host *to = hosts[lid];
+		double share = to ? factor_of(tally, to->rank, false) /
+					       (traffic->host_count - skips_self) :
+				    0;
+
+		if (share <= 0)
+			continue;
+#pragma omp simd
+		for (uint32_t at = 0; at < switch_count; at++)
+			rates[at] = origins[at] * share;
+		if (skips_self)
+			rates[to->link->to_switch] -= factor_of(tally, to->rank, true) * share;
+		add_tree(tally, column, to, rates);
+	}
+	free(rates);
+	free(hosts);
+	table_column_destroy(column);
+}
+
 static void add_spread(const struct tally *tally)
 {
 	const struct traffic *traffic = tally->traffic;
@@ -146,30 +141,20 @@ static void add_spread(const struct tally *tally)
 	bool skips_self = class->self != ANSWER_YES || class->pattern == PATTERN_ALLTOALL;
 	double *origins = xcalloc(traffic->topology->switch_count, sizeof(*origins));
 	double choices = traffic->host_count - skips_self, destinations = 0;
-	struct route_tree tree = route_tree_create(traffic);
 
-	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
+	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
 		destinations += factor_of(tally, rank, false);
-		if (traffic->hosts[rank].link->to_switch != NO_INDEX)
-			origins[traffic->hosts[rank].link->to_switch] +=
-				factor_of(tally, rank, true);
-	}
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
-		const struct host *host = &traffic->hosts[rank];
-		double origin = factor_of(tally, rank, true),
-		       destination = factor_of(tally, rank, false);
+		const struct link *link = traffic->hosts[rank].link;
+		double origin = factor_of(tally, rank, true);
 
-		tally->rates[host->link->port] +=
-			origin * (destinations - skips_self * destination) / choices;
-		if (destination <= 0)
-			continue;
-		for (uint32_t i = 0; i < traffic->topology->switch_count; i++)
-			tree.rates[i] = origins[i] * (destination / choices);
-		if (skips_self && host->link->to_switch != NO_INDEX)
-			tree.rates[host->link->to_switch] -= origin * (destination / choices);
-		add_tree(tally, &tree, host->lid);
+		tally->rates[link->port] +=
+			origin * (destinations - skips_self * factor_of(tally, rank, false)) /
+			choices;
+		if (link->to_switch != NO_INDEX)
+			origins[link->to_switch] += origin;
 	}
-	route_tree_clear(&tree);
+	add_trees(tally, origins, skips_self);
 	free(origins);
 }
 

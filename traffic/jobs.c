@@ -66,6 +66,22 @@ static uint32_t next_on_rail(const struct traffic *traffic, uint32_t rank)
 	return NO_INDEX;
 }
 
+/*
+ * Where an all-to-all begins, or NO_INDEX in a job of one server. All ports start the same number
+ * of ranks ahead, so that they send to different ports even if some servers lack a rail.
+ */
+static uint32_t first_of_all(const struct traffic *traffic, uint32_t rank)
+{
+	const struct job_member *member = &traffic->members[rank];
+	uint32_t ports = member->job_end - member->job_first;
+	uint32_t rails = traffic->path.jobs[member->job].rail_count;
+
+	if (ports == member->server_end - member->server_first)
+		return NO_INDEX;
+	return jobs_next_partner(member, member->job_first +
+						 (rank - member->job_first + rails - 1) % ports);
+}
+
 int jobs_prepare(const struct traffic *traffic, struct workload *workload, struct error *error)
 {
 	unsigned int pattern = workload->class->pattern;
@@ -78,7 +94,8 @@ int jobs_prepare(const struct traffic *traffic, struct workload *workload, struc
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++) {
 		struct source *source = &workload->sources[rank];
 
-		source->partner = next_on_rail(traffic, rank);
+		source->partner = pattern == PATTERN_ALLTOALL ? first_of_all(traffic, rank) :
+								next_on_rail(traffic, rank);
 		source->rate = source->partner != NO_INDEX;
 	}
 	return 0;

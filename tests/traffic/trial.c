@@ -78,9 +78,12 @@ static int create(struct trial *trial, const char *settings, struct traffic **tr
 	if (!status && count)
 		status = traffic_setup_classes(&setup, classes, count, &trial->refusal);
 	free(copy);
-	return status ? status :
-			traffic_create(&(struct data_path){ .tables = trial->tables }, &setup,
-				       traffic, &trial->refusal);
+
+	struct data_path path = { .tables = trial->tables,
+				  .jobs = trial->job,
+				  .job_count = trial->job != NULL };
+
+	return status ? status : traffic_create(&path, &setup, traffic, &trial->refusal);
 }
 
 const struct traffic_result *trial_run(struct trial *trial, const char *format, ...)

@@ -14,6 +14,7 @@ enum { CONNECTED_OVERHEAD = 26, DATAGRAM_OVERHEAD = 34 };
 struct trial {
 	struct topology *topology;
 	const struct tables *tables;
+	const struct traffic_job *job; /* NULL if all hosts take part */
 	struct traffic_result result;
 	double mean_messages; /* in the system while it was measured, if each is a datagram */
 	struct error refusal;

@@ -43,6 +43,22 @@ static void allreduce_takes_two_rounds_of_steps(void **state)
 		    2 * 4 * (TRIAL_ONE_WAY_NS(2) + DATAGRAM_NS), 0.001);
 }
 
+static void an_all_to_all_includes_a_port_whose_rail_no_other_server_has(void **state)
+{
+	struct trial *trial = *state;
+	uint64_t guids[4] = { 0 };
+	size_t count = 0;
+
+	trial_build(trial, "fattree2 4", "auto", 1);
+	for (uint32_t port = 0; count < 3; port++)
+		if (topology_is_host(trial->topology, port))
+			guids[count++] = trial->topology->ports[port].guid;
+	trial->job = &(struct traffic_job){ "two servers", 2, 2, guids };
+	assert_int_equal(trial_run(trial, "pattern=alltoall,duration=20us")->jobs[0].senders, 3);
+	assert_int_equal(trial_run(trial, "pattern=allreduce,duration=20us")->jobs[0].senders, 2);
+	trial->job = NULL;
+}
+
 static void a_matrix_is_read_as_people_save_it(void **state)
 {
 	const char *const files[] = {
@@ -332,6 +348,7 @@ int main(void)
 		TRIAL_TEST(balanced_patterns_reach_all_alike),
 		TRIAL_TEST(a_hot_spot_gets_its_share),
 		TRIAL_TEST(allreduce_takes_two_rounds_of_steps),
+		TRIAL_TEST(an_all_to_all_includes_a_port_whose_rail_no_other_server_has),
 		TRIAL_TEST(a_matrix_is_read_as_people_save_it),
 		TRIAL_TEST(a_host_file_gives_the_ranks),
 		TRIAL_TEST(sizes_and_arrivals_keep_the_load),
