@@ -48,6 +48,7 @@ librouting_a_SOURCES = \
 	routing/graph/distances.c routing/graph/distances.h \
 	routing/graph/graph.c routing/graph/graph.h \
 	routing/graph/multicast_tree.h \
+	routing/graph/load_bounds.c routing/graph/load_bounds.h \
 	routing/graph/patch.c routing/graph/patch.h \
 	routing/graph/usable.c routing/graph/usable.h \
 	routing/graph/wiring.c routing/graph/wiring.h \

@@ -2,8 +2,7 @@
 
 #include "base/alloc.h"
 #include "routing/engines/registry.h"
-#include "routing/graph/graph.h"
-#include "routing/quality/analysis.h"
+#include "routing/engines/tree/loads.h"
 #include "routing/verify/verify.h"
 
 /*
@@ -33,20 +32,15 @@ static struct tables *ask_specialists(const struct routing_input *in,
 	return NULL;
 }
 
-/* The highest product of a link's cost and the host pairs that cross it. */
-static float highest_weighted_load(const struct routing_input *in, const struct tables *tables)
+static bool is_balanced_enough(const struct routing_input *in, const struct tables *of_specialist,
+			       const struct tables *of_nue)
 {
 	struct graph *graph = graph_create(in->topology);
-	uint32_t *loads = analysis_link_loads(tables, in->options->threads);
-	float highest = 0;
+	float peak = loads_peak(graph, of_specialist, routing_threads(in));
+	float allowed = SPECIALIST_ALLOWANCE * loads_peak(graph, of_nue, routing_threads(in));
 
-	for (uint32_t port = 0; port < in->topology->port_count; port++)
-		if (loads[port] && graph->port_links[port] != NO_INDEX)
-			highest = MAX(highest, (float)loads[port] *
-						       graph->links[graph->port_links[port]].cost);
-	free(loads);
 	graph_destroy(graph);
-	return highest;
+	return peak <= allowed;
 }
 
 /* On several VLs, nue's SLs would be wrong for replies. */
@@ -70,8 +64,7 @@ int irregular_route(const struct routing_input *in, struct tables *out,
 	int status = route_on_one_vl(in, out, chosen, why);
 
 	if (!status && rival) {
-		if (highest_weighted_load(in, rival) <=
-		    SPECIALIST_ALLOWANCE * highest_weighted_load(in, out)) {
+		if (is_balanced_enough(in, rival, out)) {
 			tables_swap_routes(out, rival);
 			*chosen = specialist;
 			*why = remark;

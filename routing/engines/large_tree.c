@@ -4,24 +4,13 @@
 #include "routing/engines/registry.h"
 #include "routing/engines/tree/loads.h"
 #include "routing/graph/distances.h"
+#include "routing/graph/load_bounds.h"
 #include "routing/verify/verify.h"
 
 /* In LIDs times ports: about 3,000 hosts. */
 enum { LEAST_SIZE = 64 * 1000 * 1000 };
 
 #define NEAR_BOUND 1.05F
-
-static bool is_near_bound(const struct graph *graph, const uint32_t *loads)
-{
-	float *least = loads_least_weighted_loads(graph), bound = 0, peak = 0;
-
-	for (uint32_t at = 0; at < graph->switch_count; at++)
-		bound = MAX(bound, least[at]);
-	for (uint32_t link = 0; link < graph->link_count; link++)
-		peak = MAX(peak, (float)loads[link] * graph->links[link].cost);
-	free(least);
-	return peak <= NEAR_BOUND * bound;
-}
 
 /*
  * The sum of the loads is the sum of all host routes' hops, so compare it with the least possible.
@@ -56,7 +45,7 @@ bool large_tree_route(const struct routing_input *in, struct tables *out, struct
 
 	struct graph *graph = graph_create(topology);
 	uint32_t *loads = loads_count(graph, out, routing_threads(in));
-	bool is_best = is_near_bound(graph, loads) &&
+	bool is_best = load_peak(graph, loads) <= NEAR_BOUND * load_bound(graph) &&
 		       are_shortest(graph, loads, routing_threads(in)) &&
 		       verify_is_sound(out, in->options->threads);
 

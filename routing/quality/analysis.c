@@ -163,32 +163,18 @@ static void measure_routes(const struct wiring *wiring, const struct tables *tab
 	graph_destroy(graph);
 }
 
-/* Drops the packets that have arrived or are lost, and returns how many are left. */
-static uint32_t keep_packets_under_way(struct pattern *pattern, uint32_t count)
+/*
+ * Moves every packet on by a hop, and returns how many are still under way. Nearly every table
+ * entry is a cache miss, so each is fetched while the packets before it move.
+ */
+static uint32_t move_packets(struct pattern *pattern, uint32_t count)
 {
-	struct packet *packets = pattern->packets;
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < count; i++) {
-		struct packet packet = packets[i];
-
-		if (packet.at == NO_INDEX) {
-			pattern->sharing[packet.flow] = 0;
-			continue;
-		}
-		packets[kept] = packet;
-		kept += packet.at != packet.target;
-	}
-	return kept;
-}
-
-/* All packets take one hop together, so that their table entries are fetched side by side. */
-static void move_packets(struct pattern *pattern, uint32_t count)
-{
+	enum { BATCH = 32 };
 	const struct wiring wiring = *pattern->wiring;
 	const uint8_t *entries = pattern->tables->ports;
 	size_t stride = pattern->tables->stride;
 	struct packet *packets = pattern->packets;
+	uint32_t kept = 0;
 
 	if (pattern->hop_count + count > pattern->hop_capacity) {
 		pattern->hop_capacity = 2 * (pattern->hop_count + count);
@@ -198,39 +184,51 @@ static void move_packets(struct pattern *pattern, uint32_t count)
 
 	struct hop *hops = pattern->hops + pattern->hop_count;
 
-	for (uint32_t i = 0; i < count; i++)
-		hops[i] = (struct hop){ packets[i].flow,
-					entries[packets[i].at * stride + packets[i].lid] };
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t at = packets[i].at, port = hops[i].slot;
+	for (uint32_t first = 0; first < count; first += BATCH) {
+		uint32_t end = MIN(first + BATCH, count);
 
-		hops[i].slot = wiring_slot(&wiring, at, port);
-		packets[i].at = wiring_next(&wiring, at, port);
+		for (uint32_t i = first; i < end; i++) {
+			const struct packet *later = &packets[MIN(i + 2 * BATCH, count - 1)];
+			uint32_t at = packets[i].at, port = entries[at * stride + packets[i].lid];
+
+			__builtin_prefetch(&entries[later->at * stride + later->lid]);
+			hops[i] = (struct hop){ packets[i].flow, wiring_slot(&wiring, at, port) };
+			packets[i].at = wiring_next(&wiring, at, port);
+		}
+		for (uint32_t i = first; i < end; i++) {
+			struct packet packet = packets[i];
+
+			if (packet.at == NO_INDEX) {
+				pattern->sharing[packet.flow] = 0;
+				continue;
+			}
+			packets[kept] = packet;
+			kept += packet.at != packet.target;
+		}
 	}
 	pattern->hop_count += count;
+	return kept;
 }
 
 /* Each host sends to the one that is shift places after it. Lists the hops of the flows that
  * arrive. */
 static void trace_flows(struct pattern *pattern, uint32_t shift)
 {
-	uint32_t count = pattern->host_count, arriving = 0;
+	uint32_t hosts = pattern->host_count, count = 0, arriving = 0;
 	size_t kept = 0;
 
-	for (uint32_t i = 0; i < count; i++) {
-		const struct sender *to =
-			&pattern->hosts[i + shift - (i + shift < count ? 0 : count)];
+	for (uint32_t i = 0; i < hosts; i++) {
+		struct sender to = pattern->hosts[i + shift - (i + shift < hosts ? 0 : hosts)];
+		uint32_t at = pattern->hosts[i].switch_index;
 
-		pattern->packets[i] = (struct packet){ .flow = (uint16_t)i,
-						       .lid = to->lid,
-						       .at = pattern->hosts[i].switch_index,
-						       .target = to->switch_index };
+		if (at != to.switch_index)
+			pattern->packets[count++] =
+				(struct packet){ (uint16_t)i, to.lid, at, to.switch_index };
 		pattern->sharing[i] = 1;
 	}
 	pattern->hop_count = 0;
-	for (unsigned int hop = 0;
-	     (count = keep_packets_under_way(pattern, count)) && hop < ROUTE_MAX_HOPS; hop++)
-		move_packets(pattern, count);
+	for (unsigned int hop = 0; count && hop < ROUTE_MAX_HOPS; hop++)
+		count = move_packets(pattern, count);
 	while (count)
 		pattern->sharing[pattern->packets[--count].flow] = 0;
 	for (uint32_t i = 0; i < pattern->host_count; i++)

@@ -6,6 +6,7 @@
 #include "base/rng.h"
 #include "base/vector.h"
 #include "fabric/next_hops.h"
+#include "routing/graph/load_bounds.h"
 
 enum {
 	MOST_PASSES = 3,
@@ -246,19 +247,8 @@ static int run_pass(struct pricing *pricing, bool is_first)
 static bool is_optimal(const struct pricing *pricing)
 {
 	const struct graph *graph = pricing->tree_set->graph;
-	float peak = 0, bound = 0;
 
-	for (uint32_t at = 0; at < graph->switch_count; at++) {
-		float hosts = graph->switches[at].host_count, capacity = 0;
-
-		GRAPH_FOR_EACH_LINK(link, graph, at) {
-			peak = MAX(peak, load_of(pricing, link));
-			capacity += 1 / graph->links[link].cost;
-		}
-		if (capacity > 0)
-			bound = MAX(bound, hosts * ((float)graph->host_count - hosts) / capacity);
-	}
-	return peak <= bound;
+	return load_peak(graph, (const uint32_t *)pricing->routes) <= load_bound_if_even(graph);
 }
 
 static struct pricing pricing_create(struct tree_set *tree_set, const struct tree_builder *builder)

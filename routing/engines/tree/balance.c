@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "routing/engines/tree/loads.h"
 #include "routing/engines/tree/mover.h"
+#include "routing/graph/load_bounds.h"
 
 /* A link is ordinary if this share of the loaded links have no more weighted load. */
 static const float ORDINARY_SHARE = 0.75F;
@@ -68,12 +68,9 @@ static float find_ordinary_weighted_load(const struct balancer *balancer)
 static void set_goals(struct balancer *balancer)
 {
 	const struct graph *graph = balancer->graph;
-	float *least = loads_least_weighted_loads(graph), bound = 0;
+	float *least = load_bounds_by_switch(graph);
 	float ordinary = find_ordinary_weighted_load(balancer);
-
-	for (uint32_t at = 0; at < graph->switch_count; at++)
-		bound = MAX(bound, least[at]);
-	float common = MAX(ordinary, MIN(bound, ordinary * HEADROOM));
+	float common = MAX(ordinary, MIN(load_bound(graph), ordinary * HEADROOM));
 
 	for (uint32_t link = 0; link < graph->link_count; link++)
 		balancer->goals[link] = MAX(

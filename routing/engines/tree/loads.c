@@ -1,8 +1,7 @@
 #include "routing/engines/tree/loads.h"
 
-#include <math.h>
-
 #include "base/alloc.h"
+#include "routing/graph/load_bounds.h"
 #include "routing/turns/column.h"
 
 /* LIDs that are followed together, so that the tables are read along their rows. */
@@ -213,26 +212,11 @@ uint32_t *loads_count(const struct graph *graph, const struct tables *tables, in
 							   count_by_strips)(graph, tables, threads);
 }
 
-/* One table entry carries the routes of all hosts of a switch, so the shares are rounded up. */
-float *loads_least_weighted_loads(const struct graph *graph)
+float loads_peak(const struct graph *graph, const struct tables *tables, int threads)
 {
-	float *least = xcalloc(graph->switch_count, sizeof(*least));
-	uint32_t *totals = graph_count_component_hosts(graph);
+	uint32_t *loads = loads_count(graph, tables, threads);
+	float peak = load_peak(graph, loads);
 
-	for (uint32_t at = 0; at < graph->switch_count; at++) {
-		const struct graph_switch *entry = &graph->switches[at];
-		float hosts = entry->host_count, others = (float)totals[entry->component] - hosts;
-		float capacity = 0;
-
-		if (!entry->link_count)
-			continue;
-		GRAPH_FOR_EACH_LINK(link, graph, at)
-			capacity += 1 / graph->links[link].cost;
-		least[at] = hosts * ceilf(others / capacity);
-		if (!graph->mixed_rates && graph->links[entry->first_link].to ==
-						   graph->links[graph_links_end(graph, at) - 1].to)
-			least[at] = MAX(least[at], others * ceilf(hosts / capacity));
-	}
-	free(totals);
-	return least;
+	free(loads);
+	return peak;
 }

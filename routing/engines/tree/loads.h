@@ -10,8 +10,8 @@
  */
 uint32_t *loads_count(const struct graph *graph, const struct tables *tables, int threads);
 
-/* By switch, allocated: the load times cost that its hosts must put on one of its links. */
-float *loads_least_weighted_loads(const struct graph *graph);
+/* The highest weighted load on a link, as load_peak() gives it. */
+float loads_peak(const struct graph *graph, const struct tables *tables, int threads);
 
 /* The hosts' first LIDs, lowest first. Allocated. */
 uint16_t *loads_list_lids(const struct graph *graph);

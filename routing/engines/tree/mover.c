@@ -76,6 +76,23 @@ static bool feeds(const struct mover *mover, uint32_t link, uint32_t lid)
 	return mover->switch_states[link_state->to].row[lid] == link_state->return_port;
 }
 
+/*
+ * A bit for each of up to 64 links, from first on, over which a LID's packets come back with a rank
+ * below the given one. It has no branches, since they could not be predicted.
+ */
+static uint64_t find_feeding(const struct mover *mover, uint32_t first, uint32_t end, uint32_t rank,
+			     uint32_t lid)
+{
+	uint64_t feeding = 0;
+
+	for (uint32_t link = MIN(end, first + 64); link-- > first;) {
+		uint64_t may_feed = mover->link_states[link].return_rank < rank;
+
+		feeding = feeding << 1 | (may_feed & feeds(mover, link, lid));
+	}
+	return feeding;
+}
+
 static float weighted_load_with(const struct link_state *link_state, uint32_t more)
 {
 	return (float)(link_state->load + more) * link_state->cost;
@@ -92,11 +109,17 @@ static uint32_t count_senders(struct mover *mover, uint32_t exit, uint32_t lid, 
 	uint32_t senders = mover->graph->switches[at].host_count;
 
 	if (mover->switch_states[at].transit) {
+		uint32_t end = graph_links_end(mover->graph, at);
+
 		mover->work += mover->graph->switches[at].link_count;
-		GRAPH_FOR_EACH_LINK(link, mover->graph, at)
-			if (mover->link_states[link].return_rank < rank && feeds(mover, link, lid))
+		for (uint32_t first = graph_links_begin(mover->graph, at); first < end; first += 64)
+			for (uint64_t rest = find_feeding(mover, first, end, rank, lid); rest;
+			     rest &= rest - 1) {
+				uint32_t link = first + (uint32_t)__builtin_ctzll(rest);
+
 				senders += count_senders(mover, mover->graph->links[link].reverse,
 							 lid, hops == NO_INDEX ? hops : hops + 1);
+			}
 	}
 	if (senders && hops != NO_INDEX)
 		*ARRAY_PUSH(mover->feeders, mover->feeder_count, mover->feeder_capacity) =

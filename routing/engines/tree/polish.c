@@ -7,6 +7,7 @@
 #include "base/rng.h"
 #include "routing/engines/tree/loads.h"
 #include "routing/graph/cdg.h"
+#include "routing/graph/load_bounds.h"
 #include "routing/multicast/multicast.h"
 
 /*
@@ -408,26 +409,15 @@ static bool is_worth_it(struct polisher *polisher, int threads)
 {
 	const struct graph *graph = polisher->graph;
 	uint64_t turns = 0;
-	float peak = 0;
 
 	for (uint32_t at = 0; at < graph->switch_count; at++)
 		turns += (uint64_t)graph->switches[at].link_count * graph->switches[at].link_count;
 	if (!graph->link_count || graph->host_count < 2 || turns > MOST_ENTRIES)
 		return false;
-	float *least = loads_least_weighted_loads(graph);
-
-	for (uint32_t at = 0; at < graph->switch_count; at++)
-		polisher->bound = MAX(polisher->bound, least[at]);
-	free(least);
+	polisher->bound = load_bound(graph);
 	polisher->thorough = (uint64_t)graph->host_count * graph->link_count <= THOROUGH_SIZE;
-	if (polisher->thorough)
-		return true;
-	uint32_t *loads = loads_count(graph, polisher->tables, threads);
-
-	for (uint32_t link = 0; link < graph->link_count; link++)
-		peak = MAX(peak, (float)loads[link] * graph->links[link].cost);
-	free(loads);
-	return peak > NEAR_BOUND * polisher->bound;
+	return polisher->thorough ||
+	       loads_peak(graph, polisher->tables, threads) > NEAR_BOUND * polisher->bound;
 }
 
 void polish_tables(const struct routing_input *in, struct tables *tables)
