@@ -11,7 +11,6 @@
 #include "cli/ibsmctl/moments.h"
 #include "cli/ibsmctl/renaming.h"
 #include "fabric/dump/dump.h"
-#include "routing/routing.h"
 #include "sm/policy/routing_options.h"
 
 #define DUMP_OPTION                                                     \
@@ -146,20 +145,33 @@ int source_open_known(const struct invocation *call, struct source *source)
 	return result ? fail(error.text) : 0;
 }
 
+/* The option of the configuration file that each of the command line overrides. */
+static const struct config_override settings[] = {
+	{ "routing_engine", "engine" },		{ "routing_vls", "vls" },
+	{ "routing_threads", "threads" },	{ "lmc", "lmc" },
+	{ "root_guid_file", "root-guid-file" }, { "cn_guid_file", "cn-guid-file" },
+	{ "io_guid_file", "io-guid-file" },	{ "guid_routing_order_file", "order-file" },
+	{ "lfts_file", "lfts-file" },		{ "allow_credit_loops", "allow-credit-loops" },
+};
+
 static int load_config(const struct invocation *call, struct source *source, struct error *error)
 {
-	struct config_override overrides[2];
+	struct config_override overrides[ARRAY_SIZE(settings)];
 	struct config_source files = { option_text(call, "config", NULL), overrides, 0 };
 
-	if (option_given(call, "engine"))
-		overrides[files.override_count++] =
-			(struct config_override){ "routing_engine",
-						  option_text(call, "engine", NULL) };
-	if (option_given(call, "vls"))
-		overrides[files.override_count++] =
-			(struct config_override){ "routing_vls", option_text(call, "vls", NULL) };
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		const char *value = option_text(call, settings[i].value, NULL);
+
+		if (value)
+			overrides[files.override_count++] =
+				(struct config_override){ settings[i].name,
+							  *value ? value : "TRUE" };
+	}
 
 	int result = config_load(&files, NULL, &source->config, error);
+
+	if (!result)
+		result = routing_options_check(source->config, error);
 	if (!result)
 		source->routing = routing_options_from(source->config);
 	return result;
@@ -171,6 +183,7 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 	const struct options *options = &source->config->options;
 	struct lid_rules rules = { .lmc = (uint8_t)options->lmc,
 				   .lmc_on_enhanced_port0 = options->lmc_esp0 };
+	bool sets_lmc = option_given(call, "lmc") || option_given(call, "config");
 	struct name_map *names = NULL;
 	struct topology *topology = NULL;
 	int result = renaming_load(call, &names, error);
@@ -182,12 +195,11 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 						    error);
 	else if (!result)
 		result = dump_read_topology(source->dump, NULL, &topology, error);
-	if (!result && needs >= SOURCE_ROUTES) {
+	if (!result && needs >= SOURCE_LIDS) {
 		source->as_dumped = topology;
 		topology = NULL;
 		result = dump_make_routable(source->dump, source->as_dumped,
-					    option_given(call, "config") ? &rules : NULL, NULL,
-					    &topology, error);
+					    sets_lmc ? &rules : NULL, NULL, &topology, error);
 	}
 	if (topology) {
 		name_map_apply(source->config->names, topology);
@@ -198,27 +210,52 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 	return result;
 }
 
-static int read_tables(const struct invocation *call, struct source *source, struct error *error)
+int source_read_tables(const struct source *source, const char *const *paths, size_t count,
+		       const struct tables **tables)
+{
+	struct tables *read;
+	struct error error;
+
+	progress_show("reading %s", paths[0]);
+	if (dump_read_tables(source->topology, paths, count, NULL, &read, &error))
+		return fail(error.text);
+	progress_clear();
+	*tables = read;
+	return 0;
+}
+
+int source_route(const struct routing_request *request, struct routing_result *result)
+{
+	const char *engines = request->input.options->engines;
+	struct error error;
+
+	progress_show("routing %u switches with %s", request->input.topology->switch_count,
+		      engines ? engines : "auto");
+	if (routing_run(request, result, &error))
+		return fail(error.text);
+	progress_clear();
+	return 0;
+}
+
+static int take_given_tables(const struct invocation *call, struct source *source)
 {
 	const char **paths = xcalloc(call->given_count + 1, sizeof(*paths));
-	struct tables *tables;
 	size_t count = 0;
 
 	while ((paths[count] = option_nth(call, "tables", count)))
 		count++;
 
-	progress_show("reading %s", paths[0]);
-	int result = dump_read_tables(source->topology, paths, count, NULL, &tables, error);
+	int status = source_read_tables(source, paths, count, &source->tables);
+
 	free(paths);
-	if (result)
-		return result;
+	if (status)
+		return status;
 	topology_unref(source->topology);
-	source->topology = topology_ref(tables->topology);
-	source->tables = tables;
+	source->topology = topology_ref(source->tables->topology);
 	return 0;
 }
 
-static int route(struct source *source, struct error *error)
+static int take_fresh_tables(struct source *source)
 {
 	struct routing_request request = {
 		.input = { .topology = source->topology, .options = &source->routing },
@@ -226,10 +263,8 @@ static int route(struct source *source, struct error *error)
 	};
 	struct routing_result routed;
 
-	progress_show("routing %u switches", source->topology->switch_count);
-	int result = routing_run(&request, &routed, error);
-	if (result)
-		return result;
+	if (source_route(&request, &routed))
+		return EXIT_TROUBLE;
 	source->tables = routed.tables;
 	source->engine = routed.engine;
 	return 0;
@@ -238,17 +273,14 @@ static int route(struct source *source, struct error *error)
 static int read_dump(const struct invocation *call, enum source_needs needs, struct source *source)
 {
 	struct error error;
-	int result = load_config(call, source, &error);
 
 	progress_show("reading %s", source->dump);
-	if (!result)
-		result = read_topology(call, needs, source, &error);
-	if (!result && option_given(call, "tables"))
-		result = read_tables(call, source, &error);
-	else if (!result && needs >= SOURCE_ROUTES)
-		result = route(source, &error);
+	if (load_config(call, source, &error) || read_topology(call, needs, source, &error))
+		return fail(error.text);
 	progress_clear();
-	return result ? fail(error.text) : 0;
+	if (option_given(call, "tables"))
+		return take_given_tables(call, source);
+	return needs >= SOURCE_ROUTES ? take_fresh_tables(source) : 0;
 }
 
 int source_open_path(const struct invocation *call, const char *dump, enum source_needs needs,

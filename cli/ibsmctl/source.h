@@ -10,7 +10,7 @@
 #include "fabric/dump/plan.h"
 #include "fabric/node_set.h"
 #include "protocol/snapshot.h"
-#include "routing/engine.h"
+#include "routing/routing.h"
 #include "sm/model/view.h"
 
 /* --dump, and to go with it --tables, --config, --engine and --vls. */
@@ -21,6 +21,7 @@ extern const struct command_option source_cable_options[];
 enum source_needs {
 	SOURCE_CABLES,
 	SOURCE_CABLES_OR_PLAN, /* the file may be a cabling plan, which leaves topology NULL */
+	SOURCE_LIDS,	       /* every end port of a dump gets a LID, so that it can be routed */
 	SOURCE_ROUTES,	       /* a dump without --tables is routed; a standby daemon is an error */
 	SOURCE_ROUTES_IF_ANY   /* the same, but a daemon that has no routes leaves tables NULL */
 };
@@ -45,6 +46,12 @@ int source_open_path(const struct invocation *call, const char *dump, enum sourc
 		     struct source *source);
 /* The daemon's fabric plus the nodes and cables that have left it, to look up names. */
 int source_open_known(const struct invocation *call, struct source *source);
+/* Tables for the source's fabric. They have a topology of their own, with the LIDs that they name.
+ */
+int source_read_tables(const struct source *source, const char *const *paths, size_t count,
+		       const struct tables **tables);
+/* routing_run(), with its progress shown. */
+int source_route(const struct routing_request *request, struct routing_result *result);
 void source_close(struct source *source);
 
 /* Warns if the daemon is read-only, since its routes are then not those in the switches. */

@@ -77,7 +77,7 @@ static json_t *route_for_jobs(const struct routing_input *input, const struct jo
 {
 	struct routing_result result;
 
-	if (dry_run_route(&(struct routing_request){ .input = *input }, &result))
+	if (source_route(&(struct routing_request){ .input = *input }, &result))
 		return NULL;
 	job_judgement_route(jobs, input, &result);
 
@@ -183,22 +183,23 @@ static int run_compare(const struct invocation *call)
 {
 	const struct tables *installed = NULL;
 	struct job_list jobs = { 0 };
-	struct dry_run run;
-	int status = dry_run_open(call, call->arguments[0], &run);
+	struct source source;
+	int status = source_open_path(call, call->arguments[0], SOURCE_LIDS, &source);
 
 	if (!status)
-		status = job_judgement_read(call, run.topology, &jobs);
+		status = job_judgement_read(call, source.topology, &jobs);
 	if (!status && call->argument_count > 1)
-		status = dry_run_read_tables(&run, (const char *const *)call->arguments + 1,
-					     call->argument_count - 1, &installed);
+		status = source_read_tables(&source, (const char *const *)call->arguments + 1,
+					    call->argument_count - 1, &installed);
 	if (!status) {
-		struct routing_input input = { .topology = run.topology, .options = &run.options };
+		struct routing_input input = { .topology = source.topology,
+					       .options = &source.routing };
 		json_t *rows = json_array();
 
 		if (installed) {
 			json_array_append_new(rows, json_pack("{s:s, s:b}", "name", "installed",
 							      "declined", false));
-			judgement_add(json_array_get(rows, 0), installed, &run.options);
+			judgement_add(json_array_get(rows, 0), installed, &source.routing);
 			job_judgement_add(json_array_get(rows, 0), installed, &jobs);
 		}
 		try_engines(call, &input, &jobs, rows);
@@ -213,7 +214,7 @@ static int run_compare(const struct invocation *call)
 	}
 	job_list_clear(&jobs);
 	tables_unref(installed);
-	dry_run_close(&run);
+	source_close(&source);
 	return status;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/ibsmctl/routes/judgement.h"
 #include "fabric/same_cable.h"
 #include "fabric/table_column.h"
+#include "protocol/describe.h"
 #include "routing/graph/wiring.h"
 #include "routing/quality/analysis.h"
 #include "routing/transition/transition.h"
@@ -22,7 +23,7 @@ static json_t *list_hosts_only_in(const struct topology *topology, const struct 
 
 		if (topology_is_host(topology, port) &&
 		    topology_find_end_port(other, topology->ports[port].guid) == NO_INDEX)
-			json_array_append_new(hosts, report_port(topology, port));
+			json_array_append_new(hosts, describe_port(topology, port));
 	}
 	return hosts;
 }

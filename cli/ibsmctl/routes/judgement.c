@@ -1,6 +1,7 @@
 #include "cli/ibsmctl/routes/judgement.h"
 
 #include "base/alloc.h"
+#include "protocol/describe.h"
 #include "routing/engines/tree/host_order.h"
 #include "routing/multicast/multicast.h"
 #include "routing/quality/analysis.h"
@@ -8,19 +9,11 @@
 
 enum { BUSIEST_LINKS = 5 };
 
-json_t *report_port(const struct topology *topology, uint32_t port)
-{
-	const struct node *node = topology_node_of(topology, port);
-
-	return json_pack("{s:o, s:s, s:i}", "guid", json_guid(node->guid), "name",
-			 node->description, "port", topology->ports[port].number);
-}
-
 static json_t *link_to_json(const struct topology *topology, uint32_t port, const char *key,
 			    json_int_t value)
 {
-	return json_pack("{s:o, s:o, s:I}", "from", report_port(topology, port), "to",
-			 report_port(topology, topology->ports[port].peer), key, value);
+	return json_pack("{s:o, s:o, s:I}", "from", describe_port(topology, port), "to",
+			 describe_port(topology, topology->ports[port].peer), key, value);
 }
 
 static json_t *first_loop_to_json(const struct verdict *verdict, const struct topology *topology)
@@ -42,8 +35,8 @@ static json_t *missing_to_json(const struct verdict *verdict, const struct topol
 		return json_null();
 	uint32_t from = topology_switch(topology, verdict->missing_switch)->first_port;
 
-	return json_pack("{s:o, s:o, s:i}", "from", report_port(topology, from), "to",
-			 report_port(topology, topology_find_lid(topology, verdict->missing_lid)),
+	return json_pack("{s:o, s:o, s:i}", "from", describe_port(topology, from), "to",
+			 describe_port(topology, topology_find_lid(topology, verdict->missing_lid)),
 			 "lid", verdict->missing_lid);
 }
 

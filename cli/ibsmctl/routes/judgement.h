@@ -13,7 +13,4 @@ void judgement_add(json_t *report, const struct tables *tables,
 /* Appends its lines to a table of two columns, prints that, and then the loop and the links. */
 void judgement_print(const json_t *report, struct table *summary);
 
-/* The guid, name and port number for a port's index. */
-json_t *report_port(const struct topology *topology, uint32_t port);
-
 #endif

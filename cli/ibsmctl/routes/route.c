@@ -128,20 +128,21 @@ static int run_route(const struct invocation *call)
 	struct routing_result result = { 0 };
 	const struct tables *earlier = NULL;
 	struct job_list jobs = { 0 };
-	struct dry_run run;
-	int status = dry_run_open(call, call->arguments[0], &run);
+	struct source source;
+	int status = source_open_path(call, call->arguments[0], SOURCE_LIDS, &source);
 
 	if (!status)
-		status = job_judgement_read(call, run.topology, &jobs);
+		status = job_judgement_read(call, source.topology, &jobs);
 	if (!status && from)
-		status = dry_run_read_tables(&run, &from, 1, &earlier);
+		status = source_read_tables(&source, &from, 1, &earlier);
 	struct routing_request request = {
-		.input = { earlier ? earlier->topology : run.topology, &run.options, earlier },
+		.input = { earlier ? earlier->topology : source.topology, &source.routing,
+			   earlier },
 		.goal = earlier ? ROUTING_REPAIR : ROUTING_FRESH,
 	};
 
 	if (!status)
-		status = dry_run_route(&request, &result);
+		status = source_route(&request, &result);
 	if (!status)
 		job_judgement_route(&jobs, &request.input, &result);
 	if (!status)
@@ -151,7 +152,7 @@ static int run_route(const struct invocation *call)
 	job_list_clear(&jobs);
 	tables_unref(result.tables);
 	tables_unref(earlier);
-	dry_run_close(&run);
+	source_close(&source);
 	return status;
 }
 

@@ -1,13 +1,13 @@
 #include "cli/ibsmctl/commands.h"
-#include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/judgement.h"
+#include "cli/ibsmctl/source.h"
 
-static int report_tables(const struct invocation *call, const struct dry_run *run,
+static int report_tables(const struct invocation *call, const struct source *source,
 			 const struct tables *tables)
 {
 	json_t *report = json_object();
 
-	judgement_add(report, tables, &run->options);
+	judgement_add(report, tables, &source->routing);
 	/* Management packets share the hosts' VLs, so their credit loops stop hosts too. */
 	bool is_safe =
 		json_get_flag(report, "sound_for_hosts") && json_get_flag(report, "deadlock_free");
@@ -32,16 +32,16 @@ static int report_tables(const struct invocation *call, const struct dry_run *ru
 static int run_verify(const struct invocation *call)
 {
 	const struct tables *tables = NULL;
-	struct dry_run run;
-	int status = dry_run_open(call, call->arguments[0], &run);
+	struct source source;
+	int status = source_open_path(call, call->arguments[0], SOURCE_LIDS, &source);
 
 	if (!status)
-		status = dry_run_read_tables(&run, (const char *const *)call->arguments + 1,
-					     call->argument_count - 1, &tables);
+		status = source_read_tables(&source, (const char *const *)call->arguments + 1,
+					    call->argument_count - 1, &tables);
 	if (!status)
-		status = report_tables(call, &run, tables);
+		status = report_tables(call, &source, tables);
 	tables_unref(tables);
-	dry_run_close(&run);
+	source_close(&source);
 	return status;
 }
 

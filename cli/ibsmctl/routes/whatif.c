@@ -11,7 +11,6 @@
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/additions.h"
-#include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/forecast.h"
 #include "cli/ibsmctl/routes/job_judgement.h"
 #include "cli/ibsmctl/source.h"
@@ -144,7 +143,7 @@ static int rehearse(const struct invocation *call, const struct source *source,
 		       !routing_options_alike(&options, &source->routing)))
 		request.goal = ROUTING_FRESH;
 
-	if (dry_run_route(&request, &result))
+	if (source_route(&request, &result))
 		return EXIT_TROUBLE;
 	job_judgement_route(jobs, &request.input, &result);
 
