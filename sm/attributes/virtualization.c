@@ -223,6 +223,25 @@ static uint32_t state_blocks(const struct intent *intent, const struct device_po
 	return vports_state_blocks(port->vports);
 }
 
+/*
+ * A check also fails if the function was gone when it was made, and VPortState does not show that
+ * once a new one has taken its place.
+ */
+static void reread_failed_function(struct vport *vport)
+{
+	enum { MAX_REREADINGS = 2 };
+
+	if (!vport || !vport->index || !vport->failed_checks ||
+	    vport->listed_state == PORT_ACTIVE || vport->rereadings >= MAX_REREADINGS)
+		return;
+
+	struct vport before = *vport;
+
+	vport_destroy(vport);
+	vport_create(before.all, before.index, before.listed_state)->rereadings =
+		before.rereadings + 1;
+}
+
 static void take_state(struct vports *vports, uint16_t index, uint8_t state)
 {
 	struct vport *vport = vports_at(vports, index);
@@ -263,6 +282,7 @@ static void observe_states(const struct intent *intent, const struct block_reply
 			      at < VPORT_STATES_PER_BLOCK && first + at <= vports_top_index(vports);
 	     at++) {
 		take_state(vports, (uint16_t)(first + at), vport_state_decode(reply->data, at));
+		reread_failed_function(vports_at(vports, first + at));
 		if (!reply->was_audit)
 			recheck_idle_function(vports_at(vports, first + at));
 	}

@@ -85,8 +85,18 @@ static void note_refusal(struct vport *vport)
 	if (++vport->refusals >= VPORT_MAX_REFUSALS && !vport->index)
 		vport->all->endangers_host = true;
 	/* The function may have gone down, or been re-created, since it was read. */
-	vport_confirm_pkeys(vport);
+	vport_confirm(vport);
 	vports_read_again(vport->all, false);
+}
+
+/* A function that was made anew since its keys were written has only the default key again. */
+static void audit_keys(const struct vport *vport)
+{
+	for (unsigned int slot = vport_pkey_capacity(vport); slot--;)
+		if (!slot || vport->pkeys[slot] & PKEY_BASE_MASK)
+			port_audit_block(vport->all->port, ATTRIBUTE_VPORT_PKEYS,
+					 vport->index * vports_pkey_stride(vport->all) +
+						 slot / PKEY_BLOCK_KEYS);
 }
 
 static void take_set(struct vport *vport, const struct block_reply *reply)
@@ -98,10 +108,8 @@ static void take_set(struct vport *vport, const struct block_reply *reply)
 		note_refusal(vport);
 	else if (sent.state == PORT_ACTIVE)
 		vport->refusals = 0;
-	/* A function that was made anew since its keys were written has the default key again. */
 	if (sent.state == PORT_ACTIVE)
-		port_audit_block(vport->all->port, ATTRIBUTE_VPORT_PKEYS,
-				 vport->index * vports_pkey_stride(vport->all));
+		audit_keys(vport);
 }
 
 /*
@@ -123,10 +131,14 @@ static void take_get(struct vport *vport)
 		vport->refusals = 0;
 }
 
+/* One that another master has given a LID and activated counts too, so that it keeps that LID. */
 static bool is_another_function(const struct vport *vport, const struct vport_info *info)
 {
+	bool was_activated = vport->info.state != PORT_ACTIVE && info->state == PORT_ACTIVE;
+
 	return vport->index && vport->info.state &&
-	       (info->guid != vport->info.guid || info->needs_lid != vport->info.needs_lid);
+	       (info->guid != vport->info.guid || info->needs_lid != vport->info.needs_lid ||
+		(was_activated && info->needs_lid && info->lid != vport->info.lid));
 }
 
 static void observe_info(const struct intent *intent, const struct block_reply *reply)

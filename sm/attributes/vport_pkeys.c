@@ -205,8 +205,15 @@ static enum want want_keys(const struct intent *intent, struct block_ref ref, co
 static void note_set(struct block_ref ref, const uint8_t *data)
 {
 	struct vports *vports = ref.port->vports;
+	const struct vport *vport = table_block_of(ref).vport;
 
-	if (ref.number < vports_pkey_stride(vports) || vports->trial != TRIAL_NOT_MADE)
+	if (!vport->index)
+		return;
+	/* The keys must not be activated on a function with another GUID that has taken its place.
+	 */
+	if (vport->info.state != PORT_ACTIVE)
+		block_invalidate(ref.port, ATTRIBUTE_VPORT_INFO, vport->index);
+	if (vports->trial != TRIAL_NOT_MADE)
 		return;
 	vports->trial = TRIAL_UNDER_WAY;
 	vports_at(vports, 0)->pkeys_in_place = false;

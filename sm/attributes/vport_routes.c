@@ -4,8 +4,6 @@
 #include "sm/attributes/vendor_forwarding.h"
 #include "sm/attributes/vport_strays.h"
 
-#define SUSPENSION_POLL_US MILLISECONDS(20)
-
 enum {
 	BLOCKS = (LID_UNICAST_TOP + 1) / LFT_BLOCK_LIDS,
 	WORD_BITS = 64,
@@ -23,9 +21,9 @@ struct vport_routes {
 	/* For each block: the blocks that have had a follower of one of its LIDs. */
 	struct lft_block_set dependents[BLOCKS];
 	struct lft_block_set changed; /* since the last flush */
-	/* By LID: its entries may only be kept or emptied, until no switch has a stray one. */
-	bool is_suspended[LID_UNICAST_TOP + 1];
-	struct loop_timer *suspension_timer; /* NULL until a LID is first suspended */
+	/* By LID: some switch may have a stray entry, so each copy is checked against those. */
+	bool may_have_strays[LID_UNICAST_TOP + 1];
+	bool withholds_copies; /* some entry has been left empty since the last plan began */
 };
 
 static void add_blocks(struct lft_block_set *set, unsigned int first_lid, unsigned int last_lid)
@@ -85,7 +83,7 @@ void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed)
 	struct vport_routes *routes = subnet->vport_routes;
 
 	routes->followed[lid] = followed;
-	routes->is_suspended[lid] = false;
+	routes->may_have_strays[lid] = followed && followed != FOLLOWS_NOTHING;
 	add_blocks(&routes->changed, MIN(lid, routes->top), lid);
 	routes->top = MAX(routes->top, lid | (LFT_BLOCK_LIDS - 1));
 	if (followed && followed != FOLLOWS_NOTHING)
@@ -101,9 +99,8 @@ bool vport_routes_may_be_written(const struct device *device)
 		device->sw.order.kind != ROUTES_NONE);
 }
 
-static void wake_switch(struct device *device, const struct lft_block_set *changed)
+static void wake_switch(struct device *device)
 {
-	add_set(stale_blocks(device), changed);
 	if (vport_routes_may_be_written(device) &&
 	    first_block_of(stale_blocks(device), 0) != UINT32_MAX)
 		device_schedule(device, STAGE_ROUTES,
@@ -116,81 +113,62 @@ static void wake_switches(struct subnet *subnet, const struct topology *topology
 	for (uint32_t at = 0; at < topology->switch_count; at++) {
 		struct device *device = subnet_switch_at(subnet, topology, at);
 
-		if (device)
-			wake_switch(device, &subnet->vport_routes->changed);
+		if (!device)
+			continue;
+		add_set(stale_blocks(device), &subnet->vport_routes->changed);
+		wake_switch(device);
 	}
 	subnet->vport_routes->changed = (struct lft_block_set){ 0 };
 }
 
-static void end_suspensions(void *context)
+#define FOR_EACH_BLOCK(name, set)                                           \
+	for (uint32_t(name) = first_block_of(set, 0); (name) != UINT32_MAX; \
+	     (name) = first_block_of(set, (name) + 1))
+
+/* Notes the LIDs for which a switch has stray entries, and has all switches check their copies. */
+static void find_strays(struct vport_routes *routes, struct device *device)
 {
-	struct subnet *subnet = context;
-	struct vport_routes *routes = subnet->vport_routes;
-	struct lft_block_set resumed = { 0 };
-	struct device **switches = NULL;
-	size_t count = 0, capacity = 0;
+	struct lft_block_set suspects = *stale_blocks(device);
 
-	HASH_FOR_EACH(device, subnet->devices)
-		if (device->info.type == NODE_SWITCH && device->node != NO_INDEX)
-			*ARRAY_PUSH(switches, count, capacity) = device;
-	for (unsigned int lid = 1; lid <= routes->top; lid++) {
-		size_t at = 0;
+	add_set(&suspects, &routes->changed);
+	if (device->sw.sent_block < BLOCKS)
+		add_blocks(&suspects, device->sw.sent_block * LFT_BLOCK_LIDS,
+			   device->sw.sent_block * LFT_BLOCK_LIDS);
+	FOR_EACH_BLOCK(block, &suspects)
+	for (unsigned int lid = block * LFT_BLOCK_LIDS; lid < (block + 1) * LFT_BLOCK_LIDS; lid++) {
+		uint16_t followed = routes->followed[lid];
 
-		if (!routes->is_suspended[lid])
+		if (!followed || followed == FOLLOWS_NOTHING ||
+		    !vport_entry_is_stray(device, lid, followed))
 			continue;
-		while (at < count &&
-		       !vport_entry_is_stray(switches[at], lid, routes->followed[lid]))
-			at++;
-		routes->is_suspended[lid] = at < count;
-		if (at < count)
-			loop_timer_start_within(routes->suspension_timer, SUSPENSION_POLL_US);
-		else
-			add_blocks(&resumed, lid, lid);
+		routes->may_have_strays[lid] = true;
+		add_blocks(&routes->changed, lid, lid);
 	}
-	for (size_t at = 0; first_block_of(&resumed, 0) != UINT32_MAX && at < count; at++)
-		wake_switch(switches[at], &resumed);
-	free(switches);
 }
 
-static void suspend(struct subnet *subnet, unsigned int lid)
+bool vport_routes_has_strays(const struct subnet *subnet, const struct topology *topology,
+			     unsigned int lid, unsigned int followed)
 {
-	struct vport_routes *routes = subnet->vport_routes;
+	for (uint32_t at = 0; at < topology->switch_count; at++) {
+		const struct device *device = subnet_switch_at(subnet, topology, at);
 
-	routes->is_suspended[lid] = true;
-	if (!routes->suspension_timer)
-		routes->suspension_timer = loop_timer_create(subnet->loop, end_suspensions, subnet);
-	loop_timer_start_within(routes->suspension_timer, SUSPENSION_POLL_US);
-}
-
-/*
- * Suspends the LIDs whose stray entries could loop, since a plan's order of writes is safe only for
- * exact copies. Stray entries can only be in stale blocks.
- */
-static void suspend_strays(const struct intent *intent, struct device *device, bool *is_checked)
-{
-	const struct vport_routes *routes = device->subnet->vport_routes;
-
-	for (uint32_t block = first_block_of(stale_blocks(device), 0); block != UINT32_MAX;
-	     block = first_block_of(stale_blocks(device), block + 1)) {
-		for (unsigned int lid = block * LFT_BLOCK_LIDS; lid < (block + 1) * LFT_BLOCK_LIDS;
-		     lid++) {
-			uint16_t followed = routes->followed[lid];
-
-			if (!followed || followed == FOLLOWS_NOTHING || is_checked[lid] ||
-			    !vport_entry_is_stray(device, lid, followed))
-				continue;
-			is_checked[lid] = true;
-			if (vport_strays_may_loop(intent, device->subnet, lid, followed))
-				suspend(device->subnet, lid);
-		}
+		if (device && vport_entry_is_stray(device, lid, followed))
+			return true;
 	}
+	return false;
 }
 
 bool vport_routes_flush(struct subnet *subnet, const struct topology *topology)
 {
-	if (!subnet->vport_routes ||
-	    first_block_of(&subnet->vport_routes->changed, 0) == UINT32_MAX)
+	struct vport_routes *routes = subnet->vport_routes;
+
+	if (!routes || first_block_of(&routes->changed, 0) == UINT32_MAX)
 		return false;
+	FOR_EACH_BLOCK(block, &routes->changed)
+	for (unsigned int lid = block * LFT_BLOCK_LIDS; lid < (block + 1) * LFT_BLOCK_LIDS; lid++)
+		routes->may_have_strays[lid] =
+			routes->may_have_strays[lid] &&
+			vport_routes_has_strays(subnet, topology, lid, routes->followed[lid]);
 	wake_switches(subnet, topology);
 	return true;
 }
@@ -210,21 +188,16 @@ void vport_routes_note_plan(const struct intent *intent, struct subnet *subnet)
 	     block++)
 		add_set(&routes->changed, &routes->dependents[block]);
 	routes->planned_top = top;
-
-	bool *is_checked = xcalloc(LID_UNICAST_TOP + 1, sizeof(*is_checked));
-
+	routes->withholds_copies = false;
+	memset(routes->may_have_strays, false, routes->top + 1U);
 	for (uint32_t at = 0; at < intent->topology->switch_count; at++)
 		if (subnet_switch_at(subnet, intent->topology, at))
-			suspend_strays(intent, subnet_switch_at(subnet, intent->topology, at),
-				       is_checked);
-	free(is_checked);
+			find_strays(routes, subnet_switch_at(subnet, intent->topology, at));
 	wake_switches(subnet, intent->topology);
 }
 
 void vport_routes_forget(struct subnet *subnet)
 {
-	if (subnet->vport_routes)
-		loop_timer_destroy(subnet->vport_routes->suspension_timer);
 	free(subnet->vport_routes);
 	subnet->vport_routes = NULL;
 }
@@ -286,13 +259,24 @@ static bool is_leftover(const struct intent *intent, const struct device *device
 				    intent->topology->nodes[device->node].switch_index, lid);
 }
 
-/* Puts the followers' entries into data, and empties all other entries above the plan's top LID. */
-static void copy_entries(const struct intent *intent, struct block_ref block, const uint8_t *held,
+static bool may_close_loop(const struct intent *intent, struct vport_entry_copy copy)
+{
+	return vport_copy_meets_unread_table(intent, copy) ||
+	       (copy.device->subnet->vport_routes->may_have_strays[copy.lid] &&
+		vport_copy_meets_stray(intent, copy));
+}
+
+/*
+ * Puts the followers' entries into data, and empties all other entries above the plan's top LID.
+ * Returns whether it has withheld a copy that might close a loop, and left that entry empty.
+ */
+static bool copy_entries(const struct intent *intent, struct block_ref block, const uint8_t *held,
 			 uint8_t *data)
 {
 	const struct vport_routes *routes = block.port->device->subnet->vport_routes;
 	const uint8_t *row = block_contents((struct block_ref){ block.port, 0 }, ATTRIBUTE_LFT);
 	unsigned int first = block.number * LFT_BLOCK_LIDS, top = intent->topology->top_lid;
+	bool withholds = false;
 
 	for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++) {
 		unsigned int followed = routes->followed[first + i];
@@ -309,9 +293,16 @@ static void copy_entries(const struct intent *intent, struct block_ref block, co
 					  row[followed];
 		else
 			data[i] = held ? held[i] : NO_ROUTE;
-		if (routes->is_suspended[first + i] && (!held || data[i] != held[i]))
+
+		struct vport_entry_copy copy = { block.port->device, first + i, followed,
+						 held ? held[i] : NO_ROUTE, data[i] };
+
+		if (data[i] != NO_ROUTE && may_close_loop(intent, copy)) {
 			data[i] = NO_ROUTE;
+			withholds = true;
+		}
 	}
+	return withholds;
 }
 
 enum want vport_routes_want(const struct intent *intent, struct block_ref block,
@@ -333,8 +324,11 @@ enum want vport_routes_want(const struct intent *intent, struct block_ref block,
 		   writes_unknown_blocks(device)) {
 		planned = WANT_SET;
 	}
-	if (planned != WANT_NOTHING)
-		copy_entries(intent, block, held, data);
+	if (planned != WANT_NOTHING && copy_entries(intent, block, held, data)) {
+		add_blocks(stale, block.number * LFT_BLOCK_LIDS, block.number * LFT_BLOCK_LIDS);
+		device->subnet->vport_routes->withholds_copies = true;
+		return planned;
+	}
 	/*
 	 * A block that is to be written stays stale, since the Set may be given up without a reply.
 	 * An unknown one is marked again when it has been read.
@@ -362,7 +356,10 @@ bool vport_routes_are_ready(const struct intent *intent, const struct device *de
 
 		memcpy(wanted, held, sizeof(wanted));
 		copy_entries(intent, block, held, wanted);
-		if (memcmp(wanted, held, sizeof(wanted)) != 0)
+		/* Entries above the new top stay out of use, so nothing may be due to rewrite them.
+		 */
+		if (memcmp(wanted, held,
+			   MIN(sizeof(wanted), top + 1U - block.number * LFT_BLOCK_LIDS)) != 0)
 			return false;
 	}
 	return true;
@@ -381,6 +378,11 @@ void vport_routes_note_reply(const struct block_reply *reply)
 
 	add_blocks(stale, number * LFT_BLOCK_LIDS, number * LFT_BLOCK_LIDS);
 	add_set(stale, &routes->dependents[number]);
+	/* A neighbour may be withholding a copy because of what this switch held. */
+	for (unsigned int i = 1;
+	     routes->withholds_copies && reply->data && i <= device->info.port_count; i++)
+		if (port_joins_switches(&device->ports[i]))
+			wake_switch(device->ports[i].peer->device);
 	/* After a Set, the session goes on from this block by itself. */
 	if (vport_routes_may_be_written(device) &&
 	    (!reply->is_set || first_block_of(stale, 0) < number))

@@ -3,7 +3,8 @@
  * physical port's LID: in each switch, its entry is a copy of the entry for that port. So it adds
  * no channel dependency, and routing/ need not know of it. A switch has finished a step of a plan
  * only when the copies are written too, so each step is as safe for followers as for physical
- * ports.
+ * ports. Where a neighbour holds something else for the LID, or has not been read, a copy might
+ * close a loop (see vport_strays.h). That entry is left empty until the neighbour has answered.
  */
 #ifndef SM_ATTRIBUTES_VPORT_ROUTES_H
 #define SM_ATTRIBUTES_VPORT_ROUTES_H
@@ -16,6 +17,9 @@ enum { FOLLOWS_NOTHING = UINT16_MAX };
 /* The LID that lid follows, FOLLOWS_NOTHING, or 0 if plans decide its entries. */
 uint16_t vport_routes_followed(const struct subnet *subnet, unsigned int lid);
 void vport_routes_follow(struct subnet *subnet, uint16_t lid, uint16_t followed);
+/* Whether any switch of the last captured topology has an entry for lid that is no copy. */
+bool vport_routes_has_strays(const struct subnet *subnet, const struct topology *topology,
+			     unsigned int lid, unsigned int followed);
 /*
  * Has the switches of the last captured topology write the changed followers. False if there are
  * none.

@@ -18,55 +18,133 @@ bool vport_entry_is_stray(const struct device *device, unsigned int lid, unsigne
 	return (held != NO_ROUTE && held != copy) || (sent != NO_ROUTE && sent != copy);
 }
 
-enum visit { UNVISITED, ON_THE_WAY, LEADS_TO_NO_LOOP };
-
-struct loop_search {
-	const struct intent *intent;
-	const struct subnet *subnet;
-	unsigned int lid, followed;
-	uint8_t *visits; /* enum visit, by switch */
-};
-
-static bool leads_to_loop(const struct loop_search *search, uint32_t at)
+/* The port by which an entry sends packets to another node, or NULL. */
+static const struct device_port *exit_of(const struct device *device, uint8_t entry)
 {
-	if (at == NO_INDEX || search->visits[at])
-		return at != NO_INDEX && search->visits[at] == ON_THE_WAY;
+	return entry && entry <= device->info.port_count ? &device->ports[entry] : NULL;
+}
 
-	const struct topology *topology = search->intent->topology;
-	const struct device *device = subnet_switch_at(search->subnet, topology, at);
-	const struct node *node = topology_switch(topology, at);
+/* Whether it may carry packets to and from a node that the plan knows nothing of. */
+static bool is_open_exit(const struct intent *intent, const struct device_port *port)
+{
+	return port->info.state >= PORT_ARMED && intent_port(intent, port)->peer == NO_INDEX;
+}
 
-	if (!device)
-		return false;
-
-	const uint8_t exits[] = {
-		lft_cached_port(device, search->lid),
-		unanswered_entry(device, search->lid),
-		lft_cached_port(device, search->followed),
-		search->followed <= topology->top_lid ?
-			tables_port(search->intent->target, at, search->followed) :
-			NO_ROUTE,
-	};
-
-	search->visits[at] = ON_THE_WAY;
-	for (size_t i = 0; i < ARRAY_SIZE(exits); i++)
-		if (exits[i] <= node->port_count &&
-		    leads_to_loop(search,
-				  topology_peer_switch(topology, node->first_port + exits[i])))
+static bool has_open_exit(const struct intent *intent, const struct device *device)
+{
+	for (unsigned int number = 1; number <= device->info.port_count; number++)
+		if (is_open_exit(intent, &device->ports[number]))
 			return true;
-	search->visits[at] = LEADS_TO_NO_LOOP;
 	return false;
 }
 
-bool vport_strays_may_loop(const struct intent *intent, const struct subnet *subnet,
-			   unsigned int lid, unsigned int followed)
+static bool may_lead_to_switch(const struct intent *intent, const struct device_port *port)
 {
-	uint32_t count = intent->topology->switch_count;
-	struct loop_search search = { intent, subnet, lid, followed, xcalloc(count, 1) };
-	bool has_loop = false;
+	return port && (port_joins_switches(port) || is_open_exit(intent, port));
+}
 
-	for (uint32_t at = 0; at < count && !has_loop; at++)
-		has_loop = leads_to_loop(&search, at);
-	free(search.visits);
-	return has_loop;
+static bool has_unread_entry(const struct device *device, unsigned int lid)
+{
+	uint32_t block = lid / LFT_BLOCK_LIDS;
+
+	return block != device->sw.sent_block &&
+	       !block_is_known(&device->ports[0], ATTRIBUTE_LFT, block) &&
+	       block < lft_blocks_in_use(device);
+}
+
+/*
+ * Packets for any LID may come in by an open exit. That can close a loop until the first step of a
+ * plan has emptied the entries that lead out by such exits. So a switch that is still on its way to
+ * a plan's routes only moves the copies that it has, and gets the others in the last steps.
+ */
+static bool may_precede_withdrawal(struct vport_entry_copy copy)
+{
+	const struct switch_state *sw = &copy.device->sw;
+
+	return sw->routes == ROUTES_UNSETTLED &&
+	       (sw->order.kind == ROUTES_NONE ||
+		(sw->order.kind == ROUTES_LISTED && copy.held == NO_ROUTE));
+}
+
+bool vport_copy_meets_unread_table(const struct intent *intent, struct vport_entry_copy copy)
+{
+	const struct device_port *exit = exit_of(copy.device, copy.wanted);
+
+	if (copy.wanted == copy.held || !may_lead_to_switch(intent, exit))
+		return false;
+	return is_open_exit(intent, exit) ||
+	       (exit->info.state == PORT_ACTIVE &&
+		has_unread_entry(exit->peer->device, copy.lid)) ||
+	       (may_precede_withdrawal(copy) && has_open_exit(intent, copy.device));
+}
+
+static bool stays_at(const struct tables *tables, const struct device_port *exit, unsigned int lid)
+{
+	uint32_t at = tables->topology->nodes[exit->device->node].switch_index;
+
+	return tables_port(tables, at, lid) == exit->number &&
+	       lft_cached_port(exit->device, lid) == exit->number;
+}
+
+/*
+ * Whether the route to some host leaves by the two ports in turn, now and when the plan is done.
+ * On several VLs that proves nothing, since a turn may be safe for some SLs only.
+ */
+static bool is_planned_turn(const struct intent *intent, const struct device_port *first,
+			    const struct device_port *second)
+{
+	const struct topology *topology = intent->topology;
+	const struct tables *tables = intent->target ? intent->target : intent->goal;
+
+	if (intent->goal->plan || first->device->node == NO_INDEX ||
+	    second->device->node == NO_INDEX)
+		return false;
+	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
+		if (stays_at(tables, first, lid) && stays_at(tables, second, lid) &&
+		    topology->lid_ports[lid] != NO_INDEX &&
+		    topology_is_host(topology, topology->lid_ports[lid]))
+			return true;
+	return false;
+}
+
+/* port is the one of the copy's switch that leads to the neighbour with this entry. */
+static bool makes_unplanned_turn(const struct intent *intent, struct vport_entry_copy copy,
+				 const struct device_port *port, uint8_t entry)
+{
+	const struct device *neighbour = port->peer->device;
+	const struct device_port *own = exit_of(copy.device, copy.wanted);
+	const struct device_port *stray = exit_of(neighbour, entry);
+
+	if (!stray || entry == lft_cached_port(neighbour, copy.followed))
+		return false;
+	if (stray == port->peer && !is_planned_turn(intent, stray, own))
+		return true;
+	return own == port && (neighbour->node == NO_INDEX || may_lead_to_switch(intent, stray)) &&
+	       !is_planned_turn(intent, own, stray);
+}
+
+/* A plan takes its first step only when such a switch has replaced its stray entries. */
+static bool takes_sets(const struct device *device)
+{
+	return device->response == RESPONSE_PROMPT && !device->refused_attribute;
+}
+
+bool vport_copy_meets_stray(const struct intent *intent, struct vport_entry_copy copy)
+{
+	if (!may_lead_to_switch(intent, exit_of(copy.device, copy.wanted)))
+		return false;
+	DEVICE_FOR_EACH_PORT(port, copy.device) {
+		if (!port_joins_switches(port))
+			continue;
+
+		const struct device *neighbour = port->peer->device;
+
+		if (copy.wanted == copy.held && takes_sets(neighbour))
+			continue;
+		if (makes_unplanned_turn(intent, copy, port,
+					 lft_cached_port(neighbour, copy.lid)) ||
+		    makes_unplanned_turn(intent, copy, port, unanswered_entry(neighbour, copy.lid)))
+			return true;
+	}
+	return false;
 }

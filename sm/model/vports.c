@@ -30,9 +30,10 @@ void vports_note_change(struct vports *vports)
 
 static void destroy_each(struct vports *vports)
 {
-	for (uint32_t index = 0; index < vports->index_count; index++)
-		if (vports->by_index[index])
-			vport_destroy(vports->by_index[index]);
+	for (struct vport *vport; (vport = vports_next(vports, 0));) {
+		vport->is_forgotten = true;
+		vport_destroy(vport);
+	}
 }
 
 void vports_destroy(struct device_port *port)
@@ -148,9 +149,12 @@ void vport_read_pkeys_again(struct vport *vport)
 				 vport->index * stride + block);
 }
 
-void vport_confirm_pkeys(struct vport *vport)
+void vport_confirm(struct vport *vport)
 {
-	if (vport->index && vport->pkeys_in_place && vport->info.state != PORT_ACTIVE)
+	if (!vport->index || vport->info.state == PORT_ACTIVE)
+		return;
+	block_invalidate(vport->all->port, ATTRIBUTE_VPORT_INFO, vport->index);
+	if (vport->pkeys_in_place)
 		vport_read_pkeys_again(vport);
 }
 
@@ -230,6 +234,18 @@ bool vport_is_proven(const struct vport *vport)
 {
 	return vport->info.state && !vport->failed_checks && vport->all->checks_indices &&
 	       vport->all->trial != TRIAL_FAILED && !looks_swapped(vport);
+}
+
+bool vport_is_running(const struct vport *vport)
+{
+	if (vport->info.state != PORT_ACTIVE)
+		return false;
+	if (vport->info.needs_lid)
+		return vport->info.lid;
+	for (unsigned int slot = vport_pkey_capacity(vport); slot--;)
+		if (vport->pkeys[slot] & PKEY_BASE_MASK && vport->pkeys[slot] != PKEY_DEFAULT)
+			return true;
+	return false;
 }
 
 bool vports_have_unknown_functions(const struct vports *vports)

@@ -39,10 +39,13 @@ struct vport {
 	/* Each bit stands for an attribute whose replies do not fit the assumed modifiers. */
 	unsigned int failed_checks;
 	uint8_t refusals;
+	uint8_t rereadings; /* after failed checks */
+	bool is_forgotten;  /* it is being freed with all of its port's, and may still be running */
 
 	/* What the service has decided. */
 	enum vport_verdict verdict;
 	uint16_t lid;		  /* its own, or 0 */
+	bool has_new_lid;	  /* no port is known to have had it before */
 	bool lacks_lid;		  /* none was left */
 	bool may_activate;	  /* its routes, and its keys at the switch, are in place */
 	bool is_served;		  /* by the SA */
@@ -135,10 +138,10 @@ uint32_t vports_pkey_stride(const struct vports *vports);
 unsigned int vport_pkey_capacity(const struct vport *vport);
 void vport_read_pkeys_again(struct vport *vport);
 /*
- * Has the keys read again before activation: the host may have re-created the function unnoticed,
- * with the default key.
+ * Has a function read again before its activation. Unnoticed, the host may have re-created it with
+ * the default key or another GUID, or another master may have activated it.
  */
-void vport_confirm_pkeys(struct vport *vport);
+void vport_confirm(struct vport *vport);
 bool vport_first_pkeys_are_empty(const struct vport *vport);
 bool vport_pkeys_are_known(const struct vport *vport);
 /* Whether the tables of all functions that are served are as wanted. NULL is allowed. */
@@ -147,6 +150,11 @@ bool vports_are_read(const struct vports *vports);
 
 /* Whether the Gets have confirmed how modifiers select a function. No Set is sent to it before. */
 bool vport_is_proven(const struct vport *vport);
+/*
+ * Whether a function is Active, and has not been stripped of its LID and keys like one whose GUID
+ * was refused.
+ */
+bool vport_is_running(const struct vport *vport);
 /* Whether functions are Active whose GUIDs, LIDs or keys cannot be read. NULL is allowed. */
 bool vports_have_unknown_functions(const struct vports *vports);
 /* The LID at which it is reached: its own, another function's, or its physical port's. */

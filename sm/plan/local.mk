@@ -28,5 +28,6 @@ libsm_a_SOURCES += \
 	sm/plan/unconfirmed_blocks.c sm/plan/unconfirmed_blocks.h
 libsm_a_SOURCES += \
 	sm/plan/vport_lids.c sm/plan/vport_lids.h \
+	sm/plan/vport_reservations.c sm/plan/vport_reservations.h \
 	sm/plan/vport_service.c sm/plan/vport_service.h \
 	sm/plan/vport_troubles.c sm/plan/vport_troubles.h

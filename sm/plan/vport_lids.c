@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
 #include "sm/attributes/vport_routes.h"
-#include "sm/attributes/vport_strays.h"
 #include "sm/plan/hidden_routes.h"
 
 /* The routes to a function that has left are removed after once or twice this time. */
@@ -21,6 +20,7 @@ struct vport_lids {
 	struct loop_timer *ageing_timer;
 	uint8_t *uses; /* enum lid_use, by LID; NULL until a function has one */
 	const struct topology *topology;
+	uint16_t inherited_top; /* the highest LinearFDBTop before this master's first plan */
 
 	/* Worked out when a LID is first needed after a new topology. */
 	bool knows_limits, is_exhausted;
@@ -81,6 +81,7 @@ void vport_lids_forget(struct vport_lids *lids)
 	topology_unref(lids->topology);
 	free(lids->uses);
 	lids->topology = NULL;
+	lids->inherited_top = 0;
 	lids->uses = NULL;
 }
 
@@ -119,7 +120,7 @@ void vport_lids_release(struct vport_lids *lids, struct vport *vport)
 	}
 	vport->lid = 0;
 	vport->withdrawn_at_us = 0;
-	vport->lacks_lid = vport->may_activate = false;
+	vport->has_new_lid = vport->lacks_lid = vport->may_activate = false;
 }
 
 static void give_to_physical_port(struct vport_lids *lids, uint16_t lid)
@@ -139,6 +140,10 @@ bool vport_lids_take_topology(struct vport_lids *lids, const struct topology *to
 	bool has_same_lids = lids->topology && lids->topology->lid_ports == topology->lid_ports;
 	bool has_lost_any = false;
 
+	for (uint32_t at = 0; !lids->topology && at < topology->switch_count; at++)
+		lids->inherited_top =
+			MAX(lids->inherited_top,
+			    subnet_switch_at(lids->subnet, topology, at)->sw.info.lft_top);
 	topology_unref(lids->topology);
 	lids->topology = topology_ref(topology);
 	forget_limits(lids);
@@ -213,6 +218,9 @@ static void find_limits(struct vport_lids *lids)
 	lids->next_lid = (MIN(2 * topology->end_port_count << lmc, lids->common_top / 2U) |
 			  (LFT_BLOCK_LIDS - 1)) +
 			 1;
+	/* A switch that has never answered may have an old entry for any LID up to that top. */
+	if (lids->hidden && lids->inherited_top < highest_for_functions(lids))
+		lids->next_lid = MAX(lids->next_lid, lids->inherited_top + 1U);
 }
 
 static bool is_available(const struct vport_lids *lids, unsigned int lid)
@@ -254,6 +262,7 @@ static void take_lid(struct vport_lids *lids, struct vport *vport, uint16_t lid)
 	if (!lid)
 		return;
 	grant(lids, vport, lid);
+	vport->has_new_lid |= lid_store_kind_at(lids->store, lid) == LEASE_NONE;
 	lid_store_record_vport(lids->store, vport->info.guid, lid);
 }
 
@@ -266,16 +275,13 @@ void vport_lids_assign(struct vport_lids *lids, struct vport *vport)
 	take_lid(lids, vport, vport->lid || is_available(lids, lid) ? lid : find_new_lid(lids));
 }
 
-/* Whether every switch's entry for the LID is empty, or a copy of its entry for followed. */
-static bool has_no_stray_entry(const struct vport_lids *lids, uint16_t lid, uint16_t followed)
+bool vport_lids_is_hidden(struct vport_lids *lids, uint64_t guid)
 {
-	for (uint32_t at = 0; at < lids->topology->switch_count; at++) {
-		const struct device *device = subnet_switch_at(lids->subnet, lids->topology, at);
-
-		if (device && vport_entry_is_stray(device, lid, followed))
-			return false;
-	}
-	return true;
+	if (!lids->topology)
+		return false;
+	if (!lids->knows_limits)
+		find_limits(lids);
+	return lids->hidden && lids->hidden[lid_store_find(lids->store, guid)];
 }
 
 /* Switches that are slow, or still wait for a plan, get their entries later. */
@@ -297,7 +303,10 @@ static bool is_routed(const struct vport_lids *lids, const struct vport *vport)
 	return true;
 }
 
-/* A mixture of the routes to two places could loop, so the old ones are removed first. */
+/*
+ * Removes the routes to a function's former place. A switch that keeps its entry would leave the
+ * function out of reach from some hosts, so in the end it gets another LID.
+ */
 static void withdraw(struct vport_lids *lids, struct vport *vport)
 {
 	uint64_t now_us = loop_now_us(lids->subnet->loop);
@@ -307,8 +316,6 @@ static void withdraw(struct vport_lids *lids, struct vport *vport)
 		vport->withdrawn_at_us = now_us;
 	if (now_us < vport->withdrawn_at_us + WITHDRAWAL_PATIENCE_US)
 		return;
-	if (!lids->knows_limits)
-		find_limits(lids);
 
 	uint16_t other = find_new_lid(lids);
 
@@ -318,13 +325,28 @@ static void withdraw(struct vport_lids *lids, struct vport *vport)
 	take_lid(lids, vport, other);
 }
 
+/*
+ * Whether any switch may send the function's LID to another place. One that has never answered has
+ * to be suspected of that, if routes lead into it and the LID was last used elsewhere.
+ */
+static bool may_have_old_routes(const struct vport_lids *lids, const struct vport *vport)
+{
+	const struct device_port *port = vport->all->port, *facing = port->peer;
+
+	if (lids->hidden && !vport->has_new_lid && facing && port_is_external(facing) &&
+	    lft_cached_port(facing->device, vport->lid) != facing->number)
+		return true;
+	return vport_routes_has_strays(lids->subnet, lids->topology, vport->lid, port->info.lid);
+}
+
 bool vport_lids_route(struct vport_lids *lids, struct vport *vport)
 {
 	uint16_t followed = vport->all->port->info.lid;
 
 	if (vport_routes_followed(lids->subnet, vport->lid) == followed)
 		return is_routed(lids, vport);
-	if (!has_no_stray_entry(lids, vport->lid, followed)) {
+	if (!(vport_is_running(vport) && vport->info.lid == vport->lid) &&
+	    may_have_old_routes(lids, vport)) {
 		withdraw(lids, vport);
 		return false;
 	}

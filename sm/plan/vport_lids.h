@@ -31,6 +31,8 @@ bool vport_lids_take_topology(struct vport_lids *lids, const struct topology *to
 void vport_lids_adopt(struct vport_lids *lids, struct vport *vport, bool records);
 /* Keeps the LIDs that a port's switch sends to it, for functions that cannot be read. */
 void vport_lids_adopt_unknown(struct vport_lids *lids, struct vports *vports);
+/* Whether the switches send the LID that a GUID had last to a node that does not answer. */
+bool vport_lids_is_hidden(struct vport_lids *lids, uint64_t guid);
 /* Gives a function its former LID or a new one, or sets its lacks_lid. */
 void vport_lids_assign(struct vport_lids *lids, struct vport *vport);
 /*
@@ -39,7 +41,8 @@ void vport_lids_assign(struct vport_lids *lids, struct vport *vport);
  */
 void vport_lids_release(struct vport_lids *lids, struct vport *vport);
 
-/* Takes the next step towards routes for its LID. Returns whether the switches hold them. */
+/* Call after vport_lids_assign(). Takes the next step towards routes for its LID, and returns
+ * whether the switches hold them. */
 bool vport_lids_route(struct vport_lids *lids, struct vport *vport);
 /* Has the switches write what all the calls above have changed. */
 void vport_lids_flush(struct vport_lids *lids);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "conf/vport_bindings.h"
 #include "sm/attributes/virtualization.h"
+#include "sm/plan/vport_reservations.h"
 #include "sm/plan/vport_troubles.h"
 #include "sm/sa/sa.h"
 #include "sm/sa/vport_table.h"
@@ -17,12 +18,13 @@
 struct vport_service {
 	struct vport_service_setup setup;
 	struct vport_lids *lids;
+	struct vport_reservations *reservations;
 	struct vport_troubles troubles;
 	struct vports_queue changed;
 	struct vports_queue waiting; /* for a plan, for routes, or for the keys of a switch port */
 	struct loop_timer *change_timer, *waiting_timer, *trouble_timer;
 	uint64_t next_poll_us;
-	bool serves, has_surveyed;
+	bool serves, has_surveyed, has_been_master;
 	bool has_freed_guid, has_freed_lid; /* since the ports with trouble were last looked at */
 };
 
@@ -104,10 +106,21 @@ static void on_vport_freed(void *context, struct vport *vport)
 {
 	struct vport_service *service = context;
 
+	if (vport->is_forgotten && service->setup.subnet->local &&
+	    vport->verdict == VPORT_ACCEPTED && vport->info.state == PORT_ACTIVE)
+		vport_reservations_add(service->reservations, vport);
 	set_verdict(service, vport, VPORT_UNJUDGED);
 	if (service->setup.subnet->local && vport->all->keeps_unknown_routes)
 		revisit_switch_port(service, vport->all);
 	on_changed(service, vport->all);
+}
+
+static void on_reservation_ended(void *context)
+{
+	struct vport_service *service = context;
+
+	service->has_freed_guid = true;
+	loop_timer_start_within(service->change_timer, 0);
 }
 
 static void on_vports_freed(void *context, struct vports *vports)
@@ -146,11 +159,17 @@ static enum vport_verdict verdict_on(const struct vport_service *service, const 
 	if (!vport_bindings_allow(service->setup.intent->config->vport_bindings, vport->info.guid,
 				  port->device->guid, port->guid))
 		return VPORT_GUID_NOT_BOUND;
+	if (is_physical_guid(service, vport))
+		return VPORT_GUID_IN_USE;
+	if (holder == vport)
+		return VPORT_ACCEPTED;
+	if (vport_is_running(vport) && (!holder || !vport_is_running(holder)))
+		return VPORT_ACCEPTED;
 	/* The holder may have gone, and its trap may have been lost. */
-	if (holder && holder != vport && vport->verdict == VPORT_UNJUDGED)
+	if (holder && vport->verdict == VPORT_UNJUDGED)
 		vports_read_again(holder->all, false);
-	return (holder && holder != vport) || is_physical_guid(service, vport) ? VPORT_GUID_IN_USE :
-										 VPORT_ACCEPTED;
+	return holder || vport_reservations_bar(service->reservations, vport) ? VPORT_GUID_IN_USE :
+										VPORT_ACCEPTED;
 }
 
 static void judge(struct vport_service *service, struct vport *vport)
@@ -164,7 +183,16 @@ static void judge(struct vport_service *service, struct vport *vport)
 			set_verdict(service, vport, VPORT_UNJUDGED);
 		return;
 	}
-	set_verdict(service, vport, verdict_on(service, vport));
+
+	enum vport_verdict verdict = verdict_on(service, vport);
+	struct vport *holder = subnet_find_vport(service->setup.subnet, vport->info.guid);
+
+	/* A running function takes its GUID back from one that is not running yet. */
+	if (verdict == VPORT_ACCEPTED && holder && holder != vport) {
+		set_verdict(service, holder, VPORT_GUID_IN_USE);
+		on_changed(service, holder->all);
+	}
+	set_verdict(service, vport, verdict);
 	if (vport->verdict == VPORT_ACCEPTED && vport->info.state == PORT_ACTIVE &&
 	    vport->info.needs_lid && !vport->lid)
 		vport_lids_adopt(service->lids, vport, !intent_is_rehearsal(service->setup.intent));
@@ -238,7 +266,7 @@ static bool release_functions(struct vport_service *service, struct vports *vpor
 		vport->may_activate = is_routed(service, vport) && switch_port_has_keys(vports) &&
 				      vport_lid(vport);
 		if (vport->may_activate)
-			vport_confirm_pkeys(vport);
+			vport_confirm(vport);
 		waits |= !vport->may_activate && vport_lid(vport);
 	}
 	return waits || !switch_port_has_keys(vports);
@@ -397,9 +425,13 @@ void vport_service_survey(struct vport_service *service, bool is_master)
 	survey_queue(service, &service->waiting, is_master);
 	if (!service->has_surveyed)
 		sa_prune_vports(service->setup.intent->sa, is_still_served, service->setup.subnet);
+	if (is_master && !service->has_been_master)
+		vport_reservations_note_takeover(service->reservations);
 	service->has_surveyed = true;
-	service->serves = is_master;
-	if (!TAILQ_EMPTY(&service->changed))
+	service->serves = service->has_been_master = is_master;
+	/* The new topology may show what has become of a function that was out of sight. */
+	service->has_freed_guid |= !TAILQ_EMPTY(&service->troubles.ports);
+	if (!TAILQ_EMPTY(&service->changed) || service->has_freed_guid)
 		loop_timer_start_within(service->change_timer, 0);
 	if (service->troubles.is_outdated)
 		loop_timer_start_within(service->trouble_timer, TROUBLE_DELAY_US);
@@ -413,7 +445,7 @@ void vport_service_pause(struct vport_service *service)
 void vport_service_forget(struct vport_service *service)
 {
 	vport_lids_forget(service->lids);
-	service->serves = service->has_surveyed = false;
+	service->serves = service->has_surveyed = service->has_been_master = false;
 }
 
 struct vport_lids *vport_service_lids(const struct vport_service *service)
@@ -467,6 +499,8 @@ struct vport_service *vport_service_create(const struct vport_service_setup *set
 
 	service->setup = *setup;
 	service->lids = vport_lids_create(subnet, setup->lids);
+	service->reservations =
+		vport_reservations_create(subnet, service->lids, on_reservation_ended, service);
 	service->troubles.problems.events = subnet->events;
 	TAILQ_INIT(&service->troubles.ports);
 	TAILQ_INIT(&service->changed);
@@ -492,6 +526,7 @@ void vport_service_destroy(struct vport_service *service)
 	loop_timer_destroy(service->waiting_timer);
 	loop_timer_destroy(service->trouble_timer);
 	problems_clear(&service->troubles.problems);
+	vport_reservations_destroy(service->reservations);
 	vport_lids_destroy(service->lids);
 	free(service);
 }

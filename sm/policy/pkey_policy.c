@@ -204,7 +204,7 @@ static size_t add_keys_of_functions(struct pkey_policy *policy, struct key_holde
 
 static bool function_is_evidence(const struct vport *vport)
 {
-	return vport->info.state == PORT_ACTIVE && vport->verdict <= VPORT_ACCEPTED &&
+	return vport_is_running(vport) && vport->verdict <= VPORT_ACCEPTED &&
 	       vport_is_proven(vport) && vport_pkeys_are_known(vport);
 }
 
@@ -247,13 +247,19 @@ static void inherit(struct pkey_policy *policy, struct key_holder holder)
 	HASH_ADD_GUID(policy->inherited, port_guid, had);
 }
 
+/* A switch's own table is no reason for a hold, but a hold must not take its keys either. */
+static bool is_port_of_live_switch(const struct device_port *port)
+{
+	return !port->number && device_is_live(port->device) && port_pkeys_are_known(port);
+}
+
 void pkey_policy_hold(struct pkey_policy *policy)
 {
 	HASH_FREE_ALL(policy->inherited, free);
 	policy->held = true;
 	HASH_FOR_EACH(device, policy->subnet->devices)
 		DEVICE_FOR_EACH_PORT(port, device) {
-			if (is_evidence(policy, port))
+			if (is_evidence(policy, port) || is_port_of_live_switch(port))
 				inherit(policy, holder_of(policy, port));
 			FOR_EACH_FUNCTION(vport, port->vports)
 				if (function_is_evidence(vport))
