@@ -6,6 +6,7 @@ build/ at the top of the tree, and compares only what it measured in the same ru
 import atexit
 import contextlib
 import datetime
+import json
 import os
 import re
 import shutil
@@ -18,7 +19,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Optional, Sequence, Union
+from typing import Any, Callable, Iterator, Optional, Sequence, Union
 
 Command = Sequence[Union[str, Path]]
 
@@ -34,6 +35,9 @@ FABRICS = {
     "whole11664": "fattree3 36",
     "whole32768": "fattree3 64 32",
 }
+
+# OpenSM's default of 4 SMPs in flight would make it needlessly slow on a simulator.
+ONE_SWEEP = ("--once", "--maxsmps", "64")
 
 BUILD = Path(os.environ.get("IBSM_BUILD", Path(__file__).parent.parent / "build")).resolve()
 SCRATCH = Path(tempfile.mkdtemp(prefix="ibsm-bench."))
@@ -63,6 +67,12 @@ def fabric(name: str) -> Path:
     if not path.exists():
         path.write_text(run(["ibsm-lab", "generate", *FABRICS.get(name, name).split()]).output)
     return path
+
+
+def real_dump(name: str) -> Optional[Path]:
+    """The dump of a real cluster, if the folder $IBSM_TEST_DATA has it."""
+    path = Path(os.environ.get("IBSM_TEST_DATA", "/nonexistent")) / "dumps" / f"{name}.topo"
+    return path.resolve() if path.exists() else None
 
 
 def run(command: Command, timeout: float = 900, statuses: Sequence[int] = (0,)) -> Run:
@@ -96,6 +106,11 @@ def run(command: Command, timeout: float = 900, statuses: Sequence[int] = (0,)) 
                    child.returncode, errors.read())
 
 
+def ibsmctl(*words: Union[str, Path], statuses: Sequence[int] = (0,)) -> Any:
+    """What the command prints with --json."""
+    return json.loads(run(["ibsmctl", *words, "--json"], statuses=statuses).output)
+
+
 @contextlib.contextmanager
 def ibsim(dump: Path) -> Iterator[list[str]]:
     """A private ibsim. Gives the words to put before a command that is to run on it."""
@@ -120,19 +135,36 @@ def lab(dump: Path, *options: str) -> list[str]:
     return ["ibsm-lab", "run", str(dump), *options, "--"]
 
 
+def opensm_command(folder: Path, *options: str) -> list[str]:
+    """OpenSM without a configuration file, and with its cache, log and dumps in the folder."""
+    return ["env", f"OSM_TMP_DIR={folder}", f"OSM_CACHE_DIR={folder}", "opensm", "--config",
+            "/dev/null", "--log_file", f"{folder}/opensm.log", "--dump_files_dir", str(folder),
+            *options]
+
+
 def opensm(simulator: Sequence[str], *options: str, folder: Optional[Path] = None,
            timeout: float = 900) -> Run:
-    """One sweep, with OpenSM's fair window on a simulator. The run's output is its log.
+    """One sweep of OpenSM. It leaves its tables in the folder if the options hold "-D", "0x43"."""
+    return run([*simulator, *opensm_command(folder or new_folder(), *ONE_SWEEP, *options)], timeout)
 
-    Its cache stays in folder, and so do its tables if the options hold "-D", "0x43".
-    """
-    folder = folder or new_folder()
-    log = folder / "opensm.log"
-    result = run(["env", f"OSM_TMP_DIR={folder}", f"OSM_CACHE_DIR={folder}", *simulator, "opensm",
-                  "--config", "/dev/null", "--once", "--erase_log_file", "--log_file", log,
-                  "--maxsmps", "64", "--dump_files_dir", folder, *options], timeout)
-    result.output = log.read_text(errors="replace")
-    return result
+
+def opensm_log_until(text: str, simulator: Sequence[str], *options: str, timeout: float) -> str:
+    """The log of one sweep of OpenSM, which is cut short once the log holds the text."""
+    folder, deadline, log = new_folder(), time.monotonic() + timeout, ""
+    command = [*simulator, *opensm_command(folder, *ONE_SWEEP, *options)]
+    with ((folder / "opensm.log").open("w+", errors="replace") as file,
+          subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                           cwd=SCRATCH, process_group=0) as child):
+        try:
+            while text not in log and child.poll() is None:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{' '.join(command)}: not done after {timeout} s")
+                time.sleep(0.2)
+                log += file.read()
+            return log + file.read()
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
 
 
 def seconds_between(log: str, first: str, last: str) -> float:
@@ -160,22 +192,27 @@ def torus_conf(dump: Path, lengths: Sequence[Union[int, str]]) -> Path:
 def opensm_engine_seconds(dump: Path, engine: str, *options: str,
                           timeout: float = 900) -> Optional[float]:
     """On ibsim, from the start of OpenSM's engine to its full tables. None if it gives up."""
-    with ibsim(dump) as simulator:
-        log = opensm(simulator, "-D", "0x07", "-R", engine, *options, timeout=timeout).output
     done = f"{engine} tables configured on all switches"
+    with ibsim(dump) as simulator:
+        log = opensm_log_until(done, simulator, "-D", "0x07", "-R", engine, *options,
+                               timeout=timeout)
     return seconds_between(log, f"building routing with '{engine}'", done) if done in log else None
 
 
+def run_count(default: int = 3) -> int:
+    """How often to repeat a measurement. $IBSM_BENCH_RUNS overrides the default."""
+    return int(os.environ.get("IBSM_BENCH_RUNS", default))
+
+
 def median(measure: Callable[[], float], runs: int = 3) -> float:
-    """$IBSM_BENCH_RUNS overrides the number of runs."""
-    return statistics.median(measure() for _ in range(int(os.environ.get("IBSM_BENCH_RUNS", runs))))
+    return statistics.median(measure() for _ in range(run_count(runs)))
 
 
-def print_ratio(what: str, ours: float, theirs: float, unit: str = "s", rival: str = "OpenSM",
+def print_ratio(what: str, ours: float, theirs: float, unit: str = "s", other: str = "OpenSM",
                 more_is_better: bool = False) -> float:
     """Prints both figures and how many times better ours is, and returns that."""
     better, worse = (ours, theirs) if more_is_better else (theirs, ours)
     ratio = better / worse if worse else float("inf")
-    print(f"{what:<44} ibsm {ours:>10.6g} {unit}   {rival} {theirs:>10.6g} {unit}   {ratio:.2f}x",
+    print(f"{what:<44} ibsm {ours:>10.6g} {unit}   {other} {theirs:>10.6g} {unit}   {ratio:.2f}x",
           flush=True)
     return ratio

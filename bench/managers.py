@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 import harness
 
-# The folder of another build of ibsm, to compare with.
+# The rival is another build of ibsm, to compare with. This is its folder.
 RIVAL = os.environ.get("IBSM_BENCH_RIVAL")
 
 
@@ -24,16 +24,18 @@ def rival(*options: str) -> list[str]:
 
 
 def opensm(*options: str) -> list[str]:
-    folder = harness.new_folder()
-    return ["env", f"OSM_TMP_DIR={folder}", f"OSM_CACHE_DIR={folder}", "opensm", "--config",
-            "/dev/null", "--log_file", str(folder / "log"), "--dump_files_dir", str(folder),
-            *options]
+    return harness.opensm_command(harness.new_folder(), *options)
 
 
 def inside_lab(dump: Path, lab_options: Sequence[str], *arguments: str) -> Any:
     """Runs this script again in a new lab, with "inside" first, and gives the JSON it prints."""
     command = [sys.executable, str(Path(sys.argv[0]).resolve()), "inside", *arguments]
     return json.loads(harness.run([*harness.lab(dump, *lab_options), *command], 7200).output)
+
+
+def status() -> Any:
+    """That of the daemon in this lab, healthy or not."""
+    return harness.ibsmctl("status", statuses=(0, 1))
 
 
 def lab_stats(*options: str) -> Any:
@@ -78,15 +80,26 @@ def daemon(command: Sequence[str]) -> Iterator[int]:
             child.kill()
 
 
-def judge_tables(simulator: Sequence[str] = ()) -> str:
-    """Reads the fabric back with the stock tools, and says what is wrong with its tables."""
+@contextlib.contextmanager
+def read_back(simulator: Sequence[str] = ()) -> Iterator[tuple[Path, Path]]:
+    """Gives the files of the topology and the tables, as the stock tools read them."""
     folder = harness.new_folder()
     harness.run([*simulator, "sh", "-ec",
                  f"cd {folder}; ibnetdiscover -o 16 >topology; dump_fts -n >tables"])
-    verdict = json.loads(harness.run(["ibsmctl", "verify", "--json", folder / "topology",
-                                      folder / "tables"], statuses=(0, 1)).output)
+    yield folder / "topology", folder / "tables"
     os.remove(folder / "tables")
+
+
+def describe_faults(topology: Path, tables: Path) -> str:
+    """What is wrong with the tables, or "sound"."""
+    verdict = harness.ibsmctl("verify", topology, tables, statuses=(0, 1))
     faults = [f"{verdict[field]} {what}" for field, what in
               (("unreachable_host_pairs", "host pairs unreachable"),
                ("unreachable_management", "management routes missing")) if verdict[field]]
     return ", ".join(faults + ([] if verdict["deadlock_free"] else ["a credit loop"])) or "sound"
+
+
+def judge_tables(simulator: Sequence[str] = ()) -> str:
+    """What is wrong with the tables that the switches hold, or "sound"."""
+    with read_back(simulator) as files:
+        return describe_faults(*files)

@@ -1,4 +1,6 @@
-/* sa_flood LID WINDOW: sends the SA the requests on standard input, and fails unless all succeed.
+/*
+ * sa_flood LID WINDOW: sends the requests on standard input to the SA at LID, with WINDOW of them
+ * in flight. It fails unless all succeed.
  */
 #include <stdio.h>
 #include <stdlib.h>
