@@ -51,7 +51,7 @@ static void queue_exits(struct device *device, uint64_t now_us, struct exit_queu
 		if (!leads_to_new_switch(port))
 			continue;
 		bool is_trusted =
-			device->response == RESPONSE_PROMPT && port->suspect_until_us <= now_us;
+			device->response == RESPONSE_PROMPT && !port_is_suspect(port, now_us);
 		struct exit_queue *queue = is_trusted ? trusted : others;
 
 		*ARRAY_PUSH(queue->ports, queue->count, queue->capacity) = port;
@@ -67,7 +67,7 @@ static bool reach_by_other_cable(struct device *device)
 		struct device_port *exit = port->peer;
 
 		if (!exit || !is_usable_end(port) || !is_usable_end(exit) || !can_leave_by(exit) ||
-		    exit->device->sw.hops + 1 != device->sw.hops || exit->suspect_until_us > now_us)
+		    exit->device->sw.hops + 1 != device->sw.hops || port_is_suspect(exit, now_us))
 			continue;
 		device->sw.via = exit;
 		return true;
@@ -142,7 +142,8 @@ void paths_suspect(const struct device *device)
 
 	paths_refresh(device->subnet);
 	for (struct device_port *via = device->sw.via; via; via = paths_via(via))
-		via->suspect_until_us = via->peer->suspect_until_us = until_us;
+		port_note_trouble(via)->suspect_until_us =
+			port_note_trouble(via->peer)->suspect_until_us = until_us;
 	device->subnet->paths_stale |= device->sw.via != NULL;
 }
 

@@ -54,8 +54,7 @@ static bool is_to_be_read(const struct sessions *all, const struct exchange *exc
 static enum want ask_class(const struct sessions *all, struct exchange *exchange, bool is_known)
 {
 	const struct attribute_class *class = class_of(exchange);
-	const uint8_t *held =
-		is_known ? block_contents(exchange->block, exchange->attribute) : NULL;
+	const uint8_t *held = is_known ? block_held(exchange->block, exchange->attribute) : NULL;
 
 	begin_request(exchange, UMAD_METHOD_SET);
 
@@ -172,11 +171,8 @@ void reconcile_note_sent(struct exchange *exchange)
 static void store_reply(const struct exchange *exchange, struct block_reply *reply)
 {
 	struct block_status *status = block_status(exchange->block, exchange->attribute);
-	uint8_t *contents = block_contents(exchange->block, exchange->attribute);
-	size_t bytes = class_of(exchange)->cached_bytes;
 
-	reply->differs = memcmp(contents, reply->data, bytes) != 0;
-	memcpy(contents, reply->data, bytes);
+	reply->differs = block_store(exchange->block, exchange->attribute, reply->data);
 	/* A block that became unknown meanwhile stays so: the reply may be older than the cause. */
 	if (status->state == BLOCK_READING || status->state == BLOCK_WRITING)
 		status->state = BLOCK_KNOWN;

@@ -133,7 +133,7 @@ static void address_probe(const struct session *session, struct exchange *exchan
 	address(exchange, port,
 		peer && !attempt ? key_for_node_info(session, port_end(peer)) :
 				   keyring_guess(session->all->setup.keyring, 0,
-						 attempt + port->backoff.attempts));
+						 attempt + port_probe_retries(port)));
 	exchange->request.target = peer ? peer->device->guid : MAD_TARGET_UNKNOWN;
 }
 

@@ -7,6 +7,7 @@
 #include "sm/attributes/restart.h"
 #include "sm/attributes/vendor_forwarding.h"
 #include "sm/attributes/vport_routes.h"
+#include "sm/model/lft_cache.h"
 
 static uint16_t within_capacity(const struct device *device, uint16_t top)
 {
@@ -35,13 +36,6 @@ static uint32_t blocks_up_to(uint16_t top)
 	return top ? top / LFT_BLOCK_LIDS + 1U : 0;
 }
 
-static const uint8_t *cached_row(const struct device *device)
-{
-	return block_contents(
-		(struct block_ref){ UNCONST(struct device_port, &device->ports[0]), 0 },
-		ATTRIBUTE_LFT);
-}
-
 static const uint8_t *row_of(const struct device *device, const struct tables *tables)
 {
 	return tables_row(tables, tables->topology->nodes[device->node].switch_index);
@@ -64,18 +58,39 @@ static size_t cached_lids(const struct device *device)
 
 uint8_t lft_cached_port(const struct device *device, unsigned int lid)
 {
-	return lid && lid < cached_lids(device) ? cached_row(device)[lid] : NO_ROUTE;
+	return lid && lid < cached_lids(device) ? lft_cache_entry(device, lid) : NO_ROUTE;
 }
 
 void lft_copy_cached(const struct device *device, const struct tables *tables, uint8_t *row)
 {
 	size_t end = MIN(cached_lids(device), tables->topology->top_lid + 1U);
 
-	if (end)
-		memcpy(row, cached_row(device), end);
+	for (uint32_t number = 0; number < howmany(end, LFT_BLOCK_LIDS); number++)
+		memcpy(row + (size_t)number * LFT_BLOCK_LIDS, lft_cache_block(device, number),
+		       LFT_BLOCK_LIDS);
 	memset(row + end, NO_ROUTE, tables->stride - end);
 	vport_routes_leave_out(device->subnet, row, end);
 	row[0] = NO_ROUTE;
+}
+
+/* Compares the cache with a row, for the LIDs from first up to but not including end. */
+static bool agrees_with(const struct device *device, const uint8_t *row, unsigned int first,
+			unsigned int end)
+{
+	for (unsigned int lid = first, count; lid < end; lid += count) {
+		unsigned int offset = lid % LFT_BLOCK_LIDS;
+		const uint8_t *cached = lft_cache_block(device, lid / LFT_BLOCK_LIDS) + offset;
+
+		count = MIN(LFT_BLOCK_LIDS - offset, end - lid);
+		if (!memcmp(cached, row + lid, count))
+			continue;
+		/* The tables say nothing of the LIDs of virtual functions. */
+		for (unsigned int i = 0; i < count; i++)
+			if (cached[i] != row[lid + i] &&
+			    !vport_routes_followed(device->subnet, lid + i))
+				return false;
+	}
+	return true;
 }
 
 static bool holds_from(const struct device *device, const struct tables *tables, unsigned int first)
@@ -85,8 +100,7 @@ static bool holds_from(const struct device *device, const struct tables *tables,
 	if (blocks_first_unknown(&device->ports[0], ATTRIBUTE_LFT, first / LFT_BLOCK_LIDS) <
 	    blocks_up_to(top))
 		return false;
-	return first > top || vport_routes_rows_agree(device->subnet, cached_row(device),
-						      row_of(device, tables), first, top + 1U);
+	return agrees_with(device, row_of(device, tables), first, top + 1U);
 }
 
 bool lft_matches(const struct device *device, const struct tables *tables)
@@ -193,15 +207,16 @@ static bool lacks_routes(const struct intent *intent, struct block_ref block, bo
 {
 	const struct device *device = block.port->device;
 	const struct topology *topology = intent->topology;
-	const uint8_t *row = row_of(device, intent->target), *cached = cached_row(device);
+	const uint8_t *row = row_of(device, intent->target);
 	unsigned int first = MAX(1, block.number * LFT_BLOCK_LIDS);
 	unsigned int end = MIN((block.number + 1) * LFT_BLOCK_LIDS,
 			       within_capacity(device, topology->top_lid) + 1U);
 
-	if (vport_routes_rows_agree(device->subnet, cached, row, first, end))
+	if (agrees_with(device, row, first, end))
 		return false;
 	for (unsigned int lid = first; of_hosts_only && lid < end; lid++)
-		if (cached[lid] != row[lid] && topology->lid_ports[lid] != NO_INDEX &&
+		if (lft_cache_entry(device, lid) != row[lid] &&
+		    topology->lid_ports[lid] != NO_INDEX &&
 		    topology_is_host(topology, topology->lid_ports[lid]))
 			return true;
 	return !of_hosts_only;
@@ -253,11 +268,11 @@ static uint32_t next_planned(const struct intent *intent, struct block_ref block
 	if (device->sw.order.kind == ROUTES_LISTED)
 		return next_listed_block(&device->sw.order, number);
 
-	const uint8_t *row = row_of(device, intent->target), *cached = cached_row(device);
+	const uint8_t *row = row_of(device, intent->target);
 	uint32_t end = MIN(blocks_first_unknown(block.port, ATTRIBUTE_LFT, number),
 			   blocks_up_to(intent->topology->top_lid));
 
-	while (number < end && !memcmp(cached + (size_t)number * LFT_BLOCK_LIDS,
+	while (number < end && !memcmp(lft_cache_block(device, number),
 				       row + (size_t)number * LFT_BLOCK_LIDS, LFT_BLOCK_LIDS))
 		number++;
 	return number;
@@ -345,7 +360,6 @@ static void note_invalid(struct device_port *port)
 const struct attribute_class lft_class = {
 	.id = UMAD_SM_ATTR_LINEAR_FT,
 	.cached_bytes = LFT_BLOCK_LIDS,
-	.empty_byte = NO_ROUTE,
 	.is_per_switch = true,
 	.invalidated_by = CAUSE_RESTART | CAUSE_POSSIBLE_RESTART,
 	.blocks = blocks,

@@ -58,18 +58,17 @@ static bool took_effect(const struct block_reply *reply)
 static void observe(const struct intent *intent, const struct block_reply *reply)
 {
 	struct device_port *port = reply->block.port;
-	bool differs = false;
+	size_t count = keys_in(reply->block);
+	uint16_t keys[PKEY_BLOCK_KEYS];
 
-	if (!reply->data || !keys_in(reply->block))
+	if (!reply->data || !count)
 		return;
-	if (!port->pkeys)
-		port->pkeys = xcalloc(port_pkey_capacity(port), sizeof(*port->pkeys));
-	for (size_t i = 0; i < keys_in(reply->block); i++) {
-		uint16_t *key = &port->pkeys[(size_t)reply->block.number * PKEY_BLOCK_KEYS + i];
+	for (size_t i = 0; i < count; i++)
+		keys[i] = wire_get16(reply->data + 2 * i);
 
-		differs = differs || *key != wire_get16(reply->data + 2 * i);
-		*key = wire_get16(reply->data + 2 * i);
-	}
+	bool differs =
+		port_store_pkeys(port, (size_t)reply->block.number * PKEY_BLOCK_KEYS, keys, count);
+
 	if (reply->was_audit && differs) {
 		if (port->pkeys_in_place)
 			port_report_drift(port, "P_Key table");

@@ -93,7 +93,7 @@ static void observe_training(struct device_port *port, bool was_up)
 	if (port_is_exit(port)) {
 		port_note_neighbour(port, NEIGHBOUR_ON_LINK_TRAINED);
 		port->silent_probes = 0;
-		backoff_reset(&port->backoff);
+		port_stop_probe_retries(port);
 		port_probe_again(port);
 	}
 	if (!peer || !was_up)
@@ -120,7 +120,7 @@ static void observe_state(struct device_port *port, uint8_t was)
 		port_unlink(port);
 		port_note_neighbour(port, NEIGHBOUR_ON_LINK_DOWN);
 		port->silent_probes = port->disputes = port->cables_found = 0;
-		backoff_reset(&port->backoff);
+		port_stop_probe_retries(port);
 	} else if (was == PORT_DOWN || (state == PORT_INIT && was > PORT_INIT)) {
 		observe_training(port, was != PORT_DOWN);
 	} else if (block_state(port, ATTRIBUTE_NEIGHBOUR, 0) == BLOCK_UNKNOWN) {

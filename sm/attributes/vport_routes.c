@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "sm/attributes/vendor_forwarding.h"
 #include "sm/attributes/vport_strays.h"
+#include "sm/model/lft_cache.h"
 
 enum {
 	BLOCKS = (LID_UNICAST_TOP + 1) / LFT_BLOCK_LIDS,
@@ -202,17 +203,6 @@ void vport_routes_forget(struct subnet *subnet)
 	subnet->vport_routes = NULL;
 }
 
-bool vport_routes_rows_agree(const struct subnet *subnet, const uint8_t *one, const uint8_t *other,
-			     unsigned int first, unsigned int end)
-{
-	if (first >= end || !memcmp(one + first, other + first, end - first))
-		return true;
-	for (unsigned int lid = first; subnet->vport_routes && lid < end; lid++)
-		if (one[lid] != other[lid] && !subnet->vport_routes->followed[lid])
-			return false;
-	return subnet->vport_routes;
-}
-
 void vport_routes_leave_out(const struct subnet *subnet, uint8_t *row, size_t length)
 {
 	for (size_t lid = 0; subnet->vport_routes && lid < length; lid++)
@@ -274,7 +264,6 @@ static bool copy_entries(const struct intent *intent, struct block_ref block, co
 			 uint8_t *data)
 {
 	const struct vport_routes *routes = block.port->device->subnet->vport_routes;
-	const uint8_t *row = block_contents((struct block_ref){ block.port, 0 }, ATTRIBUTE_LFT);
 	unsigned int first = block.number * LFT_BLOCK_LIDS, top = intent->topology->top_lid;
 	bool withholds = false;
 
@@ -288,9 +277,10 @@ static bool copy_entries(const struct intent *intent, struct block_ref block, co
 		else if (followed / LFT_BLOCK_LIDS == block.number)
 			data[i] = data[followed - first];
 		else if (block_is_known(block.port, ATTRIBUTE_LFT, followed / LFT_BLOCK_LIDS))
-			data[i] = is_leftover(intent, block.port->device, followed, row[followed]) ?
+			data[i] = is_leftover(intent, block.port->device, followed,
+					      lft_cache_entry(block.port->device, followed)) ?
 					  NO_ROUTE :
-					  row[followed];
+					  lft_cache_entry(block.port->device, followed);
 		else
 			data[i] = held ? held[i] : NO_ROUTE;
 
@@ -351,7 +341,7 @@ bool vport_routes_are_ready(const struct intent *intent, const struct device *de
 		return false;
 	for (struct block_ref block = { port, first }; block.number <= top / LFT_BLOCK_LIDS;
 	     block.number++) {
-		const uint8_t *held = block_contents(block, ATTRIBUTE_LFT);
+		const uint8_t *held = block_held(block, ATTRIBUTE_LFT);
 		uint8_t wanted[LFT_BLOCK_LIDS];
 
 		memcpy(wanted, held, sizeof(wanted));

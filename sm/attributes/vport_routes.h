@@ -34,9 +34,6 @@ void vport_routes_forget(struct subnet *subnet);
 /* The LinearFDBTop that the followers need, or 0. */
 uint16_t vport_routes_top(const struct subnet *subnet);
 bool vport_routes_may_be_written(const struct device *device);
-/* Whether two rows agree from first up to end in all entries that belong to the plans. */
-bool vport_routes_rows_agree(const struct subnet *subnet, const uint8_t *one, const uint8_t *other,
-			     unsigned int first, unsigned int end);
 /* Empties the followers' entries in a row. */
 void vport_routes_leave_out(const struct subnet *subnet, uint8_t *row, size_t length);
 /* The first block, at or after this one, that may have to be written for followers. */

@@ -61,7 +61,7 @@ static void give_up_unread(struct device *device)
 
 		if (!port->peer || is_read)
 			continue;
-		if (port_joins_switches(port) && port->suspect_until_us <= now_us)
+		if (port_joins_switches(port) && !port_is_suspect(port, now_us))
 			port_unlink(port);
 		else
 			neighbour_give_up(port->peer);
@@ -78,7 +78,7 @@ static bool is_being_checked(struct device_port *disputed)
 /* Returns whether the port is to be probed again. */
 static bool reconsider_rival(struct device_port *port)
 {
-	struct device_port *rival = subnet_find_port(port->device->subnet, port->rival);
+	struct device_port *rival = subnet_find_port(port->device->subnet, port_rival(port));
 	bool rival_remains = rival && paths_reach(rival);
 
 	if (port->neighbour == NEIGHBOUR_DUPLICATE && !rival_remains) {

@@ -40,7 +40,7 @@ static void retry(void *context)
 
 void neighbour_retry_later(struct device_port *exit)
 {
-	backoff_start(&exit->backoff, exit->device->subnet->loop, retry, exit);
+	backoff_start(&port_note_trouble(exit)->backoff, exit->device->subnet->loop, retry, exit);
 }
 
 static void close_exit(struct device_port *exit, enum neighbour_event event)
@@ -60,7 +60,7 @@ void neighbour_give_up(struct device_port *exit)
 void neighbour_quarantine(struct device_port *exit, struct event_place rival)
 {
 	close_exit(exit, NEIGHBOUR_ON_DUPLICATE);
-	exit->rival = rival;
+	port_note_trouble(exit)->rival = rival;
 }
 
 /* Whether what is known of far rules a cable from near out. */
@@ -122,7 +122,7 @@ static void dispute(struct device_port *near, struct device_port *far)
 {
 	if (near->disputes < DISPUTES_UNTIL_QUARANTINE - 1) {
 		near->disputes++;
-		near->rival = port_place(far);
+		port_note_trouble(near)->rival = port_place(far);
 		port_note_neighbour(near, NEIGHBOUR_ON_CONTRADICTION);
 		device_note_change(near->device);
 	} else if (near->neighbour != NEIGHBOUR_DUPLICATE) {
@@ -170,7 +170,7 @@ static void confirm(struct device_port *near, const struct node_info *info)
 	if (far->neighbour == NEIGHBOUR_CONFIRMED)
 		near->disputes = far->disputes = 0;
 	port_note_neighbour(near, NEIGHBOUR_ON_CONFIRMATION);
-	backoff_reset(&near->backoff);
+	port_stop_probe_retries(near);
 	paths_note_cable(near);
 	port_read_link_again_if_ends_differ(near);
 	/* New firmware, or another node with this GUID. */
@@ -292,7 +292,7 @@ static void observe(const struct intent *intent, const struct block_reply *reply
 	} else {
 		note_silence(intent, port);
 	}
-	if (was_closed && port->neighbour >= NEIGHBOUR_MUTE && port->backoff.attempts)
+	if (was_closed && port->neighbour >= NEIGHBOUR_MUTE && port_probe_retries(port))
 		neighbour_retry_later(port);
 }
 

@@ -1,11 +1,20 @@
 #include "sm/model/blocks.h"
 
+#include <assert.h>
+
 #include "base/alloc.h"
+#include "sm/model/lft_cache.h"
 #include "sm/model/subnet.h"
 
 static const struct attribute_class *class_of(const struct device *device, enum attribute attribute)
 {
 	return device->subnet->classes[attribute];
+}
+
+/* The contents of forwarding tables are in lft_cache.c. */
+static size_t bytes_in_slot(const struct device *device, enum attribute attribute)
+{
+	return attribute == ATTRIBUTE_LFT ? 0 : class_of(device, attribute)->cached_bytes;
 }
 
 static size_t slot_count(const struct block_cache *cache)
@@ -33,7 +42,7 @@ void blocks_reserve(struct device_port *port, enum attribute attribute, uint32_t
 	struct block_cache *old = port->device->caches[attribute];
 	uint32_t ports = port->number ? port->device->info.port_count + 1U : old ? old->ports : 1;
 	uint32_t per_port = MAX(count, old ? old->per_port : 0);
-	size_t slots = (size_t)ports * per_port, bytes = class->cached_bytes;
+	size_t slots = (size_t)ports * per_port, bytes = bytes_in_slot(port->device, attribute);
 	struct block_cache *cache =
 		xcalloc(1, sizeof(*cache) + slots * (sizeof(cache->statuses[0]) + bytes));
 
@@ -68,8 +77,28 @@ uint8_t *block_contents(struct block_ref block, enum attribute attribute)
 	struct device *device = block.port->device;
 	struct block_cache *cache = device->caches[attribute];
 
+	assert(attribute != ATTRIBUTE_LFT);
 	return contents_at(cache, slot_of(cache, block.port, block.number),
 			   class_of(device, attribute)->cached_bytes);
+}
+
+const uint8_t *block_held(struct block_ref block, enum attribute attribute)
+{
+	return attribute == ATTRIBUTE_LFT ? lft_cache_block(block.port->device, block.number) :
+					    block_contents(block, attribute);
+}
+
+bool block_store(struct block_ref block, enum attribute attribute, const uint8_t *data)
+{
+	size_t bytes = class_of(block.port->device, attribute)->cached_bytes;
+
+	if (!memcmp(block_held(block, attribute), data, bytes))
+		return false;
+	if (attribute == ATTRIBUTE_LFT)
+		lft_cache_store(block.port->device, block.number, data);
+	else
+		memcpy(block_contents(block, attribute), data, bytes);
+	return true;
 }
 
 enum block_state block_state(const struct device_port *port, enum attribute attribute,
@@ -129,7 +158,7 @@ void port_invalidate(struct device_port *port, enum cause cause)
 			struct block_ref block = { port, number };
 
 			*block_status(block, attribute) = (struct block_status){ BLOCK_UNKNOWN, 0 };
-			if (cause == CAUSE_RESTART)
+			if (cause == CAUSE_RESTART && bytes_in_slot(port->device, attribute))
 				memset(block_contents(block, attribute), class->empty_byte,
 				       class->cached_bytes);
 		}

@@ -30,8 +30,12 @@ struct block_cache {
 
 /* Makes room for a port's first count blocks. It may move the cache. */
 void blocks_reserve(struct device_port *port, enum attribute attribute, uint32_t count);
-/* These two are only for blocks that blocks_reserve() has made room for. */
+/* These four are only for blocks that blocks_reserve() has made room for. */
 struct block_status *block_status(struct block_ref block, enum attribute attribute);
+const uint8_t *block_held(struct block_ref block, enum attribute attribute);
+/* Returns whether data is unlike what the block held. */
+bool block_store(struct block_ref block, enum attribute attribute, const uint8_t *data);
+/* For changes in place. Not for ATTRIBUTE_LFT, whose blocks may be shared: see lft_cache.h. */
 uint8_t *block_contents(struct block_ref block, enum attribute attribute);
 /* How many blocks of a port have room. */
 uint32_t blocks_reserved(const struct device_port *port, enum attribute attribute);

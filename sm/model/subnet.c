@@ -1,12 +1,26 @@
 #include "sm/model/subnet.h"
 
 #include "base/alloc.h"
+#include "sm/model/lft_cache.h"
 #include "sm/model/view.h"
 #include "sm/model/vports.h"
 
 /* Far above any device, and low enough that a wrong PartitionCap costs little. */
 enum { MAX_PKEYS = 4096 };
 enum { FIRST_BACKOFF_MS = 250, MAX_BACKOFF_DOUBLINGS = 6 };
+
+struct port_trouble *port_note_trouble(struct device_port *port)
+{
+	if (!port->trouble)
+		port->trouble = xcalloc(1, sizeof(*port->trouble));
+	return port->trouble;
+}
+
+void port_stop_probe_retries(struct device_port *port)
+{
+	if (port->trouble)
+		backoff_reset(&port->trouble->backoff);
+}
 
 bool port_rates_differ(const struct port_info *one, const struct port_info *other)
 {
@@ -82,6 +96,34 @@ bool port_pkeys_are_known(const struct device_port *port)
 	       blocks_are_known(port, ATTRIBUTE_PKEYS, port_managed_pkey_blocks(port));
 }
 
+/* Every port starts with this table, and keeps it without partitions, so they all share it. */
+static const uint16_t initial_pkeys[MAX_PKEYS] = { PKEY_DEFAULT | PKEY_FULL };
+
+bool port_store_pkeys(struct device_port *port, size_t first, const uint16_t *keys, size_t count)
+{
+	size_t capacity = port_pkey_capacity(port), bytes = count * sizeof(*keys);
+
+	if (!port->pkeys && !first && !memcmp(keys, initial_pkeys, bytes)) {
+		port->pkeys = initial_pkeys;
+		return true;
+	}
+	if (!port->pkeys)
+		port->pkeys = xcalloc(capacity, sizeof(*keys));
+	if (!memcmp(port->pkeys + first, keys, bytes))
+		return false;
+	if (port->pkeys == initial_pkeys)
+		port->pkeys = xmemdup(initial_pkeys, capacity * sizeof(*keys));
+	memcpy(UNCONST(uint16_t, port->pkeys) + first, keys, bytes);
+	return true;
+}
+
+static void forget_pkeys(struct device_port *port)
+{
+	if (port->pkeys != initial_pkeys)
+		free(UNCONST(uint16_t, port->pkeys));
+	port->pkeys = NULL;
+}
+
 void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events,
 		 const struct attribute_class *const *classes)
 {
@@ -122,11 +164,14 @@ static void free_device(struct device *device)
 	subnet->late_switches -= device_is_switch(device) && device->response != RESPONSE_PROMPT;
 	subnet->failing_devices -= device_is_failing(device);
 	DEVICE_FOR_EACH_PORT(port, device) {
-		loop_timer_destroy(port->backoff.timer);
-		free(port->pkeys);
+		if (port->trouble)
+			loop_timer_destroy(port->trouble->backoff.timer);
+		free(port->trouble);
+		forget_pkeys(port);
 	}
 	for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)
 		free(device->caches[attribute]);
+	lft_cache_clear(device);
 	free(device->sw.stale_blocks);
 	free(device);
 }
@@ -137,6 +182,8 @@ void subnet_clear(struct subnet *subnet)
 	subnet->topology = NULL;
 	subnet->without_path = NULL;
 	HASH_FREE_ALL(subnet->devices, free_device);
+	tables_unref(subnet->shared_tables);
+	subnet->shared_tables = NULL;
 	free(subnet->captured);
 	subnet->captured = NULL;
 	subnet->captured_count = 0;
@@ -407,9 +454,9 @@ void device_note_restart(struct device *device)
 	device->sw.order = (struct route_order){ ROUTES_NONE };
 	free(device->caches[ATTRIBUTE_LFT]);
 	device->caches[ATTRIBUTE_LFT] = NULL;
+	lft_cache_clear(device);
 	DEVICE_FOR_EACH_PORT(port, device) {
-		free(port->pkeys);
-		port->pkeys = NULL;
+		forget_pkeys(port);
 		port->progress = LINK_NEW;
 		port->rules_out_restart = false;
 		forget_port(port, CAUSE_RESTART);

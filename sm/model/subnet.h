@@ -16,6 +16,7 @@
 #include "sm/model/forwarding_mode.h"
 #include "sm/model/machines.h"
 
+struct lft_cache;
 struct session;
 struct transition_write;
 struct vport;
@@ -39,48 +40,54 @@ enum link_progress {
 	LINK_RELEASED, /* the links between switches have had their turn: a host may be activated */
 };
 
+/* What only a port needs whose cable or neighbour has given trouble. */
+struct port_trouble {
+	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */
+	struct event_place rival;  /* the port that the node behind it claimed to be */
+	struct backoff backoff;	   /* of the probes through it */
+};
+
+/* A large fabric has some 100,000 of these, so the members are ordered to leave no holes. */
 struct device_port {
 	struct device *device;
 	struct device_port *peer;
 	uint64_t guid;	       /* end ports */
 	struct port_info info; /* its state is 0 until it has been read */
 	uint8_t number;
-	uint8_t neighbour; /* enum neighbour */
-	uint8_t progress;  /* enum link_progress */
-	uint32_t reset_at; /* the subnet's clock when an end port may last have lost its settings */
-	uint32_t read_at;  /* the subnet's clock when the last Get of its PortInfo was sent */
-
-	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */
+	uint8_t neighbour;   /* enum neighbour */
+	uint8_t progress;    /* enum link_progress */
+	uint8_t idle_rounds; /* rounds in a row that failed to activate it */
 
 	/* Counts of the NodeInfo probes through this port. */
 	uint8_t silent_probes, disputes;
-	uint8_t cables_found;	  /* since the last topology */
-	struct event_place rival; /* the port that the node behind it claimed to be */
-	struct backoff backoff;
+	uint8_t cables_found; /* since the last topology */
 
-	/* End ports: the M_Key in force, as far as is known, and the search for it. */
-	uint64_t m_key;
-	bool key_unsure;     /* it has to be found among the keys that this manager knows */
-	bool key_guess_lost; /* one of those went unanswered, so it is not ruled out */
+	/* End ports: the search for the M_Key. */
 	uint8_t key_guess;
+	bool key_unsure : 1;	 /* it has to be found among the keys that this manager knows */
+	bool key_guess_lost : 1; /* one of those went unanswered, so it is not ruled out */
 
-	bool read_extended;  /* its PortInfo was read with the extended speeds */
-	bool set_unanswered; /* so the next Get may show what that Set did */
-	bool needs_rejoin;   /* ClientReregister has to be sent */
-	bool retrained;	     /* since the last topology */
+	bool read_extended : 1;	 /* its PortInfo was read with the extended speeds */
+	bool set_unanswered : 1; /* so the next Get may show what that Set did */
+	bool needs_rejoin : 1;	 /* ClientReregister has to be sent */
+	bool retrained : 1;	 /* since the last topology */
 	/* Armed or Active ever since its switch's tables were last seen to be intact. */
-	bool rules_out_restart;
-	uint8_t idle_rounds; /* rounds in a row that failed to activate it */
+	bool rules_out_restart : 1;
+	bool pkeys_in_place; /* it holds what the policy gives it, as far as that fits */
+	bool pkeys_overflow;
 	struct {
 		bool supported, enabled, active;
 	} fdr10;
+
+	uint32_t reset_at; /* the subnet's clock when an end port may last have lost its settings */
+	uint32_t read_at;  /* the subnet's clock when the last Get of its PortInfo was sent */
+	uint64_t m_key;	   /* end ports: the M_Key in force, as far as is known */
 	/* A digest of the settings last written and of what the device made of them. */
 	uint64_t accepted_settings;
 
-	struct vports *vports; /* NULL unless it is an adapter's port that can have some */
-	uint16_t *pkeys;
-	bool pkeys_in_place; /* it holds what the policy gives it, as far as that fits */
-	bool pkeys_overflow;
+	struct vports *vports;	      /* NULL unless it is an adapter's port that can have some */
+	const uint16_t *pkeys;	      /* NULL until a block has been read */
+	struct port_trouble *trouble; /* NULL until port_note_trouble() */
 };
 
 enum admission {
@@ -116,6 +123,7 @@ struct switch_state {
 	bool is_first_clear; /* PortStateChange is to be cleared for the first time */
 
 	struct forwarding_mode forwarding;
+	struct lft_cache *lft; /* NULL until a block has been read or written */
 	struct route_order order;
 	uint32_t sent_block; /* that of a Set which is not confirmed yet, or NO_INDEX */
 	uint8_t sent_entries[LFT_BLOCK_LIDS];
@@ -204,7 +212,8 @@ struct subnet {
 	struct vport *accepted_vports;	   /* by GUID */
 	struct vport_routes *vport_routes; /* NULL until a virtual function has a LID of its own */
 	uint32_t function_count, served_function_count;
-	const struct topology *topology; /* the one in force, borrowed; see device.node */
+	const struct topology *topology;    /* the one in force, borrowed; see device.node */
+	const struct tables *shared_tables; /* see lft_cache.h; NULL before the first plan */
 	uint32_t switch_count, port_count;
 	uint32_t clock; /* orders events that may fall into one microsecond */
 	uint32_t cables_lost, failing_devices;
@@ -298,6 +307,25 @@ static inline struct event_place port_place(const struct device_port *port)
 	return (struct event_place){ port->device->guid, port->number };
 }
 
+static inline bool port_is_suspect(const struct device_port *port, uint64_t now_us)
+{
+	return port->trouble && port->trouble->suspect_until_us > now_us;
+}
+
+static inline struct event_place port_rival(const struct device_port *port)
+{
+	return port->trouble ? port->trouble->rival : (struct event_place){ 0 };
+}
+
+static inline unsigned int port_probe_retries(const struct device_port *port)
+{
+	return port->trouble ? port->trouble->backoff.attempts : 0;
+}
+
+/* Gives the port's trouble, which is made on first use. */
+struct port_trouble *port_note_trouble(struct device_port *port);
+void port_stop_probe_retries(struct device_port *port);
+
 bool port_rates_differ(const struct port_info *one, const struct port_info *other);
 enum link_speed port_speed(const struct device_port *port);
 /* Whether traffic may be crossing the device. */
@@ -311,6 +339,8 @@ unsigned int port_pkey_capacity(const struct device_port *port);
 /* End ports have their P_Key tables managed, and so do the switch ports that face them. */
 unsigned int port_managed_pkey_blocks(const struct device_port *port);
 bool port_pkeys_are_known(const struct device_port *port);
+/* Takes count keys, for the slots from first on. Returns whether any of them is new. */
+bool port_store_pkeys(struct device_port *port, size_t first, const uint16_t *keys, size_t count);
 
 void subnet_init(struct subnet *subnet, struct loop *loop, struct events *events,
 		 const struct attribute_class *const *classes);

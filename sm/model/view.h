@@ -14,22 +14,27 @@
 struct view_port {
 	/* Its state is 0 if it was never read. Its m_key is the key in force: keep that secret. */
 	struct port_info info;
-	uint32_t reset_at;   /* changes whenever an end port may have lost its settings */
-	uint32_t first_pkey; /* among those of its node */
-	uint16_t pkey_count; /* slots, without the empty ones at the end */
+	uint32_t reset_at;     /* changes whenever an end port may have lost its settings */
+	uint32_t pkeys_offset; /* from the start of its node */
+	uint16_t pkey_count;   /* slots, without the empty ones at the end */
 	bool is_hidden_exit;
 };
 
-/* Views share it for as long as the node is unchanged, so equal pointers mean equal contents. */
+/*
+ * Views share it for as long as the node is unchanged, so equal pointers mean equal contents. Most
+ * ports of a switch are alike, so the allocation goes on with only those that differ from each
+ * other, and ends with their P_Keys.
+ */
 struct view_node {
 	unsigned int references;
-	uint32_t bytes;	       /* of the whole allocation, which ends with the ports' P_Keys */
+	uint32_t bytes;	       /* of the whole allocation */
 	struct node_info info; /* port_guid and local_port are those of first contact */
 	struct switch_info switch_info;
 	uint32_t admitted_at; /* changes whenever another node may have taken over the GUID */
 	uint8_t description[NODE_DESCRIPTION_BYTES]; /* as on the wire */
-	bool failing;		  /* it does not answer, and is being retried with backoff */
-	struct view_port ports[]; /* by number */
+	bool failing;		 /* it does not answer, and is being retried with backoff */
+	uint16_t port_offsets[]; /* by number, from the start of the node. 0 for an adapter's port 0
+				  */
 };
 
 struct view_manager {
@@ -60,19 +65,22 @@ void view_node_unref(const struct view_node *node);
 
 static inline const struct view_port *view_port(const struct view *view, uint32_t port)
 {
+	static const struct view_port absent;
 	const struct port *place = &view->topology->ports[port];
+	const struct view_node *node = view->nodes[place->node];
+	size_t offset = node->port_offsets[place->number];
 
-	return &view->nodes[place->node]->ports[place->number];
+	return offset ? (const void *)((const uint8_t *)node + offset) : &absent;
 }
 
 /* The P_Key table that the port was last seen to hold. */
 static inline const uint16_t *view_pkeys(const struct view *view, uint32_t port, size_t *count)
 {
 	const struct view_node *node = view->nodes[view->topology->ports[port].node];
+	const struct view_port *held = view_port(view, port);
 
-	*count = view_port(view, port)->pkey_count;
-	return (const uint16_t *)&node->ports[node->info.port_count + 1] +
-	       view_port(view, port)->first_pkey;
+	*count = held->pkey_count;
+	return (const void *)((const uint8_t *)node + held->pkeys_offset);
 }
 
 /* Finds where the manager's own port holds a partition's key, a full one if it has both. */

@@ -13,16 +13,63 @@ static uint16_t pkeys_in_use(const struct device_port *port)
 	return (uint16_t)count;
 }
 
+/* The ports of one device that differ from each other. */
+struct distinct_ports {
+	struct view_port ports[NODE_MAX_PORTS + 1];
+	const uint16_t *pkeys[NODE_MAX_PORTS + 1];
+	unsigned int count;
+	uint8_t positions[NODE_MAX_PORTS + 1]; /* by port number */
+	size_t pkey_count;
+};
+
+static void copy_port(struct view_port *out, struct device_port *port, bool has_tables)
+{
+	/* Ports and nodes are compared byte by byte, padding included. */
+	memset(out, 0, sizeof(*out));
+	memcpy(&out->info, &port->info, sizeof(out->info));
+	out->info.m_key = port_end(port)->m_key;
+	out->is_hidden_exit = has_tables && port_is_hidden_exit(port);
+	out->reset_at = port->reset_at;
+	out->pkey_count = pkeys_in_use(port);
+}
+
+static bool have_same_bytes(const void *one, const void *other, size_t count)
+{
+	return !count || !memcmp(one, other, count);
+}
+
+static void add_port(struct distinct_ports *distinct, struct device_port *port, bool has_tables)
+{
+	struct view_port *copy = &distinct->ports[distinct->count];
+	unsigned int at = 0;
+
+	copy_port(copy, port, has_tables);
+	distinct->pkeys[distinct->count] = port->pkeys;
+	while (at < distinct->count &&
+	       !(have_same_bytes(&distinct->ports[at], copy, sizeof(*copy)) &&
+		 have_same_bytes(distinct->pkeys[at], port->pkeys,
+				 copy->pkey_count * sizeof(uint16_t))))
+		at++;
+	distinct->positions[port->number] = (uint8_t)at;
+	if (at < distinct->count)
+		return;
+	distinct->count++;
+	distinct->pkey_count += copy->pkey_count;
+}
+
 static struct view_node *copy_device(struct device *device, bool has_tables)
 {
-	size_t pkeys_at = sizeof(struct view_node) +
-			  (device->info.port_count + 1U) * sizeof(struct view_port);
-	size_t bytes = pkeys_at;
-	uint32_t first_pkey = 0;
+	struct distinct_ports distinct;
 
+	distinct.pkey_count = distinct.count = 0;
 	DEVICE_FOR_EACH_PORT(port, device)
-		bytes += pkeys_in_use(port) * sizeof(uint16_t);
+		add_port(&distinct, port, has_tables);
 
+	size_t ports_at = roundup(offsetof(struct view_node, port_offsets) +
+					  (device->info.port_count + 1U) * sizeof(uint16_t),
+				  _Alignof(struct view_port));
+	size_t pkeys_at = ports_at + distinct.count * sizeof(struct view_port);
+	size_t bytes = pkeys_at + distinct.pkey_count * sizeof(uint16_t);
 	struct view_node *node = xcalloc(1, bytes);
 
 	node->references = 1;
@@ -32,20 +79,20 @@ static struct view_node *copy_device(struct device *device, bool has_tables)
 	node->switch_info = device->sw.info;
 	memcpy(node->description, device->description, sizeof(node->description));
 	node->failing = device_is_failing(device) || !paths_reachable_port(device);
-	DEVICE_FOR_EACH_PORT(port, device) {
-		struct view_port *out = &node->ports[port->number];
+	DEVICE_FOR_EACH_PORT(port, device)
+		node->port_offsets[port->number] =
+			(uint16_t)(ports_at +
+				   distinct.positions[port->number] * sizeof(struct view_port));
+	for (unsigned int at = 0; at < distinct.count; at++) {
+		size_t pkey_bytes = distinct.ports[at].pkey_count * sizeof(uint16_t);
 
-		out->info = port->info;
-		out->info.m_key = port_end(port)->m_key;
-		out->is_hidden_exit = has_tables && port_is_hidden_exit(port);
-		out->reset_at = port->reset_at;
-		out->first_pkey = first_pkey;
-		out->pkey_count = pkeys_in_use(port);
-		if (out->pkey_count)
-			memcpy((uint8_t *)node + pkeys_at + first_pkey * sizeof(uint16_t),
-			       port->pkeys, out->pkey_count * sizeof(uint16_t));
-		first_pkey += out->pkey_count;
+		distinct.ports[at].pkeys_offset = (uint32_t)pkeys_at;
+		if (pkey_bytes)
+			memcpy((uint8_t *)node + pkeys_at, distinct.pkeys[at], pkey_bytes);
+		pkeys_at += pkey_bytes;
 	}
+	memcpy((uint8_t *)node + ports_at, distinct.ports,
+	       distinct.count * sizeof(struct view_port));
 	return node;
 }
 

@@ -1,6 +1,7 @@
 /* The phases of a round that find out what is there, and decide what should be. */
 #include "base/alloc.h"
 #include "sm/discovery/discovery.h"
+#include "sm/model/lft_cache.h"
 #include "sm/plan/addresses.h"
 #include "sm/plan/capture.h"
 #include "sm/plan/changes.h"
@@ -359,8 +360,12 @@ enum phase round_elect(struct round *round)
 
 enum phase round_compute(struct round *round)
 {
-	if (!round->is_waiting)
+	if (!round->is_waiting) {
+		/* Later plans write few blocks, so their tables are shared when the round ends. */
+		if (!round->setup.intent->goal)
+			lft_caches_share(round->setup.subnet, round->plan->wanted);
 		return PHASE_CHECK_PLAN;
+	}
 	if (round->setup.subnet->routes_broken)
 		routes_hurry(round->routes);
 	if (!round->is_afresh || !round->setup.subnet->routes_broken ||

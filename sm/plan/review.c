@@ -61,16 +61,17 @@ static void review_quarantine(struct reviewer *reviewer, const struct device_por
 		       device_port_label(port).text);
 		return;
 	}
-	struct device_port *rival = subnet_find_port(reviewer->subnet, port->rival);
+	struct device_port *rival = subnet_find_port(reviewer->subnet, port_rival(port));
 	const struct device_port *via = rival ? paths_via(rival) : NULL;
 	struct event event = problem_at(port, "duplicate_guid", LOG_ERR);
 	bool is_own = rival && rival->device == reviewer->subnet->local->device;
 
-	event.peer = via ? port_place(via) : port->rival;
+	event.peer = via ? port_place(via) : port_rival(port);
 	problems_add(reviewer->problems, event,
 		     "duplicate GUID: the node behind %s claims to be %s, which is %s%s; the first "
 		     "is left out until one is removed or given another GUID",
-		     device_port_label(port).text, place_label(reviewer->subnet, port->rival).text,
+		     device_port_label(port).text,
+		     place_label(reviewer->subnet, port_rival(port)).text,
 		     via    ? "behind " :
 		     is_own ? "this manager's own" :
 			      "out of reach now",

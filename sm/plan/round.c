@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "sm/model/lft_cache.h"
 #include "sm/plan/capture_view.h"
 #include "sm/plan/foreign_forwarding.h"
 #include "sm/plan/key_changes.h"
@@ -278,6 +279,7 @@ static enum phase end_after_plan(struct round *round)
 	if (round->is_master)
 		pkey_policy_note_round(round->hold.policy);
 	round_publish(round);
+	lft_caches_share(subnet, round->result.installed);
 	round->subnet_up = round->is_master && round->review.in_service &&
 			   round->result.is_complete && !facts->missing_routes;
 	if (round->is_master)
