@@ -80,8 +80,11 @@ static bool needs_request(struct sessions *all, struct exchange *exchange)
 		want = WANT_READ;
 	else if (class->want[exchange->stage] && all->write_mode != WRITES_OFF)
 		want = ask_class(all, exchange, status->state >= BLOCK_AUDIT_DUE);
-	if (want == WANT_READ)
+	if (want == WANT_READ) {
 		begin_request(exchange, UMAD_METHOD_GET);
+		exchange->request.once =
+			class->is_read_once && class->is_read_once(exchange->block);
+	}
 	if (want != WANT_SET || all->write_mode == WRITES_ON)
 		return want != WANT_NOTHING;
 	withhold(all, class->id);

@@ -2,6 +2,7 @@ libsm_a_SOURCES += \
 	sm/attributes/classes.c \
 	sm/attributes/description.c \
 	sm/attributes/fdr10.c \
+	sm/attributes/general_info.c sm/attributes/general_info.h \
 	sm/attributes/intent.h \
 	sm/attributes/lft.c sm/attributes/lft.h \
 	sm/attributes/link_state.c sm/attributes/link_state.h \

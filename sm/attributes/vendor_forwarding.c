@@ -2,8 +2,7 @@
 
 #include <errno.h>
 
-/* Each is a whole transaction, and the switch has answered something else in between. */
-enum { SILENCES_OF_A_SWITCH_WITHOUT_IT = 2 };
+#include "sm/attributes/general_info.h"
 
 static struct forwarding_mode *mode_of(const struct device_port *port)
 {
@@ -23,13 +22,7 @@ static const uint8_t *answer_of(const struct block_reply *reply, enum attribute 
 
 static uint32_t general_info_blocks(const struct intent *intent, const struct device_port *port)
 {
-	return !port->number && port->device->info.vendor_id == VENDOR_NVIDIA &&
-	       mode_of(port)->silences < SILENCES_OF_A_SWITCH_WITHOUT_IT;
-}
-
-static uint32_t capabilities_modifier(struct block_ref block)
-{
-	return GENERAL_INFO_CAPABILITIES;
+	return !port->number && general_info_may_be_offered(port->device);
 }
 
 static void observe_general_info(const struct intent *intent, const struct block_reply *reply)
@@ -37,14 +30,9 @@ static void observe_general_info(const struct intent *intent, const struct block
 	struct device_port *port = reply->block.port;
 	const uint8_t *data = answer_of(reply, ATTRIBUTE_GENERAL_INFO);
 
-	if (reply->result == -ETIMEDOUT && !reply->was_audit) {
-		/* SwitchInfo is read first, and shows whether the switch answers at all. */
-		mode_of(port)->silences++;
-		switch_check_links(port->device);
-	}
+	general_info_note_reply(reply, ATTRIBUTE_GENERAL_INFO);
 	if (!data)
 		return;
-	mode_of(port)->silences = 0;
 	mode_of(port)->offers = general_info_decode(data);
 	device_schedule(port->device, STAGE_OBSERVE, FORWARDING_MODE_ATTRIBUTES);
 }
@@ -53,8 +41,9 @@ const struct attribute_class general_info_class = {
 	.id = VENDOR_ATTR_GENERAL_INFO,
 	.invalidated_by = CAUSE_RESTART,
 	.blocks = general_info_blocks,
-	.modifier = capabilities_modifier,
+	.modifier = general_info_modifier,
 	.is_observed = is_always_observed,
+	.is_read_once = general_info_is_read_once,
 	.observe = observe_general_info,
 };
 

@@ -5,12 +5,7 @@
 
 #include "base/alloc.h"
 #include "mad/vendor.h"
-
-/*
- * After this many Gets of GeneralInfo have timed out, with other replies in between, an adapter is
- * taken to lack the attribute.
- */
-enum { SILENCES_OF_AN_ADAPTER_WITHOUT_IT = 2 };
+#include "sm/attributes/general_info.h"
 
 #define ANEW (CAUSE_RESTART | CAUSE_LINK_TRAINED)
 
@@ -80,13 +75,7 @@ static uint32_t support_blocks(const struct intent *intent, const struct device_
 {
 	const struct device *device = port->device;
 
-	return device->info.type == NODE_CA && device->info.vendor_id == VENDOR_NVIDIA &&
-	       device->vendor_silences < SILENCES_OF_AN_ADAPTER_WITHOUT_IT && !port->vports;
-}
-
-static uint32_t capabilities_modifier(struct block_ref block)
-{
-	return GENERAL_INFO_CAPABILITIES;
+	return device->info.type == NODE_CA && general_info_may_be_offered(device) && !port->vports;
 }
 
 /* Real adapters with virtual ports leave the standard capability bit clear. */
@@ -94,16 +83,9 @@ static void observe_support(const struct intent *intent, const struct block_repl
 {
 	struct device_port *port = reply->block.port;
 
-	if (virtualization_take_refusal(reply, ATTRIBUTE_VPORT_SUPPORT))
+	general_info_note_reply(reply, ATTRIBUTE_VPORT_SUPPORT);
+	if (virtualization_take_refusal(reply, ATTRIBUTE_VPORT_SUPPORT) || !reply->data)
 		return;
-	if (reply->result == -ETIMEDOUT && !reply->was_audit) {
-		/* PortInfo is read first, and shows whether the adapter answers at all. */
-		port->device->vendor_silences++;
-		port_read_again(port);
-	}
-	if (!reply->data)
-		return;
-	port->device->vendor_silences = 0;
 	if (port->vports || !general_info_decode(reply->data).virtualization)
 		return;
 	vports_create(port);
@@ -114,8 +96,9 @@ const struct attribute_class vport_support_class = {
 	.id = VENDOR_ATTR_GENERAL_INFO,
 	.invalidated_by = CAUSE_RESTART,
 	.blocks = support_blocks,
-	.modifier = capabilities_modifier,
+	.modifier = general_info_modifier,
 	.is_observed = is_always_observed,
+	.is_read_once = general_info_is_read_once,
 	.observe = observe_support,
 };
 

@@ -122,6 +122,8 @@ struct attribute_class {
 	uint32_t (*modifier)(struct block_ref block);
 	/* Optional: whether an unknown block is read unasked, in STAGE_OBSERVE or by a probe. */
 	bool (*is_observed)(const struct intent *intent, struct block_ref block);
+	/* Optional: whether a Get is sent without retries, since silence is the likely answer. */
+	bool (*is_read_once)(struct block_ref block);
 	/*
 	 * For each stage in which the class writes. held is NULL while the block is unknown. set is
 	 * a zeroed request, whose data, modifier and options this fills in; the session addresses

@@ -19,7 +19,6 @@ enum adaptive_event { ADAPTIVE_SEEN_ON, ADAPTIVE_SEEN_OFF, ADAPTIVE_TABLE_WRITTE
 
 struct forwarding_mode {
 	struct vendor_capabilities offers;
-	uint8_t silences; /* in answer to GeneralInfo, which some switches ignore */
 	bool has_private_lfts, has_planes;
 
 	enum adaptive_routing adaptive;

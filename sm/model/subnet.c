@@ -187,6 +187,7 @@ void subnet_clear(struct subnet *subnet)
 	free(subnet->captured);
 	subnet->captured = NULL;
 	subnet->captured_count = 0;
+	subnet->switch_census = subnet->adapter_census = (struct vendor_census){ 0 };
 	subnet->overwritten = subnet->routes_broken = false;
 }
 

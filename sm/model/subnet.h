@@ -157,7 +157,7 @@ struct device {
 	uint32_t route_doubted_at;
 	uint64_t traps_paid_until_us; /* each trap moves it on; far in the future in a storm */
 	bool storm_told;
-	uint8_t vendor_silences; /* of an adapter, in a row, when it was asked for GeneralInfo */
+	uint8_t vendor_silences; /* in a row, when it was asked for GeneralInfo */
 	uint8_t pooled_traps;	 /* a bit for each kind that is still to be acted on */
 
 	/* Its index in the topology that is in force, and in the last captured. Or NO_INDEX. */
@@ -198,6 +198,12 @@ struct subnet_hooks {
 	void *vport_service;
 };
 
+/* How one kind of device has taken Gets of GeneralInfo; see sm/attributes/general_info.h. */
+struct vendor_census {
+	uint32_t silent_count; /* those that have left a whole transaction unanswered */
+	bool any_has_answered; /* with the attribute; a refusal does not count */
+};
+
 struct subnet {
 	struct loop *loop;
 	struct events *events;
@@ -216,6 +222,7 @@ struct subnet {
 	const struct tables *shared_tables; /* see lft_cache.h; NULL before the first plan */
 	uint32_t switch_count, port_count;
 	uint32_t clock; /* orders events that may fall into one microsecond */
+	struct vendor_census switch_census, adapter_census;
 	uint32_t cables_lost, failing_devices;
 	uint32_t late_switches; /* slow or failing */
 	uint32_t paths_version; /* counts the times that the directed routes were chosen anew */

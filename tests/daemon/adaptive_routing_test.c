@@ -234,6 +234,40 @@ static void switches_that_ignore_the_question_come_up_and_stay_up(void **state)
 	rig_destroy(rig);
 }
 
+static void a_fabric_that_ignores_the_question_is_asked_briefly(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree3 12"), NULL);
+
+	lab_set_quirks(rig->lab, NO_INDEX, QUIRK_IGNORES_VENDOR_GETS, true);
+	rig_start(rig, 0, rig_host(rig, 0), NULL);
+	rig_settle(rig, SECONDS(60));
+	assert_proven_routes_forward(rig, 0);
+	/* With all retries, it would be eight Gets for each node. */
+	assert_in_range(lab_smp_count(rig->lab, UMAD_METHOD_GET, VENDOR_ATTR_GENERAL_INFO),
+			rig->topology->node_count, 3 * rig->topology->node_count);
+	rig_destroy(rig);
+}
+
+static void one_answer_has_the_silent_switches_asked_again(void **state)
+{
+	struct rig *rig = left_with(QUIRK_ADAPTIVE_ROUTING, "leaf05");
+	uint32_t late = rig_node(rig, "spine03");
+
+	lab_set_quirks(rig->lab, NO_INDEX, QUIRK_IGNORES_VENDOR_GETS, true);
+	lab_remove_node(rig->lab, late);
+	rig_restart(rig, 0);
+	rig_settle(rig, SECONDS(30));
+	assert_int_equal(rig_events(rig, 0, "adaptive_routing_ended"), 0);
+
+	lab_set_quirks(rig->lab, NO_INDEX, QUIRK_IGNORES_VENDOR_GETS, false);
+	lab_restore_node(rig->lab, late);
+	rig_run(rig, SECONDS(20));
+	assert_true(lab_smp_count(rig->lab, UMAD_METHOD_GET, VENDOR_ATTR_AR_INFO) >= SWITCHES);
+	rig_settle(rig, SECONDS(5));
+	assert_proven_routes_forward(rig, 0);
+	rig_destroy(rig);
+}
+
 static void a_cold_fabric_with_adaptive_routing_comes_up(void **state)
 {
 	struct rig *rig = rig_create(
@@ -275,6 +309,8 @@ int main(void)
 		cmocka_unit_test(such_a_switch_that_carries_nothing_is_only_left_out),
 		cmocka_unit_test(read_only_tells_of_adaptive_routing),
 		cmocka_unit_test(switches_that_ignore_the_question_come_up_and_stay_up),
+		cmocka_unit_test(a_fabric_that_ignores_the_question_is_asked_briefly),
+		cmocka_unit_test(one_answer_has_the_silent_switches_asked_again),
 		cmocka_unit_test(a_cold_fabric_with_adaptive_routing_comes_up),
 		cmocka_unit_test(a_switch_is_not_asked_for_what_it_does_not_offer),
 	};
