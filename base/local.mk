@@ -20,7 +20,7 @@ libbase_a_SOURCES = \
 	base/scan.h \
 	base/spelling.c base/spelling.h \
 	base/state_file.c base/state_file.h \
-	base/store.h base/store_files.c base/store_memory.c \
+	base/store.h base/store_files.c \
 	base/text.c base/text.h \
 	base/thread.h \
 	base/transpose.h \

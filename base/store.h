@@ -29,9 +29,4 @@ struct store {
 /* Files in a directory, which is created and locked: -EBUSY if another process uses it. */
 int store_files_open(const char *directory, struct store **store, struct error *error);
 
-/* A store that keeps its documents in memory, for tests. */
-struct store *store_memory_create(void);
-/* Makes every save fail with a negative errno, until called with 0. */
-void store_memory_fail_saves(struct store *store, int code);
-
 #endif

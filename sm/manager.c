@@ -176,10 +176,12 @@ static void on_round_ended(void *context)
 {
 	struct manager *manager = context;
 	const struct view *view = manager_view(manager);
+	bool had_shared_file = manager->partition_file.text;
 
 	sweep_note_round_ended(manager->sweep);
-	if (is_master(manager))
-		publish_partition_file(manager);
+	/* A first file gets no number, or a new manager's store could pass for the later one. */
+	if (is_master(manager) && publish_partition_file(manager) && had_shared_file)
+		replication_note_file_from_start(manager->replication);
 	replication_note_round(manager->replication);
 	review_partition_file(manager);
 	congestion_use(manager->congestion, view && view->tables ? view : NULL);
@@ -503,21 +505,23 @@ void manager_wait_for_port(struct manager *manager, const char *why)
 
 /*
  * Whether a reload is meant to put the partition file here in force, in place of an inherited one.
+ * An unchanged file is probably out of date, and the reload meant for some other option.
  */
 static bool prefers_own_file(const struct manager *manager, const struct config *config,
-			     bool by_command)
+			     enum reload_kind kind)
 {
 	return !replication_follows(manager->replication) &&
-	       (by_command || !text_is_same(config->partitions->text,
-					    manager->partition_file.own->partitions->text));
+	       (kind == RELOAD_OWN_PARTITIONS ||
+		!text_is_same(config->partitions->text,
+			      manager->partition_file.own->partitions->text));
 }
 
 /* While the master takes no changes, another manager's state could still replace a new file. */
-static int check_reload(struct manager *manager, const struct config *config, bool by_command,
+static int check_reload(struct manager *manager, const struct config *config, enum reload_kind kind,
 			struct error *error)
 {
-	const struct config *files = partition_file_choose(
-		&manager->partition_file, config, prefers_own_file(manager, config, by_command));
+	const struct config *files = partition_file_choose(&manager->partition_file, config,
+							   prefers_own_file(manager, config, kind));
 	int result = check_config(manager, files, error);
 
 	if (!result && is_master(manager) &&
@@ -528,29 +532,27 @@ static int check_reload(struct manager *manager, const struct config *config, bo
 	return result;
 }
 
-static void take_reloaded(struct manager *manager, const struct config *config, bool by_command)
+static void take_reloaded(struct manager *manager, const struct config *config,
+			  enum reload_kind kind)
 {
+	bool by_command = kind != RELOAD_UNATTENDED;
 	struct error ignored;
 
 	partition_file_use(&manager->partition_file, config,
-			   prefers_own_file(manager, config, by_command));
+			   prefers_own_file(manager, config, kind));
 	follow_files(manager, by_command);
 	if (by_command)
 		replication_dismiss(manager->replication);
-	if (!is_master(manager) || !publish_partition_file(manager) ||
-	    replication_check_change(manager->replication, &ignored))
-		return;
-
-	json_t *no_edits = json_object();
-
-	table_store_commit(manager->tables, no_edits, "a reload", "read the partition file", NULL);
-	json_decref(no_edits);
+	if (is_master(manager) && publish_partition_file(manager) &&
+	    !replication_check_change(manager->replication, &ignored))
+		table_store_commit(manager->tables, NULL, "a reload", "read the partition file",
+				   NULL);
 }
 
-int manager_reload(struct manager *manager, const struct config *config, bool by_command,
+int manager_reload(struct manager *manager, const struct config *config, enum reload_kind kind,
 		   struct error *error)
 {
-	int result = config ? check_reload(manager, config, by_command, error) : -EINVAL;
+	int result = config ? check_reload(manager, config, kind, error) : -EINVAL;
 
 	if (result) {
 		error_set(&manager->refused_reload, 0,
@@ -562,13 +564,18 @@ int manager_reload(struct manager *manager, const struct config *config, bool by
 			    manager->refused_reload.text);
 	} else {
 		manager->refused_reload.text[0] = '\0';
-		manager->losses_dismissed |= by_command;
-		take_reloaded(manager, config, by_command);
+		manager->losses_dismissed |= kind != RELOAD_UNATTENDED;
+		take_reloaded(manager, config, kind);
 		events_emit(manager->setup.events,
 			    (struct event){ .kind = "reloaded", .priority = LOG_NOTICE },
 			    "the configuration was reloaded");
 	}
 	return result;
+}
+
+bool manager_ignores_own_partitions(const struct manager *manager)
+{
+	return manager->partition_file.is_inherited;
 }
 
 void manager_set_host_problems(struct manager *manager, const struct event *problems, size_t count)

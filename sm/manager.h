@@ -46,13 +46,21 @@ int manager_attach(struct manager *manager, struct mad_port *port, struct error 
 /* Tells status why there is no port. */
 void manager_wait_for_port(struct manager *manager, const char *why);
 
+/* Each does what the one before does, and more. */
+enum reload_kind {
+	RELOAD_UNATTENDED,     /* as by a signal, which may come from log rotation */
+	RELOAD_BY_COMMAND,     /* confirms held partitions, and dismisses reports of losses */
+	RELOAD_OWN_PARTITIONS, /* even an unchanged partition file replaces the last master's */
+};
+
 /*
  * Takes a configuration that was read again, or refuses it. With NULL, the files could not be read
- * and error says why. A refusal stays in the status until cured. Only by_command confirms held
- * partitions: a signal may come from log rotation, with nobody looking.
+ * and error says why. A refusal stays in the status until cured.
  */
-int manager_reload(struct manager *manager, const struct config *config, bool by_command,
+int manager_reload(struct manager *manager, const struct config *config, enum reload_kind kind,
 		   struct error *error);
+/* Whether a master's partition file is in force in place of the one here. */
+bool manager_ignores_own_partitions(const struct manager *manager);
 /* With the partitions that were made at run time. */
 const struct config *manager_config(const struct manager *manager);
 
@@ -125,7 +133,7 @@ struct manager_status {
 struct manager_status manager_status(const struct manager *manager);
 
 /*
- * Has manager_problems() also list these warnings about the daemon's own host, unless their text is
+ * Has manager_problems() also list these problems of the daemon's own host, unless their text is
  * empty. They are borrowed, and may change.
  */
 void manager_set_host_problems(struct manager *manager, const struct event *problems, size_t count);

@@ -13,6 +13,7 @@ libtestsupport_a_SOURCES += tests/support/judge.c tests/support/judge.h
 libtestsupport_a_SOURCES += tests/support/lab_access.c tests/support/lab_access.h
 libtestsupport_a_SOURCES += tests/support/lanes.c tests/support/lanes.h
 libtestsupport_a_SOURCES += tests/support/rig.c tests/support/rig.h
+libtestsupport_a_SOURCES += tests/support/store_memory.c tests/support/store_memory.h
 check_PROGRAMS = $(unit_tests)
 TESTS = $(unit_tests) $(scenario_tests)
 EXTRA_DIST += $(scenario_tests) tests/support/scenario.sh

@@ -32,7 +32,7 @@ struct daemon {
 	struct logging logging;
 	struct loop *loop;
 	struct store *store;
-	struct secret secret;
+	struct secret_file secret_file;
 	struct services *services;
 	struct events *events;
 	struct manager *manager;
@@ -74,12 +74,12 @@ static void notify_status(const struct daemon *daemon)
 			   daemon->was_reload_refused ? "; the last reload was refused" : "");
 }
 
-static uint64_t start_reload(void *context, bool by_command)
+static uint64_t start_reload(void *context, enum reload_kind kind)
 {
 	struct daemon *daemon = context;
 
 	sd_notify(0, "RELOADING=1");
-	return reloader_start(daemon->reloader, by_command);
+	return reloader_start(daemon->reloader, kind);
 }
 
 static void on_reload_ended(void *context, bool was_refused)
@@ -101,7 +101,7 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 	struct daemon *daemon = context;
 
 	if (number == SIGHUP)
-		start_reload(daemon, false);
+		start_reload(daemon, RELOAD_UNATTENDED);
 	else if (number == SIGUSR1)
 		services_reopen(daemon->services);
 	else
@@ -229,11 +229,11 @@ static int open_store(struct daemon *daemon, struct error *error)
 		path = xstrdup(LOCALSTATEDIR "/lib/ibsm");
 	int result = store_files_open(path, &daemon->store, error);
 
+	daemon->secret_file = (struct secret_file){ .loop = daemon->loop, .store = daemon->store };
 	if (result)
 		error_set(error, result, "%s; --state-dir names another", error->text);
 	else
-		result = secret_file_open(options->secret_file, path, daemon->store,
-					  &daemon->secret, error);
+		result = secret_file_open(&daemon->secret_file, options->secret_file, path, error);
 	free(path);
 	return result;
 }
@@ -248,6 +248,7 @@ static int open_services(struct daemon *daemon, struct error *error)
 		.store = daemon->store,
 		.config = daemon->config,
 		.logging = &daemon->logging,
+		.secret_file = &daemon->secret_file,
 		.socket_path = path,
 		.start_reload = start_reload,
 		.reload_outcome = find_reload_outcome,
@@ -264,10 +265,10 @@ static int start(struct daemon *daemon, struct error *error)
 	if (open_store(daemon, error) || open_services(daemon, error))
 		return -1;
 	daemon->events = events_create(daemon->loop, services_record, daemon->services);
-	struct manager_setup setup = {
-		daemon->loop, daemon->store,  daemon->events, daemon->config,
-		on_port_lost, on_round_ended, daemon,	      daemon->secret
-	};
+	struct manager_setup setup = { daemon->loop,   daemon->store,
+				       daemon->events, daemon->config,
+				       on_port_lost,   on_round_ended,
+				       daemon,	       daemon->secret_file.secret };
 
 	if (manager_create(&setup, &daemon->manager, error))
 		return -1;
@@ -316,6 +317,7 @@ static void shut_down(struct daemon *daemon)
 	manager_destroy(daemon->manager);
 	if (daemon->events)
 		events_destroy(daemon->events);
+	secret_file_close(&daemon->secret_file);
 	if (daemon->store)
 		daemon->store->destroy(daemon->store);
 	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)

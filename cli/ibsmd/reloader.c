@@ -27,8 +27,8 @@ struct reloader {
 	struct loop_timer *timer;
 	uint64_t state_since_us;
 	uint64_t requested, current, ended; /* numbers of reloads */
-	/* Whether "ibsmctl reload", and not SIGHUP, asked for this reading, or for the next one. */
-	bool is_by_command, command_waits;
+	/* The most that was asked of this reading, and of the next one. */
+	enum reload_kind kind, next_kind;
 	struct reload_outcome next_outcome, outcome;
 };
 
@@ -76,8 +76,13 @@ static void apply(struct reloader *reloader, const struct config *config, const 
 	loop_timer_start(reloader->timer, 0);
 	outcome->error = *why;
 	outcome->rounds = manager_status(manager).rounds;
-	outcome->result = manager_reload(manager, config, reloader->is_by_command, &outcome->error);
-	reloader->is_by_command = false;
+	outcome->result = manager_reload(manager, config, reloader->kind, &outcome->error);
+	reloader->kind = RELOAD_UNATTENDED;
+	if (!outcome->result && manager_ignores_own_partitions(manager))
+		warn(reloader,
+		     "the partition file here is not in force, since a master has passed on "
+		     "a later one; on the master, \"ibsmctl reload --own-partitions\" "
+		     "applies its own");
 	now = &manager_config(manager)->options;
 	if (now->guid != first->guid || !text_is_same(now->state_dir, first->state_dir) ||
 	    !text_is_same(now->socket, first->socket) ||
@@ -106,8 +111,8 @@ static void start_reading(struct reloader *reloader)
 				     .path_in_force = path ? xstrdup(path) : NULL,
 				     .warnings = json_array() };
 	reloader->current = reloader->requested;
-	reloader->is_by_command |= reloader->command_waits;
-	reloader->command_waits = false;
+	reloader->kind = MAX(reloader->kind, reloader->next_kind);
+	reloader->next_kind = RELOAD_UNATTENDED;
 	reloader->state = RELOADER_READING;
 	reloader->state_since_us = loop_now_us(reloader->setup.loop);
 	loop_timer_start(reloader->timer, SECONDS(READ_PATIENCE_SECONDS));
@@ -187,10 +192,10 @@ void reloader_destroy(struct reloader *reloader)
 	free(reloader);
 }
 
-uint64_t reloader_start(struct reloader *reloader, bool by_command)
+uint64_t reloader_start(struct reloader *reloader, enum reload_kind kind)
 {
 	reloader->requested++;
-	reloader->command_waits |= by_command;
+	reloader->next_kind = MAX(reloader->next_kind, kind);
 	if (reloader->state == RELOADER_IDLE)
 		start_reading(reloader);
 	else if (reloader->state == RELOADER_READING)

@@ -23,8 +23,8 @@ struct reloader *reloader_create(const struct reloader_setup *setup);
 /* Does not wait for a file. NULL is allowed. */
 void reloader_destroy(struct reloader *reloader);
 
-/* by_command is as for manager_reload(). Returns the number of this reload. */
-uint64_t reloader_start(struct reloader *reloader, bool by_command);
+/* Returns the number of this reload. */
+uint64_t reloader_start(struct reloader *reloader, enum reload_kind kind);
 /* NULL until that reload, or a later one, has ended. Valid until the loop runs again. */
 const struct reload_outcome *reloader_outcome(const struct reloader *reloader, uint64_t number);
 

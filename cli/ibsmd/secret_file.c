@@ -83,37 +83,68 @@ static int open_named(const char *path, struct secret *secret, struct error *err
 	return result ? result : read_secret(path, secret, error);
 }
 
-static int open_in_store(const char *path, struct store *store, struct secret *secret,
-			 struct error *error)
+/* A file that the operator has put there meanwhile is left alone, for the next start. */
+static void try_to_save(void *context)
 {
-	int result = read_secret(path, secret, error);
+	struct secret_file *file = context;
+	struct store *store = file->store;
 	char *text = NULL;
+	int result = store->load(store, NAME_IN_STATE_DIR, &text, &file->attempt);
 
 	if (result == -ENOENT) {
-		*secret = secret_generate();
-		text = secret_to_text(secret);
-		/* A full disk must not keep the fabric down. The next start makes another. */
-		if (store->save(store, NAME_IN_STATE_DIR, text, error))
-			log_error("%s", error->text);
-		result = 0;
+		text = secret_to_text(&file->secret);
+		result = store->save(store, NAME_IN_STATE_DIR, text, &file->attempt);
+		free(text);
 	} else if (!result) {
-		/* Load it through the store, which then rewrites it if its folder is replaced. */
-		if (store->load(store, NAME_IN_STATE_DIR, &text, NULL))
-			text = NULL;
+		free(text);
 	}
-	free(text);
-	return result;
+	if (!result)
+		file->attempt.text[0] = '\0';
 }
 
-int secret_file_open(const char *named, const char *state_dir, struct store *store,
-		     struct secret *secret, struct error *error)
+static void take_outcome(void *context)
+{
+	struct secret_file *file = context;
+
+	file->job = NULL;
+	file->failure = file->attempt;
+}
+
+int secret_file_open(struct secret_file *file, const char *named, const char *state_dir,
+		     struct error *error)
 {
 	if (named)
-		return open_named(named, secret, error);
+		return open_named(named, &file->secret, error);
 
 	char *path = xasprintf("%s/" NAME_IN_STATE_DIR, state_dir);
-	int result = open_in_store(path, store, secret, error);
+	int result = read_secret(path, &file->secret, error);
 
 	free(path);
-	return result;
+	if (result == -ENOENT)
+		file->secret = secret_generate();
+	else if (result)
+		return result;
+	/* This also makes an existing file known to the store, which rewrites it in a new folder.
+	 */
+	try_to_save(file);
+	take_outcome(file);
+	return 0;
+}
+
+int secret_file_check(struct secret_file *file, struct error *error)
+{
+	if (!*file->failure.text)
+		return 0;
+	if (!file->job)
+		file->job =
+			loop_job_submit(file->loop, LOOP_STORE, try_to_save, take_outcome, file);
+	return error_set(error, -EIO, "%s; until that works, a restart makes another secret",
+			 file->failure.text);
+}
+
+void secret_file_close(struct secret_file *file)
+{
+	loop_job_abandon(file->job);
+	if (*file->failure.text)
+		try_to_save(file);
 }

@@ -18,6 +18,7 @@
 #include "sm/control/job_following.h"
 #include "sm/control/journal.h"
 #include "sm/control/maintenance.h"
+#include "sm/control/standby_calls.h"
 #include "sm/health/health.h"
 #include "sm/perf/perf.h"
 
@@ -35,6 +36,7 @@ enum problem {
 	API,
 	LOG,
 	SUBNET_LIST,
+	SECRET,
 	SERVICES,
 	OTHER_PORTS = SERVICES,
 	SHARP,
@@ -45,6 +47,8 @@ struct services {
 	struct control control;
 	const struct config *config; /* that the services run with */
 	struct logging *logging;
+	struct secret_file *secret_file;
+	struct standby_calls *standby_calls;
 	char *socket_path;
 	struct store *store;
 	struct control_socket *socket;
@@ -125,12 +129,18 @@ static int check_subnet_list(struct services *services, struct error *error)
 	return subnet_list_check(services->subnet_list, error);
 }
 
+static int check_secret(struct services *services, struct error *error)
+{
+	return secret_file_check(services->secret_file, error);
+}
+
 bool services_are_settled(struct services *services)
 {
 	/* Each tries again what has failed, and gives -EINPROGRESS while it cannot tell yet. */
 	static int (*const checks[SERVICES])(struct services * services, struct error * error) = {
 		[SOCKET] = check_socket, [GROUP] = check_group, [METRICS] = check_metrics,
 		[API] = check_api,	 [LOG] = check_log,	[SUBNET_LIST] = check_subnet_list,
+		[SECRET] = check_secret,
 	};
 	bool are_settled = true;
 
@@ -203,6 +213,20 @@ void services_tell_failures(const struct services *services, const struct warnin
 			warnings_add(warnings, "%s", services->problem_texts[service].text);
 }
 
+static struct event event_of(enum problem problem)
+{
+	switch (problem) {
+	case SECRET:
+		return (struct event){ .kind = "state_unsaved", .priority = LOG_ERR };
+	case OTHER_PORTS:
+		return (struct event){ .kind = "unmanaged_port", .priority = LOG_WARNING };
+	case SHARP:
+		return (struct event){ .kind = "sharp_routes", .priority = LOG_WARNING };
+	default:
+		return (struct event){ .kind = "service_failed", .priority = LOG_WARNING };
+	}
+}
+
 int services_create(const struct services_setup *setup, struct services **created,
 		    struct error *error)
 {
@@ -216,6 +240,7 @@ int services_create(const struct services_setup *setup, struct services **create
 			     .context = setup->context },
 		.config = config_ref(setup->config),
 		.logging = setup->logging,
+		.secret_file = setup->secret_file,
 		.store = setup->store,
 		.socket_path = setup->socket_path ? xstrdup(setup->socket_path) : NULL,
 		.group = control_group_create(setup->loop, on_group_found, services),
@@ -223,14 +248,10 @@ int services_create(const struct services_setup *setup, struct services **create
 		.timer = loop_timer_create(setup->loop, check_services, services),
 		.ports_timer = loop_timer_create(setup->loop, check_other_ports, services),
 	};
-	for (enum problem problem = 0; problem < PROBLEMS; problem++)
-		services->problems[problem] = (struct event){
-			.kind = problem == OTHER_PORTS ? "unmanaged_port" :
-				problem == SHARP       ? "sharp_routes" :
-							 "service_failed",
-			.priority = LOG_WARNING,
-			.text = services->problem_texts[problem].text,
-		};
+	for (enum problem problem = 0; problem < PROBLEMS; problem++) {
+		services->problems[problem] = event_of(problem);
+		services->problems[problem].text = services->problem_texts[problem].text;
+	}
 	int result = journal_open(setup->loop, setup->store, setup->config->options.journal_size,
 				  &services->control.journal, error);
 
@@ -272,6 +293,7 @@ void services_attach(struct services *services, struct manager *manager, struct 
 		.context = &services->control,
 	});
 	services->control.job_following = job_following_create(&services->control);
+	services->standby_calls = standby_calls_create(&services->control);
 	job_store_watch(services->control.jobs, on_jobs_changed, manager);
 	if (job_store_running(services->control.jobs)->count)
 		manager_route_for_jobs(manager, job_store_running(services->control.jobs));
@@ -283,6 +305,7 @@ void services_destroy(struct services *services)
 {
 	if (services->control.manager)
 		manager_set_host_problems(services->control.manager, NULL, 0);
+	standby_calls_destroy(services->standby_calls);
 	metrics_server_close(services->metrics);
 	api_server_close(services->api);
 	control_socket_close(services->socket);

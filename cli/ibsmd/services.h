@@ -6,6 +6,7 @@
 #define CLI_IBSMD_SERVICES_H
 
 #include "cli/ibsmd/logging.h"
+#include "cli/ibsmd/secret_file.h"
 #include "sm/control/control.h"
 
 struct services;
@@ -15,9 +16,10 @@ struct services_setup {
 	struct store *store;
 	const struct config *config;
 	struct logging *logging;
+	struct secret_file *secret_file;
 	const char *socket_path; /* NULL for no sockets at all */
 	/* For `ibsmctl reload`: see struct control. */
-	uint64_t (*start_reload)(void *context, bool confirms_policy);
+	uint64_t (*start_reload)(void *context, enum reload_kind kind);
 	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
 };

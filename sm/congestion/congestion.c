@@ -12,7 +12,12 @@
 
 enum {
 	MAX_WINDOW = 256, /* half of the kernel's receive queue for QP1 */
+	/* Nothing waits for keys alone, so they leave that queue to the SA's clients. */
+	WINDOW_FOR_KEYS = 32,
 	MAX_RETRY_DOUBLINGS = 8,
+	/* Retries are then 128 s apart, so this many visits outlast the lease of an earlier key. */
+	VISITS_IN_LEASE = MAX_RETRY_DOUBLINGS + CC_KEY_LEASE_S / 128 + 2,
+	VISITS_BEYOND_DOUBT = 4,
 };
 
 /* The congestion control agent of a switch, or of one port of an adapter. */
@@ -40,9 +45,13 @@ struct agent {
 
 TAILQ_HEAD(agent_list, agent);
 
+/* What the ports are to hold. */
+enum duty { DUTY_NONE, DUTY_KEYS, DUTY_KEYS_AND_SETTINGS };
+
 struct congestion {
 	struct congestion_setup setup;
 	const struct view *view; /* NULL unless there are or may be agents */
+	enum duty duty;
 	struct mad_stream *stream;
 	struct loop_timer *timer;
 
@@ -73,7 +82,8 @@ static struct visit_goal goal_of(const struct congestion *congestion, uint32_t p
 	const struct node *node = topology_node_of(view->topology, port);
 
 	return (struct visit_goal){
-		.options = options->congestion_control ? &options->cc : NULL,
+		.options = congestion->duty == DUTY_KEYS_AND_SETTINGS ? &options->cc : NULL,
+		.wants_key = congestion->duty != DUTY_NONE,
 		.keys = { congestion->setup.keyring, view->topology->ports[port].guid,
 			  view_port(view, port)->info.m_key, options->cc_key },
 		.is_switch = node->type == NODE_SWITCH,
@@ -138,13 +148,21 @@ static void remove_agent(struct congestion *congestion, struct agent *agent)
 	free(agent);
 }
 
-/* One lost audit of a port that was right is no news: a repair may have been under way. */
 static bool is_worth_reporting(const struct congestion *congestion, const struct agent *agent)
 {
 	const struct topology *topology = congestion->view->topology;
 
-	return !(agent->trouble == VISIT_SILENT && agent->was_right && agent->failures < 2) &&
-	       !topology_node_of(topology, port_of(congestion, agent))->is_aggregation;
+	if (topology_node_of(topology, port_of(congestion, agent))->is_aggregation)
+		return false;
+	/* After a lost secret, ports are silent until the lease of their old key has run out. */
+	if (congestion->duty == DUTY_KEYS && agent->trouble == VISIT_SILENT)
+		return agent->failures >=
+		       (agent->was_right ? VISITS_BEYOND_DOUBT : VISITS_IN_LEASE);
+	/* A device without congestion control has no settings that a key would have to protect. */
+	if (congestion->duty == DUTY_KEYS)
+		return agent->trouble != VISIT_UNSUPPORTED;
+	/* One lost audit of a port that was right is no news: a repair may have been under way. */
+	return !(agent->trouble == VISIT_SILENT && agent->was_right && agent->failures < 2);
 }
 
 static void add_problem(struct congestion *congestion, const struct agent *first, size_t count)
@@ -157,6 +175,9 @@ static void add_problem(struct congestion *congestion, const struct agent *first
 	};
 	const struct topology *topology = congestion->view->topology;
 	uint32_t port = port_of(congestion, first);
+	const char *headline = congestion->duty == DUTY_KEYS ?
+				       "congestion control may be open to tenants" :
+				       "congestion control is not as configured";
 	struct error others = { "" };
 
 	if (count > 1)
@@ -165,8 +186,8 @@ static void add_problem(struct congestion *congestion, const struct agent *first
 		     (struct event){ .kind = "congestion_control_unset",
 				     .priority = LOG_WARNING,
 				     .at = topology_place(topology, port) },
-		     "congestion control is not as configured: %s %s%s%s",
-		     topology_label(topology, port).text, complaints[first->trouble],
+		     "%s: %s %s%s%s", headline, topology_label(topology, port).text,
+		     complaints[first->trouble],
 		     first->trouble == VISIT_REFUSED ? congestion_attribute_name(first->refused) :
 						       "",
 		     others.text);
@@ -217,7 +238,7 @@ static void end_visit(struct congestion *congestion, struct agent *agent, uint32
 			     (TICK_US << MIN(agent->failures, MAX_RETRY_DOUBLINGS)) / 2;
 	stop_visit(congestion, agent);
 	record_outcome(congestion, agent, visit, options->read_only ? visit->differences : 0);
-	if (!options->congestion_control && !agent->holds_own_key)
+	if (congestion->duty == DUTY_NONE && !agent->holds_own_key)
 		remove_agent(congestion, agent);
 	if (was_behind && !congestion->behind_count) {
 		list_problems(congestion);
@@ -323,6 +344,15 @@ static struct agent *find_agent(const struct congestion *congestion, uint64_t po
 	return agent;
 }
 
+/*
+ * Keys alone are set in the background. They are set by default, so an agent that never answers
+ * must not delay the operator's commands.
+ */
+static bool is_awaited(const struct congestion *congestion)
+{
+	return congestion->duty != DUTY_KEYS;
+}
+
 static void follow_port(struct congestion *congestion, uint32_t port, bool options_changed)
 {
 	const struct view *view = congestion->view;
@@ -330,9 +360,10 @@ static void follow_port(struct congestion *congestion, uint32_t port, bool optio
 	struct agent *agent = find_agent(congestion, place->guid);
 	struct visit_goal goal = goal_of(congestion, port);
 	uint64_t wanted_key = cc_key_wanted(&goal.keys);
+	bool gets_key = goal.wants_key && wanted_key;
+	bool has_key = agent && agent->holds_own_key && goal.may_write;
 
-	if (!can_be_visited(view, port) ||
-	    (!goal.options && !(agent && agent->holds_own_key && goal.may_write)))
+	if (!can_be_visited(view, port) || (!goal.options && !gets_key && !has_key))
 		return;
 	if (!agent) {
 		agent = xcalloc(1, sizeof(*agent));
@@ -348,7 +379,8 @@ static void follow_port(struct congestion *congestion, uint32_t port, bool optio
 	agent->wanted_key = wanted_key;
 	agent->was_right = false;
 	agent->failures = 0;
-	start_visit(congestion, agent, true);
+	stop_visit(congestion, agent);
+	start_visit(congestion, agent, is_awaited(congestion));
 }
 
 static void forget_port_if_gone(struct congestion *congestion, uint64_t port_guid)
@@ -405,11 +437,10 @@ static void forget_lost_ports(struct congestion *congestion, const struct view *
 	}
 }
 
-static void follow_changed_ports(struct congestion *congestion, const struct view *before)
+static void follow_changed_ports(struct congestion *congestion, const struct view *before,
+				 bool options_changed)
 {
 	const struct view *view = congestion->view;
-	bool options_changed =
-		!before || config_of_files(before->config) != config_of_files(view->config);
 
 	for (uint32_t index = 0, cursor = 0; index < view->topology->node_count; index++) {
 		const struct node *node = &view->topology->nodes[index];
@@ -423,7 +454,7 @@ static void follow_changed_ports(struct congestion *congestion, const struct vie
 	}
 }
 
-/* Without congestion control, only the ports from which a key is to be taken are of interest. */
+/* With no duty, only the ports from which a key is to be taken are of interest. */
 static void forget_ports_without_key(struct congestion *congestion)
 {
 	struct agent *agent, *next;
@@ -439,6 +470,8 @@ static void set_limits(struct congestion *congestion)
 	unsigned int window = options->cc_max_outstanding_mads;
 
 	window = window ? MIN(window, MAX_WINDOW) : MAX_WINDOW;
+	if (congestion->duty == DUTY_KEYS)
+		window = MIN(window, WINDOW_FOR_KEYS);
 	transactions_set_limits(
 		congestion->setup.transactions,
 		&(struct transaction_limits){ .window = window,
@@ -449,19 +482,37 @@ static void set_limits(struct congestion *congestion)
 					      .is_hard = true });
 }
 
+static enum duty duty_of(const struct congestion *congestion, const struct view *view)
+{
+	if (!view)
+		return DUTY_NONE;
+	if (view->config->options.congestion_control)
+		return DUTY_KEYS_AND_SETTINGS;
+	return keyring_keys(congestion->setup.keyring)->is_locked &&
+			       !view->config->options.read_only ?
+		       DUTY_KEYS :
+		       DUTY_NONE;
+}
+
 void congestion_use(struct congestion *congestion, const struct view *view)
 {
 	const struct view *before = congestion->view;
-	bool has_work = view && (view->config->options.congestion_control || congestion->agents);
+	enum duty duty = duty_of(congestion, view), duty_before = congestion->duty;
+	bool has_work = view && (duty != DUTY_NONE || congestion->agents);
 
+	congestion->duty = duty;
 	congestion->view = has_work ? view_ref(view) : NULL;
 	if (before)
 		forget_lost_ports(congestion, before);
 	if (has_work) {
-		if (!view->config->options.congestion_control)
+		bool options_changed =
+			!before || duty != duty_before ||
+			config_of_files(before->config) != config_of_files(view->config);
+
+		if (duty == DUTY_NONE)
 			forget_ports_without_key(congestion);
 		set_limits(congestion);
-		follow_changed_ports(congestion, before);
+		follow_changed_ports(congestion, before, options_changed);
 		loop_timer_start_within(congestion->timer, TICK_US);
 	}
 	if (congestion->problems_are_stale && !congestion->behind_count)
@@ -472,7 +523,7 @@ void congestion_use(struct congestion *congestion, const struct view *view)
 void congestion_check_all(struct congestion *congestion)
 {
 	HASH_FOR_EACH(agent, congestion->agents)
-		start_visit(congestion, agent, true);
+		start_visit(congestion, agent, is_awaited(congestion));
 }
 
 bool congestion_is_behind(const struct congestion *congestion)

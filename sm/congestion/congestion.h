@@ -1,5 +1,7 @@
 /*
  * Keeps the congestion control settings of switches and adapters as the cc_* options have them.
+ * On a locked fabric it gives them CC_Keys even without congestion_control, so that no tenant can
+ * make settings of its own.
  * A port is visited when it comes up or restarts, after a reload, and in a slow audit.
  *
  * These MADs travel by LID on QP1, so they need working routes. This module therefore works from
@@ -34,6 +36,7 @@ void congestion_check_all(struct congestion *congestion);
 
 /*
  * Whether a port has not been tried since it came up, or since a reload or a check was asked for.
+ * Ports that only get a key do not count.
  */
 bool congestion_is_behind(const struct congestion *congestion);
 /* With read_only: how many Sets a master would send. */

@@ -10,7 +10,7 @@ enum { STATUS_CODE_MASK = 0x1c };
 
 static uint64_t wanted_key(const struct visit_goal *goal)
 {
-	return goal->options ? cc_key_wanted(&goal->keys) : 0;
+	return goal->wants_key ? cc_key_wanted(&goal->keys) : 0;
 }
 
 static void encode_key(const struct visit *visit, const struct visit_goal *goal, uint8_t *mad)

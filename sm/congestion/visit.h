@@ -10,7 +10,8 @@
 #include "sm/congestion/keys.h"
 
 struct visit_goal {
-	const struct congestion_options *options; /* NULL only to take this manager's key away */
+	const struct congestion_options *options; /* NULL to leave the settings as they are */
+	bool wants_key; /* otherwise a key of this manager is taken away */
 	struct cc_key_sources keys;
 	bool is_switch;
 	uint8_t port_count;

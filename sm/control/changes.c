@@ -54,10 +54,17 @@ bool control_finish_commit(struct control_call *call)
 	return true;
 }
 
+static enum reload_kind reload_kind_of(const json_t *arguments)
+{
+	if (json_get_flag(arguments, "own_partitions"))
+		return RELOAD_OWN_PARTITIONS;
+	return json_get_flag(arguments, "unattended") ? RELOAD_UNATTENDED : RELOAD_BY_COMMAND;
+}
+
 static void run_reload(struct control_call *call)
 {
-	bool confirms = !json_get_flag(call->arguments, "unattended");
-	uint64_t number = call->control->start_reload(call->control->context, confirms);
+	uint64_t number = call->control->start_reload(call->control->context,
+						      reload_kind_of(call->arguments));
 
 	call->state = xmemdup(&number, sizeof(number));
 }

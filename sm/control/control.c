@@ -139,12 +139,19 @@ static void record_file_change(struct control_call *call, struct replication *re
 		replication_note_unnumbered_change(replication);
 		return;
 	}
-
-	json_t *no_edits = json_object();
-
 	call->file_changes = replication_file_changes(replication);
-	control_commit(call, no_edits, call->request->name);
-	json_decref(no_edits);
+	control_commit(call, NULL, call->request->name);
+}
+
+/* Returns whether the call is on its way to the master. None is passed on a second time. */
+static bool relay(struct control_call *call, struct replication *replication)
+{
+	return call->request->is_relayed && !call->peer.standby_guid &&
+	       relay_send(replication,
+			  json_pack("{si ss sO* sI}", "version", CONTROL_VERSION, "command",
+				    call->request->name, "arguments", call->arguments, "uid",
+				    (json_int_t)call->peer.uid),
+			  &call->relayed);
 }
 
 static void run_change(struct control_call *call)
@@ -155,7 +162,7 @@ static void run_change(struct control_call *call)
 		awaits_election(call) ? -EAGAIN : replication_check_change(replication, &error);
 
 	call->is_deferred = result == -EAGAIN;
-	if (result == -EPERM)
+	if (result == -EPERM && !relay(call, replication))
 		control_fail(call, "refused", "%s", error.text);
 	if (result)
 		return;
@@ -204,6 +211,8 @@ static void carry_out(struct control_call *call, const json_t *line)
 		control_fail(call, "bad_request", "%s %s", name,
 			     request->has_dry_run ? "takes only true or false for \"dry_run\"" :
 						    "has no dry run");
+	else if (call->peer.standby_guid && !request->is_relayed)
+		control_fail(call, "refused", "%s is not taken from a standby", name);
 	else if (request->needs_view && !call->view)
 		control_fail(call, "not_ready", "the daemon has not discovered the fabric yet");
 	else if (request->changes_state)
@@ -212,24 +221,40 @@ static void carry_out(struct control_call *call, const json_t *line)
 		request->run(call);
 }
 
-struct control_call *control_call_create(const struct control *control, struct control_peer peer,
-					 const char *request, size_t length)
+static char *author_of(struct control_peer peer)
+{
+	if (peer.token_name)
+		return xasprintf("token %s", peer.token_name);
+	if (peer.standby_guid)
+		return xasprintf("uid %u at 0x%016" PRIx64, peer.uid, peer.standby_guid);
+	return xasprintf("uid %u", peer.uid);
+}
+
+struct control_call *control_call_of_json(const struct control *control, struct control_peer peer,
+					  const json_t *request)
 {
 	const struct view *view = manager_view(control->manager);
 	struct control_call *call = xmalloc(sizeof(*call));
-	json_t *line = json_loadb(request, length, JSON_REJECT_DUPLICATES, NULL);
 
 	*call = (struct control_call){
 		.control = control,
 		.peer = peer,
-		.author = peer.token_name ? xasprintf("token %s", peer.token_name) :
-					    xasprintf("uid %u", peer.uid),
+		.author = author_of(peer),
 		.started_us = loop_now_us(control->loop),
 		.view = view ? view_ref(view) : NULL,
 		.result = json_object(),
 		.items = json_array(),
 	};
-	carry_out(call, line);
+	carry_out(call, request);
+	return call;
+}
+
+struct control_call *control_call_create(const struct control *control, struct control_peer peer,
+					 const char *request, size_t length)
+{
+	json_t *line = json_loadb(request, length, JSON_REJECT_DUPLICATES, NULL);
+	struct control_call *call = control_call_of_json(control, peer, line);
+
 	json_decref(line);
 	return call;
 }
@@ -257,6 +282,22 @@ static bool finish_file_change(struct control_call *call)
 	return true;
 }
 
+/* Makes the master's reply the call's own, once it is there. */
+static bool finish_relayed(struct control_call *call)
+{
+	json_t *reply = call->relayed.reply;
+
+	if (call->relayed.is_waiting)
+		return false;
+	if (json_object_get(reply, "error"))
+		call->failure = json_incref(reply);
+	else if (json_object_update(call->result, json_object_get(reply, "result")))
+		control_fail(call, "refused",
+			     "contact with the master was lost, and it may not have made the "
+			     "change; try again");
+	return true;
+}
+
 static bool advance(struct control_call *call)
 {
 	const struct view *view = manager_view(call->control->manager);
@@ -269,6 +310,8 @@ static bool advance(struct control_call *call)
 		run_change(call);
 	if (call->failure || call->is_deferred)
 		return call->failure;
+	if (call->relayed.id)
+		return finish_relayed(call);
 	call->is_finished =
 		call->is_finished || !call->request->finish || call->request->finish(call);
 	if (call->is_finished && call->ticket.result == -EAGAIN)
@@ -332,6 +375,7 @@ void control_call_destroy(struct control_call *call)
 	if (!call)
 		return;
 	change_ticket_drop(&call->ticket);
+	relayed_request_clear(&call->relayed);
 	view_unref(call->view);
 	json_decref(call->arguments);
 	json_decref(call->result);

@@ -31,7 +31,7 @@ struct control {
 	struct job_following *job_following;
 	uint64_t started_us;
 	/* Has the files read in the background, and gives that reload a number. */
-	uint64_t (*start_reload)(void *context, bool confirms_policy);
+	uint64_t (*start_reload)(void *context, enum reload_kind kind);
 	/* NULL until that reload, or a later one, has ended. */
 	const struct reload_outcome *(*reload_outcome)(void *context, uint64_t number);
 	void *context;
@@ -47,6 +47,7 @@ struct control_peer {
 	unsigned int uid;
 	bool may_change;
 	const char *token_name; /* in place of uid, for a call of the REST API */
+	uint64_t standby_guid;	/* of the standby that has passed the request on, or 0 */
 };
 
 struct control_call;
@@ -54,6 +55,9 @@ struct control_call;
 /* Carries out a request, which may be any bytes. */
 struct control_call *control_call_create(const struct control *control, struct control_peer peer,
 					 const char *request, size_t length);
+/* The same for a request that has been parsed. It is borrowed, and may be NULL. */
+struct control_call *control_call_of_json(const struct control *control, struct control_peer peer,
+					  const json_t *request);
 /* False while the request's work goes on in the background. Ask again a little later. */
 bool control_call_is_ready(struct control_call *call);
 /* Has timer started when the call's change is stored, so that the caller need not poll. */

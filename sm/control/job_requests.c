@@ -244,6 +244,7 @@ const struct control_request job_add_request = {
 	.is_privileged = true,
 	.needs_view = true,
 	.changes_state = true,
+	.is_relayed = true,
 	.run = run_job_add,
 	.finish = finish_change,
 };
@@ -252,6 +253,7 @@ const struct control_request job_remove_request = {
 	.name = "job_remove",
 	.is_privileged = true,
 	.changes_state = true,
+	.is_relayed = true,
 	.run = run_job_remove,
 	.finish = finish_change,
 };

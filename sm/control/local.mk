@@ -26,6 +26,7 @@ libsm_a_SOURCES += \
 	sm/control/storms.c sm/control/storms.h \
 	sm/control/replication_requests.c sm/control/replication_requests.h \
 	sm/control/snapshot_write.c sm/control/snapshot_write.h \
+	sm/control/standby_calls.c sm/control/standby_calls.h \
 	sm/control/status.c sm/control/status.h
 libsm_a_SOURCES += sm/control/token_requests.c
 libsm_a_SOURCES += sm/control/vports.c sm/control/vports.h

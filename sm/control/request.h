@@ -3,6 +3,7 @@
 #define SM_CONTROL_REQUEST_H
 
 #include "sm/control/control.h"
+#include "sm/replication/relay.h"
 
 struct control_call {
 	const struct control *control;
@@ -25,6 +26,7 @@ struct control_call {
 	json_t *failure;
 	struct change_ticket ticket; /* the reply waits for it */
 	uint64_t file_changes; /* and for the standbys to have these: replication_file_changes() */
+	struct relayed_request relayed;
 	uint64_t started_us;
 	bool is_deferred, is_finished;
 };
@@ -39,6 +41,7 @@ struct control_request {
 	 * them.
 	 */
 	bool changes_state;
+	bool is_relayed; /* such a standby has the master carry it out instead; it has no items */
 	bool has_dry_run;
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);

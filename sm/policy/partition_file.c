@@ -160,8 +160,10 @@ struct error partition_file_warning(const struct partition_file *shared, bool is
 	if (text_is_same(own, shared->text) || (!shared->is_inherited && !has_masters_state))
 		return warning;
 	if (shared->is_inherited)
-		outcome = is_master ? "the latter stays in force until `ibsmctl reload`" :
-				      "the latter would stay in force after a takeover";
+		outcome =
+			is_master ?
+				"the latter stays in force until `ibsmctl reload --own-partitions`" :
+				"the latter would stay in force after a takeover";
 
 	const char *line = first_difference(shared->text ? shared->text : "", own ? own : "");
 

@@ -2,7 +2,8 @@
  * Which partition file is in force. Each manager reads its own, and a standby also gets a copy of
  * the master's. When that copy changes and then differs from the standby's own file, the standby
  * "inherits" it: it uses the copy even after a takeover, since its own file is probably out of
- * date. That lasts until the two are alike, or the operator reloads on this manager as master.
+ * date. That lasts until the two are alike, or this manager is master and reloads an own file that
+ * has changed, or that the operator asks for.
  */
 #ifndef SM_POLICY_PARTITION_FILE_H
 #define SM_POLICY_PARTITION_FILE_H

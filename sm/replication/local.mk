@@ -3,6 +3,7 @@ libsm_a_SOURCES += \
 	sm/replication/handover.c \
 	sm/replication/master.c \
 	sm/replication/packet.c sm/replication/packet.h \
+	sm/replication/relay.c sm/replication/relay.h \
 	sm/replication/replication.c sm/replication/replication.h \
 	sm/replication/replication_state.h \
 	sm/replication/set_aside.c sm/replication/set_aside.h \

@@ -172,20 +172,22 @@ static void take_welcome(struct standby *standby, const uint8_t *mad,
 /*
  * Whether the master has to fetch the standby's state. If each has changes that the other lacks,
  * the master's stand. The exception is a master that has made no change since it took over: its
- * last ones may never have been acknowledged, so the side with the later change wins.
+ * last ones may never have been acknowledged, so the side with the later change wins. A partition
+ * file that was new at a start counts for neither side, since a stale manager can have one too.
  */
 static bool is_ahead(const struct standby *standby)
 {
 	const struct replication *replication = standby->replication;
 	const struct table_store *tables = replication->setup.tables;
 	const struct lineage *own = own_lineage(standby);
+	const json_t *last = last_requested_change(tables);
 
 	if (table_store_latest_sequence(tables) != own->sequence ||
 	    lineage_contains(own, &standby->lineage))
 		return false;
 	return lineage_contains(&standby->lineage, own) ||
-	       (own->sequence == replication->inherited_sequence &&
-		standby->last_change_time > last_change_time(tables));
+	       ((uint64_t)json_get_integer(last, "sequence") <= replication->inherited_sequence &&
+		standby->last_change_time > json_get_number(last, "time"));
 }
 
 static int take_lineage(struct standby *standby, const json_t *message)
@@ -266,7 +268,7 @@ static void take_answer(struct standby *standby, enum lane lane, const json_t *a
 	standby->sequence = standby->lineage.sequence;
 	standby->taken_file_changes = standby->sent_file_changes;
 	if (standby->taken_file_changes == replication_file_changes(replication))
-		replication->has_unnumbered_change = false;
+		set_aside_mark_unnumbered(&replication->aside, false);
 	standby->is_unsaved = json_get_flag(answer, "unsaved");
 	standby->failure.text[0] = '\0';
 	if (!standby->has_had_update)
@@ -291,6 +293,10 @@ static int take_message(struct standby *standby, enum lane lane, json_t *message
 	if (standby->supplies[lane].sent_us && (lane == LANE_WANTED || !standby->job) &&
 	    message_is(message, "taken")) {
 		take_answer(standby, lane, message);
+		return 0;
+	}
+	if (message_is(message, "request")) {
+		relay_take_request(standby, message);
 		return 0;
 	}
 	if (message_is(message, "refused"))
@@ -475,6 +481,21 @@ static void follow_peers(struct replication *replication)
 	replication->may_be_behind = false;
 }
 
+/* No lineage may be compared while the change is being saved, or it would stand in any case. */
+static void number_file_from_start(struct replication *replication)
+{
+	const struct standby *standby;
+
+	if (!replication->owes_number || replication->handover.guid)
+		return;
+	LIST_FOREACH(standby, &replication->standbys, link)
+		if (standby->phase != STANDBY_SUPPLIED && master_awaits(standby))
+			return;
+	replication->owes_number = false;
+	table_store_commit(replication->setup.tables, NULL, BY_RESTART, "read the partition file",
+			   NULL);
+}
+
 void master_review(void *context)
 {
 	struct replication *replication = context;
@@ -494,6 +515,7 @@ void master_review(void *context)
 		loop_timer_start_within(replication->timer, REVIEW_US);
 	}
 	table_store_confirm(replication->setup.tables, confirmed);
+	number_file_from_start(replication);
 	handover_review(replication);
 }
 
@@ -505,5 +527,6 @@ void master_stop(struct replication *replication)
 		forget(standby);
 	}
 	replication->handover = (struct handover){ 0 };
+	replication->owes_number = false;
 	loop_timer_stop(replication->timer);
 }

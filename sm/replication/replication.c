@@ -205,7 +205,12 @@ void replication_note_unnumbered_change(struct replication *replication)
 	LIST_FOREACH(standby, &replication->standbys, link)
 		if (standby->taken_file_changes == replication_file_changes(replication))
 			return;
-	replication->has_unnumbered_change = true;
+	set_aside_mark_unnumbered(&replication->aside, true);
+}
+
+void replication_note_file_from_start(struct replication *replication)
+{
+	replication->owes_number = true;
 }
 
 uint64_t replication_file_changes(const struct replication *replication)

@@ -78,6 +78,12 @@ int replication_check_change(struct replication *replication, struct error *erro
  * could not write its log. If another manager's state replaces it, it is set aside and reported.
  */
 void replication_note_unnumbered_change(struct replication *replication);
+/*
+ * As master, this manager has put a partition file in force that was changed while it was not
+ * master. That gets a sequence number, so that a manager with the earlier file is seen to be
+ * behind.
+ */
+void replication_note_file_from_start(struct replication *replication);
 /* A count that rises with each change of a state file that operators change, such as the drains. */
 uint64_t replication_file_changes(const struct replication *replication);
 /* Whether every live standby has those files as they were at that count, or later. */

@@ -1,17 +1,19 @@
 /*
  * Private to replication. master.c and standby.c are its two sides, handover.c prepares a change of
- * master, and updates.c makes and takes the state that travels.
+ * master, updates.c makes and takes the state that travels, and relay.c passes requests on.
  *
  * The messages are JSON objects with a "type":
  *
  *	ask	  master, first: tell your lineage
- *	lineage	  standby: its "lineage", the "time" of its last change, "held", and whether
- *		  it "was_master" since its last update
+ *	lineage	  standby: its "lineage", the "time" of its last requested change,
+ *		  "held", and whether it "was_master" since its last update
  *	fetch	  master: you are ahead of my "lineage"; send an update, and then your lineage
  *	update	  "files" as deltas and, in the lane of wanted state, "tables" from
  *		  table_store_export(), "is_first", "held" and "stays_master"
  *	taken	  standby, for each update: "unsaved", and the notice of what it has "set_aside"
  *	refused	  standby, instead: the "reason"; the master then ends the connection
+ *	request	  standby: carry out this "request" for me, which has the number "id"
+ *	reply	  master: the "reply" to the request with that "id"
  *
  * A lane has at most one update on its way, so the next carries all that has gathered meanwhile.
  */
@@ -21,6 +23,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "sm/replication/relay.h"
 #include "sm/replication/replication.h"
 #include "sm/replication/set_aside.h"
 #include "sm/replication/shared_files.h"
@@ -75,6 +78,9 @@ struct upstream {
 	uint64_t answer_due_us;
 	bool disk_is_slow;
 	struct loop_timer *timer;
+
+	LIST_HEAD(, relayed_request) relayed; /* those that wait for their replies */
+	json_int_t last_request_id;
 };
 
 struct handover {
@@ -89,7 +95,7 @@ struct replication {
 	struct set_aside aside;
 
 	bool is_master;
-	bool has_unnumbered_change;  /* that no other manager has yet */
+	bool owes_number;	     /* see replication_note_file_from_start() */
 	uint64_t inherited_sequence; /* of the last change from before this manager took over */
 	bool may_be_behind;	     /* the next standbys that are found may be ahead */
 	LIST_HEAD(, standby) standbys;
@@ -97,6 +103,7 @@ struct replication {
 	struct loop_timer *timer;
 
 	struct upstream upstream;
+	struct request_taker request_taker;
 };
 
 static inline uint64_t replication_now_us(const struct replication *replication)
@@ -114,12 +121,18 @@ static inline bool message_is(const json_t *message, const char *type)
 	return !strcmp(json_get_text(message, "type"), type);
 }
 
-/* In seconds since 1970; 0 if there was none. */
-static inline double last_change_time(const struct table_store *tables)
+/* The "by" of the change that replication_note_file_from_start() leads to. */
+#define BY_RESTART "a restart"
+
+/* The last change that someone asked a running master for; NULL if the feed has none. */
+static inline const json_t *last_requested_change(const struct table_store *tables)
 {
 	const json_t *feed = table_store_changes(tables);
 
-	return json_get_number(json_array_get(feed, json_array_size(feed) - 1), "time");
+	for (size_t i = json_array_size(feed); i--;)
+		if (strcmp(json_get_text(json_array_get(feed, i), "by"), BY_RESTART) != 0)
+			return json_array_get(feed, i);
+	return NULL;
 }
 
 /* Names the manager at a port, for messages. */
@@ -149,6 +162,11 @@ bool master_awaits(const struct standby *standby);
 enum replica_state master_state_of(const struct standby *standby);
 
 void handover_review(struct replication *replication);
+
+void relay_take_request(const struct standby *standby, json_t *message);
+void relay_take_reply(struct upstream *upstream, const json_t *message);
+/* The connection has ended, so no reply will come. */
+void relay_end_all(struct upstream *upstream);
 
 /* Takes the replication. */
 void standby_answer_if_saved(void *replication);

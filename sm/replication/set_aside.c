@@ -11,8 +11,8 @@ static json_t *snapshot(void *context)
 {
 	const struct set_aside *aside = context;
 
-	return json_pack("{sb so}", "dismissed", aside->is_dismissed, "entries",
-			 json_copy(aside->entries));
+	return json_pack("{sb sb so}", "dismissed", aside->is_dismissed, "has_unnumbered_change",
+			 aside->has_unnumbered_change, "entries", json_copy(aside->entries));
 }
 
 static bool restore(void *context, json_t *document)
@@ -20,6 +20,7 @@ static bool restore(void *context, json_t *document)
 	struct set_aside *aside = context;
 
 	aside->is_dismissed = json_get_flag(document, "dismissed");
+	aside->has_unnumbered_change = json_get_flag(document, "has_unnumbered_change");
 	return !json_array_extend(aside->entries, json_object_get(document, "entries"));
 }
 
@@ -39,6 +40,13 @@ void set_aside_close(struct set_aside *aside)
 {
 	state_file_destroy(aside->file);
 	json_decref(aside->entries);
+}
+
+void set_aside_mark_unnumbered(struct set_aside *aside, bool has_change)
+{
+	if (aside->has_unnumbered_change != has_change)
+		state_file_touch(aside->file, 0);
+	aside->has_unnumbered_change = has_change;
 }
 
 json_t *set_aside_capture(const struct table_store *tables, const struct store *store)

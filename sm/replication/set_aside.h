@@ -11,12 +11,17 @@ struct set_aside {
 	struct state_file *file;
 	json_t *entries; /* oldest first; replaced and never changed, since saves share them */
 	bool is_dismissed;
+	/* This manager has a change without a sequence number that no other has yet. */
+	bool has_unnumbered_change;
 };
 
 /* aside starts zeroed, and is to be closed even if this fails. */
 int set_aside_open(struct set_aside *aside, struct loop *loop, struct store *store,
 		   struct error *error);
 void set_aside_close(struct set_aside *aside);
+
+/* Sets has_unnumbered_change, which is stored so that a restart does not hide the loss. */
+void set_aside_mark_unnumbered(struct set_aside *aside, bool has_change);
 
 /* A new object with the tables, and the other state that operators have changed. */
 json_t *set_aside_capture(const struct table_store *tables, const struct store *store);

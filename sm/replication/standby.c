@@ -23,6 +23,7 @@ void standby_disconnect(struct replication *replication)
 		upstream->heard_us = channel_heard_us(upstream->channel);
 	channel_destroy(upstream->channel);
 	json_decref(upstream->answer);
+	relay_end_all(upstream);
 	upstream->channel = NULL;
 	upstream->answer = NULL;
 	upstream->has_had_update = false;
@@ -177,7 +178,8 @@ static int tell_lineage(const struct replication *replication)
 	json_t *message = message_create("lineage");
 
 	json_put(message, "lineage", lineage_to_json(table_store_lineage(setup->tables)));
-	json_put_real(message, "time", last_change_time(setup->tables));
+	json_put_real(message, "time",
+		      json_get_number(last_requested_change(setup->tables), "time"));
 	json_put_flag(message, "was_master", replication->upstream.was_master);
 	json_put_flag(message, "held", setup->holds_policy(setup->context));
 	channel_send(replication->upstream.channel, LANE_WANTED, message);
@@ -202,6 +204,10 @@ static int take_message(struct replication *replication, enum lane lane, json_t 
 	if (message_is(message, "update"))
 		return lane == LANE_WANTED ? take_wanted(replication, message) :
 					     take_bulk(replication, message);
+	if (message_is(message, "reply")) {
+		relay_take_reply(&replication->upstream, message);
+		return 0;
+	}
 	if (message_is(message, "ask"))
 		return tell_lineage(replication);
 	if (message_is(message, "fetch") &&

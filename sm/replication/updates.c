@@ -76,12 +76,12 @@ int update_take(struct replication *replication, struct shared_files *files, jso
 	const struct table_store *store = replication->setup.tables;
 	const struct lineage *own = table_store_lineage(store);
 	json_t *tables = json_object_get(update, "tables");
-	bool had_unnumbered_change = replication->has_unnumbered_change;
+	bool had_unnumbered_change = replication->aside.has_unnumbered_change;
 	struct lineage senders;
 
 	if (tables && !table_store_can_import(store, tables))
 		return error_set(error, -EBADMSG, "its changes do not fit the store here");
-	replication->has_unnumbered_change = false;
+	set_aside_mark_unnumbered(&replication->aside, false);
 	if (lineage_from_json(json_object_get(tables, "contents"), &senders) &&
 	    (!lineage_contains(&senders, own) ||
 	     (lineage_last_term(own) == TERM_UNKNOWN && json_get_flag(update, "is_first"))))

@@ -17,15 +17,11 @@ static void start(struct rest_call *call, const char *command, json_t *arguments
 
 	json_t *request = json_pack("{si ss so}", "version", CONTROL_VERSION, "command", command,
 				    "arguments", arguments);
-	char *line = json_dumps(request, JSON_COMPACT);
+	struct control_peer peer = { .may_change = true, .token_name = call->user };
 
 	call->refusal = refusal;
-	call->control_call = control_call_create(
-		call->request->control,
-		(struct control_peer){ .may_change = true, .token_name = call->user }, line,
-		strlen(line));
+	call->control_call = control_call_of_json(call->request->control, peer, request);
 	control_call_wake(call->control_call, call->request->wake);
-	free(line);
 	json_decref(request);
 }
 

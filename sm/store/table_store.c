@@ -507,12 +507,13 @@ void table_store_commit(struct table_store *store, json_t *edits, const char *by
 	if (!store->own_term)
 		store->own_term = lineage_new_term();
 	apply_edits(store->latest, edits, store->setup.types);
-	json_array_append_new(
-		store->unlogged,
-		json_pack("{sI so so so so sO}", "sequence", (json_int_t)++store->latest_sequence,
-			  "term", json_guid(store->own_term), "time",
-			  describe_time(loop_wall_clock_us(store->setup.loop)), "by", json_text(by),
-			  "summary", json_text(summary), "edits", edits));
+	json_array_append_new(store->unlogged,
+			      json_pack("{sI so so so so so}", "sequence",
+					(json_int_t)++store->latest_sequence, "term",
+					json_guid(store->own_term), "time",
+					describe_time(loop_wall_clock_us(store->setup.loop)), "by",
+					json_text(by), "summary", json_text(summary), "edits",
+					edits ? json_incref(edits) : json_object()));
 	if (ticket)
 		table_store_await(store, ticket);
 	loop_timer_start_within(store->timer, 0);

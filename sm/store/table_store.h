@@ -76,8 +76,8 @@ json_t *table_store_changes(const struct table_store *store);
 
 /*
  * edits must not be changed afterwards. by says who asked, and summary for what. ticket may be
- * NULL. A change without edits stands for one of another state file, so that the sequence number
- * tells which manager has the later version of that too.
+ * NULL. With NULL for edits, the change stands for one of another state file, so that the sequence
+ * number tells which manager has the later version of that too.
  */
 void table_store_commit(struct table_store *store, json_t *edits, const char *by,
 			const char *summary, struct change_ticket *ticket);

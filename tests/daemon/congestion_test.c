@@ -240,6 +240,37 @@ static void tenants_alone_give_every_port_a_key(void **state)
 	rig_destroy(rig);
 }
 
+static struct rig *locked_by_default(enum lab_profile profile, struct rig_files *files)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"),
+				     &(struct lab_options){ .profile = profile, .timing = true });
+
+	*files = (struct rig_files){ .partitions = "Default=0x7fff: ALL=limited, SELF=full;" };
+	rig_start(rig, 0, rig_host(rig, 0), files);
+	rig_settle(rig, SECONDS(10));
+	return rig;
+}
+
+static void a_locked_fabric_has_keys_without_congestion_control(void **state)
+{
+	struct rig_files files;
+	struct rig *rig = locked_by_default(LAB_PROFILE_CURRENT, &files);
+
+	assert_keys_are_secret(rig);
+	assert_int_equal(lab_record(rig->lab)->congestion_sets, rig->topology->end_port_count);
+	lab_reboot_node(rig->lab, rig_node(rig, "node00005"), MILLISECONDS(1));
+	lab_reboot_node(rig->lab, rig_node(rig, "spine01"), MILLISECONDS(1));
+	rig_run(rig, SECONDS(3));
+	assert_keys_are_secret(rig);
+
+	files.options = "m_key 0";
+	assert_int_equal(rig_reload(rig, 0, &files, NULL), 0);
+	rig_settle(rig, SECONDS(10));
+	for (uint32_t i = 0; i < rig->topology->end_port_count; i++)
+		assert_int_equal(lab_congestion(rig->lab, rig->topology->end_ports[i])->key, 0);
+	rig_destroy(rig);
+}
+
 static void a_lease_that_someone_started_is_ended_in_time(void **state)
 {
 	struct rig *rig =
@@ -279,6 +310,31 @@ static void an_unknown_key_is_reported_and_outlasted(void **state)
 	rig_reload(rig, 0, files_with("cc_key 0xbad"), NULL);
 	rig_settle(rig, SECONDS(10));
 	assert_installed(rig);
+	rig_destroy(rig);
+}
+
+static void a_key_that_cannot_be_set_is_reported_and_delays_nothing(void **state)
+{
+	struct rig_files files;
+	struct rig *rig = locked_by_default(LAB_PROFILE_CURRENT, &files);
+
+	lock_with_another_key(rig, 0);
+	rig_run(rig, MILLISECONDS(300));
+	assert_true(manager_status(rig->managers[0]).settled);
+	rig_run(rig, SECONDS(30));
+	assert_contains(problem_of(rig).text, "open to tenants");
+
+	/* A new process cannot tell such a key from one of an earlier secret, whose lease ends. */
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(1700));
+	assert_string_equal(problem_of(rig).text, "");
+	rig_run(rig, SECONDS(600));
+	assert_contains(problem_of(rig).text, "open to tenants");
+	rig_destroy(rig);
+
+	rig = locked_by_default(LAB_PROFILE_MINIMAL, &files);
+	rig_run(rig, SECONDS(30));
+	assert_string_equal(problem_of(rig).text, "");
 	rig_destroy(rig);
 }
 
@@ -370,6 +426,8 @@ int main(void)
 		cmocka_unit_test(a_standby_writes_only_once_it_has_taken_over),
 		cmocka_unit_test(the_key_follows_the_m_key),
 		cmocka_unit_test(tenants_alone_give_every_port_a_key),
+		cmocka_unit_test(a_locked_fabric_has_keys_without_congestion_control),
+		cmocka_unit_test(a_key_that_cannot_be_set_is_reported_and_delays_nothing),
 		cmocka_unit_test(a_lease_that_someone_started_is_ended_in_time),
 		cmocka_unit_test(an_unknown_key_is_reported_and_outlasted),
 		cmocka_unit_test(silent_agents_hold_up_no_repair),

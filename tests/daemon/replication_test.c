@@ -403,6 +403,59 @@ static void a_new_file_comes_into_force_with_a_rolling_restart(void **state)
 	rig_destroy(rig);
 }
 
+static void a_reload_for_another_option_does_not_apply_a_stale_file(void **state)
+{
+	struct rig *rig = pair();
+	const struct config *stale = config_ref(config_of_files(manager_config(rig->managers[1])));
+	struct error error;
+
+	reload(rig, 0, FIRST, CLOSED BLUE);
+	rig_kill(rig, 0);
+	await_master(rig, 1, 0x20);
+	reload(rig, 1, "sweep_interval 5\n", CLOSED);
+	assert_true(reach(rig, 0x20));
+	assert_int_equal(manager_reload(rig->managers[1], stale, RELOAD_OWN_PARTITIONS, &error), 0);
+	rig_run(rig, SECONDS(1));
+	assert_false(reach(rig, 0x20));
+	config_unref(stale);
+	rig_destroy(rig);
+}
+
+static void a_file_changed_across_a_restart_outlasts_a_manager_that_missed_it(void **state)
+{
+	struct rig *rig = pair();
+
+	reload(rig, 0, FIRST, CLOSED BLUE);
+	rig_stop(rig, 1);
+	rig_stop(rig, 0);
+	start(rig, 0, NULL, CLOSED RED);
+	rig_settle(rig, SECONDS(20));
+	rig_kill(rig, 0);
+	start(rig, 1, FIRST, CLOSED BLUE);
+	rig_settle(rig, SECONDS(20));
+	rig_restart(rig, 0);
+	rig_run(rig, SECONDS(10));
+	assert_int_equal(rig_master(rig), 1);
+	assert_true(reach(rig, 0x21));
+	assert_false(reach(rig, 0x20));
+	rig_destroy(rig);
+}
+
+static void a_new_file_on_a_stale_master_displaces_no_acknowledged_change(void **state)
+{
+	struct rig *rig = after_changes_without_the_first();
+
+	rig_kill(rig, 1);
+	start(rig, 0, FIRST, CLOSED BLUE);
+	rig_settle(rig, SECONDS(20));
+	rig_restart(rig, 1);
+	rig_run(rig, SECONDS(10));
+	assert_true(has_tenant(rig, 1));
+	assert_false(has_tenant(rig, 0));
+	assert_int_equal(outside_problems(rig, 0, "changes_set_aside", "partition file"), 1);
+	rig_destroy(rig);
+}
+
 static void hand_over(struct rig *rig, unsigned int from, unsigned int to)
 {
 	uint64_t guid = rig->topology->ports[rig->ports[to]].guid;
@@ -700,6 +753,9 @@ static void a_drain_on_an_inactive_manager_undoes_no_revocation(void **state)
 	rig_run(rig, SECONDS(20));
 	assert_false(has_tenant(rig, 0));
 	assert_int_equal(rig_events(rig, 0, "state_fetched"), 0);
+	/* The drain is replaced, and the restart has not made that silent. */
+	assert_int_equal(drains_at(rig, 1), 0);
+	assert_int_equal(outside_problems(rig, 1, "changes_set_aside", NULL), 1);
 	rig_destroy(rig);
 }
 
@@ -782,6 +838,9 @@ int main(void)
 		cmocka_unit_test(a_winner_without_changes_of_its_own_keeps_the_losers),
 		cmocka_unit_test(a_stale_file_cuts_nobody_off_until_it_is_reloaded),
 		cmocka_unit_test(a_new_file_comes_into_force_with_a_rolling_restart),
+		cmocka_unit_test(a_reload_for_another_option_does_not_apply_a_stale_file),
+		cmocka_unit_test(a_file_changed_across_a_restart_outlasts_a_manager_that_missed_it),
+		cmocka_unit_test(a_new_file_on_a_stale_master_displaces_no_acknowledged_change),
 		cmocka_unit_test(a_planned_handover_lasts_until_the_better_manager_restarts),
 		cmocka_unit_test(the_third_manager_has_the_first_change_of_a_new_master),
 		cmocka_unit_test(a_large_store_crosses_a_fabric_that_loses_packets),

@@ -99,8 +99,8 @@ static void a_signal_does_not_take_back_the_operators_confirmation(void **state)
 	rig_run(rig, SECONDS(10));
 	assert_true(outside_problems(rig, 0, "partitions_held", NULL));
 
-	assert_int_equal(manager_reload(rig->managers[0], same, true, &error), 0);
-	assert_int_equal(manager_reload(rig->managers[0], same, false, &error), 0);
+	assert_int_equal(manager_reload(rig->managers[0], same, RELOAD_BY_COMMAND, &error), 0);
+	assert_int_equal(manager_reload(rig->managers[0], same, RELOAD_UNATTENDED, &error), 0);
 	rig_run(rig, SECONDS(5));
 	assert_int_equal(lab_pkey(rig->lab, rig_host(rig, 5), 0), PKEY_FULL | PKEY_DEFAULT);
 	config_unref(same);

@@ -8,6 +8,7 @@
 #include "conf/partition_diff.h"
 #include "sm/policy/live_partitions.h"
 #include "tests/support/files.h"
+#include "tests/support/store_memory.h"
 #include "tests/support/test.h"
 
 static const struct table_type *const types[] = { &partitions_table, &partition_members_table,

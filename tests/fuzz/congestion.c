@@ -10,6 +10,7 @@
 #include "mad/port_counters.h"
 #include "sm/congestion/visit.h"
 #include "tests/fuzz/input_file.h"
+#include "tests/support/store_memory.h"
 
 /* For each of three keys: the capabilities, and a Get and a Set of the key and of each block. */
 enum { MOST_REQUESTS = 3 * (1 + 2 * (2 + DELAY_TABLE_MAX_ENTRIES / CONGESTION_BLOCK_ENTRIES)) };
@@ -49,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	options.cct.count = data[1] * 4U;
 
 	struct visit_goal goal = { .options = data[0] & 1 ? &options : NULL,
+				   .wants_key = data[0] & 0x81,
 				   .keys = { empty_keyring(), 0x11, data[0] & 2, data[0] & 4 },
 				   .is_switch = data[0] & 8,
 				   .port_count = MIN(data[2], NODE_MAX_PORTS),

@@ -9,6 +9,7 @@
 #include "fabric/lids.h"
 #include "sm/store/job_store.h"
 #include "tests/fuzz/input_file.h"
+#include "tests/support/store_memory.h"
 
 static void read_as_state(const char *name, const uint8_t *data, size_t size)
 {

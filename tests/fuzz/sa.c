@@ -14,6 +14,7 @@
 #include "tests/fuzz/input_file.h"
 #include "tests/sa/client.h"
 #include "tests/sa/layouts.h"
+#include "tests/support/store_memory.h"
 
 enum { VIEWS = 3, KINDS = ARRAY_SIZE(test_layouts), TEMPLATES = 8, LONGEST_MAD = 2 * MAD_BYTES };
 enum command { PUBLISH, PASS_TIME, RESTART, TRAP, COMMANDS = 16 };

@@ -142,8 +142,9 @@ standby_takes_the_jobs_over() {
 	wait_until 30 shows '.replication.peers | map(.state) == ["in_step"]' ibsmctl status
 	ibsmctl job add 2 "${pairs[1]}"
 	shows 'map(.name) == ["1", "3", "2"]' second job list || fail "the standby lacks a job"
-	assert_status 1 second job remove 2
-	assert_contains stderr 'only the master'
+	second job remove 2
+	shows 'map(.name) == ["1", "3"]' ibsmctl job list || fail "the master was not told"
+	second job add 2 "${pairs[1]}"
 	kill -KILL "$daemon"
 	stop "$daemon"
 	wait_until 30 shows 'length == 3 and all(.ring_bandwidth == 1)' second job list

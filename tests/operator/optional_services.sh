@@ -88,10 +88,28 @@ outlives_hung_files() {
 	assert_equal "$stop_status" 0 'the exit status after SIGTERM'
 }
 
+# The store writes NAME.new first, so a folder of that name makes the save fail.
+saves_its_secret_late() {
+	local first
+	echo '# defaults' >ibsmd.conf
+	rm state/secret
+	mkdir state/secret.new
+	start ibsmd ibsmd --config ibsmd.conf --state-dir state
+	daemon=$!
+	wait_until 30 has_problems 'cannot.write.*secret'
+	rmdir state/secret.new
+	wait_until 30 has_problems
+	first=$(<state/secret)
+	stop "$daemon"
+	start_daemon
+	assert_equal "$(<state/secret)" "$first" 'the secret after a restart'
+}
+
 story() {
 	are_retried
 	logs_on
 	outlives_hung_files
+	saves_its_secret_late
 }
 
 ibsm-lab generate fattree2 4 >tree.topo

@@ -10,6 +10,7 @@
 #include "sm/control/snapshot_write.h"
 #include "sm/perf/tally.h"
 #include "tests/support/random_fabric.h"
+#include "tests/support/store_memory.h"
 #include "tests/support/test.h"
 
 /* Far enough apart not to be a storm. */

@@ -58,6 +58,37 @@ standby_refuses() {
 	done
 }
 
+# slurm_says prolog|epilog JOB [NODES]
+slurm_says() {
+	IBSM_HOOK_SECONDS=30 SLURM_SCRIPT_CONTEXT=$1_slurmctld SLURM_JOB_ID=$2 \
+		SLURM_JOB_NODELIST=${3-} "$IBSM_SOURCE/scripts/slurm-hook"
+}
+
+# The hook's host has handed over, so its socket is a standby's.
+passes_jobs_on() {
+	slurm_says prolog 17 'node[00004-00007]'
+	assert_status 0 second job show 17 --json
+	assert_json stdout '.servers == 4 and .ring_bandwidth > 0'
+	assert_status 0 ibsmctl job list --json
+	assert_json stdout 'map(.name) == ["17"]'
+	assert_status 1 ibsmctl job add 18 node00004
+	assert_contains stderr 'job 17'
+	assert_contains second/store.log '"by":"uid [0-9]+ at 0x[0-9a-f]{16}","summary":"job_add"'
+	slurm_says epilog 17
+	assert_status 0 second job list --json
+	assert_json stdout 'length == 0'
+}
+
+keeps_the_last_masters_file() {
+	assert_status 0 second reload
+	assert_contains stderr 'reload --own-partitions'
+	reach 0x8021
+	assert_status 0 second reload --own-partitions
+	! reach 0x8021 || fail "the last master's file is still in force"
+	cp partitions.conf stale.conf
+	second reload
+}
+
 hands_over() {
 	assert_status 1 ibsmctl handover node00005
 	assert_status 2 ibsmctl handover nobody
@@ -84,6 +115,8 @@ story() {
 	copies_everything
 	standby_refuses
 	hands_over
+	passes_jobs_on
+	keeps_the_last_masters_file
 
 	kill -KILL "$second_pid"
 	wait_until 30 status_is ibsmctl '.state == "master" and .subnet_up'

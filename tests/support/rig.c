@@ -376,7 +376,7 @@ int rig_reload(struct rig *rig, unsigned int which, const struct rig_files *file
 	const struct config *config = NULL;
 
 	config_load(&source, NULL, &config, error);
-	int result = manager_reload(rig->managers[which], config, true, error);
+	int result = manager_reload(rig->managers[which], config, RELOAD_BY_COMMAND, error);
 
 	config_unref(config);
 	if (!result)

@@ -22,6 +22,7 @@
 #include "sim/lab.h"
 #include "sm/manager.h"
 #include "tests/support/judge.h"
+#include "tests/support/store_memory.h"
 
 enum { RIG_MANAGERS = 3 };
 

@@ -16,8 +16,15 @@ static int run_reload(const struct invocation *call)
 {
 	struct reply reply = { 0 };
 	bool is_unattended = option_given(call, "unattended");
-	int status =
-		client_call(call, "reload", json_pack("{sb}", "unattended", is_unattended), &reply);
+	bool wants_own = option_given(call, "own-partitions");
+
+	if (is_unattended && wants_own)
+		return command_misused(call, "--own-partitions cannot be unattended");
+
+	int status = client_call(
+		call, "reload",
+		json_pack("{sb sb}", "unattended", is_unattended, "own_partitions", wants_own),
+		&reply);
 
 	if (status)
 		return status == EXIT_UNSOUND ? tell_of_refusal(call, reply.error.text) : status;
@@ -85,6 +92,8 @@ static int run_rebalance(const struct invocation *call)
 
 static const struct command_option reload_options[] = {
 	{ .name = "unattended", .help = "confirm no held policy, and do not wait for the ports" },
+	{ .name = "own-partitions",
+	  .help = "after a takeover: apply the partition file here, even if it is unchanged" },
 	{ 0 },
 };
 

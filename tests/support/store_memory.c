@@ -1,9 +1,10 @@
+#include "tests/support/store_memory.h"
+
 #include <errno.h>
 #include <jansson.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/store.h"
 
 struct memory_store {
 	struct store store;
