@@ -39,12 +39,22 @@ recalls_topologies() {
 	assert_status 2 ibsmctl events --since 1m --until 1h
 }
 
+# Asks the lab, since the daemon may not have noticed yet that a switch is away.
+all_leaves_are_back() {
+	local host
+	for host in node000{04..28..4}; do
+		ibsm-lab probe node00000 "$host" >/dev/null || return
+	done
+	[[ $(ibsm-lab stats --json | jq .inactive_ports) == 0 ]]
+}
+
 outlasts_a_storm() {
 	local switch
 	for _ in 1 2 3; do
 		for switch in leaf0{1..7}; do
 			ibsm-lab fault reboot "$switch" 10ms
 		done
+		wait_until 60 all_leaves_are_back
 		ibsmctl sweep
 	done
 	stop "$daemon"
