@@ -282,11 +282,30 @@ static void review_lock(struct round *round)
 		round->revisits_all = round->setup.subnet->config_changed = true;
 }
 
+/*
+ * Whether another manager was master last. If this one was not running at the time, the switches of
+ * a locked fabric still name that master, and their keys show that it had the same secret.
+ */
+static bool follows_another_master(struct round *round)
+{
+	const struct subnet *subnet = round->setup.subnet;
+	uint16_t own_lid = lid_store_find(round->setup.lids, subnet->local->guid);
+
+	if (mastership_take_predecessor(round->setup.mastership))
+		return true;
+	HASH_FOR_EACH(device, subnet->devices)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (!port->number && port->info.sm_lid && port->info.sm_lid != own_lid &&
+			    port->info.sm_lid != subnet->local->info.lid &&
+			    keyring_is_derived(round->setup.keyring, port->guid, port->info.m_key))
+				return true;
+	return false;
+}
+
 /* After an election that was won, or for a rehearsal. */
 static enum phase admit_and_plan(struct round *round)
 {
 	struct subnet *subnet = round->setup.subnet;
-	struct mastership *mastership = round->setup.mastership;
 
 	if (discovery_admit(subnet,
 			    round->is_impatient ||
@@ -301,8 +320,7 @@ static enum phase admit_and_plan(struct round *round)
 		if (rechecks_hosts(round))
 			return PHASE_GATHER;
 		partition_hold_take_over(&round->hold, round->setup.intent->config,
-					 mastership_take_predecessor(mastership),
-					 is_in_step(round));
+					 follows_another_master(round), is_in_step(round));
 		review_lock(round);
 	}
 	/* Sets to a locked port take long to fail, so this is told before them. */

@@ -259,7 +259,11 @@ static void a_stale_master_fetches_what_it_lacks(void **state)
 
 	rig_kill(rig, 1);
 	rig_restart(rig, 0);
-	rig_settle(rig, SECONDS(20));
+	rig_run(rig, SECONDS(20));
+	/* It was off during the revocation, and must not undo it meanwhile. */
+	assert_int_equal(rig_master(rig), 0);
+	assert_false(has_tenant(rig, 0));
+	assert_int_equal(outside_problems(rig, 0, "partitions_held", NULL), 1);
 	rig_restart(rig, 1);
 	rig_run(rig, SECONDS(5));
 	assert_true(has_tenant(rig, 1));
@@ -432,7 +436,7 @@ static void a_file_changed_across_a_restart_outlasts_a_manager_that_missed_it(vo
 	rig_settle(rig, SECONDS(20));
 	rig_kill(rig, 0);
 	start(rig, 1, FIRST, CLOSED BLUE);
-	rig_settle(rig, SECONDS(20));
+	rig_run(rig, SECONDS(20));
 	rig_restart(rig, 0);
 	rig_run(rig, SECONDS(10));
 	assert_int_equal(rig_master(rig), 1);
@@ -447,7 +451,7 @@ static void a_new_file_on_a_stale_master_displaces_no_acknowledged_change(void *
 
 	rig_kill(rig, 1);
 	start(rig, 0, FIRST, CLOSED BLUE);
-	rig_settle(rig, SECONDS(20));
+	rig_run(rig, SECONDS(20));
 	rig_restart(rig, 1);
 	rig_run(rig, SECONDS(10));
 	assert_true(has_tenant(rig, 1));
