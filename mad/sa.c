@@ -48,8 +48,10 @@ void sa_header_encode(const struct sa_header *header, uint8_t *mad)
 
 static unsigned int first_bit(const struct sa_layout *layout, unsigned int field)
 {
-	unsigned int bit = 0;
+	unsigned int bit = layout->fields[field].first_bit;
 
+	if (bit)
+		return bit;
 	for (unsigned int i = 0; i < field; i++)
 		bit += layout->fields[i].bits;
 	return bit;
@@ -111,11 +113,14 @@ void sa_put_exactly(struct sa_record *record, unsigned int field, uint64_t value
 
 void sa_copy_fields(struct sa_record *to, const struct sa_record *from, uint64_t mask)
 {
-	for (unsigned int field = 0; field < to->layout->field_count; field++) {
+	for (; mask; mask &= mask - 1) {
+		unsigned int field = (unsigned int)__builtin_ctzll(mask);
+
+		if (field >= to->layout->field_count)
+			return;
+
 		unsigned int bits = to->layout->fields[field].bits;
 
-		if (!(mask & SA_BIT(field)))
-			continue;
 		if (bits > 64)
 			memcpy(sa_place(to, field), sa_bytes(from, field), bits / 8);
 		else

@@ -52,7 +52,8 @@ enum sa_rule {
 struct sa_field {
 	const char *name;
 	uint16_t bits;
-	uint8_t rule; /* enum sa_rule */
+	uint8_t rule;	    /* enum sa_rule */
+	uint16_t first_bit; /* optional: saves adding up the fields before it */
 };
 
 struct sa_layout {

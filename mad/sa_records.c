@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 
 /* clang-format off */
-#define FIELD(name, bits) { name, bits, SA_RULE_EQUAL }
-#define RESERVED(bits) { "reserved", bits, SA_RULE_IGNORED }
-#define PKEY(name) { name, 16, SA_RULE_PKEY }
-#define SELECTED(name, rule) { name "Selector", 2, SA_RULE_IGNORED }, { name, 6, rule }
+#define FIELD(name, bits) { name, bits, SA_RULE_EQUAL, 0 }
+#define RESERVED(bits) { "reserved", bits, SA_RULE_IGNORED, 0 }
+#define PKEY(name) { name, 16, SA_RULE_PKEY, 0 }
+#define SELECTED(name, rule) { name "Selector", 2, SA_RULE_IGNORED, 0 }, { name, 6, rule, 0 }
 #define LAYOUT(attribute, bytes, fields) { attribute, bytes, fields, ARRAY_SIZE(fields) }
 /* clang-format on */
 
@@ -45,7 +45,7 @@ const struct sa_layout sa_node_layout = LAYOUT(UMAD_SA_ATTR_NODE_REC, 112, node_
 static const struct sa_field port_fields[] = {
 	FIELD("EndportLID", 16),
 	FIELD("PortNum", 8),
-	{ "Options", 8, SA_RULE_IGNORED },
+	{ "Options", 8, SA_RULE_IGNORED, 0 },
 	FIELD("M_Key", 64),
 	FIELD("GIDPrefix", 64),
 	FIELD("LID", 16),
@@ -199,27 +199,31 @@ static const struct sa_field pkey_fields[] = {
 };
 const struct sa_layout sa_pkey_layout = LAYOUT(UMAD_SA_ATTR_PKEY_TABLE_REC, 72, pkey_fields);
 
+/* Most queries are for this record, so its fields have their first bits. */
 static const struct sa_field path_fields[] = {
-	FIELD("ServiceID8MSB", 8),
-	FIELD("ServiceID56LSB", 56),
-	FIELD("DGID", 128),
-	FIELD("SGID", 128),
-	FIELD("DLID", 16),
-	FIELD("SLID", 16),
-	FIELD("RawTraffic", 1),
-	RESERVED(3),
-	FIELD("FlowLabel", 20),
-	FIELD("HopLimit", 8),
-	FIELD("TClass", 8),
-	FIELD("Reversible", 1),
-	FIELD("NumbPath", 7),
-	PKEY("P_Key"),
-	FIELD("QoSClass", 12),
-	FIELD("SL", 4),
-	SELECTED("MTU", SA_RULE_SELECTED_MTU),
-	SELECTED("Rate", SA_RULE_SELECTED_RATE),
-	SELECTED("PacketLifeTime", SA_RULE_SELECTED_LIFE),
-	FIELD("Preference", 8),
+	{ "ServiceID8MSB", 8, SA_RULE_EQUAL, 0 },
+	{ "ServiceID56LSB", 56, SA_RULE_EQUAL, 8 },
+	{ "DGID", 128, SA_RULE_EQUAL, 64 },
+	{ "SGID", 128, SA_RULE_EQUAL, 192 },
+	{ "DLID", 16, SA_RULE_EQUAL, 320 },
+	{ "SLID", 16, SA_RULE_EQUAL, 336 },
+	{ "RawTraffic", 1, SA_RULE_EQUAL, 352 },
+	{ "reserved", 3, SA_RULE_IGNORED, 353 },
+	{ "FlowLabel", 20, SA_RULE_EQUAL, 356 },
+	{ "HopLimit", 8, SA_RULE_EQUAL, 376 },
+	{ "TClass", 8, SA_RULE_EQUAL, 384 },
+	{ "Reversible", 1, SA_RULE_EQUAL, 392 },
+	{ "NumbPath", 7, SA_RULE_EQUAL, 393 },
+	{ "P_Key", 16, SA_RULE_PKEY, 400 },
+	{ "QoSClass", 12, SA_RULE_EQUAL, 416 },
+	{ "SL", 4, SA_RULE_EQUAL, 428 },
+	{ "MTUSelector", 2, SA_RULE_IGNORED, 432 },
+	{ "MTU", 6, SA_RULE_SELECTED_MTU, 434 },
+	{ "RateSelector", 2, SA_RULE_IGNORED, 440 },
+	{ "Rate", 6, SA_RULE_SELECTED_RATE, 442 },
+	{ "PacketLifeTimeSelector", 2, SA_RULE_IGNORED, 448 },
+	{ "PacketLifeTime", 6, SA_RULE_SELECTED_LIFE, 450 },
+	{ "Preference", 8, SA_RULE_EQUAL, 456 },
 };
 const struct sa_layout sa_path_layout = LAYOUT(UMAD_SA_ATTR_PATH_REC, 64, path_fields);
 

@@ -90,6 +90,9 @@ struct umad_mad_port {
 	/* A backlog of SA queries must not delay SMPs, or a late SMInfo causes a takeover. */
 	struct message_list urgent, queries;
 	size_t queued_bytes, queued_replication;
+	/* Up to a batch of used messages. malloc is quick only for a few at a time. */
+	struct message_list unused;
+	unsigned int unused_count;
 };
 
 static const struct timeval at_once;
@@ -97,6 +100,27 @@ static const struct timeval at_once;
 static struct umad_mad_port *as_umad(struct mad_port *port)
 {
 	return CONTAINER_OF(port, struct umad_mad_port, port);
+}
+
+static struct message *message_create(struct umad_mad_port *port, size_t room)
+{
+	struct message *message = STAILQ_FIRST(&port->unused);
+
+	if (!message || room > MAD_BYTES)
+		return xmalloc(sizeof(*message) + umad_size() + room);
+	STAILQ_REMOVE_HEAD(&port->unused, link);
+	port->unused_count--;
+	return message;
+}
+
+static void message_release(struct umad_mad_port *port, struct message *message)
+{
+	if (message->length > MAD_BYTES || port->unused_count == BATCH) {
+		free(message);
+		return;
+	}
+	STAILQ_INSERT_HEAD(&port->unused, message, link);
+	port->unused_count++;
 }
 
 static void enqueue(struct umad_mad_port *port, struct message *message)
@@ -128,7 +152,7 @@ static int read_message(struct channel *channel, int timeout_ms)
 {
 	/* A message that is too long stays at the head of the queue until it is read whole. */
 	for (int length = MAD_BYTES;;) {
-		struct message *message = xmalloc(sizeof(*message) + umad_size() + (size_t)length);
+		struct message *message = message_create(channel->owner, (size_t)length);
 		int room = length;
 		int result = umad_recv(channel->fd, message->umad, &length, timeout_ms);
 
@@ -139,7 +163,8 @@ static int read_message(struct channel *channel, int timeout_ms)
 			enqueue(channel->owner, message);
 			return 0;
 		}
-		free(message);
+		message->length = (size_t)room;
+		message_release(channel->owner, message);
 		if (result != -ENOSPC || length <= room)
 			return result;
 	}
@@ -255,7 +280,7 @@ static void deliver(evutil_socket_t fd, short what, void *context)
 			receiver->expired(receiver->context, &header);
 		else
 			receiver->received(receiver->context, mad, message->length, &from);
-		free(message);
+		message_release(port, message);
 		if (count % 8 == 0 && clock_us(CLOCK_MONOTONIC) > end_us)
 			break;
 	}
@@ -353,6 +378,8 @@ static void close_port(struct mad_port *base)
 	close_channel(&port->gsi);
 	for (struct message *message; (message = dequeue(port));)
 		free(message);
+	while (port->unused_count)
+		free(message_create(port, MAD_BYTES));
 	event_free(port->arrived);
 	free(port);
 }
@@ -460,6 +487,7 @@ int umad_port_open(struct loop *loop, const struct local_port *local, bool passi
 	port->arrived = event_new(loop_event_base(loop), -1, 0, deliver, port);
 	STAILQ_INIT(&port->urgent);
 	STAILQ_INIT(&port->queries);
+	STAILQ_INIT(&port->unused);
 
 	int result = open_channel(&port->smi, local->device, local->number, error);
 

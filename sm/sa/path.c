@@ -72,6 +72,17 @@ uint8_t path_port_rate(const struct view *view, uint32_t port)
 	return rate_code_for(least.mbps, highest_rate_code(view, port));
 }
 
+/* These are remembered, since reading them from the view takes several cache misses. */
+static struct end_limits limits_of(const struct visibility *visibility, uint32_t port)
+{
+	struct end_limits *limits = &visibility->end_limits[port];
+
+	if (!limits->mtu)
+		*limits = (struct end_limits){ path_port_mtu(visibility->view, port),
+					       (uint8_t)highest_rate_code(visibility->view, port) };
+	return *limits;
+}
+
 static bool may_drop_sl(const struct view *view, uint8_t sl)
 {
 	const struct options *options = &view->config->options;
@@ -156,13 +167,17 @@ static uint8_t choose_sl(const struct view *view, const struct path_request *req
 	return tables_path_sl(view->tables, request->source, path->dlid, level);
 }
 
-static void measure(const struct view *view, const struct path_request *request,
+static void measure(const struct visibility *visibility, const struct path_request *request,
 		    const struct route_outcome routes[2], struct path *path)
 {
+	const struct view *view = visibility->view;
+	struct end_limits source = limits_of(visibility, request->source);
+	struct end_limits destination = limits_of(visibility, request->destination);
 	struct bottleneck least = routes[0].least;
 
-	pass_end_port(&least, view, request->source);
-	pass_end_port(&least, view, request->destination);
+	pass_link(&least, &view->topology->ports[request->source]);
+	pass_link(&least, &view->topology->ports[request->destination]);
+	least.mtu = MIN(least.mtu, MIN(source.mtu, destination.mtu));
 	/* A connection uses one MTU in both directions, and the way back may be another. */
 	path->reversible = routes[1].delivered;
 	if (path->reversible)
@@ -174,8 +189,8 @@ static void measure(const struct view *view, const struct path_request *request,
 		least.mbps = MIN(least.mbps, link_mbps_from_rate_code(path->qos.rate_limit));
 	path->mtu = least.mtu;
 	/* A connection request passes the rate on to the destination. */
-	path->rate = rate_code_for(least.mbps, MIN(highest_rate_code(view, request->source),
-						   highest_rate_code(view, request->destination)));
+	path->rate = rate_code_for(least.mbps,
+				   MIN(source.highest_rate_code, destination.highest_rate_code));
 	if (request->source != request->destination)
 		path->packet_life = path->qos.has_packet_life ?
 					    path->qos.packet_life :
@@ -205,7 +220,7 @@ static enum path_verdict resolve_route(const struct visibility *visibility,
 	if (!routes[0].delivered)
 		return PATH_NO_ROUTE;
 	match_qos_policy(view, request, path);
-	measure(view, request, routes, path);
+	measure(visibility, request, routes, path);
 	path->sl = choose_sl(view, request, path);
 	if (request->has_sl && request->sl != path->sl)
 		return PATH_WRONG_SL;

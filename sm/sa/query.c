@@ -19,17 +19,28 @@ static bool is_too_long(const struct query *query)
 	return answer_bytes(query) > ANSWER_MAX_BYTES;
 }
 
+static uint8_t *answer_of(struct query *query)
+{
+	return query->long_answer ? query->long_answer : query->short_answer;
+}
+
+static void grow_answer(struct query *query)
+{
+	if (!query->long_answer)
+		query->long_answer = xmemdup(query->short_answer, MAD_BYTES);
+	query->answer_capacity = 2 * MAX(query->answer_capacity, (size_t)MAD_BYTES);
+	query->long_answer = xreallocarray(query->long_answer, query->answer_capacity, 1);
+}
+
 void query_add(struct query *query, const struct sa_record *record)
 {
 	if (query->count >= query->enough || is_too_long(query))
 		return;
 	size_t at = answer_bytes(query);
 
-	if (at + query->layout->bytes > query->answer_capacity) {
-		query->answer_capacity = MAX(2 * query->answer_capacity, (size_t)MAD_BYTES);
-		query->answer = xreallocarray(query->answer, query->answer_capacity, 1);
-	}
-	memcpy(query->answer + at, record->bytes, query->layout->bytes);
+	if (at + query->layout->bytes > MAX(query->answer_capacity, (size_t)MAD_BYTES))
+		grow_answer(query);
+	memcpy(answer_of(query) + at, record->bytes, query->layout->bytes);
 	query->count++;
 }
 
@@ -168,7 +179,7 @@ static enum sa_status status_of_answer(const struct query *query)
 
 static void respond(struct query *query, enum sa_status status)
 {
-	uint8_t single[MAD_BYTES] = { 0 }, *mad = single;
+	uint8_t *mad = answer_of(query);
 	size_t length = MAD_BYTES;
 	struct sa_header header = { .mad = query->header.mad, .mask = query->header.mask };
 
@@ -178,16 +189,14 @@ static void respond(struct query *query, enum sa_status status)
 				    header.mad.method | UMAD_METHOD_RESP_MASK;
 	if (header.mad.status) {
 		query->sa->counts.refused += header.mad.status == SA_NO_RESOURCES;
-		memcpy(single + SA_HEADER_BYTES, query->asked.bytes, SA_DATA_BYTES);
+		memcpy(mad + SA_HEADER_BYTES, query->asked.bytes, SA_DATA_BYTES);
 	} else if (wants_table(query)) {
 		header.mad.attribute = query->layout->attribute;
 		header.rmpp = true;
 		header.stride = query->count ? query->layout->bytes : 0;
-		mad = query->count ? query->answer : single;
 		length = answer_bytes(query);
 	} else {
 		header.stride = query->layout->bytes;
-		memcpy(single + SA_HEADER_BYTES, query->answer + SA_HEADER_BYTES, header.stride);
 	}
 	sa_header_encode(&header, mad);
 	/* If it cannot be sent, the client asks again. */
@@ -196,7 +205,7 @@ static void respond(struct query *query, enum sa_status status)
 
 static void free_buffers(struct query *query)
 {
-	free(query->answer);
+	free(query->long_answer);
 	free(query->plan);
 }
 

@@ -43,7 +43,8 @@ struct query {
 	size_t work;
 
 	const struct sa_layout *layout; /* of the answer */
-	uint8_t *answer;
+	uint8_t *long_answer;		/* NULL while the answer fits into short_answer */
+	uint8_t short_answer[MAD_BYTES];
 	size_t answer_capacity, count;
 	size_t enough; /* records after which to stop looking */
 	TAILQ_ENTRY(query) link;

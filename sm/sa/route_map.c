@@ -1,6 +1,7 @@
 #include "sm/sa/route_map.h"
 
 #include "base/alloc.h"
+#include "base/digest.h"
 
 /* Every rate is a multiple of the unit. */
 enum { NO_SWITCH = UINT16_MAX, RATE_UNIT_MBPS = 500, UNKNOWN_RATE = UINT16_MAX };
@@ -21,7 +22,10 @@ struct route_map {
 	unsigned int width, references;
 	struct hop *hops;	     /* width for each switch, by port number */
 	struct delivery *deliveries; /* by LID */
-	uint64_t *guids;	     /* of the topology's end_ports */
+	/* The end ports by the digests of their GUIDs, with linear probing. At most half is in use.
+	 */
+	uint32_t *end_ports;
+	uint32_t end_port_mask;
 	/* Any cable between switches, if all are alike and all routes deliver: none need be
 	 * followed. */
 	const struct hop *typical;
@@ -68,6 +72,33 @@ static const struct hop *find_typical(const struct hop *hops, size_t count)
 	return typical;
 }
 
+/* The slot that has the GUID's port, or else the empty one where that belongs. */
+static uint32_t *end_port_slot(const struct route_map *map, uint64_t guid)
+{
+	const struct port *ports = map->tables->topology->ports;
+	uint32_t at = (uint32_t)digest_add(0, guid) & map->end_port_mask;
+
+	while (map->end_ports[at] != NO_INDEX && ports[map->end_ports[at]].guid != guid)
+		at = (at + 1) & map->end_port_mask;
+	return &map->end_ports[at];
+}
+
+static void index_end_ports(struct route_map *map)
+{
+	const struct topology *topology = map->tables->topology;
+	uint32_t size = 1;
+
+	while (size <= 2 * topology->end_port_count)
+		size *= 2;
+	map->end_port_mask = size - 1;
+	map->end_ports = xreallocarray(NULL, size, sizeof(*map->end_ports));
+	for (uint32_t at = 0; at < size; at++)
+		map->end_ports[at] = NO_INDEX;
+	for (uint32_t i = 0; i < topology->end_port_count; i++)
+		*end_port_slot(map, topology->ports[topology->end_ports[i]].guid) =
+			topology->end_ports[i];
+}
+
 struct route_map *route_map_create(const struct tables *tables, bool complete)
 {
 	const struct topology *topology = tables->topology;
@@ -85,9 +116,7 @@ struct route_map *route_map_create(const struct tables *tables, bool complete)
 	map->deliveries = xcalloc(topology->top_lid + 1U, sizeof(*map->deliveries));
 	for (unsigned int lid = 0; lid <= topology->top_lid; lid++)
 		map->deliveries[lid] = delivery_of(topology, lid);
-	map->guids = xcalloc(topology->end_port_count, sizeof(*map->guids));
-	for (uint32_t i = 0; i < topology->end_port_count; i++)
-		map->guids[i] = topology->ports[topology->end_ports[i]].guid;
+	index_end_ports(map);
 	if (complete)
 		map->typical = find_typical(map->hops, (size_t)topology->switch_count * map->width);
 	return map;
@@ -105,19 +134,13 @@ void route_map_unref(struct route_map *map)
 		return;
 	free(map->hops);
 	free(map->deliveries);
-	free(map->guids);
+	free(map->end_ports);
 	free(map);
 }
 
-/* Unlike bsearch(), this has no branch that the processor would guess wrong. */
 uint32_t route_map_find_end_port(const struct route_map *map, uint64_t guid)
 {
-	const struct topology *topology = map->tables->topology;
-	uint32_t first = 0, count = topology->end_port_count;
-
-	for (; count > 1; count -= count / 2)
-		first += (map->guids[first + count / 2] <= guid) * (count / 2);
-	return count && map->guids[first] == guid ? topology->end_ports[first] : NO_INDEX;
+	return *end_port_slot(map, guid);
 }
 
 static void pass_hop(struct bottleneck *least, const struct hop *hop)

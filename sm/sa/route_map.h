@@ -23,7 +23,7 @@ struct route_map *route_map_ref(struct route_map *map);
 /* NULL is allowed. */
 void route_map_unref(struct route_map *map);
 
-/* As topology_find_end_port(). */
+/* As topology_find_end_port(), but without its search, which would be much of a query's cost. */
 uint32_t route_map_find_end_port(const struct route_map *map, uint64_t guid);
 
 struct route_outcome {

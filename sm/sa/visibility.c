@@ -133,6 +133,8 @@ const struct visibility *visibility_create(const struct view *view,
 	visibility->view = view;
 	visibility->vports = vports;
 	visibility->references = 1;
+	visibility->end_limits =
+		xcalloc(view->topology->port_count, sizeof(*visibility->end_limits));
 	if (view->tables && before && before->view->tables == view->tables &&
 	    before->view->routes_complete == view->routes_complete)
 		visibility->routes = route_map_ref(before->routes);
@@ -156,6 +158,7 @@ void visibility_unref(const struct visibility *visibility)
 	if (!owned || --owned->references)
 		return;
 	route_map_unref(owned->routes);
+	free(owned->end_limits);
 	free(owned->first_keys);
 	free(owned->keys);
 	free(owned);

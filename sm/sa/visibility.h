@@ -9,11 +9,18 @@
 #include "sm/sa/route_map.h"
 #include "sm/sa/vport_table.h"
 
+/* What an end port's PortInfo allows a path. */
+struct end_limits {
+	uint8_t mtu; /* 0 until a path has needed them */
+	uint8_t highest_rate_code;
+};
+
 struct visibility {
 	const struct view *view;
 	uint32_t *first_keys; /* by port index, with one more at the end */
 	uint16_t *keys;
-	struct route_map *routes; /* kept here since it lives as long; NULL without tables */
+	struct route_map *routes;      /* kept here since it lives as long; NULL without tables */
+	struct end_limits *end_limits; /* likewise; by port index, and filled in by path.c */
 	const struct vport_table *vports; /* NULL for none. Unlike the rest, it changes */
 	unsigned int references;
 };
