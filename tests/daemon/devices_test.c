@@ -183,9 +183,29 @@ static void no_bit_of_a_port_info_is_lost_by_decoding(void **state)
 	}
 }
 
+static void a_changed_multicast_table_is_a_problem_until_it_is_put_back(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
+	uint32_t leaf = rig_node(rig, "leaf02");
+
+	lab_set_hosts(rig->lab, LAB_HOSTS_BROADCAST);
+	start(rig, "audit_interval 20\n");
+	rig_settle(rig, SECONDS(10));
+	lab_set_quirks(rig->lab, leaf, QUIRK_FIXED_MFT, true);
+	lab_tamper_mft(rig->lab, leaf, LID_MULTICAST_BASE, 1, false);
+	rig_run(rig, SECONDS(60));
+	assert_true(rig_events(rig, 0, "multicast_table_changed") > 0);
+	assert_int_equal(outside_problems(rig, 0, "multicast_table_failed", "leaf02"), 1);
+	lab_set_quirks(rig->lab, leaf, QUIRK_FIXED_MFT, false);
+	rig_settle(rig, SECONDS(120));
+	assert_int_equal(outside_problems(rig, 0, NULL, NULL), 0);
+	finish(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_changed_multicast_table_is_a_problem_until_it_is_put_back),
 		cmocka_unit_test(no_bit_of_a_port_info_is_lost_by_decoding),
 		cmocka_unit_test(a_switch_that_answers_after_the_timeout_comes_up),
 		cmocka_unit_test(both_ends_have_their_vls_and_mtu_before_either_is_armed),

@@ -28,6 +28,7 @@ EXTRA_DIST += tests/daemon/state-0.1.0 tests/daemon/locking.sh
 scenario_tests += tests/daemon/released_state.sh
 unit_tests += tests/daemon/jobs_test
 libtestsupport_a_SOURCES += tests/support/live_change.c tests/support/live_change.h
+unit_tests += tests/daemon/model_test
 unit_tests += tests/daemon/replication_test
 unit_tests += tests/daemon/replication_parts_test
 unit_tests += tests/daemon/table_store_test

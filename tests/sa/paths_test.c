@@ -372,9 +372,19 @@ static void routes_over_several_vls_give_their_sl(void **state)
 	rig_destroy(rig);
 }
 
+static void each_field_begins_where_the_one_before_it_ends(void **state)
+{
+	const struct sa_field *fields = sa_path_layout.fields;
+
+	for (unsigned int field = 1; field < sa_path_layout.field_count; field++)
+		assert_int_equal(fields[field].first_bit,
+				 fields[field - 1].first_bit + fields[field - 1].bits);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_field_begins_where_the_one_before_it_ends),
 		cmocka_unit_test(paths_have_the_mtu_and_rate_of_their_route),
 		cmocka_unit_test(slow_trunks_count_only_between_leaves),
 		cmocka_unit_test(two_hosts_need_no_switch),
