@@ -100,6 +100,7 @@ librouting_a_SOURCES = \
 	routing/transition/advance.c routing/transition/advance.h \
 	routing/transition/batches.c routing/transition/batches.h \
 	routing/transition/precedence.c routing/transition/precedence.h \
+	routing/transition/step_turns.c routing/transition/step_turns.h \
 	routing/transition/transition.c routing/transition/transition.h \
 	routing/transition/update.c routing/transition/update.h \
 	routing/turns/acyclic_turn_set.c routing/turns/acyclic_turn_set.h \
@@ -107,6 +108,7 @@ librouting_a_SOURCES = \
 	routing/turns/counted_turns.c routing/turns/counted_turns.h \
 	routing/turns/lane_order.c routing/turns/lane_order.h \
 	routing/turns/mixture.c routing/turns/mixture.h \
+	routing/turns/route_turns.c routing/turns/route_turns.h \
 	routing/turns/scan.c routing/turns/scan.h \
 	routing/turns/tracer.c routing/turns/tracer.h \
 	routing/turns/turns.c routing/turns/turns.h \

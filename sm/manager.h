@@ -110,6 +110,7 @@ struct manager_status {
 	bool subnet_up;			 /* master, and every port is Active on verified routes */
 	bool serves_all;		 /* that, and every node that is not drained answers */
 	bool settled;			 /* no round is running or due at once */
+	bool drains_hold_packets;	 /* hosts' packets may still be queued on drained cables */
 	bool sets_congestion_control;	 /* some port has yet to be tried, so it is not settled */
 	unsigned int ports_not_active;
 	/* Virtual functions, without the hosts' own virtual ports. */

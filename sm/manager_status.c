@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "sm/manager_state.h"
 #include "sm/plan/vport_troubles.h"
+#include "sm/sa/inspect.h"
 #include "sm/store/damage.h"
 
 static uint64_t master_guid(const struct mastership *mastership)
@@ -38,7 +39,8 @@ static void describe_rounds(const struct manager *manager, struct manager_status
 
 	status->port_guid = manager->port ? manager->port->guid : 0;
 	status->subnet_up = round.subnet_up;
-	status->settled = round.settled;
+	status->settled = round.settled && !sa_multicast_follows_view(manager->sa);
+	status->drains_hold_packets = round.drains_hold_packets;
 	status->ports_not_active = round.ports_not_active;
 	status->serves_all = round.subnet_up && all_in_use_answer(manager);
 	status->engine = facts->engine;

@@ -23,7 +23,7 @@ enum {
 };
 
 #define FIRST_PAUSE_US MILLISECONDS(10)
-#define LONGEST_PAUSE_US MILLISECONDS(250)
+#define LONGEST_PAUSE_US MILLISECONDS(50)
 
 const struct command_option wait_options[] = {
 	{ .name = "no-wait", .help = "ask for it, and return at once" },

@@ -15,6 +15,7 @@
 enum { MULTICAST_ROOTS = 4 };
 
 struct multicast_router;
+struct route_turns;
 struct turns;
 
 /*
@@ -32,6 +33,8 @@ struct multicast_router *multicast_router_adopt(const struct tables *tables,
 						const struct multicast_branch *installed);
 /* NULL is allowed. */
 void multicast_router_destroy(struct multicast_router *router);
+/* The turns of the unicast routes that it was made for; borrowed. */
+struct route_turns *multicast_router_routes(const struct multicast_router *router);
 /* False if the unicast routes leave room for no tree. Trees still reach every member then. */
 bool multicast_router_is_deadlock_free(const struct multicast_router *router);
 

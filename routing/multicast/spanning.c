@@ -39,12 +39,8 @@ static bool flood(struct grower *grower, uint32_t slot, const struct multicast_b
 {
 	const struct wiring *wiring = grower->wiring;
 
-	for (uint8_t level = 0; level < grower->tracer->plan->qos_levels; level++)
-		if (!tracer_flood(grower->tracer, &grower->branches[wiring_switch_of(wiring, slot)],
-				  wiring_port_of(wiring, slot), far_branch,
-				  level * grower->tracer->plan->sls_per_level))
-			return false;
-	return true;
+	return tracer_flood(grower->tracer, &grower->branches[wiring_switch_of(wiring, slot)],
+			    wiring_port_of(wiring, slot), far_branch);
 }
 
 /* Visits the turns that a new cable adds at its upper end. */
@@ -423,8 +419,14 @@ static struct multicast_router *make_router(const struct tables *tables,
 {
 	struct multicast_router *router = xcalloc(1, sizeof(*router));
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
-	struct turns *unicast = find_unicast_turns(wiring, tables);
 
+	/* Trees keep off the cables to avoid, but routes that are being moved may still use them.
+	 */
+	router->routes = route_turns_create(tables->topology, tables);
+
+	struct turns *unicast = find_unicast_turns(router->routes->wiring, tables);
+
+	turns_merge(router->routes->turns, unicast);
 	router->wiring = wiring;
 	router->has_plan = tables->plan;
 	router->tree_count = tree_count;
@@ -459,9 +461,15 @@ void multicast_router_destroy(struct multicast_router *router)
 		free(router->trees[tree]);
 		turns_destroy(router->turns[tree]);
 	}
+	route_turns_unref(router->routes);
 	topology_unref(router->wiring->topology);
 	wiring_destroy(router->wiring);
 	free(router);
+}
+
+struct route_turns *multicast_router_routes(const struct multicast_router *router)
+{
+	return router->routes;
 }
 
 bool multicast_router_is_deadlock_free(const struct multicast_router *router)

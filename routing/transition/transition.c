@@ -16,6 +16,8 @@
 #include "routing/transition/advance.h"
 #include "routing/transition/batches.h"
 #include "routing/transition/precedence.h"
+#include "routing/transition/step_turns.h"
+#include "routing/turns/route_turns.h"
 #include "routing/turns/scan.h"
 
 /* If no old entry that differs leads to a switch, every mixture is a part of the new tables. */
@@ -335,6 +337,8 @@ void transition_plan_patch(struct transition *transition, const struct transitio
 	if (request->both && !has_all_old_cables(request->both->known->wiring, request->old))
 		checked.both = NULL;
 	plan_request(transition, &checked);
+	if (request->finds_turns)
+		step_turns_find(transition, &checked);
 }
 
 void transition_plan(struct transition *transition, const struct tables *old,
@@ -435,8 +439,10 @@ uint64_t transition_break_credit_loops(struct tables *held, const bool *frozen,
 
 void transition_clear(struct transition *transition)
 {
-	for (size_t i = 0; i < transition->step_count; i++)
+	for (size_t i = 0; i < transition->step_count; i++) {
 		free(transition->steps[i].writes);
+		route_turns_unref(transition->steps[i].turns);
+	}
 	free(transition->steps);
 	free(transition->blocks);
 	*transition = (struct transition){ 0 };

@@ -15,6 +15,7 @@
 struct acyclic_turn_set;
 struct counted_turns;
 struct patch;
+struct route_turns;
 
 struct transition_write {
 	uint32_t switch_index;
@@ -26,6 +27,8 @@ struct transition_step {
 	struct transition_write *writes; /* sorted by switch, then by LID */
 	size_t count;
 	bool waits_first; /* packets routed by earlier tables must have left the fabric */
+	/* If asked for: all that routes may take from here up to the next step that has turns. */
+	struct route_turns *turns;
 };
 
 struct transition_block {
@@ -67,6 +70,7 @@ struct transition_request {
 	/* Once this is set the planning ends soon, with steps that must not be taken. */
 	const atomic_bool *cancelled;
 	unsigned int threads;
+	bool finds_turns; /* of the steps */
 };
 
 /* The same from a patch. */

@@ -176,8 +176,9 @@ static unsigned int flooded_vls(const struct tracer *tracer, const struct multic
 	return vls & ~(1U << VL_DROP);
 }
 
-bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, unsigned int port,
-		  const struct multicast_branch *far_branch, unsigned int sl)
+static bool flood_on_sl(struct tracer *tracer, const struct multicast_branch *branch,
+			unsigned int port, const struct multicast_branch *far_branch,
+			unsigned int sl)
 {
 	const struct wiring *wiring = tracer->turns->wiring;
 	uint32_t slot = wiring_slot(wiring, branch->switch_index, port);
@@ -202,5 +203,15 @@ bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, 
 				return false;
 		}
 	}
+	return true;
+}
+
+bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, unsigned int port,
+		  const struct multicast_branch *far_branch)
+{
+	for (unsigned int level = 0; level < tracer->plan->qos_levels; level++)
+		if (!flood_on_sl(tracer, branch, port, far_branch,
+				 level * tracer->plan->sls_per_level))
+			return false;
 	return true;
 }

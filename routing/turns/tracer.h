@@ -51,8 +51,11 @@ bool tracer_send(struct tracer *tracer, uint32_t at, enum sources sources);
  */
 bool tracer_send_through(struct tracer *tracer, uint32_t at);
 
-/* Visits the turns from one cable of a multicast tree, out of branch, into far_branch's others. */
+/*
+ * Visits the turns from one cable of a multicast tree, out of branch, into far_branch's others, on
+ * the SL that groups have in each QoS level.
+ */
 bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, unsigned int port,
-		  const struct multicast_branch *far_branch, unsigned int sl);
+		  const struct multicast_branch *far_branch);
 
 #endif

@@ -9,8 +9,7 @@ enum { ROUTE_PROOF_US = 1000000, POSITION_SHIFT = 28 };
 static uint32_t mft_blocks(const struct intent *intent, const struct device_port *port)
 {
 	return port->number ? 0 :
-			      mft_block_count(sa_multicast_tables(intent->sa), port->device->guid) *
-				      mft_position_count(port->device->info.port_count);
+			      mft_blocks_to_serve(sa_multicast_tables(intent->sa), port->device);
 }
 
 static uint32_t mft_modifier(struct block_ref block)

@@ -10,28 +10,27 @@
 /* What still depends on the cables of a drain. */
 struct reliance {
 	uint64_t routes;  /* table entries that lead over them, and not to the drained switch */
+	uint64_t transit; /* those of them that do not lead to its hosts either */
 	uint64_t hosts;	  /* that would be cut off, were all that is drained unplugged */
 	bool unmarked;	  /* the drain is newer than the view */
 	bool unconfirmed; /* a switch that forwards to them does not answer */
 };
 
-/* A host that is off keeps its entries, but no packet follows them. */
-static bool is_present(const struct topology *topology, unsigned int lid)
+static void add_route(const struct topology *topology, unsigned int lid, uint32_t drained_switch,
+		      struct reliance *reliance)
 {
 	uint32_t target = topology_find_lid(topology, lid);
+	uint32_t delivery =
+		target == NO_INDEX ? NO_INDEX : topology_delivery_port(topology, target);
 
-	return target != NO_INDEX && topology_delivery_port(topology, target) != NO_INDEX;
-}
+	/* A host that is off keeps its entries, but no packet follows them. */
+	if (delivery == NO_INDEX)
+		return;
 
-static bool ends_in_switch(const struct topology *topology, unsigned int lid, uint32_t node)
-{
-	uint32_t target = topology_find_lid(topology, lid);
+	bool is_transit = topology->ports[delivery].node != drained_switch;
 
-	if (target == NO_INDEX || topology_is_host(topology, target))
-		return false;
-
-	uint32_t delivery = topology_delivery_port(topology, target);
-	return delivery != NO_INDEX && topology->ports[delivery].node == node;
+	reliance->transit += is_transit;
+	reliance->routes += is_transit || topology_is_host(topology, target);
 }
 
 /* Adds what is sent from a port, except to drained_switch, which may be NO_INDEX. */
@@ -49,8 +48,7 @@ static void add_sender(const struct view *view, uint32_t port, uint32_t drained_
 	reliance->unconfirmed |= view->nodes[sender->node]->failing;
 	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
 		if (tables_port(view->tables, switch_index, lid) == sender->number)
-			reliance->routes += is_present(topology, lid) &&
-					    !ends_in_switch(topology, lid, drained_switch);
+			add_route(topology, lid, drained_switch, reliance);
 }
 
 static struct reliance reliance_on(const struct view *view, uint32_t port)
@@ -79,17 +77,22 @@ static void note_pending_routes(void *pending, const struct event *problem)
 static const char *verdict_on(const struct control_call *call, const struct reliance *reliance)
 {
 	const struct manager *manager = call->control->manager;
+	struct manager_status status = manager_status(manager);
 	bool has_pending_routes = false;
 
-	if (manager_status(manager).state != SM_MASTER || !call->view->tables ||
+	if (status.state != SM_MASTER || !call->view->tables ||
 	    call->view->config->options.read_only)
 		return "not_master";
 	manager_problems(manager, note_pending_routes, &has_pending_routes);
+	/* A plan publishes such a view while it pauses. */
+	if (reliance->transit && !call->view->routes_complete && !status.settled)
+		return "moving";
 	if (reliance->unmarked || (has_pending_routes && reliance->routes && !reliance->hosts))
 		return "moving";
 	if (reliance->hosts || reliance->routes)
 		return "in_use";
-	if (reliance->unconfirmed || sa_multicast_is_pending(manager_sa(manager)))
+	if (reliance->unconfirmed || status.drains_hold_packets ||
+	    sa_multicast_is_pending(manager_sa(manager)))
 		return "moving";
 	return "safe";
 }

@@ -1,6 +1,8 @@
 libsm_a_SOURCES += \
 	sm/multicast/groups.c sm/multicast/groups.h \
 	sm/multicast/groups_file.c \
+	sm/multicast/guard.c sm/multicast/guard.h \
+	sm/multicast/held_links.c sm/multicast/held_links.h \
 	sm/multicast/mft.c sm/multicast/mft.h \
 	sm/multicast/mft_pass.c \
 	sm/multicast/mft_state.h \

@@ -1,12 +1,22 @@
 #include "sm/multicast/mft_state.h"
 
 #include "base/alloc.h"
+#include "sm/multicast/held_links.h"
+
+static void on_room(void *context)
+{
+	struct mft *mft = context;
+
+	mft->has_news = true;
+	loop_timer_start(mft->timer, 0);
+}
 
 struct mft *mft_create(const struct mft_setup *setup)
 {
 	struct mft *mft = xcalloc(1, sizeof(*mft));
 
 	mft->setup = *setup;
+	mft->guard = guard_create(setup->subnet, on_room, mft);
 	memset(mft->all_ports, 0xff, sizeof(mft->all_ports));
 	mft->timer = loop_timer_create(setup->subnet->loop, mft_advance, mft);
 	sessions_watch(setup->sessions, STAGE_BIT(STAGE_MULTICAST), mft->timer);
@@ -18,8 +28,14 @@ void mft_destroy(struct mft *mft)
 	mft_set_view(mft, NULL);
 	sessions_unwatch(mft->setup.sessions, mft->timer);
 	loop_timer_destroy(mft->timer);
+	guard_destroy(mft->guard);
 	free(mft->work);
 	free(mft);
+}
+
+struct guard *mft_guard(const struct mft *mft)
+{
+	return mft->guard;
 }
 
 static void free_switch(struct mft_switch *owner)
@@ -126,11 +142,15 @@ struct mft_block *mft_watch_block(struct mft *mft, struct mft_switch *owner, uns
 /* Whatever lies below MulticastFDBTop is in use, whoever wrote it. */
 static void watch_up_to_top(struct mft *mft, struct mft_switch *owner)
 {
+	const struct device *device = mft_device_of(mft, owner);
 	unsigned int top = MAX(mft->view->nodes[owner->node]->switch_info.mft_top,
 			       (unsigned int)LID_MULTICAST_BASE);
+	unsigned int count = (top - LID_MULTICAST_BASE) / MFT_BLOCK_MLIDS + 1;
 
-	for (unsigned int number = 0; number <= (top - LID_MULTICAST_BASE) / MFT_BLOCK_MLIDS;
-	     number++)
+	/* A plan may have read blocks already that show more to be in use. */
+	if (device && device_is_switch(device))
+		count = MAX(count, held_blocks_in_use(device));
+	for (unsigned int number = 0; number < count; number++)
 		mft_watch_block(mft, owner, number);
 }
 

@@ -12,6 +12,7 @@
 #include "routing/multicast/multicast.h"
 #include "sm/access/sessions.h"
 #include "sm/model/view.h"
+#include "sm/multicast/guard.h"
 
 enum { MFT_BLOCK_MLIDS = 32, MFT_POSITION_PORTS = 16, MFT_MAX_BLOCKS = 512 };
 
@@ -27,6 +28,8 @@ struct mft_setup {
 
 struct mft *mft_create(const struct mft_setup *setup);
 void mft_destroy(struct mft *mft);
+/* Every Set passes it, whatever a pass allows. */
+struct guard *mft_guard(const struct mft *mft);
 
 /* Between passes. Switches that are new will be read. NULL ends a pass, and forgets all. */
 void mft_set_view(struct mft *mft, const struct view *view);
@@ -48,6 +51,7 @@ bool mft_has_news(const struct mft *mft);
 bool mft_has_work(const struct mft *mft);
 
 /* For the attribute class. A switch's blocks are numbered with all positions of each together. */
+uint32_t mft_blocks_to_serve(const struct mft *mft, const struct device *device);
 enum want mft_want(const struct mft *mft, struct block_ref block, const uint8_t *held,
 		   uint8_t *data);
 void mft_note_reply(struct mft *mft, const struct block_reply *reply);

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "sm/multicast/held_links.h"
 #include "sm/multicast/mft_state.h"
 
 #define MULTICAST_STAGE STAGE_BIT(STAGE_MULTICAST)
@@ -37,17 +38,20 @@ static bool is_switch_of_view(const struct mft *mft, const struct mft_switch *ow
 	       device->admitted_at == mft->view->nodes[owner->node]->admitted_at;
 }
 
-enum want mft_want(const struct mft *mft, struct block_ref ref, const uint8_t *held, uint8_t *data)
+uint32_t mft_blocks_to_serve(const struct mft *mft, const struct device *device)
 {
-	const struct mft_block *block = block_of(mft, ref);
+	unsigned int watched = mft_block_count(mft, device->guid);
+	unsigned int guarded = guard_block_count(mft->guard, device);
 
-	if (!block)
-		return WANT_NOTHING;
-	if (!held)
-		return WANT_READ;
-	if (mft->permit == MFT_READ || !is_switch_of_view(mft, block->owner, ref.port->device) ||
-	    (mft->permit == MFT_REMOVE && !stray_mlids(block, held)))
-		return WANT_NOTHING;
+	return MAX(watched, guarded) * mft_position_count(device->info.port_count);
+}
+
+/* Changes data, which starts as what the switch holds, as far as the pass allows. */
+static void move_toward_goal(const struct mft *mft, const struct mft_block *block,
+			     const uint8_t *held, uint8_t *data)
+{
+	if (mft->permit == MFT_READ || (mft->permit == MFT_REMOVE && !stray_mlids(block, held)))
+		return;
 
 	uint16_t links = block->owner->switch_links[block->position];
 	uint32_t held_mlids = mft->permit == MFT_REMOVE ? UINT32_MAX : mft->held[block->number];
@@ -59,15 +63,31 @@ enum want mft_want(const struct mft *mft, struct block_ref ref, const uint8_t *h
 			mask &= (uint16_t)(mft_mask(held, i) | ~links);
 		wire_put16(data + 2 * (size_t)i, mask);
 	}
+}
+
+enum want mft_want(const struct mft *mft, struct block_ref ref, const uint8_t *held, uint8_t *data)
+{
+	const struct device *device = ref.port->device;
+	const struct mft_block *block = block_of(mft, ref);
+
+	if (!block && ref.number / mft_position_count(device->info.port_count) >=
+			      guard_block_count(mft->guard, device))
+		return WANT_NOTHING;
+	if (!held)
+		return WANT_READ;
+	memcpy(data, held, SMP_DATA_BYTES);
+	if (block && is_switch_of_view(mft, block->owner, device))
+		move_toward_goal(mft, block, held, data);
+	guard_filter(mft->guard, ref, held, data);
 	return WANT_CONTENTS;
 }
 
 void mft_note_reply(struct mft *mft, const struct block_reply *reply)
 {
-	static const uint8_t empty[SMP_DATA_BYTES];
 	struct mft_block *block = block_of(mft, reply->block);
 	struct device *device = reply->block.port->device;
 
+	guard_note_reply(mft->guard, reply);
 	if (!block || (reply->was_audit && !reply->differs))
 		return;
 	mft_list_block(mft, block);
@@ -83,9 +103,8 @@ void mft_note_reply(struct mft *mft, const struct block_reply *reply)
 			    device_port_label(reply->block.port).text);
 		loop_timer_start(mft->timer, 0);
 	}
-	/* Without a MulticastFDBTop, only an empty block hints at where the groups end. */
 	if (!reply->is_set && !device->sw.info.mft_top &&
-	    memcmp(reply->data, empty, sizeof(empty)) != 0) {
+	    held_block_has_ports(device, block->number)) {
 		mft_watch_block(mft, block->owner, block->number + 1U);
 		device_schedule(device, STAGE_MULTICAST, ATTRIBUTE_BIT(ATTRIBUTE_MFT));
 	}
@@ -141,6 +160,7 @@ void mft_advance(void *context)
 	unlist_blocks_in_place(mft);
 	if (mft->is_busy && mft->permit == MFT_REMOVE) {
 		hold_mlids_with_strays(mft);
+		guard_refresh(mft->guard);
 		mft->permit = MFT_ADD;
 		mft->has_news = false;
 		wake_switches(mft);

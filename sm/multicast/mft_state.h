@@ -33,6 +33,7 @@ static inline uint16_t mft_block_goal(const struct mft_block *block, unsigned in
 
 struct mft {
 	struct mft_setup setup;
+	struct guard *guard;
 	const struct view *view;
 	struct mft_switch *switches, **by_index;
 	struct mft_block **work; /* blocks that may need an SMP */

@@ -24,8 +24,14 @@ struct mlid {
 	struct event_place *hidden_exits;
 	size_t hidden_exit_count, hidden_exit_capacity;
 	/*
+	 * With those: the ports to such nodes on switches outside the inherited tree. Packets may
+	 * come back there, so a tree that has the exits must not reach one of these switches.
+	 */
+	struct event_place *ways_back;
+	size_t way_back_count, way_back_capacity;
+	/*
 	 * During a survey: twice the number of pieces that the inherited tree is in. Each switch
-	 * adds 2, and each end of a link between switches takes 1 away.
+	 * adds 2, and each end of a link that carries the MLID both ways takes 1 away.
 	 */
 	int inherited_parts;
 	struct multicast_tree tree;
@@ -42,6 +48,7 @@ struct mlids {
 	unsigned int taken_by_partition[PKEY_BASE_MASK + 1];
 	STAILQ_HEAD(, mlid) outdated;
 	bool surveying, paused;
+	bool follows_view; /* the passes have not come to rest since the last view */
 	struct loop_timer *step_timer, *grace_timer;
 
 	struct mft *mft;

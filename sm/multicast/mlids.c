@@ -95,6 +95,22 @@ static void inherit_port(struct mlids *mlids, struct mlid *entry, uint64_t guid,
 	mlids_outdate(mlids, entry);
 }
 
+/* For a port by which a switch forwards the MLID to another. */
+static bool joins_both_ways(const struct mlids *mlids, const struct view *view, uint32_t port,
+			    uint16_t mlid)
+{
+	uint32_t peer = view->topology->ports[port].peer;
+	unsigned int offset = mlid - (unsigned int)LID_MULTICAST_BASE;
+	unsigned int number = view->topology->ports[peer].number;
+	const uint8_t *masks =
+		mft_installed(mlids->mft, topology_node_of(view->topology, peer)->guid,
+			      offset / MFT_BLOCK_MLIDS, number / MFT_POSITION_PORTS);
+
+	return view_port(view, port)->info.state == PORT_ACTIVE &&
+	       view_port(view, peer)->info.state == PORT_ACTIVE && masks &&
+	       mft_mask(masks, offset % MFT_BLOCK_MLIDS) >> number % MFT_POSITION_PORTS & 1;
+}
+
 static void inherit_mask(struct mlids *mlids, const struct view *view, const struct node *node,
 			 uint16_t mlid, unsigned int position, uint16_t mask)
 {
@@ -121,7 +137,8 @@ static void inherit_mask(struct mlids *mlids, const struct view *view, const str
 					    entry->hidden_exit_capacity) =
 					(struct event_place){ node->guid, (uint8_t)number };
 		} else if (number && topology_node_of(topology, end)->type == NODE_SWITCH) {
-			entry->inherited_parts--;
+			entry->inherited_parts -=
+				joins_both_ways(mlids, view, node->first_port + number, mlid);
 		} else {
 			inherit_port(mlids, entry, topology->ports[end].guid, ROLE_RECEIVER);
 		}
@@ -207,6 +224,24 @@ static void prune_hidden_exits(struct mlids *mlids, struct mlid *entry, const st
 	entry->hidden_exit_count = kept;
 }
 
+static void find_ways_back(struct mlid *entry, const struct view *view)
+{
+	const struct topology *topology = view->topology;
+
+	entry->way_back_count = 0;
+	for (uint32_t port = 0; entry->hidden_exit_count && port < topology->port_count; port++) {
+		uint64_t guid = topology->ports[topology_node_of(topology, port)->first_port].guid;
+		struct mlid_port *known;
+
+		if (!view_is_hidden_exit(view, port))
+			continue;
+		HASH_FIND_GUID(entry->ports, &guid, known);
+		if (!known || !known->inherited)
+			*ARRAY_PUSH(entry->ways_back, entry->way_back_count,
+				    entry->way_back_capacity) = topology_place(topology, port);
+	}
+}
+
 void mlids_inherit(struct mlids *mlids, const struct view *view)
 {
 	for (uint32_t i = 0; i < view->topology->switch_count; i++)
@@ -221,6 +256,7 @@ void mlids_inherit(struct mlids *mlids, const struct view *view)
 
 		prune_hidden_exits(mlids, entry,
 				   is_whole && entry->inherited_parts == 2 ? mlids->view : NULL);
+		find_ways_back(entry, view);
 		entry->inherited_parts = 0;
 	}
 	if (mlids->inherited_count)
@@ -269,6 +305,7 @@ void mlids_destroy(struct mlids *mlids)
 	for (unsigned int offset = 0; offset < mlids->span; offset++) {
 		HASH_FREE_ALL(mlids->by_offset[offset]->ports, free);
 		free(mlids->by_offset[offset]->hidden_exits);
+		free(mlids->by_offset[offset]->ways_back);
 		free(mlids->by_offset[offset]);
 	}
 	free(mlids->by_offset);
@@ -312,6 +349,7 @@ void mlids_publish(struct mlids *mlids, const struct view *view)
 
 	mlids->view = view ? view_ref(view) : NULL;
 	mlids->paused = false;
+	mlids->follows_view = view;
 	for (unsigned int offset = 0; offset < mlids->span; offset++)
 		prune_hidden_exits(mlids, mlids->by_offset[offset], keeps_exits ? view : NULL);
 	mlids->surveying = view && (mlids->surveying || !previous);
@@ -335,6 +373,7 @@ void mlids_publish(struct mlids *mlids, const struct view *view)
 void mlids_pause(struct mlids *mlids)
 {
 	mlids->paused = true;
+	mlids->follows_view = false;
 	if (!mlids->surveying)
 		mft_interrupt(mlids->mft);
 }

@@ -71,6 +71,8 @@ size_t mlids_taken_count(const struct mlids *mlids);
 /* Those that the survey found in use, until the grace period ends. */
 size_t mlids_inherited_count(const struct mlids *mlids);
 bool mlids_are_safe(const struct mlids *mlids);
+/* Whether trees are being computed for the last view, or written to switches that are prompt. */
+bool mlids_follow_view(const struct mlids *mlids);
 bool mlids_is_pending(const struct mlids *mlids);
 struct mft *mlids_tables(const struct mlids *mlids);
 

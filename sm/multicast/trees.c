@@ -36,8 +36,6 @@ static void on_router_made(void *context)
 	struct router_job *job = context;
 	struct mlids *mlids = job->mlids;
 
-	if (multicast_router_is_deadlock_free(job->router) != mlids_are_safe(mlids))
-		mlids->setup.wants_round(mlids->setup.context);
 	multicast_router_destroy(mlids->router);
 	mlids->router = job->router;
 	mlids->router_fits = true;
@@ -118,6 +116,20 @@ static void stop_delivery(struct multicast_tree *tree, const struct topology *to
 			~(UINT64_C(1) << number % 64);
 }
 
+static bool reaches_way_back(const struct view *view, const struct mlid *entry)
+{
+	for (size_t i = 0; i < entry->way_back_count; i++) {
+		struct event_place place = entry->ways_back[i];
+		uint32_t port = topology_find_port(view->topology, place.node_guid, place.port);
+
+		if (view_is_hidden_exit(view, port) &&
+		    multicast_tree_find(&entry->tree,
+					topology_node_of(view->topology, port)->switch_index))
+			return true;
+	}
+	return false;
+}
+
 static void build_tree(const struct mlids *mlids, struct mlid *entry)
 {
 	const struct topology *topology = mlids->view->topology;
@@ -138,6 +150,11 @@ static void build_tree(const struct mlids *mlids, struct mlid *entry)
 		members[count++] = topology_find_port(topology, entry->hidden_exits[i].node_guid,
 						      entry->hidden_exits[i].port);
 	multicast_tree_build(&entry->tree, mlids->router, members, count);
+	if (entry->hidden_exit_count && reaches_way_back(mlids->view, entry)) {
+		count -= entry->hidden_exit_count;
+		entry->hidden_exit_count = 0;
+		multicast_tree_build(&entry->tree, mlids->router, members, count);
+	}
 	for (size_t i = 0; i < count; i++)
 		if (only_sends[i])
 			stop_delivery(&entry->tree, topology, members[i]);
@@ -192,6 +209,17 @@ static bool may_write(const struct mlids *mlids)
 	return !mlids->paused && !options->read_only && !options->disable_multicast;
 }
 
+static void tell_guard(struct mlids *mlids)
+{
+	bool were_safe = mlids_are_safe(mlids);
+
+	guard_offer_turns(mft_guard(mlids->mft), mlids->tree_tables,
+			  multicast_router_routes(mlids->router),
+			  multicast_router_is_deadlock_free(mlids->router));
+	if (mlids_are_safe(mlids) != were_safe)
+		mlids->setup.wants_round(mlids->setup.context);
+}
+
 static void step(void *context)
 {
 	struct mlids *mlids = context;
@@ -205,8 +233,14 @@ static void step(void *context)
 	}
 	if (mlids->tree_tables != mlids->view->tables)
 		forget_trees(mlids, mlids->view->tables);
-	if (rebuild_trees(mlids) && may_write(mlids) && mft_has_news(mlids->mft))
+	if (mlids->router_fits)
+		tell_guard(mlids);
+	if (!rebuild_trees(mlids))
+		return;
+	if (may_write(mlids) && mft_has_news(mlids->mft))
 		mft_start_pass(mlids->mft);
+	else
+		mlids->follows_view = false;
 }
 
 static void on_progress(void *context)
@@ -239,6 +273,7 @@ void trees_reset(struct mlids *mlids)
 	}
 	multicast_router_destroy(mlids->router);
 	mlids->router = NULL;
+	guard_forget(mft_guard(mlids->mft));
 	mft_set_view(mlids->mft, NULL);
 	forget_trees(mlids, NULL);
 	loop_timer_stop(mlids->step_timer);
@@ -254,7 +289,12 @@ bool mlids_may_activate(const struct mlids *mlids, uint64_t node_guid, unsigned 
 
 bool mlids_are_safe(const struct mlids *mlids)
 {
-	return !mlids->router || multicast_router_is_deadlock_free(mlids->router);
+	return !guard_tolerates_loops(mft_guard(mlids->mft));
+}
+
+bool mlids_follow_view(const struct mlids *mlids)
+{
+	return mlids->follows_view && !mlids->surveying;
 }
 
 bool mlids_is_pending(const struct mlids *mlids)

@@ -3,10 +3,13 @@
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
 #include "sm/attributes/vport_routes.h"
+#include "sm/multicast/mft.h"
+#include "sm/plan/drained_traffic.h"
+#include "sm/sa/sa.h"
 
 enum {
-	/* Lifetimes above this code, about 4 s, mean that packets never expire. */
-	MAX_LIFETIME_CODE = 20,
+	/* From this code on, packets never expire. Taken as a time, it is about 4 s. */
+	ENDLESS_LIFETIME_CODE = 20,
 	LIFETIME_UNIT_NS = 4096,
 };
 
@@ -28,6 +31,16 @@ static uint32_t index_of(const struct executor *executor, const struct device *d
 static bool is_about_maps(enum step_kind kind)
 {
 	return kind == STEP_CHECK_MAPS || kind == STEP_CHANGE_MAPS;
+}
+
+static bool is_about_trees(enum step_kind kind)
+{
+	return kind == STEP_READ_TREES || kind == STEP_PRUNE_TREES;
+}
+
+static struct guard *guard_of(const struct executor *executor)
+{
+	return mft_guard(sa_multicast_tables(executor->intent->sa));
 }
 
 static void await(struct executor *executor, struct device *device)
@@ -95,11 +108,99 @@ static void begin_maps(struct executor *executor, bool may_remap)
 	}
 }
 
-static uint64_t packet_lifetime_us(const struct options *options)
+static bool owes_tree_work(const struct executor *executor, const struct device *device,
+			   enum step_kind kind)
 {
-	unsigned int code = MAX(options->head_of_queue_lifetime, options->packet_life_time);
+	return (kind == STEP_READ_TREES ? guard_needs_reading :
+					  guard_needs_pruning)(guard_of(executor), device);
+}
 
-	return ((uint64_t)LIFETIME_UNIT_NS << MIN(code, MAX_LIFETIME_CODE)) / 1000;
+static void await_tree_work(struct executor *executor, enum step_kind kind)
+{
+	executor->pending_count = 0;
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
+		struct device *device = switch_at(executor, at);
+
+		if (executor->keeps_trees[at] || !owes_tree_work(executor, device, kind))
+			continue;
+		await(executor, device);
+		device_schedule(device, STAGE_MULTICAST, ATTRIBUTE_BIT(ATTRIBUTE_MFT));
+	}
+}
+
+static void begin_reading_trees(struct executor *executor, struct route_turns *turns)
+{
+	if (!guard_begin_change(guard_of(executor), turns))
+		return;
+	executor->keeps_trees =
+		xmemdup(executor->plan->frozen, topology_of(executor)->switch_count * sizeof(bool));
+	await_tree_work(executor, STEP_READ_TREES);
+}
+
+static void begin_pruning(struct executor *executor)
+{
+	if (!executor->keeps_trees)
+		return;
+	guard_choose_pruning(guard_of(executor), executor->keeps_trees);
+	await_tree_work(executor, STEP_PRUNE_TREES);
+}
+
+static void end_pruning(struct executor *executor, bool is_done)
+{
+	if (executor->keeps_trees)
+		guard_end_change(guard_of(executor), is_done);
+	free(executor->keeps_trees);
+	executor->keeps_trees = NULL;
+}
+
+/*
+ * The longer of a switch's own lifetime and those at the heads of its queues to other switches,
+ * leaving out one that never expires. A device that shows 0 is taken not to report its value.
+ */
+static unsigned int lifetime_code(const struct device *device, const struct options *options)
+{
+	unsigned int in_switch = device->sw.info.life_time, at_head = 0;
+
+	DEVICE_FOR_EACH_PORT(port, device)
+		if (port->info.state == PORT_ACTIVE && port_joins_switches(port))
+			at_head = MAX(at_head, port->info.hoq_life);
+	in_switch = in_switch ? in_switch : options->packet_life_time;
+	at_head = at_head ? at_head : options->head_of_queue_lifetime;
+	if (MAX(in_switch, at_head) < ENDLESS_LIFETIME_CODE)
+		return MAX(in_switch, at_head);
+	return MIN(MIN(in_switch, at_head), ENDLESS_LIFETIME_CODE);
+}
+
+/* By what the switches hold, which need not be what is configured. */
+static uint64_t packet_lifetime_us(const struct executor *executor)
+{
+	unsigned int code = 0;
+
+	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++)
+		if (executor->plan->live[at])
+			code = MAX(code, lifetime_code(switch_at(executor, at),
+						       &executor->intent->config->options));
+	return ((uint64_t)LIFETIME_UNIT_NS << code) / 1000;
+}
+
+/* Hosts often leave the drained cables early in a plan, and then its pauses are wait enough. */
+static void note_drained_traffic(struct executor *executor)
+{
+	uint64_t before = executor->drained_routes;
+
+	if (before)
+		executor->drained_routes =
+			drained_traffic_count(executor->subnet, topology_of(executor));
+	if (executor->drained_routes < before)
+		executor->drains_empty_us =
+			loop_now_us(executor->subnet->loop) + packet_lifetime_us(executor);
+}
+
+static void begin_pause(struct executor *executor)
+{
+	executor->pause_ends_us =
+		loop_now_us(executor->subnet->loop) + packet_lifetime_us(executor);
+	note_drained_traffic(executor);
 }
 
 static void begin_step(struct executor *executor)
@@ -107,11 +208,15 @@ static void begin_step(struct executor *executor)
 	const struct plan_step *step = &executor->plan->steps[executor->step];
 
 	executor->pending_count = 0;
+	executor->has_shown_pause = false;
 	if (step->kind == STEP_WRITES)
 		begin_writes(executor, step);
 	else if (step->kind == STEP_PAUSE)
-		executor->pause_ends_us = loop_now_us(executor->subnet->loop) +
-					  packet_lifetime_us(&executor->intent->config->options);
+		begin_pause(executor);
+	else if (step->kind == STEP_READ_TREES)
+		begin_reading_trees(executor, step->turns);
+	else if (step->kind == STEP_PRUNE_TREES)
+		begin_pruning(executor);
 	else if (is_about_maps(step->kind))
 		begin_maps(executor, step->kind == STEP_CHANGE_MAPS);
 	else
@@ -132,13 +237,18 @@ static void await_vport_routes(struct executor *executor)
 			await(executor, switch_at(executor, at));
 }
 
-void executor_start(struct executor *executor, struct plan *plan, bool is_urgent)
+void executor_start(struct executor *executor, struct plan *plan, bool is_urgent, bool is_requested)
 {
 	executor->plan = plan;
 	executor->step = SIZE_MAX;
 	executor->pending_count = 0;
 	if (is_urgent)
 		executor->pause_ends_us = 0;
+	executor->serves_drain =
+		is_requested && drains_count(executor->intent->drains, DRAIN_ROUTES);
+	if (executor->serves_drain)
+		executor->drained_routes =
+			drained_traffic_count(executor->subnet, topology_of(executor));
 	executor->intent->target = plan->target;
 	await_vport_routes(executor);
 	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
@@ -162,9 +272,42 @@ static bool has_taken_step(const struct executor *executor, const struct device 
 	return kind != STEP_WRITES || lft_has_followed_order(executor->intent, device);
 }
 
+/* Routes do not wait for a switch that fails or refuses: its neighbours are pruned instead. */
+static enum execution check_trees(struct executor *executor, enum step_kind kind)
+{
+	enum execution state = EXECUTION_OVER;
+	bool has_new_obstacle = false;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < executor->pending_count; i++) {
+		struct device *device = executor->pending[i];
+
+		if (!owes_tree_work(executor, device, kind))
+			continue;
+		if (!session_has_work(device, STAGE_BIT(STAGE_MULTICAST))) {
+			has_new_obstacle = executor->keeps_trees[index_of(executor, device)] = true;
+			continue;
+		}
+		state = MIN(state, device->response == RESPONSE_PROMPT ? EXECUTION_WRITING :
+									 EXECUTION_AWAITS_SLOW);
+		executor->pending[kept++] = device;
+	}
+	executor->pending_count = kept;
+	if (kind == STEP_PRUNE_TREES && has_new_obstacle) {
+		begin_pruning(executor);
+		state = executor->pending_count ? EXECUTION_WRITING : EXECUTION_OVER;
+	}
+	if (kind == STEP_PRUNE_TREES && !executor->pending_count)
+		end_pruning(executor, true);
+	return state;
+}
+
 /* EXECUTION_OVER with nothing pending means that the step is done. */
 static enum execution check_step(struct executor *executor, enum step_kind kind)
 {
+	if (is_about_trees(kind))
+		return check_trees(executor, kind);
+
 	unsigned int stages =
 		is_about_maps(kind) ? STAGE_BIT(STAGE_SETTINGS) : STAGE_BIT(STAGE_ROUTES);
 	enum execution state = EXECUTION_OVER;
@@ -223,6 +366,20 @@ static const struct tables *cached_tables(const struct executor *executor)
 	return tables;
 }
 
+const struct tables *executor_show_pause(struct executor *executor)
+{
+	if (executor->step == SIZE_MAX || executor->has_shown_pause ||
+	    !(executor->serves_drain || guard_has_pruned(guard_of(executor))))
+		return NULL;
+	executor->has_shown_pause = true;
+
+	const struct tables *tables = cached_tables(executor);
+
+	/* What a frozen switch holds may be in doubt, and only the plan's turns allow for that. */
+	guard_note_rest(guard_of(executor), executor->plan->is_partial ? NULL : tables, false);
+	return tables;
+}
+
 struct execution_result executor_conclude(struct executor *executor)
 {
 	const struct plan *plan = executor->plan;
@@ -255,6 +412,9 @@ struct execution_result executor_conclude(struct executor *executor)
 	/* After skipped steps or an unfinished partial plan, a new link could close a loop. */
 	result.is_safe = is_at_last_step && (!plan->is_partial || live_are_at_target);
 	result.installed = live_are_at_wanted ? tables_ref(plan->wanted) : cached_tables(executor);
+	note_drained_traffic(executor);
+	end_pruning(executor, false);
+	guard_note_rest(guard_of(executor), result.is_complete ? result.installed : NULL, true);
 	if (plan->goal->plan && !intent_is_rehearsal(executor->intent))
 		executor->intent->may_remap = false;
 	return result;
@@ -265,8 +425,10 @@ void executor_clear(struct executor *executor)
 	SUBNET_FOR_EACH_LISTED(device, executor->subnet)
 		device->sw.order = (struct route_order){ ROUTES_NONE };
 	executor->intent->target = NULL;
+	end_pruning(executor, false);
 	plan_destroy(executor->plan);
 	free(executor->pending);
 	*executor = (struct executor){ executor->subnet, executor->intent,
+				       .drains_empty_us = executor->drains_empty_us,
 				       .pause_ends_us = executor->pause_ends_us };
 }

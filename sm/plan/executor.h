@@ -17,7 +17,13 @@ struct executor {
 	size_t step;
 	struct device **pending; /* the switches that are not through with this step */
 	size_t pending_count, pending_capacity;
-	uint64_t pause_ends_us; /* kept for the next plan: old packets may still be in flight */
+	bool *keeps_trees; /* by switch index, during a pruning: its multicast table cannot change
+			    */
+	bool has_shown_pause, serves_drain;
+	uint64_t drained_routes;  /* those of hosts that were left on drained cables at the last
+				     pause */
+	uint64_t drains_empty_us; /* until then, hosts' packets may be queued on them; kept too */
+	uint64_t pause_ends_us;	  /* kept for the next plan: old packets may still be in flight */
 };
 
 enum execution {
@@ -29,10 +35,20 @@ enum execution {
 	EXECUTION_OVER,		  /* at the end, or at a switch that fails or refuses */
 };
 
-/* Takes the plan over. The intent has its topology. An urgent one heeds no earlier plan's pause. */
-void executor_start(struct executor *executor, struct plan *plan, bool is_urgent);
+/*
+ * Takes the plan over. The intent has its topology. An urgent one heeds no earlier plan's pause.
+ * is_requested says that an operator waits for it, perhaps for a drain.
+ */
+void executor_start(struct executor *executor, struct plan *plan, bool is_urgent,
+		    bool is_requested);
 /* Goes as far as it can. */
 enum execution executor_advance(struct executor *executor);
+
+/*
+ * During a pause: the tables as they are now, if a drain may await them or if multicast trees were
+ * pruned and should grow again. The caller gets a reference. NULL otherwise, and when asked again.
+ */
+const struct tables *executor_show_pause(struct executor *executor);
 
 struct execution_result {
 	const struct tables *installed; /* as far as is known; the caller's reference */

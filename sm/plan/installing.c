@@ -99,7 +99,7 @@ static void adopt_plan(struct round *round)
 		sessions_set_write_mode(round->setup.sessions, WRITES_COUNTED);
 	}
 	round->switches_hold_goal = plan->wanted == plan->goal;
-	executor_start(&round->executor, plan, round->is_urgent);
+	executor_start(&round->executor, plan, round->is_urgent, round->operator_request);
 	round->has_stored = !awaits_store(round);
 	if (round->has_stored)
 		allow_settings(round->setup.subnet);
@@ -216,12 +216,31 @@ static void note_installed(struct round *round)
 	applied_policy_update(round->setup.applied, notes);
 }
 
+/*
+ * A view of the tables during a pause lets pruned multicast trees grow again, and shows that a
+ * drain is safe before the moves that it does not need.
+ */
+static void publish_pause(struct round *round)
+{
+	const struct tables *tables = round->view ? executor_show_pause(&round->executor) : NULL;
+
+	if (!tables)
+		return;
+	tables_unref(round->result.installed);
+	round->result.installed = tables;
+	round->result.is_complete = false;
+	round_publish(round);
+}
+
 enum phase round_execute(struct round *round)
 {
 	enum execution state = executor_advance(&round->executor);
 
-	if (lets_plan_go_on(round, state))
+	if (lets_plan_go_on(round, state)) {
+		if (state == EXECUTION_PAUSING)
+			publish_pause(round);
 		return PHASE_EXECUTE;
+	}
 	tables_unref(round->result.installed);
 	round->result = executor_conclude(&round->executor);
 	round->was_cut_short = state != EXECUTION_OVER && state != EXECUTION_AWAITS_IDLE;

@@ -4,6 +4,7 @@ libsm_a_SOURCES += \
 	sm/plan/capture.c sm/plan/capture.h \
 	sm/plan/changes.c sm/plan/changes.h \
 	sm/plan/deciding.c \
+	sm/plan/drained_traffic.c sm/plan/drained_traffic.h \
 	sm/plan/executor.c sm/plan/executor.h \
 	sm/plan/foreign_forwarding.c sm/plan/foreign_forwarding.h \
 	sm/plan/healing.c sm/plan/healing.h \

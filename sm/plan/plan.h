@@ -11,6 +11,8 @@
 enum step_kind {
 	STEP_WRITES,	  /* the listed entries, and a LinearFDBTop that has to come down */
 	STEP_PAUSE,	  /* until the packets that earlier tables routed have left the fabric */
+	STEP_READ_TREES,  /* the multicast tables, before routes take the turns of this step */
+	STEP_PRUNE_TREES, /* the multicast links that would close a credit loop with them */
 	STEP_CHECK_MAPS,  /* the SL-to-VL maps in use have to be right already */
 	STEP_CHANGE_MAPS, /* no route relies on the maps now, so they may change */
 	STEP_HOST_ROUTES, /* the blocks of the target in which a route to a host changes */
@@ -21,6 +23,7 @@ struct plan_step {
 	enum step_kind kind;
 	struct transition_write *writes; /* sorted by switch, then by LID */
 	size_t count;
+	struct route_turns *turns; /* only for STEP_READ_TREES */
 };
 
 struct plan {

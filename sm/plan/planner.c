@@ -1,6 +1,7 @@
 #include "sm/plan/planner.h"
 
 #include "base/alloc.h"
+#include "routing/turns/route_turns.h"
 #include "sm/attributes/lft.h"
 #include "sm/plan/capture.h"
 #include "sm/plan/hidden_routes.h"
@@ -26,6 +27,14 @@ struct planner {
 	struct transition_step in_doubt;
 };
 
+static void drop_steps(struct plan *plan)
+{
+	for (; plan->step_count; plan->step_count--) {
+		free(plan->steps[plan->step_count - 1].writes);
+		route_turns_unref(plan->steps[plan->step_count - 1].turns);
+	}
+}
+
 void plan_destroy(struct plan *plan)
 {
 	if (!plan)
@@ -33,8 +42,7 @@ void plan_destroy(struct plan *plan)
 	tables_unref(plan->goal);
 	tables_unref(plan->wanted);
 	tables_unref(plan->target);
-	for (size_t i = 0; i < plan->step_count; i++)
-		free(plan->steps[i].writes);
+	drop_steps(plan);
 	free(plan->steps);
 	free(plan->live);
 	free(plan->frozen);
@@ -195,12 +203,16 @@ static void add_transition(const struct planner *planner, const struct tables *f
 
 		if (step->waits_first)
 			add_step(plan, STEP_PAUSE);
+		if (step->turns && !planner->request.routes.config->options.disable_multicast) {
+			add_step(plan, STEP_READ_TREES)->turns = route_turns_ref(step->turns);
+			add_step(plan, STEP_PRUNE_TREES);
+		}
 		if (i + 1 == transition.step_count || !step->count)
 			continue;
 		for (size_t k = 0; k < step->count; k++)
 			plan->differs[step->writes[k].switch_index] = true;
 		*add_step(plan, STEP_WRITES) =
-			(struct plan_step){ STEP_WRITES, step->writes, step->count };
+			(struct plan_step){ STEP_WRITES, step->writes, step->count, NULL };
 		step->writes = NULL;
 	}
 	plan->paused_for_order = transition.invalidated;
@@ -251,12 +263,6 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 	add_transition(planner, safe ? safe : held ? held : routes_goal(planner->routes));
 	tables_unref(safe);
 	return true;
-}
-
-static void drop_steps(struct plan *plan)
-{
-	for (; plan->step_count; plan->step_count--)
-		free(plan->steps[plan->step_count - 1].writes);
 }
 
 /* Takes the reference to the wanted tables over. */

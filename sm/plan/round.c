@@ -533,6 +533,7 @@ struct round_status round_status(const struct round *round)
 		.settled = round->phase == PHASE_IDLE && round->due_us > round_now_us(round) &&
 			   !round->review.is_settling &&
 			   !key_changes_are_pending(round->key_changes),
+		.drains_hold_packets = round_now_us(round) < round->executor.drains_empty_us,
 		.proven_routes_forward = round->proven_routes_forward,
 		.ports_not_active = round->review.ports_not_active,
 		.routes = routes_facts(round->routes),

@@ -67,6 +67,7 @@ const struct view *round_view(const struct round *round);
 
 struct round_status {
 	bool subnet_up, settled;
+	bool drains_hold_packets;   /* hosts' packets may still be queued on drained cables */
 	bool proven_routes_forward; /* no switch uses adaptive routing instead */
 	unsigned int ports_not_active;
 	const struct route_facts *routes;

@@ -239,6 +239,7 @@ static void order_writes(struct routing_state *state, struct transition *transit
 	state = state && state->tables == target ? state : NULL;
 	request.counted = state && !target->plan ? &state->turns : NULL;
 	request.old = &compared;
+	request.finds_turns = true;
 	if (held == target) {
 		compared = patch_create(target);
 	} else if (state && held == state->before) {

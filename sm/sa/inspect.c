@@ -25,6 +25,11 @@ bool sa_multicast_is_pending(const struct sa *sa)
 	return mlids_is_pending(sa->mlids);
 }
 
+bool sa_multicast_follows_view(const struct sa *sa)
+{
+	return mlids_follow_view(sa->mlids);
+}
+
 void sa_visit_groups(const struct sa *sa,
 		     void (*visit)(void *context, const struct sa_group *group), void *context)
 {

@@ -31,6 +31,8 @@ struct ipoib_failures *sa_ipoib_failures(struct sa *sa);
 
 /* Whether some switch that answers has yet to get its multicast table. */
 bool sa_multicast_is_pending(const struct sa *sa);
+/* Whether the trees are still being moved for the last view. Slow switches do not count. */
+bool sa_multicast_follows_view(const struct sa *sa);
 
 struct sa_group_member {
 	uint64_t port_guid; /* of the physical port */

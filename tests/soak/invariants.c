@@ -11,6 +11,9 @@
 #include "tests/support/lanes.h"
 #include "tests/support/live_change.h"
 
+/* How long a manager may go on with a reading of the fabric that lacks a switch. */
+#define READING_US SECONDS(10)
+
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
 	uint64_t m_key;
@@ -24,9 +27,11 @@ struct invariants {
 	const struct topology *topology;
 	struct kept_port *ports;
 	struct loops *loops;
+	uint64_t *mute_until_us; /* by node: UINT64_MAX while it is mute, 0 if it never was */
 	struct link_changes *link_changes;
 	uint64_t sets;
-	bool has_loop, trusts_stores;
+	enum loop_kind loop;
+	bool trusts_stores;
 	/* The last reading of the fabric after which another wrote to it; they count from 1. */
 	unsigned int contested_reading[RIG_MANAGERS];
 	enum excuse excuse;
@@ -276,16 +281,58 @@ static bool refresh_now_and_then(struct invariants *invariants)
 	return true;
 }
 
+/* Before a manager has published a view, only the lab can tell what it may have missed. */
+static bool is_unread(const struct invariants *invariants, uint32_t sender, uint32_t node)
+{
+	const struct rig *rig = invariants->world->rig;
+	uint64_t mute_until_us = invariants->mute_until_us[node];
+
+	for (unsigned int which = 0; which < invariants->world->manager_count; which++) {
+		const struct view *view = rig->managers[which] && rig->ports[which] == sender ?
+						  manager_view(rig->managers[which]) :
+						  NULL;
+
+		if (view && view->tables)
+			return topology_find_node(view->topology,
+						  invariants->topology->nodes[node].guid) ==
+			       NO_INDEX;
+	}
+	return mute_until_us &&
+	       loop_now_us(rig->loop) - MIN(mute_until_us, loop_now_us(rig->loop)) < READING_US;
+}
+
+static bool needs_unread_switch(struct invariants *invariants, const struct lab_set *set,
+				const char *text)
+{
+	struct error other;
+
+	if (invariants->loop != LOOP_WITH_TREES)
+		return false;
+	for (uint32_t i = 0; i < invariants->topology->switch_count; i++)
+		if (is_unread(invariants, set->sender, invariants->topology->switches[i]))
+			loops_leave_out(invariants->loops, invariants->topology->switches[i]);
+
+	bool needs = loops_find(invariants->loops, &other) == LOOP_NONE;
+
+	loops_refresh(invariants->loops, set->node);
+	if (needs)
+		world_tell(invariants->world, "a switch that was never read makes %s", text);
+	if (needs && invariants->excuse == NO_EXCUSE_NEEDED)
+		invariants->excuse = EXCUSE_UNREAD_SWITCH;
+	return needs;
+}
+
 static void check_loops(struct invariants *invariants, const struct lab_set *set)
 {
-	bool had_loop = invariants->has_loop;
+	enum loop_kind before = invariants->loop;
 	struct error loop;
 
 	if (!(invariants->world->is_large ? refresh_now_and_then(invariants) :
 					    loops_refresh(invariants->loops, set->node)))
 		return;
-	invariants->has_loop = loops_find(invariants->loops, &loop);
-	if (invariants->has_loop && !had_loop && !is_contested(invariants, set, loop.text))
+	invariants->loop = loops_find(invariants->loops, &loop);
+	if (invariants->loop < before && !is_contested(invariants, set, loop.text) &&
+	    !needs_unread_switch(invariants, set, loop.text))
 		blame(invariants, set, loop.text);
 }
 
@@ -407,6 +454,7 @@ struct invariants *invariants_create(struct world *world)
 		.lab = world->rig->lab,
 		.topology = world->rig->topology,
 		.ports = xcalloc(world->rig->topology->port_count, sizeof(*invariants->ports)),
+		.mute_until_us = xcalloc(world->rig->topology->node_count, sizeof(uint64_t)),
 		.loops = loops_create(world->rig->lab, world->routing_vls == 1),
 		.link_changes = link_changes_create(world),
 	};
@@ -422,6 +470,7 @@ void invariants_destroy(struct invariants *invariants)
 	link_changes_destroy(invariants->link_changes);
 	tables_unref(invariants->promised);
 	free(invariants->ports);
+	free(invariants->mute_until_us);
 	free(invariants);
 }
 
@@ -430,7 +479,7 @@ void invariants_note_tampering(struct invariants *invariants, uint32_t node)
 	struct error loop;
 
 	loops_refresh(invariants->loops, node);
-	invariants->has_loop = loops_find(invariants->loops, &loop);
+	invariants->loop = loops_find(invariants->loops, &loop);
 }
 
 void invariants_note_recovery(struct invariants *invariants)
@@ -458,6 +507,14 @@ void invariants_note_identity(struct invariants *invariants, uint32_t twin, uint
 		kept->lid_may_move |= node == twin || (node == original &&
 						       !lab_port_info(invariants->lab, port)->lid);
 	}
+}
+
+void invariants_note_muting(struct invariants *invariants, uint32_t node, bool is_mute)
+{
+	uint64_t *until_us = &invariants->mute_until_us[node];
+
+	*until_us =
+		is_mute ? UINT64_MAX : MIN(*until_us, loop_now_us(invariants->world->rig->loop));
 }
 
 void invariants_note_power_loss(struct invariants *invariants)

@@ -18,6 +18,9 @@ EXTRA_DIST += tests/soak/plant_bugs.py
 unit_tests += tests/soak/witness_test
 tests_soak_witness_test_SOURCES = tests/soak/loops.c tests/soak/witness_test.c
 
+unit_tests += tests/soak/changing_routes_test
+tests_soak_changing_routes_test_SOURCES = tests/soak/changing_routes_test.c tests/soak/loops.c
+
 unit_tests += tests/soak/races_test
 tests_soak_races_test_SOURCES = tests/soak/loops.c tests/soak/races_test.c
 

@@ -11,7 +11,7 @@
 struct held_tables {
 	uint8_t lft[LOOPS_LIDS];
 	uint32_t mft[LOOPS_MLIDS];
-	uint16_t lft_top;
+	uint16_t lft_top, mft_top; /* the latter is the last MLID that has a port, or 0 */
 };
 
 enum visit { UNSEEN, ON_PATH, CLEARED };
@@ -67,10 +67,13 @@ static bool refresh_tables(struct loops *loops, uint32_t node)
 	now.lft_top = MIN(lab_switch_info(loops->lab, node)->lft_top, LOOPS_LIDS - 1);
 	for (unsigned int lid = 1; lid <= now.lft_top; lid++)
 		now.lft[lid] = lab_lft(loops->lab, node, lid);
-	for (unsigned int i = 0; i < LOOPS_MLIDS; i++)
+	for (unsigned int i = 0; i < LOOPS_MLIDS; i++) {
 		for (unsigned int number = 1; number <= port_count; number++)
 			if (lab_mft(loops->lab, node, LID_MULTICAST_BASE + i, number))
 				now.mft[i] |= 1U << number;
+		if (now.mft[i])
+			now.mft_top = (uint16_t)(LID_MULTICAST_BASE + i);
+	}
 
 	struct held_tables *held = &loops->tables[node];
 	bool changed = memcmp(now.lft, held->lft, sizeof(now.lft)) != 0 ||
@@ -112,6 +115,18 @@ void loops_refresh_all(struct loops *loops)
 	for (uint32_t i = 1; i < loops->topology->switch_count; i++)
 		refresh_tables(loops, loops->topology->switches[i]);
 	loops_refresh(loops, loops->topology->switches[0]);
+}
+
+void loops_leave_out(struct loops *loops, uint32_t node)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < loops->open_count; i++)
+		if (loops->topology->ports[loops->open[i]].node == node)
+			loops->channels[loops->open[i]].entry = NO_INDEX;
+		else
+			loops->open[kept++] = loops->open[i];
+	loops->open_count = kept;
 }
 
 uint8_t loops_route(const struct loops *loops, uint32_t node, unsigned int lid)
@@ -157,55 +172,80 @@ static uint32_t exits(const struct loops *loops, uint32_t port, unsigned int lid
 	return tables->lft[lid] == NO_ROUTE ? 0 : 1U << tables->lft[lid];
 }
 
-/* Among the packets to a range of LIDs. */
-static bool has_loop(struct loops *loops, unsigned int first_lid, unsigned int last_lid,
-		     struct error *loop)
+static void forget_waits(struct loops *loops)
+{
+	for (uint32_t i = 0; i < loops->open_count; i++)
+		loops->channels[loops->open[i]].waits_for = 0;
+}
+
+/* Those of the packets to a range of LIDs, which are all unicast or all multicast. */
+static void add_waits(struct loops *loops, unsigned int first_lid, unsigned int last_lid)
 {
 	const struct port *ports = loops->topology->ports;
 
-	loop->text[0] = '\0';
 	for (uint32_t i = 0; i < loops->open_count; i++) {
-		uint32_t port = loops->open[i];
+		uint32_t port = loops->open[i], waits_for = 0;
 		struct channel *channel = &loops->channels[port];
 
-		channel->visit = UNSEEN;
-		channel->waits_for = 0;
 		for (unsigned int lid = first_lid; lid <= last_lid; lid++)
 			if (exits(loops, port, lid) >> ports[port].number & 1)
-				channel->waits_for |= exits(loops, channel->entry, lid);
+				waits_for |= exits(loops, channel->entry, lid);
 		if (first_lid >= LID_MULTICAST_BASE)
-			channel->waits_for &= ~(1U << ports[channel->entry].number);
+			waits_for &= ~(1U << ports[channel->entry].number);
+		channel->waits_for |= waits_for;
 	}
+}
+
+static bool waits_have_loop(struct loops *loops, struct error *loop)
+{
+	loop->text[0] = '\0';
+	for (uint32_t i = 0; i < loops->open_count; i++)
+		loops->channels[loops->open[i]].visit = UNSEEN;
 	for (uint32_t i = 0; i < loops->open_count; i++)
 		if (leads_to_loop(loops, loops->open[i], loop))
 			return true;
 	return false;
 }
 
-int loops_find(struct loops *loops, struct error *loop)
+static bool has_loop(struct loops *loops, unsigned int first_lid, unsigned int last_lid,
+		     struct error *loop)
 {
-	bool in_use[LOOPS_MLIDS] = { false };
-	unsigned int top = 0;
+	forget_waits(loops);
+	add_waits(loops, first_lid, last_lid);
+	return waits_have_loop(loops, loop);
+}
+
+/* Any loop is also one among all packets together, so in most cases one search is enough. */
+enum loop_kind loops_find(struct loops *loops, struct error *loop)
+{
+	unsigned int top = 0, mlid_top = 0;
+	struct error mixed;
 
 	for (uint32_t i = 0; i < loops->topology->switch_count; i++) {
 		const struct held_tables *tables = &loops->tables[loops->topology->switches[i]];
 
 		top = MAX(top, tables->lft_top);
-		for (unsigned int m = 0; m < LOOPS_MLIDS; m++)
-			in_use[m] |= __builtin_popcount(tables->mft[m]) > 1;
+		mlid_top = MAX(mlid_top, tables->mft_top);
 	}
-	for (unsigned int mlid = LID_MULTICAST_BASE; mlid < LID_MULTICAST_BASE + LOOPS_MLIDS;
-	     mlid++)
-		if (in_use[mlid - LID_MULTICAST_BASE] && has_loop(loops, mlid, mlid, loop))
-			return error_set(loop, -1, "a multicast loop of %#x%s", mlid, loop->text);
-	/* A forwarding loop is also a loop among all LIDs together. */
-	if (!has_loop(loops, 1, top, loop))
-		return 0;
-	for (unsigned int lid = 1; lid <= top; lid++)
-		if (has_loop(loops, lid, lid, loop))
-			return error_set(loop, -1, "a forwarding loop of LID %u%s", lid,
+	forget_waits(loops);
+	add_waits(loops, 1, top);
+	add_waits(loops, LID_MULTICAST_BASE, mlid_top);
+	if (!waits_have_loop(loops, &mixed))
+		return LOOP_NONE;
+	for (unsigned int mlid = LID_MULTICAST_BASE; mlid <= mlid_top; mlid++)
+		if (has_loop(loops, mlid, mlid, loop))
+			return error_set(loop, LOOP_PLAIN, "a multicast loop of %#x%s", mlid,
 					 loop->text);
-	if (loops->has_one_vl && has_loop(loops, 1, top, loop))
-		return error_set(loop, -1, "a credit loop%s", loop->text);
-	return 0;
+
+	bool routes_have_loop = has_loop(loops, 1, top, loop);
+
+	for (unsigned int lid = 1; routes_have_loop && lid <= top; lid++)
+		if (has_loop(loops, lid, lid, loop))
+			return error_set(loop, LOOP_PLAIN, "a forwarding loop of LID %u%s", lid,
+					 loop->text);
+	if (!loops->has_one_vl)
+		return LOOP_NONE;
+	if (routes_have_loop && has_loop(loops, 1, top, loop))
+		return error_set(loop, LOOP_PLAIN, "a credit loop%s", loop->text);
+	return error_set(loop, LOOP_WITH_TREES, "a credit loop with multicast trees%s", mixed.text);
 }

@@ -22,7 +22,17 @@ void loops_refresh_all(struct loops *loops);
 /* A switch's entry for a LID below LOOPS_LIDS, as it was last read. */
 uint8_t loops_route(const struct loops *loops, uint32_t node, unsigned int lid);
 
-/* -1 with a forwarding, multicast or credit loop and its channels, or 0. */
-int loops_find(struct loops *loops, struct error *loop);
+/* The worse, the lower. */
+enum loop_kind {
+	LOOP_PLAIN = -2,      /* a forwarding, multicast or credit loop of routes or of one tree */
+	LOOP_WITH_TREES = -1, /* a credit loop that routes and trees form only together */
+	LOOP_NONE,
+};
+
+/* Takes a switch's links out of the search, until the next refresh. */
+void loops_leave_out(struct loops *loops, uint32_t node);
+
+/* Names the worst loop, if there is one, and its channels. */
+enum loop_kind loops_find(struct loops *loops, struct error *loop);
 
 #endif

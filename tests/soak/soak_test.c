@@ -28,6 +28,7 @@ enum { FIRST_EXCUSE_STATUS = 40 };
 static const char *const excuse_texts[EXCUSES] = {
 	[EXCUSE_TWO_MASTERS] = "two masters made a loop",
 	[EXCUSE_NEW_SLS] = "outdated SLs made a loop",
+	[EXCUSE_UNREAD_SWITCH] = "multicast made a loop through a switch that was never read",
 };
 
 struct tally {

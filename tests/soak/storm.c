@@ -169,13 +169,16 @@ static void mute_node(struct storm *storm)
 
 	TELL(storm, "mute %s", NAME(storm, node));
 	lab_mute(storm->lab, node, true);
+	invariants_note_muting(storm->invariants, node, true);
 }
 
 static void unmute_all(struct storm *storm)
 {
 	TELL(storm, "unmute all");
-	for (uint32_t node = 0; node < storm->topology->node_count; node++)
+	for (uint32_t node = 0; node < storm->topology->node_count; node++) {
 		lab_mute(storm->lab, node, false);
+		invariants_note_muting(storm->invariants, node, false);
+	}
 }
 
 static void duplicate_guid(struct storm *storm)

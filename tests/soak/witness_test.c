@@ -76,7 +76,7 @@ static void assert_loop(const struct ring *ring, const char *kind)
 
 	for (unsigned int i = 0; i < RING; i++)
 		loops_refresh(loops, ring->switches[i]);
-	assert_int_equal(loops_find(loops, &loop), kind ? -1 : 0);
+	assert_int_equal(loops_find(loops, &loop), kind ? LOOP_PLAIN : LOOP_NONE);
 	if (kind)
 		assert_contains(loop.text, kind);
 	loops_destroy(loops);

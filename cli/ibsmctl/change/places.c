@@ -194,7 +194,8 @@ int places_change(const struct invocation *call, json_t *places, const char *lis
 
 	int status = client_call(call, call->command->name, arguments, entries);
 
-	if (!status && waits)
+	/* A drain's own state tells when it is safe, which can be before the round ends. */
+	if (!status && waits && strcmp(call->command->name, "drain") != 0)
 		status = client_wait_for_round(call, "moving routes", entries);
 	reply_clear(entries);
 	if (!status && waits)
