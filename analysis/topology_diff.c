@@ -304,13 +304,8 @@ static void prepare_side(struct side *side, const bool *only, const bool *only_o
 	}
 }
 
-json_t *topology_diff(const struct topology *expected, const struct topology *found)
-{
-	return topology_diff_within(expected, found, &(struct diff_scope){ 0 });
-}
-
-json_t *topology_diff_within(const struct topology *expected, const struct topology *found,
-			     const struct diff_scope *scope)
+json_t *topology_diff(const struct topology *expected, const struct topology *found,
+		      const struct diff_scope *scope)
 {
 	struct comparison comparison = { .expected.nodes.topology = expected,
 					 .found.nodes.topology = found,

@@ -5,9 +5,6 @@
 #include "base/json.h"
 #include "fabric/topology.h"
 
-/* A new array of objects with kind, text, at, expected and found; the most serious kind first. */
-json_t *topology_diff(const struct topology *expected, const struct topology *found);
-
 struct diff_scope {
 	/*
 	 * expected is a cabling plan: a node that it lacks is no fault, unless cabled to a chosen
@@ -18,8 +15,9 @@ struct diff_scope {
 	const bool *only_expected, *only_found;
 };
 
-json_t *topology_diff_within(const struct topology *expected, const struct topology *found,
-			     const struct diff_scope *scope);
+/* A new array of objects with kind, text, at, expected and found; the most serious kind first. */
+json_t *topology_diff(const struct topology *expected, const struct topology *found,
+		      const struct diff_scope *scope);
 
 /* False for a kind that leaves the cabling as it was meant to be, such as "renamed". */
 bool change_is_fault(const json_t *change);

@@ -3,6 +3,7 @@ libbase_a_SOURCES = \
 	base/alloc.c base/alloc.h \
 	base/cells.c base/cells.h \
 	base/clock.h \
+	base/detached_call.c base/detached_call.h \
 	base/digest.h \
 	base/directories.c base/directories.h \
 	base/error.c base/error.h \
@@ -14,7 +15,6 @@ libbase_a_SOURCES = \
 	base/log.c base/log.h \
 	base/loop.c base/loop.h base/loop_backend.h \
 	base/loop_event.c base/loop_event.h \
-	base/loop_virtual.c base/loop_virtual.h \
 	base/quantity.c base/quantity.h \
 	base/rng.h \
 	base/scan.h \
@@ -25,4 +25,4 @@ libbase_a_SOURCES = \
 	base/thread.h \
 	base/transpose.h \
 	base/vector.h \
-	base/watched_call.c base/watched_call.h
+	base/whole_file.c base/whole_file.h

@@ -142,8 +142,26 @@ void state_file_destroy(struct state_file *file)
 	free(file);
 }
 
+static bool restore_document(struct state_file *file, json_t *document)
+{
+	bool is_sound = file->format->restore(file->context, document);
+
+	if (!is_sound && file->format->forget)
+		file->format->forget(file->context);
+	return is_sound;
+}
+
+static bool adopt_document(struct state_file *file, json_t *document)
+{
+	if (!file->format->forget)
+		return file->format->adopt(file->context, document);
+	file->format->forget(file->context);
+	return restore_document(file, document);
+}
+
 static int restore_text(struct state_file *file, const char *name, const char *text,
-			bool (*restore)(void *context, json_t *document), struct error *error)
+			bool (*take)(struct state_file *file, json_t *document),
+			struct error *error)
 {
 	const struct state_format *format = file->format;
 	/* Jansson's message quotes the text, which may hold keys. */
@@ -156,7 +174,7 @@ static int restore_text(struct state_file *file, const char *name, const char *t
 				   "the state file %s has version %lld, from a later release; "
 				   "this one reads up to version %d",
 				   name, version, format->version);
-	else if (version < 1 || !restore(file->context, document))
+	else if (version < 1 || !take(file, document))
 		result = error_set(error, -EBADMSG, "the state file %s is damaged", format->name);
 	json_decref(document);
 	return result;
@@ -173,8 +191,7 @@ static void renew_copy(struct state_file *file, const char *text, const char *co
 static int recover_from_copy(struct state_file *file, const char *damaged, const char *copy,
 			     struct error *error)
 {
-	int result =
-		restore_text(file, file->format->copy_name, copy, file->format->restore, error);
+	int result = restore_text(file, file->format->copy_name, copy, restore_document, error);
 
 	if (result)
 		return result;
@@ -202,7 +219,7 @@ int state_file_load(struct state_file *file, struct error *error)
 	if (format->copy_name && file->store->load(file->store, format->copy_name, &copy, NULL))
 		copy = NULL;
 	file->was_found = true;
-	result = restore_text(file, format->name, text, format->restore, error);
+	result = restore_text(file, format->name, text, restore_document, error);
 	if (!result && format->copy_name)
 		renew_copy(file, text, copy);
 	else if (result == -EBADMSG && copy)
@@ -272,7 +289,7 @@ struct state_file *state_file_next_shared(const struct store *store, const struc
 {
 	struct state_file *next = file ? file->next : store->files;
 
-	while (next && !next->format->adopt)
+	while (next && !next->format->adopt && !next->format->forget)
 		next = next->next;
 	return next;
 }
@@ -289,7 +306,7 @@ uint64_t state_file_change_count(const struct state_file *file)
 
 int state_file_adopt(struct state_file *file, const char *text, struct error *error)
 {
-	int result = restore_text(file, file->format->name, text, file->format->adopt, error);
+	int result = restore_text(file, file->format->name, text, adopt_document, error);
 
 	if (!result)
 		state_file_touch(file, 0);

@@ -24,7 +24,7 @@ struct state_format {
 	int version;
 	/* The current state as a new object, to which "version" is added. */
 	json_t *(*snapshot)(void *context);
-	/* Takes a stored object in. On false it must have kept nothing of it. */
+	/* Takes a stored object in. On false it must have kept nothing of it, or see forget. */
 	bool (*restore)(void *context, json_t *document);
 	/* Optional: a save has ended, well or badly. */
 	void (*saved)(void *context);
@@ -40,6 +40,11 @@ struct state_format {
 	 * acknowledged.
 	 */
 	bool is_wanted;
+	/*
+	 * Optional, in place of adopt: empties the state. It is called after restore has failed,
+	 * and before restore gets another manager's object.
+	 */
+	void (*forget)(void *context);
 };
 
 struct state_file *state_file_create(struct loop *loop, struct store *store,

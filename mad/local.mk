@@ -12,6 +12,7 @@ libmad_a_SOURCES = \
 	mad/port_counters.c mad/port_counters.h \
 	mad/smp.c mad/smp.h \
 	mad/transactions.c mad/transactions.h \
+	mad/umad_address.h \
 	mad/umad_port.c mad/umad_port.h \
 	mad/vendor.c mad/vendor.h mad/local_ports.c
 libmad_a_SOURCES += mad/virtualization.c mad/virtualization.h

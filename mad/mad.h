@@ -97,6 +97,15 @@ static inline uint16_t mad_header_status(const struct mad_header *header)
 		       header->status;
 }
 
+/* Whether a datagram answers another, as the kernel sees it. A TrapRepress lacks the response bit.
+ */
+static inline bool mad_is_answer(const uint8_t *mad)
+{
+	uint8_t method = mad_header_decode(mad).method;
+
+	return method & UMAD_METHOD_RESP_MASK || method == UMAD_METHOD_TRAP_REPRESS;
+}
+
 static inline bool mad_class_is_smp(uint8_t class)
 {
 	return class == UMAD_CLASS_SUBN_DIRECTED_ROUTE || class == UMAD_CLASS_SUBN_LID_ROUTED;

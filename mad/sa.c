@@ -99,10 +99,7 @@ uint8_t *sa_place(struct sa_record *record, unsigned int field)
 
 void sa_put_gid(struct sa_record *record, unsigned int field, uint64_t prefix, uint64_t guid)
 {
-	uint8_t *gid = sa_place(record, field);
-
-	wire_put64(gid, prefix);
-	wire_put64(gid + 8, guid);
+	gid_put(sa_place(record, field), prefix, guid);
 }
 
 void sa_put_exactly(struct sa_record *record, unsigned int field, uint64_t value)

@@ -106,6 +106,12 @@ static inline uint64_t gid_guid(const uint8_t *gid)
 	return wire_get64(gid + 8);
 }
 
+static inline void gid_put(uint8_t *gid, uint64_t prefix, uint64_t guid)
+{
+	wire_put64(gid, prefix);
+	wire_put64(gid + 8, guid);
+}
+
 static inline bool gid_is_zero(const uint8_t *gid)
 {
 	return !gid_prefix(gid) && !gid_guid(gid);

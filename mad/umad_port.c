@@ -24,6 +24,7 @@
 #include "base/thread.h"
 #include "mad/congestion.h"
 #include "mad/replication.h"
+#include "mad/umad_address.h"
 
 enum {
 	STOP_CHECK_MS = 100,
@@ -222,25 +223,6 @@ static void *wait_for_simulator(void *context)
 	return NULL;
 }
 
-static struct mad_address address_of(const ib_mad_addr_t *wire)
-{
-	struct mad_address address = {
-		.lid = be16toh(wire->lid),
-		.pkey_index = wire->pkey_index,
-		.qpn = be32toh(wire->qpn),
-		.sl = wire->sl,
-		.path_bits = wire->path_bits,
-		.has_grh = wire->grh_present,
-		.gid_index = wire->gid_index,
-		.hop_limit = wire->hop_limit,
-		.traffic_class = wire->traffic_class,
-		.flow_label = be32toh(wire->flow_label),
-	};
-
-	memcpy(address.gid, wire->gid, sizeof(address.gid));
-	return address;
-}
-
 static struct message *dequeue(struct umad_mad_port *port)
 {
 	struct message_list *list = STAILQ_EMPTY(&port->urgent) ? &port->queries : &port->urgent;
@@ -273,7 +255,7 @@ static void deliver(evutil_socket_t fd, short what, void *context)
 		if (!message)
 			return;
 		const uint8_t *mad = umad_get_mad(message->umad);
-		struct mad_address from = address_of(umad_get_mad_addr(message->umad));
+		struct mad_address from = umad_address_decode(umad_get_mad_addr(message->umad));
 		struct mad_header header = mad_header_decode(mad);
 
 		if (umad_status(message->umad))
@@ -318,20 +300,8 @@ static int send_mad(struct mad_port *base, const uint8_t *mad, size_t length,
 				 UMAD_RMPP_FLAG_ACTIVE;
 
 	memcpy(umad_get_mad(umad), mad, length);
-	*wire = (ib_mad_addr_t){
-		.qpn = htobe32(to->qpn),
-		.qkey = htobe32(to->qpn && !to->qkey ? UMAD_QKEY : to->qkey),
-		.lid = htobe16(to->lid),
-		.sl = to->sl,
-		.path_bits = to->path_bits,
-		.grh_present = to->has_grh,
-		.gid_index = to->gid_index,
-		.hop_limit = to->hop_limit,
-		.traffic_class = to->traffic_class,
-		.flow_label = htobe32(to->flow_label),
-		.pkey_index = to->pkey_index,
-	};
-	memcpy(wire->gid, to->gid, sizeof(wire->gid));
+	*wire = umad_address_encode(to);
+	wire->qkey = htobe32(to->qpn && !to->qkey ? UMAD_QKEY : to->qkey);
 	int result = umad_send(port->agents[agent].fd, port->agents[agent].id, umad, (int)length,
 			       (int)timeout_ms, segmented ? RMPP_RETRIES : 0);
 

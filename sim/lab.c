@@ -18,16 +18,17 @@ enum { DEFAULT_LANES = 4 };
  * A port's top rate is that of its cable in the topology. A port without one gets 4x, at the speed
  * of the node's fastest port.
  */
-static void rate_ports(struct lab_node *node, const struct port *planned)
+static void rate_ports(struct lab_node *node, const struct port *port_specs)
 {
 	uint8_t fastest = SPEED_SDR;
 
-	for (unsigned int number = 1; number <= node->plan->port_count; number++)
-		fastest = MAX(fastest, planned[number].speed);
-	for (unsigned int number = 0; number <= node->plan->port_count; number++) {
+	for (unsigned int number = 1; number <= node->spec->port_count; number++)
+		fastest = MAX(fastest, port_specs[number].speed);
+	for (unsigned int number = 0; number <= node->spec->port_count; number++) {
 		struct lab_port *port = &node->ports[number];
-		uint8_t speed = number && planned[number].speed ? planned[number].speed : fastest;
-		uint8_t lanes = number ? planned[number].lanes : 0;
+		uint8_t speed =
+			number && port_specs[number].speed ? port_specs[number].speed : fastest;
+		uint8_t lanes = number ? port_specs[number].lanes : 0;
 
 		if (!link_code_from_lanes(lanes) ||
 		    (lanes == 2 && !(node->profile->capabilities & PORT_CAP_MASK2)))
@@ -39,36 +40,37 @@ static void rate_ports(struct lab_node *node, const struct port *planned)
 
 static void build_node(struct lab *lab, uint32_t index)
 {
-	const struct node *plan = &lab->topology->nodes[index];
-	const struct port *planned = &lab->topology->ports[plan->first_port];
+	const struct node *spec = &lab->topology->nodes[index];
+	const struct port *port_specs = &lab->topology->ports[spec->first_port];
 	struct lab_node *node = &lab->nodes[index];
 
 	*node = (struct lab_node){
 		.lab = lab,
-		.plan = plan,
-		.identity = plan,
+		.spec = spec,
+		.identity = spec,
 		.profile = device_profile_pick(lab->options.profile, &lab->rng),
-		.ports = &lab->ports[plan->first_port],
+		.ports = &lab->ports[spec->first_port],
 		.index = index,
 		.powered = true,
 	};
-	strncpy(node->description, plan->description, sizeof(node->description));
-	for (unsigned int number = 0; number <= plan->port_count; number++) {
+	strncpy(node->description, spec->description, sizeof(node->description));
+	for (unsigned int number = 0; number <= spec->port_count; number++) {
 		struct lab_port *port = &node->ports[number];
 
 		port->node = node;
-		port->index = plan->first_port + number;
+		port->index = spec->first_port + number;
 		port->number = (uint8_t)number;
-		port->cable =
-			planned[number].peer == NO_INDEX ? NULL : &lab->ports[planned[number].peer];
+		port->cable = port_specs[number].peer == NO_INDEX ?
+				      NULL :
+				      &lab->ports[port_specs[number].peer];
 	}
-	rate_ports(node, planned);
+	rate_ports(node, port_specs);
 	device_reset(node);
 	lab_set_quirks(lab, index, device_profile_quirks(lab->options.profile), true);
-	for (unsigned int number = 0; lab->options.keep_lids && number <= plan->port_count;
+	for (unsigned int number = 0; lab->options.keep_lids && number <= spec->port_count;
 	     number++) {
-		node->ports[number].info.lid = planned[number].lid;
-		node->ports[number].info.lmc = planned[number].lmc;
+		node->ports[number].info.lid = port_specs[number].lid;
+		node->ports[number].info.lmc = port_specs[number].lmc;
 	}
 }
 

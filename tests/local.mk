@@ -12,6 +12,7 @@ libtestsupport_a_SOURCES += tests/support/files.c tests/support/files.h
 libtestsupport_a_SOURCES += tests/support/judge.c tests/support/judge.h
 libtestsupport_a_SOURCES += tests/support/lab_access.c tests/support/lab_access.h
 libtestsupport_a_SOURCES += tests/support/lanes.c tests/support/lanes.h
+libtestsupport_a_SOURCES += tests/support/loop_virtual.c tests/support/loop_virtual.h
 libtestsupport_a_SOURCES += tests/support/rig.c tests/support/rig.h
 libtestsupport_a_SOURCES += tests/support/store_memory.c tests/support/store_memory.h
 check_PROGRAMS = $(unit_tests)

@@ -1,13 +1,9 @@
 /* ibsm-lab stats: what the running lab has recorded. */
 #include "base/alloc.h"
+#include "base/json.h"
 #include "cli/common/output.h"
 #include "cli/ibsm-lab/commands.h"
 #include "sim/server/client.h"
-
-static json_int_t count_of(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
 
 static void print_totals(const json_t *stats)
 {
@@ -41,7 +37,7 @@ static void print_attributes(json_t *gets, const json_t *sets)
 	json_t *count;
 
 	json_object_foreach(gets, name, count) {
-		if (!json_integer_value(count) && !count_of(sets, name))
+		if (!json_integer_value(count) && !json_get_integer(sets, name))
 			continue;
 		table_cell(table, "%s", name);
 		table_cell_json(table, count);
@@ -55,19 +51,19 @@ static void print_stats(const json_t *stats)
 	const json_t *hosts = json_object_get(stats, "hosts");
 
 	print_totals(stats);
-	if (count_of(stats, "smps")) {
+	if (json_get_integer(stats, "smps")) {
 		output_line("%s", "");
 		print_attributes(json_object_get(stats, "gets"), json_object_get(stats, "sets"));
 	}
-	if (count_of(hosts, "simulated")) {
+	if (json_get_integer(hosts, "simulated")) {
 		output_line("%s", "");
 		output_line(
 			"%lld of %lld hosts are ready: %lld joins, %lld paths, %lld refusals, %lld time-outs",
-			count_of(hosts, "ready"), count_of(hosts, "simulated"),
-			count_of(hosts, "joins"), count_of(hosts, "paths"),
-			count_of(hosts, "refusals"), count_of(hosts, "timeouts"));
+			json_get_integer(hosts, "ready"), json_get_integer(hosts, "simulated"),
+			json_get_integer(hosts, "joins"), json_get_integer(hosts, "paths"),
+			json_get_integer(hosts, "refusals"), json_get_integer(hosts, "timeouts"));
 	}
-	if (count_of(stats, "rules_broken")) {
+	if (json_get_integer(stats, "rules_broken")) {
 		output_line("%s", "");
 		output_rows(json_object_get(stats, "breaches"), "RULE|WHAT HAPPENED", "rule|text");
 	}

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/whole_file.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "conf/import.h"
@@ -58,24 +59,13 @@ static int protect_output(void)
 	return command_fail(EXIT_TROUBLE, "the output would hold keys, and others can read it: %m");
 }
 
-/* Writes a file that is private from its first byte, and replaces an older one only when whole. */
 static int write_file(const char *path, const char *text)
 {
-	char *temporary = xasprintf("%s.XXXXXX", path);
-	struct stat old;
-	int status = 0, fd = -1;
+	int result = whole_file_write(path, &(struct whole_file){ .text = text });
 
-	if (!stat(path, &old) && !S_ISREG(old.st_mode))
-		status = command_fail(EXIT_TROUBLE, "%s is not a regular file", path);
-	else if ((fd = mkstemp(temporary)) < 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) ||
-		 rename(temporary, path))
-		status = command_fail(EXIT_TROUBLE, "%s: %m", path);
-	if (fd >= 0 && status)
-		unlink(temporary);
-	if (fd >= 0)
-		close(fd);
-	free(temporary);
-	return status;
+	if (result == -EINVAL)
+		return command_fail(EXIT_TROUBLE, "%s is not a regular file", path);
+	return result ? command_fail(EXIT_TROUBLE, "%s: %s", path, strerror(-result)) : 0;
 }
 
 static int deliver(const struct invocation *call, const struct import *import)

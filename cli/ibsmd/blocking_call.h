@@ -1,8 +1,4 @@
-/*
- * Work that may never return, such as opening a file on a hung NFS mount or asking LDAP for a
- * group. Each call has a thread of its own, so that it holds up neither the loop, nor other calls,
- * nor the daemon's exit.
- */
+/* A call of base/detached_call.h whose end is reported on the daemon's loop. */
 #ifndef CLI_IBSMD_BLOCKING_CALL_H
 #define CLI_IBSMD_BLOCKING_CALL_H
 
@@ -24,8 +20,5 @@ struct blocking_call *blocking_call_start(struct loop *loop, const struct blocki
 					  void *context, void *data);
 /* Returns at once. NULL is allowed. */
 void blocking_call_abandon(struct blocking_call *call);
-
-/* Starts a thread that takes no signals and that nobody waits for. Returns 0 or an errno. */
-int blocking_thread_start(void *(*run)(void *context), void *context);
 
 #endif

@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/ibsmd/blocking_call.h"
+#include "base/thread.h"
 
 #define HUNG_AFTER_US SECONDS(2)
 
@@ -136,11 +136,14 @@ struct log_file *log_file_open(const char *path,
 		.has_owner = true,
 		.has_thread = true,
 	};
-	int code = blocking_thread_start(run_thread, file);
+	pthread_t thread;
+	int code = thread_start(&thread, run_thread, file);
 
 	if (code) {
 		file->error = code;
 		file->has_thread = false;
+	} else {
+		pthread_detach(thread);
 	}
 	return file;
 }

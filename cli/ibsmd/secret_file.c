@@ -1,14 +1,13 @@
 #include "cli/ibsmd/secret_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/whole_file.h"
 
 #define NAME_IN_STATE_DIR "secret"
 
@@ -55,22 +54,16 @@ static int read_secret(const char *path, struct secret *secret, struct error *er
 	return result;
 }
 
-/* link() replaces nothing, so two managers that start together on one shared path agree. */
+/* No file is replaced, so two managers that start together on one shared path agree. */
 static int create_secret(const char *path, struct error *error)
 {
 	struct secret secret = secret_generate();
-	char *text = secret_to_text(&secret), *temporary = xasprintf("%s.XXXXXX", path);
-	int fd = mkostemp(temporary, O_CLOEXEC), code = 0;
+	char *text = secret_to_text(&secret);
+	int result = whole_file_write(path,
+				      &(struct whole_file){ .text = text, .keeps_existing = true });
 
-	if (fd < 0 || dprintf(fd, "%s", text) < 0 || fsync(fd) || link(temporary, path))
-		code = errno;
-	if (fd >= 0) {
-		close(fd);
-		unlink(temporary);
-	}
-	free(temporary);
 	free(text);
-	return code && code != EEXIST ? fail("make", path, code, error) : 0;
+	return result && result != -EEXIST ? fail("make", path, -result, error) : 0;
 }
 
 static int open_named(const char *path, struct secret *secret, struct error *error)

@@ -1,13 +1,12 @@
 #include "cli/ibsmd/subnet_list.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/whole_file.h"
 #include "cli/ibsmd/blocking_call.h"
 #include "fabric/dump/dump.h"
 
@@ -32,37 +31,22 @@ struct subnet_list {
 	struct error error;
 };
 
-static int fill(int fd, const struct topology *topology)
+static void fill(FILE *stream, const void *topology)
 {
-	FILE *file = fdopen(fd, "w");
-
-	if (!file) {
-		close(fd);
-		return -1;
-	}
-	dump_write_subnet_list(file, topology);
-
-	bool failed = fflush(file) || ferror(file) || fchmod(fd, 0644);
-
-	return fclose(file) || failed ? -1 : 0;
+	dump_write_subnet_list(stream, topology);
 }
 
 int subnet_list_write(const char *path, const struct topology *topology, struct error *error)
 {
-	struct stat status;
+	struct whole_file file = { .write = fill, .context = topology, .is_public = true };
+	int result = whole_file_write(path, &file);
 
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return error_set(error, -EINVAL, "subnet_lst_file %s is not a regular file", path);
-
-	char *temporary = xasprintf("%s.XXXXXX", path);
-	int fd = mkostemp(temporary, O_CLOEXEC), result = 0;
-
-	if (fd < 0 || fill(fd, topology) || rename(temporary, path))
-		result = error_set(error, -EIO, "cannot write subnet_lst_file %s: %m", path);
-	if (fd >= 0 && result)
-		unlink(temporary);
-	free(temporary);
-	return result;
+	if (result == -EINVAL)
+		return error_set(error, result, "subnet_lst_file %s is not a regular file", path);
+	if (result)
+		return error_set(error, -EIO, "cannot write subnet_lst_file %s: %s", path,
+				 strerror(-result));
+	return 0;
 }
 
 static bool are_listed_alike(const struct topology *one, const struct topology *other)

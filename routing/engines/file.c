@@ -4,10 +4,11 @@
  * sent.
  */
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/watched_call.h"
+#include "base/detached_call.h"
 #include "fabric/dump/dump.h"
 #include "routing/engines/registry.h"
 #include "routing/graph/graph.h"
@@ -66,6 +67,10 @@ static int check_plan(const struct routing_options *options, const struct vl_pla
 	return 0;
 }
 
+/* A file that stays hung must not cost one more thread for each attempt. */
+enum { MAX_READINGS = 16 };
+static atomic_uint reading_count;
+
 struct reading {
 	const struct topology *topology;
 	char *path;
@@ -90,6 +95,7 @@ static void free_reading(void *data)
 	tables_unref(reading->tables);
 	free(reading->path);
 	free(reading);
+	reading_count--;
 }
 
 /*
@@ -99,22 +105,28 @@ static void free_reading(void *data)
 static struct tables *load_tables(const struct topology *topology, const char *path,
 				  struct error *why)
 {
-	struct reading *reading = xcalloc(1, sizeof(*reading));
-	struct tables *tables;
+	bool may_be_slow = !strcmp(path, "-") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
+	struct detached_call *call = NULL;
+	struct reading *reading = NULL;
+	struct tables *tables = NULL;
 
-	reading->topology = topology_ref(topology);
-	reading->path = xstrdup(path);
-	if (!strcmp(path, "-") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/"))) {
-		read_tables(reading);
-	} else if (!watched_call(read_tables, free_reading, reading, READ_TIMEOUT_SECONDS)) {
-		error_set(why, 0, "reading %s hangs", path);
-		return NULL;
+	if (reading_count < MAX_READINGS) {
+		reading_count++;
+		reading = xmalloc(sizeof(*reading));
+		*reading = (struct reading){ .topology = topology_ref(topology),
+					     .path = xstrdup(path) };
+		call = detached_call_start(&(struct detached_work){
+			.run = read_tables, .release = free_reading, .data = reading });
 	}
-	tables = reading->tables;
-	reading->tables = NULL;
-	if (!tables)
+	if (!call || !detached_call_wait(call, may_be_slow ? UINT_MAX : READ_TIMEOUT_SECONDS)) {
+		error_set(why, 0, "reading %s hangs", path);
+	} else if (!reading->tables) {
 		error_set(why, 0, "%s", reading->error.text);
-	free_reading(reading);
+	} else {
+		tables = reading->tables;
+		reading->tables = NULL;
+	}
+	detached_call_drop(call);
 	return tables;
 }
 

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/lines.h"
 #include "base/text.h"
+#include "fabric/guid_list.h"
 #include "fabric/names.h"
 #include "fabric/node_set.h"
 
@@ -208,16 +209,10 @@ const struct job *job_list_find(const struct job_list *list, const char *name)
 	return NULL;
 }
 
-static int compare_guids(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static uint64_t first_shared_port(const struct job *job, const uint64_t *sorted, size_t count)
+static uint64_t first_shared_port(const struct job *job, const struct guid_list *sorted)
 {
 	for (size_t place = 0; place < job_place_count(job); place++)
-		if (job->ports[place] &&
-		    bsearch(&job->ports[place], sorted, count, sizeof(*sorted), compare_guids))
+		if (job->ports[place] && guid_list_has(sorted, job->ports[place]))
 			return job->ports[place];
 	return 0;
 }
@@ -233,11 +228,11 @@ int job_list_admit(const struct job_list *list, const struct job *job,
 	if (list->count >= MAX_JOBS)
 		return error_set(error, -E2BIG, "there can be at most %d jobs", MAX_JOBS);
 
-	uint64_t *sorted = xmemdup(job->ports, count * sizeof(*sorted));
+	struct guid_list sorted = { xmemdup(job->ports, count * sizeof(*job->ports)), count };
 
-	qsort(sorted, count, sizeof(*sorted), compare_guids);
+	guid_list_sort(&sorted);
 	for (size_t i = 0; !code && i < list->count; i++) {
-		uint64_t guid = first_shared_port(list->jobs[i], sorted, count);
+		uint64_t guid = first_shared_port(list->jobs[i], &sorted);
 
 		if (guid)
 			code = error_set(
@@ -246,7 +241,7 @@ int job_list_admit(const struct job_list *list, const struct job *job,
 					.text,
 				list->jobs[i]->name);
 	}
-	free(sorted);
+	free(sorted.guids);
 	return code;
 }
 

@@ -121,7 +121,7 @@ struct port_watch {
 
 struct lab_node {
 	struct lab *lab;
-	const struct node *plan;     /* its entry in the topology */
+	const struct node *spec;     /* its entry in the topology */
 	const struct node *identity; /* whose GUIDs it reports: normally the same */
 	const struct device_profile *profile;
 	struct lab_port *ports; /* by number */
@@ -225,7 +225,7 @@ static inline uint8_t port_driver_state(const struct lab_port *port)
 
 static inline bool node_is_switch(const struct lab_node *node)
 {
-	return node->plan->type == NODE_SWITCH;
+	return node->spec->type == NODE_SWITCH;
 }
 
 static inline bool port_is_external(const struct lab_port *port)
@@ -235,7 +235,7 @@ static inline bool port_is_external(const struct lab_port *port)
 
 static inline bool port_is_base_port0(const struct lab_port *port)
 {
-	return !port->number && !port->node->plan->enhanced_port0;
+	return !port->number && !port->node->spec->enhanced_port0;
 }
 
 /* The end port whose LID and agents serve a port: itself, or its switch's port 0. */

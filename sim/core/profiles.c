@@ -96,7 +96,7 @@ const char *lab_profile_name(enum lab_profile profile)
 int lab_profile_find(const char *name)
 {
 	for (int profile = 0; profile < LAB_PROFILES; profile++)
-		if (!strcasecmp(name, profiles[profile].name))
+		if (!strcasecmp(name, lab_profile_name((enum lab_profile)profile)))
 			return profile;
 	return -ENOENT;
 }

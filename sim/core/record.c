@@ -27,8 +27,7 @@ static const char *const rule_names[LAB_RULES] = {
 	[RULE_UMAD] = "umad",
 };
 
-/* Slot 0, which is no attribute's, holds all that have no name. */
-static unsigned int slot_of(uint16_t attribute)
+unsigned int record_slot_of(uint16_t attribute)
 {
 	if (!smp_attribute_name(attribute))
 		return 0;
@@ -62,10 +61,10 @@ void record_request(struct lab *lab, const struct mad_header *header)
 		return;
 	if (header->method == UMAD_METHOD_GET) {
 		record->gets++;
-		lab->gets[slot_of(header->attribute)]++;
+		lab->gets[record_slot_of(header->attribute)]++;
 	} else if (header->method == UMAD_METHOD_SET) {
 		record->sets++;
-		lab->sets[slot_of(header->attribute)]++;
+		lab->sets[record_slot_of(header->attribute)]++;
 		if (header->attribute == UMAD_SM_ATTR_LINEAR_FT)
 			record->last_route_set_us = loop_now_us(lab->loop);
 	}
@@ -99,11 +98,6 @@ void record_breach(const struct lab_port *port, enum lab_rule rule, const char *
 const struct lab_record *lab_record(const struct lab *lab)
 {
 	return &lab->record;
-}
-
-uint64_t lab_smp_count(const struct lab *lab, uint8_t method, uint16_t attribute)
-{
-	return (method == UMAD_METHOD_SET ? lab->sets : lab->gets)[slot_of(attribute)];
 }
 
 void lab_record_reset(struct lab *lab)

@@ -55,12 +55,12 @@ struct lab_record {
 };
 
 const struct lab_record *lab_record(const struct lab *lab);
-/* SMPs sent with UMAD_METHOD_GET or UMAD_METHOD_SET and one attribute. */
-uint64_t lab_smp_count(const struct lab *lab, uint8_t method, uint16_t attribute);
 void lab_record_reset(struct lab *lab);
 /* How many ends of links that are up, and enhanced ports 0 of running switches, are not Active. */
 uint32_t lab_inactive_ports(const struct lab *lab);
 
+/* An attribute's place in the lab's counts of Gets and Sets. All that have no name share 0. */
+unsigned int record_slot_of(uint16_t attribute);
 const char *lab_rule_name(enum lab_rule rule);
 /* What `ibsm-lab stats --json` prints. */
 json_t *lab_record_to_json(const struct lab *lab);

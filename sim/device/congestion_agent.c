@@ -57,7 +57,7 @@ static void get_key(const struct request *request)
 static void take_mask(const struct request *request, enum MAD_FIELDS field, uint8_t *mask)
 {
 	mad_get_array(request->data, 0, field, mask);
-	for (unsigned int port = request->port->node->plan->port_count + 1U;
+	for (unsigned int port = request->port->node->spec->port_count + 1U;
 	     port < 8 * LAB_PORT_MASK_BYTES; port++)
 		mask[LAB_PORT_MASK_BYTES - 1 - port / 8] &= (uint8_t) ~(1U << port % 8);
 }
@@ -195,11 +195,11 @@ static const struct attribute {
 /* NULL if the node lacks it. */
 static const struct attribute *find_attribute(const struct lab_node *node, uint16_t id)
 {
-	if (!node->profile->congestion_blocks || node->plan->type == NODE_ROUTER)
+	if (!node->profile->congestion_blocks || node->spec->type == NODE_ROUTER)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
 		if (attributes[i].id == id &&
-		    (!attributes[i].node_type || attributes[i].node_type == node->plan->type))
+		    (!attributes[i].node_type || attributes[i].node_type == node->spec->type))
 			return &attributes[i];
 	return NULL;
 }

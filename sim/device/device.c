@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "mad/sa.h"
 #include "sim/device/rates.h"
 #include "sim/device/vports.h"
 
@@ -60,7 +61,7 @@ static void reset_port(struct lab_port *port)
 	};
 	memset(port->counters, 0, sizeof(port->counters));
 	rates_reset(port);
-	if (port_is_external(port) || port->node->plan->type == NODE_ROUTER) {
+	if (port_is_external(port) || port->node->spec->type == NODE_ROUTER) {
 		port->info.hoq_life = DEFAULT_LIFETIME;
 		port->info.vl_stall_count = DEFAULT_STALL_COUNT;
 	}
@@ -83,14 +84,14 @@ static void reset_switch(struct lab_node *node)
 		.enforces_outbound = profile->enforcement_pkeys > 0,
 		.life_time = DEFAULT_LIFETIME,
 		.optimized_sl2vl = profile->optimized_sl2vl,
-		.enhanced_port0 = node->plan->enhanced_port0,
+		.enhanced_port0 = node->spec->enhanced_port0,
 	};
 }
 
 void device_reset(struct lab_node *node)
 {
 	device_free_tables(node);
-	for (unsigned int number = !node_is_switch(node); number <= node->plan->port_count;
+	for (unsigned int number = !node_is_switch(node); number <= node->spec->port_count;
 	     number++)
 		reset_port(&node->ports[number]);
 	if (node_is_switch(node))
@@ -99,7 +100,7 @@ void device_reset(struct lab_node *node)
 
 void device_free_tables(struct lab_node *node)
 {
-	for (unsigned int number = 0; number <= node->plan->port_count; number++) {
+	for (unsigned int number = 0; number <= node->spec->port_count; number++) {
 		struct lab_port *port = &node->ports[number];
 
 		free(port->pkeys);
@@ -174,6 +175,11 @@ uint64_t port_guid(const struct lab_port *port, unsigned int index)
 	return identity->guid + number;
 }
 
+void port_put_gid(const struct lab_port *port, unsigned int index, uint8_t *gid)
+{
+	gid_put(gid, port->info.gid_prefix, port_guid(port, index));
+}
+
 uint64_t port_node_guid(const struct lab_port *port)
 {
 	return port->vport ? port->vport->guid : port->node->identity->guid;
@@ -193,7 +199,7 @@ uint64_t *port_writable_guids(struct lab_port *port)
 
 unsigned int port_input_count(const struct lab_port *port)
 {
-	return node_is_switch(port->node) ? port->node->plan->port_count + 1U : 1;
+	return node_is_switch(port->node) ? port->node->spec->port_count + 1U : 1;
 }
 
 /* SLs start out spread over all the VLs that a port has, whether or not they are operational. */
@@ -279,7 +285,7 @@ uint8_t switch_route(const struct lab_node *node, unsigned int lid)
 
 unsigned int switch_mft_positions(const struct lab_node *node)
 {
-	return node->plan->port_count / (unsigned int)MFT_PORTS_PER_MASK + 1;
+	return node->spec->port_count / (unsigned int)MFT_PORTS_PER_MASK + 1;
 }
 
 static uint32_t mft_index(const struct lab_node *node, unsigned int mlid, unsigned int position)
@@ -314,7 +320,7 @@ bool switch_copies_to(const struct lab_node *node, unsigned int mlid, unsigned i
 	const struct switch_info *info = &node->switch_info;
 
 	if (mlid < LID_MULTICAST_BASE || mlid - LID_MULTICAST_BASE >= info->mft_cap ||
-	    (info->mft_top && mlid > info->mft_top) || number > node->plan->port_count)
+	    (info->mft_top && mlid > info->mft_top) || number > node->spec->port_count)
 		return false;
 	return switch_mft_mask(node, mlid, number / MFT_PORTS_PER_MASK) >>
 		       (number % MFT_PORTS_PER_MASK) &

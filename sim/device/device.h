@@ -13,6 +13,7 @@ void device_announce(struct lab_port *port, unsigned int events);
 unsigned int port_pkey_slots(const struct lab_port *port);
 uint16_t port_pkey(const struct lab_port *port, unsigned int index);
 uint64_t port_guid(const struct lab_port *port, unsigned int index);
+void port_put_gid(const struct lab_port *port, unsigned int index, uint8_t *gid);
 /* Of the node that the port's driver sees. A function is a node of its own. */
 uint64_t port_node_guid(const struct lab_port *port);
 const char *port_description(const struct lab_port *port);

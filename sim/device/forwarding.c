@@ -75,7 +75,7 @@ static bool carry_by_lid(struct packet *packet)
 
 			if (!number)
 				return port_has_lid(port_owner(here), packet->dlid);
-			if (number > here->node->plan->port_count || number == here->number) {
+			if (number > here->node->spec->port_count || number == here->number) {
 				here->counters[LAB_RELAY_ERRORS]++;
 				return false;
 			}
@@ -175,7 +175,7 @@ static bool relay(struct packet *packet, unsigned int number)
 			      "is no switch, and cannot forward");
 		return false;
 	}
-	if (!number || number > node->plan->port_count) {
+	if (!number || number > node->spec->port_count) {
 		record_breach(packet->port, RULE_DIRECTED_ROUTE, "cannot forward to port %u",
 			      number);
 		return false;

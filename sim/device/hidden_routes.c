@@ -7,7 +7,7 @@
 static unsigned int hops_through(const struct lab_node *node, unsigned int number, unsigned int lid)
 {
 	for (unsigned int hops = 1; hops <= ROUTE_MAX_HOPS; hops++) {
-		if (!number || number > node->plan->port_count ||
+		if (!number || number > node->spec->port_count ||
 		    !port_is_linked(&node->ports[number]))
 			break;
 
@@ -25,7 +25,7 @@ static unsigned int hops_through(const struct lab_node *node, unsigned int numbe
 
 static uint8_t pick_from_group(const struct lab_node *node, unsigned int lid)
 {
-	unsigned int usual = node->lft[lid], count = node->plan->port_count;
+	unsigned int usual = node->lft[lid], count = node->spec->port_count;
 	unsigned int hops = hops_through(node, usual, lid);
 
 	for (unsigned int step = 1; hops != UINT_MAX && step < count; step++) {

@@ -2,9 +2,8 @@
 #ifndef SIM_DEVICE_PACKET_H
 #define SIM_DEVICE_PACKET_H
 
+#include "mad/sa.h"
 #include "sim/core/model.h"
-
-enum { GID_BYTES = 16 };
 
 struct global_route {
 	uint8_t source[GID_BYTES], destination[GID_BYTES];

@@ -76,10 +76,10 @@ static bool select_ports(const struct lab_port *arrival, unsigned int number,
 
 	if (number == ALL_PORTS && capabilities(node) & CAN_SELECT_ALL_PORTS) {
 		*range = (struct port_range){ node->ports + 1,
-					      node->ports + node->plan->port_count };
+					      node->ports + node->spec->port_count };
 		return true;
 	}
-	if (number > node->plan->port_count)
+	if (number > node->spec->port_count)
 		return false;
 	range->first = range->last = number ? &node->ports[number] : port_owner(arrival);
 	return !port_is_base_port0(range->first);

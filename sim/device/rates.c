@@ -57,7 +57,7 @@ uint16_t rates_capabilities2(const struct lab_port *port)
 
 	if (!(node->profile->capabilities & PORT_CAP_MASK2))
 		return 0;
-	for (unsigned int number = 0; number <= node->plan->port_count; number++)
+	for (unsigned int number = 0; number <= node->spec->port_count; number++)
 		speed = MAX(speed, node->ports[number].top_speed);
 	if (speed >= SPEED_HDR)
 		capabilities |= PORT_CAP2_HDR;

@@ -46,7 +46,7 @@ void sma_unsupported(struct sma_request *request)
 
 struct lab_port *sma_find_port(struct sma_request *request, uint32_t number)
 {
-	if (number > request->node->plan->port_count) {
+	if (number > request->node->spec->port_count) {
 		sma_refuse(request, port_owner(request->arrival), RULE_MODIFIER,
 			   "there is no port %" PRIu32, number);
 		return NULL;
@@ -72,13 +72,13 @@ static void node_info(struct sma_request *request)
 		.system_guid = node->identity->system_guid,
 		.node_guid = node->identity->guid,
 		.port_guid = port_guid(request->arrival, 0),
-		.vendor_id = node->quirks & QUIRKS_OF_FORWARDING ? MELLANOX : node->plan->vendor_id,
+		.vendor_id = node->quirks & QUIRKS_OF_FORWARDING ? MELLANOX : node->spec->vendor_id,
 		.partition_cap = (uint16_t)port_pkey_slots(port_owner(request->arrival)),
-		.device_id = node->plan->device_id,
+		.device_id = node->spec->device_id,
 		.base_version = UMAD_BASE_VERSION,
 		.class_version = 1,
-		.type = node->plan->type,
-		.port_count = node->plan->port_count,
+		.type = node->spec->type,
+		.port_count = node->spec->port_count,
 		.local_port = request->arrival->number,
 	};
 

@@ -134,7 +134,7 @@ static void take_link_parameters(struct port_set *set)
 	next->vl_high_limit = asked->vl_high_limit;
 	next->physical_error_limit = asked->physical_error_limit;
 	next->overrun_limit = asked->overrun_limit;
-	if (set->request->node->plan->type == NODE_ROUTER)
+	if (set->request->node->spec->type == NODE_ROUTER)
 		next->hoq_life = asked->hoq_life;
 }
 

@@ -132,8 +132,8 @@ static void set_sl2vl(struct sma_request *request, struct lab_port *output, unsi
 		    !has_vl(request, output, sl2vl_lookup(map, sl)))
 			return;
 	if (modifier & SL2VL_ALL_OUTPUTS) {
-		first = &node->ports[!node->plan->enhanced_port0];
-		last = &node->ports[node->plan->port_count];
+		first = &node->ports[!node->spec->enhanced_port0];
+		last = &node->ports[node->spec->port_count];
 	}
 	for (struct lab_port *port = first; port <= last; port++)
 		for (unsigned int from = 0; from < port_input_count(port); from++)
@@ -216,7 +216,7 @@ static void set_lft(struct sma_request *request, unsigned int first)
 	struct lab_node *node = request->node;
 
 	for (unsigned int i = 0; i < LFT_BLOCK_LIDS; i++) {
-		if (request->data[i] > node->plan->port_count && request->data[i] != NO_ROUTE) {
+		if (request->data[i] > node->spec->port_count && request->data[i] != NO_ROUTE) {
 			sma_refuse(request, &node->ports[0], RULE_TABLE_ENTRY, "port %u for LID %u",
 				   request->data[i], first + i);
 			return;
@@ -250,12 +250,12 @@ void sma_linear_table(struct sma_request *request)
 static void set_mft(struct sma_request *request, unsigned int first, unsigned int position)
 {
 	struct lab_node *node = request->node;
-	unsigned int ports = node->plan->port_count + 1U - position * MFT_PORTS_PER_MASK;
+	unsigned int ports = node->spec->port_count + 1U - position * MFT_PORTS_PER_MASK;
 
 	for (unsigned int i = 0; i < MLIDS_PER_BLOCK; i++) {
 		if (ports < MFT_PORTS_PER_MASK && wire_get16(request->data + 2 * i) >> ports) {
 			sma_refuse(request, &node->ports[0], RULE_TABLE_ENTRY,
-				   "a port above %u for MLID %#x", node->plan->port_count,
+				   "a port above %u for MLID %#x", node->spec->port_count,
 				   first + i);
 			return;
 		}
@@ -279,7 +279,7 @@ void sma_multicast_table(struct sma_request *request)
 		return;
 	if (position >= switch_mft_positions(node)) {
 		sma_refuse(request, &node->ports[0], RULE_MODIFIER, "position %u with %u ports",
-			   position, node->plan->port_count);
+			   position, node->spec->port_count);
 		return;
 	}
 	if (request->is_set && node->quirks & QUIRK_FIXED_MFT)

@@ -76,7 +76,7 @@ static struct trap *raise_trap(struct lab_port *port, uint16_t number, uint8_t t
 		.number = number,
 		.notice = { .generic = true,
 			    .type = type,
-			    .producer = port->node->plan->type,
+			    .producer = port->node->spec->type,
 			    .trap = number,
 			    .issuer_lid = port->info.lid },
 		.tid = ++lab->last_serial,
@@ -98,8 +98,8 @@ static void raise_vport_trap(struct lab_port *port, uint16_t number, uint8_t typ
 	if (!trap)
 		return;
 	trap->notice.generic = port->node->vport_quirks & VPORT_QUIRK_GENERIC_TRAPS;
-	trap->notice.producer = port->node->plan->vendor_id;
-	trap->notice.trap = port->node->plan->device_id;
+	trap->notice.producer = port->node->spec->vendor_id;
+	trap->notice.trap = port->node->spec->device_id;
 }
 
 void trap_vport_state_changed(struct lab_port *port)

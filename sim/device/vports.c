@@ -12,10 +12,10 @@ enum { NVIDIA = 0x0002c9, FIRST_HIGH_INDEX = 130 };
 
 bool port_can_virtualize(const struct lab_port *port)
 {
-	const struct node *plan = port->node->plan;
+	const struct node *spec = port->node->spec;
 
-	return port->node->profile->has_vendor_attributes && plan->type == NODE_CA &&
-	       plan->vendor_id == NVIDIA && !plan->is_aggregation && port->number && !port->vport;
+	return port->node->profile->has_vendor_attributes && spec->type == NODE_CA &&
+	       spec->vendor_id == NVIDIA && !spec->is_aggregation && port->number && !port->vport;
 }
 
 struct lab_virtualization *port_virtualization(struct lab_port *port)

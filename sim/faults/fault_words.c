@@ -35,7 +35,9 @@ static uint32_t find_live_port(const struct lab *lab, const char *text)
 	return lab_find_vport(lab, number);
 }
 
-int lab_find_node(const struct lab *lab, const char *text, uint32_t *node, struct error *error)
+/* Like names_find_node(), but a LID that a port holds, or a function's GUID, comes first. */
+static int lab_find_node(const struct lab *lab, const char *text, uint32_t *node,
+			 struct error *error)
 {
 	uint32_t port = find_live_port(lab, text);
 

@@ -100,7 +100,7 @@ int lab_degrade(struct lab *lab, uint32_t index, unsigned int lanes, enum link_s
 
 static void for_each_port(struct lab_node *node, void (*visit)(struct lab_port *port))
 {
-	for (unsigned int number = !node_is_switch(node); number <= node->plan->port_count;
+	for (unsigned int number = !node_is_switch(node); number <= node->spec->port_count;
 	     number++)
 		visit(&node->ports[number]);
 }
@@ -192,7 +192,7 @@ void lab_duplicate_guid(struct lab *lab, uint32_t index, uint32_t original)
 	struct lab_node *node = &lab->nodes[index];
 
 	for_each_port(node, link_fall);
-	node->identity = lab->nodes[original].plan;
+	node->identity = lab->nodes[original].spec;
 	for_each_port(node, link_train);
 }
 

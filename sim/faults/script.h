@@ -8,8 +8,6 @@
 
 enum { SCRIPT_MAX_WORDS = 8 };
 
-/* Like names_find_node(), but a LID that a port holds, or a function's GUID, comes first. */
-int lab_find_node(const struct lab *lab, const char *text, uint32_t *node, struct error *error);
 int lab_find_end_port(const struct lab *lab, const char *text, uint32_t *port, struct error *error);
 
 /* words ends with NULL. */

@@ -72,17 +72,6 @@ uint32_t lab_next_vport(const struct lab *lab, uint32_t vport)
 	return next < lab->vport_count ? lab->vports[next]->index : NO_INDEX;
 }
 
-uint32_t lab_next_vport_of(const struct lab *lab, uint32_t port, uint32_t vport)
-{
-	const struct lab_port *physical = &lab->ports[port];
-	unsigned int index = vport == NO_INDEX ? 1 : lab_port_at(lab, vport)->vport->index + 1U;
-
-	for (unsigned int top = port_top_vport(physical); index <= top; index++)
-		if (port_vport(physical, index))
-			return port_vport(physical, index)->index;
-	return NO_INDEX;
-}
-
 uint32_t lab_find_vport(const struct lab *lab, uint64_t guid)
 {
 	LAB_FOR_EACH_VPORT(vport, lab)
@@ -94,19 +83,4 @@ uint32_t lab_find_vport(const struct lab *lab, uint64_t guid)
 uint32_t lab_physical_port(const struct lab *lab, uint32_t port)
 {
 	return port_physical(lab_port_at(lab, port))->index;
-}
-
-bool lab_vport_shares_lid(const struct lab *lab, uint32_t vport)
-{
-	return lab_port_at(lab, vport)->vport->shares_lid;
-}
-
-bool lab_is_virtualized(const struct lab *lab, uint32_t port)
-{
-	return port_is_virtualized(&lab->ports[port]);
-}
-
-bool lab_carries_data(const struct lab *lab, uint32_t port)
-{
-	return port_carries_data(lab_port_at(lab, port));
 }

@@ -23,14 +23,8 @@ void lab_set_vport_quirks(struct lab *lab, uint32_t node, unsigned int quirks, b
 uint32_t lab_find_vport(const struct lab *lab, uint64_t guid);
 /* Iterates over all functions. NO_INDEX gives the first, and follows the last. */
 uint32_t lab_next_vport(const struct lab *lab, uint32_t vport);
-/* The same among the functions of one physical port. */
-uint32_t lab_next_vport_of(const struct lab *lab, uint32_t port, uint32_t vport);
 /* The port whose cable an end port uses: a function's physical port, or else the port itself. */
 uint32_t lab_physical_port(const struct lab *lab, uint32_t port);
-bool lab_vport_shares_lid(const struct lab *lab, uint32_t vport);
-bool lab_is_virtualized(const struct lab *lab, uint32_t port);
-/* Whether the host or function on an end port can send and receive. */
-bool lab_carries_data(const struct lab *lab, uint32_t port);
 
 #define LAB_FOR_EACH_VPORT(vport, lab)                                             \
 	for (uint32_t(vport) = lab_next_vport(lab, NO_INDEX); (vport) != NO_INDEX; \

@@ -9,6 +9,7 @@
 #include "sim/device/datapath.h"
 #include "sim/device/device.h"
 #include "sim/device/packet.h"
+#include "sim/hosts/host_state.h"
 #include "sim/kernel/port.h"
 
 #define SA_AT(member) offsetof(struct umad_sa_packet, member)
@@ -34,66 +35,6 @@ enum {
 	PATH_PKEY_AT = 50,
 };
 
-enum step {
-	STEP_CLASS_PORT_INFO,
-	STEP_BROADCAST,
-	STEP_ALL_IPV4_HOSTS,
-	STEP_PATH,
-	STEP_ALL_IPV6_NODES,
-	STEP_SOLICITED_NODE,
-	STEPS,
-};
-
-enum request_state { REQUEST_IDLE, REQUEST_WANTED, REQUEST_DONE, REQUEST_LEAVING };
-
-/* One of an interface's queries: a step, or the leave of that step's group. */
-struct request {
-	struct interface *interface;
-	enum request_state state;
-	uint32_t tid; /* 0 while no answer is awaited */
-	unsigned int retry_seconds;
-	struct loop_timer *timer;
-};
-
-/*
- * IPoIB on one partition. It asks for ClassPortInfo, then joins the broadcast group, whose
- * parameters the other groups need, and then takes all other steps at once.
- */
-struct interface {
-	struct host *host;
-	uint16_t pkey; /* as a full member's */
-	struct request requests[STEPS];
-	uint8_t broadcast[sizeof(struct umad_sa_mcmember_record)];
-	struct interface *next;
-};
-
-struct host {
-	struct linux_hosts *all;
-	size_t position; /* among all */
-	struct lab_port *port;
-	struct port_watch watch;
-	struct loop_timer *reaction;
-	unsigned int events; /* not yet reacted to */
-	struct mad_port *client;
-	uint16_t sm_lid;
-	uint8_t sm_sl;
-	uint32_t last_tid;
-	struct interface *interfaces;
-};
-
-struct linux_hosts {
-	enum step last_step;
-	struct host **hosts; /* in the order of their ports, so functions come last */
-	size_t count, capacity;
-	struct lab_host_counts counts;
-};
-
-static void put_port_gid(const struct lab_port *port, uint8_t *gid)
-{
-	wire_put64(gid, port->info.gid_prefix);
-	wire_put64(gid + 8, port_guid(port, 0));
-}
-
 static void put_mgid(const struct interface *interface, enum step step, uint8_t *mgid)
 {
 	uint64_t group = step == STEP_BROADCAST ? UINT32_MAX : 1;
@@ -113,7 +54,7 @@ static void fill_membership(const struct interface *interface, enum step step, u
 		wire_put16(record + MEMBER_AT(mlid), 0);
 	}
 	put_mgid(interface, step, record + MEMBER_AT(mgid));
-	put_port_gid(interface->host->port, record + MEMBER_AT(portgid));
+	port_put_gid(interface->host->port, 0, record + MEMBER_AT(portgid));
 	wire_put16(record + MEMBER_AT(pkey), interface->pkey);
 	record[MEMBER_AT(scope_state)] = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
 }
@@ -156,8 +97,8 @@ static uint64_t fill_request(const struct request *request, struct mad_header *h
 	}
 	if (step == STEP_PATH) {
 		header->attribute = UMAD_SA_ATTR_PATH_REC;
-		put_port_gid(pick_neighbour(interface), record + PATH_DGID_AT);
-		put_port_gid(interface->host->port, record + PATH_SGID_AT);
+		port_put_gid(pick_neighbour(interface), 0, record + PATH_DGID_AT);
+		port_put_gid(interface->host->port, 0, record + PATH_SGID_AT);
 		record[PATH_COUNT_AT] = 1;
 		wire_put16(record + PATH_PKEY_AT, interface->pkey);
 		return PATH_MASK;
@@ -321,11 +262,6 @@ static void leave_partition(struct interface *interface)
 	}
 }
 
-static bool has_carrier(const struct interface *interface)
-{
-	return interface && interface->requests[STEP_BROADCAST].state == REQUEST_DONE;
-}
-
 static void add_interfaces(struct host *host)
 {
 	for (unsigned int index = 0; index < port_pkey_slots(host->port); index++) {
@@ -447,33 +383,6 @@ void lab_set_hosts(struct lab *lab, enum lab_hosts kind)
 	for (uint32_t port = 0; port < lab->topology->port_count + lab->vport_count; port++)
 		if (port >= lab->topology->port_count || topology_is_host(lab->topology, port))
 			lab_start_host(lab, port);
-}
-
-static const struct interface *find_interface(const struct host *host, uint16_t pkey)
-{
-	struct interface *interface;
-
-	LL_SEARCH_SCALAR(host->interfaces, interface, pkey, (pkey | PKEY_FULL_MEMBER));
-	return interface;
-}
-
-static int compare_port_to_host(const void *port, const void *host)
-{
-	return COMPARE(*(const uint32_t *)port, (*(struct host *const *)host)->port->index);
-}
-
-uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey)
-{
-	const struct linux_hosts *all = lab->hosts;
-	struct host *const *host = all && all->count ?
-					   bsearch(&port, all->hosts, all->count,
-						   sizeof(struct host *), compare_port_to_host) :
-					   NULL;
-	const struct interface *interface = host ? find_interface(*host, pkey) : NULL;
-
-	if (!has_carrier(interface))
-		return 0;
-	return wire_get16(interface->broadcast + MEMBER_AT(mlid));
 }
 
 struct lab_host_counts lab_host_counts(const struct lab *lab)

@@ -23,9 +23,6 @@ void lab_set_hosts(struct lab *lab, enum lab_hosts kind);
 /* Starts a host on an SR-IOV function that has just been added, unless hosts are off. */
 void lab_start_host(struct lab *lab, uint32_t port);
 
-/* The MLID that a host was given for a partition's broadcast group; 0 while it is not joined. */
-uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey);
-
 struct lab_host_counts {
 	uint32_t hosts;
 	uint32_t ready;		       /* Active, with all done on the partition at P_Key index 0 */

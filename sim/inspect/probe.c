@@ -103,7 +103,7 @@ static void follow_unicast(struct walk *walk, const struct lab_port *entry)
 	for (unsigned int hop = 0; entry; hop++) {
 		uint8_t number = switch_route(entry->node, walk->lid);
 
-		if (number > entry->node->plan->port_count) {
+		if (number > entry->node->spec->port_count) {
 			drop(walk, entry, PROBE_NO_ROUTE);
 			return;
 		}
@@ -138,7 +138,7 @@ static void follow_multicast(struct walk *walk, const struct lab_port *first)
 		const struct lab_port *entry = walk->entries[--walk->entry_count];
 		const struct lab_node *node = entry->node;
 
-		for (unsigned int number = 0; number <= node->plan->port_count; number++)
+		for (unsigned int number = 0; number <= node->spec->port_count; number++)
 			if (number != entry->number && switch_copies_to(node, walk->lid, number))
 				enter(walk, leave(walk, entry, &node->ports[number]));
 	}
@@ -205,16 +205,6 @@ void probe_result_free(struct probe_result *result)
 	free(result->receivers);
 	result->receivers = NULL;
 	result->receiver_count = 0;
-}
-
-uint32_t probe_result_copies(const struct probe_result *result, uint32_t port)
-{
-	const struct probe_receiver wanted = { .port = port }, *found = NULL;
-
-	if (result->receiver_count)
-		found = bsearch(&wanted, result->receivers, result->receiver_count, sizeof(wanted),
-				compare_receivers);
-	return found ? found->copies : 0;
 }
 
 const char *probe_fate_text(enum probe_fate fate)

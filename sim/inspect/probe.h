@@ -33,7 +33,6 @@ struct probe_result {
 
 void lab_probe(const struct lab *lab, const struct lab_probe *probe, struct probe_result *result);
 void probe_result_free(struct probe_result *result);
-uint32_t probe_result_copies(const struct probe_result *result, uint32_t port);
 const char *probe_fate_text(enum probe_fate fate);
 
 #endif

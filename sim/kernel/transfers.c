@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "mad/sa.h"
 #include "sim/device/datapath.h"
 #include "sim/device/device.h"
 #include "sim/device/forwarding.h"
@@ -38,11 +39,6 @@ struct umad_send {
 	bool delivered;
 	UT_hash_handle hh;
 };
-
-static bool is_response(uint8_t method)
-{
-	return method & UMAD_METHOD_RESP_MASK || method == UMAD_METHOD_TRAP_REPRESS;
-}
 
 static struct send_key key_of(const uint8_t *mad, bool of_response, uint16_t requester_lid)
 {
@@ -132,20 +128,13 @@ static int refuse(const struct lab_port *port, const char *what)
 	return -EINVAL;
 }
 
-static void put_gid(const struct lab_port *port, unsigned int index, uint8_t *gid)
-{
-	wire_put64(gid, port->info.gid_prefix);
-	wire_put64(gid + 8, port_guid(port, index));
-}
-
 /* As the kernel's own SA client does on a port that requires a GRH. */
 static void address_sa_globally(struct packet *packet)
 {
 	packet->has_grh = true;
 	packet->grh.hop_limit = 1;
-	put_gid(packet->source, 0, packet->grh.source);
-	wire_put64(packet->grh.destination, packet->source->info.gid_prefix);
-	wire_put64(packet->grh.destination + 8, SA_WELL_KNOWN_GUID);
+	port_put_gid(packet->source, 0, packet->grh.source);
+	gid_put(packet->grh.destination, packet->source->info.gid_prefix, SA_WELL_KNOWN_GUID);
 }
 
 static void address_packet(struct packet *packet, const struct mad_address *to)
@@ -171,7 +160,7 @@ static void address_packet(struct packet *packet, const struct mad_address *to)
 	packet->grh = (struct global_route){ .flow_label = to->flow_label,
 					     .hop_limit = to->hop_limit,
 					     .traffic_class = to->traffic_class };
-	put_gid(port, to->gid_index, packet->grh.source);
+	port_put_gid(port, to->gid_index, packet->grh.source);
 	memcpy(packet->grh.destination, to->gid, GID_BYTES);
 }
 
@@ -204,7 +193,7 @@ static int build_packet(const struct umad_agent *agent, const struct umad_messag
 	if (header.class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
 	    !forwarding_can_start(port, packet->mad))
 		return -EINVAL;
-	if (!is_response(header.method))
+	if (!mad_is_answer(packet->mad))
 		wire_put32(packet->mad + offsetof(struct umad_hdr, tid), agent->serial);
 	address_packet(packet, &message->address);
 	if (agent->registration.qpn && port_requires_grh(port) && !packet->has_grh)
@@ -255,7 +244,7 @@ int umad_file_write(struct umad_file *file, const struct umad_message *message)
 	if (result)
 		return result;
 
-	struct send_key key = key_of(packet.mad, is_response(packet_method(&packet)), packet.dlid);
+	struct send_key key = key_of(packet.mad, mad_is_answer(packet.mad), packet.dlid);
 
 	/* A second answer to a client's retry is refused too, but breaks no rule. */
 	if (find_send(file->port, key))
@@ -277,12 +266,12 @@ int umad_file_write(struct umad_file *file, const struct umad_message *message)
 /* The index of a GID of the port, under its own prefix or the link-local one; or -1. */
 static int find_gid(const struct lab_port *port, const uint8_t *gid)
 {
-	if (wire_get64(gid) != port->info.gid_prefix && wire_get64(gid) != LINK_LOCAL_PREFIX)
+	if (gid_prefix(gid) != port->info.gid_prefix && gid_prefix(gid) != LINK_LOCAL_PREFIX)
 		return -1;
-	if (wire_get64(gid + 8) == SA_WELL_KNOWN_GUID)
+	if (gid_guid(gid) == SA_WELL_KNOWN_GUID)
 		return 0;
 	for (unsigned int index = 0; index < port->info.guid_cap; index++)
-		if (wire_get64(gid + 8) && port_guid(port, index) == wire_get64(gid + 8))
+		if (gid_guid(gid) && port_guid(port, index) == gid_guid(gid))
 			return (int)index;
 	return -1;
 }
@@ -327,7 +316,7 @@ static struct umad_send *find_request(const struct packet *packet)
 
 static void take_acknowledgement(const struct packet *packet)
 {
-	bool of_response = !is_response(packet_method(packet));
+	bool of_response = !mad_is_answer(packet->mad);
 	struct umad_send *send =
 		find_send(port_owner(packet->port), key_of(packet->mad, of_response, packet->slid));
 
@@ -371,7 +360,7 @@ static struct umad_agent *find_recipient(const struct packet *packet, struct uma
 	const struct umad_device *device = port_owner(packet->port)->device;
 
 	*request = NULL;
-	if (!is_response(packet_method(packet)))
+	if (!mad_is_answer(packet->mad))
 		return device ? umad_find_claimant(device, packet->mad) : NULL;
 	*request = find_request(packet);
 	return *request ? (*request)->agent : NULL;
@@ -380,7 +369,7 @@ static struct umad_agent *find_recipient(const struct packet *packet, struct uma
 void umad_receive(struct packet *packet)
 {
 	struct umad_message message = { .mad = packet->mad, .length = MAD_BYTES };
-	bool responds = is_response(packet_method(packet));
+	bool responds = mad_is_answer(packet->mad);
 	struct umad_send *request, *transfer = NULL;
 
 	if (!read_address(packet, &message.address))

@@ -1,4 +1,5 @@
 /* What ibsm-lab's commands ask of a running lab. */
+#include "base/json.h"
 #include "sim/server/connection.h"
 
 #include <errno.h>
@@ -12,23 +13,11 @@
 #include "sim/inspect/inspect.h"
 #include "sim/inspect/probe.h"
 
-static const char *text_of(const json_t *request, const char *name)
-{
-	const char *text = json_string_value(json_object_get(request, name));
-
-	return text ? text : "";
-}
-
-static json_int_t number_of(const json_t *request, const char *name)
-{
-	return json_integer_value(json_object_get(request, name));
-}
-
 static json_t *attach(struct lab_server *server, json_t *request, struct error *error)
 {
 	uint32_t port;
 
-	if (lab_find_end_port(server->lab, text_of(request, "node"), &port, error) ||
+	if (lab_find_end_port(server->lab, json_get_text(request, "node"), &port, error) ||
 	    lab_server_attach(server, port, error))
 		return NULL;
 	return json_pack("{sI}", "port", (json_int_t)port);
@@ -66,9 +55,9 @@ static json_t *port_to_json(const struct lab *lab, uint32_t index)
 	char guid[20];
 
 	snprintf(guid, sizeof(guid), "0x%016" PRIx64,
-		 port->vport ? port->vport->guid : port->node->plan->guid);
+		 port->vport ? port->vport->guid : port->node->spec->guid);
 	return json_pack("{sssssisi}", "guid", guid, "description",
-			 port->vport ? port->vport->description : port->node->plan->description,
+			 port->vport ? port->vport->description : port->node->spec->description,
 			 "port", port->number, "lid", port_owner(port)->info.lid);
 }
 
@@ -111,15 +100,16 @@ static json_t *result_to_json(const struct lab *lab, const struct probe_result *
 static json_t *probe(struct lab_server *server, json_t *request, struct error *error)
 {
 	struct lab_probe packet = {
-		.pkey = (uint16_t)number_of(request, "pkey"),
+		.pkey = (uint16_t)json_get_integer(request, "pkey"),
 		.forged = json_is_true(json_object_get(request, "forged")),
-		.sl = (uint8_t)number_of(request, "sl"),
-		.payload_bytes = (uint16_t)number_of(request, "payload"),
+		.sl = (uint8_t)json_get_integer(request, "sl"),
+		.payload_bytes = (uint16_t)json_get_integer(request, "payload"),
 	};
 	struct probe_result result;
 
-	if (lab_find_end_port(server->lab, text_of(request, "source"), &packet.source, error) ||
-	    find_destination(server->lab, text_of(request, "destination"), &packet, error))
+	if (lab_find_end_port(server->lab, json_get_text(request, "source"), &packet.source,
+			      error) ||
+	    find_destination(server->lab, json_get_text(request, "destination"), &packet, error))
 		return NULL;
 	lab_probe(server->lab, &packet, &result);
 
@@ -142,7 +132,7 @@ json_t *server_execute(struct lab_server *server, json_t *request, struct error 
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(text_of(request, "command"), commands[i].name))
+		if (!strcmp(json_get_text(request, "command"), commands[i].name))
 			return commands[i].execute(server, request, error);
 	error_set(error, -EINVAL, "the running lab does not know this command");
 	return NULL;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "mad/umad_address.h"
 #include "sim/server/abi.h"
 #include "sim/server/sysfs.h"
 
@@ -15,26 +16,15 @@
 static void on_message(void *context, const struct umad_message *message)
 {
 	struct connection *connection = context;
-	const struct mad_address *from = &message->address;
-	struct ib_user_mad_hdr header = {
-		.id = message->agent,
+	struct ib_user_mad header = {
+		.agent_id = message->agent,
 		.status = (uint32_t)message->status,
 		.length = (uint32_t)(sizeof(header) + message->length),
-		.qpn = htobe32(from->qpn),
-		.lid = htobe16(from->lid),
-		.sl = from->sl,
-		.path_bits = from->path_bits,
-		.grh_present = from->has_grh,
-		.gid_index = from->gid_index,
-		.hop_limit = from->hop_limit,
-		.traffic_class = from->traffic_class,
-		.flow_label = htobe32(from->flow_label),
-		.pkey_index = from->pkey_index,
+		.addr = umad_address_encode(&message->address),
 	};
 
 	if (!message->status && evbuffer_get_length(connection->output) > BACKLOG_MAX_BYTES)
 		return;
-	memcpy(header.gid, from->gid, sizeof(header.gid));
 	connection_send(connection, &header, sizeof(header));
 	connection_send(connection, message->mad, message->length);
 }
@@ -94,30 +84,20 @@ void device_open(struct connection *connection, const uint8_t *payload, size_t l
 
 static int write_mad(struct umad_file *file, const uint8_t *payload, size_t length)
 {
-	struct ib_user_mad_hdr header;
+	struct ib_user_mad header;
 
 	memcpy(&header, payload, sizeof(header));
 
 	struct umad_message message = {
-		.agent = header.id,
+		.agent = header.agent_id,
 		.timeout_ms = header.timeout_ms,
 		.retries = header.retries,
-		.address = { .lid = be16toh(header.lid),
-			     .pkey_index = header.pkey_index,
-			     .qpn = be32toh(header.qpn),
-			     .qkey = be32toh(header.qkey),
-			     .sl = header.sl,
-			     .path_bits = header.path_bits,
-			     .has_grh = header.grh_present,
-			     .gid_index = header.gid_index,
-			     .hop_limit = header.hop_limit,
-			     .traffic_class = header.traffic_class,
-			     .flow_label = be32toh(header.flow_label) },
+		.address = umad_address_decode(&header.addr),
 		.mad = payload + sizeof(header),
 		.length = length - sizeof(header),
 	};
 
-	memcpy(message.address.gid, header.gid, sizeof(header.gid));
+	message.address.qkey = be32toh(header.addr.qkey);
 	return umad_file_write(file, &message);
 }
 

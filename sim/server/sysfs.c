@@ -53,13 +53,13 @@ static unsigned int smi_port_count(const struct lab_node *node)
 {
 	if (!has_split_devices(node) || node->quirks & QUIRK_NO_SMI_DEVICE)
 		return 0;
-	return MAX(node->plan->port_count, PLANES);
+	return MAX(node->spec->port_count, PLANES);
 }
 
 static bool find_minor(struct lab_port *port, unsigned int minor, struct umad_minor *found)
 {
 	struct lab_node *node = port->node;
-	unsigned int ports = node_is_switch(node) ? 1 : node->plan->port_count;
+	unsigned int ports = node_is_switch(node) ? 1 : node->spec->port_count;
 
 	/* A function is a device of its own, with one port. */
 	if (port->vport) {
@@ -72,7 +72,7 @@ static bool find_minor(struct lab_port *port, unsigned int minor, struct umad_mi
 	if (!has_split_devices(node))
 		found->queues = UMAD_BOTH_QPS;
 	found->number = (minor >= ports ? minor - ports : minor) + !node_is_switch(node);
-	found->port = &node->ports[MIN(found->number, node->plan->port_count)];
+	found->port = &node->ports[MIN(found->number, node->spec->port_count)];
 	return true;
 }
 
@@ -205,7 +205,7 @@ static void put_device(struct sysfs_view *view, const struct lab_node *node)
 		[NODE_CA] = "CA", [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router"
 	};
 
-	put(view, "node_type", "%u: %s", node->plan->type, types[node->plan->type]);
+	put(view, "node_type", "%u: %s", node->spec->type, types[node->spec->type]);
 	put(view, "node_guid", "%s", in_groups(port_node_guid(view->port)).text);
 	put(view, "sys_image_guid", "%s", in_groups(node->identity->system_guid).text);
 	put(view, "node_desc", "%s", port_description(view->port));

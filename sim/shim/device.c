@@ -140,13 +140,6 @@ static atomic_uint *bucket_of(struct shim_device *device, const uint8_t *mad)
 	return &device->awaited[(uint32_t)mad_header_decode(mad).tid % TID_BUCKETS];
 }
 
-static bool is_response(const uint8_t *mad)
-{
-	uint8_t method = mad_header_decode(mad).method;
-
-	return method & UMAD_METHOD_RESP_MASK || method == UMAD_METHOD_TRAP_REPRESS;
-}
-
 /* The length of the first message if all of it is in the buffer, else 0. */
 static size_t whole_message(const struct shim_device *device)
 {
@@ -230,7 +223,7 @@ static ssize_t hand_out(struct shim_device *device, uint8_t *buffer, size_t size
 	if (size < length)
 		return -ENOSPC;
 	/* A reply, or a request that timed out, ends a wait. A response that timed out had none. */
-	if (is_response(mad) != (header.status != 0))
+	if (mad_is_answer(mad) != (header.status != 0))
 		--*bucket_of(device, mad);
 	device->start += HEADER_BYTES + mad_bytes;
 	if (device->start == device->end)
@@ -289,7 +282,7 @@ static bool cannot_fail(struct shim_device *device, uint32_t agent, const uint8_
 	if (class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
 	    (length < MAD_BYTES || !is_plain_directed_request(device, mad)))
 		return false;
-	return length >= SMP_DATA_AT && (is_response(mad) || !*bucket_of(device, mad));
+	return length >= SMP_DATA_AT && (mad_is_answer(mad) || !*bucket_of(device, mad));
 }
 
 static int write_and_wait(struct shim_device *device, const struct ib_user_mad_hdr *header,
@@ -331,7 +324,7 @@ ssize_t shim_device_write(struct shim_device *device, const void *buffer, size_t
 
 	const uint8_t *mad = (const uint8_t *)buffer + device->header_bytes;
 	size_t length = size - device->header_bytes;
-	unsigned int awaits = header.timeout_ms && !is_response(mad);
+	unsigned int awaits = header.timeout_ms && !mad_is_answer(mad);
 
 	pthread_mutex_lock(&device->writing);
 

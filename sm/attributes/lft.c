@@ -25,7 +25,7 @@ uint16_t lft_wanted_top(const struct device *device, const struct topology *topo
  * The LIDs of virtual functions get their routes between plans too, so a plan does not wait for
  * their top.
  */
-bool lft_top_suits(const struct device *device, const struct topology *topology)
+static bool lft_top_suits(const struct device *device, const struct topology *topology)
 {
 	return device->sw.info.lft_top >= within_capacity(device, topology->top_lid) &&
 	       device->sw.info.lft_top <= lft_wanted_top(device, topology);

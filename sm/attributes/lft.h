@@ -9,7 +9,6 @@
  * room.
  */
 uint16_t lft_wanted_top(const struct device *device, const struct topology *topology);
-bool lft_top_suits(const struct device *device, const struct topology *topology);
 /* The LinearFDBTop that the switch may be given now. */
 uint16_t lft_next_top(const struct intent *intent, const struct device *device);
 /* Whether the switch is known to have done what its present order asks. */

@@ -98,6 +98,7 @@ static void put_routing(json_t *report, const struct manager_status *status)
 	json_put(report, "max_link_load",
 		 status->has_max_link_load ? json_integer((json_int_t)status->max_link_load) :
 					     json_null());
+	json_put_flag(report, "healing_pending", status->healing_due_us != UINT64_MAX);
 	json_put(report, "best_link_load",
 		 status->has_best_link_load ? json_integer((json_int_t)status->best_link_load) :
 					      json_null());
@@ -156,6 +157,8 @@ static json_t *sa_report(const struct sa *sa)
 	json_put_count(report, "memberships", counts.memberships);
 	json_put_count(report, "services", counts.services);
 	json_put_count(report, "subscriptions", counts.subscriptions);
+	json_put_count(report, "alias_guids", counts.alias_guids);
+	json_put_count(report, "inherited_mlids", counts.inherited_mlids);
 	return report;
 }
 

@@ -65,16 +65,12 @@ static bool restore_group(void *context, json_t *stored)
 
 static bool restore(void *context, json_t *document)
 {
-	if (stored_read_list(document, "groups", restore_group, context))
-		return true;
-	groups_forget_all(context);
-	return false;
+	return stored_read_list(document, "groups", restore_group, context);
 }
 
-static bool adopt(void *context, json_t *document)
+static void forget(void *context)
 {
 	groups_forget_all(context);
-	return restore(context, document);
 }
 
 const struct state_format groups_format = {
@@ -82,5 +78,5 @@ const struct state_format groups_format = {
 	.version = 1,
 	.snapshot = snapshot,
 	.restore = restore,
-	.adopt = adopt,
+	.forget = forget,
 };

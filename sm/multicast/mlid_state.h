@@ -63,7 +63,6 @@ static inline bool mlid_has_members(const struct mlid *entry)
 	return entry->ports || entry->hidden_exit_count;
 }
 
-struct mlid *mlids_entry(struct mlids *mlids, uint16_t mlid);
 void mlids_outdate(struct mlids *mlids, struct mlid *entry);
 /* Takes the members that the switches' tables show, and starts the grace period. */
 void mlids_inherit(struct mlids *mlids, const struct view *view);

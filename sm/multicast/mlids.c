@@ -13,7 +13,7 @@ void mlids_outdate(struct mlids *mlids, struct mlid *entry)
 		loop_timer_start_within(mlids->step_timer, GATHER_US);
 }
 
-struct mlid *mlids_entry(struct mlids *mlids, uint16_t mlid)
+static struct mlid *mlids_entry(struct mlids *mlids, uint16_t mlid)
 {
 	unsigned int offset = mlid - (unsigned int)LID_MULTICAST_BASE;
 

@@ -301,16 +301,12 @@ static bool restore_block(void *context, json_t *stored)
 
 static bool restore(void *context, json_t *document)
 {
-	if (stored_read_list(document, "blocks", restore_block, context))
-		return true;
-	aliases_prune(context, every_port, NULL);
-	return false;
+	return stored_read_list(document, "blocks", restore_block, context);
 }
 
-static bool adopt(void *context, json_t *document)
+static void forget(void *context)
 {
 	aliases_prune(context, every_port, NULL);
-	return restore(context, document);
 }
 
 void aliases_init(struct aliases *aliases, struct sa *sa)
@@ -320,7 +316,7 @@ void aliases_init(struct aliases *aliases, struct sa *sa)
 		.version = 1,
 		.snapshot = snapshot,
 		.restore = restore,
-		.adopt = adopt,
+		.forget = forget,
 	};
 
 	aliases->sa = sa;

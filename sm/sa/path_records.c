@@ -17,7 +17,7 @@ struct path_end {
 	bool is_beyond_router; /* the GID is in another subnet, and the port is a router's */
 };
 
-struct path_plan {
+struct path_search {
 	struct path_request request; /* but for the ends */
 	size_t pair_limit;
 	/* A count of 0 stands for the first open_count of all ends. The sources come first. */
@@ -110,8 +110,8 @@ static uint8_t hop_limit(const struct query *query, const struct path_end *sourc
 static void list_paths(struct query *query, const struct path_end *source,
 		       const struct path_end *destination)
 {
-	const struct path_plan *plan = query->plan;
-	struct path_request request = plan->request;
+	const struct path_search *search = query->state;
+	struct path_request request = search->request;
 	struct sa_record record = { .layout = &sa_path_layout };
 	unsigned int fewer = MIN(source->lid_count, destination->lid_count);
 	unsigned int more = MAX(source->lid_count, destination->lid_count);
@@ -122,7 +122,8 @@ static void list_paths(struct query *query, const struct path_end *source,
 	request.destination = destination->port;
 	sa_put_gid(&record, PATH_RECORD_SGID, source->prefix, source->guid);
 	sa_put_gid(&record, PATH_RECORD_DGID, destination->prefix, destination->guid);
-	for (unsigned int i = 0; i < fewer * more && found < plan->pair_limit; i++, query->work++) {
+	for (unsigned int i = 0; i < fewer * more && found < search->pair_limit;
+	     i++, query->work++) {
 		unsigned int shift = i / fewer, offset = i % fewer,
 			     shifted = (offset + shift) % more;
 		struct path path;
@@ -141,9 +142,9 @@ static void list_paths(struct query *query, const struct path_end *source,
 
 static size_t choices(const struct query *query, size_t count)
 {
-	const struct path_plan *plan = query->plan;
+	const struct path_search *search = query->state;
 
-	return count ? count : plan->open_count;
+	return count ? count : search->open_count;
 }
 
 static struct path_end open_end(const struct query *query, size_t position)
@@ -155,12 +156,12 @@ static struct path_end open_end(const struct query *query, size_t position)
 
 static void take_pair(struct query *query, uint64_t step)
 {
-	const struct path_plan *plan = query->plan;
-	size_t width = choices(query, plan->destination_count), row = step / width,
+	const struct path_search *search = query->state;
+	size_t width = choices(query, search->destination_count), row = step / width,
 	       column = step % width;
-	struct path_end source = plan->source_count ? plan->ends[row] : open_end(query, row);
-	struct path_end destination = plan->destination_count ?
-					      plan->ends[plan->source_count + column] :
+	struct path_end source = search->source_count ? search->ends[row] : open_end(query, row);
+	struct path_end destination = search->destination_count ?
+					      search->ends[search->source_count + column] :
 					      open_end(query, column);
 
 	if (source.lid && destination.lid && query_sees(query, source.port) &&
@@ -188,15 +189,15 @@ static enum sa_status check_request(const struct query *query)
 	return SA_OK;
 }
 
-static struct path_plan *make_plan(struct query *query, size_t source_count,
-				   size_t destination_count)
+static struct path_search *make_search(struct query *query, size_t source_count,
+				       size_t destination_count)
 {
 	const struct sa_record *asked = &query->asked;
-	struct path_plan *plan =
-		xmalloc(sizeof(*plan) + (source_count + destination_count) * sizeof(*plan->ends));
+	struct path_search *search = xmalloc(sizeof(*search) + (source_count + destination_count) *
+								       sizeof(*search->ends));
 	size_t count = query_has(query, PATH_RECORD_COUNT) ? sa_get(asked, PATH_RECORD_COUNT) : 0;
 
-	plan->request = (struct path_request){
+	search->request = (struct path_request){
 		.pkey = query_has(query, PATH_RECORD_PKEY) ?
 				(uint16_t)sa_get(asked, PATH_RECORD_PKEY) :
 				0,
@@ -207,28 +208,28 @@ static struct path_plan *make_plan(struct query *query, size_t source_count,
 		.qos_class = (uint16_t)sa_get(asked, PATH_RECORD_QOS_CLASS),
 		.sl = (uint8_t)sa_get(asked, PATH_RECORD_SL),
 	};
-	if (!plan->request.pkey)
+	if (!search->request.pkey)
 		query->mask &= ~SA_BIT(PATH_RECORD_PKEY);
-	plan->pair_limit = MIN(count ? count : SIZE_MAX, query->enough);
-	plan->source_count = source_count;
-	plan->destination_count = destination_count;
+	search->pair_limit = MIN(count ? count : SIZE_MAX, query->enough);
+	search->source_count = source_count;
+	search->destination_count = destination_count;
 	/*
 	 * Virtual functions are left out of a request for all paths, which would have too many
 	 * pairs.
 	 */
-	plan->open_count = source_count || destination_count ? ends_count(query->visibility) :
-							       query->topology->end_port_count;
-	query->plan = plan;
-	return plan;
+	search->open_count = source_count || destination_count ? ends_count(query->visibility) :
+								 query->topology->end_port_count;
+	query->state = search;
+	return search;
 }
 
 static enum sa_status list_pairs(struct query *query)
 {
-	const struct path_plan *plan = query->plan;
+	const struct path_search *search = query->state;
 
 	query->take_step = take_pair;
-	query->end_step = (uint64_t)choices(query, plan->source_count) *
-			  choices(query, plan->destination_count);
+	query->end_step = (uint64_t)choices(query, search->source_count) *
+			  choices(query, search->destination_count);
 	return query->end_step > ANSWER_MAX_BYTES / sa_path_layout.bytes ? SA_NO_RESOURCES : SA_OK;
 }
 
@@ -307,10 +308,10 @@ static bool names_two_ports(const struct query *query, unsigned int gid_field,
 static enum sa_status list_paths_to_router(struct query *query, uint32_t source,
 					   struct path_end *end)
 {
-	const struct path_plan *plan = query->plan;
+	const struct path_search *search = query->state;
 	const uint8_t *gid = sa_bytes(&query->asked, PATH_RECORD_DGID);
 	uint32_t router = router_paths_choose(&query->sa->routers, query->visibility, source,
-					      plan->request.pkey, gid_prefix(gid));
+					      search->request.pkey, gid_prefix(gid));
 
 	if (router == NO_INDEX)
 		return SA_OK;
@@ -342,20 +343,20 @@ enum sa_status path_records_get(struct query *query)
 		return SA_OK;
 	}
 
-	struct path_plan *plan = make_plan(query, has_source, has_destination);
+	struct path_search *search = make_search(query, has_source, has_destination);
 
-	if (!find_end(query, PATH_RECORD_SGID, PATH_RECORD_SLID, plan->ends))
+	if (!find_end(query, PATH_RECORD_SGID, PATH_RECORD_SLID, search->ends))
 		return names_two_ports(query, PATH_RECORD_SGID, PATH_RECORD_SLID) ? SA_INVALID :
 										    SA_OK;
 	/* Going on for a source that is hidden would show that it exists. */
-	if (has_source && !query_sees(query, plan->ends[0].port))
+	if (has_source && !query_sees(query, search->ends[0].port))
 		return SA_OK;
 	if (query_has(query, PATH_RECORD_DGID) &&
 	    gid_is_foreign(query->view, sa_bytes(&query->asked, PATH_RECORD_DGID)))
 		return list_paths_to_router(query,
-					    has_source ? plan->ends[0].port : query->requester,
-					    plan->ends + has_source);
-	if (!find_end(query, PATH_RECORD_DGID, PATH_RECORD_DLID, plan->ends + has_source))
+					    has_source ? search->ends[0].port : query->requester,
+					    search->ends + has_source);
+	if (!find_end(query, PATH_RECORD_DGID, PATH_RECORD_DLID, search->ends + has_source))
 		return names_two_ports(query, PATH_RECORD_DGID, PATH_RECORD_DLID) ? SA_INVALID :
 										    SA_OK;
 	return list_pairs(query);
@@ -393,18 +394,18 @@ enum sa_status multipath_records_get(struct query *query)
 		return SA_INVALID;
 	restate_as_path_query(query);
 
-	struct path_plan *plan = make_plan(query, source_count, destination_count);
+	struct path_search *search = make_search(query, source_count, destination_count);
 	enum sa_status status = check_request(query);
 	size_t pairs = source_count * destination_count;
 
 	if (status)
 		return status;
 	for (size_t i = 0; i < source_count + destination_count; i++)
-		if (!find_end_by_gid(query, query->rest + i * GID_BYTES, &plan->ends[i]) ||
-		    !query_sees(query, plan->ends[i].port))
+		if (!find_end_by_gid(query, query->rest + i * GID_BYTES, &search->ends[i]) ||
+		    !query_sees(query, search->ends[i].port))
 			return SA_INVALID_GID;
 	/* NumbPath counts all paths here, and they are spread over the pairs. */
-	query->enough = plan->pair_limit;
-	plan->pair_limit = (plan->pair_limit - 1) / pairs + 1;
+	query->enough = search->pair_limit;
+	search->pair_limit = (search->pair_limit - 1) / pairs + 1;
 	return list_pairs(query);
 }

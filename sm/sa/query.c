@@ -126,8 +126,8 @@ static void copy_keys(struct query *query)
 
 	query->end_step = entry ? entry->tbl->num_items : 0;
 	query->key_bytes = entry ? entry->keylen : 0;
-	query->plan = xcalloc(query->end_step, query->key_bytes);
-	for (uint8_t *key = query->plan; entry; key += query->key_bytes) {
+	query->state = xcalloc(query->end_step, query->key_bytes);
+	for (uint8_t *key = query->state; entry; key += query->key_bytes) {
 		memcpy(key, entry->key, query->key_bytes);
 		entry = entry->next ? HH_FROM_ELMT(entry->tbl, entry->next) : NULL;
 	}
@@ -138,7 +138,7 @@ static void take_key_step(struct query *query, uint64_t step)
 	if (!step)
 		copy_keys(query);
 	if (step < query->end_step)
-		query->list_key(query, (const uint8_t *)query->plan + step * query->key_bytes);
+		query->list_key(query, (const uint8_t *)query->state + step * query->key_bytes);
 }
 
 enum sa_status query_list_keys(struct query *query,
@@ -206,7 +206,7 @@ static void respond(struct query *query, enum sa_status status)
 static void free_buffers(struct query *query)
 {
 	free(query->long_answer);
-	free(query->plan);
+	free(query->state);
 }
 
 /* True when there is no more to do. */

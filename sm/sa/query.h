@@ -39,7 +39,7 @@ struct query {
 	const UT_hash_handle *(*registry)(const struct sa *sa);
 	void (*list_key)(struct query *query, const void *key);
 	size_t key_bytes;
-	void *plan; /* the handler's own, freed with the query */
+	void *state; /* the handler's own, freed with the query */
 	size_t work;
 
 	const struct sa_layout *layout; /* of the answer */

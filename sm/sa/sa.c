@@ -12,8 +12,7 @@ enum { NOTICE_TYPE_MANAGEMENT = 3, PRODUCER_CLASS_MANAGER = 4, NOTICE_GID_AT = 6
 
 static void put_gid(const struct visibility *visibility, uint32_t end, uint8_t *gid)
 {
-	wire_put64(gid, visibility->view->config->options.subnet_prefix);
-	wire_put64(gid + 8, end_guid(visibility, end));
+	gid_put(gid, visibility->view->config->options.subnet_prefix, end_guid(visibility, end));
 }
 
 /* Reports one of the traps 64 to 67. The caller has filled in the announcement's subject. */

@@ -262,16 +262,12 @@ static bool restore_service(void *context, json_t *stored)
 
 static bool restore(void *context, json_t *document)
 {
-	if (stored_read_list(document, "services", restore_service, context))
-		return true;
-	services_prune(context, every_port, NULL);
-	return false;
+	return stored_read_list(document, "services", restore_service, context);
 }
 
-static bool adopt(void *context, json_t *document)
+static void forget(void *context)
 {
 	services_prune(context, every_port, NULL);
-	return restore(context, document);
 }
 
 void services_init(struct services *services, struct sa *sa)
@@ -281,7 +277,7 @@ void services_init(struct services *services, struct sa *sa)
 		.version = 1,
 		.snapshot = snapshot,
 		.restore = restore,
-		.adopt = adopt,
+		.forget = forget,
 	};
 
 	services->sa = sa;

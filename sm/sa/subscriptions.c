@@ -307,8 +307,7 @@ static bool restore_subscription(void *context, json_t *stored)
 		.has_secret_key = json_is_true(json_object_get(stored, "secret_key")),
 	};
 
-	wire_put64(subscription.address.gid, numbers[9]);
-	wire_put64(subscription.address.gid + 8, numbers[10]);
+	gid_put(subscription.address.gid, numbers[9], numbers[10]);
 	identify(&subscription, port_guid, &record);
 	if (!find(context, &subscription))
 		add(context, &subscription);
@@ -317,16 +316,12 @@ static bool restore_subscription(void *context, json_t *stored)
 
 static bool restore(void *context, json_t *document)
 {
-	if (stored_read_list(document, "subscriptions", restore_subscription, context))
-		return true;
-	subscriptions_prune(context, every_port, NULL);
-	return false;
+	return stored_read_list(document, "subscriptions", restore_subscription, context);
 }
 
-static bool adopt(void *context, json_t *document)
+static void forget(void *context)
 {
 	subscriptions_prune(context, every_port, NULL);
-	return restore(context, document);
 }
 
 void subscriptions_init(struct subscriptions *subscriptions, struct sa *sa)
@@ -336,7 +331,7 @@ void subscriptions_init(struct subscriptions *subscriptions, struct sa *sa)
 		.version = 1,
 		.snapshot = snapshot,
 		.restore = restore,
-		.adopt = adopt,
+		.forget = forget,
 	};
 
 	subscriptions->sa = sa;

@@ -86,7 +86,8 @@ static void apply_edits(json_t *tables, json_t *edits,
 	}
 }
 
-json_t *tables_edited(json_t *tables, json_t *edits)
+/* New tables, which share their rows. edits may be NULL. */
+static json_t *tables_edited(json_t *tables, json_t *edits)
 {
 	json_t *copy = json_object();
 

@@ -92,8 +92,6 @@ json_t *table_rows(const json_t *tables, const struct table_type *type);
 json_t *table_provide(json_t *tables, const char *name);
 /* Takes row over. NULL deletes. */
 void table_edit(json_t *edits, const struct table_type *type, const char *key, json_t *row);
-/* New tables, which share their rows. edits may be NULL. */
-json_t *tables_edited(json_t *tables, json_t *edits);
 /* New edits that have the effect of an array of changes. */
 json_t *edits_of_changes(const json_t *changes);
 

@@ -1,8 +1,8 @@
 /* The model and its sessions by themselves, with attribute classes that are made up. */
-#include "base/loop_virtual.h"
 #include "base/rng.h"
 #include "sm/access/sessions.h"
 #include "sm/model/lft_cache.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 

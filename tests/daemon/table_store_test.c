@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/loop_virtual.h"
 #include "base/rng.h"
 #include "conf/partition_diff.h"
 #include "sm/policy/live_partitions.h"
 #include "tests/support/files.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/store_memory.h"
 #include "tests/support/test.h"
 

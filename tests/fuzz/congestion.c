@@ -6,10 +6,10 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/loop_virtual.h"
 #include "mad/port_counters.h"
 #include "sm/congestion/visit.h"
 #include "tests/fuzz/input_file.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/store_memory.h"
 
 /* For each of three keys: the capabilities, and a Get and a Set of the key and of each block. */

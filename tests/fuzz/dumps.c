@@ -36,14 +36,14 @@ static void read_as_plan(const char *path)
 
 	dump_read_topology_or_plan(path, &ignored_warnings, &topology, &plan, &error);
 	if (topology)
-		json_decref(topology_diff(topology, small_fabric()));
+		json_decref(topology_diff(topology, small_fabric(), &(struct diff_scope){ 0 }));
 	topology_unref(topology);
 	for (enum plan_use use = PLAN_ALONE; plan && use <= PLAN_ADDED; use++) {
 		if (planned_topology_create(plan, small_fabric(), use, &ignored_warnings, &topology,
 					    &error))
 			continue;
-		json_decref(topology_diff_within(topology, small_fabric(),
-						 &(struct diff_scope){ .is_plan = true }));
+		json_decref(topology_diff(topology, small_fabric(),
+					  &(struct diff_scope){ .is_plan = true }));
 		topology_unref(topology);
 	}
 	cabling_plan_destroy(plan);

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/loop_virtual.h"
 #include "fabric/generate/generate.h"
 #include "fabric/lids.h"
 #include "sm/store/job_store.h"
 #include "tests/fuzz/input_file.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/store_memory.h"
 
 static void read_as_state(const char *name, const uint8_t *data, size_t size)

@@ -8,11 +8,11 @@
 #ifndef TESTS_LAB_FIXTURE_H
 #define TESTS_LAB_FIXTURE_H
 
-#include "base/loop_virtual.h"
 #include "sim/core/record.h"
 #include "sim/faults/faults.h"
 #include "sim/lab.h"
 #include "tests/support/lab_access.h"
+#include "tests/support/loop_virtual.h"
 
 /* Node indices. Once the fixture is up, a node's first LID is its index plus one. */
 enum { NEAR, FAR, LEFT, RIGHT, DUAL, FIXTURE_NODES };

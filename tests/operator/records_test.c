@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/loop_virtual.h"
 #include "base/rng.h"
 #include "protocol/snapshot.h"
 #include "sm/control/journal.h"
 #include "sm/control/snapshot_write.h"
 #include "sm/perf/tally.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/random_fabric.h"
 #include "tests/support/store_memory.h"
 #include "tests/support/test.h"

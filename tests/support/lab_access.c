@@ -2,8 +2,11 @@
 
 #include <assert.h>
 
+#include "base/alloc.h"
+#include "sim/core/record.h"
 #include "sim/device/device.h"
 #include "sim/device/vports.h"
+#include "sim/hosts/host_state.h"
 #include "sim/inspect/probe.h"
 #include "sim/kernel/port.h"
 
@@ -114,4 +117,69 @@ void lab_observe_switch_info(struct lab *lab,
 {
 	lab->observe_switch_info = observe;
 	lab->switch_info_observer = context;
+}
+
+uint32_t lab_next_vport_of(const struct lab *lab, uint32_t port, uint32_t vport)
+{
+	const struct lab_port *physical = &lab->ports[port];
+	unsigned int index = vport == NO_INDEX ? 1 : lab_port_at(lab, vport)->vport->index + 1U;
+
+	for (unsigned int top = port_top_vport(physical); index <= top; index++)
+		if (port_vport(physical, index))
+			return port_vport(physical, index)->index;
+	return NO_INDEX;
+}
+
+bool lab_vport_shares_lid(const struct lab *lab, uint32_t vport)
+{
+	return lab_port_at(lab, vport)->vport->shares_lid;
+}
+
+bool lab_is_virtualized(const struct lab *lab, uint32_t port)
+{
+	return port_is_virtualized(&lab->ports[port]);
+}
+
+bool lab_carries_data(const struct lab *lab, uint32_t port)
+{
+	return port_carries_data(lab_port_at(lab, port));
+}
+
+static int compare_port_to_receiver(const void *port, const void *receiver)
+{
+	return COMPARE(*(const uint32_t *)port, ((const struct probe_receiver *)receiver)->port);
+}
+
+uint32_t probe_result_copies(const struct probe_result *result, uint32_t port)
+{
+	const struct probe_receiver *found = NULL;
+
+	if (result->receiver_count)
+		found = bsearch(&port, result->receivers, result->receiver_count, sizeof(*found),
+				compare_port_to_receiver);
+	return found ? found->copies : 0;
+}
+
+uint64_t lab_smp_count(const struct lab *lab, uint8_t method, uint16_t attribute)
+{
+	return (method == UMAD_METHOD_SET ? lab->sets : lab->gets)[record_slot_of(attribute)];
+}
+
+static int compare_port_to_host(const void *port, const void *host)
+{
+	return COMPARE(*(const uint32_t *)port, (*(struct host *const *)host)->port->index);
+}
+
+uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey)
+{
+	const struct linux_hosts *all = lab->hosts;
+	struct host *const *host = all && all->count ?
+					   bsearch(&port, all->hosts, all->count,
+						   sizeof(struct host *), compare_port_to_host) :
+					   NULL;
+	const struct interface *interface = host ? find_interface(*host, pkey) : NULL;
+
+	if (!has_carrier(interface))
+		return 0;
+	return wire_get16(interface->broadcast + offsetof(struct umad_sa_mcmember_record, mlid));
 }

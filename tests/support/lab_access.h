@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_LAB_ACCESS_H
 
 #include "sim/inspect/inspect.h"
+#include "sim/inspect/probe.h"
 
 /*
  * Opens an end port for a manager: it receives SMInfo, traps and SA requests. NULL if another
@@ -24,6 +25,20 @@ uint8_t lab_lft(const struct lab *lab, uint32_t node, unsigned int lid);
 uint64_t lab_counter(const struct lab *lab, uint32_t port, enum lab_counter counter);
 /* Whether a packet on SL 0 gets from one end port to the first LID of another. */
 bool lab_reaches(const struct lab *lab, uint32_t source, uint32_t destination, uint16_t pkey);
+
+/* Like lab_next_vport(), among the functions of one physical port. */
+uint32_t lab_next_vport_of(const struct lab *lab, uint32_t port, uint32_t vport);
+bool lab_vport_shares_lid(const struct lab *lab, uint32_t vport);
+bool lab_is_virtualized(const struct lab *lab, uint32_t port);
+/* Whether the host or function on an end port can send and receive. */
+bool lab_carries_data(const struct lab *lab, uint32_t port);
+
+/* How many copies of a probe an end port has received. */
+uint32_t probe_result_copies(const struct probe_result *result, uint32_t port);
+/* SMPs sent with UMAD_METHOD_GET or UMAD_METHOD_SET and one attribute. */
+uint64_t lab_smp_count(const struct lab *lab, uint8_t method, uint16_t attribute);
+/* The MLID that a host was given for a partition's broadcast group; 0 while it is not joined. */
+uint16_t lab_host_broadcast_mlid(const struct lab *lab, uint32_t port, uint16_t pkey);
 
 /* Changes behind the manager's back, with no trap and no record. */
 void lab_tamper_lft(struct lab *lab, uint32_t node, unsigned int lid, uint8_t number);

@@ -14,7 +14,6 @@
 #ifndef TESTS_SUPPORT_RIG_H
 #define TESTS_SUPPORT_RIG_H
 
-#include "base/loop_virtual.h"
 #include "sim/core/record.h"
 #include "sim/faults/faults.h"
 #include "sim/hosts/hosts.h"
@@ -22,6 +21,7 @@
 #include "sim/lab.h"
 #include "sm/manager.h"
 #include "tests/support/judge.h"
+#include "tests/support/loop_virtual.h"
 #include "tests/support/store_memory.h"
 
 enum { RIG_MANAGERS = 3 };

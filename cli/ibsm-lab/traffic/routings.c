@@ -6,10 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/loop_virtual.h"
+#include "base/loop_event.h"
+#include "cli/common/job_routing.h"
 #include "cli/common/output.h"
 #include "fabric/dump/dump.h"
-#include "routing/jobs/job_routes.h"
 #include "routing/multicast/multicast.h"
 #include "routing/routing.h"
 #include "sim/server/client.h"
@@ -71,22 +71,6 @@ static void give_jobs_to_all(struct routings *routings)
 	}
 }
 
-static void route_for_jobs(const struct job_list *jobs, const struct routing_options *options,
-			   struct routing_result *result)
-{
-	const struct tables *tables = result->deadlock_free && !result->missing_routes ?
-					      job_routes_add(result->tables, options, jobs) :
-					      NULL;
-
-	if (!tables) {
-		log_warning("%s: no route was moved for the jobs: " JOB_ROUTES_NEED,
-			    result->engine);
-		return;
-	}
-	tables_unref(result->tables);
-	result->tables = tables;
-}
-
 static int add_engine(const struct invocation *call, struct routings *routings, const char *name,
 		      struct error *error)
 {
@@ -106,8 +90,7 @@ static int add_engine(const struct invocation *call, struct routings *routings, 
 	progress_clear();
 	if (status)
 		return status;
-	if (routings->jobs.count)
-		route_for_jobs(&routings->jobs, &options, &result);
+	job_routing_apply(&routings->jobs, &request.input, &result);
 	if (result.fell_back)
 		log_warning("%s routed instead of %s: %s", result.engine, name, result.reason.text);
 	add(routings,
@@ -121,7 +104,7 @@ static int copy_lab(struct routings *routings, struct error *error)
 {
 	if (routings->lab)
 		return 0;
-	routings->loop = loop_virtual_create();
+	routings->loop = loop_event_create();
 	return lab_client_copy(routings->loop, &routings->lab, error);
 }
 
@@ -252,7 +235,7 @@ void routings_close(struct routings *routings)
 	if (routings->lab)
 		lab_destroy(routings->lab);
 	if (routings->loop)
-		loop_virtual_destroy(routings->loop);
+		loop_event_destroy(routings->loop);
 }
 
 void routing_add_multicast(struct routing *routing)

@@ -56,8 +56,7 @@ static int compare(const struct invocation *call, const struct topology *expecte
 		scope.only_found = only_found;
 	}
 	if (!status)
-		status =
-			print_changes(call, topology_diff_within(expected, found, &scope), is_plan);
+		status = print_changes(call, topology_diff(expected, found, &scope), is_plan);
 	free(only_expected);
 	free(only_found);
 	return status;

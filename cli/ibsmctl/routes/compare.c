@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "cli/common/job_routing.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/job_judgement.h"
@@ -79,7 +80,7 @@ static json_t *route_for_jobs(const struct routing_input *input, const struct jo
 
 	if (source_route(&(struct routing_request){ .input = *input }, &result))
 		return NULL;
-	job_judgement_route(jobs, input, &result);
+	job_routing_apply(jobs, input, &result);
 
 	json_t *row = json_pack("{s:s, s:f, s:s, s:b, s:s}", "name", "for jobs", "route_seconds",
 				result.route_seconds, "engine", result.engine, "declined", false,

@@ -2,7 +2,6 @@
 
 #include "analysis/job_report.h"
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "routing/jobs/job_routes.h"
 #include "routing/verify/verify.h"
@@ -34,28 +33,6 @@ int job_judgement_take(const struct invocation *call, struct source *source, str
 		source->tables = tables;
 	}
 	return status;
-}
-
-void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,
-			 struct routing_result *result)
-{
-	if (!jobs->count)
-		return;
-
-	double start = clock_seconds();
-	const struct tables *tables = result->deadlock_free && !result->missing_routes ?
-					      job_routes_add(result->tables, input->options, jobs) :
-					      NULL;
-
-	if (!tables) {
-		log_warning("no route was moved for the jobs: " JOB_ROUTES_NEED);
-		return;
-	}
-	tables_unref(result->tables);
-	result->tables = tables;
-	result->route_seconds += clock_seconds() - start;
-	if (input->previous)
-		result->entries_moved = tables_count_moved(input->previous, tables);
 }
 
 void job_judgement_add(json_t *report, const struct tables *tables, const struct job_list *jobs)

@@ -23,9 +23,6 @@ int job_judgement_read(const struct invocation *call, const struct topology *top
  * job_judgement_read(), which also moves the routes for the jobs if source is a dump routed here.
  */
 int job_judgement_take(const struct invocation *call, struct source *source, struct job_list *jobs);
-/* Moves the result's routes for the jobs, if there are any, or warns that it cannot. */
-void job_judgement_route(const struct job_list *jobs, const struct routing_input *input,
-			 struct routing_result *result);
 
 /* Adds jobs, and the means of their shares and bounds, unless there is no job. */
 void job_judgement_add(json_t *report, const struct tables *tables, const struct job_list *jobs);

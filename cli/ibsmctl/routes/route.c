@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "cli/common/job_routing.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/dry_run.h"
 #include "cli/ibsmctl/routes/job_judgement.h"
@@ -144,7 +145,7 @@ static int run_route(const struct invocation *call)
 	if (!status)
 		status = source_route(&request, &result);
 	if (!status)
-		job_judgement_route(&jobs, &request.input, &result);
+		job_routing_apply(&jobs, &request.input, &result);
 	if (!status)
 		status = write_files(call, &request.input, result.tables);
 	if (!status)

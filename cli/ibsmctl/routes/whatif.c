@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/common/job_routing.h"
 #include "cli/common/output.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/routes/additions.h"
@@ -145,7 +146,7 @@ static int rehearse(const struct invocation *call, const struct source *source,
 
 	if (source_route(&request, &result))
 		return EXIT_TROUBLE;
-	job_judgement_route(jobs, &request.input, &result);
+	job_routing_apply(jobs, &request.input, &result);
 
 	progress_show("comparing the routes");
 

@@ -1,4 +1,4 @@
-#include "base/loop_virtual.h"
+#include "tests/support/loop_virtual.h"
 
 #include <assert.h>
 

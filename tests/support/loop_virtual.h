@@ -1,6 +1,6 @@
 /* A loop whose clock jumps from one timer to the next, on one thread, the same on every run. */
-#ifndef BASE_LOOP_VIRTUAL_H
-#define BASE_LOOP_VIRTUAL_H
+#ifndef TESTS_SUPPORT_LOOP_VIRTUAL_H
+#define TESTS_SUPPORT_LOOP_VIRTUAL_H
 
 #include "base/loop.h"
 
