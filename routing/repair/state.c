@@ -259,13 +259,13 @@ static bool prove(struct routing_state *state, const struct delta *delta, struct
 				 (size_t)turns->lane_count * turns->words * sizeof(*turns->bits)) :
 			 !state->undo.count);
 	bool is_sound = has_same_turns || !turns_have_cycle(turns);
+	bool has_room = has_same_turns || !state->undo.count ||
+			tree_turns_suit_multicast(turns, state->depths);
 
 	tables->turn_bits = turns->bits;
 	turns->bits = NULL;
 	turns_destroy(turns);
-	/* On a tree, the turns that go up and then down make room for multicast. */
-	return is_sound && (state->depths || has_same_turns || !state->undo.count ||
-			    multicast_reserve_turns(NULL, tables));
+	return is_sound && (has_room || multicast_reserve_turns(NULL, tables));
 }
 
 static uint64_t count_moved(const struct patch *undo)

@@ -1,5 +1,7 @@
 #include "routing/repair/tree_turns.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "routing/engines/tree/hierarchy.h"
 
@@ -91,4 +93,52 @@ bool tree_turns_reserve(struct turns *turns, const uint16_t *depths)
 	turn_set->known = NULL;
 	acyclic_destroy(turn_set);
 	return all_fit;
+}
+
+static bool has_whole_top(const struct wiring *wiring, const uint16_t *depths)
+{
+	uint32_t *queue = xcalloc(wiring->switch_count, sizeof(*queue));
+	uint32_t *reached_from = xcalloc(wiring->switch_count, sizeof(*reached_from));
+	bool is_whole = false;
+
+	memset(reached_from, 0xff, wiring->switch_count * sizeof(*reached_from));
+	for (uint32_t top = 0; !is_whole && top < wiring->switch_count; top++) {
+		uint32_t count = 0, leaves = 0;
+
+		if (depths[top])
+			continue;
+		queue[count++] = top;
+		for (uint32_t i = 0; i < count; i++) {
+			leaves += wiring->switches[queue[i]].hosts > 0;
+			WIRING_FOR_EACH_CABLE(slot, wiring, queue[i]) {
+				uint32_t below = wiring->neighbours[slot];
+
+				if (depths[below] > depths[queue[i]] &&
+				    reached_from[below] != top) {
+					reached_from[below] = top;
+					queue[count++] = below;
+				}
+			}
+		}
+		is_whole = leaves == wiring->leaf_count;
+	}
+	free(queue);
+	free(reached_from);
+	return is_whole;
+}
+
+bool tree_turns_suit_multicast(const struct turns *in_use, const uint16_t *depths)
+{
+	if (!depths || !has_whole_top(in_use->wiring, depths))
+		return false;
+
+	struct turns *all = turns_copy(in_use);
+
+	for (uint32_t at = 0; at < all->wiring->switch_count; at++)
+		add_turns_at(all, depths, at);
+
+	bool fits = !turns_have_cycle(all);
+
+	turns_destroy(all);
+	return fits;
 }

@@ -19,4 +19,10 @@ bool tree_turns_admit(struct acyclic_turn_set *turn_set, const uint16_t *depths)
 /* The same for a plain set. */
 bool tree_turns_reserve(struct turns *turns, const uint16_t *depths);
 
+/*
+ * A quick sign that routes leave room for multicast: all these turns fit beside theirs, and some
+ * top switch leads down to every switch with hosts. False if depths is NULL.
+ */
+bool tree_turns_suit_multicast(const struct turns *in_use, const uint16_t *depths);
+
 #endif
