@@ -32,7 +32,7 @@ struct claim {
 };
 
 struct binder {
-	const struct cabling_plan *plan;
+	const struct cabling_plan *cabling_plan;
 	const struct topology *fabric;
 	enum plan_use use;
 	struct plan_device *devices;
@@ -47,7 +47,7 @@ struct binder {
 
 static const struct planned_end *end_at(const struct binder *binder, size_t cable, size_t side)
 {
-	return &binder->plan->cables[cable].ends[side];
+	return &binder->cabling_plan->cables[cable].ends[side];
 }
 
 static struct claim *find_claim(const struct binder *binder, struct bound_end port)
@@ -74,7 +74,7 @@ static bool are_alike(const struct binder *binder, const struct planned_end *a,
  */
 static int bind_end(struct binder *binder, size_t cable, size_t side, struct bound_end port)
 {
-	const struct planned_cable *planned = &binder->plan->cables[cable];
+	const struct planned_cable *planned = &binder->cabling_plan->cables[cable];
 	struct claim *claim = find_claim(binder, port);
 
 	if (claim) {
@@ -242,10 +242,10 @@ static int bind_unbound(struct binder *binder,
 {
 	int code = 0;
 
-	for (size_t i = 0; !code && i < 2 * binder->plan->count; i++) {
+	for (size_t i = 0; !code && i < 2 * binder->cabling_plan->count; i++) {
 		const struct binding *binding = &binder->bindings[i / 2];
 
-		binder->line.number = binder->plan->cables[i / 2].line;
+		binder->line.number = binder->cabling_plan->cables[i / 2].line;
 		if (!binding->is_repeat && !binding->ends[i % 2].guid)
 			code = step(binder, i / 2, i % 2);
 	}
@@ -255,7 +255,7 @@ static int bind_unbound(struct binder *binder,
 /* A plan may say "ib0" throughout for what the fabric calls "mlx5_0". */
 static bool knows_adapter_names(const struct binder *binder)
 {
-	for (size_t i = 0; i < 2 * binder->plan->count; i++) {
+	for (size_t i = 0; i < 2 * binder->cabling_plan->count; i++) {
 		const struct planned_end *end = end_at(binder, i / 2, i % 2);
 		const struct plan_device *device = plan_devices_find(binder->devices, end);
 
@@ -324,7 +324,7 @@ static struct port usual_rate(const struct topology *fabric)
 /* A cable to add runs like most others, unless the plan says otherwise. */
 static int lay_cable(struct binder *binder, size_t cable, struct port usual)
 {
-	const struct planned_cable *planned = &binder->plan->cables[cable];
+	const struct planned_cable *planned = &binder->cabling_plan->cables[cable];
 	const struct bound_end *ends = binder->bindings[cable].ends;
 	int handles[] = { keep_node(binder, ends[0].guid), keep_node(binder, ends[1].guid) };
 	struct port *ports[2];
@@ -362,7 +362,7 @@ static int bind_and_lay(struct binder *binder)
 		code = bind_unbound(binder, bind_adapter_in_place);
 	if (!code)
 		code = bind_unbound(binder, bind_other_adapter);
-	for (size_t cable = 0; !code && cable < binder->plan->count; cable++)
+	for (size_t cable = 0; !code && cable < binder->cabling_plan->count; cable++)
 		if (!binder->bindings[cable].is_repeat)
 			code = lay_cable(binder, cable, usual);
 	return code;
@@ -372,7 +372,7 @@ int planned_topology_create(const struct cabling_plan *plan, const struct topolo
 			    enum plan_use use, const struct warnings *warnings,
 			    struct topology **topology, struct error *error)
 {
-	struct binder binder = { .plan = plan,
+	struct binder binder = { .cabling_plan = plan,
 				 .fabric = fabric,
 				 .use = use,
 				 .devices = plan_devices_create(plan, fabric),

@@ -111,7 +111,7 @@ static void report(struct history *history, const char *name)
 	json_put_count(line, "whole_table_repairs", history->whole_table_repairs);
 	json_put_count(line, "fresh_routings", history->fresh_routings);
 	json_put_flag(line, "needs_other_sls",
-		      fresh.tables->plan && tables_sls_differ(history->tables, fresh.tables));
+		      fresh.tables->vl_plan && tables_sls_differ(history->tables, fresh.tables));
 	json_put(line, "repaired", judge(history, &repaired));
 	json_put(line, "healed", judge(history, &healed));
 	json_put(line, "fresh", judge(history, &fresh));

@@ -85,7 +85,7 @@ static const uint8_t *read_block(const struct table_column *column, struct colum
 
 const uint8_t *table_column_read_sls(struct table_column *column, unsigned int lid)
 {
-	const struct vl_plan *plan = column->tables->plan;
+	const struct vl_plan *plan = column->tables->vl_plan;
 
 	return plan && plan->path_sls ? read_block(column, &column->sl_block, plan->path_sls, lid) :
 					NULL;

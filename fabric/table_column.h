@@ -36,7 +36,7 @@ void table_column_destroy(struct table_column *column);
 /* For a LID that some switch delivers. */
 void table_column_read(struct table_column *column, unsigned int lid);
 
-/* By source switch: a LID's entries in the plan's path_sls. NULL if there are none. */
+/* By source switch: a LID's entries in the VL plan's path_sls. NULL if there are none. */
 const uint8_t *table_column_read_sls(struct table_column *column, unsigned int lid);
 
 #endif

@@ -40,9 +40,9 @@ struct tables *tables_carry_over(const struct tables *from, const struct topolog
 {
 	struct tables *tables = tables_create_unfilled(topology);
 	size_t kept = MIN(from->topology->top_lid, topology->top_lid) + 1U;
-	struct vl_plan *plan = from->plan ? copy_plan(from->plan, tables) : NULL;
+	struct vl_plan *plan = from->vl_plan ? copy_plan(from->vl_plan, tables) : NULL;
 
-	tables->plan = plan;
+	tables->vl_plan = plan;
 	for (uint32_t index = 0; index < topology->switch_count; index++) {
 		const struct node *node = topology_switch(topology, index);
 		uint32_t found = topology_find_node(from->topology, node->guid);
@@ -56,11 +56,11 @@ struct tables *tables_carry_over(const struct tables *from, const struct topolog
 		memset(tables_row(tables, index) + kept, NO_ROUTE, tables->stride - kept);
 		if (plan && plan->path_sls)
 			memcpy(plan->path_sls + (size_t)index * tables->stride,
-			       from->plan->path_sls + (size_t)old->switch_index * from->stride,
+			       from->vl_plan->path_sls + (size_t)old->switch_index * from->stride,
 			       kept);
 		if (plan && plan->port_classes)
 			memcpy(plan->port_classes + node->first_port,
-			       from->plan->port_classes + old->first_port,
+			       from->vl_plan->port_classes + old->first_port,
 			       MIN(node->port_count, old->port_count) + 1U);
 	}
 	return tables;
@@ -77,19 +77,19 @@ struct tables *tables_copy(const struct tables *from)
 	return tables;
 }
 
-struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
-				 const struct topology *topology)
+struct tables *tables_under_vl_plan(const struct tables *rows, const struct tables *planned,
+				    const struct topology *topology)
 {
 	struct tables *merged = tables_carry_over(rows, topology);
 
-	if (!rows->plan && !planned->plan)
+	if (!rows->vl_plan && !planned->vl_plan)
 		return merged;
 
 	struct tables *spare = tables_carry_over(planned, topology);
-	struct vl_plan *dropped = merged->plan;
+	struct vl_plan *dropped = merged->vl_plan;
 
-	merged->plan = spare->plan;
-	spare->plan = dropped;
+	merged->vl_plan = spare->vl_plan;
+	spare->vl_plan = dropped;
 	tables_unref(spare);
 	return merged;
 }
@@ -97,12 +97,12 @@ struct tables *tables_under_plan(const struct tables *rows, const struct tables 
 void tables_swap_routes(struct tables *one, struct tables *other)
 {
 	uint8_t *ports = one->ports;
-	struct vl_plan *plan = one->plan;
+	struct vl_plan *plan = one->vl_plan;
 
 	one->ports = other->ports;
-	one->plan = other->plan;
+	one->vl_plan = other->vl_plan;
 	other->ports = ports;
-	other->plan = plan;
+	other->vl_plan = plan;
 }
 
 const struct tables *tables_ref(const struct tables *tables)
@@ -131,13 +131,13 @@ void tables_unref(const struct tables *shared)
 
 	if (!tables || atomic_fetch_sub(&tables->references, 1) > 1)
 		return;
-	if (tables->plan) {
-		free(tables->plan->path_sls);
-		free(tables->plan->port_classes);
+	if (tables->vl_plan) {
+		free(tables->vl_plan->path_sls);
+		free(tables->vl_plan->port_classes);
 	}
 	free_rows(tables);
 	topology_unref(tables->topology);
-	free(tables->plan);
+	free(tables->vl_plan);
 	free(tables->turn_bits);
 	free(tables);
 }
@@ -192,7 +192,7 @@ uint64_t tables_count_moved(const struct tables *before, const struct tables *af
 uint8_t tables_path_sl(const struct tables *tables, uint32_t source, unsigned int lid,
 		       uint8_t qos_sl)
 {
-	const struct vl_plan *plan = tables->plan;
+	const struct vl_plan *plan = tables->vl_plan;
 
 	if (!plan)
 		return qos_sl;
@@ -211,7 +211,7 @@ void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned i
 {
 	const struct topology *topology = tables->topology;
 	unsigned int own = topology->ports[topology_switch(topology, switch_index)->first_port].lid;
-	uint8_t *sls = tables->plan ? tables->plan->path_sls : NULL;
+	uint8_t *sls = tables->vl_plan ? tables->vl_plan->path_sls : NULL;
 
 	if (!sls || !own || own >= tables->stride)
 		return;
@@ -221,21 +221,21 @@ void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned i
 
 static unsigned int sl_entry(const struct tables *tables, uint32_t switch_index, unsigned int lid)
 {
-	const uint8_t *sls = tables->plan ? tables->plan->path_sls : NULL;
+	const uint8_t *sls = tables->vl_plan ? tables->vl_plan->path_sls : NULL;
 
 	return sls ? sls[(size_t)switch_index * tables->stride + lid] : 0;
 }
 
 static unsigned int sl_of_second_level(const struct tables *tables)
 {
-	return tables->plan ? tables->plan->sls_per_level : 1;
+	return tables->vl_plan ? tables->vl_plan->sls_per_level : 1;
 }
 
 bool tables_sls_differ(const struct tables *before, const struct tables *after)
 {
 	const struct topology *old = before->topology, *new = after->topology;
 
-	if (after->plan && after->plan->qos_levels > 1 &&
+	if (after->vl_plan && after->vl_plan->qos_levels > 1 &&
 	    sl_of_second_level(before) != sl_of_second_level(after))
 		return true;
 	for (uint32_t at = 0; at < new->switch_count; at++) {

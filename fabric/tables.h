@@ -59,9 +59,9 @@ static inline uint8_t vl_plan_qos_sl_of_path(const struct vl_plan *plan, unsigne
 
 struct tables {
 	const struct topology *topology;
-	uint32_t stride;      /* LIDs in a row: whole blocks, up to the topology's top LID */
-	uint8_t *ports;	      /* a row for each switch */
-	struct vl_plan *plan; /* owned; NULL if the routes are meant to be safe on any one VL */
+	uint32_t stride;	 /* LIDs in a row: whole blocks, up to the topology's top LID */
+	uint8_t *ports;		 /* a row for each switch */
+	struct vl_plan *vl_plan; /* owned; NULL if the routes are meant to be safe on any one VL */
 	/*
 	 * Optional and owned: routing's set of the turns that these routes take on one VL, which
 	 * spares its later users a scan. Copies do not have it.
@@ -84,11 +84,11 @@ struct tables *tables_carry_over(const struct tables *tables, const struct topol
 /* A private copy of every byte. */
 struct tables *tables_copy(const struct tables *tables);
 
-/* Like tables_carry_over(), for the rows of one with the plan of another. */
-struct tables *tables_under_plan(const struct tables *rows, const struct tables *planned,
-				 const struct topology *topology);
+/* Like tables_carry_over(), for the rows of one with the VL plan of another. */
+struct tables *tables_under_vl_plan(const struct tables *rows, const struct tables *planned,
+				    const struct topology *topology);
 
-/* Exchanges the rows and plans of two private tables for one topology. */
+/* Exchanges the rows and VL plans of two private tables for one topology. */
 void tables_swap_routes(struct tables *one, struct tables *other);
 
 const struct tables *tables_ref(const struct tables *tables);
@@ -135,7 +135,7 @@ void tables_inherit_sls(struct tables *tables, uint32_t switch_index, unsigned i
 /* Whether a path that both route has another SL in after, at any QoS level. */
 bool tables_sls_differ(const struct tables *before, const struct tables *after);
 
-/* The plan's map between two ports of a switch, given by index. */
+/* The VL plan's map between two ports of a switch, given by index. */
 static inline uint64_t vl_plan_map(const struct vl_plan *plan, uint32_t input, uint32_t output)
 {
 	return plan->port_classes ?

@@ -222,7 +222,7 @@ bool snapshot_finish(struct snapshot *snapshot, json_t *summary)
 	snapshot->is_read_only = json_get_flag(summary, "read_only");
 	snapshot->routing = read_routing(json_object_get(summary, "routing"));
 	if (snapshot->tables && json_is_object(plan))
-		snapshot->tables->plan = read_plan(snapshot, plan);
+		snapshot->tables->vl_plan = read_plan(snapshot, plan);
 	snapshot->local_port = topology_find_port(snapshot->topology, json_get_guid(local, "guid"),
 						  get_code(local, "port", NODE_MAX_PORTS));
 	if (snapshot->local_port == NO_INDEX)

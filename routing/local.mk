@@ -14,7 +14,7 @@ librouting_a_SOURCES = \
 	routing/engines/general/groups.c routing/engines/general/groups.h \
 	routing/engines/general/layers.c routing/engines/general/layers.h \
 	routing/engines/general/ordering.c routing/engines/general/ordering.h \
-	routing/engines/general/plan.c routing/engines/general/plan.h \
+	routing/engines/general/vl_plan.c routing/engines/general/vl_plan.h \
 	routing/engines/general/prices.c routing/engines/general/prices.h \
 	routing/engines/general/shortest.c routing/engines/general/shortest.h \
 	routing/engines/general/tree_set.c routing/engines/general/tree_set.h \

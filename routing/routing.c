@@ -183,7 +183,7 @@ static bool accept_repair(struct run *run, struct tables *tables, struct error *
  */
 static bool can_stand_in(const struct tables *fresh)
 {
-	return !fresh->plan || !fresh->plan->path_sls || fresh->plan->sls_follow_shape;
+	return !fresh->vl_plan || !fresh->vl_plan->path_sls || fresh->vl_plan->sls_follow_shape;
 }
 
 /*
@@ -191,7 +191,7 @@ static bool can_stand_in(const struct tables *fresh)
  */
 static bool plan_misses_cables(const struct tables *previous, const struct topology *topology)
 {
-	if (!previous->plan || !previous->plan->port_classes)
+	if (!previous->vl_plan || !previous->vl_plan->port_classes)
 		return false;
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		const struct node *node = topology_node_of(topology, port);
@@ -201,54 +201,54 @@ static bool plan_misses_cables(const struct tables *previous, const struct topol
 		uint32_t old = topology_find_port(previous->topology, node->guid,
 						  topology->ports[port].number);
 
-		if (old == NO_INDEX || !previous->plan->port_classes[old])
+		if (old == NO_INDEX || !previous->vl_plan->port_classes[old])
 			return true;
 	}
 	return false;
 }
 
-/* Whether no port has one class in the previous plan and another in the fresh one. */
+/* Whether no port has one class in the previous VL plan and another in the fresh one. */
 static bool classes_agree(const struct vl_plan *kept, const struct tables *fresh)
 {
 	for (uint32_t port = 0; port < fresh->topology->port_count; port++)
-		if (kept->port_classes[port] && fresh->plan->port_classes[port] &&
-		    kept->port_classes[port] != fresh->plan->port_classes[port])
+		if (kept->port_classes[port] && fresh->vl_plan->port_classes[port] &&
+		    kept->port_classes[port] != fresh->vl_plan->port_classes[port])
 			return false;
 	return true;
 }
 
 /*
  * The previous tables, with the classes and SLs that fresh ones give to what is new. The maps stay,
- * so nothing that is in use changes. NULL if the two plans do not go together.
+ * so nothing that is in use changes. NULL if the two VL plans do not go together.
  */
 static struct tables *extend_plan(const struct tables *previous, const struct tables *fresh)
 {
-	if (!fresh || !fresh->plan || !fresh->plan->port_classes || !can_stand_in(fresh) ||
+	if (!fresh || !fresh->vl_plan || !fresh->vl_plan->port_classes || !can_stand_in(fresh) ||
 	    tables_sls_differ(previous, fresh))
 		return NULL;
 
 	struct tables *tables = tables_carry_over(previous, fresh->topology);
-	struct vl_plan *plan = tables->plan;
+	struct vl_plan *plan = tables->vl_plan;
 
 	if (!classes_agree(plan, fresh)) {
 		tables_unref(tables);
 		return NULL;
 	}
 	for (uint32_t port = 0; port < fresh->topology->port_count; port++)
-		plan->port_classes[port] |= fresh->plan->port_classes[port];
-	if (plan->path_sls && fresh->plan->path_sls)
-		memcpy(plan->path_sls, fresh->plan->path_sls,
+		plan->port_classes[port] |= fresh->vl_plan->port_classes[port];
+	if (plan->path_sls && fresh->vl_plan->path_sls)
+		memcpy(plan->path_sls, fresh->vl_plan->path_sls,
 		       (size_t)fresh->topology->switch_count * fresh->stride);
 	return tables;
 }
 
-/* Routes that are safe on one VL are safe under any plan, so paths can keep their SLs. */
+/* Routes that are safe on one VL are safe under any VL plan, so paths can keep their SLs. */
 static struct tables *repair_beside_fresh(const struct routing_input *input,
 					  const struct tables *fresh, struct error *why)
 {
 	const struct tables *spare =
-		!fresh->plan && input->previous->plan ?
-			tables_under_plan(fresh, input->previous, input->topology) :
+		!fresh->vl_plan && input->previous->vl_plan ?
+			tables_under_vl_plan(fresh, input->previous, input->topology) :
 			tables_ref(fresh);
 	struct tables *tables = repair_beside(input, spare, why);
 
@@ -316,7 +316,7 @@ static void adopt(struct run *run)
 
 	if (!fresh || !can_stand_in(fresh))
 		return;
-	struct tables *held = tables_under_plan(run->input.previous, fresh, fresh->topology);
+	struct tables *held = tables_under_vl_plan(run->input.previous, fresh, fresh->topology);
 
 	run->input.previous = held;
 	if (!tables_have_same_rows(held, fresh))
@@ -331,7 +331,7 @@ static struct routing_state *state_if_sound(const struct tables *tables,
 	struct tables on_usable = { .topology = usable_topology(tables->topology),
 				    .stride = tables->stride,
 				    .ports = tables->ports };
-	bool is_sound = !tables->plan && verify_is_sound(&on_usable, options->threads);
+	bool is_sound = !tables->vl_plan && verify_is_sound(&on_usable, options->threads);
 
 	topology_unref(on_usable.topology);
 	return is_sound ? routing_state_create(tables, options) : NULL;

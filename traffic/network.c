@@ -15,7 +15,7 @@ enum { HOQ_LIFE_INFINITE = 20, HOQ_LIFE_UNIT_PS = 4096000 };
 
 static uint64_t programmed_sl2vl(const struct traffic *traffic, uint32_t port, unsigned int input)
 {
-	const struct vl_plan *plan = traffic->path.tables->plan;
+	const struct vl_plan *plan = traffic->path.tables->vl_plan;
 	const struct node *node = topology_node_of(traffic->topology, port);
 
 	if (traffic->setup.vls.has_sl2vl)
@@ -33,7 +33,7 @@ static uint64_t sls_in_use(const struct traffic *traffic)
 {
 	uint64_t mask = 0;
 
-	if (traffic->path.tables->plan)
+	if (traffic->path.tables->vl_plan)
 		return UINT64_MAX;
 	for (unsigned int i = 0; i < traffic->setup.class_count; i++)
 		mask = sl2vl_with(mask, traffic->setup.classes[i].sl, 15);

@@ -191,8 +191,8 @@ static int read_topology(const struct invocation *call, enum source_needs needs,
 	if (!result && source->dump[0] == '@')
 		result = recall_topology(call, source->dump + 1, &topology, error);
 	else if (!result && needs == SOURCE_CABLES_OR_PLAN)
-		result = dump_read_topology_or_plan(source->dump, NULL, &topology, &source->plan,
-						    error);
+		result = dump_read_topology_or_plan(source->dump, NULL, &topology,
+						    &source->cabling_plan, error);
 	else if (!result)
 		result = dump_read_topology(source->dump, NULL, &topology, error);
 	if (!result && needs >= SOURCE_LIDS) {
@@ -309,7 +309,7 @@ void source_close(struct source *source)
 	tables_unref(source->tables);
 	topology_unref(source->topology);
 	config_unref(source->config);
-	cabling_plan_destroy(source->plan);
+	cabling_plan_destroy(source->cabling_plan);
 	topology_unref(source->as_dumped);
 	snapshot_destroy(source->live);
 	*source = (struct source){ 0 };

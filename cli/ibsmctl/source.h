@@ -33,7 +33,7 @@ struct source {
 	const char *engine;		 /* that made them; NULL if they came from files */
 	struct routing_options routing;	 /* as the daemon has them, or as config asks */
 	const struct config *config;	 /* with a dump only */
-	struct cabling_plan *plan;
+	struct cabling_plan *cabling_plan;
 	const struct topology
 		*as_dumped;    /* if a dump was made routable: with the file's own LIDs */
 	struct snapshot *live; /* with the daemon only: port states and the like */

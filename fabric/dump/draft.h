@@ -43,7 +43,7 @@ struct draft {
 	struct draft_cable *cables;
 	size_t declared_count, declared_capacity, cable_count, cable_capacity;
 	bool may_list_cables_once;
-	struct cabling_plan *plan; /* NULL unless the file has turned out to be one */
+	struct cabling_plan *cabling_plan; /* NULL unless the file has turned out to be one */
 
 	/* For formats with a record of several lines for each node. */
 	struct draft_node *current;

@@ -161,7 +161,7 @@ static int read_end(const struct plan_reader *reader, size_t side, const struct 
 
 static int read_row(struct draft *draft, struct plan_reader *reader)
 {
-	struct cabling_plan *plan = draft->plan;
+	struct cabling_plan *plan = draft->cabling_plan;
 	const struct line *line = &reader->row_start;
 	const struct planned_cable *above = plan->count ? &plan->cables[plan->count - 1] : NULL;
 	const char *rate = cell_at(reader, reader->columns.rate);
@@ -204,7 +204,7 @@ static int read_line(struct draft *draft, void *state, const char *text)
 {
 	struct plan_reader *reader = state;
 
-	if (!draft->plan) {
+	if (!draft->cabling_plan) {
 		reader->separator = 0;
 		if (draft->place.number <= MAX_TITLE_LINES && !draft->declared_count)
 			reader->separator = cells_separator_of(text);
@@ -221,7 +221,7 @@ static int read_line(struct draft *draft, void *state, const char *text)
 		reader->row_start = draft->place;
 		reader->is_within_row =
 			!cells_split(reader->cells, &draft->place, reader->separator) &&
-			draft->plan;
+			draft->cabling_plan;
 	}
 	if (reader->is_within_row)
 		return draft->place.number - reader->row_start.number > MAX_ROW_LINES ?
@@ -229,13 +229,13 @@ static int read_line(struct draft *draft, void *state, const char *text)
 			       1;
 
 	/* Each rack may have headings of its own. */
-	int code = !draft->plan || may_be_headings(reader) ?
+	int code = !draft->cabling_plan || may_be_headings(reader) ?
 			   plan_columns_find(reader->cells, &reader->row_start, &reader->columns) :
 			   0;
 
-	if (code > 0 && !draft->plan)
-		draft->plan = cabling_plan_create(draft->place.path);
-	if (code || !draft->plan)
+	if (code > 0 && !draft->cabling_plan)
+		draft->cabling_plan = cabling_plan_create(draft->place.path);
+	if (code || !draft->cabling_plan)
 		return code;
 	code = read_row(draft, reader);
 	return code ? code : 1;
@@ -247,7 +247,7 @@ static int finish(struct draft *draft, void *state)
 
 	if (reader->is_within_row)
 		return fail_open_quote(reader);
-	if (draft->plan && !draft->plan->count)
+	if (draft->cabling_plan && !draft->cabling_plan->count)
 		return line_fail(&draft->place, "the cabling plan has headings, but no cables");
 	return 0;
 }

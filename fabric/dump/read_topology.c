@@ -48,12 +48,12 @@ int dump_read_topology_or_plan(const char *path, const struct warnings *warnings
 			formats[i]->release(reader.states[i]);
 		free(reader.states[i]);
 	}
-	if (!code && !reader.draft.plan)
+	if (!code && !reader.draft.cabling_plan)
 		code = draft_finish(&reader.draft, topology);
 	if (code)
-		cabling_plan_destroy(reader.draft.plan);
+		cabling_plan_destroy(reader.draft.cabling_plan);
 	else
-		*plan = reader.draft.plan;
+		*plan = reader.draft.cabling_plan;
 	draft_release(&reader.draft);
 	return code;
 }

@@ -172,7 +172,7 @@ static int classify_ports(const struct table_draft *draft, struct class_maps *se
 
 static void fill_sls(const struct table_draft *draft, struct tables *tables)
 {
-	struct vl_plan *plan = tables->plan;
+	struct vl_plan *plan = tables->vl_plan;
 	size_t size = (size_t)draft->topology->switch_count * tables->stride;
 
 	plan->path_sls = xcalloc(size, 1);
@@ -212,7 +212,7 @@ int table_draft_make_plan(const struct table_draft *draft, struct tables *tables
 	if (!draft->has_sls && !draft->has_maps)
 		return 0;
 
-	struct vl_plan *plan = tables->plan = xcalloc(1, sizeof(*plan));
+	struct vl_plan *plan = tables->vl_plan = xcalloc(1, sizeof(*plan));
 
 	plan->vls = plan->sls_per_level = plan->qos_levels = 1;
 	if (draft->has_sls)

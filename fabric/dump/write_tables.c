@@ -131,7 +131,7 @@ static void write_path_sls(FILE *file, const struct tables *tables)
 	const struct topology *topology = tables->topology;
 	struct page page = page_create(topology, format_sl_line);
 
-	for (uint32_t i = 0; tables->plan && i < topology->node_count; i++) {
+	for (uint32_t i = 0; tables->vl_plan && i < topology->node_count; i++) {
 		uint32_t source = first_end_port(topology, &topology->nodes[i]);
 		char guid[sizeof("0x") + 16];
 
@@ -139,7 +139,7 @@ static void write_path_sls(FILE *file, const struct tables *tables)
 			continue;
 		size_t row = topology_node_of(topology, topology_delivery_port(topology, source))
 				     ->switch_index;
-		const uint8_t *sls = tables->plan->path_sls;
+		const uint8_t *sls = tables->vl_plan->path_sls;
 
 		snprintf(guid, sizeof(guid), "0x%016" PRIx64, topology->nodes[i].guid);
 		for (size_t lid = 1, first = row * tables->stride; lid <= page.top_lid; lid++) {
@@ -171,15 +171,15 @@ static void write_sl2vl(FILE *file, const struct tables *tables)
 {
 	const struct topology *topology = tables->topology;
 
-	for (uint32_t i = 0; tables->plan && i < topology->node_count; i++) {
+	for (uint32_t i = 0; tables->vl_plan && i < topology->node_count; i++) {
 		const struct node *node = &topology->nodes[i];
 
 		for (unsigned int input = 0; input <= node->port_count; input++)
 			for (unsigned int output = 0; output <= node->port_count; output++)
 				write_map(file, node, input, output,
 					  node->type != NODE_SWITCH ?
-						  tables->plan->maps[0][0] :
-						  vl_plan_map(tables->plan,
+						  tables->vl_plan->maps[0][0] :
+						  vl_plan_map(tables->vl_plan,
 							      node->first_port + input,
 							      node->first_port + output));
 	}

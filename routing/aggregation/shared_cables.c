@@ -335,7 +335,7 @@ const struct tables *shared_cables_apply(const struct tables *tables,
 	struct pairs pairs = find_wrong_pairs(tables, installed, *state);
 	const struct tables *corrected = NULL;
 
-	if (pairs.count && (!*state || (*state)->tables != tables || tables->plan)) {
+	if (pairs.count && (!*state || (*state)->tables != tables || tables->vl_plan)) {
 		routing_state_destroy(*state);
 		*state = routing_state_create(tables, options);
 	}

@@ -8,8 +8,8 @@
 #include "base/alloc.h"
 #include "routing/engines/general/groups.h"
 #include "routing/engines/general/layers.h"
-#include "routing/engines/general/plan.h"
 #include "routing/engines/general/shortest.h"
+#include "routing/engines/general/vl_plan.h"
 #include "routing/engines/registry.h"
 
 enum { CLASS_LOCAL = CLASS_LINK, CLASS_GLOBAL, CLASS_LEAF_UPLINK };
@@ -91,8 +91,8 @@ static int route_groups(struct dragonfly *dragonfly, struct tables *out, struct 
 	};
 	struct tree_set *tree_set = dragonfly->tree_set;
 
-	if (plan_vl_budget(tree_set) < 2)
-		return plan_refuse(tree_set, "a dragonfly needs 2 VLs", why);
+	if (vl_plan_vl_budget(tree_set) < 2)
+		return vl_plan_refuse(tree_set, "a dragonfly needs 2 VLs", why);
 	classify_links(dragonfly);
 	int status = shortest_route_hosts(tree_set, dragonfly->is_global);
 

@@ -39,19 +39,19 @@ static void copy_routes(const struct tables *loaded, struct tables *out)
 		if (!in_file->lid || source >= loaded->stride)
 			continue;
 		copy_column(loaded->ports + source, loaded->stride, out->ports + lid, out);
-		if (out->plan && loaded->plan && loaded->plan->path_sls)
-			copy_column(loaded->plan->path_sls + source, loaded->stride,
-				    out->plan->path_sls + lid, out);
+		if (out->vl_plan && loaded->vl_plan && loaded->vl_plan->path_sls)
+			copy_column(loaded->vl_plan->path_sls + source, loaded->stride,
+				    out->vl_plan->path_sls + lid, out);
 	}
 }
 
 static void copy_plan(const struct vl_plan *plan, struct tables *out)
 {
-	out->plan = xmemdup(plan, sizeof(*plan));
+	out->vl_plan = xmemdup(plan, sizeof(*plan));
 	if (plan->port_classes)
-		out->plan->port_classes = xmemdup(plan->port_classes, out->topology->port_count);
+		out->vl_plan->port_classes = xmemdup(plan->port_classes, out->topology->port_count);
 	if (plan->path_sls)
-		out->plan->path_sls = xcalloc(out->topology->switch_count, out->stride);
+		out->vl_plan->path_sls = xcalloc(out->topology->switch_count, out->stride);
 }
 
 static int check_plan(const struct routing_options *options, const struct vl_plan *plan,
@@ -140,13 +140,13 @@ static int route_file(const struct routing_input *in, struct tables *out, struct
 	loaded = load_tables(in->topology, options->tables_file, why);
 	if (!loaded)
 		return -ENOTSUP;
-	bool has_plan = loaded->plan && loaded->plan->vls > 1;
-	int status = has_plan ? check_plan(options, loaded->plan, why) : 0;
+	bool has_plan = loaded->vl_plan && loaded->vl_plan->vls > 1;
+	int status = has_plan ? check_plan(options, loaded->vl_plan, why) : 0;
 
 	if (!status) {
 		graph_clear_routes(out);
 		if (has_plan)
-			copy_plan(loaded->plan, out);
+			copy_plan(loaded->vl_plan, out);
 		copy_routes(loaded, out);
 	}
 	tables_unref(loaded);

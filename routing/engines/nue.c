@@ -9,8 +9,8 @@
 
 #include "base/alloc.h"
 #include "routing/engines/general/ordering.h"
-#include "routing/engines/general/plan.h"
 #include "routing/engines/general/prices.h"
+#include "routing/engines/general/vl_plan.h"
 #include "routing/engines/large_tree.h"
 #include "routing/engines/registry.h"
 
@@ -31,7 +31,7 @@ struct nue {
 static void keep_previous_layers(struct nue *nue)
 {
 	const struct tree_set *tree_set = nue->tree_set;
-	uint8_t *previous = plan_previous_sls(tree_set);
+	uint8_t *previous = vl_plan_previous_sls(tree_set);
 	size_t switch_count = tree_set->graph->switch_count;
 
 	for (uint32_t sink = 0; sink < switch_count; sink++) {
@@ -120,8 +120,8 @@ static void attach_plan(const struct nue *nue, struct tables *out)
 	for (uint32_t tree = 0; tree < tree_set->tree_count; tree++)
 		memset(sls + tree * switch_count, nue->sink_layers[tree_set->trees[tree].sink],
 		       switch_count);
-	plan_attach(tree_set, &(struct vl_scheme){ .sls = used, .vls = used }, out);
-	plan_set_path_sls(tree_set, sls, out);
+	vl_plan_attach(tree_set, &(struct vl_scheme){ .sls = used, .vls = used }, out);
+	vl_plan_set_path_sls(tree_set, sls, out);
 	free(sls);
 }
 
@@ -133,7 +133,7 @@ static int route_nue(const struct routing_input *in, struct tables *out, struct 
 	struct tree_set *tree_set = tree_set_create(in, TREE_PER_LID);
 	struct nue nue = {
 		.tree_set = tree_set,
-		.layer_count = plan_vl_budget(tree_set),
+		.layer_count = vl_plan_vl_budget(tree_set),
 		.sink_layers = xmalloc(tree_set->graph->switch_count),
 	};
 	const struct tree_builder builder = {
@@ -154,8 +154,8 @@ static int route_nue(const struct routing_input *in, struct tables *out, struct 
 		route_management(&nue);
 		tree_set_write(tree_set, out);
 		attach_plan(&nue, out);
-		if (out->plan)
-			plan_remark_one_way(why);
+		if (out->vl_plan)
+			vl_plan_remark_one_way(why);
 	}
 	for (unsigned int layer = 0; layer < nue.layer_count; layer++)
 		ordering_destroy(nue.layers[layer]);

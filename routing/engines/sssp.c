@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "routing/engines/general/layers.h"
-#include "routing/engines/general/plan.h"
 #include "routing/engines/general/shortest.h"
+#include "routing/engines/general/vl_plan.h"
 #include "routing/engines/large_tree.h"
 #include "routing/engines/registry.h"
 
@@ -35,11 +35,11 @@ static int write_in_layers(const struct tree_set *tree_set, struct tables *out, 
 {
 	int status = layers_write(tree_set, &(struct layer_rules){ .reversible = true }, out, why);
 
-	if (status != -ENOTSUP || plan_vl_budget(tree_set) == 1)
+	if (status != -ENOTSUP || vl_plan_vl_budget(tree_set) == 1)
 		return status;
 	status = layers_write(tree_set, &(struct layer_rules){ 0 }, out, why);
 	if (!status)
-		plan_remark_one_way(why);
+		vl_plan_remark_one_way(why);
 	return status;
 }
 

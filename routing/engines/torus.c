@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "routing/engines/general/dimension_order.h"
-#include "routing/engines/general/plan.h"
+#include "routing/engines/general/vl_plan.h"
 #include "routing/engines/registry.h"
 #include "routing/verify/verify.h"
 
@@ -46,12 +46,12 @@ static int assign_sl_bits(struct torus *torus, struct error *why)
 	}
 	torus->sls = 1U << rings;
 	torus->dateline_vls = rings ? 2 : 1;
-	if (torus->dateline_vls > plan_vl_budget(torus->tree_set))
-		return plan_refuse(torus->tree_set, "a torus needs 2 VLs", why);
-	if (torus->sls > plan_sl_budget(torus->tree_set))
+	if (torus->dateline_vls > vl_plan_vl_budget(torus->tree_set))
+		return vl_plan_refuse(torus->tree_set, "a torus needs 2 VLs", why);
+	if (torus->sls > vl_plan_sl_budget(torus->tree_set))
 		return error_set(why, -ENOTSUP,
 				 "%u dimensions of rings need %u SLs, and each QoS level has %u",
-				 rings, torus->sls, plan_sl_budget(torus->tree_set));
+				 rings, torus->sls, vl_plan_sl_budget(torus->tree_set));
 	return 0;
 }
 
@@ -70,7 +70,7 @@ static void set_path_sls(const struct torus *torus, struct tables *out)
 						     sink->at[i]))
 					*sl |= torus->sl_bits[i];
 	}
-	plan_set_path_sls(tree_set, sls, out);
+	vl_plan_set_path_sls(tree_set, sls, out);
 	free(sls);
 }
 
@@ -81,7 +81,7 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 
 	/* If SL-to-VL maps are needed anyway, they include VLs for the detours of later repairs. */
 	torus->has_detour_vls = (detoured || torus->dateline_vls > 1) &&
-				plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
+				vl_plan_vl_budget(torus->tree_set) >= 2 * torus->dateline_vls;
 	for (uint32_t link = 0; link < link_count; link++)
 		classes[link] = (uint8_t)(CLASS_LINK + torus->grid.directions[link] / 2);
 	const struct vl_scheme scheme = {
@@ -92,10 +92,10 @@ static void attach_plan(struct torus *torus, bool detoured, struct tables *out)
 		.context = torus,
 	};
 
-	plan_attach(torus->tree_set, &scheme, out);
+	vl_plan_attach(torus->tree_set, &scheme, out);
 	set_path_sls(torus, out);
-	if (out->plan)
-		out->plan->sls_follow_shape = true;
+	if (out->vl_plan)
+		out->vl_plan->sls_follow_shape = true;
 	free(classes);
 }
 

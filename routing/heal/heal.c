@@ -358,8 +358,8 @@ static bool keeps_frozen_rows(const struct healer *healer, const struct tables *
  */
 static struct tables *make_room_for_fresh(const struct healer *healer)
 {
-	struct tables *fresh =
-		tables_under_plan(healer->request->fresh, healer->start, healer->start->topology);
+	struct tables *fresh = tables_under_vl_plan(healer->request->fresh, healer->start,
+						    healer->start->topology);
 	struct turns *wanted = scan_between_hosts(healer->wiring, fresh);
 
 	tables_unref(fresh);
@@ -413,7 +413,7 @@ static bool fits_tree_turns(const struct healer *healer, const struct tables *ta
 static struct candidate search(const struct healer *healer, bool wants_fresh_order)
 {
 	/* On a tree, detours are easiest to remove before hosts use the cables that are back. */
-	bool detours_go_first = healer->depths && !healer->request->fresh->plan &&
+	bool detours_go_first = healer->depths && !healer->request->fresh->vl_plan &&
 				!fits_tree_turns(healer, healer->start) &&
 				fits_tree_turns(healer, healer->request->fresh);
 	struct candidate best = { 0 };
@@ -445,8 +445,8 @@ static struct candidate search(const struct healer *healer, bool wants_fresh_ord
 /* The last resort, since the fabric is unbalanced while the interim tables are in force. */
 static struct table_sequence go_to_fresh(const struct healer *healer)
 {
-	struct tables *goal =
-		tables_under_plan(healer->request->fresh, healer->start, healer->start->topology);
+	struct tables *goal = tables_under_vl_plan(healer->request->fresh, healer->start,
+						   healer->start->topology);
 	struct table_sequence sequence =
 		sequence_find(&healer->request->input, healer->wiring, goal);
 	bool is_sound = true;
@@ -544,7 +544,7 @@ static struct candidate return_to_fresh_if_near(const struct healer *healer)
 					 (uint64_t)healer->wiring->switch_count * start->stride)
 		return best;
 
-	struct tables *tables = tables_under_plan(fresh, start, start->topology);
+	struct tables *tables = tables_under_vl_plan(fresh, start, start->topology);
 	struct candidate near = { tables, healer->fresh, NULL };
 
 	/* An absent LID keeps its routes, so that it finds them when it returns. */
@@ -566,10 +566,10 @@ static bool fresh_routes_suit_sls(const struct healer *healer)
 {
 	const struct tables *start = healer->start, *fresh = healer->request->fresh;
 
-	if (!fresh->plan || !tables_sls_differ(start, fresh))
+	if (!fresh->vl_plan || !tables_sls_differ(start, fresh))
 		return true;
 
-	struct tables *tables = tables_under_plan(fresh, start, start->topology);
+	struct tables *tables = tables_under_vl_plan(fresh, start, start->topology);
 	bool is_sound = verify_is_sound(tables, 1);
 
 	tables_unref(tables);
@@ -598,7 +598,7 @@ static struct candidate heal(struct healer *healer)
 
 	if (near.tables)
 		return near;
-	healer->depths = healer->start->plan ? NULL : tree_depths_find(&healer->request->input);
+	healer->depths = healer->start->vl_plan ? NULL : tree_depths_find(&healer->request->input);
 	healer->matches = matching_find(healer->wiring, healer->start, healer->request->fresh);
 	list_hosts(healer);
 	return search(healer, wants_fresh_order);

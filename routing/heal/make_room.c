@@ -32,7 +32,7 @@ choose_turns(const struct tables *tables, const struct turns *present, const str
 	struct acyclic_turn_set *chosen = acyclic_create(turns_copy(wanted));
 	struct turn_list list = turns_list(present, wanted);
 
-	if (list.count && !tables->plan) {
+	if (list.count && !tables->vl_plan) {
 		struct counted_turns counted = counted_turns_create(wanted->wiring, tables);
 
 		qsort_r(list.turns, list.count, sizeof(*list.turns), compare_uses, &counted);
@@ -57,7 +57,7 @@ static bool is_in_the_way(const struct clearing *clearing, uint32_t at, unsigned
 	if (next == NO_INDEX ||
 	    wiring_next(wiring, next, tables_row(tables, next)[lid]) == NO_INDEX)
 		return false;
-	if (!tables->plan)
+	if (!tables->vl_plan)
 		return !turns_has(
 			clearing->repair->turn_set->known,
 			(struct turn){ wiring_slot(wiring, at, port),

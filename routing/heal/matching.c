@@ -91,7 +91,8 @@ uint16_t *matching_find(const struct wiring *wiring, const struct tables *tables
 {
 	uint16_t *matches = xcalloc(wiring->lid_count, sizeof(*matches)), lids[NODE_MAX_PORTS];
 	/* SLs that were chosen path by path are safe only with the routes of their own LID. */
-	bool is_bound = fresh->plan && fresh->plan->path_sls && !fresh->plan->sls_follow_shape;
+	bool is_bound =
+		fresh->vl_plan && fresh->vl_plan->path_sls && !fresh->vl_plan->sls_follow_shape;
 
 	for (uint32_t leaf = 0; leaf < wiring->leaf_count; leaf++) {
 		size_t count = list_hosts(wiring, wiring->leaves[leaf], lids);

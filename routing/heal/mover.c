@@ -118,7 +118,7 @@ static bool admit_exit(struct route_mover *mover, uint32_t at, uint8_t port)
 	struct mixture routes = mixture_on_one_vl(mover->wiring, mover->tables, NULL);
 	unsigned int lid = mover->column->lid;
 
-	if (!mover->tables->plan)
+	if (!mover->tables->vl_plan)
 		return mixture_visit_port(&routes, at, port, lid,
 					  acyclic_admitter(mover->turn_set));
 	tracer_start(mover->tracer, lid);

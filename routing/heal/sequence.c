@@ -191,7 +191,7 @@ static struct tables *clear_way(const struct way_search *search, const struct ta
 
 	struct tables *rows =
 		make_room(&on_one_vl, wanted, &(struct escape_tree){ search->uplinks, of_tree });
-	struct tables *cleared = tables_under_plan(rows, tables, rows->topology);
+	struct tables *cleared = tables_under_vl_plan(rows, tables, rows->topology);
 
 	tables_unref(rows);
 	turns_destroy(of_tree);
@@ -310,9 +310,9 @@ static struct tables *find_near_goal(struct way_search *search, const struct tab
 
 	input.topology = rows->topology;
 
-	bool is_grid = goal->plan && goal->plan->sls_follow_shape &&
+	bool is_grid = goal->vl_plan && goal->vl_plan->sls_follow_shape &&
 		       !routing_engine_run(&dor_engine, &input, rows, &chosen, &why);
-	struct tables *similar = tables_under_plan(is_grid ? rows : goal, goal, goal->topology);
+	struct tables *similar = tables_under_vl_plan(is_grid ? rows : goal, goal, goal->topology);
 
 	use_multicast_tree(search, similar);
 

@@ -60,7 +60,7 @@ void multicast_tree_clear(struct multicast_tree *tree);
 /* The SL that a group must use for the trees to be safe, given the one that QoS asks for. */
 static inline uint8_t multicast_sl(const struct tables *tables, uint8_t qos_sl)
 {
-	return tables->plan ? vl_plan_first_sl(tables->plan, qos_sl) : qos_sl;
+	return tables->vl_plan ? vl_plan_first_sl(tables->vl_plan, qos_sl) : qos_sl;
 }
 
 #endif

@@ -58,7 +58,7 @@ static bool flood_parent(struct grower *grower, uint32_t new_slot)
 		if (!flood(grower, wiring->reverses[slot], slot == new_slot ? parent : &new_cable))
 			return false;
 		/* What the new cable brings may leave by the others on another VL. */
-		if (grower->tables->plan &&
+		if (grower->tables->vl_plan &&
 		    !flood(grower, slot, &grower->branches[wiring->neighbours[slot]]))
 			return false;
 	}
@@ -402,8 +402,8 @@ static void add_wait(void *context, struct channel waiting, struct channel await
 /* On several VLs the verifier is much quicker than a scan, but knows only routes that arrive. */
 static struct turns *find_unicast_turns(const struct wiring *wiring, const struct tables *tables)
 {
-	if (tables->plan && !tables->turn_bits) {
-		struct turns *turns = turns_create(wiring, tables->plan);
+	if (tables->vl_plan && !tables->turn_bits) {
+		struct turns *turns = turns_create(wiring, tables->vl_plan);
 
 		if (verify_visit_waits(tables, (struct wait_visitor){ add_wait, turns }))
 			return turns;
@@ -428,7 +428,7 @@ static struct multicast_router *make_router(const struct tables *tables,
 
 	turns_merge(router->routes->turns, unicast);
 	router->wiring = wiring;
-	router->has_plan = tables->plan;
+	router->has_plan = tables->vl_plan;
 	router->tree_count = tree_count;
 	for (size_t tree = 0; tree < MULTICAST_ROOTS; tree++) {
 		router->trees[tree] = xcalloc(wiring->switch_count, sizeof(*router->trees[tree]));

@@ -189,7 +189,7 @@ static bool route_arriving_lid(struct work *work, unsigned int lid)
 	struct tables *tables = work->job->tables;
 	uint32_t target = wiring_switch_of(wiring, wiring->deliveries[lid]);
 	bool is_new = !tables_know_lid(tables, lid);
-	unsigned int stand_in = is_new && !tables->plan && wiring_is_host_lid(wiring, lid) ?
+	unsigned int stand_in = is_new && !tables->vl_plan && wiring_is_host_lid(wiring, lid) ?
 					find_in_full_fabric(work, lid) :
 					0;
 
@@ -200,7 +200,7 @@ static bool route_arriving_lid(struct work *work, unsigned int lid)
 	reserve_tree_turns(work);
 	if (stand_in)
 		take_routes_of_full_fabric(work, stand_in);
-	else if (is_new && tables->plan)
+	else if (is_new && tables->vl_plan)
 		lid_repair_follow_own_switch(work->repair);
 	return lid_repair_force_rest(work->repair);
 }

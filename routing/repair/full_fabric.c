@@ -251,9 +251,9 @@ static void copy_column(struct tables *tables, unsigned int lid, const struct ta
 	for (size_t at = 0; at < tables->topology->switch_count; at++) {
 		tables->ports[at * tables->stride + lid] =
 			from->ports[at * from->stride + from_lid];
-		if (tables->plan && tables->plan->path_sls)
-			tables->plan->path_sls[at * tables->stride + lid] =
-				from->plan->path_sls[at * from->stride + from_lid];
+		if (tables->vl_plan && tables->vl_plan->path_sls)
+			tables->vl_plan->path_sls[at * tables->stride + lid] =
+				from->vl_plan->path_sls[at * from->stride + from_lid];
 	}
 }
 

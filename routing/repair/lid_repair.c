@@ -201,7 +201,7 @@ static bool attach(struct lid_repair *repair, uint32_t at, uint8_t port,
 	bool fits;
 
 	*lid_repair_entry(repair, at) = column->ports[at] = port;
-	if (repair->tables->plan) {
+	if (repair->tables->vl_plan) {
 		start_tracing(repair);
 		acyclic_begin_trial(repair->turn_set);
 		fits = acyclic_end_trial(repair->turn_set, trace(repair, at, visitor));

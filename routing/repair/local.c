@@ -34,7 +34,7 @@ static bool is_mostly_empty(const struct routing_input *in)
 	return 2 * present < wanted;
 }
 
-/* How many VLs the plan asks of a switch port of some class. */
+/* How many VLs the VL plan asks of a switch port of some class. */
 static unsigned int vls_needed(const struct vl_plan *plan, size_t class)
 {
 	unsigned int needed = 0;
@@ -81,10 +81,10 @@ bool repair_is_apt(const struct routing_input *in, struct error *why)
 		error_set(why, 0, "they are mostly empty");
 		return false;
 	}
-	if (!in->previous->plan)
+	if (!in->previous->vl_plan)
 		return true;
 	struct tables *carried = tables_carry_over(in->previous, in->topology);
-	int status = check_plan(in, carried->plan, why);
+	int status = check_plan(in, carried->vl_plan, why);
 
 	tables_unref(carried);
 	return !status;
@@ -94,7 +94,7 @@ static bool mend(struct lid_repair *repair, const struct surviving_routes *survi
 		 unsigned int lid)
 {
 	lid_repair_begin(repair, lid);
-	if (repair->tables->plan && repair->column->count == 1)
+	if (repair->tables->vl_plan && repair->column->count == 1)
 		lid_repair_follow_own_switch(repair);
 	bool mended = lid_repair_force_rest(repair);
 	unsigned int sibling = mended ? 0 : surviving_routes_sibling(surviving, lid);
@@ -112,7 +112,7 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
 	struct turns *turns = turns_create(surviving->wiring, NULL);
 	bool *broken = scan_tables(turns, tables);
 
-	if (tables->plan) {
+	if (tables->vl_plan) {
 		turns_destroy(turns);
 		turns = scan_by_plan(surviving->wiring, tables);
 	} else {
@@ -142,7 +142,7 @@ static bool mend_all(const struct routing_input *in, const struct surviving_rout
  */
 struct tables *repair_locally(const struct routing_input *in, bool may_loop)
 {
-	uint16_t *depths = in->previous->plan ? NULL : tree_depths_find(in);
+	uint16_t *depths = in->previous->vl_plan ? NULL : tree_depths_find(in);
 	struct tables *repaired = NULL;
 
 	for (int attempt = 0; attempt < (depths ? 3 : 2) && !repaired; attempt++) {

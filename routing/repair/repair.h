@@ -13,7 +13,7 @@
 
 /* Whether the previous tables are worth repairing, and suit the options. If not, says why. */
 bool repair_is_apt(const struct routing_input *in, struct error *why);
-/* Whether the options and the cables allow the VLs of a plan for the input's own topology. */
+/* Whether the options and the cables allow the VLs of a VL plan for the input's own topology. */
 bool repair_plan_suits(const struct routing_input *in, const struct vl_plan *plan);
 
 /*

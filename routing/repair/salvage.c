@@ -68,7 +68,7 @@ struct tables *repair_beside(const struct routing_input *in, const struct tables
 {
 	struct surviving_routes surviving = surviving_routes_create(in);
 	surviving_routes_keep_sound(&surviving);
-	struct tables *sound = tables_under_plan(surviving.tables, fresh, in->topology);
+	struct tables *sound = tables_under_vl_plan(surviving.tables, fresh, in->topology);
 	struct turns *of_hosts = scan_between_hosts(surviving.wiring, sound);
 	struct turns *spare = scan_by_plan(surviving.wiring, fresh);
 	struct tables *tables = NULL;

@@ -52,7 +52,7 @@ struct routing_state *routing_state_create_for_repairs(const struct tables *tabl
 	state->tables = tables_ref(tables);
 	state->wiring = wiring;
 	state->loads = columns_count_loads(wiring, tables, EVERY_LID);
-	if (tables->plan) {
+	if (tables->vl_plan) {
 		state->planned_turns = scan_by_plan(wiring, tables);
 	} else {
 		state->turns = counted_turns_create(wiring, tables);
@@ -64,7 +64,7 @@ struct routing_state *routing_state_create_for_repairs(const struct tables *tabl
 struct routing_state *routing_state_create(const struct tables *tables,
 					   const struct routing_options *options)
 {
-	return tables->plan ? NULL : routing_state_create_for_repairs(tables, options);
+	return tables->vl_plan ? NULL : routing_state_create_for_repairs(tables, options);
 }
 
 static void drop_both_turns(struct routing_state *state)
@@ -124,7 +124,7 @@ static void recycle_before(struct routing_state *state)
 	struct tables *before = UNCONST(struct tables, state->before);
 
 	state->before = NULL;
-	if (!before || state->spare || !state->keeps_shape || before->plan ||
+	if (!before || state->spare || !state->keeps_shape || before->vl_plan ||
 	    before->references > 1) {
 		tables_unref(before);
 		return;
@@ -141,7 +141,7 @@ void routing_state_prepare(struct routing_state *state)
 {
 	drop_both_turns(state);
 	recycle_before(state);
-	if (!state->spare && !state->tables->plan)
+	if (!state->spare && !state->tables->vl_plan)
 		state->spare = tables_copy(state->tables);
 }
 
@@ -281,7 +281,7 @@ static uint64_t count_moved(const struct patch *undo)
 static bool plan_covers(const struct tables *tables, const struct delta *delta)
 {
 	const struct wiring *wiring = delta->after;
-	const uint8_t *classes = tables->plan->port_classes;
+	const uint8_t *classes = tables->vl_plan->port_classes;
 
 	for (size_t i = 0; classes && i < delta->changed_count; i++)
 		if (wiring->neighbours[delta->changed_slots[i]] != NO_INDEX &&
@@ -340,7 +340,8 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 {
 	struct tables *tables = begin_change(state, delta, topology);
 
-	if (tables->plan && !(plan_covers(tables, delta) && repair_plan_suits(in, tables->plan)))
+	if (tables->vl_plan &&
+	    !(plan_covers(tables, delta) && repair_plan_suits(in, tables->vl_plan)))
 		return false;
 
 	struct broken_routes broken =
@@ -349,7 +350,7 @@ static bool follow_delta(struct routing_state *state, const struct routing_input
 
 	departed_rows_note(&state->departed, delta, state->before);
 	carry_counts_over(state, delta);
-	if (!tables->plan)
+	if (!tables->vl_plan)
 		update_depths(state, delta, in->options);
 	state->both_turns =
 		acyclic_create(with_drained ? with_drained : turns_in_use(state, delta->after));

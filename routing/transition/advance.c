@@ -75,7 +75,7 @@ static void propose_fewer(struct update *update, const struct backlog *backlog)
 {
 	unsigned int lid = backlog->lid;
 
-	if (update->goal->plan) {
+	if (update->goal->vl_plan) {
 		propose(update, backlog, FRONT);
 		if (update_admit(update, backlog) && has_proposal(update, backlog))
 			return;
@@ -131,7 +131,7 @@ static bool needs_wait(struct update *update, struct turns *lingering)
 	if (!update->straggler_count)
 		turns_clear(lingering);
 	turns_merge(lingering, update->turn_set->known);
-	if (!update->straggler_count || update->goal->plan)
+	if (!update->straggler_count || update->goal->vl_plan)
 		return update->straggler_count;
 	for (size_t i = 0; i < update->straggler_count; i++) {
 		const struct transition_write *earlier = &update->stragglers[i];
@@ -233,7 +233,7 @@ static void choose_drops(struct update *update, const struct backlog *backlog, u
 	for (uint32_t i = 0; !fits && i < backlog->count; i++)
 		if (wiring_next(update->wiring, backlog->switches[i], ports[i]) != NO_INDEX)
 			*patch_entry(&update->now, backlog->switches[i], lid) = NO_ROUTE;
-	for (uint32_t i = 0; !fits && !update->goal->plan && i < backlog->count; i++)
+	for (uint32_t i = 0; !fits && !update->goal->vl_plan && i < backlog->count; i++)
 		update_admit_entry(update, &update->now, backlog->switches[i], lid, ports[i]);
 	for (uint32_t i = 0; i < backlog->count; i++) {
 		uint8_t *now = patch_entry(&update->now, backlog->switches[i], lid);

@@ -63,7 +63,7 @@ static void add_final_turns(const struct transition_request *request, struct tur
 
 	if (request->counted)
 		merge_and_destroy(turns, counted_turns_in_use(request->counted, turns->wiring));
-	else if (new->plan && request->both &&acyclic_is_sound(request->both))
+	else if (new->vl_plan && request->both &&acyclic_is_sound(request->both))
 		turns_merge(turns, request->both->known);
 	else
 		merge_and_destroy(turns, scan_by_plan(turns->wiring, new));
@@ -88,10 +88,10 @@ static void take_step(struct replay *replay, size_t index, struct turns *turns, 
 		for (unsigned int i = 0, lid = block->first_lid; i < LFT_BLOCK_LIDS; i++, lid++) {
 			if (sides[0][i] == sides[1][i] || is_visited[lid])
 				continue;
-			is_visited[lid] = new->plan;
-			if (new->plan)
+			is_visited[lid] = new->vl_plan;
+			if (new->vl_plan)
 				mixture_visit(&mixture, lid, collector);
-			for (size_t side = 0; !new->plan &&side < ARRAY_SIZE(sides); side++)
+			for (size_t side = 0; !new->vl_plan &&side < ARRAY_SIZE(sides); side++)
 				(with_inputs ? mixture_visit_port : mixture_visit_onward)(
 					&mixture, at, sides[side][i], lid, collector);
 		}
@@ -111,7 +111,7 @@ static void add_turns_in_doubt(const struct replay *replay, const struct patch *
 					 .base = start->base,
 					 .sides = { start, &replay->now } };
 
-	for (size_t i = 0; in_doubt && !start->base->plan && i < in_doubt->count; i++)
+	for (size_t i = 0; in_doubt && !start->base->vl_plan && i < in_doubt->count; i++)
 		mixture_visit_port(&mixture, in_doubt->writes[i].switch_index,
 				   in_doubt->writes[i].port, in_doubt->writes[i].lid,
 				   turns_collector(turns));
@@ -124,7 +124,7 @@ static bool changes_much(const struct patch *old, const struct wiring *wiring)
 
 	PATCH_FOR_EACH_BLOCK(block, old)
 		changes += (unsigned int)__builtin_popcountll(patch_differences(old, block));
-	return !old->base->plan &&
+	return !old->base->vl_plan &&
 	       changes * wiring->width > (uint64_t)wiring->switch_count * old->base->stride;
 }
 
@@ -162,7 +162,7 @@ void step_turns_find(struct transition *transition, const struct transition_requ
 	size_t first = 0, alone_until = 0;
 
 	/* Tables on several VLs take long to read, and most plans leave them as they are. */
-	if (request->old->base->plan && !transition->block_count)
+	if (request->old->base->vl_plan && !transition->block_count)
 		return;
 	go_to(&replay, request->old);
 	while (first < transition->step_count && !(request->cancelled && *request->cancelled)) {

@@ -72,7 +72,7 @@ static bool admit_turns_among_frozen(struct update *update, const bool *frozen)
 	bool fits = true;
 
 	acyclic_begin_trial(update->turn_set);
-	for (uint32_t at = 0; !update->goal->plan && at < wiring->switch_count; at++) {
+	for (uint32_t at = 0; !update->goal->vl_plan && at < wiring->switch_count; at++) {
 		for (unsigned int lid = 0; fits && frozen[at] && lid < update->goal->stride;
 		     lid++) {
 			uint8_t port = update_goal(update, at, lid);
@@ -114,9 +114,9 @@ static void isolate_frozen(struct update *update, struct tables *partial_goal, c
 /* Reading all routes under a VL plan takes long, so a set that covers them is tried first. */
 static bool start_turn_set(struct update *update, const struct acyclic_turn_set *both)
 {
-	if (!both || !update->goal->plan)
+	if (!both || !update->goal->vl_plan)
 		return update_reset_turns_to_now(update);
-	update->turn_set = acyclic_create(turns_create(update->wiring, update->goal->plan));
+	update->turn_set = acyclic_create(turns_create(update->wiring, update->goal->vl_plan));
 	turns_merge(update->turn_set->known, both->known);
 	return true;
 }
@@ -302,7 +302,7 @@ static bool plan_from_known_turns(struct transition *transition,
 	if (!transition->block_count ||
 	    (request->both && only_fills_gaps(request->both->known->wiring, old)))
 		return take_one_step(transition);
-	return request->both && !old->base->plan &&
+	return request->both && !old->base->vl_plan &&
 	       precedence_add_steps(transition, old, request->both, true);
 }
 
@@ -311,7 +311,7 @@ static void plan_request(struct transition *transition, const struct transition_
 	const struct tables *new = request->old->base;
 	struct tables *partial_goal = keep_frozen_rows(request->old, request->frozen);
 	/* Turns on several VLs cannot be told from one entry. */
-	bool has_doubt = request->in_doubt && request->in_doubt->count && !new->plan;
+	bool has_doubt = request->in_doubt && request->in_doubt->count && !new->vl_plan;
 
 	if (has_doubt && !partial_goal)
 		partial_goal = tables_copy(new);
@@ -322,8 +322,8 @@ static void plan_request(struct transition *transition, const struct transition_
 
 	struct wiring *wiring = wiring_create(new->topology, request->threads);
 
-	if (partial_goal || only_fills_gaps(wiring, request->old) || (request->both && new->plan) ||
-	    !plan_on_one_vl(transition, wiring, request))
+	if (partial_goal || only_fills_gaps(wiring, request->old) ||
+	    (request->both && new->vl_plan) || !plan_on_one_vl(transition, wiring, request))
 		plan_step_by_step(transition, wiring, request, partial_goal, has_doubt);
 	tables_unref(partial_goal);
 	wiring_destroy(wiring);
@@ -397,7 +397,7 @@ struct tables *transition_reach_without_loss(const struct tables *old, const str
 	return reached;
 }
 
-/* Without the entries that lead to another switch, except in frozen rows, and without a plan. */
+/* Without the entries that lead to another switch, except in frozen rows, and without a VL plan. */
 static struct tables *keep_last_hops(const struct wiring *wiring, const struct tables *held,
 				     const bool *frozen)
 {

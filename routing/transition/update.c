@@ -157,7 +157,7 @@ bool update_visit(const struct update *update, const struct backlog *backlog,
 	const struct wiring *wiring = update->wiring;
 	unsigned int lid = backlog->lid;
 
-	if (update->goal->plan || backlog->count * wiring->width > wiring->switch_count)
+	if (update->goal->vl_plan || backlog->count * wiring->width > wiring->switch_count)
 		return mixture_visit(&update->mixture, lid, visitor);
 	for (uint32_t i = 0; i < backlog->count; i++) {
 		uint32_t at = backlog->switches[i];
@@ -186,10 +186,11 @@ bool update_admit_entry(struct update *update, struct patch *side, uint32_t at, 
 
 	*patch_entry(side, at, lid) = port;
 	acyclic_begin_trial(update->turn_set);
-	if (acyclic_end_trial(update->turn_set,
-			      update->goal->plan ? mixture_visit(&update->mixture, lid, admitter) :
-						   mixture_visit_port(&update->mixture, at, port,
-								      lid, admitter)))
+	if (acyclic_end_trial(
+		    update->turn_set,
+		    update->goal->vl_plan ?
+			    mixture_visit(&update->mixture, lid, admitter) :
+			    mixture_visit_port(&update->mixture, at, port, lid, admitter)))
 		return true;
 	*patch_entry(side, at, lid) = before;
 	return false;

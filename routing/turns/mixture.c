@@ -7,8 +7,8 @@ struct mixture mixture_create(const struct wiring *wiring, const struct patch *o
 {
 	struct mixture mixture = { .wiring = wiring, .base = one->base, .sides = { one, other } };
 
-	if (one->base->plan) {
-		mixture.lanes = turns_create(wiring, one->base->plan);
+	if (one->base->vl_plan) {
+		mixture.lanes = turns_create(wiring, one->base->vl_plan);
 		mixture.tracer =
 			tracer_create(mixture.lanes, one->base, (struct turn_visitor){ 0 });
 		mixture.columns = xcalloc(2, wiring->switch_count);

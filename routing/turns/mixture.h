@@ -14,7 +14,7 @@ struct mixture {
 	const struct tables *base;
 	const struct patch *sides[2]; /* over the base; NULL for the base itself */
 	struct turns *lanes;	      /* for the tracer to number */
-	struct tracer *tracer;	      /* NULL without a plan */
+	struct tracer *tracer;	      /* NULL without a VL plan */
 	uint8_t *columns;	      /* for the tracer: one side after the other */
 };
 
@@ -34,7 +34,7 @@ static inline struct mixture mixture_on_one_vl(const struct wiring *wiring,
 /* May leave out the turns that both tables have. False if the visitor stopped. */
 bool mixture_visit(const struct mixture *mixture, unsigned int lid, struct turn_visitor visitor);
 
-/* These three are for tables without a plan, where a turn depends on two entries alone. */
+/* These three are for tables without a VL plan, where a turn depends on two entries alone. */
 
 /* The turns into and out of one port of a switch. */
 bool mixture_visit_port(const struct mixture *mixture, uint32_t at, unsigned int port,

@@ -12,8 +12,8 @@ struct route_turns *route_turns_create(const struct topology *topology, const st
 
 	*routes = (struct route_turns){
 		.wiring = wiring,
-		.turns = turns_create(wiring, tables->plan),
-		.lanes = tables->plan ? tables_ref(tables) : &without_plan,
+		.turns = turns_create(wiring, tables->vl_plan),
+		.lanes = tables->vl_plan ? tables_ref(tables) : &without_plan,
 		.references = 1,
 	};
 	return routes;

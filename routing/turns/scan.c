@@ -141,13 +141,13 @@ bool *scan_tables(struct turns *turns, const struct tables *tables)
 
 struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tables)
 {
-	struct turns *total = turns_create(wiring, tables->plan);
+	struct turns *total = turns_create(wiring, tables->vl_plan);
 
 	if (tables->turn_bits) {
 		turns_merge(total, &(struct turns){ .bits = tables->turn_bits });
 		return total;
 	}
-	if (!tables->plan) {
+	if (!tables->vl_plan) {
 		free(scan_tables(total, tables));
 		return total;
 	}
@@ -172,7 +172,7 @@ struct turns *scan_by_plan(const struct wiring *wiring, const struct tables *tab
 
 struct turns *scan_on_one_vl(const struct wiring *wiring, const struct tables *tables)
 {
-	if (!tables->plan)
+	if (!tables->vl_plan)
 		return scan_by_plan(wiring, tables);
 
 	struct turns *turns = turns_create(wiring, NULL);
@@ -183,7 +183,7 @@ struct turns *scan_on_one_vl(const struct wiring *wiring, const struct tables *t
 
 struct turns *scan_between_hosts(const struct wiring *wiring, const struct tables *tables)
 {
-	struct turns *turns = turns_create(wiring, tables->plan);
+	struct turns *turns = turns_create(wiring, tables->vl_plan);
 	struct tracer *tracer = tracer_create(turns, tables, turns_collector(turns));
 
 	for (unsigned int lid = 1; lid < wiring->lid_count; lid++) {

@@ -20,7 +20,8 @@ static void read_classes(struct tracer *tracer, uint32_t at)
 
 	for (unsigned int number = 0; number <= node->port_count; number++) {
 		uint32_t port = node->first_port + number, peer = topology->ports[port].peer;
-		uint8_t class = tracer->plan->port_classes ? tracer->plan->port_classes[port] : 0;
+		uint8_t class =
+			tracer->vl_plan->port_classes ? tracer->vl_plan->port_classes[port] : 0;
 		bool has_end_port = peer != NO_INDEX && wiring_next(wiring, at, number) == NO_INDEX;
 
 		tracer->classes[wiring_slot(wiring, at, number)] = class;
@@ -39,7 +40,7 @@ struct tracer *tracer_create(const struct turns *turns, const struct tables *tab
 
 	*tracer = (struct tracer){
 		.turns = turns,
-		.plan = tables->plan ? tables->plan : &one_vl,
+		.vl_plan = tables->vl_plan ? tables->vl_plan : &one_vl,
 		.visitor = visitor,
 		.tables = tables,
 		.classes = xcalloc(wiring->slot_count, sizeof(*tracer->classes)),
@@ -82,7 +83,7 @@ void tracer_start_mixed(struct tracer *tracer, unsigned int lid, const uint8_t *
 static unsigned int vl_between(const struct tracer *tracer, unsigned int input_class,
 			       uint32_t output_slot, unsigned int sl)
 {
-	return sl2vl_lookup(tracer->plan->maps[input_class][tracer->classes[output_slot]], sl);
+	return sl2vl_lookup(tracer->vl_plan->maps[input_class][tracer->classes[output_slot]], sl);
 }
 
 static bool is_first_to_leave(struct tracer *tracer, uint32_t at, int choice, unsigned int sl,
@@ -129,7 +130,7 @@ static bool forward(struct tracer *tracer, uint32_t at, uint32_t from, unsigned 
 
 bool tracer_send(struct tracer *tracer, uint32_t at, enum sources sources)
 {
-	const struct vl_plan *plan = tracer->plan;
+	const struct vl_plan *plan = tracer->vl_plan;
 	size_t entry = (size_t)at * tracer->tables->stride + tracer->lid;
 	unsigned int path_sl = plan->path_sls ? plan->path_sls[entry] : 0;
 
@@ -168,7 +169,7 @@ static unsigned int flooded_vls(const struct tracer *tracer, const struct multic
 	 */
 	unsigned int vls = 1U << vl_between(tracer, tracer->classes[first], first + port, sl);
 
-	if (tracer->plan->port_classes)
+	if (tracer->vl_plan->port_classes)
 		BRANCH_FOR_EACH_PORT(input, branch)
 			if (input != port)
 				vls |= 1U << vl_between(tracer, tracer->classes[first + input],
@@ -209,9 +210,9 @@ static bool flood_on_sl(struct tracer *tracer, const struct multicast_branch *br
 bool tracer_flood(struct tracer *tracer, const struct multicast_branch *branch, unsigned int port,
 		  const struct multicast_branch *far_branch)
 {
-	for (unsigned int level = 0; level < tracer->plan->qos_levels; level++)
+	for (unsigned int level = 0; level < tracer->vl_plan->qos_levels; level++)
 		if (!flood_on_sl(tracer, branch, port, far_branch,
-				 level * tracer->plan->sls_per_level))
+				 level * tracer->vl_plan->sls_per_level))
 			return false;
 	return true;
 }

@@ -13,7 +13,7 @@ enum { TRACER_CHOICES = 2 };
 
 struct tracer {
 	const struct turns *turns; /* only for its numbering of lanes */
-	const struct vl_plan *plan;
+	const struct vl_plan *vl_plan;
 	struct turn_visitor visitor;
 	const struct tables *tables;
 	/* The LID's entries, step bytes apart. A switch may forward by the optional second too. */
@@ -28,7 +28,7 @@ struct tracer {
 	uint32_t round;
 };
 
-/* The plan of the tables applies. Without one, all is on VL 0. */
+/* The VL plan of the tables applies. Without one, all is on VL 0. */
 struct tracer *tracer_create(const struct turns *turns, const struct tables *tables,
 			     struct turn_visitor visitor);
 /* NULL is allowed. */

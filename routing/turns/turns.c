@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-/* By the maps themselves, which may come from a file, and not by what the plan claims. */
+/* By the maps themselves, which may come from a file, and not by what the VL plan claims. */
 static uint32_t count_vls(const struct vl_plan *plan)
 {
 	uint32_t vls = 1;

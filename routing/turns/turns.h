@@ -20,7 +20,7 @@ struct turns {
 	uint64_t *bits;	       /* for each lane: the lanes of the next switch that it turns into */
 };
 
-/* With room for the VLs of a plan, or for one if that is NULL. */
+/* With room for the VLs of a VL plan, or for one if that is NULL. */
 struct turns *turns_create(const struct wiring *wiring, const struct vl_plan *plan);
 /* Empty, with the same lanes. */
 struct turns *turns_create_like(const struct turns *model);

@@ -51,16 +51,18 @@ static inline bool layout_delivers(const struct layout *layout, uint32_t at, uns
 /* The class of a port, by its index, in the tables' SL-to-VL maps. */
 static inline unsigned int layout_class(const struct tables *tables, uint32_t port)
 {
-	return tables->plan && tables->plan->port_classes ? tables->plan->port_classes[port] : 0;
+	return tables->vl_plan && tables->vl_plan->port_classes ?
+		       tables->vl_plan->port_classes[port] :
+		       0;
 }
 
 /* The VL on which a packet leaves a switch, by the port with the index output. */
 static inline unsigned int layout_vl(const struct tables *tables, unsigned int input_class,
 				     uint32_t output, unsigned int sl)
 {
-	if (!tables->plan)
+	if (!tables->vl_plan)
 		return 0;
-	return sl2vl_lookup(tables->plan->maps[input_class][layout_class(tables, output)], sl);
+	return sl2vl_lookup(tables->vl_plan->maps[input_class][layout_class(tables, output)], sl);
 }
 
 #endif

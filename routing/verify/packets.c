@@ -57,8 +57,8 @@ struct follower {
 
 struct findings findings_create(const struct layout *layout, const struct tables *tables)
 {
-	return (struct findings){ .of_hosts = waits_create(layout, tables->plan),
-				  .of_all = waits_create(layout, tables->plan),
+	return (struct findings){ .of_hosts = waits_create(layout, tables->vl_plan),
+				  .of_all = waits_create(layout, tables->vl_plan),
 				  .vls_used = 1 };
 }
 
@@ -133,7 +133,7 @@ static void find_starting_sls(struct follower *follower, uint32_t at)
 
 static void read_plan(struct follower *follower)
 {
-	const struct vl_plan *plan = follower->tables->plan;
+	const struct vl_plan *plan = follower->tables->vl_plan;
 
 	memset(follower->kept_sls, 0xff, sizeof(follower->kept_sls));
 	follower->level_sls[0] = SLS_OF_BOTH(1);

@@ -161,7 +161,7 @@ void verify_tables(const struct tables *tables, const struct verify_options *opt
 		.options = &(struct routing_options){ .threads = options->threads } });
 
 	*verdict = (struct verdict){ .vls_used = 1 };
-	if (tables->plan || !is_proven_by_scan(&layout, tables, options, threads))
+	if (tables->vl_plan || !is_proven_by_scan(&layout, tables, options, threads))
 		examine(&layout, tables, options, threads, verdict);
 	verdict->components = layout.part_count;
 	layout_clear(&layout);

@@ -21,7 +21,7 @@ struct waits {
 	uint64_t *bits; /* by channel: one for each channel of the switch that it leads to */
 };
 
-/* With room for every VL in the maps of a plan, which may be NULL. */
+/* With room for every VL in the maps of a VL plan, which may be NULL. */
 struct waits waits_create(const struct layout *layout, const struct vl_plan *plan);
 void waits_clear(struct waits *waits);
 void waits_include(struct waits *waits, const struct waits *more);

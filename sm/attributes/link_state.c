@@ -31,7 +31,7 @@ static bool end_may_be_active(const struct intent *intent, struct device_port *p
 		return true;
 	/* Routes over several VLs are free of deadlock only with their maps. */
 	if (port->info.state < PORT_ARMED ||
-	    (intent->goal->plan && !vl_tables_are_in_place(intent, port)))
+	    (intent->goal->vl_plan && !vl_tables_are_in_place(intent, port)))
 		return false;
 	if (port_is_exit(port) && !block_is_known(port, ATTRIBUTE_NEIGHBOUR, 0))
 		return false;

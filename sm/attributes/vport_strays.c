@@ -96,7 +96,7 @@ static bool is_planned_turn(const struct intent *intent, const struct device_por
 	const struct topology *topology = intent->topology;
 	const struct tables *tables = intent->target ? intent->target : intent->goal;
 
-	if (intent->goal->plan || first->device->node == NO_INDEX ||
+	if (intent->goal->vl_plan || first->device->node == NO_INDEX ||
 	    second->device->node == NO_INDEX)
 		return false;
 	for (unsigned int lid = 1; lid <= topology->top_lid; lid++)

@@ -20,7 +20,7 @@ static struct packed_port pack_port(const struct view *view, uint32_t index)
 	const struct port *port = &topology->ports[index];
 	struct snapshot_port ability =
 		view->nodes ? port_ability(view, index) : (struct snapshot_port){ 0 };
-	const struct vl_plan *plan = view->tables ? view->tables->plan : NULL;
+	const struct vl_plan *plan = view->tables ? view->tables->vl_plan : NULL;
 	struct packed_port packed = {
 		.guid = port->guid,
 		.lid = port->lid,
@@ -106,9 +106,10 @@ json_t *snapshot_routes_item(const struct tables *tables, uint32_t switch_index)
 
 	json_put(item, "switch", json_guid(topology_switch(tables->topology, switch_index)->guid));
 	json_put(item, "lft", encode_row(tables_row(tables, switch_index), tables->stride));
-	if (tables->plan && tables->plan->path_sls)
+	if (tables->vl_plan && tables->vl_plan->path_sls)
 		json_put(item, "path_sls",
-			 encode_row(tables->plan->path_sls + (size_t)switch_index * tables->stride,
+			 encode_row(tables->vl_plan->path_sls +
+					    (size_t)switch_index * tables->stride,
 				    tables->stride));
 	return item;
 }
@@ -158,8 +159,8 @@ static json_t *pack_routes(const struct tables *tables, uint32_t at, struct snap
 {
 	*packed = (struct snapshot_bytes){ xreallocarray(NULL, 2, tables->stride), 0 };
 	append_bytes(packed, tables_row(tables, at), tables->stride);
-	if (tables->plan && tables->plan->path_sls)
-		append_bytes(packed, tables->plan->path_sls + (size_t)at * tables->stride,
+	if (tables->vl_plan && tables->vl_plan->path_sls)
+		append_bytes(packed, tables->vl_plan->path_sls + (size_t)at * tables->stride,
 			     tables->stride);
 	return json_pack("{so}", "switch", json_guid(topology_switch(tables->topology, at)->guid));
 }
@@ -226,7 +227,7 @@ static json_t *routing_summary(const struct config *config)
 
 json_t *snapshot_summary(const struct view *view, const char *engine)
 {
-	const struct vl_plan *plan = view->tables ? view->tables->plan : NULL;
+	const struct vl_plan *plan = view->tables ? view->tables->vl_plan : NULL;
 	json_t *summary = json_object();
 
 	json_put(summary, "local_port", describe_port(view->topology, view->local_port));

@@ -356,7 +356,7 @@ static bool flood_new_link(struct held_links *links, unsigned int mlid,
 					     wiring_port_of(wiring, far_end), &new_link));
 	}
 	/* On several VLs, what the new link brings may leave by the others on another VL. */
-	BRANCH_FOR_EACH_PORT(port, links->tracer->tables->plan ? branch : &new_link) {
+	BRANCH_FOR_EACH_PORT(port, links->tracer->tables->vl_plan ? branch : &new_link) {
 		struct multicast_branch far_branch = branch_behind(links, mlid, branch, port);
 
 		fits = fits && tracer_flood(links->tracer, branch, port, &far_branch);

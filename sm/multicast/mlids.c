@@ -333,7 +333,8 @@ static void keep_trees_if_alike(struct mlids *mlids, const struct tables *tables
 {
 	const struct tables *old = mlids->tree_tables;
 
-	if (!old || old == tables || old->plan || tables->plan || old->stride != tables->stride ||
+	if (!old || old == tables || old->vl_plan || tables->vl_plan ||
+	    old->stride != tables->stride ||
 	    !topology_routes_alike(old->topology, tables->topology) ||
 	    memcmp(old->ports, tables->ports, (size_t)old->stride * old->topology->switch_count) !=
 		    0)

@@ -415,7 +415,7 @@ struct execution_result executor_conclude(struct executor *executor)
 	note_drained_traffic(executor);
 	end_pruning(executor, false);
 	guard_note_rest(guard_of(executor), result.is_complete ? result.installed : NULL, true);
-	if (plan->goal->plan && !intent_is_rehearsal(executor->intent))
+	if (plan->goal->vl_plan && !intent_is_rehearsal(executor->intent))
 		executor->intent->may_remap = false;
 	return result;
 }

@@ -79,15 +79,15 @@ static void adopt_plan(struct round *round)
 {
 	struct plan *plan = round->plan;
 	struct intent *intent = round->setup.intent;
-	bool had_vl_plan = intent->goal && intent->goal->plan;
+	bool had_vl_plan = intent->goal && intent->goal->vl_plan;
 
 	round->plan = NULL;
 	adopt_topology(round);
 	tables_unref(intent->goal);
 	intent->goal = tables_ref(plan->goal);
-	intent->may_remap = !round->is_master || (intent->may_remap && !plan->goal->plan);
+	intent->may_remap = !round->is_master || (intent->may_remap && !plan->goal->vl_plan);
 	/* Every port's maps, and the SL of its way to the manager, may have changed. */
-	if (routes_facts(round->routes)->changed && (plan->goal->plan || had_vl_plan)) {
+	if (routes_facts(round->routes)->changed && (plan->goal->vl_plan || had_vl_plan)) {
 		round_list_all(round);
 		SUBNET_FOR_EACH_LISTED(device, round->setup.subnet)
 			device->is_in_round = device->node != NO_INDEX;
@@ -103,7 +103,7 @@ static void adopt_plan(struct round *round)
 	round->has_stored = !awaits_store(round);
 	if (round->has_stored)
 		allow_settings(round->setup.subnet);
-	else if (plan->goal->plan) /* Its steps check and change the SL-to-VL maps. */
+	else if (plan->goal->vl_plan) /* Its steps check and change the SL-to-VL maps. */
 		link_progress_plan_switch_links(round->setup.subnet);
 }
 
@@ -206,7 +206,7 @@ static void note_installed(struct round *round)
 	struct policy_notes notes = round->setup.applied->notes;
 
 	/* Routes for one VL are safe under any maps. */
-	round->setup.intent->may_remap = !round->setup.intent->goal->plan;
+	round->setup.intent->may_remap = !round->setup.intent->goal->vl_plan;
 	round->urgent_plans_left = 0;
 	if (round->fresh_routes == REQUEST_WAITING)
 		return;

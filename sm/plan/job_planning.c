@@ -52,7 +52,7 @@ static bool update(struct job_plan *plan, const struct job_routes_request *reque
 		   const struct job_plan_input *input, struct routing_state **state,
 		   const struct tables **tables)
 {
-	if (!input->is_sound || (*tables)->plan)
+	if (!input->is_sound || (*tables)->vl_plan)
 		return false;
 	if (!*state || (*state)->tables != *tables) {
 		routing_state_destroy(*state);

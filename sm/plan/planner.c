@@ -174,7 +174,7 @@ static void add_difference(struct plan *plan, const struct tables *before,
 static void settle_for_partial(struct plan *plan, const struct transition *transition,
 			       const struct tables *from)
 {
-	struct tables *reached = tables_under_plan(from, plan->goal, plan->goal->topology);
+	struct tables *reached = tables_under_vl_plan(from, plan->goal, plan->goal->topology);
 
 	for (const struct transition_step *step = transition->steps;
 	     step < transition->steps + transition->step_count; step++)
@@ -233,7 +233,7 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	const struct tables *held = planner->held;
-	bool changes_maps = planner->request.changes_maps && plan->goal->plan;
+	bool changes_maps = planner->request.changes_maps && plan->goal->vl_plan;
 	struct tables *safe = NULL;
 
 	if (planner->has_open_exit || planner->unconfirmed || changes_maps) {
@@ -252,7 +252,7 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 		tables_unref(safe);
 		return false;
 	}
-	if (plan->goal->plan && !changes_maps)
+	if (plan->goal->vl_plan && !changes_maps)
 		add_step(plan, STEP_CHECK_MAPS);
 	if (safe || planner->lowers_top)
 		add_difference(plan, safe ? held : NULL, safe);

@@ -237,7 +237,7 @@ static void order_writes(struct routing_state *state, struct transition *transit
 	struct patch compared = { 0 };
 
 	state = state && state->tables == target ? state : NULL;
-	request.counted = state && !target->plan ? &state->turns : NULL;
+	request.counted = state && !target->vl_plan ? &state->turns : NULL;
 	request.old = &compared;
 	request.finds_turns = true;
 	if (held == target) {
@@ -326,11 +326,11 @@ static bool changes_sls(const struct routes *routes)
 {
 	const struct routing_result *result = &routes->plan.result;
 
-	if (!routes->plan.routed || !result->tables->plan || !routes->plan.request.any_live)
+	if (!routes->plan.routed || !result->tables->vl_plan || !routes->plan.request.any_live)
 		return false;
-	return routes->goal ?
-		       tables_sls_differ(routes->goal, result->tables) :
-		       result->entries_moved && (result->engine || result->tables->plan->path_sls);
+	return routes->goal ? tables_sls_differ(routes->goal, result->tables) :
+			      result->entries_moved &&
+				      (result->engine || result->tables->vl_plan->path_sls);
 }
 
 static void measure_load(struct routes *routes)
@@ -494,7 +494,7 @@ void routes_commit(struct routes *routes)
 
 	routes->facts.changed = plan->routed;
 	routes->facts.guesses_sls = !routes->goal && plan->request.held &&
-				    plan->result.tables->plan && !plan->changes_sls;
+				    plan->result.tables->vl_plan && !plan->changes_sls;
 	if (plan->routed) {
 		take_facts(routes);
 		announce(routes);

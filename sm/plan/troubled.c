@@ -56,7 +56,7 @@ bool switch_is_frozen(const struct device *device, bool is_urgent)
 static bool is_to_be_bypassed(const struct device *device, const struct tables *routes,
 			      bool is_urgent)
 {
-	if (routes && routes->plan && device->refused_attribute == UMAD_SM_ATTR_SLVL_TABLE)
+	if (routes && routes->vl_plan && device->refused_attribute == UMAD_SM_ATTR_SLVL_TABLE)
 		return true;
 	if (device->sw.routes == ROUTES_AT_GOAL)
 		return false;

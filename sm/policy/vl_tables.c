@@ -25,14 +25,14 @@ const struct qos_options *vl_options_of(const struct options *options,
 static unsigned int usable_vls(const struct qos_options *qos, const struct tables *tables,
 			       unsigned int vls)
 {
-	return MAX(1, tables->plan || !qos->max_vls ? vls : MIN(vls, qos->max_vls));
+	return MAX(1, tables->vl_plan || !qos->max_vls ? vls : MIN(vls, qos->max_vls));
 }
 
 uint64_t vl_map_wanted(const struct options *options, const struct tables *tables, uint32_t input,
 		       uint32_t output, unsigned int vls)
 {
 	const struct qos_options *qos = vl_options_of(options, tables->topology, output);
-	uint64_t map = tables->plan ? vl_plan_map(tables->plan, input, output) : qos->sl2vl;
+	uint64_t map = tables->vl_plan ? vl_plan_map(tables->vl_plan, input, output) : qos->sl2vl;
 
 	for (unsigned int sl = 0; sl < SL_COUNT; sl++)
 		if (sl2vl_lookup(map, sl) != VL_DROP)
@@ -51,7 +51,7 @@ static unsigned int weight_in(const struct vlarb_table *table, unsigned int vl)
 }
 
 /*
- * A plan spreads each QoS level over several VLs, none of which may starve. So all have low
+ * A VL plan spreads each QoS level over several VLs, none of which may starve. So all have low
  * priority, and each has the share that the options give to its level's VL. The link of an end port
  * has a single VL for each level.
  */
@@ -96,9 +96,9 @@ unsigned int vl_arbitration_wanted(const struct options *options, const struct t
 	unsigned int count = capacity > first ? MIN(capacity - first, VLARB_BLOCK_ENTRIES) : 0;
 	struct vlarb_table table = high ? qos->vlarb_high : qos->vlarb_low;
 
-	if (tables->plan)
+	if (tables->vl_plan)
 		table = high ? (struct vlarb_table){ .count = 0 } :
-			       table_for_plan(options, qos, tables->plan, joins_switches);
+			       table_for_plan(options, qos, tables->vl_plan, joins_switches);
 	memset(data, 0, SMP_DATA_BYTES);
 	for (size_t i = 0; i < count && first + i < table.count; i++) {
 		data[2 * i] = (uint8_t)(table.entries[first + i].vl % usable_vls(qos, tables, vls));

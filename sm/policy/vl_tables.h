@@ -9,7 +9,7 @@ enum { VLARB_BLOCK_ENTRIES = 32, VLARB_BLOCKS = 4 };
 /* Without QoS or a VL plan, the devices' tables are left as they are. */
 static inline bool vl_tables_are_managed(const struct options *options, const struct tables *tables)
 {
-	return options->qos || tables->plan;
+	return options->qos || tables->vl_plan;
 }
 
 const struct qos_options *vl_options_of(const struct options *options,

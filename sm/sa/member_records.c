@@ -263,10 +263,10 @@ static enum sa_status choose_parameters(const struct query *query, uint32_t port
 	sa_copy_fields(record, &query->asked,
 		       query->mask & (CREATE_BITS | SA_BIT(MCMEMBER_HOP_LIMIT)));
 	/* Where the routes use SLs to stay free of deadlock, the trees are safe on only some. */
-	if (tables->plan)
+	if (tables->vl_plan)
 		sa_put(record, MCMEMBER_SL,
 		       multicast_sl(tables, vl_plan_qos_sl_of_path(
-						    tables->plan,
+						    tables->vl_plan,
 						    (unsigned int)sa_get(record, MCMEMBER_SL))));
 	status = choose_value(query, record, MCMEMBER_MTU, MIN(sa->common_mtu, mtu), mtu);
 	if (!status)

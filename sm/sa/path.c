@@ -86,7 +86,7 @@ static struct end_limits limits_of(const struct visibility *visibility, uint32_t
 static bool may_drop_sl(const struct view *view, uint8_t sl)
 {
 	const struct options *options = &view->config->options;
-	bool may = view->tables->plan;
+	bool may = view->tables->vl_plan;
 
 	for (unsigned int kind = 0; kind < QOS_PORT_KINDS; kind++)
 		may |= sl2vl_lookup(options->qos_ports[kind].sl2vl, sl) == VL_DROP;
@@ -157,7 +157,7 @@ static void match_qos_policy(const struct view *view, const struct path_request 
 static uint8_t choose_sl(const struct view *view, const struct path_request *request,
 			 const struct path *path)
 {
-	const struct vl_plan *plan = view->tables->plan;
+	const struct vl_plan *plan = view->tables->vl_plan;
 	uint8_t level = view->config->options.qos ? path->partition->sl : 0;
 
 	if (path->qos.has_sl)

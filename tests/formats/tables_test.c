@@ -23,7 +23,7 @@ static struct topology *generate(struct recipe recipe)
 static struct tables *random_tables(const struct topology *topology, struct rng *rng)
 {
 	struct tables *tables = tables_create(topology);
-	struct vl_plan *plan = tables->plan = xcalloc(1, sizeof(*plan));
+	struct vl_plan *plan = tables->vl_plan = xcalloc(1, sizeof(*plan));
 
 	plan->vls = plan->sls_per_level = 8;
 	plan->qos_levels = 1;
@@ -50,8 +50,8 @@ static void assert_same_maps(const struct tables *a, const struct tables *b)
 
 		for (uint32_t input = node->first_port; input <= last; input++)
 			for (uint32_t output = node->first_port; output <= last; output++)
-				assert_int_equal(vl_plan_map(a->plan, input, output),
-						 vl_plan_map(b->plan, input, output));
+				assert_int_equal(vl_plan_map(a->vl_plan, input, output),
+						 vl_plan_map(b->vl_plan, input, output));
 	}
 }
 
@@ -79,7 +79,7 @@ static void test_a_folder_gives_lids_routes_and_vls_back(void **state)
 		assert_int_equal(dump_read_tables(blank, &path, 1, NULL, &read, NULL), 0);
 		assert_true(topology_routes_alike(read->topology, addressed));
 		assert_memory_equal(read->ports, written->ports, size);
-		assert_memory_equal(read->plan->path_sls, written->plan->path_sls, size);
+		assert_memory_equal(read->vl_plan->path_sls, written->vl_plan->path_sls, size);
 		assert_same_maps(read, written);
 		tables_unref(written);
 		tables_unref(read);
@@ -109,7 +109,7 @@ static void test_tables_of_an_earlier_fabric(void **state)
 	assert_int_equal(tables->topology->top_lid, 6);
 	assert_int_equal(tables_port(tables, 0, 2), 1);
 	assert_int_equal(tables_port(tables, 0, 3), NO_ROUTE);
-	assert_null(tables->plan);
+	assert_null(tables->vl_plan);
 	assert_contains(kept.text, "switches without a table: 2");
 	assert_contains(kept.text, "not in the fabric: 1");
 	assert_contains(kept.text, "no LID in the tables: 4");

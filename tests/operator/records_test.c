@@ -282,12 +282,13 @@ static void assert_same_tables(const struct tables *a, const struct tables *b)
 
 	assert_int_equal(a->stride, b->stride);
 	assert_memory_equal(a->ports, b->ports, entries);
-	assert_int_equal(!a->plan, !b->plan);
-	if (!a->plan || !b->plan)
+	assert_int_equal(!a->vl_plan, !b->vl_plan);
+	if (!a->vl_plan || !b->vl_plan)
 		return;
-	assert_memory_equal(a->plan->maps, b->plan->maps, sizeof(a->plan->maps));
-	assert_memory_equal(a->plan->path_sls, b->plan->path_sls, entries);
-	assert_memory_equal(a->plan->port_classes, b->plan->port_classes, a->topology->port_count);
+	assert_memory_equal(a->vl_plan->maps, b->vl_plan->maps, sizeof(a->vl_plan->maps));
+	assert_memory_equal(a->vl_plan->path_sls, b->vl_plan->path_sls, entries);
+	assert_memory_equal(a->vl_plan->port_classes, b->vl_plan->port_classes,
+			    a->topology->port_count);
 }
 
 /* The socket has no opinion on routes, so noise tests it best. */
@@ -301,12 +302,12 @@ static struct tables *random_tables(const struct topology *topology, uint64_t se
 		tables->ports[i] = (uint8_t)rng_next(&rng);
 	if (seed % 2)
 		return tables;
-	tables->plan = xcalloc(1, sizeof(*tables->plan));
-	tables->plan->path_sls = xmemdup(tables->ports, entries);
-	tables->plan->port_classes = xmalloc(topology->port_count);
+	tables->vl_plan = xcalloc(1, sizeof(*tables->vl_plan));
+	tables->vl_plan->path_sls = xmemdup(tables->ports, entries);
+	tables->vl_plan->port_classes = xmalloc(topology->port_count);
 	for (uint32_t port = 0; port < topology->port_count; port++)
-		tables->plan->port_classes[port] = (uint8_t)rng_below(&rng, 16);
-	tables->plan->maps[seed % 16][3] = rng_next(&rng);
+		tables->vl_plan->port_classes[port] = (uint8_t)rng_below(&rng, 16);
+	tables->vl_plan->maps[seed % 16][3] = rng_next(&rng);
 	return tables;
 }
 

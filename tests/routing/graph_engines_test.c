@@ -177,7 +177,7 @@ static void a_fat_tree_needs_no_vls(void **state)
 	struct tables *plain = route(topology, (struct job){ .engine = "sssp" });
 	struct tables *layered = route(topology, (struct job){ .engine = "dfsssp", .vls = 8 });
 
-	assert_null(layered->plan);
+	assert_null(layered->vl_plan);
 	assert_int_equal(count_detours(plain), 0);
 	tables_unref(plain);
 	tables_unref(layered);
@@ -198,7 +198,7 @@ static void sls_outlast_a_cut(void **state)
 		struct job job = { .engine = cases[i].engine, .vls = 8 };
 
 		job.previous = route(whole, job);
-		assert_non_null(job.previous->plan->path_sls);
+		assert_non_null(job.previous->vl_plan->path_sls);
 		for (unsigned int cable = 0; cable < 8; cable++) {
 			struct topology *cut = topology_copy(whole);
 
@@ -396,7 +396,7 @@ static void the_standard_fabrics_are_balanced(void **state)
 		struct tables *wide =
 			route(topology, (struct job){ .engine = cases[i].wide_engine, .vls = 8 });
 
-		assert_null(narrow->plan);
+		assert_null(narrow->vl_plan);
 		assert_in_range(analysis_max_load(narrow, 1), 1, cases[i].one_vl);
 		assert_in_range(analysis_max_load(wide, 1), 1, cases[i].eight_vls);
 		tables_unref(narrow);

@@ -108,7 +108,7 @@ static void check_groups(unsigned int seed, const struct tables *tables,
 	uint32_t *members = xcalloc(topology->end_port_count, sizeof(*members));
 	struct flood flood = { seed, topology, NULL,
 			       xcalloc(topology->port_count, sizeof(*flood.copies)),
-			       is_safe && !tables->plan ? unicast_waits(tables) : NULL };
+			       is_safe && !tables->vl_plan ? unicast_waits(tables) : NULL };
 	struct verdict verdict;
 
 	for (size_t i = 0; i < GROUPS; i++) {

@@ -59,7 +59,7 @@ static bool judge(const struct trial *trial, const struct tables *tables)
 	verdict_clear(&verdict);
 	require(trial, !walk.narrow_hops);
 	require(trial, walk.vls < 1U << trial->options.vls);
-	if (tables->plan && trial->options.qos_levels > 1) {
+	if (tables->vl_plan && trial->options.qos_levels > 1) {
 		struct walk_report second = walk_all_pairs(tables, 1);
 
 		require(trial, walk_is_sound(&second) == walk_is_sound(&walk));
@@ -73,7 +73,7 @@ static bool has_same_sls_both_ways(const struct tables *tables)
 {
 	const struct topology *topology = tables->topology;
 
-	for (uint32_t i = 0; tables->plan && i < topology->end_port_count; i++)
+	for (uint32_t i = 0; tables->vl_plan && i < topology->end_port_count; i++)
 		for (uint32_t k = 0; k < i; k++) {
 			uint32_t one = topology->end_ports[i], other = topology->end_ports[k];
 			unsigned int there = topology->ports[other].lid,

@@ -88,7 +88,8 @@ static void routes_with_datelines_and_routes_for_one_vl_reach_each_other(void **
 		const struct tables *with_datelines =
 			mishap_route(topology, &options, NULL, ROUTING_FRESH).tables;
 		const struct tables *rows = route_with(topology, seed % 2 ? "updn" : "nue", &rng);
-		const struct tables *for_one_vl = tables_under_plan(rows, with_datelines, topology);
+		const struct tables *for_one_vl =
+			tables_under_vl_plan(rows, with_datelines, topology);
 
 		check_sequence(seed, with_datelines, for_one_vl);
 		check_sequence(seed, for_one_vl, with_datelines);

@@ -128,7 +128,7 @@ static void tables_with_a_vl_plan_follow_their_changes_too(void **unused)
 		const struct tables *tables = NULL;
 		struct rng rng = { seed };
 
-		for (int change = 0; change < CHANGES && (!tables || tables->plan); change++) {
+		for (int change = 0; change < CHANGES && (!tables || tables->vl_plan); change++) {
 			struct topology *topology = damage(whole, &rng);
 			struct routing_request request = { { topology, &options, tables, NULL },
 							   ROUTING_REPAIR,
@@ -139,7 +139,7 @@ static void tables_with_a_vl_plan_follow_their_changes_too(void **unused)
 			tables_unref(tables);
 			tables = result.tables;
 			topology_unref(topology);
-			if (!state || !state->before || !tables->plan)
+			if (!state || !state->before || !tables->vl_plan)
 				continue;
 
 			struct walk_report walk = walk_all_pairs(tables, 0);

@@ -100,7 +100,7 @@ static void check_sample(struct play *play, const struct tables *next)
 						    route_fate(play->new, at, lid));
 		}
 	}
-	if (sample->plan)
+	if (sample->vl_plan)
 		REQUIRE(play->seed, !walk_all_pairs(sample, 0).loop_all);
 	tables_unref(sample);
 }
@@ -145,7 +145,7 @@ static void play_step(struct play *play, size_t index)
 		drain(play);
 	/* Loops of the old tables must go before anything is added. */
 	if (play->is_safe || !only_drops) {
-		if (!next->plan)
+		if (!next->vl_plan)
 			check_mixture(play, next);
 		for (int i = 0; i < SAMPLES_PER_STEP; i++)
 			check_sample(play, next);

@@ -41,8 +41,8 @@ static void plant(struct tables *tables, enum fault fault, struct rng *rng)
 		tables->ports[entry] = NO_ROUTE;
 	else if (fault == ANY_PORT)
 		tables->ports[entry] = (uint8_t)rng_below(rng, 14);
-	else if (fault == WRONG_SLS && tables->plan && tables->plan->path_sls)
-		memset(tables->plan->path_sls, 0, size);
+	else if (fault == WRONG_SLS && tables->vl_plan && tables->vl_plan->path_sls)
+		memset(tables->vl_plan->path_sls, 0, size);
 	else
 		plant_detours(tables, rng);
 }
@@ -108,7 +108,7 @@ static void the_verifier_agrees_with_the_walker(void **state)
 		circling += verdict.looping_routes > 0;
 		host_loops += walk.loop_hosts;
 		management_loops += walk.loop_all && !walk.loop_hosts;
-		vl_loops += walk.loop_all && tables->plan;
+		vl_loops += walk.loop_all && tables->vl_plan;
 		verdict_clear(&verdict);
 		tables_unref(tables);
 		tables_unref(sound);

@@ -86,8 +86,8 @@ struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 		.installed = measure(installed, order),
 		.fresh = measure(fresh.tables, order),
 		.needs_other_sls =
-			fresh.tables->plan &&
-			(!view->tables->plan || tables_sls_differ(view->tables, fresh.tables)),
+			fresh.tables->vl_plan &&
+			(!view->tables->vl_plan || tables_sls_differ(view->tables, fresh.tables)),
 	};
 
 	free(order);

@@ -134,7 +134,7 @@ static int routes_verdict(const struct survey *survey)
 				lab_lft(survey->lab, topology->switches[row], lid);
 
 	struct walk_report report = walk_all_pairs(tables, 0);
-	int result = tables->plan ? judge_maps(survey, tables->plan) : 0;
+	int result = tables->vl_plan ? judge_maps(survey, tables->vl_plan) : 0;
 
 	if (report.lost_pairs)
 		result = name_lost_pair(survey, tables);

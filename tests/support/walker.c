@@ -39,7 +39,7 @@ static int send_packet(const struct walker *walker, uint32_t source, unsigned in
 		       unsigned int sl, uint32_t *channels)
 {
 	const struct topology *topology = walker->topology;
-	const struct vl_plan *plan = walker->tables->plan;
+	const struct vl_plan *plan = walker->tables->vl_plan;
 	uint32_t target = topology->lid_ports[lid];
 	uint32_t input = topology->ports[source].number ? topology->ports[source].peer : source;
 	int count = 0;

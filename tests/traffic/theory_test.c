@@ -297,7 +297,7 @@ static void ring_deadlocks_without_a_dateline(void **state)
 				 7);
 
 		trial_build(trial, "torus 7 1", "torus-2QoS", 2);
-		assert_non_null(trial->tables->plan);
+		assert_non_null(trial->tables->vl_plan);
 		assert_int_equal(
 			trial_run(trial, "%s,queues=%s", settings, queues[i])->deadlock_length, 0);
 		assert_true(result->total.accepted_load.mean > 0.1);

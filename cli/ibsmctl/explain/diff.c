@@ -85,8 +85,9 @@ static int run(const struct invocation *call)
 	if (!status)
 		status = source_open_path(call, call->arguments[1], SOURCE_CABLES, &found);
 	if (!status)
-		status = expected.plan ? compare_with_plan(call, expected.plan, found.topology) :
-					 compare(call, expected.topology, found.topology, false);
+		status = expected.cabling_plan ?
+				 compare_with_plan(call, expected.cabling_plan, found.topology) :
+				 compare(call, expected.topology, found.topology, false);
 	source_close(&expected);
 	source_close(&found);
 	return status;

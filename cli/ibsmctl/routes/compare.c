@@ -24,7 +24,7 @@ struct comparison {
 
 static bool is_judgement_of(const struct judged *judged, const struct tables *tables)
 {
-	return judged->tables && !judged->tables->plan && !tables->plan &&
+	return judged->tables && !judged->tables->vl_plan && !tables->vl_plan &&
 	       !memcmp(judged->tables->ports, tables->ports,
 		       (size_t)tables->topology->switch_count * tables->stride);
 }

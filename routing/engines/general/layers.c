@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "routing/engines/general/ordering.h"
-#include "routing/engines/general/plan.h"
 #include "routing/engines/general/shortest.h"
+#include "routing/engines/general/vl_plan.h"
 #include "routing/graph/cdg.h"
 
 /* Whether a layer's graph has a turn. A turn that would have closed a cycle is not tried again. */
@@ -259,8 +259,8 @@ static void write_tables(const struct sorter *sorter, struct tables *out)
 	};
 
 	tree_set_write(sorter->tree_set, out);
-	plan_attach(sorter->tree_set, &scheme, out);
-	plan_set_path_sls(sorter->tree_set, sorter->sls, out);
+	vl_plan_attach(sorter->tree_set, &scheme, out);
+	vl_plan_set_path_sls(sorter->tree_set, sorter->sls, out);
 }
 
 /*
@@ -273,7 +273,7 @@ static int sort_paths_with_fallbacks(struct sorter *sorter, unsigned int most_la
 
 	if (status != -ENOTSUP || most_layers == 1)
 		return status;
-	uint8_t *previous_sls = plan_previous_sls(sorter->tree_set);
+	uint8_t *previous_sls = vl_plan_previous_sls(sorter->tree_set);
 
 	if (previous_sls)
 		status = sort_paths(sorter, most_layers, previous_sls);
@@ -286,12 +286,12 @@ static int refuse(const struct tree_set *tree_set, unsigned int vls, struct erro
 	char need[64];
 
 	snprintf(need, sizeof(need), "its paths need at least %u VLs", vls);
-	return plan_refuse(tree_set, need, why);
+	return vl_plan_refuse(tree_set, need, why);
 }
 
 int layers_check_shortest(struct tree_set *tree_set, struct error *why)
 {
-	return plan_vl_budget(tree_set) == 1 && shortest_must_loop(tree_set) ?
+	return vl_plan_vl_budget(tree_set) == 1 && shortest_must_loop(tree_set) ?
 		       refuse(tree_set, 2, why) :
 		       0;
 }
@@ -307,7 +307,7 @@ int layers_write(const struct tree_set *tree_set, const struct layer_rules *rule
 	};
 
 	index_turns(&sorter);
-	int status = sort_paths_with_fallbacks(&sorter, plan_vl_budget(tree_set) / sorter.lanes);
+	int status = sort_paths_with_fallbacks(&sorter, vl_plan_vl_budget(tree_set) / sorter.lanes);
 
 	if (status == -ENOTSUP)
 		refuse(tree_set, (sorter.most_layers + 1) * sorter.lanes, why);

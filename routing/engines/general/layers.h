@@ -20,7 +20,7 @@ struct layer_rules {
 /* A quick check before shortest paths are computed: -ENOTSUP if they cannot fit in the VLs. */
 int layers_check_shortest(struct tree_set *tree_set, struct error *why);
 
-/* Writes the tables and their plan, or gives -ENOTSUP if the VLs run out. */
+/* Writes the tables and their VL plan, or gives -ENOTSUP if the VLs run out. */
 int layers_write(const struct tree_set *tree_set, const struct layer_rules *rules,
 		 struct tables *out, struct error *why);
 

@@ -16,8 +16,8 @@ struct uplink {
 	uint32_t down_paths;
 };
 
-/* A switch, as the planner sees it. */
-struct switch_plan {
+/* A switch, as the assigner sees it. */
+struct switch_state {
 	struct uplink *uplink_list;
 	uint32_t uplink_count;
 	float expected; /* how many down paths pass it, to its own hosts and to those below */
@@ -33,13 +33,13 @@ struct switch_plan {
 
 	/* For a top. */
 	uint32_t down_paths;
-	/* The planner's clock when this top last got a down path, or 0. */
+	/* The assigner's clock when this top last got a down path, or 0. */
 	uint32_t last_used;
 };
 
-struct planner {
+struct assigner {
 	const struct hierarchy *hierarchy;
-	struct switch_plan *plans;
+	struct switch_state *states;
 	float bound; /* the weighted load that some link must bear, so any link may */
 	uint32_t clock;
 	bool scattered;
@@ -50,13 +50,13 @@ struct planner {
  * for lost_wanted down paths.
  */
 static void list_uplinks(const struct hierarchy *hierarchy, uint32_t at, float lost_wanted,
-			 struct switch_plan *plan)
+			 struct switch_state *state)
 {
 	const struct graph *graph = hierarchy->graph;
 	uint32_t own = graph_links_begin(graph, at), end = graph_links_end(graph, at);
 	uint32_t model = hierarchy->models[at];
 
-	plan->uplink_list = xcalloc(hierarchy->uplink_counts[model], sizeof(*plan->uplink_list));
+	state->uplink_list = xcalloc(hierarchy->uplink_counts[model], sizeof(*state->uplink_list));
 	GRAPH_FOR_EACH_LINK(link, graph, model) {
 		uint32_t to = graph->links[link].to;
 
@@ -65,28 +65,28 @@ static void list_uplinks(const struct hierarchy *hierarchy, uint32_t at, float l
 		while (own < end && !hierarchy->is_uplink[own])
 			own++;
 		if (own < end && graph->links[own].to == to) {
-			plan->uplink_list[plan->uplink_count++] = (struct uplink){
+			state->uplink_list[state->uplink_count++] = (struct uplink){
 				.link = own, .to = to, .cost = graph->links[own].cost
 			};
 			own++;
 		} else if (lost_wanted > 0.5F) {
-			plan->uplink_list[plan->uplink_count++] = (struct uplink){
+			state->uplink_list[state->uplink_count++] = (struct uplink){
 				.link = NO_INDEX, .to = to, .cost = graph->links[link].cost
 			};
-			lost_wanted -= MAX(1, floorf(plan->fair_fill));
+			lost_wanted -= MAX(1, floorf(state->fair_fill));
 		}
 	}
 }
 
 /* A lost uplink stays in the rotation if the others cannot share the down paths out evenly. */
-static void prepare_plan(struct planner *planner, uint32_t at)
+static void prepare_switch(struct assigner *assigner, uint32_t at)
 {
-	const struct hierarchy *hierarchy = planner->hierarchy;
+	const struct hierarchy *hierarchy = assigner->hierarchy;
 	const struct graph *graph = hierarchy->graph;
-	struct switch_plan *plan = &planner->plans[at];
+	struct switch_state *state = &assigner->states[at];
 	float capacity = 0, cheapest = INFINITY, surplus = 0;
 
-	plan->next_top = NO_INDEX;
+	state->next_top = NO_INDEX;
 	if (!hierarchy->uplink_counts[at])
 		return;
 	GRAPH_FOR_EACH_LINK(link, graph, at) {
@@ -95,26 +95,26 @@ static void prepare_plan(struct planner *planner, uint32_t at)
 		capacity += 1 / graph->links[link].cost;
 		cheapest = MIN(cheapest, graph->links[link].cost);
 	}
-	plan->expected += (float)graph->switches[at].host_count;
-	plan->fair_fill = MAX(cheapest, ceilf(plan->expected / TOLERANCE) / capacity) * TOLERANCE;
-	plan->hosts_below += (float)graph->switches[at].host_count;
+	state->expected += (float)graph->switches[at].host_count;
+	state->fair_fill = MAX(cheapest, ceilf(state->expected / TOLERANCE) / capacity) * TOLERANCE;
+	state->hosts_below += (float)graph->switches[at].host_count;
 	/* Hosts that several children lead to were counted once for each. */
-	plan->senders =
-		MAX((float)graph->host_count - plan->hosts_below, (float)graph->host_count / 4);
-	planner->bound = MAX(planner->bound, plan->fair_fill * plan->senders);
-	surplus = plan->expected;
+	state->senders =
+		MAX((float)graph->host_count - state->hosts_below, (float)graph->host_count / 4);
+	assigner->bound = MAX(assigner->bound, state->fair_fill * state->senders);
+	surplus = state->expected;
 	GRAPH_FOR_EACH_LINK(link, graph, at)
 		if (hierarchy->is_uplink[link])
-			surplus -= floorf(plan->fair_fill / graph->links[link].cost);
-	list_uplinks(hierarchy, at, surplus, plan);
-	for (const struct uplink *uplink = plan->uplink_list;
-	     uplink < plan->uplink_list + plan->uplink_count; uplink++)
+			surplus -= floorf(state->fair_fill / graph->links[link].cost);
+	list_uplinks(hierarchy, at, surplus, state);
+	for (const struct uplink *uplink = state->uplink_list;
+	     uplink < state->uplink_list + state->uplink_count; uplink++)
 		capacity += uplink->link == NO_INDEX ? 1 / uplink->cost : 0;
-	for (const struct uplink *uplink = plan->uplink_list;
-	     uplink < plan->uplink_list + plan->uplink_count; uplink++) {
-		planner->plans[uplink->to].expected += plan->expected / uplink->cost / capacity;
-		if (uplink == plan->uplink_list || uplink->to != uplink[-1].to)
-			planner->plans[uplink->to].hosts_below += plan->hosts_below;
+	for (const struct uplink *uplink = state->uplink_list;
+	     uplink < state->uplink_list + state->uplink_count; uplink++) {
+		assigner->states[uplink->to].expected += state->expected / uplink->cost / capacity;
+		if (uplink == state->uplink_list || uplink->to != uplink[-1].to)
+			assigner->states[uplink->to].hosts_below += state->hosts_below;
 	}
 }
 
@@ -123,68 +123,68 @@ static float fill_with_one_more(const struct uplink *uplink)
 	return (float)(uplink->down_paths + 1) * uplink->cost;
 }
 
-static bool next_choice_holds(const struct planner *planner, const struct switch_plan *plan)
+static bool next_choice_holds(const struct assigner *assigner, const struct switch_state *state)
 {
-	return plan->next_top != NO_INDEX &&
-	       planner->plans[plan->next_top].last_used == plan->next_top_used;
+	return state->next_top != NO_INDEX &&
+	       assigner->states[state->next_top].last_used == state->next_top_used;
 }
 
 /* Picks the uplink with the least fill. Ties go to the top that was used longest ago. */
-static void choose_next(struct planner *planner, uint32_t at)
+static void choose_next(struct assigner *assigner, uint32_t at)
 {
-	struct switch_plan *plan = &planner->plans[at];
+	struct switch_state *state = &assigner->states[at];
 	float least = INFINITY;
 
-	plan->next_top = at;
-	plan->next_top_used = plan->last_used;
-	for (uint32_t i = 0; i < plan->uplink_count; i++) {
-		struct uplink *uplink = &plan->uplink_list[i];
-		const struct switch_plan *above = &planner->plans[uplink->to];
+	state->next_top = at;
+	state->next_top_used = state->last_used;
+	for (uint32_t i = 0; i < state->uplink_count; i++) {
+		struct uplink *uplink = &state->uplink_list[i];
+		const struct switch_state *above = &assigner->states[uplink->to];
 		float fill = fill_with_one_more(uplink);
 
 		if (fill > least)
 			continue;
-		if (!next_choice_holds(planner, above))
-			choose_next(planner, uplink->to);
-		if (fill < least || above->next_top_used < plan->next_top_used) {
-			plan->next_uplink = uplink;
-			plan->next_top = above->next_top;
-			plan->next_top_used = above->next_top_used;
+		if (!next_choice_holds(assigner, above))
+			choose_next(assigner, uplink->to);
+		if (fill < least || above->next_top_used < state->next_top_used) {
+			state->next_uplink = uplink;
+			state->next_top = above->next_top;
+			state->next_top_used = above->next_top_used;
 			least = fill;
 		}
 	}
 }
 
-static const struct switch_plan *plan_with_next_choice(struct planner *planner, uint32_t at)
+static const struct switch_state *state_with_next_choice(struct assigner *assigner, uint32_t at)
 {
-	if (!next_choice_holds(planner, &planner->plans[at]))
-		choose_next(planner, at);
-	return &planner->plans[at];
+	if (!next_choice_holds(assigner, &assigner->states[at]))
+		choose_next(assigner, at);
+	return &assigner->states[at];
 }
 
 /* A scattered down path still counts on each uplink, so that later down paths do not shift. */
-static void lay_down_path(struct planner *planner, struct uplink *uplink,
+static void lay_down_path(struct assigner *assigner, struct uplink *uplink,
 			  struct down_path *down_path)
 {
-	const struct hierarchy *hierarchy = planner->hierarchy;
+	const struct hierarchy *hierarchy = assigner->hierarchy;
 	uint32_t at = down_path->switch_index;
 
-	for (; uplink; uplink = plan_with_next_choice(planner, at)->next_uplink) {
-		struct switch_plan *plan = &planner->plans[at];
-		bool full = fill_with_one_more(uplink) * plan->senders > planner->bound;
+	for (; uplink; uplink = state_with_next_choice(assigner, at)->next_uplink) {
+		struct switch_state *state = &assigner->states[at];
+		bool full = fill_with_one_more(uplink) * state->senders > assigner->bound;
 
 		if ((full || uplink->link == NO_INDEX) && !down_path->scatter_depth) {
 			down_path->scatter_depth = hierarchy->depths[at];
-			planner->scattered = true;
+			assigner->scattered = true;
 		}
 		uplink->down_paths++;
-		plan->next_top = NO_INDEX;
+		state->next_top = NO_INDEX;
 		if (!down_path->scatter_depth && down_path->length < DOWN_PATH_MAX_LINKS)
 			down_path->uplinks[down_path->length++] = uplink->link;
 		at = uplink->to;
 	}
-	planner->plans[at].last_used = ++planner->clock;
-	planner->plans[at].down_paths++;
+	assigner->states[at].last_used = ++assigner->clock;
+	assigner->states[at].down_paths++;
 	down_path->top = (uint16_t)hierarchy->top_numbers[at];
 }
 
@@ -192,17 +192,17 @@ static void lay_down_path(struct planner *planner, struct uplink *uplink,
  * The first uplink for a host's second or later LID. It prefers the parent switch, and then the
  * cable, that the fewest of the host's earlier LIDs use. taken has the first uplinks of those LIDs.
  */
-static struct uplink *choose_apart(const struct switch_plan *plan, struct uplink *const *taken,
+static struct uplink *choose_apart(const struct switch_state *state, struct uplink *const *taken,
 				   unsigned int taken_count)
 {
 	struct uplink *uplink = taken[taken_count - 1], *best = NULL;
 	float least = INFINITY;
 
-	for (uint32_t i = 0; i < plan->uplink_count; i++) {
+	for (uint32_t i = 0; i < state->uplink_count; i++) {
 		unsigned int shared = 0;
 
-		uplink = uplink + 1 < plan->uplink_list + plan->uplink_count ? uplink + 1 :
-									       plan->uplink_list;
+		uplink = uplink + 1 < state->uplink_list + state->uplink_count ? uplink + 1 :
+										 state->uplink_list;
 		for (unsigned int other = 0; other < taken_count; other++)
 			if (taken[other]->to == uplink->to)
 				shared += taken[other] == uplink ? NODE_MAX_PORTS : 1;
@@ -216,44 +216,45 @@ static struct uplink *choose_apart(const struct switch_plan *plan, struct uplink
 	return best;
 }
 
-static bool is_even(const struct planner *planner)
+static bool is_even(const struct assigner *assigner)
 {
-	uint32_t per_top = planner->clock / MAX(planner->hierarchy->top_count, 1);
+	uint32_t per_top = assigner->clock / MAX(assigner->hierarchy->top_count, 1);
 
-	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
-		const struct switch_plan *plan = &planner->plans[at];
+	for (uint32_t at = 0; at < assigner->hierarchy->graph->switch_count; at++) {
+		const struct switch_state *state = &assigner->states[at];
 
-		if (!plan->uplink_count && plan->down_paths != per_top)
+		if (!state->uplink_count && state->down_paths != per_top)
 			return false;
-		for (uint32_t i = 1; i < plan->uplink_count; i++)
-			if (plan->uplink_list[i].down_paths != plan->uplink_list[0].down_paths)
+		for (uint32_t i = 1; i < state->uplink_count; i++)
+			if (state->uplink_list[i].down_paths != state->uplink_list[0].down_paths)
 				return false;
 	}
-	return !planner->scattered;
+	return !assigner->scattered;
 }
 
 /*
  * The hosts' first LIDs, their second LIDs and so on are each balanced by themselves, since a job
  * may use only one LID of each host.
  */
-static void start_round(struct planner *planner)
+static void start_round(struct assigner *assigner)
 {
-	for (uint32_t at = 0; at < planner->hierarchy->graph->switch_count; at++) {
-		struct switch_plan *plan = &planner->plans[at];
+	for (uint32_t at = 0; at < assigner->hierarchy->graph->switch_count; at++) {
+		struct switch_state *state = &assigner->states[at];
 
-		plan->next_top = NO_INDEX;
-		plan->last_used = 0;
-		for (uint32_t i = 0; i < plan->uplink_count; i++)
-			plan->uplink_list[i].down_paths = 0;
+		state->next_top = NO_INDEX;
+		state->last_used = 0;
+		for (uint32_t i = 0; i < state->uplink_count; i++)
+			state->uplink_list[i].down_paths = 0;
 	}
 }
 
-/* Plans the LID with one offset of every host. first_slots has the first uplink of each LID. */
-static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned int offset,
-		       struct uplink **first_uplinks, struct down_paths *down_paths)
+/* Assigns down paths to the LID with one offset of every host. first_slots has the first uplink of
+ * each LID. */
+static bool assign_round(struct assigner *assigner, const uint32_t *hosts, unsigned int offset,
+			 struct uplink **first_uplinks, struct down_paths *down_paths)
 {
-	const struct graph *graph = planner->hierarchy->graph;
-	uint32_t planned_before = down_paths->lid_count;
+	const struct graph *graph = assigner->hierarchy->graph;
+	uint32_t assigned_before = down_paths->lid_count;
 
 	for (uint32_t i = 0; i < graph->host_count; i++) {
 		const struct graph_target *host = &graph->targets[hosts[i]];
@@ -268,12 +269,12 @@ static bool plan_round(struct planner *planner, const uint32_t *hosts, unsigned 
 			.lid_count = host->lid_count,
 		};
 		first_uplinks[lid] =
-			offset ? choose_apart(&planner->plans[host->switch_index],
+			offset ? choose_apart(&assigner->states[host->switch_index],
 					      &first_uplinks[host->lid], offset) :
-				 plan_with_next_choice(planner, host->switch_index)->next_uplink;
-		lay_down_path(planner, first_uplinks[lid], &down_paths->by_lid[lid]);
+				 state_with_next_choice(assigner, host->switch_index)->next_uplink;
+		lay_down_path(assigner, first_uplinks[lid], &down_paths->by_lid[lid]);
 	}
-	return down_paths->lid_count > planned_before;
+	return down_paths->lid_count > assigned_before;
 }
 
 struct down_paths *down_paths_create(const struct hierarchy *hierarchy,
@@ -284,24 +285,24 @@ struct down_paths *down_paths_create(const struct hierarchy *hierarchy,
 	size_t lids = graph->topology->top_lid + 1U;
 	uint32_t *hosts = host_order_targets(hierarchy, options);
 	struct uplink **first_uplinks = xcalloc(lids, sizeof(struct uplink *));
-	struct planner planner = {
+	struct assigner assigner = {
 		.hierarchy = hierarchy,
-		.plans = xcalloc(graph->switch_count, sizeof(*planner.plans)),
+		.states = xcalloc(graph->switch_count, sizeof(*assigner.states)),
 	};
 
 	down_paths->by_lid = xcalloc(lids, sizeof(*down_paths->by_lid));
 	down_paths->lids = xcalloc(lids, sizeof(*down_paths->lids));
 	for (uint32_t i = 0; i < graph->switch_count; i++)
-		prepare_plan(&planner, hierarchy->deepest_first[i]);
+		prepare_switch(&assigner, hierarchy->deepest_first[i]);
 	for (unsigned int offset = 0;
-	     plan_round(&planner, hosts, offset, first_uplinks, down_paths); offset++) {
+	     assign_round(&assigner, hosts, offset, first_uplinks, down_paths); offset++) {
 		if (!offset)
-			down_paths->even = is_even(&planner);
-		start_round(&planner);
+			down_paths->even = is_even(&assigner);
+		start_round(&assigner);
 	}
 	for (uint32_t at = 0; at < graph->switch_count; at++)
-		free(planner.plans[at].uplink_list);
-	free(planner.plans);
+		free(assigner.states[at].uplink_list);
+	free(assigner.states);
 	free(first_uplinks);
 	free(hosts);
 	return down_paths;

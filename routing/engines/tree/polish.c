@@ -424,7 +424,7 @@ void polish_tables(const struct routing_input *in, struct tables *tables)
 {
 	size_t size = (size_t)in->topology->switch_count * tables->stride;
 
-	if (tables->plan || size > MOST_ENTRIES)
+	if (tables->vl_plan || size > MOST_ENTRIES)
 		return;
 	struct graph *graph = graph_create(in->topology);
 	struct polisher polisher = { .graph = graph, .tables = tables };

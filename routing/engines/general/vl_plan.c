@@ -1,4 +1,4 @@
-#include "routing/engines/general/plan.h"
+#include "routing/engines/general/vl_plan.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -36,7 +36,7 @@ static uint32_t find_narrowest(const struct tree_set *tree_set, unsigned int *vl
 	return narrowest;
 }
 
-unsigned int plan_vl_budget(const struct tree_set *tree_set)
+unsigned int vl_plan_vl_budget(const struct tree_set *tree_set)
 {
 	unsigned int vls;
 
@@ -44,12 +44,12 @@ unsigned int plan_vl_budget(const struct tree_set *tree_set)
 	return MAX(1, vls / qos_levels(tree_set));
 }
 
-unsigned int plan_sl_budget(const struct tree_set *tree_set)
+unsigned int vl_plan_sl_budget(const struct tree_set *tree_set)
 {
 	return MAX(1, SL_COUNT / qos_levels(tree_set));
 }
 
-int plan_refuse(const struct tree_set *tree_set, const char *need, struct error *why)
+int vl_plan_refuse(const struct tree_set *tree_set, const char *need, struct error *why)
 {
 	unsigned int vls;
 	uint32_t narrowest = find_narrowest(tree_set, &vls);
@@ -118,12 +118,12 @@ static uint8_t *classify_ports(const struct tree_set *tree_set, const struct vl_
 	return classes;
 }
 
-void plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme,
-		 struct tables *out)
+void vl_plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme,
+		    struct tables *out)
 {
 	if (scheme->vls < 2)
 		return;
-	struct vl_plan *plan = out->plan = xcalloc(1, sizeof(*plan));
+	struct vl_plan *plan = out->vl_plan = xcalloc(1, sizeof(*plan));
 	unsigned int levels = qos_levels(tree_set),
 		     end_port_vls = fewest_end_port_vls(out->topology);
 
@@ -140,16 +140,16 @@ void plan_attach(const struct tree_set *tree_set, const struct vl_scheme *scheme
 				make_map(scheme, plan, end_port_vls, input, output);
 }
 
-void plan_remark_one_way(struct error *remark)
+void vl_plan_remark_one_way(struct error *remark)
 {
 	error_set(remark, 0,
 		  "its SLs are proven safe one way only, and a connection uses one SL both ways");
 }
 
-void plan_set_path_sls(const struct tree_set *tree_set, const uint8_t *sls, struct tables *out)
+void vl_plan_set_path_sls(const struct tree_set *tree_set, const uint8_t *sls, struct tables *out)
 {
-	if (out->plan && out->plan->path_sls)
-		tree_set_spread(tree_set, sls, 0, out->plan->path_sls, out->stride);
+	if (out->vl_plan && out->vl_plan->path_sls)
+		tree_set_spread(tree_set, sls, 0, out->vl_plan->path_sls, out->stride);
 }
 
 struct sl_reader {
@@ -173,17 +173,17 @@ static void read_sls(void *context, const struct graph_target *target, unsigned 
 		size_t row = reader->old_rows[source];
 
 		if (sls[source] == SL_COUNT && row != NO_INDEX)
-			sls[source] = previous->plan->path_sls[row * previous->stride + lid];
+			sls[source] = previous->vl_plan->path_sls[row * previous->stride + lid];
 	}
 }
 
-uint8_t *plan_previous_sls(const struct tree_set *tree_set)
+uint8_t *vl_plan_previous_sls(const struct tree_set *tree_set)
 {
 	const struct tables *previous = tree_set->in->previous;
 	const struct topology *topology = tree_set->in->topology;
 	size_t size = (size_t)tree_set->tree_count * topology->switch_count;
 
-	if (!previous || !previous->plan || !previous->plan->path_sls)
+	if (!previous || !previous->vl_plan || !previous->vl_plan->path_sls)
 		return NULL;
 	struct sl_reader reader = {
 		.previous = previous,
