@@ -214,3 +214,40 @@ struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 	tables_unref(kept);
 	return NULL;
 }
+
+/* Whether packets that a switch sends out of a port reach an open exit, past frozen switches alone. */
+static bool leads_to_open_exit(const struct open_exits *exits, uint32_t port, unsigned int lid)
+{
+	const struct topology *topology = exits->held->topology;
+
+	for (unsigned int hop = 0; hop < ROUTE_MAX_HOPS && exits->kinds[port] != EXIT_OPEN; hop++) {
+		uint32_t at = topology_peer_switch(topology, port);
+
+		if (at == NO_INDEX || !exits->frozen[at] ||
+		    tables_row(exits->held, at)[lid] > topology_switch(topology, at)->port_count)
+			return false;
+		port = topology_switch(topology, at)->first_port + tables_row(exits->held, at)[lid];
+	}
+	return exits->kinds[port] == EXIT_OPEN;
+}
+
+void hidden_routes_withdraw(const struct open_exits *exits, const bool *kept, struct tables *tables)
+{
+	const struct topology *topology = tables->topology;
+
+	for (uint32_t port = 0; port < topology->port_count; port++) {
+		uint32_t at = topology_node_of(topology, port)->switch_index;
+		uint32_t next = topology_peer_switch(topology, port);
+
+		if (at == NO_INDEX || exits->frozen[at] ||
+		    (exits->kinds[port] != EXIT_OPEN && (next == NO_INDEX || !exits->frozen[next])))
+			continue;
+
+		uint8_t *row = tables_row(tables, at);
+
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
+			if (row[lid] == topology->ports[port].number && !(kept && kept[lid]) &&
+			    leads_to_open_exit(exits, port, lid))
+				row[lid] = NO_ROUTE;
+	}
+}

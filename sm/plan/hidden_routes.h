@@ -35,4 +35,16 @@ struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 bool hidden_routes_may_loop_between(const struct tables *held, const struct tables *before,
 				    const struct tables *after, const uint8_t *exit_kinds);
 
+struct open_exits {
+	const uint8_t *kinds; /* enum exit_kind, by port index */
+	const bool *frozen;   /* by switch index */
+	const struct tables *held;
+};
+
+/*
+ * Empties the entries that lead to an open exit, directly or past frozen switches, since an order
+ * of writes cannot see where packets go from there. The LIDs marked in kept, if given, stay.
+ */
+void hidden_routes_withdraw(const struct open_exits *exits, const bool *kept, struct tables *tables);
+
 #endif

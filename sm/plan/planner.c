@@ -19,7 +19,7 @@ struct planner {
 	atomic_bool cancelled;
 	struct plan_request request;
 	struct plan *plan;
-	bool lowers_top, has_open_exit;
+	bool lowers_top, has_open_exit, has_frozen_open_exit;
 	struct tables *held; /* NULL if no switch is live, or all are known to hold the last goal */
 	bool *hidden_lids;
 	uint8_t *exit_kinds; /* enum exit_kind, by port index */
@@ -102,28 +102,14 @@ static unsigned int thread_count(const struct planner *planner)
 	return planner->request.routes.config->options.routing_threads;
 }
 
-/*
- * Empties the entries that lead to an open exit, since the transition cannot see where packets go
- * from there. Those that are kept for hidden LIDs stay.
- */
-static void withdraw_from_open_exits(const struct planner *planner, struct tables *safe)
+/* The entries that are kept for hidden LIDs stay. */
+static void withdraw_from_open_exits(const struct planner *planner, struct tables *tables)
 {
-	const struct topology *topology = safe->topology;
-	const bool *kept =
-		planner->plan->wanted != planner->plan->goal ? planner->hidden_lids : NULL;
+	const struct plan *plan = planner->plan;
 
-	for (uint32_t exit = 0; exit < topology->port_count; exit++) {
-		uint32_t at = topology_node_of(topology, exit)->switch_index;
-
-		if (planner->exit_kinds[exit] != EXIT_OPEN || planner->plan->frozen[at])
-			continue;
-
-		uint8_t *row = tables_row(safe, at);
-
-		for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
-			if (row[lid] == topology->ports[exit].number && !(kept && kept[lid]))
-				row[lid] = NO_ROUTE;
-	}
+	hidden_routes_withdraw(
+		&(struct open_exits){ planner->exit_kinds, plan->frozen, planner->held },
+		plan->wanted != plan->goal ? planner->hidden_lids : NULL, tables);
 }
 
 /*
@@ -240,10 +226,13 @@ static bool add_steps_for_live_switches(const struct planner *planner)
 		safe = tables_carry_over(held, held->topology);
 		withdraw_from_open_exits(planner, safe);
 	}
-	if (planner->unconfirmed) {
+	if (planner->unconfirmed || planner->has_frozen_open_exit) {
 		struct tables *target = tables_carry_over(plan->target, held->topology);
 
-		unconfirmed_blocks_keep_out(planner->unconfirmed, plan->frozen, safe, target);
+		withdraw_from_open_exits(planner, target);
+		if (planner->unconfirmed)
+			unconfirmed_blocks_keep_out(planner->unconfirmed, plan->frozen, safe,
+						    target);
 		tables_unref(plan->target);
 		plan->target = target;
 		mark_short_of_wanted(plan);
@@ -308,6 +297,23 @@ static bool steps_may_loop_through_hidden_nodes(const struct planner *planner)
 	return may_loop;
 }
 
+/* For when any new route might close a loop through a frozen switch and a hidden node. */
+static void plan_withdrawal_alone(const struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	struct tables *safe = tables_under_vl_plan(planner->held, plan->goal, plan->goal->topology);
+
+	withdraw_from_open_exits(planner, safe);
+	drop_steps(plan);
+	add_difference(plan, planner->held, safe);
+	if (!planner->request.changes_maps)
+		add_step(plan, STEP_ALL_ROUTES);
+	tables_unref(plan->target);
+	plan->target = safe;
+	plan->is_partial = plan->keeps_loop = true;
+	mark_short_of_wanted(plan);
+}
+
 static void work(void *context)
 {
 	struct planner *planner = context;
@@ -327,6 +333,9 @@ static void work(void *context)
 		plan_steps(planner, with_hidden);
 	if (!with_hidden || steps_may_loop_through_hidden_nodes(planner))
 		plan_steps(planner, tables_ref(goal));
+	if (planner->has_frozen_open_exit && plan->wanted == goal &&
+	    steps_may_loop_through_hidden_nodes(planner))
+		plan_withdrawal_alone(planner);
 	/* A read-only daemon only counts the blocks that differ, so it needs no steps. */
 	if (planner->request.routes.config->options.read_only) {
 		drop_steps(plan);
@@ -366,6 +375,7 @@ static void note_switch(struct planner *planner, const struct device *device, ui
 		    plan->live[at]) {
 			planner->exit_kinds[index] = EXIT_OPEN;
 			planner->has_open_exit = true;
+			planner->has_frozen_open_exit |= plan->frozen[at];
 		} else if (port_joins_switches(port) && port->info.state != PORT_ACTIVE) {
 			planner->exit_kinds[index] = EXIT_IDLE;
 		}
