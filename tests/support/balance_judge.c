@@ -82,12 +82,13 @@ struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 
 	assert_int_equal(routing_run(&request, &fresh, NULL), 0);
 
+	const struct vl_plan *in_use = view->tables->vl_plan;
 	struct balance_verdict verdict = {
 		.installed = measure(installed, order),
 		.fresh = measure(fresh.tables, order),
-		.needs_other_sls =
-			fresh.tables->vl_plan &&
-			(!view->tables->vl_plan || tables_sls_differ(view->tables, fresh.tables)),
+		.is_held_by_sls = (in_use && in_use->path_sls && !in_use->sls_follow_shape) ||
+				  (fresh.tables->vl_plan &&
+				   (!in_use || tables_sls_differ(view->tables, fresh.tables))),
 	};
 
 	free(order);

@@ -13,7 +13,11 @@ struct balance_figures {
 
 struct balance_verdict {
 	struct balance_figures installed, fresh;
-	bool needs_other_sls; /* fresh routes would not keep the SLs of open connections */
+	/*
+	 * Healing may be unable to reach the fresh routes: they would not keep the SLs of open
+	 * connections, or dfsssp or lash has chosen the SLs in use to fit one set of routes.
+	 */
+	bool is_held_by_sls;
 };
 
 /* For the fabric that a master serves. Only its options, and what it avoids, are taken from it. */
