@@ -17,7 +17,7 @@
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
 	uint64_t m_key;
-	bool lid_may_move, was_twin;
+	bool lid_may_move, was_twin, has_twin;
 	bool is_loose; /* it, or the port that faces it, holds more than its tenant's keys */
 };
 
@@ -177,6 +177,7 @@ static void check_lids(struct invariants *invariants)
 		struct kept_port *kept = &invariants->ports[port];
 		uint16_t lid = lab_port_info(invariants->lab, port)->lid;
 
+		kept->lid_may_move |= !lid && kept->has_twin;
 		if (!lid && !invariants->trusts_stores)
 			kept->lid = 0;
 		if (!lid || lid == kept->lid)
@@ -486,6 +487,8 @@ void invariants_note_recovery(struct invariants *invariants)
 {
 	take_promise(invariants);
 	invariants->has_lane_loop = false;
+	for (uint32_t port = 0; port < invariants->topology->port_count; port++)
+		invariants->ports[port].has_twin = false;
 	memset(invariants->contested_reading, 0, sizeof(invariants->contested_reading));
 }
 
@@ -504,6 +507,7 @@ void invariants_note_identity(struct invariants *invariants, uint32_t twin, uint
 		struct kept_port *kept = &invariants->ports[port];
 
 		kept->was_twin |= node == twin;
+		kept->has_twin |= node == original;
 		kept->lid_may_move |= node == twin || (node == original &&
 						       !lab_port_info(invariants->lab, port)->lid);
 	}
