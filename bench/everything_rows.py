@@ -6,25 +6,45 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from everything_steps import BringUp, Call, Command, Engine, Request, Standby, Step
+from everything_steps import BringUp, Call, Command, Engine, Request, Standby, Step, VirtualPort
 
 SOURCE = Path(__file__).resolve().parent.parent
 ANY_VERDICT = (0, 1)
 
+# The labs in which rows with a daemon run: the fabric's shape, and further options of the daemon.
+LABS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "tree": ("tree", ()),
+    "random": ("random", ()),
+    "virtual ports": ("tree", ("virt_enabled=2",)),
+}
+
+# The slowest work of release 0.1.0. The rival runs these rows at the largest size too.
+KEY_ROWS = {
+    "ibsmctl compare, random", "ibsmctl compare, tree",
+    "engine dfsssp, random, 8 VLs", "engine nue, random, 8 VLs", "engine lash, random, 8 VLs",
+    "engine dfsssp, tree, 8 VLs", "engine torus-2QoS, 8 VLs", "engine auto, torus",
+    "ibsmctl verify, random", "ibsmctl whatif, dump, random", "engine auto, random",
+    "ibsmctl route, --out, tree", "ibsmctl route, --out, random",
+    "ibsm-lab traffic", "ibsm-lab traffic, 80 us simulated",
+    "ibsmctl drain, tree", "ibsmctl drain, random",
+}
+
 
 @dataclass
 class Group:
+    """A group may be repeated if it leaves the daemon and the fabric as it found them."""
     steps: list[Step]
     shape: str = "tree"
-    needs_daemon: bool = False
+    lab: str = ""
+    may_repeat: bool = True
 
 
 def alone(shape: str, *steps: Step) -> list[Group]:
     return [Group([step], shape) for step in steps]
 
 
-def live(*steps: Step) -> Group:
-    return Group(list(steps), needs_daemon=True)
+def live(*steps: Step, lab: str = "tree", may_repeat: bool = True) -> Group:
+    return Group(list(steps), LABS[lab][0], lab, may_repeat)
 
 
 def live_alone(*steps: Step) -> list[Group]:
@@ -47,6 +67,7 @@ def dry_runs(shape: str) -> list[Group]:
 LOOPS = "--allow-credit-loops"
 CABLE = '{"guid": "{switch_guid}", "port": {cable}}'
 MEMBERS = '{"pkey": "0x31", "guids": {guids}}'
+FUNCTION = "0x0200000000000001"
 FINDING = '{"kind": "slow_link", "always": true}'
 
 GROUPS = [
@@ -68,12 +89,13 @@ GROUPS = [
            Command("ibsm-lab generate", "{recipe}"),
            Command("ibsm-lab run", "{dump} -- true"),
            Command("ibsm-lab traffic", "{dump}"),
+           Command("ibsm-lab traffic, 80 us simulated", "{dump} --warmup 20us --duration 60us"),
            BringUp("ibsmd --once", job="entries")),
 
     *live_alone(
         *(Command(f"ibsmctl {name}") for name in (
             "events", "nodes", "ports", "links", "groups", "partitions", "managers", "dump",
-            "export dot", "export slurm", "reload", "vports")),
+            "export dot", "export slurm", "reload")),
         Command("ibsmctl status"),
         Command("ibsmctl doctor", statuses=ANY_VERDICT),
         Command("ibsmctl path", "{hosts[1]} {hosts[-1]}"),
@@ -82,32 +104,33 @@ GROUPS = [
         Command("ibsmctl routes", "{switch}"),
         Command("ibsmctl routes, through a cable", "{switch} {cable}", "entries"),
         Command("ibsmctl report", job="entries"),
-        Command("ibsmctl bugreport", "{folder}/report", "entries"),
+        Command("ibsmctl bugreport", "{new_folder}/report", "entries"),
         Command("ibsmctl whatif, a switch", "{switch}", "entries"),
-        Command("ibsmctl partition check", job="entries"),
+        Command("ibsmctl partition check"),
         Command("ibsmctl sweep", job="entries"),
         Command("ibsmctl rebalance", job="entries"),
         *(Request(f"socket {name}") for name in (
             "status", "findings", "fabric", "history", "managers", "groups", "partitions",
             "isolation", "unapplied_ports", "events", "read_counters", "counters", "drains",
-            "disabled_ports", "acknowledgements", "options", "reload", "vports")),
+            "disabled_ports", "acknowledgements", "options", "reload")),
         Request("socket fabric, with routes", '{"routes": true}', "entries"),
         Request("socket path",
                 '{"source": "0x{port_guids[0]}", "destination": "0x{port_guids[-1]}"}'),
         Request("socket sweep", job="entries"),
         Request("socket rebalance", job="entries"),
-        Call("metrics GET /metrics"),
+        Call("metrics GET /metrics", has_rival=False),
         Command("ibsm-lab stats"),
         Command("ibsm-lab probe", "{hosts[1]} {hosts[-1]}"),
         Command("ibsm-lab exec", "--at {hosts[1]} -- true")),
     live(Command("ibsmctl partition create", "blue 0x20 --ipoib"),
          Command("ibsmctl partition add", "blue {tenth}"),
-         Command("ibsmctl partition remove", "blue {hosts[1]}"),
+         Command("ibsmctl partition remove", "blue {hosts[1]}", "constant"),
          Command("ibsmctl partition log"),
          Command("ibsmctl partition delete", "blue")),
     live(Request("socket partition_create", '{"name": "red", "pkey": 33}'),
          Request("socket partition_add", '{"name": "red", "nodes": ["{tenth}"]}'),
-         Request("socket partition_remove", '{"name": "red", "nodes": ["{hosts[1]}"]}'),
+         Request("socket partition_remove", '{"name": "red", "nodes": ["0x{port_guids[0]}"]}',
+                 "constant"),
          Request("socket partition_log"),
          Request("socket partition_delete", '{"name": "red"}')),
     live(Request("socket api_token_create", '{"name": "other"}'),
@@ -125,9 +148,10 @@ GROUPS = [
          Call("REST GET /resources/pkeys/*", values=("0x31",), query="?guids_data=true"),
          Call("REST PUT /resources/pkeys/qos_conf",
               '{"pkey": "0x31", "mtu_limit": 4, "rate_limit": 100, "service_level": 0}'),
-         Call("REST DELETE /resources/pkeys/*/guids/*", values=("0x31", "{port_guids[0]}")),
+         Call("REST DELETE /resources/pkeys/*/guids/*", job="constant",
+              values=("0x31", "{port_guids[0]}")),
          Call("REST POST /actions/remove_guids_from_pkey",
-              '{"pkey": "0x31", "guids": ["{port_guids[1]}"]}'),
+              '{"pkey": "0x31", "guids": ["{port_guids[1]}"]}', "constant"),
          Call("REST PUT /resources/pkeys", MEMBERS),
          Call("REST DELETE /resources/pkeys/*", values=("0x31",)),
          Call("REST POST /resources/jobs", '{"name": "three", "nodes": ["{tenth}"]}', "entries"),
@@ -149,17 +173,32 @@ GROUPS = [
          Request("socket jobs"),
          Request("socket job_show", '{"name": "two"}'),
          Request("socket job_remove", '{"name": "two"}', "entries")),
-    live(Command("ibsmctl disable", "{hosts[-1]}"), Command("ibsmctl enable", "{hosts[-1]}")),
-    live(Command("ibsmctl drain", "{switch}", "entries"),
-         Command("ibsmctl undrain", "{switch}", "entries")),
-    live(Request("socket drain", CABLE, "entries"), Request("socket undrain", CABLE, "entries")),
-    live(Request("socket disable", CABLE, "entries"), Request("socket enable", CABLE, "entries")),
+    live(Command("ibsmctl disable", "{hosts[-1]}"), Command("ibsmctl enable", "{hosts[-1]}"),
+         may_repeat=False),
+    live(Command("ibsmctl drain, tree", "{switch}", "entries", is_a_wait=True),
+         Command("ibsmctl undrain", "{switch}", "entries"), may_repeat=False),
+    # Every switch has hosts there, so a drain ends by saying that those have no other way.
+    live(Command("ibsmctl drain, random", "{switch}", "entries", is_a_wait=True,
+                 statuses=ANY_VERDICT, prints="is drained"),
+         lab="random", may_repeat=False),
+    live(Request("socket drain", CABLE, "entries"), Request("socket undrain", CABLE, "entries"),
+         may_repeat=False),
+    live(Request("socket disable", CABLE, "entries"), Request("socket enable", CABLE, "entries"),
+         may_repeat=False),
     live(Command("ibsm-lab fault", "errors {switch} {cable} SymbolErrorCounter 1")),
-    live(Command("ibsm-lab unlink", "{hosts[-2]} 1"), Command("ibsm-lab relink", "{hosts[-2]} 1")),
+    live(Command("ibsm-lab unlink", "{hosts[-2]} 1"), Command("ibsm-lab relink", "{hosts[-2]} 1"),
+         may_repeat=False),
+    live(VirtualPort("ibsm-lab fault, a virtual port comes up", "add-vport {hosts[1]} " + FUNCTION,
+                     served=1),
+         Command("ibsmctl vports"),
+         Request("socket vports"),
+         VirtualPort("ibsm-lab fault, a virtual port leaves", "remove-vport " + FUNCTION),
+         lab="virtual ports"),
     # This one is last, since its standby stays.
     live(Standby("ibsmd, a standby starts", job="entries"),
          Command("ibsmctl handover", job="entries"),
-         Request("socket handover", job="entries", socket_path="{folder}/standby.sock")),
+         Request("socket handover", job="entries", socket_path="{folder}/standby.sock"),
+         may_repeat=False),
 ]
 
 
@@ -185,4 +224,5 @@ def uncovered() -> list[str]:
         method, *segments = re.findall(r"[\w*]+", route)
         offered.append(f"REST {method} /{'/'.join(segments)}")
     covered = {plain(step.name) for group in GROUPS for step in group.steps}
-    return [name for name in offered if plain(name) not in covered]
+    names = {step.name for group in GROUPS for step in group.steps}
+    return [name for name in offered if plain(name) not in covered] + sorted(KEY_ROWS - names)

@@ -36,6 +36,10 @@ class Measure:
     seconds: float
     megabytes: float
     failure: str = ""
+    routing_seconds: float = 0
+
+
+Results = dict[str, Measure]
 
 
 class Unsupported(Exception):
@@ -75,6 +79,10 @@ class Setting:
         return sorted(name for name in self.nodes if name.startswith("node"))
 
     @functools.cached_property
+    def cabled_ports(self) -> int:
+        return self.dump.read_text().count("\n[")
+
+    @functools.cached_property
     def switch(self) -> str:
         """One without hosts, if there is such a switch."""
         return min((name for name in self.nodes if not name.startswith("node")),
@@ -85,6 +93,10 @@ class Setting:
         """The number of a port of that switch that leads to another switch."""
         return str(re.findall(rf'^Switch.*# "{self.switch}"(?s:.*?)^\[(\d+)\]\s+"S-',
                               self.dump.read_text(), re.MULTILINE)[0])
+
+    @property
+    def new_folder(self) -> Path:
+        return harness.new_folder()
 
     @property
     def switch_guid(self) -> str:
@@ -106,9 +118,9 @@ class Setting:
         return json.dumps(self.port_guids)
 
     def job(self, kind: str) -> int:
-        """How large a step's work is, in "nodes" or in table "entries"."""
-        switches = len(self.nodes) - len(self.hosts)
-        return len(self.nodes) * (switches if kind == "entries" else 1)
+        """How large a step's work is: "constant", the cabled "ports", or the table "entries"."""
+        nodes, switches = len(self.nodes), len(self.nodes) - len(self.hosts)
+        return {"constant": 1, "ports": self.cabled_ports, "entries": nodes * switches}[kind]
 
     def fill(self, text: str) -> str:
         return re.sub(r"\{([a-z_]+)(?:\[(-?\d+)\])?\}", lambda match: str(
@@ -120,7 +132,9 @@ class Step:
     """Its name starts with what it covers. After a comma, the name may say more."""
     name: str
     text: str = ""
-    job: str = "nodes"
+    job: str = "ports"
+    is_a_wait: bool = False  # then builds are compared by elapsed time, not by CPU time
+    has_rival: bool = True  # False where release 0.1.0 has the step, but does other work for it
 
     def perform(self, setting: Setting) -> Measure:
         raise NotImplementedError
@@ -131,6 +145,11 @@ class Step:
         result = self.perform(setting)
         result.cpu_seconds += sum(map(wait_until_idle, setting.daemons)) - before
         return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def wait_until_idle(pid: int) -> float:
@@ -148,6 +167,7 @@ def wait_until_idle(pid: int) -> float:
 class Command(Step):
     """A command line: the name up to its comma, and then the text."""
     statuses: tuple[int, ...] = (0,)
+    prints: str = ""  # a text that shows that it did its work, where the status does not
     keeps_token: bool = False
 
     def words(self, setting: Setting) -> list[str]:
@@ -156,11 +176,13 @@ class Command(Step):
 
     def perform(self, setting: Setting) -> Measure:
         run = harness.run(self.words(setting), LONGEST_SECONDS, statuses=(0, 1, 2))
-        if run.status not in self.statuses:
+        if run.status not in self.statuses or self.prints not in run.output:
             raise Unsupported(f"status {run.status}: {(run.errors or run.output)[-500:]}")
         if self.keeps_token:
             setting.token = run.output.strip()
-        return Measure(run.cpu_seconds, run.seconds, run.peak_megabytes)
+        routing = re.search(r"([\d.]+) ms to route", run.output)
+        return Measure(run.cpu_seconds, run.seconds, run.peak_megabytes,
+                       routing_seconds=float(routing[1]) / 1000 if routing else 0)
 
 
 @dataclass
@@ -237,6 +259,19 @@ class Standby(Step):
         setting.daemons.append(child.pid)
         managers.wait_for(lambda: any(peer["state"] == "in_step" for peer in ask(
             "status", {})["result"]["replication"]["peers"]), "the standby")
+        return daemon_measure(setting, start)
+
+
+@dataclass
+class VirtualPort(Command):
+    """A command of the lab that adds or removes a function, until the daemon serves so many."""
+    served: int = 0
+
+    def perform(self, setting: Setting) -> Measure:
+        start = time.monotonic()
+        super().perform(setting)
+        managers.wait_for(lambda: ask("status", {})["result"]["vports_served"] == self.served,
+                          "the virtual port", interval=0.005)
         return daemon_measure(setting, start)
 
 
