@@ -22,8 +22,8 @@ enum {
 
 struct large_file {
 	int fd;
-	char *buffer;
-	size_t length; /* of the data in buffer that waits to be written */
+	char *buffer;	     /* NULL for a file that is read through the page cache */
+	size_t length, read; /* of the data in buffer, and of the part that has been read */
 	uint64_t written;
 	bool is_regular, is_direct;
 	double direct_bytes, direct_seconds;
@@ -93,11 +93,6 @@ static ssize_t take_bytes(void *cookie, const char *bytes, size_t count)
 	return (ssize_t)count;
 }
 
-static ssize_t give_bytes(void *file, char *bytes, size_t count)
-{
-	return transfer(file, bytes, count, false);
-}
-
 static int close_file(void *cookie)
 {
 	struct large_file *file = cookie;
@@ -109,35 +104,26 @@ static int close_file(void *cookie)
 	return is_whole ? 0 : EOF;
 }
 
-static FILE *checked(FILE *stream)
-{
-	if (!stream)
-		abort();
-	return stream;
-}
-
-static struct large_file *file_create(int fd, const struct stat *status)
-{
-	const struct large_file file = {
-		.fd = fd,
-		.buffer = xmalloc_matrix(BUFFER_BYTES),
-		.is_regular = S_ISREG(status->st_mode),
-	};
-
-	return xmemdup(&file, sizeof(file));
-}
-
 FILE *large_file_create(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	struct stat status = { 0 };
+	struct stat status;
 
 	if (fd < 0)
 		return NULL;
-	fstat(fd, &status);
-	return checked(
-		fopencookie(file_create(fd, &status), "w",
-			    (cookie_io_functions_t){ .write = take_bytes, .close = close_file }));
+
+	const struct large_file file = {
+		.fd = fd,
+		.buffer = xmalloc_matrix(BUFFER_BYTES),
+		.is_regular = !fstat(fd, &status) && S_ISREG(status.st_mode),
+	};
+	FILE *stream =
+		fopencookie(xmemdup(&file, sizeof(file)), "w",
+			    (cookie_io_functions_t){ .write = take_bytes, .close = close_file });
+
+	if (!stream)
+		abort();
+	return stream;
 }
 
 /* Guesses whether the file is in the page cache, from one page three quarters into it. */
@@ -154,22 +140,72 @@ static bool is_cached(int fd, off_t size)
 	return state & 1;
 }
 
-FILE *large_file_open(const char *path)
+struct large_file *large_file_open(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_stdin = !strcmp(path, "-");
+	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+			    open(path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0)
 		return NULL;
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_size <= SMALL_FILE_BYTES ||
-	    is_cached(fd, status.st_size))
-		return checked(fdopen(fd, "r"));
 
-	struct large_file *file = file_create(fd, &status);
-	FILE *stream = checked(fopencookie(
-		file, "r", (cookie_io_functions_t){ .read = give_bytes, .close = close_file }));
+	struct large_file *file = xmemdup(&(struct large_file){ .fd = fd }, sizeof(*file));
 
-	setvbuf(stream, file->buffer, _IOFBF, BUFFER_BYTES);
-	set_direct(file, true);
-	return stream;
+	if (!is_stdin && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
+	    status.st_size > SMALL_FILE_BYTES && !is_cached(fd, status.st_size)) {
+		file->buffer = xmalloc_matrix(BUFFER_BYTES + 1);
+		set_direct(file, true);
+	}
+	return file;
+}
+
+void large_file_close(struct large_file *file)
+{
+	close(file->fd);
+	free(file->buffer);
+	free(file);
+}
+
+static ssize_t read_through_buffer(struct large_file *file, char *bytes, size_t count)
+{
+	if (file->read == file->length) {
+		ssize_t length = transfer(file, file->buffer, BUFFER_BYTES, false);
+
+		if (length < 0)
+			return length;
+		file->read = 0;
+		file->length = (size_t)length;
+		file->buffer[length] = '\0';
+	}
+	count = MIN(count, file->length - file->read);
+	memcpy(bytes, file->buffer + file->read, count);
+	file->read += count;
+	return (ssize_t)count;
+}
+
+ssize_t large_file_read(struct large_file *file, char *bytes, size_t count)
+{
+	size_t done = 0;
+
+	for (ssize_t part = 1; part && done < count; done += (size_t)part) {
+		part = file->buffer ? read_through_buffer(file, bytes + done, count - done) :
+				      transfer(file, bytes + done, count - done, false);
+		if (part < 0)
+			return part;
+	}
+	return (ssize_t)done;
+}
+
+const char *large_file_peek(const struct large_file *file, size_t behind, size_t *length)
+{
+	if (file->read == file->length || behind > file->read)
+		return NULL;
+	*length = behind + file->length - file->read;
+	return file->buffer + file->read - behind;
+}
+
+void large_file_skip(struct large_file *file, size_t count)
+{
+	file->read += count;
 }

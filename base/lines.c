@@ -18,7 +18,8 @@ enum { CHUNK_BYTES = 1 << 15 };
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
-	FILE *file;
+	struct large_file *file;
+	bool is_at_end;
 	uint64_t bytes_read, max_bytes;
 	iconv_t from_utf16;
 	char *undecoded; /* NULL unless the file is in UTF-16 */
@@ -123,10 +124,13 @@ static int read_chunk(struct reader *reader)
 	reader->text = xreallocarray(reader->text, reader->length + 2 * CHUNK_BYTES + 1, 1);
 
 	char *chunk = reader->text + reader->length;
-	size_t count = fread(chunk, 1, CHUNK_BYTES - reader->undecoded_length, reader->file);
+	size_t wanted = CHUNK_BYTES - reader->undecoded_length;
+	ssize_t result = large_file_read(reader->file, chunk, wanted);
+	size_t count = (size_t)result;
 
-	if (ferror(reader->file))
+	if (result < 0)
 		return error_set(reader->line.error, -errno, "%s: %m", reader->line.path);
+	reader->is_at_end = count < wanted;
 	if (!reader->bytes_read && count >= 2 &&
 	    (!memcmp(chunk, "\xff\xfe", 2) || !memcmp(chunk, "\xfe\xff", 2))) {
 		reader->undecoded = xmalloc(CHUNK_BYTES);
@@ -249,16 +253,37 @@ static int deliver_whole_lines(struct reader *reader)
 	return 0;
 }
 
+/* Spares known lines the copy into chunks. The first of them has begun in the last chunk. */
+static void take_known_lines_in_place(struct reader *reader)
+{
+	size_t length;
+	const char *text = large_file_peek(reader->file, reader->length, &length);
+
+	if (!text || !reader->parser.take_known_lines || reader->undecoded || reader->after_return)
+		return;
+
+	size_t taken = reader->parser.take_known_lines(reader->parser.context, text, length,
+						       &reader->line.number);
+
+	if (!taken)
+		return;
+	large_file_skip(reader->file, taken - reader->length);
+	reader->bytes_read += taken - reader->length;
+	reader->length = 0;
+}
+
 static int read_to_end(struct reader *reader)
 {
 	do {
+		take_known_lines_in_place(reader);
+
 		int code = read_chunk(reader);
 
 		if (!code)
 			code = deliver_whole_lines(reader);
 		if (code)
 			return code;
-	} while (!feof(reader->file));
+	} while (!reader->is_at_end);
 	reader->line.is_unterminated = true;
 
 	int code = deliver(reader, reader->text, reader->text + reader->length);
@@ -276,7 +301,7 @@ int lines_read(const char *path, uint64_t max_bytes, int (*parse)(void *context,
 int lines_read_with(const char *path, uint64_t max_bytes, const struct line_parser *parser,
 		    struct error *error)
 {
-	FILE *file = strcmp(path, "-") != 0 ? large_file_open(path) : stdin;
+	struct large_file *file = large_file_open(path);
 
 	if (!file)
 		return error_set(error, -errno, "%s: %m", path);
@@ -292,8 +317,7 @@ int lines_read_with(const char *path, uint64_t max_bytes, const struct line_pars
 
 	if (reader->undecoded)
 		iconv_close(reader->from_utf16);
-	if (file != stdin)
-		fclose(file);
+	large_file_close(file);
 	free(reader->undecoded);
 	free(reader->text);
 	free(reader);

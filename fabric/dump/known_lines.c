@@ -1,5 +1,7 @@
 #include "fabric/dump/known_lines.h"
 
+#include <endian.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -41,13 +43,25 @@ void known_lines_destroy(struct known_lines *known)
 	free(known);
 }
 
+static inline unsigned char difference(char kept, char text)
+{
+	return (unsigned char)((kept ^ text) & -(kept != 0));
+}
+
+/* Blocks of a fixed size let the compiler use its widest vectors. */
 static inline bool matches(const char *kept, const char *text, size_t bytes)
 {
-	unsigned char differences = 0;
+	enum { BLOCK = 32 };
+	unsigned char by_place[BLOCK] = { 0 }, differences = 0;
+	size_t done = 0;
 
-#pragma omp simd reduction(| : differences)
-	for (size_t i = 0; i < bytes; i++)
-		differences |= (unsigned char)((kept[i] ^ text[i]) & -(kept[i] != 0));
+	for (; done + BLOCK <= bytes; done += BLOCK)
+		for (size_t i = 0; i < BLOCK; i++)
+			by_place[i] |= difference(kept[done + i], text[done + i]);
+	for (size_t i = 0; i < BLOCK; i++)
+		differences |= by_place[i];
+	for (; done < bytes; done++)
+		differences |= difference(kept[done], text[done]);
 	return !differences;
 }
 
@@ -65,34 +79,30 @@ static bool starts_with_run(const struct known_lines *known, const struct known_
 	       (known->is_wide ? matches_wide : matches)(known->text + run->start, text, bytes);
 }
 
-/* Returns how many it read before the first that is no port number. */
-static uint32_t read_ports(const struct known_line *run, uint32_t count, const char *text,
-			   uint8_t *ports)
+/* Above NO_ROUTE unless the three characters are digits. */
+static inline unsigned int read_port(const char *digits)
 {
-	for (uint32_t i = 0, start = run->start; i < count; i++) {
-		const char *digits = text + (run[i].start - start) + run[i].port_at;
-		unsigned int hundreds = (unsigned int)digits[0] - '0';
-		unsigned int tens = (unsigned int)digits[1] - '0';
-		unsigned int ones = (unsigned int)digits[2] - '0';
-		unsigned int port = 100 * hundreds + 10 * tens + ones;
+	uint32_t bytes;
 
-		if (hundreds > 9 || tens > 9 || ones > 9 || port > NO_ROUTE)
-			return i;
-		ports[i] = (uint8_t)port;
-	}
-	return count;
+	memcpy(&bytes, digits, sizeof(bytes));
+	bytes = (le32toh(bytes) & 0xffffff) ^ 0x303030;
+	/* Adding 6 carries into the high half of a byte that is above 9. */
+	if ((bytes | (bytes + 0x060606)) & 0xf0f0f0)
+		return UINT_MAX;
+	return 100 * (bytes & 0xff) + 10 * (bytes >> 8 & 0xff) + (bytes >> 16);
 }
 
 /* Returns how many lines it entered. It stops at a port that is invalid, or contradicts the row. */
 static uint32_t enter_run(const struct known_line *run, uint32_t count, const char *text,
 			  struct lid_row *row)
 {
-	uint8_t ports[LONGEST_RUN];
-	uint32_t valid = read_ports(run, count, text, ports), entered = 0;
+	for (uint32_t i = 0, start = run->start; i < count; i++) {
+		unsigned int port = read_port(text + (run[i].start - start) + run[i].port_at);
 
-	while (entered < valid && lid_row_set(row, run[entered].lid, ports[entered]))
-		entered++;
-	return entered;
+		if (port > NO_ROUTE || !lid_row_set(row, run[i].lid, (uint8_t)port))
+			return i;
+	}
+	return count;
 }
 
 /* Runs get longer while they match, so that little is compared in vain where tables have gaps. */

@@ -39,13 +39,16 @@ struct table_reader {
 	bool has_tables;
 };
 
-void lid_row_extend(struct lid_row *row, unsigned int lid)
+static void lid_row_resize(struct lid_row *row, uint32_t length)
 {
-	uint32_t length = MIN(lid + lid / 4 + LFT_BLOCK_LIDS, LID_UNICAST_TOP + 1U);
-
 	row->values = xreallocarray(row->values, length, 1);
 	memset(row->values + row->length, UNLISTED, length - row->length);
 	row->length = length;
+}
+
+void lid_row_extend(struct lid_row *row, unsigned int lid)
+{
+	lid_row_resize(row, MIN(lid + lid / 4 + LFT_BLOCK_LIDS, LID_UNICAST_TOP + 1U));
 }
 
 void lid_row_copy(const struct lid_row *row, uint8_t *to, uint32_t length)
@@ -78,7 +81,13 @@ static int open_section(struct table_reader *reader, const char *at)
 		reader->foreign_switches++;
 		return 0;
 	}
+
+	uint32_t last_length = reader->row ? reader->row->length : 0;
+
 	reader->row = &reader->draft.ports[index];
+	/* Tables are nearly always equally long, so this spares the row growing step by step. */
+	if (reader->row->length < last_length)
+		lid_row_resize(reader->row, last_length);
 	lid_row_set(reader->row, 0, UNLISTED);
 	return 0;
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "fabric/dump/draft.h"
 #include "fabric/dump/dump.h"
@@ -93,16 +94,19 @@ static void write_list_end(FILE *file, const struct topology *topology, uint32_t
 {
 	const struct node *node = topology_node_of(topology, port);
 	const struct port *addressed = addressed_port(topology, port);
+	char description[sizeof(node->description)];
 
+	/* ibdmchk ends a description at the first brace. */
+	memcpy(description, node->description, sizeof(description));
+	for (char *at = description; (at = strpbrk(at, "{}"));)
+		*at = *at == '{' ? '(' : ')';
 	fprintf(file,
 		"{ %s Ports:%02X SystemGUID:%016" PRIx64 " NodeGUID:%016" PRIx64
-		" PortGUID:%016" PRIx64 " VenID:%06" PRIX32 " DevID:%04X Rev:00000000 {",
+		" PortGUID:%016" PRIx64 " VenID:%06" PRIX32
+		" DevID:%04X Rev:00000000 {%s} LID:%04X PN:%02X } ",
 		spellings[node->type].list, node->port_count, node->system_guid, node->guid,
-		addressed->guid, node->vendor_id, node->device_id);
-	/* ibdmchk ends a description at the first brace. */
-	for (const char *at = node->description; *at; at++)
-		fputc(*at == '}' ? ')' : *at == '{' ? '(' : *at, file);
-	fprintf(file, "} LID:%04X PN:%02X } ", addressed->lid, topology->ports[port].number);
+		addressed->guid, node->vendor_id, node->device_id, description, addressed->lid,
+		topology->ports[port].number);
 }
 
 void dump_write_subnet_list(FILE *file, const struct topology *topology)

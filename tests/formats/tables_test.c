@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/rng.h"
@@ -164,6 +166,60 @@ static void test_bad_tables_name_their_line(void **state)
 	topology_unref(topology);
 }
 
+/* Such a file is read past the page cache, where the file system allows that. */
+static const char *file_on_disk(const char *text, size_t size)
+{
+	const char *path = test_file_of_bytes(text, size);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	assert_int_equal(fdatasync(fd), 0);
+	assert_int_equal(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
+	close(fd);
+	return path;
+}
+
+static void test_a_large_file_gives_its_routes_or_names_its_bad_line(void **state)
+{
+	struct topology *topology =
+		generate((struct recipe){ .shape = "fattree3", .sizes = { 16 } });
+	struct error error;
+	char *text, expected[32];
+	size_t size, line_number = 1;
+
+	lids_assign(topology, &(struct lid_rules){ 0 });
+
+	struct tables *written = random_tables(topology, &(struct rng){ 1 }), *read = NULL;
+	FILE *stream = open_memstream(&text, &size);
+
+	/* The first tables have gaps, and the others long runs of lines. */
+	for (uint32_t row = 2; row < topology->switch_count; row++)
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++)
+			tables_row(written, row)[lid] %= NO_ROUTE;
+	dump_write_lfts(stream, written);
+	fclose(stream);
+	assert_true(size > 20U << 20);
+
+	const char *path = file_on_disk(text, size);
+
+	assert_int_equal(dump_read_tables(topology, &path, 1, NULL, &read, &error), 0);
+	assert_memory_equal(read->ports, written->ports,
+			    (size_t)topology->switch_count * written->stride);
+
+	char *bad = strstr(text + size / 2, "\n0x0400 ") + strlen("\n0x0400 ");
+
+	*bad = ';';
+	for (const char *at = text; at < bad; at++)
+		line_number += *at == '\n';
+	path = file_on_disk(text, size);
+	assert_int_equal(dump_read_tables(topology, &path, 1, NULL, &read, &error), -EINVAL);
+	snprintf(expected, sizeof(expected), ":%zu: expected a port", line_number);
+	assert_contains(error.text, expected);
+	free(text);
+	tables_unref(read);
+	tables_unref(written);
+	topology_unref(topology);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +227,7 @@ int main(void)
 		cmocka_unit_test(test_tables_of_an_earlier_fabric),
 		cmocka_unit_test(test_ibsim_renumbers_port_guids),
 		cmocka_unit_test(test_bad_tables_name_their_line),
+		cmocka_unit_test(test_a_large_file_gives_its_routes_or_names_its_bad_line),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
