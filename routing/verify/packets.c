@@ -42,7 +42,7 @@ struct follower {
 	struct output *outputs;
 	uint16_t (*source_classes)[TRAFFIC_KINDS]; /* by switch: a bit for each class of end port */
 	uint32_t kept_sls[CLASS_COUNT][CLASS_COUNT + 1]; /* by classes: those that no map drops */
-	bool may_drop;
+	bool may_drop, some_lack_hosts;
 	uint32_t level_sls[SL_COUNT]; /* by path SL: that SL at each QoS level */
 	/*
 	 * For each turn, a set of SLs for each class of input port. One more set, the last, is for
@@ -113,6 +113,7 @@ static void read_outputs(struct follower *follower, uint32_t at)
 					(uint16_t)(1U << class);
 		}
 	}
+	follower->some_lack_hosts |= !follower->source_classes[at][HOST_TRAFFIC];
 }
 
 #define FOR_EACH_BIT(bit, bits)                              \
@@ -278,7 +279,10 @@ static void follow_lid(struct follower *follower, unsigned int lid)
 		memcpy(follower->sls, sls, switch_count);
 	follower->noted_for_hosts = is_host;
 	start_packets(follower, is_host);
-	forward_packets(follower);
+	/* With one SL, packets that pass a switch take no other turn than those that start there.
+	 */
+	if (follower->tables->vl_plan || (is_host && follower->some_lack_hosts))
+		forward_packets(follower);
 	if (follower->may_drop || !column->all_arrive)
 		count_missing_routes(follower, lid);
 }

@@ -40,18 +40,18 @@ static inline bool allowed_goes_up(const struct allowed *allowed, const struct g
 	return allowed->places && allowed->places[link->to] < allowed->places[link->from];
 }
 
+/* It has no branches on the destination, since they could not be predicted. */
 static inline bool allowed_has(const struct allowed *allowed, uint32_t link, uint32_t destination)
 {
 	const struct graph_link *cable = &allowed->graph->links[link];
 	size_t here = (size_t)cable->from * allowed->stride + destination;
 	size_t there = (size_t)cable->to * allowed->stride + destination;
+	bool goes_up = allowed_goes_up(allowed, cable);
+	unsigned int hops = allowed->hops[here];
+	unsigned int hops_beyond = (goes_up ? allowed->hops : allowed->descents)[there];
 
-	if (allowed->hops[here] == UNREACHABLE)
-		return false;
-	if (!allowed_goes_up(allowed, cable))
-		return allowed->descents[there] + 1 == allowed->hops[here];
-	return allowed->descents[here] == UNREACHABLE &&
-	       allowed->hops[there] + 1 == allowed->hops[here];
+	return (hops != UNREACHABLE) & (hops_beyond + 1 == hops) &
+	       (!goes_up | (allowed->descents[here] == UNREACHABLE));
 }
 
 /*

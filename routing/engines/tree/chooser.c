@@ -98,8 +98,8 @@ void chooser_fill_gaps(struct chooser *chooser, const uint32_t *down_paths_by_to
 }
 
 /* Takes the exit with the least fill. Ties go to the first, counting round from start. */
-static uint8_t take_least_used(const struct chooser *chooser, const struct exits *exits,
-			       uint32_t start, struct round_robin *round_robin)
+static inline uint8_t take_least_used(const struct chooser *chooser, const struct exits *exits,
+				      uint32_t start, struct round_robin *round_robin)
 {
 	float *fills = round_robin->fills;
 	uint8_t best = exits->links[start];
@@ -185,39 +185,97 @@ static const struct exits *list_allowed(struct chooser *chooser, uint32_t destin
 	if (chooser->uplinks.count && !chooser->lacking[destination])
 		return &chooser->uplinks;
 	if (chooser->exits_toward != destination) {
+		/* Local copies, since a store of a byte could alias anything. */
+		const struct allowed allowed = *chooser->allowed;
+		uint32_t first = chooser->first_link, count = 0;
+
+		for (uint32_t link = first, end = graph_links_end(allowed.graph, chooser->at);
+		     link < end; link++) {
+			exits->links[count] = (uint8_t)(link - first);
+			count += allowed_has(&allowed, link, destination);
+		}
+		exits->count = count;
 		chooser->exits_toward = destination;
-		exits->count = 0;
-		GRAPH_FOR_EACH_LINK(link, chooser->hierarchy->graph, chooser->at)
-			if (allowed_has(chooser->allowed, link, destination))
-				exits->links[exits->count++] =
-					(uint8_t)(link - chooser->first_link);
 	}
 	return exits;
+}
+
+static const struct exits *spread_lids(const struct chooser *chooser, unsigned int lid,
+				       const struct exits *exits, struct exits *kept)
+{
+	return exits->count > 1 && chooser->down_paths->by_lid[lid].lid_count > 1 ?
+		       keep_apart(chooser, lid, exits, kept) :
+		       exits;
+}
+
+/* As take_least_used() would for each LID, but without a wait for memory between them. */
+static void take_only_exit(struct chooser *chooser, uint8_t link, const uint16_t *lids,
+			   uint32_t count)
+{
+	float fill = chooser->displaced.fills[link], step = chooser->displaced.steps[link];
+	uint8_t *entries = chooser->entries, port = chooser->links[link].port;
+
+	for (uint32_t i = 0; i < count; i++, fill += step)
+		entries[lids[i]] = port;
+	chooser->displaced.fills[link] = fill;
+}
+
+/* Sets the entries of LIDs on one other switch, for which no down path can be followed. */
+static void set_displaced(struct chooser *chooser, uint32_t destination, const uint16_t *lids,
+			  uint32_t count)
+{
+	const struct exits *allowed = list_allowed(chooser, destination);
+	uint32_t start = allowed->count > 1 ? chooser->tie_start % allowed->count : 0;
+	uint8_t *entries = chooser->entries;
+
+	chooser->left_down_paths |= chooser->hierarchy->graph->switches[chooser->at].host_count > 0;
+	if (allowed->count == 1) {
+		take_only_exit(chooser, allowed->links[0], lids, count);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		struct exits kept;
+		const struct exits *exits = spread_lids(chooser, lids[i], allowed, &kept);
+
+		if (!exits->count)
+			entries[lids[i]] = NO_ROUTE;
+		else
+			entries[lids[i]] = take_least_used(
+				chooser, exits,
+				exits == allowed ? start : chooser->tie_start % exits->count,
+				&chooser->displaced);
+	}
 }
 
 void chooser_set(struct chooser *chooser, unsigned int lid)
 {
 	const struct down_path *down_path = &chooser->down_paths->by_lid[lid];
 	struct exits guided, kept;
-	const struct exits *exits = &guided;
 
 	if (down_path->switch_index == chooser->at)
 		return;
 	guided.count = 0;
 	if (!chooser_scatters(chooser, down_path->scatter_depth))
 		list_guided(chooser, down_path, &guided);
-	if (!guided.count) {
-		exits = list_allowed(chooser, down_path->switch_index);
-		chooser->left_down_paths |=
-			chooser->hierarchy->graph->switches[chooser->at].host_count > 0;
-	}
-	if (exits->count > 1 && down_path->lid_count > 1)
-		exits = keep_apart(chooser, lid, exits, &kept);
 	if (guided.count)
-		chooser->entries[lid] = take_least_used(chooser, exits, 0, &chooser->guided);
-	else if (exits->count)
 		chooser->entries[lid] = take_least_used(
-			chooser, exits, chooser->tie_start % exits->count, &chooser->displaced);
+			chooser, spread_lids(chooser, lid, &guided, &kept), 0, &chooser->guided);
 	else
-		chooser->entries[lid] = NO_ROUTE;
+		set_displaced(chooser, down_path->switch_index, &(uint16_t){ (uint16_t)lid }, 1);
+}
+
+void chooser_set_unguided(struct chooser *chooser)
+{
+	const struct down_path *by_lid = chooser->down_paths->by_lid;
+	const uint16_t *lids = chooser->down_paths->lids;
+
+	for (uint32_t first = 0, end, count = chooser->down_paths->lid_count; first < count;
+	     first = end) {
+		uint32_t destination = by_lid[lids[first]].switch_index;
+
+		for (end = first + 1; end < count && by_lid[lids[end]].switch_index == destination;)
+			end++;
+		if (destination != chooser->at)
+			set_displaced(chooser, destination, lids + first, end - first);
+	}
 }

@@ -85,5 +85,7 @@ static inline bool chooser_scatters(const struct chooser *chooser, unsigned int 
 
 /* Sets a host LID's entry: toward its down path if it can, and otherwise on the least used link. */
 void chooser_set(struct chooser *chooser, unsigned int lid);
+/* Does the same for all host LIDs, on a switch without uplinks. */
+void chooser_set_unguided(struct chooser *chooser);
 
 #endif

@@ -193,8 +193,7 @@ static void fill_unguided(const struct row *row)
 	for (uint32_t top = 0; top < layout->hierarchy->top_count; top++)
 		row->ports[layout->top_keys[top]] = NO_ROUTE;
 	lookup_fill(layout->by_top, row->ports, row->chooser->entries);
-	for (uint32_t i = 0; i < layout->down_paths->lid_count; i++)
-		chooser_set(row->chooser, layout->down_paths->lids[i]);
+	chooser_set_unguided(row->chooser);
 }
 
 static bool only_passes_down(const struct hierarchy *hierarchy, uint32_t at)
