@@ -270,7 +270,7 @@ class VirtualPort(Command):
     def perform(self, setting: Setting) -> Measure:
         start = time.monotonic()
         super().perform(setting)
-        managers.wait_for(lambda: ask("status", {})["result"]["vports_served"] == self.served,
+        managers.wait_for(lambda: int(ask("status", {})["result"]["vports_served"]) == self.served,
                           "the virtual port", interval=0.005)
         return daemon_measure(setting, start)
 

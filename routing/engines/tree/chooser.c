@@ -215,8 +215,10 @@ static void take_only_exit(struct chooser *chooser, uint8_t link, const uint16_t
 	float fill = chooser->displaced.fills[link], step = chooser->displaced.steps[link];
 	uint8_t *entries = chooser->entries, port = chooser->links[link].port;
 
-	for (uint32_t i = 0; i < count; i++, fill += step)
+	for (uint32_t i = 0; i < count; i++) {
 		entries[lids[i]] = port;
+		fill += step;
+	}
 	chooser->displaced.fills[link] = fill;
 }
 
