@@ -118,27 +118,51 @@ static void run_drain(struct control_call *call)
 }
 
 /* Unplugging makes errors, and those of a cable that was replaced no longer matter. */
+static void forgive_cables(struct perf *perf, const struct topology *topology,
+			   struct event_place place)
+{
+	uint32_t first =
+		topology ? topology_find_port(topology, place.node_guid, place.port) : NO_INDEX;
+
+	if (first == NO_INDEX)
+		return;
+
+	uint32_t last = place.port ? first : first + topology_node_of(topology, first)->port_count;
+
+	for (uint32_t port = first; port <= last; port++) {
+		perf_forgive(perf, topology_place(topology, port));
+		if (topology->ports[port].peer != NO_INDEX)
+			perf_forgive(perf, topology_place(topology, topology->ports[port].peer));
+	}
+}
+
 static void forgive_errors(struct control_call *call, const struct places *places)
 {
-	const struct topology *known = health_known_topology(call->control->health);
+	for (size_t i = 0; !call->failure && i < places->count; i++)
+		forgive_cables(call->control->perf, health_known_topology(call->control->health),
+			       places->list[i]);
+}
 
-	for (size_t i = 0; known && !call->failure && i < places->count; i++) {
-		uint32_t first =
-			topology_find_port(known, places->list[i].node_guid, places->list[i].port);
+/*
+ * The known topology drops a switch's cables once another switch has taken them over. So the
+ * neighbours of one that has left are looked up in the history, at the time of its drain.
+ */
+static void forgive_former_neighbours(struct control_call *call, const struct places *places)
+{
+	const struct history *history = health_history(call->control->health);
+	const struct drains *drains = manager_drains(call->control->manager);
 
-		if (first == NO_INDEX)
+	for (size_t i = 0; history && call->view && i < places->count; i++) {
+		const struct drain *drain = drains_find(drains, DRAIN_ROUTES, places->list[i]);
+
+		if (!drain ||
+		    topology_find_node(call->view->topology, drain->at.node_guid) != NO_INDEX)
 			continue;
 
-		uint32_t last = places->list[i].port ?
-					first :
-					first + topology_node_of(known, first)->port_count;
+		struct topology *then = history_topology_at(history, drain->since_us / 1000);
 
-		for (uint32_t port = first; port <= last; port++) {
-			perf_forgive(call->control->perf, topology_place(known, port));
-			if (known->ports[port].peer != NO_INDEX)
-				perf_forgive(call->control->perf,
-					     topology_place(known, known->ports[port].peer));
-		}
+		forgive_cables(call->control->perf, then, drain->at);
+		topology_unref(then);
 	}
 }
 
@@ -146,9 +170,11 @@ static void run_undrain(struct control_call *call)
 {
 	const struct places *places = read_places(call);
 
+	if (!places)
+		return;
+	forgive_former_neighbours(call, places);
 	carry_out(call, places, maintenance_undrain);
-	if (places)
-		forgive_errors(call, places);
+	forgive_errors(call, places);
 }
 
 static void run_disable(struct control_call *call)

@@ -57,6 +57,23 @@ avoids_within_limits() {
 	await_problems
 }
 
+# The leaves' ports had errors while the old spine was unplugged, and now lead to the new one.
+undrain_forgets_errors_beside_a_replaced_switch() {
+	local leaf
+	ibsmctl drain spine03
+	ibsm-lab fault remove spine03
+	for leaf in {0..7}; do
+		ibsm-lab fault connect spare $((leaf + 1)) "leaf0$leaf" 8
+	done
+	ibsm-lab fault errors leaf04 8 PortXmitDiscards 500
+	ibsmctl sweep
+	read_counters
+	await_problems port_errors port_errors # the discards, and the link that went down
+	ibsmctl undrain spine03
+	read_counters
+	await_problems
+}
+
 ipoib_advice_fits() {
 	ibsm-lab fault degrade leaf06 1 1xSDR
 	await_problems ipoib_failing narrow_link
@@ -79,8 +96,10 @@ story() {
 	echo 'perfmgr_sweep_time_s 1' >ibsmd.conf
 	start_daemon
 	avoids_within_limits
+	undrain_forgets_errors_beside_a_replaced_switch
 	ipoib_advice_fits
 }
 
 ibsm-lab generate fattree2 8 >tree.topo
+echo 'Switch 8 "spare"' >>tree.topo
 tell_in_lab tree.topo --hosts ipv4
