@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "tests/support/rig.h"
+#include "tests/support/outside.h"
 #include "tests/support/test.h"
 
 static struct rig *running(const char *recipe, const char *options)
@@ -43,24 +43,12 @@ static unsigned int healthy_entries_changed(const struct rig *rig, const struct 
 	return changed;
 }
 
-static unsigned int host_routes_out_of(const struct rig *rig, uint32_t port)
-{
-	const struct port *exit = &rig->topology->ports[port];
-	unsigned int count = 0;
-
-	for (uint32_t host = 0; host < rig->topology->port_count; host++)
-		count += topology_is_host(rig->topology, host) &&
-			 lab_lft(rig->lab, exit->node, lab_port_info(rig->lab, host)->lid) ==
-				 exit->number;
-	return count;
-}
-
 static void a_cut_is_repaired_locally_and_the_cable_gets_its_share_back(void **state)
 {
 	struct rig *rig = running("fattree3 12", "sweep_interval 0\n");
 	uint32_t cable = rig_port(rig, "p03-leaf02", 9);
 	struct tables *before = lab_installed_tables(rig->lab, PORT_ACTIVE);
-	unsigned int share = host_routes_out_of(rig, cable);
+	unsigned int share = outside_routes_out_of(rig, cable);
 
 	lab_unlink(rig->lab, cable);
 	rig_run(rig, SECONDS(5));
@@ -72,10 +60,10 @@ static void a_cut_is_repaired_locally_and_the_cable_gets_its_share_back(void **s
 	lab_relink(rig->lab, cable);
 	rig_run(rig, SECONDS(9));
 	assert_int_equal(lab_port_info(rig->lab, cable)->state, PORT_ACTIVE);
-	assert_int_equal(host_routes_out_of(rig, cable), 0);
+	assert_int_equal(outside_routes_out_of(rig, cable), 0);
 	rig_run(rig, SECONDS(10));
 	rig_settle(rig, SECONDS(1));
-	assert_in_range(host_routes_out_of(rig, cable), share * 3 / 4, share * 5 / 4);
+	assert_in_range(outside_routes_out_of(rig, cable), share * 3 / 4, share * 5 / 4);
 	tables_unref(before);
 	rig_destroy(rig);
 }
@@ -187,11 +175,11 @@ static void thirty_flaps_cause_at_most_three_reroutes(void **state)
 	lab_observe_sets(rig->lab, count_burst, &counter);
 	lab_flap(rig->lab, cable, 30, MILLISECONDS(500));
 	rig_run(rig, SECONDS(60));
-	assert_int_equal(host_routes_out_of(rig, cable), 0);
+	assert_int_equal(outside_routes_out_of(rig, cable), 0);
 	rig_run(rig, SECONDS(400));
 	print_message("%u reroutes\n", counter.bursts);
 	assert_in_range(counter.bursts, 1, 3);
-	assert_true(host_routes_out_of(rig, cable) > 0);
+	assert_true(outside_routes_out_of(rig, cable) > 0);
 	rig_settle(rig, SECONDS(1));
 	rig_destroy(rig);
 }
@@ -358,8 +346,7 @@ static void a_trap_storm_is_pooled(void **state)
 	rig_destroy(rig);
 }
 
-/* A plan with only the first of its cables would crowd them, until healing moved the routes back.
- */
+/* A plan with only the first of its cables would crowd those until the routes heal. */
 static void a_leaf_that_reboots_returns_with_all_its_cables(void **state)
 {
 	struct rig *rig = running("fattree3 8", "link_hold_down 0\n");

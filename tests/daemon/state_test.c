@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "tests/support/files.h"
-#include "tests/support/rig.h"
+#include "tests/support/outside.h"
 #include "tests/support/test.h"
 
 static struct rig *running(const char *options)
@@ -36,24 +36,9 @@ static void reload(struct rig *rig, const char *options)
 	rig_run(rig, SECONDS(10));
 }
 
-struct problem_count {
-	const char *kind;
-	unsigned int count;
-};
-
-static void count_problem(void *context, const struct event *problem)
-{
-	struct problem_count *counted = context;
-
-	counted->count += !strcmp(problem->kind, counted->kind);
-}
-
 static unsigned int problems_of_kind(const struct rig *rig, const char *kind)
 {
-	struct problem_count counted = { kind, 0 };
-
-	manager_problems(rig->managers[0], count_problem, &counted);
-	return counted.count;
+	return outside_problems(rig, 0, kind, NULL);
 }
 
 static void a_restart_changes_no_lid_and_no_table(void **state)

@@ -27,19 +27,6 @@ static struct rig *running(const char *recipe)
 	return rig;
 }
 
-static uint32_t add_active(struct rig *rig, unsigned int host, unsigned int number)
-{
-	uint32_t vport = rig_add_function(rig, host, number, false);
-
-	rig_await_data(rig, vport, SECONDS(1));
-	return vport;
-}
-
-static uint16_t lid_of(const struct rig *rig, uint32_t port)
-{
-	return lab_port_info(rig->lab, port)->lid;
-}
-
 static uint32_t leaf_of(const struct rig *rig, unsigned int host)
 {
 	return rig->topology->ports[lab_peer(rig->lab, rig_host(rig, host))].node;
@@ -122,15 +109,15 @@ static void a_new_master_copies_no_route_into_a_mute_switch(void **state)
 {
 	struct rig *rig = running("fattree2 4");
 	uint32_t mute = rig_node(rig, "spine01");
-	uint16_t lids[] = { lid_of(rig, add_active(rig, 2, 0)),
-			    lid_of(rig, add_active(rig, 3, 1)) };
+	uint16_t lids[] = { rig_lid(rig, rig_add_active_function(rig, 2, 0)),
+			    rig_lid(rig, rig_add_active_function(rig, 3, 1)) };
 
 	rig_settle_vports(rig, SECONDS(5));
 	rig_kill(rig, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(lids); i++) {
 		copy_routes(rig, lids[i], lids[1] + 1U);
 		lab_tamper_lft(rig->lab, mute, lids[i],
-			       lab_lft(rig->lab, mute, lid_of(rig, rig_host(rig, 7))));
+			       lab_lft(rig->lab, mute, rig_lid(rig, rig_host(rig, 7))));
 	}
 	lab_mute(rig->lab, mute, true);
 
@@ -170,8 +157,8 @@ static void stray_entries_are_replaced_without_a_credit_loop(void **state)
 		rig_settle_vports(rig, SECONDS(5));
 		rig_kill(rig, 0);
 		for (unsigned int i = 0; i < FUNCTIONS; i++)
-			copy_routes(rig, lid_of(rig, vports[i]),
-				    lid_of(rig, rig_host(rig, rng_below(&rng, hosts))));
+			copy_routes(rig, rig_lid(rig, vports[i]),
+				    rig_lid(rig, rig_host(rig, rng_below(&rng, hosts))));
 
 		struct loops *loops = forbid_loops(rig);
 
@@ -200,13 +187,14 @@ static void assert_still_reaches(void *context, const struct lab_set *set)
 static void a_route_through_another_spine_is_replaced_without_a_gap(void **state)
 {
 	struct rig *rig = running("fattree2 4");
-	struct pair pair = { rig, add_active(rig, 7, 0), add_active(rig, 2, TENANTS) };
-	uint16_t lid = lid_of(rig, pair.to);
+	struct pair pair = { rig, rig_add_active_function(rig, 7, 0),
+			     rig_add_active_function(rig, 2, TENANTS) };
+	uint16_t lid = rig_lid(rig, pair.to);
 	uint8_t delivery = lab_lft(rig->lab, leaf_of(rig, 2), lid);
 
 	rig_settle_vports(rig, SECONDS(5));
 	rig_kill(rig, 0);
-	copy_routes(rig, lid, lid_of(rig, rig_host(rig, 3)));
+	copy_routes(rig, lid, rig_lid(rig, rig_host(rig, 3)));
 	lab_tamper_lft(rig->lab, leaf_of(rig, 2), lid, delivery);
 	lab_observe_sets(rig->lab, assert_still_reaches, &pair);
 	start(rig, 1);
@@ -219,13 +207,13 @@ static void an_old_entry_above_the_top_does_not_hold_the_top_down(void **state)
 	struct rig *rig = running("fattree2 4");
 	uint32_t hosts[] = { rig_host(rig, 6), rig_host(rig, 7) };
 
-	add_active(rig, 2, 0);
+	rig_add_active_function(rig, 2, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
 		lab_tamper_port_info(rig->lab, hosts[i])->lid = (uint16_t)(130 + 2 * i);
 	rig_kill(rig, 0);
 	start(rig, 1);
 	rig_settle_vports(rig, SECONDS(30));
-	assert_int_equal(lid_of(rig, hosts[1]), 132);
+	assert_int_equal(rig_lid(rig, hosts[1]), 132);
 
 	/* The switch holds all that the plan wants, and lacks only its top. */
 	lab_tamper_lft(rig->lab, rig_node(rig, "spine00"), 140, 1);
@@ -246,9 +234,9 @@ static struct rivals make_rivals(void)
 {
 	struct rivals rivals = { .rig = running("fattree2 4") };
 
-	rivals.owner = add_active(rivals.rig, 7, 0);
+	rivals.owner = rig_add_active_function(rivals.rig, 7, 0);
 	rivals.thief = rig_add_function(rivals.rig, 2, 0, false);
-	rivals.lid = lid_of(rivals.rig, rivals.owner);
+	rivals.lid = rig_lid(rivals.rig, rivals.owner);
 	rig_run(rivals.rig, SECONDS(3));
 	return rivals;
 }
@@ -267,7 +255,7 @@ static void assert_owner_has_won(struct rivals rivals)
 {
 	rig_settle_vports(rivals.rig, SECONDS(60));
 	assert_false(lab_carries_data(rivals.rig->lab, rivals.thief));
-	assert_int_equal(lid_of(rivals.rig, rivals.owner), rivals.lid);
+	assert_int_equal(rig_lid(rivals.rig, rivals.owner), rivals.lid);
 	rig_destroy(rivals.rig);
 }
 
@@ -339,7 +327,7 @@ static void a_stripped_function_is_no_reason_to_hold_partitions(void **state)
 	rig_await_data(rig, rivals.thief, SECONDS(70));
 	set_uplinks(rig, leaf_of(rig, 7), true);
 	rig_settle_vports(rig, SECONDS(60));
-	assert_int_equal(lid_of(rig, rivals.owner), 0);
+	assert_int_equal(rig_lid(rig, rivals.owner), 0);
 
 	/* With another secret, the successor gets no state, and has to judge by the ports' keys. */
 	rig->secrets[1].bytes[0] ^= 1;
@@ -349,7 +337,7 @@ static void a_stripped_function_is_no_reason_to_hold_partitions(void **state)
 	rig_await_state(rig, 1, SM_MASTER, SECONDS(60));
 	rig_settle_vports(rig, SECONDS(60));
 	assert_int_equal(rig_events(rig, 1, "partitions_held"), 0);
-	assert_int_equal(lid_of(rig, rivals.owner), 0);
+	assert_int_equal(rig_lid(rig, rivals.owner), 0);
 	rig_destroy(rig);
 }
 
@@ -415,7 +403,7 @@ static void a_function_keeps_the_lid_that_another_master_gave_it(void **state)
 	enum { OTHER_LID = 100 };
 	struct rig *rig = running("fattree2 4");
 
-	lab_remove_vport(rig->lab, add_active(rig, 7, 0));
+	lab_remove_vport(rig->lab, rig_add_active_function(rig, 7, 0));
 	rig_run(rig, SECONDS(1));
 	lab_mute(rig->lab, leaf_of(rig, 7), true);
 
@@ -430,7 +418,7 @@ static void a_function_keeps_the_lid_that_another_master_gave_it(void **state)
 	lab_mute(rig->lab, leaf_of(rig, 7), false);
 	rig_run(rig, SECONDS(20));
 	rig_settle_vports(rig, SECONDS(30));
-	assert_int_equal(lid_of(rig, vport), OTHER_LID);
+	assert_int_equal(rig_lid(rig, vport), OTHER_LID);
 	rig_destroy(rig);
 }
 

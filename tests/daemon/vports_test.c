@@ -33,19 +33,6 @@ static struct rig *running(const char *recipe)
 	return rig;
 }
 
-static uint32_t add_active(struct rig *rig, unsigned int host, unsigned int number)
-{
-	uint32_t vport = rig_add_function(rig, host, number, false);
-
-	rig_await_data(rig, vport, SECONDS(1));
-	return vport;
-}
-
-static uint16_t lid_of(const struct rig *rig, uint32_t port)
-{
-	return lab_port_info(rig->lab, port)->lid;
-}
-
 static void reload(struct rig *rig, const char *options, const char *policy)
 {
 	assert_int_equal(rig_reload(rig, 0, &(struct rig_files){ options, policy, NULL }, NULL), 0);
@@ -89,7 +76,7 @@ static void assert_tenants_apart(const struct rig *rig, const struct crowd *crow
 			(i + 1 + i / crowd->tenants % (crowd->tenants - 1)) % crowd->count;
 		uint32_t vport = crowd->vports[i];
 
-		assert_int_equal(lid_of(rig, vport), crowd->lids[i]);
+		assert_int_equal(rig_lid(rig, vport), crowd->lids[i]);
 		assert_true(lab_reaches(rig->lab, vport,
 					crowd->vports[(i + crowd->tenants) % crowd->count], own));
 		assert_false(lab_reaches(rig->lab, vport, crowd->vports[other], own));
@@ -127,7 +114,7 @@ static void settle_crowd(struct rig *rig, const struct crowd *crowd, const char 
 		      rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT));
 	rig_run(rig, SECONDS(5));
 	for (unsigned int i = 0; i < crowd->count; i++)
-		crowd->lids[i] = crowd->lids[i] ? crowd->lids[i] : lid_of(rig, crowd->vports[i]);
+		crowd->lids[i] = crowd->lids[i] ? crowd->lids[i] : rig_lid(rig, crowd->vports[i]);
 	assert_tenants_apart(rig, crowd);
 }
 
@@ -203,7 +190,7 @@ static struct arrival measure_arrival(const char *recipe)
 	lab_restore_node(rig->lab, rig->topology->ports[late].node);
 	cost.host_us = rig_await_data(rig, late, SECONDS(5));
 	rig_settle_vports(rig, SECONDS(30));
-	add_active(rig, 2, 0);
+	rig_add_active_function(rig, 2, 0);
 	rig_run(rig, MILLISECONDS(100));
 	cost.rounds = manager_status(rig->managers[0]).rounds;
 	lab_record_reset(rig->lab);
@@ -245,22 +232,22 @@ static void one_function_costs_the_same_on_any_fabric(void **state)
 static void a_function_that_returns_needs_no_route(void **state)
 {
 	struct rig *rig = running("fattree2 4");
-	uint32_t vport = add_active(rig, 2, 0);
-	uint16_t lid = lid_of(rig, vport);
+	uint32_t vport = rig_add_active_function(rig, 2, 0);
+	uint16_t lid = rig_lid(rig, vport);
 
 	rig_run(rig, SECONDS(1));
 	lab_record_reset(rig->lab);
 	lab_remove_vport(rig->lab, vport);
 	rig_settle_vports(rig, SECONDS(1));
-	vport = add_active(rig, 2, 0);
-	assert_int_equal(lid_of(rig, vport), lid);
+	vport = rig_add_active_function(rig, 2, 0);
+	assert_int_equal(rig_lid(rig, vport), lid);
 	assert_int_equal(rig_sets(rig, UMAD_SM_ATTR_LINEAR_FT), 0);
 
 	lab_remove_vport(rig->lab, vport);
 	rig_run(rig, SECONDS(700));
 	assert_int_equal(lab_lft(rig->lab, rig_node(rig, "spine00"), lid), NO_ROUTE);
-	assert_int_not_equal(lid_of(rig, add_active(rig, 3, 1)), lid);
-	assert_int_equal(lid_of(rig, add_active(rig, 5, 0)), lid);
+	assert_int_not_equal(rig_lid(rig, rig_add_active_function(rig, 3, 1)), lid);
+	assert_int_equal(rig_lid(rig, rig_add_active_function(rig, 5, 0)), lid);
 	rig_destroy(rig);
 }
 
@@ -284,7 +271,7 @@ static void routes_follow_through_repairs_and_healing(void **state)
 	rig_settle_vports(rig, SECONDS(5));
 
 	lab_tamper_lft(rig->lab, rig_node(rig, "leaf02"),
-		       lid_of(rig, lab_next_vport(rig->lab, NO_INDEX)), 1);
+		       rig_lid(rig, lab_next_vport(rig->lab, NO_INDEX)), 1);
 	manager_sweep(rig->managers[0]);
 	rig_settle_vports(rig, SECONDS(5));
 	assert_int_equal(rig_sets_of_next_round(rig), 0);
@@ -350,9 +337,10 @@ static void assert_no_loop(void *context, const struct lab_set *set)
 static void a_guid_moves_once_it_is_free(void **state)
 {
 	struct rig *rig = running("fattree2 4");
-	uint32_t first = add_active(rig, 1, 0), peer = add_active(rig, 3, TENANTS);
+	uint32_t first = rig_add_active_function(rig, 1, 0),
+		 peer = rig_add_active_function(rig, 3, TENANTS);
 	uint32_t second = rig_add_function(rig, 6, 0, false);
-	struct watched_lid watched = { rig, lid_of(rig, first) };
+	struct watched_lid watched = { rig, rig_lid(rig, first) };
 
 	rig_run(rig, SECONDS(30));
 	assert_int_equal(rig_problems(rig, "vport_refused"), 1);
@@ -367,7 +355,7 @@ static void a_guid_moves_once_it_is_free(void **state)
 	lab_remove_vport(rig->lab, first);
 	rig_await_data(rig, second, SECONDS(1));
 	rig_settle_vports(rig, SECONDS(1));
-	assert_int_equal(lid_of(rig, second), watched.lid);
+	assert_int_equal(rig_lid(rig, second), watched.lid);
 	assert_true(lab_reaches(rig->lab, peer, second, TENANT_OF(0)));
 	assert_int_equal(rig_problems(rig, "vport_refused"), 0);
 	rig_assert_no_rule_broken(rig);
@@ -410,8 +398,9 @@ static void a_bound_guid_stays_on_its_hosts(void **state)
 
 	reload(rig, here, partitions);
 
-	uint32_t thief = rig_add_function(rig, 2, 0, false), unbound = add_active(rig, 2, 8);
-	uint32_t owner = add_active(rig, 1, TENANTS);
+	uint32_t thief = rig_add_function(rig, 2, 0, false),
+		 unbound = rig_add_active_function(rig, 2, 8);
+	uint32_t owner = rig_add_active_function(rig, 1, TENANTS);
 
 	rig_settle_vports(rig, SECONDS(5));
 	assert_false(lab_carries_data(rig->lab, thief));
@@ -420,7 +409,7 @@ static void a_bound_guid_stays_on_its_hosts(void **state)
 	reload(rig, elsewhere, partitions);
 	rig_settle(rig, SECONDS(5));
 	assert_int_equal(lab_pkey(rig->lab, owner, 0), PKEY_DEFAULT);
-	assert_int_equal(lid_of(rig, owner), 0);
+	assert_int_equal(rig_lid(rig, owner), 0);
 	assert_false(lab_reaches(rig->lab, owner, unbound, TENANT_OF(0)));
 	assert_int_equal(rig_problems(rig, "vport_refused"), 2);
 	rig_destroy(rig);
@@ -452,7 +441,7 @@ static void running_out_of_lids_harms_no_physical_port(void **state)
 	lab_restore_node(rig->lab, late);
 	rig_settle(rig, SECONDS(10));
 	assert_true(manager_status(rig->managers[0]).subnet_up);
-	assert_in_range(lid_of(rig, rig_host(rig, 7)), FOR_FUNCTIONS + 1, LIDS - 1);
+	assert_in_range(rig_lid(rig, rig_host(rig, 7)), FOR_FUNCTIONS + 1, LIDS - 1);
 
 	/* The LID of one that leaves goes to one that waits. */
 	lab_remove_vport(rig->lab, running_one);
@@ -490,8 +479,7 @@ static void assert_still_reaches(void *context, const struct lab_set *set)
 	assert_true(lab_reaches(rig->lab, second, first, TENANT_OF(0)));
 }
 
-/* The successor has no state and the default options. A new host holds one of the functions' LIDs.
- */
+/* The successor has no state and the default options. A new host holds a function's LID. */
 static void take_over(unsigned int quirks, const char *policy)
 {
 	struct rig *rig = rig_create(rig_fabric("fattree2 4"), NULL);
@@ -501,9 +489,9 @@ static void take_over(unsigned int quirks, const char *policy)
 	start(rig, 0, VIRTUALIZING "m_key 0\n");
 	rig_settle(rig, SECONDS(5));
 
-	uint16_t lid = lid_of(rig, add_active(rig, 2, 0));
+	uint16_t lid = rig_lid(rig, rig_add_active_function(rig, 2, 0));
 
-	add_active(rig, 5, TENANTS);
+	rig_add_active_function(rig, 5, TENANTS);
 	rig_settle(rig, SECONDS(5));
 	rig_kill(rig, 0);
 	lab_set_vport_quirks(rig->lab, NO_INDEX, quirks, true);
@@ -513,7 +501,7 @@ static void take_over(unsigned int quirks, const char *policy)
 	rig_start(rig, 1, rig_host(rig, 1), &(struct rig_files){ "m_key 0\n", policy, NULL });
 	rig_await_data(rig, late, SECONDS(60));
 	rig_run(rig, SECONDS(15));
-	assert_int_not_equal(lid_of(rig, late), lid);
+	assert_int_not_equal(rig_lid(rig, late), lid);
 	assert_false(lab_is_virtualized(rig->lab, late));
 	assert_false(lab_reaches(rig->lab, lab_next_vport(rig->lab, NO_INDEX), late, PKEY_DEFAULT));
 	assert_int_equal(rig_problems(rig, "vport_check_failed"), quirks ? 2 : 0);
@@ -547,7 +535,7 @@ static void a_rehearsal_writes_nothing(void **state)
 	size_t count;
 
 	start(rig, 0, VIRTUALIZING "m_key 0\n");
-	add_active(rig, 2, 0);
+	rig_add_active_function(rig, 2, 0);
 	rig_settle_vports(rig, SECONDS(5));
 	lab_record_reset(rig->lab);
 	start(rig, 1, VIRTUALIZING "m_key 0\nread_only TRUE\n");

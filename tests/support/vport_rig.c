@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tests/support/outside.h"
 #include "tests/support/test.h"
 
 char *function_partitions(unsigned int functions, unsigned int tenants)
@@ -70,22 +71,20 @@ uint64_t rig_await_data(struct rig *rig, uint32_t port, uint64_t limit_us)
 	return loop_now_us(rig->loop) - began_us;
 }
 
-struct problem_count {
-	const char *kind;
-	unsigned int count;
-};
-
-static void count_problem(void *context, const struct event *problem)
+uint32_t rig_add_active_function(struct rig *rig, unsigned int host, unsigned int number)
 {
-	struct problem_count *tally = context;
+	uint32_t vport = rig_add_function(rig, host, number, false);
 
-	tally->count += !strcmp(problem->kind, tally->kind);
+	rig_await_data(rig, vport, SECONDS(1));
+	return vport;
+}
+
+uint16_t rig_lid(const struct rig *rig, uint32_t port)
+{
+	return lab_port_info(rig->lab, port)->lid;
 }
 
 unsigned int rig_problems(const struct rig *rig, const char *kind)
 {
-	struct problem_count tally = { kind, 0 };
-
-	manager_problems(rig->managers[rig_master(rig)], count_problem, &tally);
-	return tally.count;
+	return outside_problems(rig, (unsigned int)rig_master(rig), kind, NULL);
 }

@@ -18,8 +18,11 @@ static inline uint64_t function_guid(unsigned int number)
 char *function_partitions(unsigned int functions, unsigned int tenants);
 /* Adds a function to the host at a position, and gives its index in the lab. */
 uint32_t rig_add_function(struct rig *rig, unsigned int host, unsigned int number, bool shares_lid);
-/* Like rig_settle(), until judge_vports() finds no fault either. The fabric must be in one piece.
- */
+/* The same for a function with a LID of its own, and runs until it carries data. */
+uint32_t rig_add_active_function(struct rig *rig, unsigned int host, unsigned int number);
+/* The LID that a function or an end port holds in the lab. */
+uint16_t rig_lid(const struct rig *rig, uint32_t port);
+/* Like rig_settle(), until judge_vports() finds no fault either. For a fabric in one piece. */
 void rig_settle_vports(struct rig *rig, uint64_t limit_us);
 /* Runs until a function or a host carries data, and gives the time that this took. */
 uint64_t rig_await_data(struct rig *rig, uint32_t port, uint64_t limit_us);
