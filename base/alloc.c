@@ -45,7 +45,7 @@ void *xmalloc_matrix(size_t size)
 	size_t bytes = roundup(MAX(size, 1), alignment);
 	void *memory = checked(aligned_alloc(alignment, bytes));
 
-	/* A huge page for the rest would be resident as a whole. */
+	/* Only whole huge pages: one for the last few bytes would take all of its memory. */
 	if (alignment == HUGE_PAGE_BYTES)
 		madvise(memory, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 	return memory;

@@ -15,8 +15,7 @@ struct detached_work {
 	/* Frees data, on either thread, once run has returned and the call was dropped. */
 	void (*release)(void *data);
 	void *data;
-	/* Optional: on the call's thread after run, unless the call was dropped. It must not block.
-	 */
+	/* Optional: follows run on its thread, unless the call was dropped. Must not block. */
 	void (*returned)(void *context);
 	void *context;
 };

@@ -24,7 +24,7 @@ struct state_format {
 	int version;
 	/* The current state as a new object, to which "version" is added. */
 	json_t *(*snapshot)(void *context);
-	/* Takes a stored object in. On false it must have kept nothing of it, or see forget. */
+	/* Reads a stored object. On false it must have kept none of it, unless forget is set. */
 	bool (*restore)(void *context, json_t *document);
 	/* Optional: a save has ended, well or badly. */
 	void (*saved)(void *context);

@@ -13,7 +13,7 @@ struct whole_file {
 	bool keeps_existing; /* fail with -EEXIST instead of replacing a file */
 };
 
-/* Returns 0 or a negative errno, which is -EINVAL if path names something else than a file. */
+/* Returns 0 or a negative errno, which is -EINVAL if path is not a regular file. */
 int whole_file_write(const char *path, const struct whole_file *file);
 
 #endif

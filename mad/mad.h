@@ -97,8 +97,7 @@ static inline uint16_t mad_header_status(const struct mad_header *header)
 		       header->status;
 }
 
-/* Whether a datagram answers another, as the kernel sees it. A TrapRepress lacks the response bit.
- */
+/* Whether the kernel takes a MAD for an answer. A TrapRepress is one, without the response bit. */
 static inline bool mad_is_answer(const uint8_t *mad)
 {
 	uint8_t method = mad_header_decode(mad).method;

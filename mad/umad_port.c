@@ -91,7 +91,7 @@ struct umad_mad_port {
 	/* A backlog of SA queries must not delay SMPs, or a late SMInfo causes a takeover. */
 	struct message_list urgent, queries;
 	size_t queued_bytes, queued_replication;
-	/* Up to a batch of used messages. malloc is quick only for a few at a time. */
+	/* Up to BATCH buffers for reuse, since malloc keeps only a few of one size at hand. */
 	struct message_list unused;
 	unsigned int unused_count;
 };

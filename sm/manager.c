@@ -179,7 +179,7 @@ static void on_round_ended(void *context)
 	bool had_shared_file = manager->partition_file.text;
 
 	sweep_note_round_ended(manager->sweep);
-	/* A first file gets no number, or a new manager's store could pass for the later one. */
+	/* The first file is not numbered, or a newly installed manager could seem to be ahead. */
 	if (is_master(manager) && publish_partition_file(manager) && had_shared_file)
 		replication_note_file_from_start(manager->replication);
 	replication_note_round(manager->replication);

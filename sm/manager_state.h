@@ -46,8 +46,7 @@ enum { OWN_FILES = 8, STATE_FILES = OWN_FILES + SA_STATE_FILES };
 
 /* index is below STATE_FILES. The SA's files come after the OWN_FILES others. */
 struct state_file *manager_state_file(const struct manager *manager, size_t index);
-/* The problem that this manager's partition file is not the master's. Its text is empty if it is.
- */
+/* The problem partitions_differ. Its text is empty if the file here is like the master's. */
 struct event manager_file_difference(const struct manager *manager);
 
 #endif

@@ -145,7 +145,7 @@ int source_open_known(const struct invocation *call, struct source *source)
 	return result ? fail(error.text) : 0;
 }
 
-/* The option of the configuration file that each of the command line overrides. */
+/* Options of the configuration file, each with the command-line option that overrides it. */
 static const struct config_override settings[] = {
 	{ "routing_engine", "engine" },		{ "routing_vls", "vls" },
 	{ "routing_threads", "threads" },	{ "lmc", "lmc" },

@@ -46,8 +46,7 @@ int source_open_path(const struct invocation *call, const char *dump, enum sourc
 		     struct source *source);
 /* The daemon's fabric plus the nodes and cables that have left it, to look up names. */
 int source_open_known(const struct invocation *call, struct source *source);
-/* Tables for the source's fabric. They have a topology of their own, with the LIDs that they name.
- */
+/* Reads tables for the source's fabric. They get their own topology, with the files' LIDs. */
 int source_read_tables(const struct source *source, const char *const *paths, size_t count,
 		       const struct tables **tables);
 /* routing_run(), with its progress shown. */

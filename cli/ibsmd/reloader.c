@@ -27,7 +27,7 @@ struct reloader {
 	struct loop_timer *timer;
 	uint64_t state_since_us;
 	uint64_t requested, current, ended; /* numbers of reloads */
-	/* The most that was asked of this reading, and of the next one. */
+	/* The strongest kind of reload that was requested for this reading, and for the next. */
 	enum reload_kind kind, next_kind;
 	struct reload_outcome next_outcome, outcome;
 };

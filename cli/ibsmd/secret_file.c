@@ -117,7 +117,9 @@ int secret_file_open(struct secret_file *file, const char *named, const char *st
 		file->secret = secret_generate();
 	else if (result)
 		return result;
-	/* This also makes an existing file known to the store, which rewrites it in a new folder.
+	/*
+	 * An existing file is only loaded. The store then knows it, and writes it again if the
+	 * state folder is replaced.
 	 */
 	try_to_save(file);
 	take_outcome(file);

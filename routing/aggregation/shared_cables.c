@@ -89,8 +89,7 @@ static const struct port **find_agents(const struct topology *topology)
 
 		const struct port **agent = &agents[topology_peer_switch(topology, port)];
 
-		/* A host can call itself an aggregation node, but the real one is on the last port.
-		 */
+		/* A host can pose as an aggregation node; the real one is on the last port. */
 		if (!*agent || (*agent)->peer < topology->ports[port].peer)
 			*agent = &topology->ports[port];
 	}

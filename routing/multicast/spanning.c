@@ -420,8 +420,7 @@ static struct multicast_router *make_router(const struct tables *tables,
 	struct multicast_router *router = xcalloc(1, sizeof(*router));
 	struct wiring *wiring = wiring_create(usable_topology(tables->topology), 1);
 
-	/* Trees keep off the cables to avoid, but routes that are being moved may still use them.
-	 */
+	/* Trees keep off avoided cables, but routes that are being moved may still use them. */
 	router->routes = route_turns_create(tables->topology, tables);
 
 	struct turns *unicast = find_unicast_turns(router->routes->wiring, tables);

@@ -165,8 +165,7 @@ static unsigned int flooded_vls(const struct tracer *tracer, const struct multic
 				unsigned int port, unsigned int sl)
 {
 	uint32_t first = wiring_slot(tracer->turns->wiring, branch->switch_index, 0);
-	/* An end port may send to a group without being in its tree, so port 0 stands in for those.
-	 */
+	/* Port 0 stands in for the end ports, which may send to a group from outside it. */
 	unsigned int vls = 1U << vl_between(tracer, tracer->classes[first], first + port, sl);
 
 	if (tracer->vl_plan->port_classes)

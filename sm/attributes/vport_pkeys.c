@@ -209,8 +209,7 @@ static void note_set(struct block_ref ref, const uint8_t *data)
 
 	if (!vport->index)
 		return;
-	/* The keys must not be activated on a function with another GUID that has taken its place.
-	 */
+	/* Another function may have taken its place, and must not start with these keys. */
 	if (vport->info.state != PORT_ACTIVE)
 		block_invalidate(ref.port, ATTRIBUTE_VPORT_INFO, vport->index);
 	if (vports->trial != TRIAL_NOT_MADE)

@@ -346,8 +346,7 @@ bool vport_routes_are_ready(const struct intent *intent, const struct device *de
 
 		memcpy(wanted, held, sizeof(wanted));
 		copy_entries(intent, block, held, wanted);
-		/* Entries above the new top stay out of use, so nothing may be due to rewrite them.
-		 */
+		/* Entries above the new top do not count: they are unused, and may stay old. */
 		if (memcmp(wanted, held,
 			   MIN(sizeof(wanted), top + 1U - block.number * LFT_BLOCK_LIDS)) != 0)
 			return false;

@@ -12,7 +12,7 @@
 
 enum {
 	MAX_WINDOW = 256, /* half of the kernel's receive queue for QP1 */
-	/* Nothing waits for keys alone, so they leave that queue to the SA's clients. */
+	/* Keys without settings are not urgent, so they leave most of that queue to the SA. */
 	WINDOW_FOR_KEYS = 32,
 	MAX_RETRY_DOUBLINGS = 8,
 	/* Retries are then 128 s apart, so this many visits outlast the lease of an earlier key. */

@@ -84,7 +84,7 @@ static const char *verdict_on(const struct control_call *call, const struct reli
 	    call->view->config->options.read_only)
 		return "not_master";
 	manager_problems(manager, note_pending_routes, &has_pending_routes);
-	/* A plan publishes such a view while it pauses. */
+	/* A view with incomplete routes is that of a plan that pauses, and has more to move. */
 	if (reliance->transit && !call->view->routes_complete && !status.settled)
 		return "moving";
 	if (reliance->unmarked || (has_pending_routes && reliance->routes && !reliance->hosts))

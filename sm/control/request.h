@@ -41,7 +41,8 @@ struct control_request {
 	 * them.
 	 */
 	bool changes_state;
-	bool is_relayed; /* such a standby has the master carry it out instead; it has no items */
+	/* With changes_state: a standby passes it to its master. The reply may have no items. */
+	bool is_relayed;
 	bool has_dry_run;
 	/* Optional: checks the arguments, acts, and fills the result or calls control_fail(). */
 	void (*run)(struct control_call *call);

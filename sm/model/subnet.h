@@ -40,7 +40,7 @@ enum link_progress {
 	LINK_RELEASED, /* the links between switches have had their turn: a host may be activated */
 };
 
-/* What only a port needs whose cable or neighbour has given trouble. */
+/* State that a port needs only after its cable or neighbour has given trouble. */
 struct port_trouble {
 	uint64_t suspect_until_us; /* a request along it went unanswered, so others take a detour */
 	struct event_place rival;  /* the port that the node behind it claimed to be */

@@ -22,8 +22,8 @@ struct view_port {
 
 /*
  * Views share it for as long as the node is unchanged, so equal pointers mean equal contents. Most
- * ports of a switch are alike, so the allocation goes on with only those that differ from each
- * other, and ends with their P_Keys.
+ * ports of a switch are alike, so equal ports share one struct view_port. Those follow port_offsets
+ * in the same allocation, and their P_Keys come last.
  */
 struct view_node {
 	unsigned int references;
@@ -32,9 +32,9 @@ struct view_node {
 	struct switch_info switch_info;
 	uint32_t admitted_at; /* changes whenever another node may have taken over the GUID */
 	uint8_t description[NODE_DESCRIPTION_BYTES]; /* as on the wire */
-	bool failing;		 /* it does not answer, and is being retried with backoff */
-	uint16_t port_offsets[]; /* by number, from the start of the node. 0 for an adapter's port 0
-				  */
+	bool failing; /* it does not answer, and is being retried with backoff */
+	/* By port number: bytes from the start of the node. It is 0 for an adapter's port 0. */
+	uint16_t port_offsets[];
 };
 
 struct view_manager {

@@ -28,7 +28,7 @@ struct mft_setup {
 
 struct mft *mft_create(const struct mft_setup *setup);
 void mft_destroy(struct mft *mft);
-/* Every Set passes it, whatever a pass allows. */
+/* The guard filters every Set of a multicast table, in a pass and outside of one. */
 struct guard *mft_guard(const struct mft *mft);
 
 /* Between passes. Switches that are new will be read. NULL ends a pass, and forgets all. */

@@ -3,8 +3,7 @@
 #include "base/alloc.h"
 #include "conf/settings.h"
 
-/* A key that was not drawn at random, by the look of it: it has fewer than 14 hexadecimal digits.
- */
+/* A key of fewer than 14 hexadecimal digits was probably not drawn at random. */
 static bool is_short(uint64_t key)
 {
 	return !key_is_well_known(key) && key < UINT64_C(1) << 52;

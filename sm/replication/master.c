@@ -481,7 +481,10 @@ static void follow_peers(struct replication *replication)
 	replication->may_be_behind = false;
 }
 
-/* No lineage may be compared while the change is being saved, or it would stand in any case. */
+/*
+ * Waits until the standbys' lineages have been compared. While a change is being saved, is_ahead()
+ * is false for every standby, so this one would displace their later changes.
+ */
 static void number_file_from_start(struct replication *replication)
 {
 	const struct standby *standby;

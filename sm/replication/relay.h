@@ -34,8 +34,7 @@ struct request_origin {
 };
 
 struct request_taker {
-	/* request is borrowed. This runs while a packet is handled, so it may only note the work.
-	 */
+	/* request is borrowed. It may only be queued here, since a packet is being handled. */
 	void (*take)(void *context, struct request_origin origin, json_t *request);
 	void *context;
 };

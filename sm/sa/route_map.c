@@ -22,8 +22,7 @@ struct route_map {
 	unsigned int width, references;
 	struct hop *hops;	     /* width for each switch, by port number */
 	struct delivery *deliveries; /* by LID */
-	/* The end ports by the digests of their GUIDs, with linear probing. At most half is in use.
-	 */
+	/* A hash table of the end ports by GUID, with linear probing. It is under half full. */
 	uint32_t *end_ports;
 	uint32_t end_port_mask;
 	/* Any cable between switches, if all are alike and all routes deliver: none need be

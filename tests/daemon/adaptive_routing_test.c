@@ -1,5 +1,4 @@
-/* Taking over switches that another manager has left forwarding by something else than their LFTs.
- */
+/* Taking over switches that another manager has left forwarding by other means than LFTs. */
 #include "mad/vendor.h"
 #include "tests/support/outside.h"
 #include "tests/support/test.h"

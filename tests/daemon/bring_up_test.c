@@ -34,8 +34,7 @@ static void each_profile_comes_up(void **state)
 /* Its switch shows that it has extended speeds, so the first Get can ask for them. */
 static void each_host_is_asked_for_its_port_info_once(void **state)
 {
-	/* The manager's own port has no switch to tell that, and is checked before the first Set.
-	 */
+	/* The manager's own port is read before its switch, and again before the first Set. */
 	enum {
 		EXTRA_READS_OF_OWN_PORT = 2,
 		EXTRA_READS_OF_PORT_0 = 2,

@@ -1,5 +1,4 @@
-/* Each input is read as a file of jobs for a small fabric, as a pattern, and as both state files.
- */
+/* Each input is read as a small fabric's file of jobs, as a pattern, and as both state files. */
 #include <assert.h>
 #include <string.h>
 

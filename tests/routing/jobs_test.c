@@ -1,5 +1,4 @@
-/* Moves for jobs, on fabrics of every shape: sound, confined to the jobs' LIDs, and safe to write.
- */
+/* Moves for jobs, on fabrics of every shape: sound, confined to their LIDs, and safe to write. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -20,7 +20,7 @@ struct balance_verdict {
 	bool is_held_by_sls;
 };
 
-/* For the fabric that a master serves. Only its options, and what it avoids, are taken from it. */
+/* Judges the fabric that a master serves. The master supplies only options and avoided cables. */
 struct balance_verdict balance_judge(const struct rig *rig, unsigned int master);
 
 /* The busiest link is within 5%, and the bandwidth within 2%. */

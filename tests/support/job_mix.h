@@ -9,7 +9,7 @@
 /* Each host port is a server. Jobs have 2 of them, or any power of 2 up to a quarter of all. */
 struct job_mix {
 	struct rng rng;
-	bool is_scattered; /* a job takes any free hosts, and not the first */
+	bool is_scattered; /* a job takes random free hosts instead of the first ones */
 	struct job_list jobs;
 	unsigned int started;
 };

@@ -5,7 +5,7 @@
 #include "fabric/tables.h"
 #include "sim/inspect/inspect.h"
 
-/* Out of this port, to its peer. */
+/* Whether data can leave by this port and arrive at its peer. */
 bool link_carries_data(const struct lab *lab, uint32_t port);
 
 /*

@@ -7,7 +7,7 @@
 enum { FIRST_LIVE_PKEY = 0x100 };
 
 struct live_change {
-	unsigned int tenant; /* its P_Key is FIRST_LIVE_PKEY more */
+	unsigned int tenant; /* its P_Key is FIRST_LIVE_PKEY + tenant */
 	uint64_t hosts;	     /* a bit for each position of rig_host() */
 	bool removes, is_limited, index0;
 	bool lacks_ipoib;
@@ -19,7 +19,7 @@ int live_change_submit(struct rig *rig, unsigned int which, struct live_change c
 		       struct change_ticket *ticket);
 /* Runs until the ticket has its result, and gives that. */
 int live_change_await(struct rig *rig, struct change_ticket *ticket);
-/* Both. */
+/* Submits the change, and awaits its result. */
 int live_change_make(struct rig *rig, unsigned int which, struct live_change change);
 
 /* The tenant's key that a port of the lab holds, with its membership bit; or 0. */

@@ -10,9 +10,9 @@
 /* Whether the switches carry a packet from one end port to another, whatever their partitions. */
 bool outside_has_route(const struct rig *rig, uint32_t source, uint32_t target);
 /*
- * Runs until there are routes between all hosts that are not excused, and that switches which are
- * not excused join to the end port from. Gives the time that this took, to within 5 ms, or
- * UINT64_MAX and a pair that has none.
+ * Runs until all hosts that are connected to the end port from have routes to each other. Excused
+ * hosts and switches count as absent. Gives the time that this took, to within 5 ms, or UINT64_MAX
+ * with a pair that has no route in why.
  */
 uint64_t outside_await_routes(struct rig *rig, uint32_t from, uint64_t limit_us, struct error *why);
 /* The same from manager 0's port, within REPAIR_LIMIT_US, or the test fails. */

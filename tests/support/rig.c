@@ -19,7 +19,7 @@
 
 enum doom { SPARED, DIES_BEFORE_SAVE, DIES_AFTER_SAVE, DEAD };
 
-/* What the daemon is to a manager. */
+/* Stands in for the ibsmd process around a manager: its port, its disk and its death. */
 struct rig_process {
 	struct rig *rig;
 	unsigned int which;
@@ -28,7 +28,7 @@ struct rig_process {
 	json_t *event_counts;
 	struct mad_port *port; /* the manager's; NULL while it has none */
 	struct loop_timer *attach, *die;
-	struct store disk; /* passes on to the rig's store, unless doom strikes */
+	struct store disk; /* writes to the rig's store, unless a kill is due during the write */
 	enum doom doom;
 };
 
@@ -159,7 +159,10 @@ static int send_nothing(struct mad_port *port, const uint8_t *mad, size_t length
 	return 0;
 }
 
-/* A manager cannot be destroyed inside its own call, so it is cut off from the world until then. */
+/*
+ * Whether a write reaches the disk. A manager that is to die in it cannot be destroyed inside its
+ * own call, so its port and disk stop working at once, and a timer destroys it.
+ */
 static bool survives_to_write(struct store *disk)
 {
 	struct rig_process *process = CONTAINER_OF(disk, struct rig_process, disk);
@@ -181,7 +184,7 @@ static int save(struct store *disk, const char *name, const char *text, struct e
 	return survives_to_write(disk) ? behind->save(behind, name, text, error) : 0;
 }
 
-/* Of what is appended as the manager dies, half reaches the disk. It must hear of no success. */
+/* If the manager dies during an append, half of the text is written, and the append fails. */
 static int append(struct store *disk, const char *name, const char *text, bool is_synced,
 		  struct error *error)
 {

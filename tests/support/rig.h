@@ -1,7 +1,7 @@
 /*
  * A lab and up to three real managers in one process, on virtual time. Whatever goes wrong here
  * fails the test. With IBSM_TEST_LOG set, the log is printed as it is written; if that is "debug",
- * with the stages of each round.
+ * with the phases of each round.
  *
  *	struct rig *rig = rig_create(rig_fabric("fattree2 8"), NULL);
  *
@@ -85,7 +85,7 @@ void rig_receive(struct rig *rig, unsigned int which, const uint8_t *mad, size_t
 		 const struct mad_address *from);
 
 void rig_run(struct rig *rig, uint64_t duration_us);
-/* Asks after every event. False if the time ran out. */
+/* Calls holds after every event, until it is true. False if the time ran out. */
 bool rig_run_until(struct rig *rig, bool (*holds)(struct rig *rig, void *context), void *context,
 		   uint64_t limit_us);
 /* Runs until a manager is in a state, and gives the time that this took. */

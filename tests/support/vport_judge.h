@@ -6,14 +6,13 @@
 #include "tests/support/judge.h"
 
 /*
- * 0 if all of this holds where connected, which is by port, is set; or -1 with the first thing that
- * is wrong:
+ * Judges the ports for which connected[port] is set. 0 if all of this holds, or -1 with the first
+ * thing that is wrong:
  *
  * - Virtualization is as virt_enabled asks, and every host carries data.
  * - Of the functions with one GUID that the bindings allow, exactly one is Active. No other is.
  * - An Active function holds the keys of the policy. Its switch port holds the union, and no more.
- * - A LID of its own is nobody else's, and every switch sends it where it sends the physical
- * port's.
+ * - A function's own LID is unique, and every switch routes it like that of the physical port.
  */
 int judge_vports(const struct subnet_case *subnet, const bool *connected, struct error *why);
 

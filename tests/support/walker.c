@@ -91,7 +91,7 @@ static void walk_pair(struct walker *walker, uint32_t source, unsigned int lid, 
 	}
 }
 
-/* Labels each switch with the lowest one that cables lead to, by spreading labels until calm. */
+/* Labels each switch with the lowest index of any switch that it is connected to. */
 static uint32_t *find_islands(const struct topology *topology)
 {
 	uint32_t *islands = xcalloc(topology->switch_count, sizeof(*islands));

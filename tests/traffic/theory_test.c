@@ -60,8 +60,7 @@ static void one_flow_loses_only_its_headers(void **state)
 static void small_buffers_carry_whole_packets_per_round_trip(void **state)
 {
 	const unsigned int packet_room = 33 * 64;
-	/* From the adapter's start until the tail has left the switch, and the credits' way back.
-	 */
+	/* From the adapter's start until the tail has left the switch and credits are back. */
 	const double round_trip_ns = 300 + 500 + 100 + DATAGRAM_NS + 500;
 
 	trial_build(*state, "mesh 2 1", "auto", 1);
