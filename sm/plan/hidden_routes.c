@@ -215,7 +215,7 @@ struct tables *hidden_routes_keep(bool *hidden, const struct tables *held,
 	return NULL;
 }
 
-/* Whether packets that a switch sends out of a port reach an open exit, past frozen switches alone. */
+/* Whether packets that leave a switch by a port reach an open exit through only frozen ones. */
 static bool leads_to_open_exit(const struct open_exits *exits, uint32_t port, unsigned int lid)
 {
 	const struct topology *topology = exits->held->topology;

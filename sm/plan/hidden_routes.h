@@ -45,6 +45,7 @@ struct open_exits {
  * Empties the entries that lead to an open exit, directly or past frozen switches, since an order
  * of writes cannot see where packets go from there. The LIDs marked in kept, if given, stay.
  */
-void hidden_routes_withdraw(const struct open_exits *exits, const bool *kept, struct tables *tables);
+void hidden_routes_withdraw(const struct open_exits *exits, const bool *kept,
+			    struct tables *tables);
 
 #endif
