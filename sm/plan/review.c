@@ -334,8 +334,8 @@ struct review review_devices(struct subnet *subnet, const struct sessions *sessi
 		problems_add(
 			problems,
 			(struct event){ .kind = "routes_pending", .priority = LOG_WARNING },
-			"%u switches, such as %s, lack some of their new routes, so hosts may be "
-			"unable to reach each other; trying again",
+			"new routes have not reached %u of the switches, such as %s, so hosts may "
+			"be unable to reach each other; trying again",
 			reviewer.switches_behind, place_label(subnet, reviewer.switch_behind).text);
 	if (!sa_multicast_is_safe(intent->sa))
 		problems_add(problems,
