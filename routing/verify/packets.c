@@ -279,8 +279,7 @@ static void follow_lid(struct follower *follower, unsigned int lid)
 		memcpy(follower->sls, sls, switch_count);
 	follower->noted_for_hosts = is_host;
 	start_packets(follower, is_host);
-	/* With one SL, packets that pass a switch take no other turn than those that start there.
-	 */
+	/* With one SL, packets that pass a switch take the same turns as those that start there. */
 	if (follower->tables->vl_plan || (is_host && follower->some_lack_hosts))
 		forward_packets(follower);
 	if (follower->may_drop || !column->all_arrive)

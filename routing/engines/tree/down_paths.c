@@ -248,8 +248,10 @@ static void start_round(struct assigner *assigner)
 	}
 }
 
-/* Assigns down paths to the LID with one offset of every host. first_slots has the first uplink of
- * each LID. */
+/*
+ * Assigns a down path to each host's LID at this offset, and returns whether any host has one.
+ * first_uplinks records, by LID, the uplink with which each path begins.
+ */
 static bool assign_round(struct assigner *assigner, const uint32_t *hosts, unsigned int offset,
 			 struct uplink **first_uplinks, struct down_paths *down_paths)
 {
