@@ -94,20 +94,16 @@ uint64_t patch_differences(const struct patch *patch, const struct patch_block *
 							(unsigned int)__builtin_ctzll(lid##_bits); \
 		     lid##_once; lid##_once = 0)
 
+static inline uint8_t port_in_patch(const void *patch, uint32_t at, unsigned int lid)
+{
+	return *patch_entry(patch, at, lid);
+}
+
 /* Whether the route from a switch arrives, by the patch's entries. */
 static inline bool patch_route_arrives(const struct patch *patch, const struct wiring *wiring,
 				       uint32_t at, unsigned int lid)
 {
-	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
-		unsigned int port = *patch_entry(patch, at, lid);
-		uint32_t next = wiring_next(wiring, at, port);
-
-		if (next == NO_INDEX)
-			return port < wiring->width &&
-			       wiring_slot(wiring, at, port) == wiring->deliveries[lid];
-		at = next;
-	}
-	return false;
+	return wiring_follow_route(wiring, patch, port_in_patch, at, lid);
 }
 
 /* Writes the patch's blocks into tables of the base's shape. */

@@ -74,12 +74,17 @@ static inline bool wiring_sends_by(const struct wiring *wiring, const struct tab
 	       wiring->reverses[slot];
 }
 
-/* Whether the route from a switch ends at the port that delivers the LID. */
-static inline bool wiring_route_arrives(const struct wiring *wiring, const struct tables *tables,
-					uint32_t at, unsigned int lid)
+/*
+ * Whether the route from a switch ends at the port that delivers the LID. port_in reads one of the
+ * entries; this function is always inlined, so that costs no call.
+ */
+static inline __attribute__((always_inline)) bool
+wiring_follow_route(const struct wiring *wiring, const void *entries,
+		    uint8_t (*port_in)(const void *entries, uint32_t at, unsigned int lid),
+		    uint32_t at, unsigned int lid)
 {
 	for (uint32_t hops = 0; hops < wiring->switch_count; hops++) {
-		unsigned int port = tables_row(tables, at)[lid];
+		unsigned int port = port_in(entries, at, lid);
 		uint32_t next = wiring_next(wiring, at, port);
 
 		if (next == NO_INDEX)
@@ -88,6 +93,17 @@ static inline bool wiring_route_arrives(const struct wiring *wiring, const struc
 		at = next;
 	}
 	return false;
+}
+
+static inline uint8_t port_in_tables(const void *tables, uint32_t at, unsigned int lid)
+{
+	return tables_row(tables, at)[lid];
+}
+
+static inline bool wiring_route_arrives(const struct wiring *wiring, const struct tables *tables,
+					uint32_t at, unsigned int lid)
+{
+	return wiring_follow_route(wiring, tables, port_in_tables, at, lid);
 }
 
 static inline uint32_t wiring_switch_of(const struct wiring *wiring, uint32_t slot)
