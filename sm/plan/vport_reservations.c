@@ -50,21 +50,28 @@ static bool has_ended(const struct subnet *subnet, const struct reservation *res
 	       is_seen_without(host, reservation->guid);
 }
 
+static void drop(struct vport_reservations *reservations, struct reservation *reservation)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow the removal of a head */
+	HASH_DEL(reservations->by_guid, reservation);
+	free(reservation);
+}
+
 static void review(void *context)
 {
 	struct vport_reservations *reservations = context;
 	struct reservation *reservation, *next;
-	unsigned int count = HASH_COUNT(reservations->by_guid);
+	bool any_has_ended = false;
 
 	HASH_ITER(hh, reservations->by_guid, reservation, next) {
 		if (!has_ended(reservations->subnet, reservation))
 			continue;
-		HASH_DEL(reservations->by_guid, reservation);
-		free(reservation);
+		drop(reservations, reservation);
+		any_has_ended = true;
 	}
 	if (reservations->by_guid)
 		loop_timer_start(reservations->review_timer, REVIEW_US);
-	if (HASH_COUNT(reservations->by_guid) < count)
+	if (any_has_ended)
 		reservations->ended(reservations->context);
 }
 
