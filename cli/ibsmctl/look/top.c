@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/common/output.h"
+#include "cli/common/progress.h"
 #include "cli/ibsmctl/client.h"
 #include "cli/ibsmctl/commands.h"
 #include "cli/ibsmctl/phrases.h"
@@ -128,6 +129,8 @@ static int watch(const struct invocation *call, const struct scope *scope)
 		return reading;
 	if (!may_read)
 		status = show(call, scope, repeats);
+	else
+		progress_show("measuring rates");
 	for (bool is_due = may_read || repeats; !status && is_due; is_due = repeats) {
 		fflush(stdout);
 		usleep((useconds_t)(interval * 1e6));

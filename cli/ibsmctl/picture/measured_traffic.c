@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "cli/common/progress.h"
 #include "cli/ibsmctl/client.h"
 
 struct gathering {
@@ -41,6 +42,7 @@ double *measured_traffic(const struct invocation *call, const struct topology *t
 
 	/* A rate needs two readings. A user who may not request them sees the periodic ones. */
 	if (!client_read_counters(call)) {
+		progress_show("measuring rates");
 		sleep(1);
 		client_read_counters(call);
 	}
