@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from everything_steps import BringUp, Call, Command, Engine, Request, Standby, Step, VirtualPort
+from everything_steps import (BringUp, Call, Command, Engine, Request, Standby, Step, VirtualPort,
+                              has_read_counters, has_settled, is_master_again)
 
 SOURCE = Path(__file__).resolve().parent.parent
 ANY_VERDICT = (0, 1)
@@ -77,7 +78,10 @@ GROUPS = [
            Engine("engine dfsssp, tree, 8 VLs", vls=8)),
     *alone("random", Engine("engine auto, random"), Engine("engine updn, random"),
            Engine("engine sssp, random", LOOPS, statuses=ANY_VERDICT),
-           *(Engine(f"engine {name}, random, 8 VLs", vls=8) for name in ("nue", "dfsssp", "lash"))),
+           Engine("engine nue, random, 8 VLs", vls=8),
+           # These two may run out of VLs, and then fall back.
+           *(Engine(f"engine {name}, random, 8 VLs", vls=8, prints="Engine")
+             for name in ("dfsssp", "lash"))),
     *alone("torus", Engine("engine auto, torus"), Engine("engine dor, torus"),
            Engine("engine torus-2QoS, 8 VLs", vls=8)),
     *alone("dragonfly", Engine("engine dragonfly, 8 VLs", vls=8)),
@@ -111,13 +115,15 @@ GROUPS = [
         Command("ibsmctl rebalance", job="entries"),
         *(Request(f"socket {name}") for name in (
             "status", "findings", "fabric", "history", "managers", "groups", "partitions",
-            "isolation", "unapplied_ports", "events", "read_counters", "counters", "drains",
-            "disabled_ports", "acknowledgements", "options", "reload")),
+            "isolation", "unapplied_ports", "events", "counters", "drains", "disabled_ports",
+            "acknowledgements", "options")),
+        Request("socket read_counters", until=has_read_counters),
+        Request("socket reload", until=has_settled),
         Request("socket fabric, with routes", '{"routes": true}', "entries"),
         Request("socket path",
                 '{"source": "0x{port_guids[0]}", "destination": "0x{port_guids[-1]}"}'),
-        Request("socket sweep", job="entries"),
-        Request("socket rebalance", job="entries"),
+        Request("socket sweep", job="entries", until=has_settled),
+        Request("socket rebalance", job="entries", until=has_settled),
         Call("metrics GET /metrics", has_rival=False),
         Command("ibsm-lab stats"),
         Command("ibsm-lab probe", "{hosts[1]} {hosts[-1]}"),
@@ -181,10 +187,8 @@ GROUPS = [
     live(Command("ibsmctl drain, random", "{switch}", "entries", is_a_wait=True,
                  statuses=ANY_VERDICT, prints="is drained"),
          lab="random", may_repeat=False),
-    live(Request("socket drain", CABLE, "entries"), Request("socket undrain", CABLE, "entries"),
-         may_repeat=False),
-    live(Request("socket disable", CABLE, "entries"), Request("socket enable", CABLE, "entries"),
-         may_repeat=False),
+    live(*(Request(f"socket {name}", CABLE, "entries", until=has_settled)
+           for name in ("drain", "undrain", "disable", "enable")), may_repeat=False),
     live(Command("ibsm-lab fault", "errors {switch} {cable} SymbolErrorCounter 1")),
     live(Command("ibsm-lab unlink", "{hosts[-2]} 1"), Command("ibsm-lab relink", "{hosts[-2]} 1"),
          may_repeat=False),
@@ -197,7 +201,8 @@ GROUPS = [
     # This one is last, since its standby stays.
     live(Standby("ibsmd, a standby starts", job="entries"),
          Command("ibsmctl handover", job="entries"),
-         Request("socket handover", job="entries", socket_path="{folder}/standby.sock"),
+         Request("socket handover", job="entries", socket_path="{folder}/standby.sock",
+                 until=is_master_again),
          may_repeat=False),
 ]
 

@@ -11,7 +11,7 @@ import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
 import harness
 import managers
@@ -139,11 +139,22 @@ class Step:
     def perform(self, setting: Setting) -> Measure:
         raise NotImplementedError
 
+    def has_ended(self) -> bool:
+        """Whether the work that it started is done, if a daemon may pause in that work."""
+        return True
+
     def measure(self, setting: Setting) -> Measure:
         """Counts the daemons' work too, until they rest again."""
-        before = sum(map(managers.cpu_seconds, setting.daemons))
+        before = after = sum(map(managers.cpu_seconds, setting.daemons))
         result = self.perform(setting)
-        result.cpu_seconds += sum(map(wait_until_idle, setting.daemons)) - before
+
+        def is_over() -> bool:
+            nonlocal after
+            after = wait_until_idle(*setting.daemons)
+            return self.has_ended()
+        if setting.daemons:
+            managers.wait_for(is_over, "the daemon to finish")
+        result.cpu_seconds += after - before
         return result
 
 
@@ -152,14 +163,17 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def wait_until_idle(pid: int) -> float:
-    """Gives the CPU time that the process has used by then."""
+def wait_until_idle(*pids: int) -> float:
+    """Gives the CPU time that the daemons have used by then.
+
+    The lab, which is this process's parent, must rest too, or they may only be waiting for it.
+    """
     while True:
-        before = managers.cpu_seconds(pid)
+        before = sum(map(managers.cpu_seconds, pids))
         time.sleep(0.02)
-        states = [path.read_text().rpartition(")")[2].split()[0]
+        states = [path.read_text().rpartition(")")[2].split()[0] for pid in (os.getppid(), *pids)
                   for path in Path(f"/proc/{pid}/task").glob("*/stat")]
-        if managers.cpu_seconds(pid) - before < 0.001 and "R" not in states:
+        if sum(map(managers.cpu_seconds, pids)) - before < 0.001 and "R" not in states:
             return before
 
 
@@ -167,7 +181,7 @@ def wait_until_idle(pid: int) -> float:
 class Command(Step):
     """A command line: the name up to its comma, and then the text."""
     statuses: tuple[int, ...] = (0,)
-    prints: str = ""  # a text that shows that it did its work, where the status does not
+    prints: str = ""  # a pattern that shows that it did its work, where the status does not
     keeps_token: bool = False
 
     def words(self, setting: Setting) -> list[str]:
@@ -176,8 +190,9 @@ class Command(Step):
 
     def perform(self, setting: Setting) -> Measure:
         run = harness.run(self.words(setting), LONGEST_SECONDS, statuses=(0, 1, 2))
-        if run.status not in self.statuses or self.prints not in run.output:
-            raise Unsupported(f"status {run.status}: {(run.errors or run.output)[-500:]}")
+        is_as_expected = setting.build != harness.BUILD or re.search(self.prints, run.output)
+        if run.status not in self.statuses or not is_as_expected:
+            raise Unsupported(f"status {run.status}: {(run.errors or run.output)[:500]}")
         if self.keeps_token:
             setting.token = run.output.strip()
         routing = re.search(r"([\d.]+) ms to route", run.output)
@@ -189,6 +204,7 @@ class Command(Step):
 class Engine(Command):
     """A dry run with one engine: reading, routing, the proof and the measures."""
     job: str = "entries"
+    prints: str = r"(?m)^Engine +\S+$"  # and so not "NAME, as a fallback"
     vls: int = 1
 
     @property
@@ -243,12 +259,30 @@ def ask(command: str, arguments: Any, path: str = "") -> Any:
             return json.loads(reply.read().rstrip().rpartition(b"\n")[2])
 
 
+def status() -> Any:
+    return ask("status", {})["result"]
+
+
+def has_settled(result: Any) -> bool:
+    """This and the next two take the result of the request that began the work."""
+    now = status()
+    return bool(now["settled"] and now["rounds"] != result.get("rounds"))
+
+
+def has_read_counters(result: Any) -> bool:
+    return bool(status()["counters"]["sweeps"] >= result["sweep"])
+
+
+def is_master_again(result: Any) -> bool:
+    return bool(status()["state"] == "master") and has_settled(result)
+
+
 class Standby(Step):
     """Starts a second daemon with the first one's secret, and waits until it is in step."""
 
     def perform(self, setting: Setting) -> Measure:
         start = time.monotonic()
-        if "replication" not in ask("status", {})["result"]:
+        if "replication" not in status():
             raise Unsupported("it copies no state")
         child = setting.cleanup.enter_context(subprocess.Popen(
             ["ibsm-lab", "exec", "--at", setting.hosts[2], "--",
@@ -257,8 +291,8 @@ class Standby(Step):
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         setting.cleanup.callback(child.kill)
         setting.daemons.append(child.pid)
-        managers.wait_for(lambda: any(peer["state"] == "in_step" for peer in ask(
-            "status", {})["result"]["replication"]["peers"]), "the standby")
+        managers.wait_for(lambda: any(peer["state"] == "in_step"
+                                      for peer in status()["replication"]["peers"]), "the standby")
         return daemon_measure(setting, start)
 
 
@@ -267,18 +301,19 @@ class VirtualPort(Command):
     """A command of the lab that adds or removes a function, until the daemon serves so many."""
     served: int = 0
 
-    def perform(self, setting: Setting) -> Measure:
-        start = time.monotonic()
-        super().perform(setting)
-        managers.wait_for(lambda: int(ask("status", {})["result"]["vports_served"]) == self.served,
-                          "the virtual port", interval=0.005)
-        return daemon_measure(setting, start)
+    def has_ended(self) -> bool:
+        return bool(status()["vports_served"] == self.served)
 
 
 @dataclass
 class Request(Step):
     """A request on the control socket, with the text as its arguments."""
     socket_path: str = ""
+    until: Optional[Callable[[Any], bool]] = None
+    result: Any = None
+
+    def has_ended(self) -> bool:
+        return not self.until or self.until(self.result)
 
     def perform(self, setting: Setting) -> Measure:
         arguments = json.loads(setting.fill(self.text or "{}"))
@@ -289,6 +324,7 @@ class Request(Step):
         reply = ask(self.name.partition(",")[0].split()[1], arguments, path)
         if "result" not in reply:
             raise Unsupported(str(reply))
+        self.result = reply["result"]
         return daemon_measure(setting, start)
 
 

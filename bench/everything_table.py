@@ -92,9 +92,9 @@ def print_table(rows: list[tuple[str, Step]], figures: Figures) -> None:
         has_failed = any(results[name].failure for results in figures.ours.values())
         cells = " | ".join(short(column.get(name)) for column in columns.values())
         print(f"| `{name}` |", "failed" if has_failed else cells, "|")
-    print(f"\nThe worst figures of this run, with seed {figures.seed}:\n")
+    print(f"\nThis run had seed {figures.seed}.\n")
     for size, column in ratios.items():
-        print_worst(f"Ratio to {rival} at {size:,} hosts", column)
-    print_worst("Ratio to OpenSM", opensm_ratios(figures))
-    print_worst("Growth", columns.get("Growth", {}), highest=True)
+        print_worst(f"Lowest ratios to {rival} at {size:,} hosts", column)
+    print_worst("Lowest ratios to OpenSM", opensm_ratios(figures))
+    print_worst("Highest growth", columns.get("Growth", {}), highest=True)
     print()
