@@ -116,9 +116,12 @@ static void add_trees(const struct tally *tally, const double *origins, bool ski
 
 	for (unsigned int lid = 1; lid <= traffic->topology->top_lid; lid++) {
 		const struct host *to = hosts[lid];
-		double share = to ? factor_of(tally, to->rank, false) /
-					       (traffic->host_count - skips_self) :
-				    0;
+
+		if (!to)
+			continue;
+
+		double share =
+			factor_of(tally, to->rank, false) / (traffic->host_count - skips_self);
 
 		if (share <= 0)
 			continue;
