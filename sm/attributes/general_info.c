@@ -8,6 +8,7 @@ enum {
 	/* Each is a whole transaction, and the device has answered something else in between. */
 	SILENCES_OF_A_DEVICE_WITHOUT_IT = 2,
 	SILENT_DEVICES_UNTIL_ASKED_ONCE = 8,
+	MAX_LATER_ATTEMPTS = 4,
 };
 
 static struct vendor_census *census_of(const struct device *device)
@@ -35,6 +36,18 @@ uint32_t general_info_modifier(struct block_ref block)
 bool general_info_is_read_once(struct block_ref block)
 {
 	return kind_seems_silent(census_of(block.port->device));
+}
+
+void general_info_ask_later(struct device *device)
+{
+	if (device->vendor_silences < SILENCES_OF_A_DEVICE_WITHOUT_IT ||
+	    !census_of(device)->any_has_answered || device->vendor_attempts >= MAX_LATER_ATTEMPTS)
+		return;
+	device->vendor_attempts++;
+	device->vendor_silences = SILENCES_OF_A_DEVICE_WITHOUT_IT - 1;
+	device_schedule(device, STAGE_OBSERVE,
+			ATTRIBUTE_BIT(device_is_switch(device) ? ATTRIBUTE_GENERAL_INFO :
+								 ATTRIBUTE_VPORT_SUPPORT));
 }
 
 static void ask_silent_ones_again(const struct device *answering, enum attribute attribute)

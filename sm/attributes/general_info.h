@@ -13,6 +13,11 @@
 bool general_info_may_be_offered(const struct device *device);
 uint32_t general_info_modifier(struct block_ref block);
 bool general_info_is_read_once(struct block_ref block);
+/*
+ * For the routine checks. A device that was silent while others of its kind answer may only have
+ * had a bad link, so it is asked a few more times.
+ */
+void general_info_ask_later(struct device *device);
 /* attribute is ATTRIBUTE_GENERAL_INFO for a switch, and ATTRIBUTE_VPORT_SUPPORT for an adapter. */
 void general_info_note_reply(const struct block_reply *reply, enum attribute attribute);
 

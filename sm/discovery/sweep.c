@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/digest.h"
+#include "sm/attributes/general_info.h"
 #include "sm/model/vports.h"
 
 #define TICK_US SECONDS(1)
@@ -42,6 +43,7 @@ static uint32_t patrol_device(struct device *device)
 {
 	uint32_t smps = 0;
 
+	general_info_ask_later(device);
 	DEVICE_FOR_EACH_PORT(port, device)
 		smps += port_audit(
 			port, ATTRIBUTE_BIT(ATTRIBUTE_PORT_INFO) | ATTRIBUTE_BIT(ATTRIBUTE_PKEYS) |

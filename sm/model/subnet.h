@@ -158,6 +158,7 @@ struct device {
 	uint64_t traps_paid_until_us; /* each trap moves it on; far in the future in a storm */
 	bool storm_told;
 	uint8_t vendor_silences; /* in a row, when it was asked for GeneralInfo */
+	uint8_t vendor_attempts; /* to get it after all, by the routine checks */
 	uint8_t pooled_traps;	 /* a bit for each kind that is still to be acted on */
 
 	/* Its index in the topology that is in force, and in the last captured. Or NO_INDEX. */
@@ -307,6 +308,14 @@ static inline bool port_is_confirmed_at_both_ends(const struct device_port *port
 {
 	return port->peer && port->neighbour == NEIGHBOUR_CONFIRMED &&
 	       port->peer->neighbour == NEIGHBOUR_CONFIRMED;
+}
+
+/* Whether a master's next topology will have the port's cable. */
+static inline bool port_has_admitted_cable(const struct device_port *port)
+{
+	return port_is_confirmed_at_both_ends(port) && port->info.state > PORT_DOWN &&
+	       port->peer->info.state > PORT_DOWN && port->device->admission == DEVICE_ADMITTED &&
+	       port->peer->device->admission == DEVICE_ADMITTED;
 }
 
 static inline struct event_place port_place(const struct device_port *port)

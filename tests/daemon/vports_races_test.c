@@ -422,6 +422,25 @@ static void a_function_keeps_the_lid_that_another_master_gave_it(void **state)
 	rig_destroy(rig);
 }
 
+/* Silence in answer to GeneralInfo is how some adapters say that they have no virtual ports. */
+static void an_adapter_whose_answers_were_lost_is_asked_again(void **state)
+{
+	struct rig *rig = rig_create(rig_fabric("fattree2 8"), NULL);
+
+	for (unsigned int host = 1; host < FUNCTIONS; host++) {
+		lab_set_noise(rig->lab, rig->topology->ports[rig_host(rig, host)].node,
+			      &(struct lab_noise){ .loss = 0.6 });
+		rig_add_function(rig, host, host, false);
+	}
+	start(rig, 0);
+	rig_run(rig, SECONDS(20));
+	for (uint32_t node = 0; node < rig->topology->node_count; node++)
+		lab_set_noise(rig->lab, node, NULL);
+	rig_run(rig, SECONDS(60));
+	rig_settle_vports(rig, SECONDS(5));
+	rig_destroy(rig);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -439,6 +458,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_function_never_runs_with_the_keys_of_its_predecessor),
 		cmocka_unit_test(a_function_is_not_blamed_for_the_absence_of_its_predecessor),
 		cmocka_unit_test(a_function_keeps_the_lid_that_another_master_gave_it),
+		cmocka_unit_test(an_adapter_whose_answers_were_lost_is_asked_again),
 	};
 
 	if (argc > 1)
