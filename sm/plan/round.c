@@ -344,11 +344,13 @@ static const struct {
 static void heed_other_master(struct round *round)
 {
 	struct subnet *subnet = round->setup.subnet;
+	enum sm_state state = mastership_self(round->setup.mastership).state;
 
-	if (!subnet->overwritten || round->wants_clean_slate)
+	/* One that is discovering may yet become master, with what it read before those writes. */
+	if (!subnet->overwritten || round->wants_clean_slate || state == SM_DISCOVERING)
 		return;
 	subnet->overwritten = false;
-	if (mastership_self(round->setup.mastership).state != SM_MASTER)
+	if (state != SM_MASTER)
 		return;
 	events_emit(subnet->events, (struct event){ .kind = "drift", .priority = LOG_WARNING },
 		    "another manager has written to the fabric; reading it anew");
