@@ -137,14 +137,17 @@ static bool is_in_step(const struct round *round)
 static void watch_as_standby(struct round *round)
 {
 	struct subnet *subnet = round->setup.subnet;
+	bool has_copy = replication_copy(round->setup.replication) != COPY_NONE;
 	struct policy_notes notes;
 
 	topology_unref(round->topology);
 	round->topology = capture_topology(subnet, round->setup.intent->config, CAPTURE_ALL, NULL);
-	if (replication_copy(round->setup.replication) == COPY_NONE)
+	if (!has_copy)
 		sa_forget(round->setup.intent->sa);
 	vport_service_survey(round->vports, false);
-	lid_store_record(round->setup.lids, round->topology);
+	/* A standby gets no traps, so after cables have moved it may take one port for another. */
+	lid_store_record(round->setup.lids, round->topology,
+			 has_copy ? RECORD_NEW_PORTS : RECORD_ALL_PORTS);
 	partition_hold_stand_by(&round->hold, is_in_step(round));
 	notes = round->setup.applied->notes;
 	notes.routing_digest = 0;

@@ -168,7 +168,7 @@ enum phase round_check_plan(struct round *round)
 		return PHASE_GATHER;
 	}
 	if (round->is_master && round->has_new_addresses)
-		lid_store_record(round->setup.lids, round->topology);
+		lid_store_record(round->setup.lids, round->topology, RECORD_ALL_PORTS);
 	round->has_new_addresses = false;
 	adopt_plan(round);
 	return PHASE_EXECUTE;

@@ -193,7 +193,8 @@ bool lid_store_is_taken(const struct lid_store *lids, uint16_t lid)
 	return lids->holders[lid];
 }
 
-void lid_store_record(struct lid_store *lids, const struct topology *topology)
+void lid_store_record(struct lid_store *lids, const struct topology *topology,
+		      enum lid_recording how)
 {
 	for (uint32_t i = 0; i < topology->end_port_count; i++) {
 		const struct port *port = &topology->ports[topology->end_ports[i]];
@@ -204,6 +205,8 @@ void lid_store_record(struct lid_store *lids, const struct topology *topology)
 
 		if (had && had->port_guid == port->guid && had->lid == port->lid &&
 		    had->lmc == port->lmc && had->kind == LEASE_PHYSICAL)
+			continue;
+		if (how == RECORD_NEW_PORTS && (had || find(lids, port->guid)))
 			continue;
 		grant(lids, port->guid, port->lid, port->lmc, LEASE_PHYSICAL);
 		lids->has_unsaved_port = true;

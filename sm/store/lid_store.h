@@ -30,8 +30,13 @@ enum lease_kind lid_store_kind_at(const struct lid_store *lids, uint16_t lid);
 bool lid_store_is_saving_ports(const struct lid_store *lids);
 bool lid_store_is_taken(const struct lid_store *lids, uint16_t lid);
 
-/* Whoever had one of these LIDs before loses it. */
-void lid_store_record(struct lid_store *lids, const struct topology *topology);
+enum lid_recording {
+	RECORD_ALL_PORTS, /* whoever had one of their LIDs before loses it */
+	RECORD_NEW_PORTS, /* only where neither the port nor its LID is stored yet */
+};
+
+void lid_store_record(struct lid_store *lids, const struct topology *topology,
+		      enum lid_recording how);
 /* Records the LID of a virtual function. Saving can wait: an Active one keeps its LID anyway. */
 void lid_store_record_vport(struct lid_store *lids, uint64_t guid, uint16_t lid);
 /* Takes the lines of OpenSM's guid2lid that contradict nothing known. */
