@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "sm/attributes/lft.h"
+#include "sm/model/lft_cache.h"
 
 static uint8_t unanswered_entry(const struct device *device, unsigned int lid)
 {
@@ -10,9 +11,19 @@ static uint8_t unanswered_entry(const struct device *device, unsigned int lid)
 		       NO_ROUTE;
 }
 
+/* An entry above the LinearFDBTop may be in use already if a Set of that top is unanswered. */
+static uint8_t entry_in_use(const struct device *device, unsigned int lid)
+{
+	return block_is_known(&device->ports[0], ATTRIBUTE_SWITCH_INFO, 0) ||
+			       !block_is_known(&device->ports[0], ATTRIBUTE_LFT,
+					       lid / LFT_BLOCK_LIDS) ?
+		       lft_cached_port(device, lid) :
+		       lft_cache_entry(device, lid);
+}
+
 bool vport_entry_is_stray(const struct device *device, unsigned int lid, unsigned int followed)
 {
-	uint8_t held = lft_cached_port(device, lid), sent = unanswered_entry(device, lid);
+	uint8_t held = entry_in_use(device, lid), sent = unanswered_entry(device, lid);
 	uint8_t copy = lft_cached_port(device, followed);
 
 	return (held != NO_ROUTE && held != copy) || (sent != NO_ROUTE && sent != copy);
@@ -141,8 +152,7 @@ bool vport_copy_meets_stray(const struct intent *intent, struct vport_entry_copy
 
 		if (copy.wanted == copy.held && takes_sets(neighbour))
 			continue;
-		if (makes_unplanned_turn(intent, copy, port,
-					 lft_cached_port(neighbour, copy.lid)) ||
+		if (makes_unplanned_turn(intent, copy, port, entry_in_use(neighbour, copy.lid)) ||
 		    makes_unplanned_turn(intent, copy, port, unanswered_entry(neighbour, copy.lid)))
 			return true;
 	}
