@@ -1,6 +1,7 @@
 #include "sm/plan/hidden_routes.h"
 
 #include "base/alloc.h"
+#include "base/digest.h"
 #include "sm/attributes/lft.h"
 #include "sm/plan/capture.h"
 
@@ -158,6 +159,79 @@ static bool may_wait_for(struct search *search, uint32_t from, uint32_t to)
 	return search->kinds[to] != EXIT_OPEN && search->is_reached[to];
 }
 
+/* The port by which a switch sends a LID, or NO_INDEX. */
+static uint32_t exit_for(const struct tables *tables, uint32_t at, unsigned int lid)
+{
+	const struct node *node = topology_switch(tables->topology, at);
+	uint8_t number = tables_row(tables, at)[lid];
+
+	return number <= node->port_count ? node->first_port + number : NO_INDEX;
+}
+
+static bool sends_out_hidden_lid(const struct tables *held, const uint8_t *kinds, uint32_t at,
+				 unsigned int lid)
+{
+	uint32_t port = exit_for(held, at, lid);
+
+	return held->topology->lid_ports[lid] == NO_INDEX && port != NO_INDEX &&
+	       kinds[port] == EXIT_OPEN;
+}
+
+/*
+ * The neighbours of a hidden switch all send its LIDs straight to it. Where two send some of the
+ * same hidden LIDs out but not all, or one sends some by way of another, there is more behind the
+ * exits than single switches, and a hidden switch may pass packets on.
+ */
+static bool hidden_lids_may_transit(const struct tables *held, const uint8_t *kinds)
+{
+	const struct topology *topology = held->topology;
+	uint64_t *set_of_sender = xcalloc(topology->top_lid + 1U, sizeof(*set_of_sender));
+	bool may_transit = false;
+
+	for (uint32_t at = 0; at < topology->switch_count && !may_transit; at++) {
+		const struct node *node = topology_switch(topology, at);
+		uint64_t set = 0;
+
+		if (!memchr(kinds + node->first_port, EXIT_OPEN, node->port_count + 1U))
+			continue;
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++) {
+			uint32_t link = exit_for(held, at, lid);
+			uint32_t far =
+				link == NO_INDEX ? NO_INDEX : topology_peer_switch(topology, link);
+
+			may_transit |=
+				far != NO_INDEX && sends_out_hidden_lid(held, kinds, far, lid);
+			if (sends_out_hidden_lid(held, kinds, at, lid))
+				set = digest_add(set, lid);
+		}
+		for (unsigned int lid = 1; lid <= topology->top_lid; lid++) {
+			if (!sends_out_hidden_lid(held, kinds, at, lid))
+				continue;
+			may_transit |= set_of_sender[lid] && set_of_sender[lid] != set;
+			set_of_sender[lid] = set;
+		}
+	}
+	free(set_of_sender);
+	return may_transit;
+}
+
+/* Nothing shows which LIDs come in by an open exit, so any LID's new port may be a new turn. */
+static void doubt_turns_from_exits(struct port_set *old, const struct tables *held,
+				   const struct tables *changed, const uint8_t *kinds)
+{
+	const struct topology *topology = held->topology;
+
+	for (uint32_t port = 0; port < topology->port_count; port++)
+		for (unsigned int lid = 1; kinds[port] == EXIT_OPEN && lid <= topology->top_lid;
+		     lid++) {
+			uint32_t at = topology_node_of(topology, port)->switch_index;
+			uint8_t number = tables_row(changed, at)[lid];
+
+			if (number != tables_row(held, at)[lid])
+				old[port].words[number / 64] &= ~(UINT64_C(1) << number % 64);
+		}
+}
+
 /* Turns that are in use already make no loop that was not there. */
 bool hidden_routes_may_loop_between(const struct tables *held, const struct tables *before,
 				    const struct tables *after, const uint8_t *exit_kinds)
@@ -168,6 +242,9 @@ bool hidden_routes_may_loop_between(const struct tables *held, const struct tabl
 	const struct tables *sides[] = { before, after };
 
 	add_turns(old, held, held, exit_kinds, true);
+	if (hidden_lids_may_transit(held, exit_kinds))
+		for (size_t side = 0; side < ARRAY_SIZE(sides); side++)
+			doubt_turns_from_exits(old, held, sides[side], exit_kinds);
 	for (size_t pair = 0; pair < (before == after ? 1 : 4); pair++)
 		add_turns(new, sides[pair / 2], sides[pair % 2], exit_kinds, false);
 
@@ -223,10 +300,10 @@ static bool leads_to_open_exit(const struct open_exits *exits, uint32_t port, un
 	for (unsigned int hop = 0; hop < ROUTE_MAX_HOPS && exits->kinds[port] != EXIT_OPEN; hop++) {
 		uint32_t at = topology_peer_switch(topology, port);
 
-		if (at == NO_INDEX || !exits->frozen[at] ||
-		    tables_row(exits->held, at)[lid] > topology_switch(topology, at)->port_count)
+		port = at != NO_INDEX && exits->frozen[at] ? exit_for(exits->held, at, lid) :
+							     NO_INDEX;
+		if (port == NO_INDEX)
 			return false;
-		port = topology_switch(topology, at)->first_port + tables_row(exits->held, at)[lid];
 	}
 	return exits->kinds[port] == EXIT_OPEN;
 }
