@@ -182,6 +182,7 @@ const struct event_kind event_kinds[] = {
 	{ PROBLEM("multicast_unsafe", LOG_WARNING,
 		  "Run ibsmctl rebalance, or let routing_engine be auto.") },
 	{ PROBLEM("multicast_table_failed", LOG_WARNING, "Drain the switch, and restart it.") },
+	{ MOMENT("multicast_unproven", LOG_WARNING) },
 	{ MOMENT("multicast_table_changed", LOG_WARNING) },
 	{ PROBLEM("ipoib_failing", LOG_WARNING, "See \"ibsmctl groups\"."), .is_intermittent = true,
 	  .names_tenants = true },

@@ -16,6 +16,7 @@ struct guard {
 	struct held_links *links;
 	const struct tables *resting; /* only compared; NULL while routes change */
 	bool routes_move, rest_is_final, tolerates_loops, has_pruned;
+	bool lacks_cables;   /* the present turns are from before some cable in use was found */
 	bool has_held_back;  /* a link, since links was made */
 	bool has_lost_links; /* likewise, so that it may have turns that no tree takes */
 };
@@ -56,6 +57,14 @@ void guard_destroy(struct guard *guard)
 {
 	guard_forget(guard);
 	free(guard);
+}
+
+void guard_expect_change(struct guard *guard)
+{
+	guard->lacks_cables |=
+		!guard->tolerates_loops &&
+		!held_cables_are_in_wiring(guard->subnet,
+					   guard->present ? guard->present->wiring : NULL);
 }
 
 bool guard_begin_change(struct guard *guard, struct route_turns *coming)
@@ -100,6 +109,13 @@ void guard_end_change(struct guard *guard, bool is_done)
 {
 	if (!guard->coming)
 		return;
+	if (is_done && guard->links && held_links_may_loop(guard->links))
+		events_emit(
+			guard->subnet->events,
+			(struct event){ .kind = "multicast_unproven", .priority = LOG_WARNING },
+			"switches that cannot be written keep entries that may form a credit loop "
+			"with multicast and the new routes");
+	guard->lacks_cables &= !is_done;
 	drop_links(guard);
 	route_turns_unref(is_done ? guard->present : guard->coming);
 	if (is_done)
@@ -130,6 +146,7 @@ void guard_offer_turns(struct guard *guard, const struct tables *tables, struct 
 		guard->tolerates_loops = !have_room;
 	if (guard->tolerates_loops)
 		turns = NULL;
+	guard->lacks_cables &= turns && turns == guard->present;
 	if (turns == guard->present)
 		return;
 	drop_links(guard);
@@ -147,15 +164,19 @@ bool guard_tolerates_loops(const struct guard *guard)
 static uint16_t admit(struct guard *guard, struct block_ref block, unsigned int index,
 		      uint16_t ports)
 {
-	if (guard->coming)
-		return ports & ~held_switch_links(guard->coming->wiring, block);
+	/* A cable may be found after a plan has begun. On one VL, the next plan brings turns. */
+	if (!guard->coming && !guard->links && !guard->lacks_cables && guard->present &&
+	    !guard->present->lanes->vl_plan)
+		guard_expect_change(guard);
+	if (guard->coming || guard->lacks_cables)
+		return ports & ~held_switch_links(block);
 	if (!guard->present)
 		return ports;
 	if (!guard->links)
 		guard->links = held_links_create(guard->subnet, guard->present, NULL);
 	/* Nothing can be proven beside turns that have a cycle, and the plan is removing it. */
 	if (guard->routes_move && !held_links_have_sound_routes(guard->links))
-		return ports & ~held_switch_links(guard->present->wiring, block);
+		return ports & ~held_switch_links(block);
 	return held_links_admit(guard->links, block, index, ports);
 }
 

@@ -21,6 +21,11 @@ void guard_destroy(struct guard *guard);
 void guard_forget(struct guard *guard);
 
 /*
+ * For a plan that starts. If cables are in use that the present turns know nothing of, no link is
+ * added until a change is done or other turns are offered, even if this plan is given up.
+ */
+void guard_expect_change(struct guard *guard);
+/*
  * For a plan: it has the tables read, then pruned, and then ends the change. No link is added
  * meanwhile. The first call is false, and nothing is to be done, while loops are tolerated.
  */

@@ -19,6 +19,7 @@ struct held_links {
 	struct tracer *tracer;
 	const bool *is_fixed;	  /* only while links are chosen for pruning */
 	struct pruning *prunings; /* by switch; NULL if there are none */
+	bool keeps_unfit_turn;	  /* between switches that cannot be written */
 };
 
 /* MLIDs are counted from the first one here. */
@@ -113,12 +114,16 @@ static uint16_t cabled_ports(const struct wiring *wiring, uint32_t at, unsigned 
 			  position % 4 * MFT_POSITION_PORTS);
 }
 
-uint16_t held_switch_links(const struct wiring *wiring, struct block_ref block)
+uint16_t held_switch_links(struct block_ref block)
 {
 	const struct device *device = block.port->device;
-	uint32_t at = index_of(wiring, device);
+	unsigned int first = block.number % positions_of(device) * MFT_POSITION_PORTS;
+	uint16_t ports = 0;
 
-	return at == NO_INDEX ? 0 : cabled_ports(wiring, at, block.number % positions_of(device));
+	for (unsigned int bit = 0;
+	     bit < MFT_POSITION_PORTS && first + bit <= device->info.port_count; bit++)
+		ports |= (uint16_t)(port_joins_switches(&device->ports[first + bit]) << bit);
+	return ports;
 }
 
 static uint32_t block_number(const struct device *device, unsigned int mlid, unsigned int port)
@@ -133,16 +138,6 @@ static const uint16_t *pruned_ports(const struct held_links *links, uint32_t at,
 		       NULL;
 }
 
-static bool is_known_to_send(const struct held_links *links, uint32_t slot, unsigned int mlid)
-{
-	const struct device *device = device_at(links, wiring_switch_of(links->wiring, slot));
-	unsigned int port = wiring_port_of(links->wiring, slot);
-	const uint8_t *masks =
-		device ? cached_masks(device, block_number(device, mlid, port)) : NULL;
-
-	return masks && mft_mask(masks, mlid % MFT_BLOCK_MLIDS) >> port % MFT_POSITION_PORTS & 1;
-}
-
 /* An idle link loses its entries before it is activated. */
 static bool may_carry_data(const struct device_port *port)
 {
@@ -150,10 +145,27 @@ static bool may_carry_data(const struct device_port *port)
 	       (port->peer && port->peer->info.state == PORT_ACTIVE);
 }
 
-/*
- * The links by which a switch may send an MLID. Trees use their links both ways, so a block that
- * could not be read is taken to have those by which the neighbours send.
- */
+static bool wiring_has_cable(const struct wiring *wiring, const struct device_port *port)
+{
+	uint32_t at = index_of(wiring, port->device), far = index_of(wiring, port->peer->device);
+
+	return at != NO_INDEX && far != NO_INDEX &&
+	       wiring->reverses[wiring_slot(wiring, at, port->number)] ==
+		       wiring_slot(wiring, far, port->peer->number);
+}
+
+bool held_cables_are_in_wiring(const struct subnet *subnet, const struct wiring *wiring)
+{
+	SUBNET_FOR_EACH_LISTED(device, subnet)
+		DEVICE_FOR_EACH_PORT(port, device)
+			if (port_joins_switches(port) && may_carry_data(port) &&
+			    port_has_admitted_cable(port) &&
+			    !(wiring && wiring_has_cable(wiring, port)))
+				return false;
+	return true;
+}
+
+/* The links by which a switch may send an MLID. For a block that was never read, that is all. */
 static struct multicast_branch branch_at(const struct held_links *links, uint32_t at,
 					 unsigned int mlid)
 {
@@ -172,10 +184,8 @@ static struct multicast_branch branch_at(const struct held_links *links, uint32_
 		for (; ports; ports &= ports - 1) {
 			unsigned int port =
 				position * MFT_POSITION_PORTS + (unsigned int)__builtin_ctz(ports);
-			uint32_t far_end = wiring->reverses[wiring_slot(wiring, at, port)];
 
-			if (may_carry_data(&device->ports[port]) &&
-			    (masks || is_known_to_send(links, far_end, mlid)))
+			if (may_carry_data(&device->ports[port]))
 				multicast_branch_set(&branch, port, true);
 		}
 	}
@@ -266,7 +276,11 @@ static void admit_each_turn(struct held_links *links, unsigned int mlid,
 		struct multicast_branch one = { .switch_index = far_branch.switch_index };
 
 		multicast_branch_set(&one, then, true);
-		if (!admit_turns(links, branch, port, &one) && !is_fixed(links, one.switch_index))
+		if (admit_turns(links, branch, port, &one))
+			continue;
+		if (is_fixed(links, one.switch_index))
+			links->keeps_unfit_turn = true;
+		else
 			prune(links, one.switch_index, mlid, then);
 	}
 }
@@ -290,6 +304,53 @@ static void admit_or_prune(struct held_links *links, unsigned int mlid,
 		prune(links, branch->switch_index, mlid, port);
 }
 
+/* A duplicate is not part of the wiring, so nothing shows where its packets come out again. */
+static void prune_links_to_duplicates(struct held_links *links)
+{
+	SUBNET_FOR_EACH_LISTED(device, links->subnet) {
+		uint32_t at = device_is_switch(device) ? index_of(links->wiring, device) : NO_INDEX;
+
+		DEVICE_FOR_EACH_PORT(port, device) {
+			if (at == NO_INDEX || is_fixed(links, at) ||
+			    device_at(links, at) != device || !port_is_quarantined(port) ||
+			    !may_carry_data(port))
+				continue;
+			for (unsigned int mlid = 0;
+			     mlid < held_block_count(device) * MFT_BLOCK_MLIDS; mlid++)
+				prune(links, at, mlid, port->number);
+		}
+	}
+}
+
+static void remove_turns_of_idle_links(const struct held_links *links, struct turns *turns)
+{
+	for (uint32_t at = 0; at < links->wiring->switch_count; at++) {
+		const struct device *device = device_at(links, at);
+
+		WIRING_FOR_EACH_CABLE(slot, links->wiring, at)
+			if (device &&
+			    !may_carry_data(&device->ports[wiring_port_of(links->wiring, slot)]))
+				turns_remove_slot(turns, slot);
+	}
+}
+
+/* A plan may keep a cycle that leads over an idle link, and then leaves that link idle. */
+static void start_from_routes(struct held_links *links, const struct turns *routes)
+{
+	struct turns *known = links->turn_set->known;
+
+	turns_clear(known);
+	turns_merge(known, routes);
+	if (turns_have_cycle(known))
+		remove_turns_of_idle_links(links, known);
+	links->turn_set->lenient = !acyclic_is_sound(links->turn_set);
+
+	struct turn_list removed = turns_list(routes, known);
+
+	acyclic_admit_each(links->turn_set, removed.turns, removed.count);
+	free(removed.turns);
+}
+
 struct held_links *held_links_create(const struct subnet *subnet, const struct route_turns *routes,
 				     const bool *is_fixed)
 {
@@ -303,12 +364,12 @@ struct held_links *held_links_create(const struct subnet *subnet, const struct r
 		.tracer = tracer_create(routes->turns, routes->lanes, turns_collector(all)),
 		.is_fixed = is_fixed,
 	};
+	if (is_fixed)
+		prune_links_to_duplicates(links);
 	visit_links(links, flood_link);
 	/* Most often everything fits, and one search shows that. */
 	if (turns_have_cycle(all)) {
-		turns_clear(all);
-		turns_merge(all, routes->turns);
-		links->turn_set->lenient = !acyclic_is_sound(links->turn_set);
+		start_from_routes(links, routes->turns);
 		links->tracer->visitor = acyclic_admitter(links->turn_set);
 		/* The turns that nothing can take away go first. */
 		visit_links(links, admit_between_fixed);
@@ -336,24 +397,26 @@ bool held_links_have_sound_routes(const struct held_links *links)
 	return !links->turn_set->lenient;
 }
 
+bool held_links_may_loop(const struct held_links *links)
+{
+	return links->keeps_unfit_turn;
+}
+
 /* The turns into a new link of a branch, and those out of it. */
 static bool flood_new_link(struct held_links *links, unsigned int mlid,
-			   const struct multicast_branch *branch, unsigned int new_port,
-			   const struct multicast_branch *senders)
+			   const struct multicast_branch *branch, unsigned int new_port)
 {
 	const struct wiring *wiring = links->wiring;
 	struct multicast_branch new_link = { .switch_index = branch->switch_index };
 	bool fits = true;
 
 	multicast_branch_set(&new_link, new_port, true);
-	BRANCH_FOR_EACH_PORT(port, senders) {
-		uint32_t far_end =
-			wiring->reverses[wiring_slot(wiring, branch->switch_index, port)];
-		struct multicast_branch sender = branch_behind(links, mlid, branch, port);
+	WIRING_FOR_EACH_CABLE(slot, wiring, branch->switch_index) {
+		unsigned int far_port = wiring_port_of(wiring, wiring->reverses[slot]);
+		struct multicast_branch sender = branch_at(links, wiring->neighbours[slot], mlid);
 
-		fits = fits && (!multicast_branch_has(&sender, wiring_port_of(wiring, far_end)) ||
-				tracer_flood(links->tracer, &sender,
-					     wiring_port_of(wiring, far_end), &new_link));
+		fits = fits && (!multicast_branch_has(&sender, far_port) ||
+				tracer_flood(links->tracer, &sender, far_port, &new_link));
 	}
 	/* On several VLs, what the new link brings may leave by the others on another VL. */
 	BRANCH_FOR_EACH_PORT(port, links->tracer->tables->vl_plan ? branch : &new_link) {
@@ -377,19 +440,15 @@ uint16_t held_links_admit(struct held_links *links, struct block_ref block, unsi
 	if (!new_links)
 		return ports;
 
-	struct multicast_branch branch = branch_at(links, at, mlid), senders = branch;
+	struct multicast_branch branch = branch_at(links, at, mlid);
 
-	WIRING_FOR_EACH_CABLE(slot, wiring, at)
-		if (is_known_to_send(links, wiring->reverses[slot], mlid))
-			multicast_branch_set(&senders, wiring_port_of(wiring, slot), true);
 	for (; new_links; new_links &= new_links - 1) {
 		unsigned int bit = (unsigned int)__builtin_ctz(new_links);
 		unsigned int port = position * MFT_POSITION_PORTS + bit;
 
 		multicast_branch_set(&branch, port, true);
 		acyclic_begin_trial(links->turn_set);
-		if (acyclic_end_trial(links->turn_set,
-				      flood_new_link(links, mlid, &branch, port, &senders)))
+		if (acyclic_end_trial(links->turn_set, flood_new_link(links, mlid, &branch, port)))
 			continue;
 		multicast_branch_set(&branch, port, false);
 		ports &= (uint16_t) ~(1U << bit);

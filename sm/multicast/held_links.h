@@ -22,6 +22,8 @@ void held_links_destroy(struct held_links *links);
 
 /* Whether the routes alone have no cycle. */
 bool held_links_have_sound_routes(const struct held_links *links);
+/* Whether switches that cannot be written keep a turn that closes a cycle. */
+bool held_links_may_loop(const struct held_links *links);
 
 /* Of some ports that one MLID of a block is to gain, those that fit. Their turns join the set. */
 uint16_t held_links_admit(struct held_links *links, struct block_ref block, unsigned int index,
@@ -33,7 +35,9 @@ const uint16_t *held_links_to_prune(const struct held_links *links, struct block
 bool held_links_need_pruning(const struct held_links *links, const struct device *device);
 
 /* The ports at a block's position that lead to switches. */
-uint16_t held_switch_links(const struct wiring *wiring, struct block_ref block);
+uint16_t held_switch_links(struct block_ref block);
+/* Whether a wiring, which may be NULL, has each cable in use between listed switches. */
+bool held_cables_are_in_wiring(const struct subnet *subnet, const struct wiring *wiring);
 /* These three count all positions of a block as one, and go by what has been read. */
 unsigned int held_blocks_in_use(const struct device *device);
 unsigned int held_block_count(const struct device *device);

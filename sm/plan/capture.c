@@ -15,13 +15,7 @@ static bool includes_device(const struct device *device, enum capture_scope scop
 
 static bool includes_cable(const struct device_port *port, enum capture_scope scope)
 {
-	const struct device_port *peer = port->peer;
-
-	if (!peer || scope == CAPTURE_ALL)
-		return peer;
-	return port_is_confirmed_at_both_ends(port) && port->info.state > PORT_DOWN &&
-	       peer->info.state > PORT_DOWN && includes_device(port->device, scope) &&
-	       includes_device(peer->device, scope);
+	return scope == CAPTURE_ALL ? port->peer != NULL : port_has_admitted_cable(port);
 }
 
 bool capture_would_include(const struct device_port *port)

@@ -237,6 +237,14 @@ static void await_vport_routes(struct executor *executor)
 			await(executor, switch_at(executor, at));
 }
 
+static bool changes_turns(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->step_count; i++)
+		if (plan->steps[i].kind == STEP_READ_TREES)
+			return true;
+	return false;
+}
+
 void executor_start(struct executor *executor, struct plan *plan, bool is_urgent, bool is_requested)
 {
 	executor->plan = plan;
@@ -250,6 +258,9 @@ void executor_start(struct executor *executor, struct plan *plan, bool is_urgent
 		executor->drained_routes =
 			drained_traffic_count(executor->subnet, topology_of(executor));
 	executor->intent->target = plan->target;
+	/* On several VLs, a plan that changes no route brings no turns, and nor will the next. */
+	if (changes_turns(plan) || !plan->goal->vl_plan)
+		guard_expect_change(guard_of(executor));
 	await_vport_routes(executor);
 	for (uint32_t at = 0; at < topology_of(executor)->switch_count; at++) {
 		if (!plan->differs[at])

@@ -9,6 +9,7 @@
 struct watch {
 	struct rig *rig;
 	struct loops *loops;
+	unsigned int loop_count;
 };
 
 static void assert_no_loop(void *context, const struct lab_set *set)
@@ -63,19 +64,25 @@ static bool broadcast_reaches_all(const struct rig *rig)
 	return reaches_all;
 }
 
+static uint32_t first_cable(const struct rig *rig, uint32_t at)
+{
+	uint32_t port = topology_switch(rig->topology, at)->first_port + 1;
+
+	while (topology_peer_switch(rig->topology, port) == NO_INDEX)
+		port++;
+	return port;
+}
+
 static void repairs_close_no_loop_with_trees(void **state)
 {
 	for (uint32_t at = 0; at < 9; at++) {
 		struct watch watch;
 		struct rig *rig = bring_up(&watch, "torus 3 3 1");
-		uint32_t port = topology_switch(rig->topology, at)->first_port + 1;
 
-		while (topology_peer_switch(rig->topology, port) == NO_INDEX)
-			port++;
 		/* Every other repair is a new master's, which has to read the trees first. */
 		if (at % 2)
 			rig_kill(rig, 0);
-		lab_unlink(rig->lab, port);
+		lab_unlink(rig->lab, first_cable(rig, at));
 		if (at % 2)
 			rig_restart(rig, 0);
 		rig_run(rig, SECONDS(1));
@@ -83,6 +90,56 @@ static void repairs_close_no_loop_with_trees(void **state)
 		assert_true(broadcast_reaches_all(rig));
 		finish(&watch);
 	}
+}
+
+/* The duplicate is left out of the topology, and its tables go on forwarding. */
+static void trees_leave_a_duplicate_before_routes_go_round_it(void **state)
+{
+	for (uint32_t twin = 0; twin < 10; twin++)
+		for (uint32_t original = 0; original < 10; original++) {
+			struct watch watch;
+			struct rig *rig = bring_up(&watch, "fattree3 4 2");
+
+			lab_duplicate_guid(rig->lab, rig->topology->switches[twin],
+					   rig->topology->switches[original]);
+			rig_kill(rig, 0);
+			rig_start(rig, 0, rig_host(rig, (twin + original) % 8), NULL);
+			rig_run(rig, SECONDS(5));
+			finish(&watch);
+		}
+}
+
+static void count_warned_loops(void *context, const struct lab_set *set)
+{
+	struct watch *watch = context;
+	struct error loop;
+
+	if (!loops_refresh(watch->loops, set->node) || !loops_find(watch->loops, &loop))
+		return;
+	assert_int_equal(loops_find(watch->loops, &loop), LOOP_WITH_TREES);
+	assert_int_not_equal(rig_events(watch->rig, 0, "multicast_unproven"), 0);
+	watch->loop_count++;
+}
+
+/* No write can take away the turns of a tree between two mute switches. */
+static void a_loop_between_mute_switches_is_warned_of_first(void **state)
+{
+	unsigned int loop_count = 0;
+
+	for (uint32_t mute = 1; mute < 15; mute++)
+		for (uint32_t cut = 0; cut < 16; cut += 5) {
+			struct watch watch = { 0 };
+			struct rig *rig = bring_up(&watch, "torus 4 4 1");
+
+			lab_observe_sets(rig->lab, count_warned_loops, &watch);
+			lab_mute(rig->lab, rig->topology->switches[mute], true);
+			lab_mute(rig->lab, rig->topology->switches[mute + 1], true);
+			lab_unlink(rig->lab, first_cable(rig, cut));
+			rig_run(rig, SECONDS(15));
+			loop_count += watch.loop_count;
+			finish(&watch);
+		}
+	assert_int_not_equal(loop_count, 0);
 }
 
 /* These drains pause for seconds, and groups must not be cut for that long. */
@@ -150,6 +207,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(repairs_close_no_loop_with_trees),
+		cmocka_unit_test(trees_leave_a_duplicate_before_routes_go_round_it),
+		cmocka_unit_test(a_loop_between_mute_switches_is_warned_of_first),
 		cmocka_unit_test(trees_follow_the_routes_through_a_drain),
 		cmocka_unit_test(the_last_wait_of_a_drain_is_one_packet_lifetime),
 	};
