@@ -172,6 +172,15 @@ static bool is_in_conflict(const struct functions *functions, const struct funct
 	return false;
 }
 
+bool functions_hold_lid_of(const struct functions *functions, const struct port_info *port)
+{
+	for (unsigned int i = 0; functions && port->lid && i < MOST_FUNCTIONS; i++)
+		if (functions->all[i].vport != NO_INDEX &&
+		    own_lid(functions, &functions->all[i]) >> port->lmc == port->lid >> port->lmc)
+			return true;
+	return false;
+}
+
 static void check_lid(const struct functions *functions, struct function *function)
 {
 	uint16_t lid = own_lid(functions, function);

@@ -18,6 +18,8 @@ void functions_destroy(struct functions *functions);
 void functions_stir(struct functions *functions);
 /* After each Set: an Active function holds no other tenant's key, and keeps its LID. */
 void functions_check_set(struct functions *functions, const struct lab_set *set);
+/* Whether a function has one of the LIDs of a port. */
+bool functions_hold_lid_of(const struct functions *functions, const struct port_info *port);
 /* The subnet is sound again, under that master. So must every function be. */
 void functions_check_recovery(struct functions *functions, unsigned int master);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sm/manager_state.h"
 #include "tests/soak/functions.h"
 #include "tests/soak/link_changes.h"
 #include "tests/soak/loops.h"
@@ -11,8 +12,8 @@
 #include "tests/support/lanes.h"
 #include "tests/support/live_change.h"
 
-/* How long a manager may go on with a reading of the fabric that lacks a switch. */
-#define READING_US SECONDS(10)
+/* How long the writes may take that a warning was for. */
+#define WARNING_US SECONDS(10)
 
 struct kept_port {
 	uint16_t lid; /* the last one that it had */
@@ -27,14 +28,17 @@ struct invariants {
 	const struct topology *topology;
 	struct kept_port *ports;
 	struct loops *loops;
-	uint64_t *mute_until_us; /* by node: UINT64_MAX while it is mute, 0 if it never was */
 	struct link_changes *link_changes;
 	uint64_t sets;
 	enum loop_kind loop;
 	bool trusts_stores;
 	/* The last reading of the fabric after which another wrote to it; they count from 1. */
 	unsigned int contested_reading[RIG_MANAGERS];
+	const struct topology *planned[RIG_MANAGERS]; /* that of each one's last plan */
 	enum excuse excuse;
+	/* By manager: its warnings that multicast may form a loop, and when the last one came. */
+	unsigned int multicast_warnings[RIG_MANAGERS];
+	uint64_t multicast_warned_us[RIG_MANAGERS];
 
 	/* With several VLs. */
 	const struct tables *promised; /* the last from which a master gave out SLs */
@@ -175,9 +179,12 @@ static void check_lids(struct invariants *invariants)
 	for (uint32_t i = 0; i < invariants->topology->end_port_count; i++) {
 		uint32_t port = invariants->topology->end_ports[i];
 		struct kept_port *kept = &invariants->ports[port];
-		uint16_t lid = lab_port_info(invariants->lab, port)->lid;
+		const struct port_info *info = lab_port_info(invariants->lab, port);
+		uint16_t lid = info->lid;
 
 		kept->lid_may_move |= !lid && kept->has_twin;
+		kept->lid_may_move |= !invariants->trusts_stores && lid == kept->lid &&
+				      functions_hold_lid_of(invariants->world->functions, info);
 		if (!lid && !invariants->trusts_stores)
 			kept->lid = 0;
 		if (!lid || lid == kept->lid)
@@ -206,14 +213,21 @@ static bool has_stored(struct store *store, uint64_t m_key)
 	return has;
 }
 
-/* Keys that are derived for each port do not appear in the file. */
-static void check_keys(struct invariants *invariants, uint32_t sender)
+static unsigned int manager_of(const struct rig *rig, uint32_t sender)
 {
-	const struct rig *rig = invariants->world->rig;
 	unsigned int which = 0;
 
 	while (rig->ports[which] != sender)
 		which++;
+	return which;
+}
+
+/* Keys that are derived for each port do not appear in the file. */
+static void check_keys(struct invariants *invariants, uint32_t sender)
+{
+	const struct rig *rig = invariants->world->rig;
+	unsigned int which = manager_of(rig, sender);
+
 	for (uint32_t i = 0; i < invariants->topology->end_port_count; i++) {
 		uint32_t port = invariants->topology->end_ports[i];
 		uint64_t m_key = lab_port_info(invariants->lab, port)->m_key;
@@ -229,6 +243,22 @@ static void check_keys(struct invariants *invariants, uint32_t sender)
 static unsigned int reading_of(const struct invariants *invariants, unsigned int which)
 {
 	return 1 + rig_events(invariants->world->rig, which, "discovered");
+}
+
+/* Each is kept, since Sets may still arrive after their manager has forgotten it. */
+static void note_planned_topologies(struct invariants *invariants)
+{
+	for (unsigned int which = 0; which < invariants->world->manager_count; which++) {
+		const struct manager *manager = invariants->world->rig->managers[which];
+
+		if (!manager || !manager->intent.topology)
+			continue;
+
+		const struct topology *before = invariants->planned[which];
+
+		invariants->planned[which] = topology_ref(manager->intent.topology);
+		topology_unref(before);
+	}
 }
 
 static void note_contest(struct invariants *invariants, uint32_t sender)
@@ -264,6 +294,8 @@ static bool is_contested(struct invariants *invariants, const struct lab_set *se
 static _Noreturn void blame(const struct invariants *invariants, const struct lab_set *set,
 			    const char *loop)
 {
+	if (world_is_told())
+		loops_print_waits(invariants->loops, stderr);
 	world_fail(
 		invariants->world, "no write creates a loop", "Set(%s, %#x) at %s makes %s",
 		smp_attribute_name(set->attribute), set->modifier,
@@ -282,24 +314,24 @@ static bool refresh_now_and_then(struct invariants *invariants)
 	return true;
 }
 
-/* Before a manager has published a view, only the lab can tell what it may have missed. */
-static bool is_unread(const struct invariants *invariants, uint32_t sender, uint32_t node)
+static bool lacks_link(const struct topology *known, struct event_place end)
+{
+	uint32_t port = topology_find_port(known, end.node_guid, end.port);
+
+	return port == NO_INDEX || known->ports[port].peer == NO_INDEX;
+}
+
+/* Routes are written for the last plan's topology, and trees for the view's. */
+static bool is_unread(const struct invariants *invariants, uint32_t sender, uint32_t port)
 {
 	const struct rig *rig = invariants->world->rig;
-	uint64_t mute_until_us = invariants->mute_until_us[node];
+	unsigned int which = manager_of(rig, sender);
+	const struct view *view = rig->managers[which] ? manager_view(rig->managers[which]) : NULL;
+	struct event_place end = topology_place(invariants->topology, port);
 
-	for (unsigned int which = 0; which < invariants->world->manager_count; which++) {
-		const struct view *view = rig->managers[which] && rig->ports[which] == sender ?
-						  manager_view(rig->managers[which]) :
-						  NULL;
-
-		if (view && view->tables)
-			return topology_find_node(view->topology,
-						  invariants->topology->nodes[node].guid) ==
-			       NO_INDEX;
-	}
-	return mute_until_us &&
-	       loop_now_us(rig->loop) - MIN(mute_until_us, loop_now_us(rig->loop)) < READING_US;
+	return (view && view->tables &&
+		topology_find_node(view->topology, end.node_guid) == NO_INDEX) ||
+	       (invariants->planned[which] && lacks_link(invariants->planned[which], end));
 }
 
 static bool needs_unread_switch(struct invariants *invariants, const struct lab_set *set,
@@ -309,32 +341,53 @@ static bool needs_unread_switch(struct invariants *invariants, const struct lab_
 
 	if (invariants->loop != LOOP_WITH_TREES)
 		return false;
-	for (uint32_t i = 0; i < invariants->topology->switch_count; i++)
-		if (is_unread(invariants, set->sender, invariants->topology->switches[i]))
-			loops_leave_out(invariants->loops, invariants->topology->switches[i]);
+	for (uint32_t port = 0; port < invariants->topology->port_count; port++)
+		if (is_unread(invariants, set->sender, port))
+			loops_leave_out(invariants->loops, port);
 
 	bool needs = loops_find(invariants->loops, &other) == LOOP_NONE;
 
 	loops_refresh(invariants->loops, set->node);
 	if (needs)
-		world_tell(invariants->world, "a switch that was never read makes %s", text);
+		world_tell(invariants->world, "a switch or cable that was never read makes %s",
+			   text);
 	if (needs && invariants->excuse == NO_EXCUSE_NEEDED)
 		invariants->excuse = EXCUSE_UNREAD_SWITCH;
 	return needs;
 }
 
+/* Whether the sender has just warned that switches which it cannot write may cause a loop. */
+static bool has_warned_of_multicast(struct invariants *invariants, uint32_t sender)
+{
+	const struct rig *rig = invariants->world->rig;
+	unsigned int which = manager_of(rig, sender);
+	unsigned int count = rig_events(rig, which, "multicast_unproven");
+
+	if (count != invariants->multicast_warnings[which])
+		invariants->multicast_warned_us[which] = loop_now_us(rig->loop);
+	invariants->multicast_warnings[which] = count;
+	return count &&
+	       loop_now_us(rig->loop) - invariants->multicast_warned_us[which] < WARNING_US;
+}
+
 static void check_loops(struct invariants *invariants, const struct lab_set *set)
 {
 	enum loop_kind before = invariants->loop;
+	bool has_warned = has_warned_of_multicast(invariants, set->sender);
 	struct error loop;
 
 	if (!(invariants->world->is_large ? refresh_now_and_then(invariants) :
 					    loops_refresh(invariants->loops, set->node)))
 		return;
 	invariants->loop = loops_find(invariants->loops, &loop);
-	if (invariants->loop < before && !is_contested(invariants, set, loop.text) &&
-	    !needs_unread_switch(invariants, set, loop.text))
+	if (invariants->loop >= before || is_contested(invariants, set, loop.text) ||
+	    needs_unread_switch(invariants, set, loop.text))
+		return;
+	if (invariants->loop != LOOP_WITH_TREES || !has_warned)
 		blame(invariants, set, loop.text);
+	world_tell(invariants->world, "switches that cannot be written make %s", loop.text);
+	if (invariants->excuse == NO_EXCUSE_NEEDED)
+		invariants->excuse = EXCUSE_FROZEN_SWITCHES;
 }
 
 static unsigned int count_sl_warnings(const struct world *world)
@@ -413,6 +466,16 @@ static void tell_set(const struct invariants *invariants, const struct lab_set *
 			error_set(&result, 0, "%s %u:%u>%u", result.text, lid,
 				  loops_route(invariants->loops, set->node, lid),
 				  lab_lft(invariants->lab, set->node, lid));
+	for (unsigned int i = 0; set->attribute == UMAD_SM_ATTR_MCAST_FT && i < LOOPS_MLIDS; i++) {
+		uint32_t was = loops_branch(invariants->loops, set->node, i);
+
+		for (number = 1; number <= node->port_count; number++)
+			if (lab_mft(invariants->lab, set->node, LID_MULTICAST_BASE + i, number) !=
+			    (was >> number & 1))
+				error_set(&result, 0, "%s %x%c%u", result.text,
+					  LID_MULTICAST_BASE + i, was >> number & 1 ? '-' : '+',
+					  number);
+	}
 	world_tell(invariants->world, "Set(%s, %#x) at %s from %s%s:%s",
 		   smp_attribute_name(set->attribute), set->modifier, node->description,
 		   topology_node_of(invariants->topology, set->sender)->description,
@@ -436,6 +499,7 @@ static void on_set(void *context, const struct lab_set *set)
 	allow_impersonated_to_move(invariants, set->node);
 	check_lids(invariants);
 	check_keys(invariants, set->sender);
+	note_planned_topologies(invariants);
 	note_contest(invariants, set->sender);
 	check_loops(invariants, set);
 	if (invariants->world->routing_vls > 1 && bears_on_lanes(invariants, set))
@@ -455,7 +519,6 @@ struct invariants *invariants_create(struct world *world)
 		.lab = world->rig->lab,
 		.topology = world->rig->topology,
 		.ports = xcalloc(world->rig->topology->port_count, sizeof(*invariants->ports)),
-		.mute_until_us = xcalloc(world->rig->topology->node_count, sizeof(uint64_t)),
 		.loops = loops_create(world->rig->lab, world->routing_vls == 1),
 		.link_changes = link_changes_create(world),
 	};
@@ -470,8 +533,9 @@ void invariants_destroy(struct invariants *invariants)
 	loops_destroy(invariants->loops);
 	link_changes_destroy(invariants->link_changes);
 	tables_unref(invariants->promised);
+	for (size_t which = 0; which < RIG_MANAGERS; which++)
+		topology_unref(invariants->planned[which]);
 	free(invariants->ports);
-	free(invariants->mute_until_us);
 	free(invariants);
 }
 
@@ -511,14 +575,6 @@ void invariants_note_identity(struct invariants *invariants, uint32_t twin, uint
 		kept->lid_may_move |= node == twin || (node == original &&
 						       !lab_port_info(invariants->lab, port)->lid);
 	}
-}
-
-void invariants_note_muting(struct invariants *invariants, uint32_t node, bool is_mute)
-{
-	uint64_t *until_us = &invariants->mute_until_us[node];
-
-	*until_us =
-		is_mute ? UINT64_MAX : MIN(*until_us, loop_now_us(invariants->world->rig->loop));
 }
 
 void invariants_note_power_loss(struct invariants *invariants)

@@ -16,8 +16,6 @@ void invariants_destroy(struct invariants *invariants);
 void invariants_note_tampering(struct invariants *invariants, uint32_t node);
 /* A twin may be given other LIDs. So may the original, if it holds none to speak for it. */
 void invariants_note_identity(struct invariants *invariants, uint32_t twin, uint32_t original);
-/* For every call of lab_mute(). */
-void invariants_note_muting(struct invariants *invariants, uint32_t node, bool is_mute);
 void invariants_note_power_loss(struct invariants *invariants);
 
 /*
@@ -29,9 +27,10 @@ void invariants_trust_stores(struct invariants *invariants, bool trusted);
 /* Why no order of writes could be safe. Such a loop is counted, and must be gone in the end. */
 enum excuse {
 	NO_EXCUSE_NEEDED,
-	EXCUSE_TWO_MASTERS,   /* hidden from each other by mute switches, twins or heavy loss */
-	EXCUSE_NEW_SLS,	      /* the master has warned that open connections have outdated SLs */
-	EXCUSE_UNREAD_SWITCH, /* with multicast trees, through one whose tables nobody can know */
+	EXCUSE_TWO_MASTERS,	/* hidden from each other by mute switches, twins or heavy loss */
+	EXCUSE_NEW_SLS,		/* the master has warned that open connections have outdated SLs */
+	EXCUSE_UNREAD_SWITCH,	/* with multicast trees, through one whose tables nobody can know */
+	EXCUSE_FROZEN_SWITCHES, /* likewise, by some that cannot be written, after a warning */
 	EXCUSES,
 };
 

@@ -117,14 +117,13 @@ void loops_refresh_all(struct loops *loops)
 	loops_refresh(loops, loops->topology->switches[0]);
 }
 
-void loops_leave_out(struct loops *loops, uint32_t node)
+void loops_leave_out(struct loops *loops, uint32_t port)
 {
 	uint32_t kept = 0;
 
+	loops->channels[port].entry = NO_INDEX;
 	for (uint32_t i = 0; i < loops->open_count; i++)
-		if (loops->topology->ports[loops->open[i]].node == node)
-			loops->channels[loops->open[i]].entry = NO_INDEX;
-		else
+		if (loops->open[i] != port)
 			loops->open[kept++] = loops->open[i];
 	loops->open_count = kept;
 }
@@ -132,6 +131,11 @@ void loops_leave_out(struct loops *loops, uint32_t node)
 uint8_t loops_route(const struct loops *loops, uint32_t node, unsigned int lid)
 {
 	return lid <= loops->tables[node].lft_top ? loops->tables[node].lft[lid] : NO_ROUTE;
+}
+
+uint32_t loops_branch(const struct loops *loops, uint32_t node, unsigned int mlid_offset)
+{
+	return loops->tables[node].mft[mlid_offset];
 }
 
 /* On the way back from a loop, appends its channels to the text, last first. */
@@ -170,6 +174,31 @@ static uint32_t exits(const struct loops *loops, uint32_t port, unsigned int lid
 	if (lid >= LID_MULTICAST_BASE)
 		return tables->mft[lid - LID_MULTICAST_BASE];
 	return tables->lft[lid] == NO_ROUTE ? 0 : 1U << tables->lft[lid];
+}
+
+void loops_print_waits(const struct loops *loops, FILE *stream)
+{
+	const struct topology *topology = loops->topology;
+
+	for (uint32_t i = 0; i < loops->open_count; i++) {
+		uint32_t port = loops->open[i], entry = loops->channels[port].entry;
+
+		if (loops->channels[port].visit != ON_PATH)
+			continue;
+		fprintf(stream, "%s port %u leads to %s port %u; LIDs and their next ports:",
+			topology_node_of(topology, port)->description, topology->ports[port].number,
+			topology_node_of(topology, entry)->description,
+			topology->ports[entry].number);
+		for (unsigned int lid = 1; lid < LOOPS_LIDS; lid++)
+			if (exits(loops, port, lid) >> topology->ports[port].number & 1)
+				fprintf(stream, " %u>%u", lid,
+					loops->tables[topology->ports[entry].node].lft[lid]);
+		for (unsigned int mlid = LID_MULTICAST_BASE;
+		     mlid < LID_MULTICAST_BASE + LOOPS_MLIDS; mlid++)
+			if (exits(loops, port, mlid) >> topology->ports[port].number & 1)
+				fprintf(stream, " %x>%#x", mlid, exits(loops, entry, mlid));
+		fputc('\n', stream);
+	}
 }
 
 static void forget_waits(struct loops *loops)
@@ -215,11 +244,19 @@ static bool has_loop(struct loops *loops, unsigned int first_lid, unsigned int l
 	return waits_have_loop(loops, loop);
 }
 
+static bool has_mixed_loop(struct loops *loops, unsigned int top, unsigned int mlid_top,
+			   struct error *loop)
+{
+	forget_waits(loops);
+	add_waits(loops, 1, top);
+	add_waits(loops, LID_MULTICAST_BASE, mlid_top);
+	return waits_have_loop(loops, loop);
+}
+
 /* Any loop is also one among all packets together, so in most cases one search is enough. */
 enum loop_kind loops_find(struct loops *loops, struct error *loop)
 {
 	unsigned int top = 0, mlid_top = 0;
-	struct error mixed;
 
 	for (uint32_t i = 0; i < loops->topology->switch_count; i++) {
 		const struct held_tables *tables = &loops->tables[loops->topology->switches[i]];
@@ -227,10 +264,7 @@ enum loop_kind loops_find(struct loops *loops, struct error *loop)
 		top = MAX(top, tables->lft_top);
 		mlid_top = MAX(mlid_top, tables->mft_top);
 	}
-	forget_waits(loops);
-	add_waits(loops, 1, top);
-	add_waits(loops, LID_MULTICAST_BASE, mlid_top);
-	if (!waits_have_loop(loops, &mixed))
+	if (!has_mixed_loop(loops, top, mlid_top, loop))
 		return LOOP_NONE;
 	for (unsigned int mlid = LID_MULTICAST_BASE; mlid <= mlid_top; mlid++)
 		if (has_loop(loops, mlid, mlid, loop))
@@ -247,5 +281,6 @@ enum loop_kind loops_find(struct loops *loops, struct error *loop)
 		return LOOP_NONE;
 	if (routes_have_loop && has_loop(loops, 1, top, loop))
 		return error_set(loop, LOOP_PLAIN, "a credit loop%s", loop->text);
-	return error_set(loop, LOOP_WITH_TREES, "a credit loop with multicast trees%s", mixed.text);
+	has_mixed_loop(loops, top, mlid_top, loop);
+	return error_set(loop, LOOP_WITH_TREES, "a credit loop with multicast trees%s", loop->text);
 }

@@ -29,10 +29,14 @@ enum loop_kind {
 	LOOP_NONE,
 };
 
-/* Takes a switch's links out of the search, until the next refresh. */
-void loops_leave_out(struct loops *loops, uint32_t node);
+/* Takes a channel out of the search, until the next refresh. */
+void loops_leave_out(struct loops *loops, uint32_t port);
 
 /* Names the worst loop, if there is one, and its channels. */
 enum loop_kind loops_find(struct loops *loops, struct error *loop);
+/* Likewise the ports of an MLID, as a mask. */
+uint32_t loops_branch(const struct loops *loops, uint32_t node, unsigned int mlid_offset);
+/* After a loop was found: the links that lead to it and round it, with what they carry. */
+void loops_print_waits(const struct loops *loops, FILE *stream);
 
 #endif

@@ -28,7 +28,10 @@ enum { FIRST_EXCUSE_STATUS = 40 };
 static const char *const excuse_texts[EXCUSES] = {
 	[EXCUSE_TWO_MASTERS] = "two masters made a loop",
 	[EXCUSE_NEW_SLS] = "outdated SLs made a loop",
-	[EXCUSE_UNREAD_SWITCH] = "multicast made a loop through a switch that was never read",
+	[EXCUSE_UNREAD_SWITCH] =
+		"multicast made a loop through a switch or cable that was never read",
+	[EXCUSE_FROZEN_SWITCHES] =
+		"multicast made a loop between switches that could not be written",
 };
 
 struct tally {
@@ -44,7 +47,9 @@ static const uint32_t revealing_seeds[] = {
 	20667, 21384, 32718, 33037, 1744,  2575,  5567,	 6327,	5620
 };
 
-static const uint32_t revealing_seeds_with_functions[] = { 295, 577, 914, 1451, 1489, 1686, 2482 };
+static const uint32_t revealing_seeds_with_functions[] = { 295,	  577,	 914,	1451,  1489,  1686,
+							   2482,  2476,	 27053, 27617, 28045, 28519,
+							   28652, 29319, 39030, 47000, 47069 };
 
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)

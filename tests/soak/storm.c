@@ -129,9 +129,12 @@ static void swap_cables(struct storm *storm)
 	if (ones_peer == NO_INDEX || others_peer == NO_INDEX || one == other || one == others_peer)
 		return;
 	TELL(storm, "swap the cables in %s and %s", LABEL(storm, one), LABEL(storm, other));
-	lab_unlink(storm->lab, one);
-	lab_unlink(storm->lab, other);
-	rig_run(storm->rig, CABLE_MOVE_US);
+	/* A flap that is still going on puts a cable back. */
+	while (lab_peer(storm->lab, one) != NO_INDEX || lab_peer(storm->lab, other) != NO_INDEX) {
+		lab_unlink(storm->lab, one);
+		lab_unlink(storm->lab, other);
+		rig_run(storm->rig, CABLE_MOVE_US);
+	}
 	lab_connect(storm->lab, one, others_peer);
 	lab_connect(storm->lab, other, ones_peer);
 }
@@ -169,16 +172,13 @@ static void mute_node(struct storm *storm)
 
 	TELL(storm, "mute %s", NAME(storm, node));
 	lab_mute(storm->lab, node, true);
-	invariants_note_muting(storm->invariants, node, true);
 }
 
 static void unmute_all(struct storm *storm)
 {
 	TELL(storm, "unmute all");
-	for (uint32_t node = 0; node < storm->topology->node_count; node++) {
+	for (uint32_t node = 0; node < storm->topology->node_count; node++)
 		lab_mute(storm->lab, node, false);
-		invariants_note_muting(storm->invariants, node, false);
-	}
 }
 
 static void duplicate_guid(struct storm *storm)

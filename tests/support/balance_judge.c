@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "routing/engines/tree/host_order.h"
+#include "routing/multicast/multicast.h"
 #include "routing/routing.h"
 #include "sm/policy/routing_options.h"
 #include "tests/support/test.h"
@@ -67,6 +68,23 @@ static struct topology *with_real_rates(const struct topology *seen, const struc
 	return topology;
 }
 
+static bool is_held_by_sls(const struct tables *in_use, const struct tables *fresh)
+{
+	const struct vl_plan *plan = in_use->vl_plan;
+
+	if (!plan)
+		return fresh->vl_plan;
+	if ((plan->path_sls && !plan->sls_follow_shape) ||
+	    (fresh->vl_plan && tables_sls_differ(in_use, fresh)))
+		return true;
+
+	struct tables *under_old_maps = tables_under_vl_plan(fresh, in_use, in_use->topology);
+	bool is_safe = multicast_reserve_turns(NULL, under_old_maps);
+
+	tables_unref(under_old_maps);
+	return !is_safe;
+}
+
 struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 {
 	const struct view *view = manager_view(rig->managers[master]);
@@ -82,13 +100,10 @@ struct balance_verdict balance_judge(const struct rig *rig, unsigned int master)
 
 	assert_int_equal(routing_run(&request, &fresh, NULL), 0);
 
-	const struct vl_plan *in_use = view->tables->vl_plan;
 	struct balance_verdict verdict = {
 		.installed = measure(installed, order),
 		.fresh = measure(fresh.tables, order),
-		.is_held_by_sls = (in_use && in_use->path_sls && !in_use->sls_follow_shape) ||
-				  (fresh.tables->vl_plan &&
-				   (!in_use || tables_sls_differ(view->tables, fresh.tables))),
+		.is_held_by_sls = is_held_by_sls(view->tables, fresh.tables),
 	};
 
 	free(order);

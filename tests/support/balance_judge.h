@@ -15,7 +15,8 @@ struct balance_verdict {
 	struct balance_figures installed, fresh;
 	/*
 	 * Healing may be unable to reach the fresh routes: they would not keep the SLs of open
-	 * connections, or dfsssp or lash has chosen the SLs in use to fit one set of routes.
+	 * connections or the SL-to-VL maps in use, or dfsssp or lash has chosen the SLs in use to
+	 * fit one set of routes.
 	 */
 	bool is_held_by_sls;
 };
