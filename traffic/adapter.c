@@ -1,6 +1,7 @@
 #include "traffic/adapter.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -24,6 +25,7 @@ static void add_host(struct traffic *traffic, uint32_t port)
 {
 	uint32_t rank = traffic->host_count++;
 	struct host *host = &traffic->hosts[rank];
+	const struct link *inbound = &traffic->links[traffic->topology->ports[port].peer];
 
 	host->link = &traffic->links[port];
 	host->lid = traffic->topology->ports[port].lid;
@@ -32,7 +34,8 @@ static void add_host(struct traffic *traffic, uint32_t port)
 	for (unsigned int vl = 0; vl < host->link->lane_count; vl++)
 		STAILQ_INIT(&host->lines[vl].ends);
 	host->link->from_rank = rank;
-	traffic->links[traffic->topology->ports[port].peer].to_rank = rank;
+	for (unsigned int vl = 0; vl < inbound->lane_count; vl++)
+		inbound->lanes[vl].far_end = host->rank;
 }
 
 /* `ibsmctl route --host-order` adds "# GUID", which tells the adapters of one host apart. */
@@ -234,6 +237,26 @@ void adapter_run(struct traffic *traffic, struct host *host)
 	}
 }
 
+uint64_t adapters_count_early_packets(const struct traffic *traffic)
+{
+	uint64_t count = 0;
+
+	for (uint32_t rank = 0; traffic->adapters_can_book && rank < traffic->host_count; rank++) {
+		const struct host *host = &traffic->hosts[rank];
+		const struct lane *lane = host->link->lanes;
+
+		if (!lane->bookable_sls || lane->sent_ps <= traffic->now_ps)
+			continue;
+		/* Booked packets are not listed, so they count as being of the mean size. */
+		double booked = ceil((double)(lane->sent_ps - traffic->now_ps) /
+				     (traffic->workloads->mean_wire_bytes * lane->ps_per_byte));
+		uint64_t held = (uint64_t)booked + host->lines->fetched - host->link->owes_sent;
+
+		count += held - MIN(held, FETCH_AHEAD_PACKETS);
+	}
+	return count;
+}
+
 bool adapter_has_backlog(const struct traffic *traffic, const struct link *link)
 {
 	const struct send_line *lines = traffic->hosts[link->from_rank].lines;
@@ -306,8 +329,7 @@ static void take_notification(struct traffic *traffic, const struct host *host,
 void adapter_on_tail(struct traffic *traffic, struct packet *packet)
 {
 	struct lane *lane = packet->came_by;
-	struct host *host =
-		lane->link->to_rank == NO_INDEX ? NULL : &traffic->hosts[lane->link->to_rank];
+	struct host *host = lane->far_end == NO_HOST ? NULL : &traffic->hosts[lane->far_end];
 	bool is_multicast = packet->dlid >= LID_MULTICAST_BASE;
 	uint32_t blocks = packet_blocks(packet);
 	uint64_t freed_ps = traffic->now_ps;

@@ -50,6 +50,9 @@ void adapter_run(struct traffic *traffic, struct host *host);
 /* Sends a packet without waiting for a queue pair's turn, as for an acknowledgement. */
 void adapter_send(struct traffic *traffic, struct host *host, struct packet *packet);
 
+/* The packets that are made only because of booking: an adapter would not have fetched them yet. */
+uint64_t adapters_count_early_packets(const struct traffic *traffic);
+
 /* Whether more is waiting than the packet that the adapter's link has just taken. */
 bool adapter_has_backlog(const struct traffic *traffic, const struct link *link);
 /* The link's last packet is out, which makes room to fetch another. */

@@ -9,10 +9,12 @@
 #include "traffic/agenda_state.h"
 
 enum {
-	RADIX_BITS = 5,
+	RADIX_BITS = 7,
 	WINDOW_BITS = 2 * RADIX_BITS,
-	WRITE_AHEAD_EVENTS = 4,
-	CROWD_EVENTS = 12,
+	WRITE_AHEAD_EVENTS = 8,
+	RADIX = 1 << RADIX_BITS,
+	RADIX_SORT_MIN_EVENTS = 24,
+	CROWD_EVENTS = 256,
 };
 
 struct agenda *agenda_create(const struct agenda_preview *preview)
@@ -52,7 +54,7 @@ static void add_latecomer(struct agenda *agenda, const struct agenda_event *even
 		  &(struct latecomer){ *event, agenda->next_serial++ });
 }
 
-static const struct agenda_event *take_latecomer(struct agenda *agenda)
+static OUT_OF_LINE const struct agenda_event *take_latecomer(struct agenda *agenda)
 {
 	agenda->last_latecomer = agenda->latecomers[0].event;
 	heap_pop(earliest_first, agenda->latecomers, agenda->latecomer_count--);
@@ -71,9 +73,20 @@ static void extend_slot(struct agenda *agenda, struct level *level, unsigned int
 	level->used_words |= UINT64_C(1) << index / 64;
 }
 
-static inline struct agenda_event *place_for(struct agenda *agenda, uint64_t window)
+/* The last chunk has room. */
+static inline void append(struct slot *slot, struct agenda_event event)
+{
+	size_t index = slot->count++ % CHUNK_EVENTS;
+
+	__builtin_prefetch(&slot->last->events[MIN(index + WRITE_AHEAD_EVENTS, CHUNK_EVENTS - 1)],
+			   1);
+	slot->last->events[index] = event;
+}
+
+static void place(struct agenda *agenda, struct agenda_event event)
 {
 	struct level *level = agenda->levels;
+	uint64_t window = event.time_ps >> WINDOW_BITS;
 
 	for (uint64_t change = window ^ agenda->window; change >= SLOTS; change >>= DIGIT_BITS) {
 		window >>= DIGIT_BITS;
@@ -83,23 +96,32 @@ static inline struct agenda_event *place_for(struct agenda *agenda, uint64_t win
 
 	if (slot->count % CHUNK_EVENTS == 0)
 		extend_slot(agenda, level, window % SLOTS);
-	size_t index = slot->count++ % CHUNK_EVENTS;
+	append(slot, event);
+}
 
-	__builtin_prefetch(&slot->last->events[MIN(index + WRITE_AHEAD_EVENTS, CHUNK_EVENTS - 1)],
-			   1);
-	return &slot->last->events[index];
+static OUT_OF_LINE void add_anywhere(struct agenda *agenda, uint64_t time_ps, void *target,
+				     uint32_t kind, uint32_t amount)
+{
+	struct agenda_event event = { time_ps, target, kind, amount };
+
+	assert(time_ps >> WINDOW_BITS >= agenda->window);
+	if (time_ps >> WINDOW_BITS == agenda->window)
+		add_latecomer(agenda, &event);
+	else
+		place(agenda, event);
 }
 
 void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
 		uint32_t amount)
 {
 	uint64_t window = time_ps >> WINDOW_BITS;
+	struct slot *slot = &agenda->levels[0].slots[window % SLOTS];
 
-	assert(window >= agenda->window);
-	if (window == agenda->window)
-		add_latecomer(agenda, &(struct agenda_event){ time_ps, target, kind, amount });
+	/* The slots of the open window and of earlier ones are empty. */
+	if ((window ^ agenda->window) < SLOTS && slot->count % CHUNK_EVENTS)
+		append(slot, (struct agenda_event){ time_ps, target, kind, amount });
 	else
-		*place_for(agenda, window) = (struct agenda_event){ time_ps, target, kind, amount };
+		add_anywhere(agenda, time_ps, target, kind, amount);
 }
 
 /* Moves the events of a level's first slot to agenda->sorted, which has none left. */
@@ -146,8 +168,7 @@ static bool cascade(struct agenda *agenda)
 
 		agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS >> shift << shift;
 		for (size_t i = 0; i < count; i++)
-			*place_for(agenda, agenda->sorted[i].time_ps >> WINDOW_BITS) =
-				agenda->sorted[i];
+			place(agenda, agenda->sorted[i]);
 	}
 	return true;
 }
@@ -156,27 +177,36 @@ static void sort_by_insertion(struct agenda_event *events, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {
 		struct agenda_event event = events[i];
-		size_t place = i;
+		size_t at = i;
 
-		for (; place && events[place - 1].time_ps > event.time_ps; place--)
-			events[place] = events[place - 1];
-		events[place] = event;
+		for (; at && events[at - 1].time_ps > event.time_ps; at--)
+			events[at] = events[at - 1];
+		events[at] = event;
 	}
 }
 
-/* One stable pass of a radix sort. */
-static void distribute(const struct agenda_event *from, struct agenda_event *to, size_t count,
-		       unsigned int shift)
+/* One stable pass of a radix sort. counts has how often each digit occurs. */
+static inline void distribute(const struct agenda_event *from, struct agenda_event *to,
+			      size_t count, unsigned int shift, const uint32_t *counts)
 {
-	enum { RADIX = 1 << RADIX_BITS };
-	size_t starts[RADIX + 1] = { 0 };
+	struct agenda_event *places[RADIX];
 
+	for (size_t digit = 0; digit < RADIX; to += counts[digit++])
+		places[digit] = to;
 	for (size_t i = 0; i < count; i++)
-		starts[(from[i].time_ps >> shift) % RADIX + 1]++;
-	for (size_t digit = 1; digit < RADIX; digit++)
-		starts[digit] += starts[digit - 1];
-	for (size_t i = 0; i < count; i++)
-		to[starts[(from[i].time_ps >> shift) % RADIX]++] = from[i];
+		*places[(from[i].time_ps >> shift) % RADIX]++ = from[i];
+}
+
+static void sort_by_radix(struct agenda_event *events, struct agenda_event *scratch, size_t count)
+{
+	uint32_t low_counts[RADIX] = { 0 }, high_counts[RADIX] = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		low_counts[events[i].time_ps % RADIX]++;
+		high_counts[(events[i].time_ps >> RADIX_BITS) % RADIX]++;
+	}
+	distribute(events, scratch, count, 0, low_counts);
+	distribute(scratch, events, count, RADIX_BITS, high_counts);
 }
 
 static void open_next_window(struct agenda *agenda)
@@ -184,12 +214,25 @@ static void open_next_window(struct agenda *agenda)
 	agenda->count = empty_first_slot(agenda, &agenda->levels[0]);
 	agenda->taken = 0;
 	agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS;
-	if (agenda->count < CROWD_EVENTS) {
+	if (agenda->count < RADIX_SORT_MIN_EVENTS)
 		sort_by_insertion(agenda->sorted, agenda->count);
-		return;
+	else
+		sort_by_radix(agenda->sorted, agenda->scratch, agenda->count);
+}
+
+static OUT_OF_LINE const struct agenda_event *take_after_pause(struct agenda *agenda)
+{
+	if (agenda->taken == agenda->count) {
+		if (!cascade(agenda))
+			return NULL;
+		open_next_window(agenda);
 	}
-	distribute(agenda->sorted, agenda->scratch, agenda->count, 0);
-	distribute(agenda->scratch, agenda->sorted, agenda->count, RADIX_BITS);
+	size_t count = MIN(agenda->count - agenda->taken, AGENDA_PREVIEW_EVENTS);
+
+	if (agenda->preview.see && count >= CROWD_EVENTS)
+		agenda->preview.see(agenda->preview.context, &agenda->sorted[agenda->taken], count);
+	agenda->pause = agenda->taken + count;
+	return &agenda->sorted[agenda->taken++];
 }
 
 const struct agenda_event *agenda_take(struct agenda *agenda)
@@ -198,14 +241,7 @@ const struct agenda_event *agenda_take(struct agenda *agenda)
 	    (agenda->taken == agenda->count ||
 	     agenda->latecomers[0].event.time_ps < agenda->sorted[agenda->taken].time_ps))
 		return take_latecomer(agenda);
-	if (agenda->taken == agenda->count) {
-		if (!cascade(agenda))
-			return NULL;
-		open_next_window(agenda);
-	}
-	if (agenda->taken % AGENDA_PREVIEW_EVENTS == 0 && agenda->preview.see &&
-	    agenda->count - agenda->taken >= CROWD_EVENTS)
-		agenda->preview.see(agenda->preview.context, &agenda->sorted[agenda->taken],
-				    MIN(agenda->count - agenda->taken, AGENDA_PREVIEW_EVENTS));
+	if (agenda->taken == agenda->pause)
+		return take_after_pause(agenda);
 	return &agenda->sorted[agenda->taken++];
 }

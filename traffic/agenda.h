@@ -1,6 +1,6 @@
 /*
- * The event queue: a hierarchical timing wheel that hands out time in windows of about a
- * nanosecond. The cost of an event does not depend on how many are waiting. Events come out in
+ * The event queue: a hierarchical timing wheel that hands out time in windows of about 16
+ * nanoseconds. The cost of an event does not depend on how many are waiting. Events come out in
  * order of time, and those of one time in the order in which they were added.
  */
 #ifndef TRAFFIC_AGENDA_H
@@ -8,6 +8,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* Keeps a rare case from costing the common one its registers. */
+#define OUT_OF_LINE __attribute__((noinline))
 
 struct agenda_event {
 	uint64_t time_ps;
@@ -17,7 +20,7 @@ struct agenda_event {
 
 struct agenda;
 
-enum { AGENDA_PREVIEW_EVENTS = 256 };
+enum { AGENDA_PREVIEW_EVENTS = 4096 };
 
 /*
  * Gets the events of a crowded window just before they are taken, to prefetch what they need. Each

@@ -5,7 +5,7 @@
 #include "traffic/agenda.h"
 #include "traffic/pool.h"
 
-enum { DIGIT_BITS = 12, SLOTS = 1 << DIGIT_BITS, LEVELS = 5, CHUNK_EVENTS = 32 };
+enum { DIGIT_BITS = 12, SLOTS = 1 << DIGIT_BITS, LEVELS = 5, CHUNK_EVENTS = 128 };
 
 /* Slots draw on one pool of chunks, so memory follows the number of events and not their spread. */
 struct chunk {
@@ -38,6 +38,7 @@ struct agenda {
 	uint64_t window;
 	struct agenda_event *sorted, *scratch; /* the open window's events */
 	size_t taken, count, capacity;
+	size_t pause; /* where the next preview or the next window is due */
 
 	struct latecomer *latecomers; /* a heap of those that were added after it had opened */
 	size_t latecomer_count, latecomer_capacity;

@@ -41,7 +41,7 @@ static bool set_up_markers(const struct traffic *traffic, struct marker *markers
 	if (!traffic->links[port].is_from_switch || !settings->threshold)
 		return false;
 	/* Packets are marked as they leave the queue, so they have to pass through it. */
-	traffic->links[port].can_book = false;
+	traffic->links[port].lanes->bookable_sls = 0;
 	for (unsigned int vl = 0; vl < traffic->vls; vl++)
 		markers[(size_t)port * traffic->vls + vl] = (struct marker){
 			.threshold_blocks =

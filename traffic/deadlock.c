@@ -26,7 +26,8 @@ static struct suspect *suspect_of(const struct search *search, const struct lane
 /* 0 if nothing but time keeps the lane from sending or dropping a packet. */
 static uint32_t needed_blocks(const struct traffic *traffic, const struct lane *lane)
 {
-	if (!lane->waiting.first || !lane->link->is_from_switch)
+	if (lane->credits >= PACKET_MAX_BLOCKS || !lane->waiting.first ||
+	    !lane->link->is_from_switch)
 		return 0;
 	/* A lifetime that outlasts the run drops nothing, and must not hide a deadlock. */
 	if (lane->link->hoq_life_ps &&
@@ -105,8 +106,18 @@ static void record_cycle(struct search *search, struct lane *lane)
 	traffic->deadlock_seen_ps = traffic->now_ps;
 }
 
+static bool has_suspect(const struct traffic *traffic)
+{
+	for (size_t i = 0; i < network_lane_count(traffic); i++)
+		if (needed_blocks(traffic, &traffic->lanes[i]))
+			return true;
+	return false;
+}
+
 void deadlock_search(struct traffic *traffic)
 {
+	if (!has_suspect(traffic))
+		return;
 	size_t count = network_lane_count(traffic);
 	struct search search = { traffic, xcalloc(count, sizeof(*search.suspects)),
 				 xcalloc(count, sizeof(*search.cleared)), 0 };

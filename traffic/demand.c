@@ -17,8 +17,7 @@ static void add_from_switch(const struct tally *tally, uint32_t index, const str
 			    double rate)
 {
 	for (unsigned int hops = 0; index != NO_INDEX && hops < ROUTE_MAX_HOPS; hops++) {
-		const struct link *output =
-			switch_output(&tally->traffic->switches[index], to->lid);
+		const struct link *output = switch_output(tally->traffic, index, to->lid);
 
 		if (!output)
 			return;

@@ -38,7 +38,7 @@ static void watch_lifetime(struct traffic *traffic, struct lane *lane)
 static inline void note_new_first(struct traffic *traffic, struct lane *lane)
 {
 	update_stall(traffic, lane);
-	if (lane->link->hoq_life_ps) {
+	if (lane->has_lifetime) {
 		lane->first_since_ps = traffic->now_ps;
 		watch_lifetime(traffic, lane);
 	}
@@ -60,9 +60,9 @@ static inline struct packet *take_first(struct traffic *traffic, struct lane *la
 
 static inline void await_sent(struct traffic *traffic, struct link *link)
 {
-	if (!link->awaits_sent)
-		network_schedule(traffic, link->sent_ps, EVENT_SENT, link);
-	link->awaits_sent = true;
+	if (!link->lanes->awaits_sent)
+		network_schedule(traffic, link->lanes->sent_ps, EVENT_SENT, link);
+	link->lanes->awaits_sent = true;
 }
 
 static void transmit(struct traffic *traffic, struct lane *lane, struct packet *packet)
@@ -73,13 +73,14 @@ static void transmit(struct traffic *traffic, struct lane *lane, struct packet *
 		arbiter_charge(link->arbiter, packet->wire_bytes);
 	link->last_vl = lane->vl;
 	link->hold = switch_take_hold(packet);
-	link_carry(traffic, link, lane, packet, traffic->now_ps);
+	link_carry(traffic, link->lanes, lane, packet, traffic->now_ps);
 	if (!link->is_from_switch) {
 		link->owes_sent = true;
 		if (adapter_has_backlog(traffic, link))
 			await_sent(traffic, link);
 	} else if (traffic->setup.queues == QUEUES_VOQ && !link->hold.original) {
-		link_return_credits(traffic, link->hold.lane, link->hold.blocks, link->sent_ps);
+		link_return_credits(traffic, link->hold.lane, link->hold.blocks,
+				    link->lanes->sent_ps);
 		link->hold.lane = NULL;
 	} else {
 		await_sent(traffic, link);
@@ -179,7 +180,7 @@ void link_on_sent(struct traffic *traffic, struct link *link)
 		switch_on_sent(traffic, &link->hold);
 		link->hold.lane = NULL;
 	}
-	link->awaits_sent = false;
+	link->lanes->awaits_sent = false;
 	try_to_send(traffic, link);
 }
 
@@ -218,7 +219,7 @@ void link_on_lifetime(struct traffic *traffic, struct lane *lane)
 static uint64_t busy_ahead_ps(const struct traffic *traffic, const struct lane *lane)
 {
 	return lane->link->last_vl == lane->vl ?
-		       MAX(lane->link->sent_ps, traffic->now_ps) - traffic->now_ps :
+		       MAX(lane->link->lanes->sent_ps, traffic->now_ps) - traffic->now_ps :
 		       0;
 }
 

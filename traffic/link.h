@@ -39,48 +39,50 @@ static inline void link_return_credits(struct traffic *traffic, struct lane *lan
 
 static inline bool link_is_busy(const struct traffic *traffic, const struct link *link)
 {
-	return link->awaits_sent || traffic->now_ps < link->sent_ps;
+	return link->lanes->awaits_sent || traffic->now_ps < link->lanes->sent_ps;
 }
 
-/* Puts a packet on the cable from start_ps on, and has it arrive. */
-static inline void link_carry(struct traffic *traffic, struct link *link, struct lane *lane,
+/* Puts a packet on a lane from start_ps on, and has it arrive. first is the link's first lane. */
+static inline void link_carry(struct traffic *traffic, struct lane *first, struct lane *lane,
 			      struct packet *packet, uint64_t start_ps)
 {
-	uint64_t wire_ps = physical_transfer_ps(link->ps_per_byte, packet->wire_bytes);
-	bool ends_at_switch = link->to_switch != NO_INDEX;
+	uint64_t wire_ps = physical_transfer_ps(lane->ps_per_byte, packet->wire_bytes);
+	/* Arithmetic, since the processor cannot predict a branch on the kind of the far end. */
+	unsigned int awaits_tail = !lane->ends_at_switch;
 
 	lane->credits -= packet_blocks(packet);
 	lane->busy_ps += wire_ps;
 	lane->packets++;
 	traffic->packet_hops++;
-	link->start_ps = start_ps;
-	link->sent_ps = start_ps + wire_ps;
+	first->start_ps = start_ps;
+	first->sent_ps = start_ps + wire_ps;
 	packet->came_by = lane;
-	packet->input = link->to_number;
-	packet->switch_index = (uint16_t)link->to_switch;
-	network_schedule(traffic, start_ps + link->delay_ps + (ends_at_switch ? 0 : wire_ps),
-			 ends_at_switch ? EVENT_HEAD_AT_SWITCH : EVENT_TAIL_AT_ADAPTER, packet);
+	packet->bound_for = NULL;
+	packet->input = lane->to_number;
+	packet->switch_index = lane->far_end;
+	network_schedule(traffic, start_ps + lane->delay_ps + awaits_tail * wire_ps,
+			 awaits_tail ? EVENT_TAIL_AT_ADAPTER : EVENT_HEAD_AT_SWITCH, packet);
 }
 
 /*
  * While credits are plenty and no input has two packets waiting, inputs that take turns are served
  * in the order of arrival. A packet's time on the cable is then known as it arrives, and is booked
- * at once, which saves the queue and an event. False if the unicast packet has to be queued.
+ * at once, which saves the queue and an event.
+ *
+ * This tells whether a link's first lane can book a packet. It cannot while any is queued, for that
+ * one either awaits EVENT_SENT or lacks credits. So the queue itself is seldom read.
  */
-static inline bool link_book(struct traffic *traffic, struct link *link, struct packet *packet)
+static inline bool link_can_book(const struct traffic *traffic, const struct lane *lane,
+				 unsigned int sl, uint32_t blocks)
 {
-	struct lane *lane = link->lanes, *buffer = packet->came_by;
-	uint32_t waiting_inputs = link->start_ps > traffic->now_ps ? link->booked_inputs : 0;
-	uint32_t input_bit = 1U << packet->input % 32;
+	return lane->bookable_sls >> sl & 1 && !lane->awaits_sent &&
+	       lane->credits >= traffic->buffer_blocks / 2 + blocks &&
+	       (lane->credits >= PACKET_MAX_BLOCKS || !lane->waiting.first);
+}
 
-	if (!link->can_book || link->awaits_sent || lane->waiting.first ||
-	    waiting_inputs & input_bit || sl2vl_lookup(link->sl2vl, packet->sl) ||
-	    lane->credits < traffic->buffer_blocks / 2 + packet_blocks(packet))
-		return false;
-	link->booked_inputs = waiting_inputs | input_bit;
-	link_carry(traffic, link, lane, packet, MAX(link->sent_ps, traffic->now_ps));
-	link_return_credits(traffic, buffer, packet_blocks(packet), link->sent_ps);
-	return true;
+static inline void link_book(struct traffic *traffic, struct lane *lane, struct packet *packet)
+{
+	link_carry(traffic, lane, lane, packet, MAX(lane->sent_ps, traffic->now_ps));
 }
 
 /* Tells an adapter that its last packet is out: now if it is, or else by EVENT_SENT. */

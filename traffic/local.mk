@@ -7,6 +7,7 @@ libtraffic_a_SOURCES = \
 	traffic/congestion.c traffic/congestion.h \
 	traffic/deadlock.c traffic/deadlock.h \
 	traffic/demand.c traffic/demand.h \
+	traffic/forwarding.c traffic/forwarding.h \
 	traffic/host_cost.c traffic/host_cost.h \
 	traffic/jobs.c traffic/jobs.h \
 	traffic/link.c traffic/link.h \

@@ -1,6 +1,8 @@
 #include "traffic/network.h"
 
+#include <assert.h>
 #include <math.h>
+#include <stddef.h>
 
 #include "base/alloc.h"
 #include "traffic/arbiter.h"
@@ -9,6 +11,8 @@
 #define DEFAULT_SL2VL UINT64_C(0x0123456789abcde7)
 
 enum { HOQ_LIFE_INFINITE = 20, HOQ_LIFE_UNIT_PS = 4096000 };
+
+static_assert(offsetof(struct lane, link) <= 64, "booking must need one cache line of a lane");
 
 /* Longer than any packet takes on any cable. */
 #define LONG_LIFE_PS (100 * PS_PER_US)
@@ -96,7 +100,6 @@ static void lay_cable(struct traffic *traffic, uint32_t index)
 	link->is_from_switch = node->type == NODE_SWITCH;
 	link->input_count = link->is_from_switch ? node->port_count + 1 : 1;
 	link->to_switch = far_switch;
-	link->to_number = topology->ports[port->peer].number;
 	link->ps_per_byte = cable_ps_per_byte(traffic, port);
 	/* A pipeline delays every packet alike, so it need not cost an event of its own. */
 	link->delay_ps =
@@ -131,13 +134,27 @@ static struct arbiter *make_arbiter(const struct traffic *traffic, uint32_t port
 
 static void open_lanes(struct traffic *traffic, struct link *link)
 {
-	link->lanes = &traffic->lanes[(size_t)link->port * traffic->vls];
+	const struct port *ports = traffic->topology->ports;
+	bool ends_at_switch = link->to_switch != NO_INDEX;
+
+	link->lanes = network_lanes_of(traffic, link);
 	for (uint8_t vl = 0; vl < link->lane_count; vl++)
-		link->lanes[vl] = (struct lane){ .link = link,
-						 .vl = vl,
-						 .credits = traffic->buffer_blocks,
-						 .stalled_since_ps = NEVER };
-	if (!link->lane_count || traffic->topology->ports[link->port].vls == 1)
+		link->lanes[vl] = (struct lane){
+			.ps_per_byte = link->ps_per_byte,
+			.delay_ps = link->delay_ps,
+			.credits = traffic->buffer_blocks,
+			.far_end = ends_at_switch ? (uint16_t)link->to_switch : NO_HOST,
+			.to_number = ports[ports[link->port].peer].number,
+			.ends_at_switch = ends_at_switch,
+			.link = link,
+			.stalled_since_ps = NEVER,
+			.vl = vl,
+			.has_lifetime = link->hoq_life_ps,
+		};
+	if (!link->lane_count || ports[link->port].vls == 1)
+		return;
+	/* Unprogrammed tables serve every VL. */
+	if (link->lane_count == 1 && !traffic->path.lab && !traffic->setup.vls.has_vlarb)
 		return;
 	struct arbiter *arbiter = make_arbiter(traffic, link->port);
 
@@ -148,11 +165,18 @@ static void open_lanes(struct traffic *traffic, struct link *link)
 		arbiter_destroy(arbiter);
 }
 
-static bool can_book(const struct traffic *traffic, const struct link *link)
+static uint16_t bookable_sls(const struct traffic *traffic, const struct link *link)
 {
-	return link->is_from_switch && link->lane_count == 1 && !link->arbiter &&
-	       !link->sl2vl_by_input && traffic->setup.queues == QUEUES_VOQ &&
-	       (!link->hoq_life_ps || link->hoq_life_ps >= LONG_LIFE_PS);
+	uint16_t sls = 0;
+
+	if (link->lane_count != 1 || link->arbiter || link->sl2vl_by_input ||
+	    (link->is_from_switch && traffic->setup.queues != QUEUES_VOQ) ||
+	    (link->hoq_life_ps && link->hoq_life_ps < LONG_LIFE_PS))
+		return 0;
+	for (unsigned int sl = 0; sl < SL_COUNT; sl++)
+		if (!sl2vl_lookup(link->sl2vl, sl))
+			sls |= (uint16_t)(1U << sl);
+	return sls;
 }
 
 void network_create(struct traffic *traffic)
@@ -164,18 +188,18 @@ void network_create(struct traffic *traffic)
 	traffic->buffer_blocks = traffic->setup.buffer_bytes / CREDIT_BLOCK_BYTES;
 	traffic->fastest_ps_per_byte = INFINITY;
 	traffic->vls = 1;
+	forwarding_init(&traffic->forwarding, traffic->path.tables);
 	traffic->links = xcalloc_huge(topology->port_count, sizeof(*traffic->links));
 	traffic->switches = xcalloc(topology->switch_count, sizeof(*traffic->switches));
 	for (uint32_t i = 0; i < topology->switch_count; i++)
 		traffic->switches[i] = (struct switch_state){
-			.lft = tables_row(traffic->path.tables, i),
 			.outputs = &traffic->links[topology_switch(topology, i)->first_port],
 			.port_count = topology_switch(topology, i)->port_count,
 		};
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		struct link *link = &traffic->links[port];
 
-		*link = (struct link){ .port = port, .from_rank = NO_INDEX, .to_rank = NO_INDEX };
+		*link = (struct link){ .port = port, .from_rank = NO_INDEX };
 		if (topology->ports[port].peer == NO_INDEX)
 			continue;
 		lay_cable(traffic, port);
@@ -186,8 +210,11 @@ void network_create(struct traffic *traffic)
 	traffic->lanes = xcalloc_huge(network_lane_count(traffic), sizeof(*traffic->lanes));
 	for (uint32_t port = 0; port < topology->port_count; port++) {
 		open_lanes(traffic, &traffic->links[port]);
-		traffic->links[port].can_book = can_book(traffic, &traffic->links[port]);
+		traffic->links[port].lanes->bookable_sls =
+			bookable_sls(traffic, &traffic->links[port]);
 	}
+	for (uint32_t i = 0; i < topology->switch_count; i++)
+		traffic->switches[i].lanes = traffic->switches[i].outputs->lanes;
 }
 
 void network_destroy(struct traffic *traffic)
@@ -201,4 +228,5 @@ void network_destroy(struct traffic *traffic)
 	free(traffic->lanes);
 	free(traffic->links);
 	free(traffic->switches);
+	forwarding_clear(&traffic->forwarding);
 }

@@ -55,18 +55,3 @@ uint64_t packet_message_wire_bytes(uint32_t bytes, uint32_t mtu, const struct tr
 	return (uint64_t)(count - 2) * packet_wire_bytes(&middle, class) +
 	       packet_wire_bytes(&first, class) + packet_wire_bytes(&last, class);
 }
-
-struct packet *packet_make(struct packet_pool *pool, const struct packet *model)
-{
-	struct packet *packet = pool_take(&pool->memory, sizeof(*packet));
-
-	pool->made++;
-	*packet = *model;
-	return packet;
-}
-
-void packet_end(struct packet_pool *pool, struct packet *packet)
-{
-	pool_give_back(&pool->memory, packet);
-	pool->ended++;
-}

@@ -23,9 +23,12 @@ enum packet_kind {
 
 /* One cache line, for a large fabric holds millions of them. */
 struct packet {
-	struct packet *next;   /* in a packet_queue */
-	struct packet *behind; /* the next from the same input that waits for the same lane */
-	struct lane *came_by;  /* whose buffer it takes up; NULL in the sending adapter */
+	struct packet *next; /* in a packet_queue */
+	union {
+		struct packet *behind;	/* the next from its input that waits for the same lane */
+		struct lane *bound_for; /* until then: see switch_first_lane() */
+	};
+	struct lane *came_by; /* whose buffer it takes up; NULL in the sending adapter */
 	union {
 		struct queue_pair *pair; /* NULL for an unreliable datagram */
 		struct packet *original; /* if is_copy: the multicast packet in the buffer */
@@ -34,7 +37,7 @@ struct packet {
 	uint32_t psn, message_bytes;
 	uint16_t wire_bytes, payload_bytes;
 	uint16_t dlid, source_rank;
-	uint16_t switch_index; /* of the one that it is in, or on its way to */
+	uint16_t switch_index; /* of the one that it is in, or else its lane's far_end */
 	uint8_t sl : 4, class_index : 4;
 	uint8_t hops;
 	uint8_t input;	  /* the number of the switch port that it came in by */
@@ -66,9 +69,24 @@ struct packet_pool {
 	uint64_t made, ended;
 };
 
+/* For the caller to fill. */
+static inline struct packet *packet_take(struct packet_pool *pool)
+{
+	pool->made++;
+	return pool_take(&pool->memory, sizeof(struct packet));
+}
+
 /* A copy of model. */
-struct packet *packet_make(struct packet_pool *pool, const struct packet *model);
-void packet_end(struct packet_pool *pool, struct packet *packet);
+static inline struct packet *packet_make(struct packet_pool *pool, const struct packet *model)
+{
+	return memcpy(packet_take(pool), model, sizeof(*model));
+}
+
+static inline void packet_end(struct packet_pool *pool, struct packet *packet)
+{
+	pool_give_back(&pool->memory, packet);
+	pool->ended++;
+}
 
 /* Empty when zeroed. */
 struct packet_queue {

@@ -31,8 +31,8 @@ static void vacate(struct traffic *traffic, const struct buffer_hold *hold)
 		buffer->fifo_is_blocked = false;
 }
 
-void switch_drop(struct traffic *traffic, struct packet *packet, struct lane *lane,
-		 enum drop_reason reason)
+OUT_OF_LINE void switch_drop(struct traffic *traffic, struct packet *packet, struct lane *lane,
+			     enum drop_reason reason)
 {
 	struct buffer_hold hold = switch_take_hold(packet);
 
@@ -43,7 +43,7 @@ void switch_drop(struct traffic *traffic, struct packet *packet, struct lane *la
 static inline struct link *unicast_output(const struct traffic *traffic,
 					  const struct packet *packet)
 {
-	return switch_output(&traffic->switches[packet->switch_index], packet->dlid);
+	return switch_output(traffic, packet->switch_index, packet->dlid);
 }
 
 static inline void queue_at(struct traffic *traffic, struct link *output, struct packet *packet)
@@ -56,7 +56,7 @@ static inline void queue_at(struct traffic *traffic, struct link *output, struct
 		switch_drop(traffic, packet, packet->came_by, DROP_NO_VL);
 }
 
-static void replicate(struct traffic *traffic, struct packet *original)
+static OUT_OF_LINE void replicate(struct traffic *traffic, struct packet *original)
 {
 	const struct switch_state *state = &traffic->switches[original->switch_index];
 	const bool *on_tree = traffic->workloads[original->class_index].multicast_ports;
@@ -79,20 +79,37 @@ static void replicate(struct traffic *traffic, struct packet *original)
 	vacate(traffic, &hold);
 }
 
+/* False if the unicast packet has to be queued. */
+static inline bool book(struct traffic *traffic, struct packet *packet)
+{
+	struct lane *lane = switch_first_lane(traffic, packet), *buffer = packet->came_by;
+
+	if (!switch_can_book(traffic, lane, packet))
+		return false;
+	lane->booked_inputs = switch_waiting_inputs(traffic, lane) | switch_input_bit(packet);
+	link_book(traffic, lane, packet);
+	link_return_credits(traffic, buffer, packet_blocks(packet), lane->sent_ps);
+	return true;
+}
+
+static OUT_OF_LINE void queue_unicast(struct traffic *traffic, struct packet *packet)
+{
+	struct link *output = unicast_output(traffic, packet);
+
+	if (output)
+		queue_at(traffic, output, packet);
+	else
+		switch_drop(traffic, packet, packet->came_by, DROP_NO_ROUTE);
+}
+
 static inline void forward(struct traffic *traffic, struct packet *packet)
 {
-	bool is_circling = ++packet->hops > ROUTE_MAX_HOPS;
-
-	if (!is_circling && packet->dlid >= LID_MULTICAST_BASE) {
-		replicate(traffic, packet);
-		return;
-	}
-	struct link *output = is_circling ? NULL : unicast_output(traffic, packet);
-
-	if (!output)
+	if (++packet->hops > ROUTE_MAX_HOPS)
 		switch_drop(traffic, packet, packet->came_by, DROP_NO_ROUTE);
-	else if (!link_book(traffic, output, packet))
-		queue_at(traffic, output, packet);
+	else if (packet->dlid >= LID_MULTICAST_BASE)
+		replicate(traffic, packet);
+	else if (!book(traffic, packet))
+		queue_unicast(traffic, packet);
 }
 
 void switch_on_first_in_fifo(struct traffic *traffic, struct packet *packet)
@@ -117,7 +134,7 @@ void switch_on_can_cut_through(struct traffic *traffic, struct packet *packet)
 /* A faster output must start late, or it would run out of bytes before the tail is in. */
 static uint64_t head_start_ps(const struct traffic *traffic, const struct packet *packet)
 {
-	double input_pace = packet->came_by->link->ps_per_byte;
+	double input_pace = packet->came_by->ps_per_byte;
 	double output_pace = traffic->fastest_ps_per_byte;
 
 	if (input_pace > output_pace && packet->dlid < LID_MULTICAST_BASE) {
@@ -131,21 +148,28 @@ static uint64_t head_start_ps(const struct traffic *traffic, const struct packet
 	       physical_transfer_ps(output_pace, packet->wire_bytes);
 }
 
-void switch_on_head(struct traffic *traffic, struct packet *packet)
+/* For a run with losses or with links of several rates. False if the packet may go on at once. */
+static OUT_OF_LINE bool lose_or_delay(struct traffic *traffic, struct packet *packet)
 {
 	if (link_draw_loss(traffic)) {
 		struct buffer_hold hold = switch_take_hold(packet);
 
 		free_room(traffic, &hold);
 		link_drop(traffic, packet, hold.lane, DROP_LOSS);
-		return;
+		return true;
 	}
 	uint64_t wait_ps = traffic->has_mixed_rates ? head_start_ps(traffic, packet) : 0;
 
 	if (wait_ps)
 		network_schedule(traffic, traffic->now_ps + wait_ps, EVENT_CAN_CUT_THROUGH, packet);
-	else
-		switch_on_can_cut_through(traffic, packet);
+	return wait_ps;
+}
+
+__attribute__((flatten)) void switch_on_head(struct traffic *traffic, struct packet *packet)
+{
+	if ((traffic->setup.loss > 0 || traffic->has_mixed_rates) && lose_or_delay(traffic, packet))
+		return;
+	switch_on_can_cut_through(traffic, packet);
 }
 
 void switch_on_sent(struct traffic *traffic, const struct buffer_hold *hold)

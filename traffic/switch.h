@@ -9,16 +9,57 @@
 #ifndef TRAFFIC_SWITCH_H
 #define TRAFFIC_SWITCH_H
 
-#include "traffic/network.h"
+#include "traffic/link.h"
+
+/* The number of the port that the table names. 0, which has no cable, if there is no such port. */
+static inline size_t switch_route(const struct traffic *traffic, uint32_t index, uint16_t lid)
+{
+	size_t number = *forwarding_entry(&traffic->forwarding, index, lid);
+
+	return number > traffic->switches[index].port_count ? 0 : number;
+}
 
 /* NULL if the table names no port with a cable. */
-static inline struct link *switch_output(const struct switch_state *state, uint16_t lid)
+static inline struct link *switch_output(const struct traffic *traffic, uint32_t index,
+					 uint16_t lid)
 {
-	unsigned int number = state->lft[lid];
+	struct link *output = &traffic->switches[index].outputs[switch_route(traffic, index, lid)];
 
-	if (number > state->port_count || !state->outputs[number].lane_count)
-		return NULL;
-	return &state->outputs[number];
+	return output->lane_count ? output : NULL;
+}
+
+/*
+ * Of the output for a unicast packet that is not queued yet. Without a cable, the lane is zeroed.
+ * The packet remembers the answer, since prefetching asks first.
+ */
+static inline struct lane *switch_first_lane(const struct traffic *traffic, struct packet *packet)
+{
+	if (!packet->bound_for) {
+		size_t number = switch_route(traffic, packet->switch_index, packet->dlid);
+
+		packet->bound_for =
+			&traffic->switches[packet->switch_index].lanes[number * traffic->vls];
+	}
+	return packet->bound_for;
+}
+
+static inline uint32_t switch_input_bit(const struct packet *packet)
+{
+	return 1U << packet->input % 32;
+}
+
+/* The bits of the inputs whose booked packets may not have begun. */
+static inline uint32_t switch_waiting_inputs(const struct traffic *traffic, const struct lane *lane)
+{
+	return lane->booked_inputs * (lane->start_ps > traffic->now_ps);
+}
+
+/* lane is the packet's switch_first_lane(). */
+static inline bool switch_can_book(const struct traffic *traffic, const struct lane *lane,
+				   const struct packet *packet)
+{
+	return link_can_book(traffic, lane, packet->sl, packet_blocks(packet)) &&
+	       !(switch_waiting_inputs(traffic, lane) & switch_input_bit(packet));
 }
 
 /* Separates a packet that leaves or is dropped from the room that it took up. */

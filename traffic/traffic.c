@@ -69,6 +69,19 @@ static void begin_step(struct traffic *traffic)
 	network_schedule(traffic, end_ps, EVENT_END_OF_STEP, NULL);
 }
 
+/*
+ * With one queue pair to a host and nothing but the link to wait for, it makes no difference when
+ * an adapter fetches a packet, or when the message leaves the send queue.
+ */
+static bool adapters_keep_order(const struct traffic *traffic)
+{
+	const struct traffic_setup *setup = &traffic->setup;
+
+	return setup->class_count == 1 && setup->classes->service == SERVICE_UD &&
+	       setup->bus.gbps == 0 && !setup->cpu_per_message_ps && !setup->cpu_per_byte_ps &&
+	       !traffic->congestion;
+}
+
 int traffic_create(const struct data_path *path, const struct traffic_setup *setup,
 		   struct traffic **result, struct error *error)
 {
@@ -95,6 +108,7 @@ int traffic_create(const struct data_path *path, const struct traffic_setup *set
 		traffic_destroy(traffic);
 		return status;
 	}
+	traffic->adapters_can_book = adapters_keep_order(traffic);
 	workloads_start(traffic);
 	begin_step(traffic);
 	*result = traffic;
@@ -119,6 +133,7 @@ static void dispatch(struct traffic *traffic, const struct agenda_event *event)
 {
 	switch ((enum event_kind)event->kind) {
 	case EVENT_HEAD_AT_SWITCH:
+		prefetch_after_head(traffic, event->target);
 		switch_on_head(traffic, event->target);
 		break;
 	case EVENT_CAN_CUT_THROUGH:
@@ -131,6 +146,7 @@ static void dispatch(struct traffic *traffic, const struct agenda_event *event)
 		switch_on_match(traffic, event->target);
 		break;
 	case EVENT_TAIL_AT_ADAPTER:
+		prefetch_after_tail(traffic, event->target);
 		adapter_on_tail(traffic, event->target);
 		break;
 	case EVENT_FETCHED:
@@ -140,15 +156,18 @@ static void dispatch(struct traffic *traffic, const struct agenda_event *event)
 		adapter_on_delay_over(traffic, event->target);
 		break;
 	case EVENT_SENT:
+		prefetch_after_sent(traffic, event->target);
 		link_on_sent(traffic, event->target);
 		break;
 	case EVENT_CREDITS:
+		prefetch_after_credits(traffic, event->target);
 		link_on_credits(traffic, event->target, event->amount);
 		break;
 	case EVENT_LIFETIME:
 		link_on_lifetime(traffic, event->target);
 		break;
 	case EVENT_SOURCE_DUE:
+		prefetch_after_source(traffic, event->target);
 		workload_on_due(traffic, event->target);
 		break;
 	case EVENT_SOURCE_PROMPTED:
@@ -187,13 +206,20 @@ static bool clearly_exceeds(uint64_t count, uint64_t other, uint64_t population)
 	return (double)count > UNSETTLED_RATIO * (double)other + 3 * sqrt((double)population);
 }
 
+static uint64_t packets_entered(const struct traffic *traffic)
+{
+	return traffic->pool.made -
+	       MIN(adapters_count_early_packets(traffic), traffic->pool.made - traffic->pool.ended);
+}
+
 /* Whether, in the last round, buffers were still filling or congestion was still spreading. */
 static bool is_unsettled(const struct traffic *traffic)
 {
-	uint64_t made = traffic->pool.made - traffic->made_before_round;
+	uint64_t entered = packets_entered(traffic);
+	uint64_t made = entered - MIN(entered, traffic->made_before_round);
 	uint64_t ended = traffic->pool.ended - traffic->ended_before_round;
 
-	return clearly_exceeds(made, ended, traffic->pool.made - traffic->pool.ended) ||
+	return clearly_exceeds(made, ended, entered - traffic->pool.ended) ||
 	       clearly_exceeds(traffic->ended_in_previous_round, ended, 2 * ended);
 }
 
@@ -223,7 +249,7 @@ static void end_step(struct traffic *traffic)
 	if (traffic->steps_done == WARMUP_STEPS - ROUND_STEPS) {
 		traffic->ended_in_previous_round =
 			traffic->pool.ended - traffic->ended_before_round;
-		traffic->made_before_round = traffic->pool.made;
+		traffic->made_before_round = packets_entered(traffic);
 		traffic->ended_before_round = traffic->pool.ended;
 	}
 	if (traffic->steps_done == WARMUP_STEPS)

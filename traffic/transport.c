@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "traffic/link.h"
 #include "traffic/workload.h"
 
 enum {
@@ -58,8 +59,8 @@ static uint8_t path_sl(const struct traffic *traffic, const struct source *sourc
 		       const struct host *from, const struct host *to)
 {
 	/* No path leads to LID 0, so multicast gets the first SL of its QoS level. */
-	return tables_path_sl(traffic->path.tables, from->link->port, to ? to->lid : 0,
-			      (uint8_t)source->workload->class->sl);
+	return tables_path_sl(traffic->path.tables, network_port_of(traffic, from->link),
+			      to ? to->lid : 0, (uint8_t)source->workload->class->sl);
 }
 
 static struct queue_pair *find_pair(struct traffic *traffic, struct source *source,
@@ -151,7 +152,43 @@ static void start_timers(struct traffic *traffic)
 	traffic->ack_timers_are_running = true;
 }
 
-void transport_post(struct traffic *traffic, struct message *message)
+/* What all the requests for a message have in common. */
+static inline void begin_request(struct packet *packet, const struct message *message)
+{
+	const struct source *source = message->source;
+
+	*packet = (struct packet){
+		.created_ps = message->created_ps,
+		.message_bytes = message->bytes,
+		.dlid = message->target ? message->target->lid :
+					  (uint16_t)source->workload->class->mlid,
+		.source_rank = source->host->rank,
+		.sl = message->sl & 0xfU,
+		.class_index = source->workload->index & 0xfU,
+	};
+}
+
+/* A datagram needs nothing of its queue pair but a place in the queue. False if it needs that. */
+static bool book_datagram(struct traffic *traffic, struct message *message)
+{
+	struct source *source = message->source;
+	struct lane *lane = network_lanes_of(traffic, source->host->link);
+
+	if (!link_can_book(traffic, lane, message->sl, PACKET_MAX_BLOCKS))
+		return false;
+	struct packet *packet = packet_take(&traffic->pool);
+
+	begin_request(packet, message);
+	packet->payload_bytes = (uint16_t)message->bytes;
+	packet->is_first = packet->is_last = true;
+	packet->wire_bytes = packet_wire_bytes(packet, source->workload->class);
+	link_book(traffic, lane, packet);
+	pool_give_back(&traffic->messages, message);
+	workload_on_completion(traffic, source);
+	return true;
+}
+
+static void queue_message(struct traffic *traffic, struct message *message)
 {
 	struct source *source = message->source;
 	bool is_datagram = source->workload->class->service == SERVICE_UD;
@@ -161,7 +198,6 @@ void transport_post(struct traffic *traffic, struct message *message)
 	struct queue_pair *pair =
 		is_datagram ? source->datagram_pair : find_pair(traffic, source, message->target);
 
-	message->sl = path_sl(traffic, source, source->host, message->target);
 	message->serial = pair->next_serial++;
 	message->first_psn = pair->unassigned_psn;
 	message->end_psn = pair->unassigned_psn += packet_count(message->bytes, traffic->mtu);
@@ -174,6 +210,13 @@ void transport_post(struct traffic *traffic, struct message *message)
 	adapter_run(traffic, source->host);
 }
 
+void transport_post(struct traffic *traffic, struct message *message)
+{
+	message->sl = path_sl(traffic, message->source, message->source->host, message->target);
+	if (!traffic->adapters_can_book || !book_datagram(traffic, message))
+		queue_message(traffic, message);
+}
+
 static void complete_first(struct traffic *traffic, struct queue_pair *pair)
 {
 	free_first(traffic, &pair->messages);
@@ -183,7 +226,6 @@ static void complete_first(struct traffic *traffic, struct queue_pair *pair)
 static struct packet *make_packet(struct traffic *traffic, struct queue_pair *pair,
 				  struct packet *model)
 {
-	model->class_index = pair->source->workload->index & 0xfU;
 	model->wire_bytes = packet_wire_bytes(model, class_of(pair));
 	if (pair->target) {
 		model->pair = pair;
@@ -198,6 +240,7 @@ static struct packet *make_reply(struct traffic *traffic, struct queue_pair *pai
 	model->source_rank = pair->target->rank;
 	model->dlid = pair->source->host->lid;
 	model->sl = pair->reply_sl & 0xfU;
+	model->class_index = pair->source->workload->index & 0xfU;
 	return make_packet(traffic, pair, model);
 }
 
@@ -207,14 +250,10 @@ static struct packet *next_request(struct traffic *traffic, struct queue_pair *p
 	struct message *message = pair->sending;
 	uint32_t index = pair->send_psn - message->first_psn;
 	uint32_t bytes_left = message->bytes - index * traffic->mtu;
-	struct packet model = {
-		.created_ps = message->created_ps,
-		.psn = pair->send_psn,
-		.dlid = message->target ? message->target->lid : (uint16_t) class->mlid,
-		.source_rank = pair->source->host->rank,
-		.sl = message->sl & 0xfU,
-	};
+	struct packet model;
 
+	begin_request(&model, message);
+	model.psn = pair->send_psn;
 	if (class->operation == OPERATION_READ) {
 		/* One request stands for the sequence numbers of all its responses. */
 		model.kind = PACKET_READ_REQUEST;
@@ -222,7 +261,6 @@ static struct packet *next_request(struct traffic *traffic, struct queue_pair *p
 		model.is_first = model.is_last = true;
 		pair->send_psn = message->end_psn;
 	} else {
-		model.message_bytes = message->bytes;
 		model.payload_bytes = (uint16_t)MIN(bytes_left, traffic->mtu);
 		model.is_first = !index;
 		model.is_last = ++pair->send_psn == message->end_psn;

@@ -18,13 +18,13 @@ struct source {
 	struct workload *workload;
 	struct host *host;
 	struct host *next_target; /* picked early, so that it can be prefetched */
-	struct queue_pair *datagram_pair;
 	struct rng rng;
 	double due_ps;	    /* of the next message; INFINITY while it waits for another to arrive */
 	double interval_ps; /* the mean */
 	uint32_t outstanding;
 	uint32_t burst_left, prompts;
 	bool is_scheduled;
+	struct queue_pair *datagram_pair;
 
 	/* Filled in by the pattern. */
 	double rate; /* as a share of the class's; 0 if the host does not send */

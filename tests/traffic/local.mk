@@ -1,5 +1,6 @@
 libtestsupport_a_SOURCES += tests/traffic/census.c tests/traffic/census.h
 libtestsupport_a_SOURCES += tests/traffic/trial.c tests/traffic/trial.h
+unit_tests += tests/traffic/forwarding_test
 unit_tests += tests/traffic/parts_test
 unit_tests += tests/traffic/theory_test
 unit_tests += tests/traffic/transport_test
