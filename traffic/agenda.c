@@ -6,12 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/heap.h"
-#include "traffic/agenda_state.h"
 
 enum {
-	RADIX_BITS = 7,
-	WINDOW_BITS = 2 * RADIX_BITS,
-	WRITE_AHEAD_EVENTS = 8,
+	RADIX_BITS = AGENDA_WINDOW_BITS / 2,
 	RADIX = 1 << RADIX_BITS,
 	RADIX_SORT_MIN_EVENTS = 24,
 	CROWD_EVENTS = 256,
@@ -54,7 +51,7 @@ static void add_latecomer(struct agenda *agenda, const struct agenda_event *even
 		  &(struct latecomer){ *event, agenda->next_serial++ });
 }
 
-static OUT_OF_LINE const struct agenda_event *take_latecomer(struct agenda *agenda)
+static const struct agenda_event *take_latecomer(struct agenda *agenda)
 {
 	agenda->last_latecomer = agenda->latecomers[0].event;
 	heap_pop(earliest_first, agenda->latecomers, agenda->latecomer_count--);
@@ -73,20 +70,10 @@ static void extend_slot(struct agenda *agenda, struct level *level, unsigned int
 	level->used_words |= UINT64_C(1) << index / 64;
 }
 
-/* The last chunk has room. */
-static inline void append(struct slot *slot, struct agenda_event event)
-{
-	size_t index = slot->count++ % CHUNK_EVENTS;
-
-	__builtin_prefetch(&slot->last->events[MIN(index + WRITE_AHEAD_EVENTS, CHUNK_EVENTS - 1)],
-			   1);
-	slot->last->events[index] = event;
-}
-
 static void place(struct agenda *agenda, struct agenda_event event)
 {
 	struct level *level = agenda->levels;
-	uint64_t window = event.time_ps >> WINDOW_BITS;
+	uint64_t window = event.time_ps >> AGENDA_WINDOW_BITS;
 
 	for (uint64_t change = window ^ agenda->window; change >= SLOTS; change >>= DIGIT_BITS) {
 		window >>= DIGIT_BITS;
@@ -96,32 +83,19 @@ static void place(struct agenda *agenda, struct agenda_event event)
 
 	if (slot->count % CHUNK_EVENTS == 0)
 		extend_slot(agenda, level, window % SLOTS);
-	append(slot, event);
+	agenda_append(slot, event);
 }
 
-static OUT_OF_LINE void add_anywhere(struct agenda *agenda, uint64_t time_ps, void *target,
-				     uint32_t kind, uint32_t amount)
+void agenda_add_rarely(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
+		       uint32_t amount)
 {
 	struct agenda_event event = { time_ps, target, kind, amount };
 
-	assert(time_ps >> WINDOW_BITS >= agenda->window);
-	if (time_ps >> WINDOW_BITS == agenda->window)
+	assert(time_ps >> AGENDA_WINDOW_BITS >= agenda->window);
+	if (time_ps >> AGENDA_WINDOW_BITS == agenda->window)
 		add_latecomer(agenda, &event);
 	else
 		place(agenda, event);
-}
-
-void agenda_add(struct agenda *agenda, uint64_t time_ps, void *target, uint32_t kind,
-		uint32_t amount)
-{
-	uint64_t window = time_ps >> WINDOW_BITS;
-	struct slot *slot = &agenda->levels[0].slots[window % SLOTS];
-
-	/* The slots of the open window and of earlier ones are empty. */
-	if ((window ^ agenda->window) < SLOTS && slot->count % CHUNK_EVENTS)
-		append(slot, (struct agenda_event){ time_ps, target, kind, amount });
-	else
-		add_anywhere(agenda, time_ps, target, kind, amount);
 }
 
 /* Moves the events of a level's first slot to agenda->sorted, which has none left. */
@@ -166,7 +140,7 @@ static bool cascade(struct agenda *agenda)
 		size_t count = empty_first_slot(agenda, &agenda->levels[level]);
 		unsigned int shift = level * DIGIT_BITS;
 
-		agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS >> shift << shift;
+		agenda->window = agenda->sorted[0].time_ps >> AGENDA_WINDOW_BITS >> shift << shift;
 		for (size_t i = 0; i < count; i++)
 			place(agenda, agenda->sorted[i]);
 	}
@@ -213,18 +187,19 @@ static void open_next_window(struct agenda *agenda)
 {
 	agenda->count = empty_first_slot(agenda, &agenda->levels[0]);
 	agenda->taken = 0;
-	agenda->window = agenda->sorted[0].time_ps >> WINDOW_BITS;
+	agenda->window = agenda->sorted[0].time_ps >> AGENDA_WINDOW_BITS;
 	if (agenda->count < RADIX_SORT_MIN_EVENTS)
 		sort_by_insertion(agenda->sorted, agenda->count);
 	else
 		sort_by_radix(agenda->sorted, agenda->scratch, agenda->count);
 }
 
-static OUT_OF_LINE const struct agenda_event *take_after_pause(struct agenda *agenda)
+/* False if no event is left. */
+static bool look_ahead(struct agenda *agenda)
 {
 	if (agenda->taken == agenda->count) {
 		if (!cascade(agenda))
-			return NULL;
+			return false;
 		open_next_window(agenda);
 	}
 	size_t count = MIN(agenda->count - agenda->taken, AGENDA_PREVIEW_EVENTS);
@@ -232,16 +207,12 @@ static OUT_OF_LINE const struct agenda_event *take_after_pause(struct agenda *ag
 	if (agenda->preview.see && count >= CROWD_EVENTS)
 		agenda->preview.see(agenda->preview.context, &agenda->sorted[agenda->taken], count);
 	agenda->pause = agenda->taken + count;
-	return &agenda->sorted[agenda->taken++];
+	return true;
 }
 
-const struct agenda_event *agenda_take(struct agenda *agenda)
+const struct agenda_event *agenda_take_rarely(struct agenda *agenda)
 {
-	if (agenda->latecomer_count &&
-	    (agenda->taken == agenda->count ||
-	     agenda->latecomers[0].event.time_ps < agenda->sorted[agenda->taken].time_ps))
+	if (agenda_latecomer_is_next(agenda))
 		return take_latecomer(agenda);
-	if (agenda->taken == agenda->pause)
-		return take_after_pause(agenda);
-	return &agenda->sorted[agenda->taken++];
+	return look_ahead(agenda) ? &agenda->sorted[agenda->taken++] : NULL;
 }

@@ -1,11 +1,36 @@
-/* Where an agenda keeps its events. The simulation itself uses only agenda.h. */
+/* Where an agenda keeps its events. The simulation itself uses only the calls of agenda.h. */
 #ifndef TRAFFIC_AGENDA_STATE_H
 #define TRAFFIC_AGENDA_STATE_H
 
-#include "traffic/agenda.h"
+#include <stddef.h>
+#include <stdint.h>
+
 #include "traffic/pool.h"
 
-enum { DIGIT_BITS = 12, SLOTS = 1 << DIGIT_BITS, LEVELS = 5, CHUNK_EVENTS = 128 };
+struct agenda_event {
+	uint64_t time_ps;
+	void *target;
+	uint32_t kind, amount;
+};
+
+enum { AGENDA_PREVIEW_EVENTS = 4096 };
+
+/*
+ * Gets the events of a crowded window just before they are taken, to prefetch what they need. Each
+ * call has up to AGENDA_PREVIEW_EVENTS.
+ */
+struct agenda_preview {
+	void (*see)(void *context, const struct agenda_event *events, size_t count);
+	void *context;
+};
+
+enum {
+	AGENDA_WINDOW_BITS = 14,
+	DIGIT_BITS = 12,
+	SLOTS = 1 << DIGIT_BITS,
+	LEVELS = 5,
+	CHUNK_EVENTS = 128
+};
 
 /* Slots draw on one pool of chunks, so memory follows the number of events and not their spread. */
 struct chunk {

@@ -5,6 +5,9 @@
 #include "traffic/matching.h"
 #include "traffic/workload.h"
 
+/* Keeps a rare case from costing the common one its registers. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 /* False if other copies of a multicast packet still hold the room. */
 static bool free_room(struct traffic *traffic, const struct buffer_hold *hold)
 {
@@ -94,6 +97,8 @@ static inline bool book(struct traffic *traffic, struct packet *packet)
 
 static OUT_OF_LINE void queue_unicast(struct traffic *traffic, struct packet *packet)
 {
+	/* Where most packets are booked, neither the queue nor the link has been prefetched. */
+	__builtin_prefetch(&switch_first_lane(traffic, packet)->waiting);
 	struct link *output = unicast_output(traffic, packet);
 
 	if (output)
