@@ -1,6 +1,7 @@
 #include "traffic/demand.h"
 
 #include "base/alloc.h"
+#include "fabric/table_column.h"
 #include "traffic/jobs.h"
 #include "traffic/switch.h"
 #include "traffic/workload.h"
@@ -68,63 +69,27 @@ static double factor_of(const struct tally *tally, uint32_t rank, bool as_origin
 	return as_origin == is_read(tally) ? 1 : rate_of(source) * (1 - hot_share_of(source));
 }
 
-/* A port of a switch, packed small since every tree visits a port of most switches. */
-struct outlet {
-	double rate;
-	uint32_t next; /* the switch that it leads to, or NO_INDEX */
-};
-
-/* The rates that have come a number of hops toward one host. */
-struct wave {
-	double *rates;	    /* by switch */
-	uint32_t *switches; /* those that have one */
-	uint32_t count;
-};
-
-static inline void wave_add(struct wave *wave, uint32_t at, double rate)
+/*
+ * Adds the rates that start at each switch along their routes to a host. The routes form a tree, so
+ * each switch passes its rate on once. rates has one more element, at which the routes end.
+ */
+static void add_tree(const struct tally *tally, struct table_column *column, const struct host *to,
+		     double *rates)
 {
-	if (at == NO_INDEX || rate <= 0)
-		return;
-	if (wave->rates[at] == 0)
-		wave->switches[wave->count++] = at;
-	wave->rates[at] += rate;
-}
+	const struct traffic *traffic = tally->traffic;
+	const struct next_hops *hops = &column->hops;
 
-/* Moves all of a wave one hop on. Routes to one host merge, so each hop has fewer to follow. */
-static void pass_on(const struct traffic *traffic, struct outlet *outlets, uint16_t lid,
-		    struct wave *from, struct wave *to)
-{
-	uint32_t next = NO_INDEX;
-	double merged = 0; /* neighbours in a wave mostly have the same next hop */
+	table_column_read(column, to->lid);
+	for (uint32_t at = 0; !column->all_arrive && at < hops->switch_count; at++)
+		if (rates[at] > 0 && column->fates[at] != ROUTE_ARRIVES)
+			add_from_switch(tally, at, to, rates[at]);
+	for (uint32_t i = 0; i < hops->count; i++) {
+		uint32_t at = hops->order[i];
 
-	for (uint32_t i = 0; i < from->count; i++) {
-		uint32_t at = from->switches[i];
-		uint32_t first_port = network_port_of(traffic, traffic->switches[at].outputs);
-		struct outlet *outlet = &outlets[first_port + switch_route(traffic, at, lid)];
-
-		if (outlet->next != next) {
-			wave_add(to, next, merged);
-			next = outlet->next;
-			merged = 0;
-		}
-		outlet->rate += from->rates[at];
-		merged += from->rates[at];
-		from->rates[at] = 0;
+		tally->rates[traffic->switches[at].outputs - traffic->links + column->ports[at]] +=
+			rates[at];
+		rates[hops->next[at]] += rates[at];
 	}
-	wave_add(to, next, merged);
-	from->count = 0;
-}
-
-/* Adds the rates of the first wave along their routes to a host, and leaves both waves empty. */
-static void add_tree(const struct traffic *traffic, struct outlet *outlets, uint16_t lid,
-		     struct wave waves[2])
-{
-	unsigned int hops = 0;
-
-	for (; hops < ROUTE_MAX_HOPS && waves[hops % 2].count; hops++)
-		pass_on(traffic, outlets, lid, &waves[hops % 2], &waves[(hops + 1) % 2]);
-	for (struct wave *circling = &waves[hops % 2]; circling->count;)
-		circling->rates[circling->switches[--circling->count]] = 0;
 }
 
 /* By LID, allocated: the host that has it and is cabled to a switch, or NULL. */
@@ -138,38 +103,15 @@ static const struct host **list_hosts_by_lid(const struct traffic *traffic)
 	return hosts;
 }
 
-/* By port, allocated. */
-static struct outlet *make_outlets(const struct traffic *traffic)
-{
-	const struct topology *topology = traffic->topology;
-	struct outlet *outlets = xcalloc(topology->port_count, sizeof(*outlets));
-
-	for (uint32_t port = 0; port < topology->port_count; port++)
-		outlets[port].next =
-			traffic->links[port].lane_count ? traffic->links[port].to_switch : NO_INDEX;
-	return outlets;
-}
-
-static struct wave wave_make(const struct traffic *traffic)
-{
-	uint32_t count = traffic->topology->switch_count;
-
-	return (struct wave){ xcalloc(count, sizeof(double)), xcalloc(count, sizeof(uint32_t)), 0 };
-}
-
-static void wave_clear(struct wave *wave)
-{
-	free(wave->rates);
-	free(wave->switches);
-}
-
 /* origins has the sum of the factors of each switch's hosts, which share their routes. */
-static void add_trees(const struct tally *tally, const struct wave *origins, bool skips_self)
+static void add_trees(const struct tally *tally, const double *origins, bool skips_self)
 {
 	const struct traffic *traffic = tally->traffic;
+	uint32_t switch_count = traffic->topology->switch_count;
+	struct table_column *column =
+		table_column_create(traffic->path.tables, SWITCHES_WITH_HOSTS);
 	const struct host **hosts = list_hosts_by_lid(traffic);
-	struct outlet *outlets = make_outlets(traffic);
-	struct wave waves[2] = { wave_make(traffic), wave_make(traffic) };
+	double *rates = xcalloc(switch_count + 1, sizeof(*rates));
 
 	for (unsigned int lid = 1; lid <= traffic->topology->top_lid; lid++) {
 		const struct host *to = hosts[lid];
@@ -182,23 +124,16 @@ static void add_trees(const struct tally *tally, const struct wave *origins, boo
 
 		if (share <= 0)
 			continue;
-		for (uint32_t i = 0; i < origins->count; i++) {
-			uint32_t at = waves->switches[i] = origins->switches[i];
-
-			waves->rates[at] = origins->rates[at] * share;
-		}
-		waves->count = origins->count;
+#pragma omp simd
+		for (uint32_t at = 0; at < switch_count; at++)
+			rates[at] = origins[at] * share;
 		if (skips_self)
-			waves->rates[to->link->to_switch] -=
-				factor_of(tally, to->rank, true) * share;
-		add_tree(traffic, outlets, to->lid, waves);
+			rates[to->link->to_switch] -= factor_of(tally, to->rank, true) * share;
+		add_tree(tally, column, to, rates);
 	}
-	for (uint32_t port = 0; port < traffic->topology->port_count; port++)
-		tally->rates[port] += outlets[port].rate;
-	wave_clear(&waves[0]);
-	wave_clear(&waves[1]);
-	free(outlets);
+	free(rates);
 	free(hosts);
+	table_column_destroy(column);
 }
 
 static void add_spread(const struct tally *tally)
@@ -206,7 +141,7 @@ static void add_spread(const struct tally *tally)
 	const struct traffic *traffic = tally->traffic;
 	const struct traffic_class *class = tally->workload->class;
 	bool skips_self = class->self != ANSWER_YES || class->pattern == PATTERN_ALLTOALL;
-	struct wave origins = wave_make(traffic);
+	double *origins = xcalloc(traffic->topology->switch_count, sizeof(*origins));
 	double choices = traffic->host_count - skips_self, destinations = 0;
 
 	for (uint32_t rank = 0; rank < traffic->host_count; rank++)
@@ -218,10 +153,11 @@ static void add_spread(const struct tally *tally)
 		tally->rates[link->port] +=
 			origin * (destinations - skips_self * factor_of(tally, rank, false)) /
 			choices;
-		wave_add(&origins, link->to_switch, origin);
+		if (link->to_switch != NO_INDEX)
+			origins[link->to_switch] += origin;
 	}
-	add_trees(tally, &origins, skips_self);
-	wave_clear(&origins);
+	add_trees(tally, origins, skips_self);
+	free(origins);
 }
 
 static void add_row(const struct tally *tally, const struct source *source)
