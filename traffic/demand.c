@@ -83,12 +83,20 @@ static void add_tree(const struct tally *tally, struct table_column *column, con
 	for (uint32_t at = 0; !column->all_arrive && at < hops->switch_count; at++)
 		if (rates[at] > 0 && column->fates[at] != ROUTE_ARRIVES)
 			add_from_switch(tally, at, to, rates[at]);
-	for (uint32_t i = 0; i < hops->count; i++) {
-		uint32_t at = hops->order[i];
+	/* Neighbours in the order mostly have the same next hop, so they are summed in a register.
+	 */
+	for (uint32_t i = 0; i < hops->count;) {
+		uint32_t next = hops->next[hops->order[i]];
+		double sum = rates[next];
 
-		tally->rates[traffic->switches[at].outputs - traffic->links + column->ports[at]] +=
-			rates[at];
-		rates[hops->next[at]] += rates[at];
+		for (; i < hops->count && hops->next[hops->order[i]] == next; i++) {
+			uint32_t at = hops->order[i];
+
+			tally->rates[network_port_of(traffic, traffic->switches[at].outputs) +
+				     column->ports[at]] += rates[at];
+			sum += rates[at];
+		}
+		rates[next] = sum;
 	}
 }
 

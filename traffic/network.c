@@ -54,26 +54,37 @@ static unsigned int vls_needed(uint64_t map)
 	return count;
 }
 
+/* Where the inputs' maps differ, gives the link all of them. Returns the VLs that they call for. */
+static unsigned int map_sls_by_input(const struct traffic *traffic, struct link *link,
+				     uint64_t sl_mask)
+{
+	uint64_t maps[NODE_MAX_PORTS + 1] = { 0 };
+	unsigned int count = 0;
+
+	for (unsigned int input = 1; input < link->input_count; input++) {
+		maps[input] = programmed_sl2vl(traffic, link->port, input) & sl_mask;
+		if (maps[input] != link->sl2vl)
+			count = MAX(count, vls_needed(maps[input]));
+	}
+	if (count)
+		link->sl2vl_by_input = xmemdup(maps, link->input_count * sizeof(*maps));
+	return count;
+}
+
 /* Copies the maps, and gives the link as many lanes as they call for and the cable has. */
 static void map_sls(const struct traffic *traffic, struct link *link, uint64_t sl_mask)
 {
 	unsigned int operational = traffic->topology->ports[link->port].vls;
 	unsigned int first_input = link->is_from_switch ? 1 : 0;
-	uint64_t maps[NODE_MAX_PORTS + 1] = { 0 };
-	bool inputs_differ = false;
 
 	link->sl2vl = programmed_sl2vl(traffic, link->port, first_input) & sl_mask;
 	unsigned int count = vls_needed(link->sl2vl);
 
-	for (unsigned int input = first_input; input < link->input_count; input++) {
-		maps[input] = programmed_sl2vl(traffic, link->port, input) & sl_mask;
-		if (maps[input] != link->sl2vl) {
-			inputs_differ = true;
-			count = MAX(count, vls_needed(maps[input]));
-		}
+	if (link->is_from_switch && (traffic->path.lab || traffic->path.tables->vl_plan)) {
+		unsigned int for_others = map_sls_by_input(traffic, link, sl_mask);
+
+		count = MAX(count, for_others);
 	}
-	if (inputs_differ)
-		link->sl2vl_by_input = xmemdup(maps, link->input_count * sizeof(*maps));
 	link->lane_count = (uint8_t)(operational ? MIN(count, operational) : count);
 }
 

@@ -149,6 +149,7 @@ struct traffic {
 
 	struct traffic_setup setup;
 	struct prefetch_line prefetch_lines[EVENT_END_OF_STEP + 1]; /* by kind */
+	bool many_are_queued; /* of the packets in the last preview */
 };
 
 /* Makes the links and switches. The hosts' ranks are left to adapters_create(). */

@@ -225,6 +225,9 @@ void prefetch_events(void *context, const struct agenda_event *events, size_t co
 	     line++)
 		for (size_t i = 0; line->count && i < PREFETCH_MAX_REACH; i++)
 			line->targets[line->count + i] = line->targets[line->count - 1];
+	/* A queued packet takes an EVENT_SENT. The further steps pay only if many are queued. */
+	traffic->many_are_queued =
+		lines[EVENT_SENT].count * HEADS_PER_QUEUED > lines[EVENT_HEAD_AT_SWITCH].count;
 	fill(traffic, heads);
 	fill(traffic, tails);
 	fill(traffic, sendings);
@@ -234,10 +237,7 @@ void prefetch_events(void *context, const struct agenda_event *events, size_t co
 
 void prefetch_after_head(struct traffic *traffic, const struct packet *packet)
 {
-	const struct prefetch_line *lines = traffic->prefetch_lines;
-
-	/* A queued packet takes an EVENT_SENT. The further steps pay only if many are queued. */
-	if (lines[EVENT_SENT].count * HEADS_PER_QUEUED > lines[EVENT_HEAD_AT_SWITCH].count)
+	if (traffic->many_are_queued)
 		advance(traffic, queueing_heads, packet);
 	else
 		advance(traffic, heads, packet);
