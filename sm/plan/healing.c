@@ -9,6 +9,9 @@
  */
 #define PAUSE_US MILLISECONDS(1200)
 
+/* Keeping SHARP's pairs on their cables can undo an interim table, and so stop healing for good. */
+enum { ROUNDS_WITH_SHARED_CABLES = 3 };
+
 struct healing {
 	struct loop *loop;
 	struct loop_timer *timer;
@@ -109,6 +112,7 @@ static void start_check(void *context)
 	check->healed = healing->unfinished;
 	healing->unfinished = (struct heal_result){ 0 };
 	check->needs_audit = healing->needs_audit;
+	check->may_move_shared_cables = healing->rounds >= ROUNDS_WITH_SHARED_CABLES;
 	check->balanced_for = healing->balanced_for ? topology_ref(healing->balanced_for) : NULL;
 	healing->is_overdue = healing_clock_is_overdue(&healing->clock, loop_now_us(healing->loop));
 	healing->is_current = true;

@@ -18,6 +18,7 @@ struct route_check {
 	const struct moved_entries *moved_for_jobs;
 	bool *frozen; /* by switch index; optional */
 	bool are_adopted, misses_routes, needs_audit;
+	bool may_move_shared_cables; /* in interim tables; see routing/aggregation/ */
 	/* Optional: the topology for which the same routes were last found to be balanced. */
 	const struct topology *balanced_for;
 	uint32_t max_link_load; /* of the tables, or 0 if that is not known */

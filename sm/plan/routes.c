@@ -288,7 +288,8 @@ static bool take_offer(struct routes *routes, const struct routing_input *input)
 	else if (routing_run(&request, &plan->result, NULL))
 		return false;
 	request.input.previous = routes->goal;
-	routing_keep_shared_cables(&request.input, &offer->next_state, &plan->result);
+	if (!offer->may_move_shared_cables || !offer->healed.sequence.count)
+		routing_keep_shared_cables(&request.input, &offer->next_state, &plan->result);
 	route_for_jobs(routes, input, &offer->next_state, true);
 	if (plan->result.engine || tables_sls_differ(routes->goal, plan->result.tables) ||
 	    !offer_is_lossless(routes)) {

@@ -47,9 +47,10 @@ static const uint32_t revealing_seeds[] = {
 	20667, 21384, 32718, 33037, 1744,  2575,  5567,	 6327,	5620
 };
 
-static const uint32_t revealing_seeds_with_functions[] = { 295,	  577,	 914,	1451,  1489,  1686,
-							   2482,  2476,	 27053, 27617, 28045, 28519,
-							   28652, 29319, 39030, 47000, 47069 };
+static const uint32_t revealing_seeds_with_functions[] = {
+	295,   577,   914,   1451,  1489,  1686,  2482,	 2476,	27053,
+	27617, 28045, 28519, 28652, 29319, 39030, 47000, 47069, 82681
+};
 
 /* Long enough for a takeover from a silent master, two audits, and the damping of a cable. */
 #define RECOVERY_US SECONDS(150)
