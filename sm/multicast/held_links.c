@@ -138,6 +138,16 @@ static const uint16_t *pruned_ports(const struct held_links *links, uint32_t at,
 		       NULL;
 }
 
+static bool is_known_to_send(const struct held_links *links, uint32_t slot, unsigned int mlid)
+{
+	const struct device *device = device_at(links, wiring_switch_of(links->wiring, slot));
+	unsigned int port = wiring_port_of(links->wiring, slot);
+	const uint8_t *masks =
+		device ? cached_masks(device, block_number(device, mlid, port)) : NULL;
+
+	return masks && mft_mask(masks, mlid % MFT_BLOCK_MLIDS) >> port % MFT_POSITION_PORTS & 1;
+}
+
 /* An idle link loses its entries before it is activated. */
 static bool may_carry_data(const struct device_port *port)
 {
@@ -165,7 +175,11 @@ bool held_cables_are_in_wiring(const struct subnet *subnet, const struct wiring 
 	return true;
 }
 
-/* The links by which a switch may send an MLID. For a block that was never read, that is all. */
+/*
+ * The links by which a switch may send an MLID. If its table was never read, that is all of them.
+ * Later blocks are read only where a tree needs them, so an unread one is taken to have the links
+ * by which the neighbours send, since trees use their links both ways.
+ */
 static struct multicast_branch branch_at(const struct held_links *links, uint32_t at,
 					 unsigned int mlid)
 {
@@ -184,8 +198,11 @@ static struct multicast_branch branch_at(const struct held_links *links, uint32_
 		for (; ports; ports &= ports - 1) {
 			unsigned int port =
 				position * MFT_POSITION_PORTS + (unsigned int)__builtin_ctz(ports);
+			uint32_t far_end = wiring->reverses[wiring_slot(wiring, at, port)];
 
-			if (may_carry_data(&device->ports[port]))
+			if (may_carry_data(&device->ports[port]) &&
+			    (masks || !cached_masks(device, position) ||
+			     is_known_to_send(links, far_end, mlid)))
 				multicast_branch_set(&branch, port, true);
 		}
 	}
