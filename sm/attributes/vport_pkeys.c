@@ -207,7 +207,7 @@ static void note_set(struct block_ref ref, const uint8_t *data)
 	struct vports *vports = ref.port->vports;
 	const struct vport *vport = table_block_of(ref).vport;
 
-	if (!vport->index)
+	if (!vport || !vport->index)
 		return;
 	/* Another function may have taken its place, and must not start with these keys. */
 	if (vport->info.state != PORT_ACTIVE)
